@@ -1,0 +1,62 @@
+//! The one error type.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Everything that can go wrong, by who has to act on it.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad input. The message starts with its place: file and line, or column and row.
+    #[error("{0}")]
+    Data(String),
+    /// A model file that is damaged, foreign or too new.
+    #[error("{0}")]
+    ModelFile(String),
+    /// Options that are out of range or contradict each other.
+    #[error("{0}")]
+    Options(String),
+    /// A failed read or write.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file concerned.
+        path: PathBuf,
+        /// What the system reported.
+        source: io::Error,
+    },
+    /// Memory that cannot be had.
+    #[error("{0}")]
+    Memory(String),
+    /// An error of the calling program, such as an interrupt, on its way back to it.
+    #[error("{0}")]
+    Caller(Box<dyn std::error::Error + Send + Sync>),
+    /// A panic, caught at a thread's edge.
+    #[error("internal error, please report it: {0}")]
+    Internal(String),
+}
+
+/// The crate's result type.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// For `map_err`: attaches the path to an I/O error.
+    pub fn io(path: &Path) -> impl Fn(io::Error) -> Self + '_ {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+}
+
+/// Runs `work`, turning a panic into [`Error::Internal`].
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(Error::Internal(text.unwrap_or("unknown panic").to_owned()))
+    })
+}
+
+/// A piece of input as it appears in a message: quoted, escaped and cut short.
+pub fn quote(text: &[u8]) -> String {
+    const SHOWN: usize = 60;
+    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
+    let rest = if text.len() > SHOWN { "..." } else { "" };
+    format!("'{}{rest}'", shown.escape_debug())
+}

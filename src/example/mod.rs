@@ -1,0 +1,17 @@
+//! The hashed form that every input takes.
+//!
+//! An input fills a [`Parsed`] with labels and the features as written. An [`Expander`] then adds
+//! n-grams, the constant and interactions, which gives the [`Batch`] that the learner reads.
+
+mod expand;
+mod hash;
+mod options;
+mod parsed;
+mod ragged;
+mod terms;
+
+pub use expand::{Batch, Expander};
+pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_short, trim};
+pub use options::{FeatureOptions, GramSize, Interactions};
+pub use parsed::{ClassKind, Fault, Parsed};
+pub use ragged::{Offsets, Strings};

@@ -1,0 +1,95 @@
+//! Options that decide an example's features.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Hasher, murmur3};
+use crate::options::require;
+use crate::{Result, limits};
+
+/// How names are hashed and which features are derived from them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FeatureOptions {
+    /// The seed of namespace hashes.
+    pub hash_seed: u32,
+    /// Hash names made of digits like any other.
+    pub hash_all: bool,
+    /// Leave out the constant feature.
+    pub noconstant: bool,
+    /// First bytes of the namespaces to drop.
+    pub ignore: Vec<u8>,
+    /// First bytes of the only namespaces to keep; empty keeps all.
+    pub keep: Vec<u8>,
+    /// The longest n-gram.
+    pub ngram: Vec<GramSize>,
+    /// The most features that an n-gram may skip.
+    pub skips: Vec<GramSize>,
+    /// Products of features.
+    pub interactions: Interactions,
+    /// Keep interactions that are permutations of each other.
+    pub leave_duplicate_interactions: bool,
+}
+
+/// An n-gram setting. Later ones override earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GramSize {
+    /// The first byte of the namespaces concerned, or `None` for all.
+    pub group: Option<u8>,
+    /// The setting.
+    pub size: u32,
+}
+
+/// Interaction terms. Their form also decides which namespaces count as one group.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interactions {
+    /// VW's form: a group is a first byte, and `:` stands for every group.
+    Letters(Vec<Vec<u8>>),
+    /// A group is one whole namespace or column name.
+    Names(Vec<Vec<String>>),
+}
+
+impl Default for Interactions {
+    fn default() -> Self {
+        Self::Letters(Vec::new())
+    }
+}
+
+impl FeatureOptions {
+    /// The hash function that these options select.
+    pub fn hasher(&self) -> Hasher {
+        Hasher { seed: self.hash_seed, all: self.hash_all }
+    }
+
+    /// The group of a namespace, or `None` if its features are dropped.
+    pub fn group(&self, namespace: &[u8]) -> Option<u32> {
+        let letter = namespace.first().copied().unwrap_or(b' ');
+        let kept = self.keep.is_empty() || self.keep.contains(&letter);
+        (kept && !self.ignore.contains(&letter)).then(|| match self.interactions {
+            Interactions::Letters(_) => u32::from(letter),
+            Interactions::Names(_) => named_group(namespace),
+        })
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let lengths: Vec<usize> = match &self.interactions {
+            Interactions::Letters(terms) => terms.iter().map(Vec::len).collect(),
+            Interactions::Names(terms) => terms.iter().map(Vec::len).collect(),
+        };
+        require(lengths.iter().all(|len| (2..=limits::TERM_LENGTH).contains(len)), || {
+            format!("an interaction takes from 2 to {} namespaces or columns", limits::TERM_LENGTH)
+        })?;
+        require(self.ngram.iter().all(|gram| gram.size <= limits::NGRAM), || {
+            format!("--ngram is over the limit of {}", limits::NGRAM)
+        })?;
+        require(self.skips.iter().all(|gram| gram.size <= limits::SKIPS), || {
+            format!("--skips is over the limit of {}", limits::SKIPS)
+        })?;
+        require(self.skips.is_empty() || !self.ngram.is_empty(), || "--skips needs --ngram".into())
+    }
+}
+
+/// The group that stands for one whole name.
+pub(super) fn named_group(name: &[u8]) -> u32 {
+    murmur3(name, 0)
+}

@@ -1,0 +1,184 @@
+//! Examples as an input wrote them: labels, and hashed features by namespace.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Offsets, Strings};
+
+/// What the numbers in [`Parsed::classes`] stand for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ClassKind {
+    /// Themselves.
+    #[default]
+    Integer,
+    /// False and true.
+    Boolean,
+    /// Items of [`Parsed::class_texts`].
+    Text,
+}
+
+/// Why an example is unusable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    /// The line or row at fault.
+    pub place: u64,
+    /// The column at fault, in a table.
+    pub column: Option<String>,
+    /// What was found and what was expected.
+    pub cause: String,
+}
+
+/// A run of examples, column by column.
+///
+/// An example has labels and lines, a line has runs, and a run has the features of one namespace.
+/// Most examples have one line. An example with candidates has a line of shared features, empty
+/// if need be, then a line and a label for each candidate.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parsed {
+    /// Per example: its line or row number.
+    pub places: Vec<u64>,
+    /// Per example: its importance.
+    pub weights: Vec<f32>,
+    /// Per example: a base added to its score.
+    pub initials: Vec<f32>,
+    /// Per example with candidates in text: whether it has a `shared` line.
+    pub shared_written: Vec<bool>,
+    /// Per example: its labels.
+    pub labels: Offsets,
+    /// Per example: its lines.
+    pub lines: Offsets,
+    /// Per label: the class.
+    pub classes: Vec<i64>,
+    /// Per label: the number or cost, NaN where there is none.
+    pub targets: Vec<f32>,
+    /// How to read `classes`.
+    pub class_kind: ClassKind,
+    /// The names of classes that are text.
+    pub class_texts: Strings,
+    /// Per line: its tag.
+    pub tags: Strings,
+    /// Per line: its runs.
+    pub runs: Offsets,
+    /// Per run: the group of its namespace.
+    pub groups: Vec<u32>,
+    /// Per run: its features.
+    pub features: Offsets,
+    /// Per feature: its hash.
+    pub hashes: Vec<u32>,
+    /// Per feature: its value, finite and not zero.
+    pub values: Vec<f32>,
+    /// Per feature, when names are kept: `namespace^name`.
+    pub names: Option<Strings>,
+    /// The bad examples, in order. Each stands in the lists above with no label and no line.
+    pub faults: Vec<(usize, Fault)>,
+}
+
+impl Parsed {
+    /// An empty run with room for `features` features.
+    pub fn new(features: usize, keep_names: bool) -> Self {
+        Self {
+            hashes: Vec::with_capacity(features),
+            values: Vec::with_capacity(features),
+            names: keep_names.then(Strings::default),
+            ..Self::default()
+        }
+    }
+
+    /// The number of examples.
+    pub fn count(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Adds a feature to the open run.
+    #[inline(always)]
+    pub fn push_feature(&mut self, hash: u32, value: f32) {
+        self.hashes.push(hash);
+        self.values.push(value);
+    }
+
+    /// Names the feature just added, if names are kept.
+    #[inline]
+    pub fn name_feature(&mut self, namespace: &[u8], name: &[u8]) {
+        if let Some(names) = &mut self.names {
+            names.push(&[namespace, if namespace.is_empty() { b"" } else { b"^" }, name]);
+        }
+    }
+
+    /// Adds a label to the open example.
+    #[inline]
+    pub fn push_label(&mut self, class: i64, target: f32) {
+        self.classes.push(class);
+        self.targets.push(target);
+    }
+
+    /// The code of a class that is text.
+    pub fn text_class(&mut self, name: &[u8]) -> i64 {
+        self.class_kind = ClassKind::Text;
+        self.class_texts.push(&[name]);
+        self.class_texts.count() as i64 - 1
+    }
+
+    /// Closes the open run. Without a group its features are dropped.
+    #[inline]
+    pub fn end_run(&mut self, group: Option<u32>) {
+        match group {
+            Some(group) if self.hashes.len() > self.features.end() => {
+                self.groups.push(group);
+                self.features.push(self.hashes.len());
+            }
+            Some(_) => {}
+            None => self.drop_open_features(),
+        }
+    }
+
+    /// Closes the open line.
+    #[inline]
+    pub fn end_line(&mut self, tag: &[u8]) {
+        self.runs.push(self.groups.len());
+        self.tags.push(&[tag]);
+    }
+
+    /// Closes the open example.
+    #[inline]
+    pub fn end_example(&mut self, place: u64, weight: f32, initial: f32) {
+        self.places.push(place);
+        self.weights.push(weight);
+        self.initials.push(initial);
+        self.labels.push(self.classes.len());
+        self.lines.push(self.runs.count());
+    }
+
+    /// Replaces the open example with an empty one that carries `fault`.
+    pub fn reject(&mut self, fault: Fault) {
+        self.classes.truncate(self.labels.end());
+        self.targets.truncate(self.labels.end());
+        self.tags.truncate(self.lines.end());
+        self.runs.truncate(self.lines.end());
+        self.groups.truncate(self.runs.end());
+        self.features.truncate(self.runs.end());
+        self.drop_open_features();
+        self.end_example(fault.place, 0.0, 0.0);
+        self.faults.push((self.count() - 1, fault));
+    }
+
+    /// The labels of the example that is still open.
+    pub fn open_labels(&self) -> Range<usize> {
+        self.labels.end()..self.classes.len()
+    }
+
+    /// The numbers or costs of an example.
+    #[inline]
+    pub fn targets_of(&self, example: usize) -> &[f32] {
+        &self.targets[self.labels.range(example)]
+    }
+
+    fn drop_open_features(&mut self) {
+        let kept = self.features.end();
+        self.hashes.truncate(kept);
+        self.values.truncate(kept);
+        if let Some(names) = &mut self.names {
+            names.truncate(kept);
+        }
+    }
+}

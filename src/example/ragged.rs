@@ -1,0 +1,93 @@
+//! Lists of lists without an allocation per item.
+
+use std::ops::Range;
+
+/// Where each item of a ragged list begins and ends in a flat one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offsets(Vec<u32>);
+
+impl Default for Offsets {
+    fn default() -> Self {
+        Self(vec![0])
+    }
+}
+
+impl Offsets {
+    /// Adds an item that runs from the end of the last one to `end`.
+    #[inline]
+    pub fn push(&mut self, end: usize) {
+        self.0.push(end as u32);
+    }
+
+    /// Where `item` starts; one past the last item gives the end of all.
+    #[inline]
+    pub fn start(&self, item: usize) -> usize {
+        self.0[item] as usize
+    }
+
+    /// The extent of `item`.
+    #[inline]
+    pub fn range(&self, item: usize) -> Range<usize> {
+        self.start(item)..self.start(item + 1)
+    }
+
+    /// The extent of neighbouring items.
+    #[inline]
+    pub fn span(&self, items: Range<usize>) -> Range<usize> {
+        self.start(items.start)..self.start(items.end)
+    }
+
+    /// The number of items.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    /// Where the last item ends.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.start(self.count())
+    }
+
+    /// Keeps the first `count` items.
+    pub fn truncate(&mut self, count: usize) {
+        self.0.truncate(count + 1);
+    }
+}
+
+/// Byte strings, end to end.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Strings {
+    /// The text of all strings.
+    pub bytes: Vec<u8>,
+    /// The extent of each.
+    pub offsets: Offsets,
+}
+
+impl Strings {
+    /// Adds the concatenation of `parts` as one string.
+    #[inline]
+    pub fn push(&mut self, parts: &[&[u8]]) {
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            self.bytes.extend_from_slice(part);
+        }
+        self.offsets.push(self.bytes.len());
+    }
+
+    /// String number `item`.
+    #[inline]
+    pub fn get(&self, item: usize) -> &[u8] {
+        &self.bytes[self.offsets.range(item)]
+    }
+
+    /// The number of strings.
+    pub fn count(&self) -> usize {
+        self.offsets.count()
+    }
+
+    /// Keeps the first `count` strings.
+    pub fn truncate(&mut self, count: usize) {
+        self.offsets.truncate(count);
+        self.bytes.truncate(self.offsets.end());
+    }
+}

@@ -1,0 +1,64 @@
+//! Inputs. Each is a [`Source`] of jobs, and each job gives a run of examples on any thread.
+
+mod scan;
+pub mod table;
+pub mod text;
+
+use crate::Result;
+use crate::example::{Fault, Parsed};
+
+/// Parses and hashes one piece of an input.
+pub type Job<'a> = Box<dyn FnOnce() -> Result<Parsed> + Send + 'a>;
+
+/// What a source has next.
+pub enum Next<'a> {
+    /// More examples.
+    Job(Job<'a>),
+    /// Nothing yet.
+    Later,
+    /// No more in this pass.
+    End,
+}
+
+/// An input, read in order.
+pub trait Source<'a>: Send {
+    /// Goes to the beginning for pass number `pass`, counted from 0.
+    fn start(&mut self, pass: u32) -> Result<()>;
+    /// The next piece.
+    fn next(&mut self) -> Result<Next<'a>>;
+    /// Ends a pass that succeeded.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+    /// How messages name places in it.
+    fn origin(&self) -> Origin;
+    /// Whether reading may block or run the caller's code, and so must happen where signals arrive.
+    fn needs_calling_thread(&self) -> bool;
+    /// The most threads that are worth starting for this pass.
+    fn useful_threads(&self) -> usize;
+}
+
+/// The kind of input that a place is in.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// Text with this file name. Lines count from 1.
+    Text(String),
+    /// A table with its labels in this column. Rows count from 0.
+    Table(String),
+}
+
+impl Origin {
+    /// The column to blame for a bad label.
+    pub fn label_column(&self) -> Option<String> {
+        if let Self::Table(column) = self { Some(column.clone()) } else { None }
+    }
+
+    /// The whole message for a fault.
+    pub fn describe(&self, Fault { place, column, cause }: &Fault) -> String {
+        match (self, column) {
+            (Self::Text(name), _) => format!("{name}, line {place}: {cause}"),
+            (Self::Table(_), Some(column)) => format!("column '{column}', row {place}: {cause}"),
+            (Self::Table(_), None) => format!("row {place}: {cause}"),
+        }
+    }
+}

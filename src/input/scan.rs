@@ -1,0 +1,93 @@
+//! Looking at sixteen bytes of text at once. Most names and numbers fit, and need no loop.
+#![allow(unsafe_code)]
+
+use crate::example::{Hasher, murmur3_short};
+
+/// Text is followed by at least this many bytes of white space, so that a window always fits.
+pub const PADDING: usize = 48;
+
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
+const HIGH: u64 = 0x80 * ONES;
+
+/// The sixteen bytes from `at`.
+#[inline(always)]
+pub fn window(text: &[u8], at: usize) -> &[u8; 16] {
+    text[at..at + 16].try_into().expect("the length is 16")
+}
+
+/// A bit for each byte that may end a name: white space and control bytes, `:` and `|`.
+/// Bit 16 is always set.
+#[inline(always)]
+pub fn stops(window: &[u8; 16]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE2 is part of x86-64, and the unaligned load reads exactly the window.
+    unsafe {
+        use std::arch::x86_64::*;
+        let bytes = _mm_loadu_si128(window.as_ptr().cast());
+        let blank = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(b' ' as i8)), bytes);
+        let colon = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b':' as i8));
+        let bar = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b'|' as i8));
+        _mm_movemask_epi8(_mm_or_si128(blank, _mm_or_si128(colon, bar))) as u32 | 1 << 16
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    portable_stops(window)
+}
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+#[inline(always)]
+fn portable_stops(window: &[u8; 16]) -> u32 {
+    let half = |bytes: &[u8; 8]| {
+        let word = u64::from_le_bytes(*bytes);
+        let below = |word: u64, bound: u64| !((word | HIGH) - bound * ONES) & !word & HIGH;
+        let equal = |byte: u8| below(word ^ (u64::from(byte) * ONES), 1);
+        let found = below(word, 0x21) | equal(b':') | equal(b'|');
+        ((found >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32
+    };
+    let halves = window.as_chunks::<8>().0;
+    half(&halves[0]) | half(&halves[1]) << 8 | 1 << 16
+}
+
+/// The value of the first `len` bytes, if they are from one to eight digits.
+#[inline(always)]
+pub fn digits(window: &[u8; 16], len: usize) -> Option<u32> {
+    if len.wrapping_sub(1) >= 8 {
+        return None;
+    }
+    let word = (u64::from_le_bytes(window.as_chunks().0[0]) ^ (0x30 * ONES)) << (64 - 8 * len);
+    if (word.wrapping_add(0x76 * ONES) | word) & HIGH != 0 {
+        return None;
+    }
+    // Neighbours combine into numbers of two, four and eight digits.
+    let pairs = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
+}
+
+/// [`Hasher::name`] of the first `len` bytes, `0 < len < 16`, none of them a stop.
+#[inline(always)]
+pub fn hash_short(hasher: Hasher, window: &[u8; 16], len: usize, seed: u32) -> u32 {
+    if hasher.all || !window[0].is_ascii_digit() {
+        return murmur3_short(window, len, seed);
+    }
+    match digits(window, len) {
+        Some(number) => number.wrapping_add(seed),
+        None => hasher.name(&window[..len], seed),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_is_classified_alike_in_every_position() {
+        for (byte, at) in (0..=255u8).flat_map(|byte| (0..16).map(move |at| (byte, at))) {
+            let mut window = *b"1234567890123456";
+            window[at] = byte;
+            let expected = u32::from(byte <= b' ' || byte == b':' || byte == b'|') << at | 1 << 16;
+            assert_eq!((stops(&window), portable_stops(&window)), (expected, expected));
+            let text = std::str::from_utf8(&window[..=at]).ok().filter(|_| at < 8 && byte != b'+');
+            assert_eq!(digits(&window, at + 1), text.and_then(|text| text.parse().ok()));
+        }
+    }
+}

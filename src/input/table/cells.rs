@@ -1,0 +1,351 @@
+//! One way to read any supported Arrow array.
+//!
+//! Offsets and keys are checked as they are followed. Validating arrays up front would take one
+//! thread through the whole parent buffer of every slice.
+
+use std::ops::Range;
+
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer, i256};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+
+use super::layout::{Kind, Scalar};
+use crate::error::quote;
+
+/// The content of one cell.
+pub enum Cell<'a> {
+    /// Null or NaN.
+    Missing,
+    Boolean(bool),
+    Integer(i128),
+    Float(f64),
+    /// Not yet known to be UTF-8.
+    Text(&'a [u8]),
+    List(&'a Cells, Range<usize>),
+    /// Keys, values, and the cell's part of both.
+    Map(&'a Cells, &'a Cells, Range<usize>),
+    /// An offset or key that points outside its buffer.
+    Corrupt,
+}
+
+impl Cell<'_> {
+    /// The cell as a message shows it.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Missing => "null or NaN".into(),
+            Self::Boolean(value) => value.to_string(),
+            Self::Integer(value) => value.to_string(),
+            Self::Float(value) => format!("{value:?}"),
+            Self::Text(text) => quote(text),
+            Self::List(_, items) => format!("a list of {}", items.len()),
+            Self::Map(..) => "a map".into(),
+            Self::Corrupt => "invalid Arrow data (an offset or key out of bounds)".into(),
+        }
+    }
+
+    /// The cell as a finite f32, or `None` if it is missing.
+    #[inline]
+    pub fn number(&self) -> Result<Option<f32>, String> {
+        let number = match *self {
+            Self::Missing => return Ok(None),
+            Self::Boolean(value) => f32::from(value),
+            Self::Integer(value) => {
+                i64::try_from(value).map_or_else(|_| value as f32, |value| value as f32)
+            }
+            Self::Float(value) => value as f32,
+            _ => return Err(format!("found {}; expected a number", self.describe())),
+        };
+        if number.is_finite() { Ok(Some(number)) } else { Err(not_finite(&self.describe())) }
+    }
+
+    /// Whether two cells hold the same.
+    pub fn same_as(&self, other: &Cell) -> bool {
+        let items = |(a, mine): (&Cells, &Range<usize>), (b, theirs): (&Cells, &Range<usize>)| {
+            mine.len() == theirs.len()
+                && mine.clone().zip(theirs.clone()).all(|(i, j)| a.get(i).same_as(&b.get(j)))
+        };
+        match (self, other) {
+            (Self::Missing, Cell::Missing) => true,
+            (Self::Boolean(a), Cell::Boolean(b)) => a == b,
+            (Self::Integer(a), Cell::Integer(b)) => a == b,
+            (Self::Float(a), Cell::Float(b)) => a == b,
+            (&Self::Integer(a), &Cell::Float(b)) | (&Self::Float(b), &Cell::Integer(a)) => {
+                a as f64 == b
+            }
+            (Self::Text(a), Cell::Text(b)) => a == b,
+            (Self::List(a, mine), Cell::List(b, theirs)) => items((a, mine), (b, theirs)),
+            (Self::Map(a, x, mine), Cell::Map(b, y, theirs)) => {
+                items((a, mine), (b, theirs)) && items((x, mine), (y, theirs))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The complaint about an infinite or oversized number.
+pub fn not_finite(found: &str) -> String {
+    format!("found {found}; expected a finite number that fits 32 bits, not infinity")
+}
+
+enum Bounds {
+    Narrow(ScalarBuffer<i32>),
+    Wide(ScalarBuffer<i64>),
+    /// The first item's number, and the size of each.
+    Fixed(usize, usize),
+}
+
+impl Bounds {
+    #[inline]
+    fn get(&self, at: usize, within: usize) -> Option<Range<usize>> {
+        let (start, end) = match self {
+            Self::Narrow(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
+            Self::Wide(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
+            Self::Fixed(first, size) => ((first + at) * size, (first + at + 1) * size),
+        };
+        (start <= end && end <= within).then_some(start..end)
+    }
+}
+
+enum Storage {
+    Null,
+    Booleans(BooleanBuffer),
+    Singles(ScalarBuffer<f32>),
+    Doubles(ScalarBuffer<f64>),
+    OtherNumbers(Box<dyn Fn(usize) -> Cell<'static> + Send + Sync>),
+    Texts(Bounds, Buffer),
+    Views(Buffer, Vec<Buffer>),
+    Dictionary(Box<[Cells; 2]>),
+    Lists(Bounds, Box<Cells>),
+    Maps(Bounds, Box<[Cells; 2]>),
+}
+
+/// An Arrow array, sharing its buffers.
+pub struct Cells {
+    len: usize,
+    nulls: Option<NullBuffer>,
+    storage: Storage,
+}
+
+#[inline]
+fn float(value: f64) -> Cell<'static> {
+    if value.is_nan() { Cell::Missing } else { Cell::Float(value) }
+}
+
+impl Cells {
+    /// `None` if the type is not supported.
+    pub fn new(data: &ArrayData) -> Option<Self> {
+        Self::window(data, 0, data.len())
+    }
+
+    /// The `len` cells from `skip` on.
+    fn window(data: &ArrayData, skip: usize, len: usize) -> Option<Self> {
+        let offset = data.offset() + skip;
+        fn typed<T: ArrowNativeType>(
+            data: &ArrayData,
+            offset: usize,
+            len: usize,
+        ) -> ScalarBuffer<T> {
+            // Producers may leave out the single offset of an empty array.
+            if data.is_empty() {
+                Vec::new().into()
+            } else {
+                ScalarBuffer::new(data.buffers()[0].clone(), offset, len)
+            }
+        }
+        macro_rules! numbers {
+            ($type:ty, $convert:expr) => {{
+                let values = typed::<$type>(data, offset, len);
+                Storage::OtherNumbers(Box::new(move |at| $convert(values[at])))
+            }};
+        }
+        macro_rules! integers {
+            ($type:ty) => {
+                numbers!($type, |value| Cell::Integer(i128::from(value)))
+            };
+        }
+        let scaled = |scale: i8| {
+            let unit = 10f64.powi(scale.into());
+            move |digits: i128| {
+                if scale == 0 { Cell::Integer(digits) } else { float(digits as f64 / unit) }
+            }
+        };
+        let (narrow, wide) = (
+            || Bounds::Narrow(typed(data, offset, len + 1)),
+            || Bounds::Wide(typed(data, offset, len + 1)),
+        );
+        let child = || Self::new(data.child_data().first()?);
+        let storage = match *data.data_type() {
+            DataType::Null => Storage::Null,
+            DataType::Boolean => {
+                Storage::Booleans(BooleanBuffer::new(data.buffers()[0].clone(), offset, len))
+            }
+            DataType::Float32 => Storage::Singles(typed(data, offset, len)),
+            DataType::Float64 => Storage::Doubles(typed(data, offset, len)),
+            DataType::Float16 => numbers!(half::f16, |value: half::f16| float(value.to_f64())),
+            DataType::Int8 => integers!(i8),
+            DataType::Int16 => integers!(i16),
+            DataType::Int32 => integers!(i32),
+            DataType::Int64 => integers!(i64),
+            DataType::UInt8 => integers!(u8),
+            DataType::UInt16 => integers!(u16),
+            DataType::UInt32 => integers!(u32),
+            DataType::UInt64 => integers!(u64),
+            DataType::Decimal32(_, scale) => {
+                let scaled = scaled(scale);
+                numbers!(i32, |v| scaled(i128::from(v)))
+            }
+            DataType::Decimal64(_, scale) => {
+                let scaled = scaled(scale);
+                numbers!(i64, |v| scaled(i128::from(v)))
+            }
+            DataType::Decimal128(_, scale) => {
+                let scaled = scaled(scale);
+                numbers!(i128, scaled)
+            }
+            DataType::Decimal256(_, scale) => {
+                let unit = 10f64.powi(scale.into());
+                numbers!(i256, |value: i256| float(
+                    value.to_string().parse::<f64>().unwrap_or(0.0) / unit
+                ))
+            }
+            DataType::Utf8 => Storage::Texts(narrow(), data.buffers()[1].clone()),
+            DataType::LargeUtf8 => Storage::Texts(wide(), data.buffers()[1].clone()),
+            DataType::Utf8View => Storage::Views(
+                data.buffers()[0].slice_with_length(16 * offset, 16 * len),
+                data.buffers()[1..].to_vec(),
+            ),
+            DataType::Dictionary(ref key, _) => {
+                let keys = ArrayData::builder((**key).clone())
+                    .len(offset + len)
+                    .add_buffer(data.buffers()[0].clone());
+                Storage::Dictionary(Box::new([
+                    Self::window(&keys.build().ok()?, offset, len)?,
+                    child()?,
+                ]))
+            }
+            DataType::List(_) => Storage::Lists(narrow(), Box::new(child()?)),
+            DataType::LargeList(_) => Storage::Lists(wide(), Box::new(child()?)),
+            DataType::FixedSizeList(_, size) => {
+                Storage::Lists(Bounds::Fixed(offset, size as usize), Box::new(child()?))
+            }
+            DataType::Map(..) => {
+                let pairs = data.child_data().first()?;
+                let field = |at: usize| {
+                    Self::window(pairs.child_data().get(at)?, pairs.offset(), pairs.len())
+                };
+                Storage::Maps(narrow(), Box::new([field(0)?, field(1)?]))
+            }
+            _ => return None,
+        };
+        Some(Self { len, nulls: data.nulls().map(|nulls| nulls.slice(skip, len)), storage })
+    }
+
+    /// What the cells hold; `None` for the null type, or for nesting that means nothing to us.
+    pub fn kind(&self) -> Option<Kind> {
+        let scalar = |cells: &Self| {
+            if let Some(Kind::One(scalar)) = cells.kind() { Some(scalar) } else { None }
+        };
+        match &self.storage {
+            Storage::Null => None,
+            Storage::Booleans(_) => Some(Kind::One(Scalar::Boolean)),
+            Storage::Singles(_) | Storage::Doubles(_) | Storage::OtherNumbers(_) => {
+                Some(Kind::One(Scalar::Number))
+            }
+            Storage::Texts(..) | Storage::Views(..) => Some(Kind::One(Scalar::Text)),
+            Storage::Dictionary(parts) => parts[1].kind(),
+            Storage::Lists(_, items) => scalar(items).map(Kind::List),
+            Storage::Maps(_, parts) => (scalar(&parts[0]).is_some()
+                && scalar(&parts[1]) == Some(Scalar::Number))
+            .then_some(Kind::Map),
+        }
+    }
+
+    /// Whether the cells are dictionary-encoded.
+    pub fn is_dictionary(&self) -> bool {
+        matches!(self.storage, Storage::Dictionary(_))
+    }
+
+    /// The first row that has a value. Where there is none, the type says little: pandas makes
+    /// such a column float, and pyarrow makes it null.
+    pub fn first_value(&self) -> Option<usize> {
+        (0..self.len).find(|&at| match self.get(at) {
+            Cell::List(items, range) => {
+                range.into_iter().any(|item| !matches!(items.get(item), Cell::Missing))
+            }
+            Cell::Map(.., range) => !range.is_empty(),
+            cell => !matches!(cell, Cell::Missing),
+        })
+    }
+
+    /// The number of cells.
+    pub fn count(&self) -> usize {
+        self.len
+    }
+
+    /// The values as they lie in memory, if they are f32 without nulls.
+    pub fn as_singles(&self) -> Option<&[f32]> {
+        match &self.storage {
+            Storage::Singles(values)
+                if self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0) =>
+            {
+                Some(values)
+            }
+            _ => None,
+        }
+    }
+
+    /// The cell in row `at`.
+    #[inline]
+    pub fn get(&self, at: usize) -> Cell<'_> {
+        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
+            return Cell::Missing;
+        }
+        self.stored(at).unwrap_or(Cell::Corrupt)
+    }
+
+    #[inline]
+    fn stored(&self, at: usize) -> Option<Cell<'_>> {
+        Some(match &self.storage {
+            Storage::Null => Cell::Missing,
+            Storage::Booleans(bits) => Cell::Boolean(bits.value(at)),
+            Storage::Singles(values) => float(values[at].into()),
+            Storage::Doubles(values) => float(values[at]),
+            Storage::OtherNumbers(read) => read(at),
+            Storage::Texts(bounds, bytes) => Cell::Text(&bytes[bounds.get(at, bytes.len())?]),
+            Storage::Views(views, buffers) => {
+                let view = &views[16 * at..][..16];
+                let word = |nth: usize| u32::from_le_bytes(view.as_chunks().0[nth]) as usize;
+                let text = if word(0) <= 12 {
+                    &view[4..]
+                } else {
+                    buffers.get(word(2))?.get(word(3)..)?
+                };
+                Cell::Text(text.get(..word(0))?)
+            }
+            Storage::Dictionary(parts) => {
+                let Cell::Integer(key) = parts[0].get(at) else { return None };
+                parts[1].get(usize::try_from(key).ok().filter(|&key| key < parts[1].len)?)
+            }
+            Storage::Lists(bounds, items) => Cell::List(items, bounds.get(at, items.len)?),
+            Storage::Maps(bounds, parts) => {
+                Cell::Map(&parts[0], &parts[1], bounds.get(at, parts[0].len)?)
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_point_into_the_arrays_own_buffers() {
+        let bytes = Buffer::from(b"oakelmfig");
+        let builder = ArrayData::builder(DataType::Utf8).len(2).offset(1);
+        let data =
+            builder.add_buffer(Buffer::from_vec(vec![0i32, 3, 6, 9])).add_buffer(bytes.clone());
+        let cells = Cells::new(&data.build().unwrap()).unwrap();
+        let Cell::Text(text) = cells.get(1) else { panic!("expected text") };
+        assert_eq!((text, text.as_ptr()), (&b"fig"[..], bytes[6..].as_ptr()));
+    }
+}

@@ -1,0 +1,94 @@
+//! Finding the groups of candidates among a table's rows.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
+
+use super::cells::Cell;
+use super::piece::{Piece, Side, piece_of};
+use crate::example::Fault;
+use crate::input::Origin;
+use crate::{Error, Result, limits};
+
+/// A stream's groups are remembered up to this many, so that its memory stays bounded.
+const REMEMBERED: usize = 1 << 19;
+
+/// Rows that go into examples together: a group, or a run of ordinary rows.
+#[derive(Clone)]
+pub struct Unit {
+    pub rows: Range<u64>,
+    pub fault: Option<Box<Fault>>,
+}
+
+/// Follows the group column in order.
+#[derive(Default)]
+pub struct Grouper {
+    /// How far the open group is known to reach.
+    scanned: u64,
+    /// Fingerprints of the groups so far.
+    seen: HashSet<u64>,
+    pub bounded: bool,
+}
+
+fn side<'p>(pieces: &'p [Arc<Piece>], row: u64) -> &'p Side {
+    piece_of(pieces, row).groups.as_ref().expect("every piece of a grouped table has groups")
+}
+
+impl Grouper {
+    /// The group that starts at row `first`, or `None` if it may go on past the rows at hand.
+    pub fn next(
+        &mut self,
+        pieces: &[Arc<Piece>],
+        first: u64,
+        available: u64,
+        ended: bool,
+    ) -> Result<Option<Unit>> {
+        if first == available {
+            return Ok(None);
+        }
+        let groups = side(pieces, first);
+        let key = groups.get(first);
+        let mut rows = self.scanned.max(first + 1)..available;
+        self.scanned =
+            rows.find(|&row| !key.same_as(&side(pieces, row).get(row))).unwrap_or(available);
+        if self.scanned - first > limits::CANDIDATES as u64 {
+            let cause = format!("the group has more rows than the limit of {}", limits::CANDIDATES);
+            return Err(Error::Data(
+                Origin::Table(String::new()).describe(&groups.fault(first, cause)),
+            ));
+        }
+        if self.scanned == available && !ended {
+            return Ok(None);
+        }
+        if self.bounded && self.seen.len() == REMEMBERED {
+            self.seen.clear();
+        }
+        let hasher = FixedState::default();
+        let fingerprint = match key {
+            Cell::Text(text) => Some(hasher.hash_one(text)),
+            Cell::Boolean(value) => Some(hasher.hash_one(value)),
+            Cell::Integer(value) => Some(hasher.hash_one(value)),
+            Cell::Float(value) if value.fract() == 0.0 => Some(hasher.hash_one(value as i128)),
+            Cell::Float(value) => Some(hasher.hash_one(value.to_bits())),
+            _ => None,
+        };
+        let cause = match fingerprint.map(|fingerprint| self.seen.insert(fingerprint)) {
+            Some(true) => None,
+            Some(false) => Some(format!(
+                "group {} has occurred before; expected the rows of a group to be adjacent, so sort by this column",
+                key.describe()
+            )),
+            None => Some(format!(
+                "found {}; expected a string or number that names the group",
+                key.describe()
+            )),
+        };
+        Ok(Some(Unit {
+            rows: first..self.scanned,
+            fault: cause.map(|cause| Box::new(groups.fault(first, cause))),
+        }))
+    }
+}

@@ -1,0 +1,308 @@
+//! A table in memory, or a stream of batches, as a source of examples.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::columns::{ArrowBatch, Columns};
+use super::groups::{Grouper, Unit};
+use super::piece::{Builder, Labels, Piece, Rows, Side, Values, unequal_lengths};
+use super::{Column, Layout};
+use crate::example::{FeatureOptions, Parsed};
+use crate::input::{Job, Next, Origin, Source};
+use crate::{Error, Result, random};
+
+/// A job aims for this many features, which a core's cache holds.
+const JOB_FEATURES: usize = 1 << 15;
+const JOB_ROWS: std::ops::RangeInclusive<usize> = 4..=4096;
+/// The size of jobs until one has shown how many features a row has.
+const FIRST_JOB_ROWS: usize = 128;
+
+/// Rows as the caller has them.
+pub enum Block<'a> {
+    /// Named columns.
+    Arrow(ArrowBatch),
+    /// A matrix, and its number of rows.
+    Matrix(Box<dyn Rows + 'a>, usize),
+}
+
+/// Gives the blocks of a table in order.
+pub trait Feed<'a>: Send {
+    /// Goes back to the first block, for pass number `pass`.
+    fn start(&mut self, pass: u32) -> Result<()>;
+    /// The next block.
+    fn next(&mut self) -> Result<Option<Block<'a>>>;
+    /// Whether all blocks are in memory. They are then asked for only once.
+    fn is_in_memory(&self) -> bool;
+}
+
+impl<'a> Feed<'a> for std::vec::IntoIter<Block<'a>> {
+    fn start(&mut self, _: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Option<Block<'a>>> {
+        Ok(Iterator::next(self))
+    }
+
+    fn is_in_memory(&self) -> bool {
+        true
+    }
+}
+
+/// The seed with which a table in memory is shuffled anew for each pass.
+#[derive(Clone, Copy)]
+pub struct Shuffle(pub u64);
+
+enum Order {
+    /// As the rows come, from this one on.
+    Given(u64),
+    /// The rows still to come, last first.
+    Rows(Vec<u64>),
+    Groups(Vec<Unit>),
+}
+
+/// A table with its labels.
+pub struct TableSource<'a> {
+    /// The columns to read. It gains the types of columns as they are seen.
+    pub layout: Layout,
+    /// A weight per row.
+    pub weights: Option<Values>,
+    /// For candidates: the group of each row.
+    pub groups: Option<Values>,
+    /// Whether to shuffle.
+    pub shuffle: Option<Shuffle>,
+    /// Whether features keep their names.
+    pub keep_names: bool,
+    /// Whether features are left out.
+    pub labels_only: bool,
+    options: FeatureOptions,
+    labels: Arc<Labels>,
+    feed: Box<dyn Feed<'a> + 'a>,
+    /// The pieces with rows still to come; for a table in memory, all.
+    pieces: Arc<Vec<Arc<Piece<'a>>>>,
+    available: u64,
+    /// How the feed ended. An error waits until the rows before it are out.
+    end: Option<Result<()>>,
+    order: Order,
+    grouper: Grouper,
+    features_per_row: Arc<AtomicUsize>,
+}
+
+impl<'a> TableSource<'a> {
+    /// The rows of `feed`, in order and of weight 1.
+    pub fn new(
+        options: &FeatureOptions,
+        layout: Layout,
+        labels: Labels,
+        feed: Box<dyn Feed<'a> + 'a>,
+    ) -> Self {
+        Self {
+            layout,
+            weights: None,
+            groups: None,
+            shuffle: None,
+            keep_names: false,
+            labels_only: false,
+            options: options.clone(),
+            labels: Arc::new(labels),
+            feed,
+            pieces: Arc::default(),
+            available: 0,
+            end: None,
+            order: Order::Given(0),
+            grouper: Grouper::default(),
+            features_per_row: Arc::default(),
+        }
+    }
+
+    /// Takes one more block from the feed, or notes its end.
+    fn pull(&mut self) {
+        self.end = match self.feed.next() {
+            Ok(Some(block)) => self.accept(block).err().map(Err),
+            Ok(None) => Some(self.check_lengths()),
+            Err(error) => Some(Err(error)),
+        };
+    }
+
+    fn accept(&mut self, block: Block<'a>) -> Result<()> {
+        let first = self.available;
+        let (batch, matrix, count) = match block {
+            Block::Arrow(batch) => {
+                let count = batch.rows;
+                (Some(batch), None, count)
+            }
+            Block::Matrix(matrix, count) => (None, Some(matrix), count),
+        };
+        let rows = first..first + count as u64;
+        let side = |values: &Values| Side::new(values, batch.as_ref(), &rows);
+        let piece = Piece {
+            labels: self.labels.values().iter().map(side).collect::<Result<_>>()?,
+            weights: self.weights.as_ref().map(side).transpose()?,
+            groups: self.groups.as_ref().map(side).transpose()?,
+            features: match (&mut self.layout, &batch, matrix) {
+                _ if self.labels_only => Box::new(()),
+                (Layout::Columns(columns), Some(batch), _) => {
+                    Box::new(Columns::new(&self.options, columns, batch, first)?)
+                }
+                (Layout::Matrix(_), _, Some(matrix)) => matrix,
+                // A stream hands over its matrices as one column in the default namespace.
+                (Layout::Matrix(_), Some(batch), _) if batch.column("", 0, first).is_ok() => {
+                    let column =
+                        Column { name: String::new(), encoding: None, kind: None, shared: false };
+                    Box::new(Columns::new(&self.options, &mut [column], batch, first)?)
+                }
+                _ => {
+                    return Err(Error::Data(
+                        "a model reads either named columns or arrays, as it was trained".into(),
+                    ));
+                }
+            },
+            rows,
+        };
+        self.available = piece.rows.end;
+        if count > 0 {
+            Arc::make_mut(&mut self.pieces).push(Arc::new(piece));
+        }
+        Ok(())
+    }
+
+    fn check_lengths(&self) -> Result<()> {
+        self.labels.values().iter().chain(&self.weights).chain(&self.groups).try_for_each(
+            |values| match values {
+                Values::Array(name, array) if array.len() as u64 != self.available => {
+                    Err(unequal_lengths(name, array.len() as u64, self.available.to_string()))
+                }
+                _ => Ok(()),
+            },
+        )
+    }
+
+    /// Up to about `wanted` rows from `first` on, in the order given.
+    fn given_units(&mut self, first: u64, wanted: u64) -> Result<Vec<Unit>> {
+        if !self.feed.is_in_memory() {
+            Arc::make_mut(&mut self.pieces).retain(|piece| piece.rows.end > first);
+        }
+        let (mut units, mut next) = (Vec::new(), first);
+        while next - first < wanted {
+            let unit = match (&self.groups, &self.end) {
+                // After an error the last group may be incomplete.
+                (Some(_), end) => self
+                    .grouper
+                    .next(&self.pieces, next, self.available, matches!(end, Some(Ok(()))))
+                    .unwrap_or_else(|error| {
+                        (self.end, self.available) = (Some(Err(error)), next);
+                        None
+                    }),
+                (None, _) => (next < self.available)
+                    .then(|| Unit { rows: next..self.available.min(first + wanted), fault: None }),
+            };
+            match unit {
+                Some(unit) => {
+                    next = unit.rows.end;
+                    units.push(unit);
+                }
+                None if self.end.is_none() => self.pull(),
+                None => break,
+            }
+        }
+        self.order = Order::Given(next);
+        if let (true, Some(Err(_))) = (units.is_empty(), &self.end) {
+            self.end.replace(Ok(())).transpose()?;
+        }
+        Ok(units)
+    }
+
+    fn job(&self, units: Vec<Unit>) -> Job<'a> {
+        let (pieces, labels) = (Arc::clone(&self.pieces), Arc::clone(&self.labels));
+        let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
+        let grouped = self.groups.is_some();
+        Box::new(move || {
+            let rows =
+                units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
+            let expected = rows * features_per_row.load(Ordering::Relaxed).max(32);
+            let out = Parsed::new((expected + expected / 4).min(2 * JOB_FEATURES), keep_names);
+            let mut builder = Builder::new(&pieces, &labels, out);
+            for Unit { rows, fault } in units {
+                match fault {
+                    Some(fault) => builder.out.reject(*fault),
+                    None if grouped => builder.group(rows),
+                    None => rows.for_each(|row| builder.row(row)),
+                }
+            }
+            features_per_row.store(1 + builder.out.hashes.len() / rows, Ordering::Relaxed);
+            Ok(builder.out)
+        })
+    }
+}
+
+impl<'a> Source<'a> for TableSource<'a> {
+    fn start(&mut self, pass: u32) -> Result<()> {
+        self.feed.start(pass)?;
+        (self.order, self.grouper) = (Order::Given(0), Grouper::default());
+        if !self.feed.is_in_memory() {
+            self.grouper.bounded = true;
+            (self.pieces, self.available, self.end) = (Arc::default(), 0, None);
+            return Ok(());
+        }
+        // A table that is wrong as a whole is refused before any of it is learned.
+        while self.end.is_none() {
+            self.pull();
+        }
+        self.end.replace(Ok(())).transpose()?;
+        if let Some(Shuffle(seed)) = self.shuffle {
+            // The top bit keeps these draws apart from those of Costing.
+            let sequence = random::sequence(seed, 1 << 63 | u64::from(pass));
+            if self.groups.is_some() {
+                let mut groups = self.given_units(0, u64::MAX)?;
+                self.end.replace(Ok(())).transpose()?;
+                random::shuffle(&mut groups, sequence);
+                self.order = Order::Groups(groups);
+            } else {
+                let mut rows = Vec::new();
+                rows.try_reserve_exact(self.available as usize)?;
+                rows.extend(0..self.available);
+                random::shuffle(&mut rows, sequence);
+                self.order = Order::Rows(rows);
+            }
+        }
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Next<'a>> {
+        let mut wanted = match self.features_per_row.load(Ordering::Relaxed) {
+            0 => FIRST_JOB_ROWS,
+            features => (JOB_FEATURES / features).clamp(*JOB_ROWS.start(), *JOB_ROWS.end()),
+        };
+        if self.feed.is_in_memory() {
+            // Even a small table comes in several jobs, so that its steps overlap.
+            wanted = wanted.min(FIRST_JOB_ROWS.max(self.available as usize / 4));
+        }
+        let units = match &mut self.order {
+            &mut Order::Given(first) => self.given_units(first, wanted as u64)?,
+            Order::Rows(rows) => {
+                let taken = rows.drain(rows.len().saturating_sub(wanted)..);
+                taken.rev().map(|row| Unit { rows: row..row + 1, fault: None }).collect()
+            }
+            Order::Groups(groups) => {
+                groups.drain(groups.len().saturating_sub(wanted.div_ceil(8))..).rev().collect()
+            }
+        };
+        Ok(if units.is_empty() { Next::End } else { Next::Job(self.job(units)) })
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::Table(self.labels.values().first().map_or("y", Values::name).into())
+    }
+
+    fn needs_calling_thread(&self) -> bool {
+        !self.feed.is_in_memory()
+    }
+
+    fn useful_threads(&self) -> usize {
+        if self.feed.is_in_memory() {
+            (self.available as usize).div_ceil(2 * FIRST_JOB_ROWS)
+        } else {
+            usize::MAX
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Parsed text kept in a file, for later passes and later runs.
+//!
+//! The file is a magic, then frames of a length, a CRC-32 and that many bytes: a header, one frame
+//! per chunk, and an empty frame at the end. It is tied to one version of leveret.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::{TextSource, decode_chunk, encode_chunk};
+use crate::files::AtomicFile;
+use crate::input::{Next, Origin, Source};
+use crate::{Error, Result};
+
+const MAGIC: [u8; 8] = *b"LVCACHE1";
+/// A length of 0, and a checksum that no empty frame has, so that zeros do not pass for it.
+const END: [u8; 8] = *b"\0\0\0\0END.";
+
+/// What a cache was made from.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Header {
+    version: String,
+    dialect: serde_json::Value,
+    source: Option<PathBuf>,
+    /// Changes whenever the source's content may have.
+    fingerprint: Option<String>,
+}
+
+fn fingerprint(path: &Path) -> Option<String> {
+    let about = path.metadata().ok().filter(|about| about.is_file())?;
+    #[cfg(unix)]
+    // The change time also shows an edit after which the modification time was put back.
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        (about.ino(), about.ctime(), about.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let identity = about.created().ok();
+    Some(format!("{} {:?} {identity:?}", about.len(), about.modified().ok()))
+}
+
+fn frame(content: &[u8]) -> Vec<u8> {
+    [&(content.len() as u32).to_le_bytes(), &crc32fast::hash(content).to_le_bytes(), content]
+        .concat()
+}
+
+/// The next frame's checksum and content, or `None` at the end mark.
+fn read_frame(file: &mut File) -> io::Result<Option<(u32, Vec<u8>)>> {
+    let mut head = [[0; 4]; 2];
+    file.read_exact(head.as_flattened_mut())?;
+    if head.as_flattened() == END {
+        return Ok(None);
+    }
+    let [len, checksum] = head.map(u32::from_le_bytes);
+    let mut content = Vec::new();
+    content.try_reserve_exact(len.min(1 << 22) as usize)?;
+    match file.take(len.into()).read_to_end(&mut content)? {
+        count if count == len as usize => Ok(Some((checksum, content))),
+        _ => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
+}
+
+/// Opens a cache that is whole, and reads its header.
+fn open(path: &Path) -> Option<(File, Header)> {
+    let mut file = File::open(path).ok()?;
+    let (mut magic, mut end) = ([0; 8], [0; 8]);
+    file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(&mut end)).ok()?;
+    file.rewind().and_then(|()| file.read_exact(&mut magic)).ok()?;
+    if (magic, end) != (MAGIC, END) {
+        return None;
+    }
+    let (_, header) =
+        read_frame(&mut file).ok()?.filter(|(sum, header)| crc32fast::hash(header) == *sum)?;
+    Some((file, serde_json::from_slice(&header).ok()?))
+}
+
+/// Writes frames in the order of the input, as the threads finish them in any.
+struct Writer {
+    file: AtomicFile,
+    next: u64,
+    early: BTreeMap<u64, Vec<u8>>,
+}
+
+enum Mode {
+    Idle,
+    Reading(File),
+    Writing { writer: Arc<Mutex<Option<Writer>>>, jobs: u64, complete: bool },
+}
+
+/// Text with a cache, which is used while it matches the text and options, and rebuilt otherwise.
+pub struct Cached {
+    text: TextSource,
+    path: PathBuf,
+    /// Whether the cache's content is current, which after the first pass needs no checking.
+    current: bool,
+    rebuild: bool,
+    alone: bool,
+    mode: Mode,
+}
+
+impl Cached {
+    /// With `rebuild` an existing cache is ignored. With `alone` there is no text to read, unless
+    /// the file that the cache was made from is still there.
+    pub fn new(text: TextSource, path: PathBuf, rebuild: bool, alone: bool) -> Self {
+        Self { text, path, current: false, rebuild, alone, mode: Mode::Idle }
+    }
+
+    fn header(&self) -> Header {
+        let source = self.text.path.as_deref().and_then(|path| path.canonicalize().ok());
+        Header {
+            version: env!("CARGO_PKG_VERSION").into(),
+            dialect: serde_json::to_value(&*self.text.dialect).unwrap_or_default(),
+            fingerprint: source.as_deref().and_then(fingerprint),
+            source: source.filter(|path| path.to_str().is_some()),
+        }
+    }
+
+    /// The cache, if it can stand in for the text.
+    fn usable(&mut self) -> Result<Option<File>> {
+        let found = open(&self.path).filter(|_| self.current || !self.rebuild);
+        if let (true, Some((_, Header { source: Some(source), .. }))) = (self.alone, &found)
+            && source.is_file()
+        {
+            (self.text.path, self.alone) = (Some(source.clone()), false);
+        }
+        let wanted = self.header();
+        let matches = |header: &Header| match self.alone {
+            true => (&header.version, &header.dialect) == (&wanted.version, &wanted.dialect),
+            false => *header == wanted && wanted.fingerprint.is_some(),
+        };
+        match found {
+            Some((file, header)) if self.current || matches(&header) => Ok(Some(file)),
+            _ if self.alone => Err(Error::Data(format!(
+                "{}: the cache is damaged, or was made with other options or by another program, \
+                 and there is no data to make it again from; give the data with -d",
+                self.path.display()
+            ))),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn damaged(path: &Path) -> Error {
+    Error::Data(format!("{}: the cache is damaged; make it again with -k", path.display()))
+}
+
+impl<'a> Source<'a> for Cached {
+    fn start(&mut self, pass: u32) -> Result<()> {
+        if let Some(file) = self.usable()? {
+            (self.mode, self.current) = (Mode::Reading(file), true);
+            return Ok(());
+        }
+        // Before the text is opened, so that an edit while we read makes the cache stale.
+        let header = serde_json::to_vec(&self.header()).unwrap_or_default();
+        self.text.start(pass)?;
+        let mut file = AtomicFile::create(&self.path)?;
+        file.writer()
+            .write_all(&[&MAGIC[..], &frame(&header)].concat())
+            .map_err(Error::io(&self.path))?;
+        let writer = Arc::new(Mutex::new(Some(Writer { file, next: 0, early: BTreeMap::new() })));
+        self.mode = Mode::Writing { writer, jobs: 0, complete: false };
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Next<'a>> {
+        let (path, dialect) = (self.path.clone(), Arc::clone(&self.text.dialect));
+        match &mut self.mode {
+            Mode::Idle => Ok(Next::End),
+            Mode::Reading(file) => match read_frame(file) {
+                Ok(None) => Ok(Next::End),
+                Ok(Some((checksum, content))) => Ok(Next::Job(Box::new(move || {
+                    let sound = crc32fast::hash(&content) == checksum;
+                    sound
+                        .then(|| decode_chunk(&content, dialect.grammar))
+                        .flatten()
+                        .ok_or_else(|| damaged(&path))
+                }))),
+                Err(error) if error.raw_os_error().is_some() => Err(Error::io(&path)(error)),
+                Err(_) => Err(damaged(&path)),
+            },
+            Mode::Writing { writer, jobs, complete } => {
+                let next = self.text.next()?;
+                *complete = matches!(next, Next::End);
+                let Next::Job(parse) = next else { return Ok(next) };
+                let (writer, number) = (Arc::clone(writer), *jobs);
+                *jobs += 1;
+                Ok(Next::Job(Box::new(move || {
+                    let parsed = parse()?;
+                    let frame = frame(&encode_chunk(&parsed));
+                    if let Some(writer) =
+                        &mut *writer.lock().unwrap_or_else(PoisonError::into_inner)
+                    {
+                        writer.early.insert(number, frame);
+                        while let Some(frame) = writer.early.remove(&writer.next) {
+                            writer.file.writer().write_all(&frame).map_err(Error::io(&path))?;
+                            writer.next += 1;
+                        }
+                    }
+                    Ok(parsed)
+                })))
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        // A pass that stopped early leaves no cache.
+        if let Mode::Writing { writer, jobs, complete: true } =
+            std::mem::replace(&mut self.mode, Mode::Idle)
+            && let Some(mut writer) = writer.lock().unwrap_or_else(PoisonError::into_inner).take()
+            && writer.next == jobs
+        {
+            writer.file.writer().write_all(&END).map_err(Error::io(&self.path))?;
+            writer.file.commit(false)?;
+            self.current = true;
+        }
+        Ok(())
+    }
+
+    fn origin(&self) -> Origin {
+        if self.alone { Origin::Text(self.path.display().to_string()) } else { self.text.origin() }
+    }
+
+    fn needs_calling_thread(&self) -> bool {
+        !self.current && self.text.needs_calling_thread()
+    }
+
+    fn useful_threads(&self) -> usize {
+        if self.current { usize::MAX } else { self.text.useful_threads() }
+    }
+}

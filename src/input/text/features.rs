@@ -1,0 +1,192 @@
+//! The part of a line from its first bar on.
+
+use super::number::parse_number;
+use crate::error::quote;
+use crate::example::{FeatureOptions, Hasher, Parsed};
+use crate::input::scan::{digits, hash_short, stops, window};
+use crate::limits;
+
+struct Namespace<'t> {
+    name: &'t [u8],
+    hash: u32,
+    scale: f32,
+    /// The anonymous features so far.
+    anonymous: u32,
+}
+
+/// The first position from `at` on whose byte ends a token, or a name if `at_colon`.
+#[inline]
+fn token_end(text: &[u8], mut at: usize, at_colon: bool) -> usize {
+    loop {
+        let len = stops(window(text, at)).trailing_zeros() as usize;
+        at += len;
+        match text[at] {
+            _ if len == 16 => {}
+            b' ' | b'\t' | b'\r' | b'\n' | b'|' | 0 => return at,
+            b':' if at_colon => return at,
+            _ => at += 1,
+        }
+    }
+}
+
+/// Parses namespaces from the bar at `at`. Gives the position of the line's end.
+#[inline]
+pub fn parse_features(
+    options: &FeatureOptions,
+    text: &[u8],
+    mut at: usize,
+    out: &mut Parsed,
+) -> Result<usize, String> {
+    let (hasher, before) = (options.hasher(), out.hashes.len());
+    while text[at] == b'|' {
+        let mut namespace;
+        (namespace, at) = open_namespace(hasher, text, at + 1)?;
+        loop {
+            if out.names.is_none() && namespace.scale == 1.0 {
+                at = common_features(hasher, namespace.hash, text, at, out);
+            }
+            match text[at] {
+                b'|' | b'\n' => break,
+                b' ' | b'\t' => at += 1,
+                b'\r' => at = skip_carriage_return(text, at)?,
+                0 => return Err(NOT_TEXT.into()),
+                _ => at = any_feature(hasher, &mut namespace, text, at, out)?,
+            }
+        }
+        out.end_run(options.group(namespace.name));
+    }
+    if out.hashes.len() - before > limits::FEATURES {
+        return Err(format!("the line has more features than the limit of {}", limits::FEATURES));
+    }
+    Ok(at)
+}
+
+pub const NOT_TEXT: &str =
+    "found a zero byte; expected text, such as UTF-8 (is the file UTF-16, or binary?)";
+
+/// VW drops the rest of a line after a lone CR, and with it a whole file from an old Mac.
+pub fn skip_carriage_return(text: &[u8], at: usize) -> Result<usize, String> {
+    let end =
+        at + text[at..].iter().take_while(|byte| matches!(byte, b'\r' | b' ' | b'\t')).count();
+    if text[end] != b'\n' {
+        return Err(
+            "found a carriage return (CR) in mid-line; expected lines that end in LF or CRLF"
+                .into(),
+        );
+    }
+    Ok(end)
+}
+
+#[inline]
+fn open_namespace(
+    hasher: Hasher,
+    text: &[u8],
+    start: usize,
+) -> Result<(Namespace<'_>, usize), String> {
+    let mut end = token_end(text, start, true);
+    let (name, mut scale) = (&text[start..end], 1.0);
+    if text[end] == b':' {
+        let token = &text[end + 1..token_end(text, end + 1, false)];
+        end += 1 + token.len();
+        scale = parse_number(token).filter(|scale| !scale.is_infinite() && !name.is_empty()).ok_or_else(|| {
+            let found = quote(&text[start - 1..end]);
+            format!("found namespace {found}; expected |name or |name:number (a feature needs a space after the bar)")
+        })?;
+    }
+    Ok((Namespace { name, hash: hasher.namespace(name), scale, anonymous: 0 }, end))
+}
+
+/// Takes short `name` and `name:number` tokens, and stops at anything else.
+#[inline(never)]
+fn common_features(
+    hasher: Hasher,
+    seed: u32,
+    text: &[u8],
+    mut at: usize,
+    out: &mut Parsed,
+) -> usize {
+    at += usize::from(text[at] == b' ');
+    loop {
+        let name = window(text, at);
+        let mask = stops(name);
+        let len = mask.trailing_zeros() as usize;
+        if !(1..16).contains(&len) {
+            return at;
+        }
+        let (mut end, mut value) = (at + len, 1.0);
+        if name[len] == b':' {
+            let number = window(text, end + 1);
+            // The name's window usually shows the end of the number too, one load earlier.
+            let mut width = (mask >> (len + 1)).trailing_zeros() as usize;
+            if len + 1 + width >= 16 {
+                width = stops(number).trailing_zeros() as usize;
+            }
+            end += 1 + width;
+            value = match digits(number, width) {
+                Some(whole) => whole as f32,
+                None => match parse_number(&number[..width]) {
+                    Some(value) if value.is_finite() => value,
+                    _ => return at,
+                },
+            };
+        }
+        let after = text[end];
+        if after != b' ' && after != b'\n' {
+            return at;
+        }
+        if value != 0.0 {
+            out.push_feature(hash_short(hasher, name, len, seed), value);
+        }
+        if after == b'\n' {
+            return end;
+        }
+        at = end + 1;
+    }
+}
+
+/// Takes one feature of any form.
+fn any_feature(
+    hasher: Hasher,
+    namespace: &mut Namespace,
+    text: &[u8],
+    start: usize,
+    out: &mut Parsed,
+) -> Result<usize, String> {
+    let name = &text[start..token_end(text, start, true)];
+    let (mut end, mut value) = (start + name.len(), namespace.scale);
+    let mut hash = hasher.name(name, namespace.hash);
+    let mut string_value = None;
+    if text[end] == b':' {
+        let token = &text[end + 1..token_end(text, end + 1, false)];
+        end += 1 + token.len();
+        match parse_number(token) {
+            _ if token.is_empty() => {
+                return Err(format!(
+                    "found {} with nothing after the colon; expected a value",
+                    quote(&text[start..end])
+                ));
+            }
+            Some(number) => {
+                value = if number.is_infinite() { number } else { value * number };
+                if name.is_empty() {
+                    hash = namespace.hash.wrapping_add(namespace.anonymous);
+                    namespace.anonymous += 1;
+                }
+            }
+            None => (hash, string_value) = (hasher.name(token, hash), Some(token)),
+        }
+    }
+    if value.is_infinite() {
+        let found = quote(&text[start..end]);
+        return Err(format!("the value of {found} is infinite; expected a finite 32-bit number"));
+    }
+    // NaN means that the value is missing.
+    if value != 0.0 && !value.is_nan() {
+        out.push_feature(hash, value);
+        match string_value.filter(|_| out.names.is_some()) {
+            Some(token) => out.name_feature(namespace.name, &[name, b"^", token].concat()),
+            None => out.name_feature(namespace.name, name),
+        }
+    }
+    Ok(end)
+}

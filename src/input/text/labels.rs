@@ -1,0 +1,186 @@
+//! The part of a line before its first bar: the label and the tag.
+
+use super::number::{parse_number, parse_whole};
+use super::{Dialect, Grammar};
+use crate::error::quote;
+use crate::example::Parsed;
+use crate::input::scan::{digits, stops, window};
+
+#[inline]
+pub fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+#[inline]
+fn words(label: &[u8]) -> impl Iterator<Item = &[u8]> {
+    label.split(is_space).filter(|word| !word.is_empty())
+}
+
+/// The label and the tag. The last word is a tag if it is quoted or touches the end.
+#[inline]
+pub fn split_head(head: &[u8]) -> (&[u8], &[u8]) {
+    let trimmed = &head[..head.iter().rposition(|byte| !is_space(byte)).map_or(0, |last| last + 1)];
+    let (before, last) =
+        trimmed.split_at(trimmed.iter().rposition(is_space).map_or(0, |space| space + 1));
+    match last {
+        [b'\'', tag @ ..] => (before, tag),
+        _ if trimmed.len() == head.len() => (before, last),
+        _ => (trimmed, b""),
+    }
+}
+
+/// Whether a label is the mark of a `shared` line.
+pub fn is_shared(label: &[u8]) -> bool {
+    matches!(label.trim_ascii(), b"shared" | b"***shared***")
+}
+
+fn finite(what: &str, token: &[u8]) -> Result<f32, String> {
+    let number = parse_number(token).filter(|number| number.is_finite());
+    number.ok_or_else(|| {
+        format!("found {what} {}; expected a finite number{}", quote(token), hint(token))
+    })
+}
+
+/// Advice for a word that belongs to another kind of file.
+#[cold]
+fn hint(word: &[u8]) -> &'static str {
+    match word {
+        _ if is_shared(word) => " (blocks with a shared line need --csoaa_ldf or --wap_ldf)",
+        _ if word.contains(&b':') => " (lists of class:cost need --csoaa or --wap)",
+        _ if word.contains(&b',') => {
+            " (the decimal mark is a point, and words are separated by spaces)"
+        }
+        _ => "",
+    }
+}
+
+#[inline]
+fn class(dialect: &Dialect, word: &[u8], out: &mut Parsed) -> Result<i64, String> {
+    if dialect.named_classes {
+        return Ok(out.text_class(word));
+    }
+    parse_whole(word).ok_or_else(|| {
+        let hint = match hint(word) {
+            "" if parse_number(word).is_none() => {
+                " (names need --named_labels, or classes= in Python)"
+            }
+            hint => hint,
+        };
+        format!("found class {}; expected a whole number{hint}", quote(word))
+    })
+}
+
+/// A class and its cost, NaN if it has none.
+fn class_and_cost(word: &[u8]) -> Result<(&[u8], f32), String> {
+    let Some(colon) = word.iter().position(|&byte| byte == b':') else {
+        return Ok((word, f32::NAN));
+    };
+    let cost = parse_number(&word[colon + 1..]).filter(|cost| cost.is_finite() && colon > 0);
+    let complaint = || format!("found {}; expected class:cost, with a finite cost", quote(word));
+    Ok((&word[..colon], cost.ok_or_else(complaint)?))
+}
+
+/// Adds the label of a one-line example. Gives its importance and base score.
+/// `label` starts `text`, which is padded.
+#[inline]
+pub fn parse_label(
+    dialect: &Dialect,
+    text: &[u8],
+    label: &[u8],
+    out: &mut Parsed,
+) -> Result<(f32, f32), String> {
+    if dialect.grammar == Grammar::Costs {
+        let done = if dialect.named_classes { 0 } else { common_costs(text, label.len(), out) };
+        for word in words(&label[done.min(label.len())..]) {
+            let (name, cost) = class_and_cost(word)?;
+            let class = class(dialect, name, out)?;
+            out.push_label(class, cost);
+        }
+        return Ok((1.0, 0.0));
+    }
+    let mut words = words(label);
+    let Some(first) = words.next() else { return Ok((1.0, 0.0)) };
+    if dialect.grammar == Grammar::Number {
+        out.push_label(0, finite("label", first)?);
+    } else {
+        let class = class(dialect, first, out)?;
+        if class != -1 || dialect.minus_one_is_class {
+            out.push_label(class, f32::NAN);
+        }
+    }
+    let importance = words.next().map_or(Ok(1.0), |word| {
+        let importance = parse_number(word).filter(|number| (0.0..=f32::MAX).contains(number));
+        importance.ok_or_else(|| {
+            let advice = "(a tag starts with a quote, or touches the bar)";
+            format!(
+                "found importance {}; expected a finite number, 0 or more {advice}",
+                quote(word)
+            )
+        })
+    })?;
+    let initial = if dialect.grammar == Grammar::Class { None } else { words.next() };
+    let initial = initial.map_or(Ok(0.0), |word| finite("base score", word))?;
+    match words.next() {
+        Some(extra) => {
+            Err(format!("found {} after the label {}; expected a bar", quote(extra), quote(first)))
+        }
+        None => Ok((importance, initial)),
+    }
+}
+
+/// Takes short `number:number` words from the first `len` bytes. Gives where it stopped.
+fn common_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
+    let mut at = 0;
+    while at < len {
+        let word = window(text, at);
+        let mask = stops(word);
+        let (colon, end) =
+            (mask.trailing_zeros() as usize, (mask & (mask - 1)).trailing_zeros() as usize);
+        if end >= 16 || word[colon] != b':' || word[end] != b' ' {
+            break;
+        }
+        let (Some(class), Some(cost)) = (digits(word, colon), parse_number(&word[colon + 1..end]))
+        else {
+            break;
+        };
+        if !cost.is_finite() {
+            break;
+        }
+        out.push_label(i64::from(class), cost);
+        at += end + 1;
+    }
+    at
+}
+
+/// Adds the label of one candidate. Without an id it goes by its number in the block.
+#[inline]
+pub fn parse_candidate(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Result<(), String> {
+    let mut words = words(label);
+    let Some(word) = words.next() else {
+        out.push_label(out.open_labels().len() as i64 + 1, f32::NAN);
+        return Ok(());
+    };
+    if words.next().is_some() {
+        return Err(format!(
+            "found {}; expected one class:cost per line, and a blank line between examples \
+             (several classes on one line need --csoaa)",
+            quote(label)
+        ));
+    }
+    let (name, cost) = class_and_cost(word)?;
+    let id = match (parse_whole(name), name) {
+        (Some(id), _) => id,
+        (None, b"label") => {
+            return Err("'label:' lines are not supported; give each candidate its features".into());
+        }
+        (None, _) if is_shared(name) || parse_number(name).is_some() => {
+            return Err(format!(
+                "found {}; expected shared, or a whole number or a name as id",
+                quote(word)
+            ));
+        }
+        (None, _) => i64::from(dialect.features.hasher().name(name, 0)),
+    };
+    out.push_label(id, cost);
+    Ok(())
+}

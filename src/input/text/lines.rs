@@ -1,0 +1,163 @@
+//! From a chunk of whole lines to examples.
+
+use memchr::{memchr, memchr2};
+
+use super::features::{NOT_TEXT, parse_features, skip_carriage_return};
+use super::labels::{is_shared, parse_candidate, parse_label, split_head};
+use super::{Dialect, Grammar};
+use crate::example::{Fault, Parsed};
+use crate::input::scan::{PADDING, stops, window};
+use crate::limits;
+
+/// At the start of any line, since files get concatenated.
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// Whether a line, without its LF, has only white space.
+pub fn is_blank(line: &[u8]) -> bool {
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    line.iter().all(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+}
+
+/// Parses `text`, whose first line has the number `first_line`. Bad examples become faults.
+pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
+    parse_padded(dialect, &[text, &[b'\n'; PADDING + 1]].concat(), text.len(), first_line)
+}
+
+/// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
+pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
+    let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
+    let mut parser = Parser { dialect, text, out, line: first_line, block: None };
+    let mut at = 0;
+    while at < len {
+        at = parser.line(at).unwrap_or_else(|cause| {
+            parser.fail(cause);
+            at + memchr(b'\n', &text[at..]).unwrap_or(len)
+        }) + 1;
+        parser.line += 1;
+    }
+    parser.end_block();
+    parser.out
+}
+
+/// The block being read.
+struct Block {
+    first_line: u64,
+    has_shared: bool,
+    /// Once set, the block's other lines are passed over.
+    fault: Option<Fault>,
+}
+
+struct Parser<'a> {
+    dialect: &'a Dialect,
+    text: &'a [u8],
+    out: Parsed,
+    line: u64,
+    block: Option<Block>,
+}
+
+impl Parser<'_> {
+    /// Parses the line from `start`, and gives the position of its LF.
+    #[inline]
+    fn line(&mut self, mut start: usize) -> Result<usize, String> {
+        let text = self.text;
+        if text[start..].starts_with(BYTE_ORDER_MARK) {
+            start += BYTE_ORDER_MARK.len();
+        }
+        let end = head_end(text, start);
+        let mut head = &text[start..end];
+        if text[end] == b'\n' && is_blank(head) {
+            self.end_block();
+            return Ok(end);
+        }
+        if head.iter().fold(false, |odd, &byte| odd | (byte < b' ')) {
+            if head.contains(&0) {
+                return Err(NOT_TEXT.into());
+            }
+            if let Some(at) = memchr(b'\r', head) {
+                skip_carriage_return(text, start + at)?;
+                head = &head[..at];
+            }
+        }
+        let (label, tag) = split_head(head);
+        if self.dialect.grammar == Grammar::Candidates {
+            self.open_block_line(label)?;
+            let end = parse_features(&self.dialect.features, text, end, &mut self.out)?;
+            self.out.end_line(tag);
+            return Ok(end);
+        }
+        let (importance, initial) =
+            parse_label(self.dialect, &text[start..], label, &mut self.out)?;
+        let end = parse_features(&self.dialect.features, text, end, &mut self.out)?;
+        self.out.end_line(tag);
+        self.out.end_example(self.line, importance, initial);
+        Ok(end)
+    }
+
+    fn open_block_line(&mut self, label: &[u8]) -> Result<(), String> {
+        let has_shared = is_shared(label);
+        match &self.block {
+            None => {
+                self.block = Some(Block { first_line: self.line, has_shared, fault: None });
+                if has_shared {
+                    return Ok(());
+                }
+                self.out.end_line(b"");
+            }
+            Some(Block { fault: Some(_), .. }) => return Err(String::new()),
+            Some(_) if has_shared => {
+                return Err(
+                    "found a shared line inside a block; expected it first, after a blank line"
+                        .into(),
+                );
+            }
+            Some(_) if self.out.open_labels().len() == limits::CANDIDATES => {
+                return Err(format!(
+                    "the block has more lines than the limit of {}",
+                    limits::CANDIDATES
+                ));
+            }
+            Some(_) => {}
+        }
+        parse_candidate(self.dialect, label, &mut self.out)
+    }
+
+    fn fail(&mut self, cause: String) {
+        let fault = Fault { place: self.line, column: None, cause };
+        if self.dialect.grammar != Grammar::Candidates {
+            return self.out.reject(fault);
+        }
+        let block = self.block.get_or_insert(Block {
+            first_line: self.line,
+            has_shared: false,
+            fault: None,
+        });
+        block.fault.get_or_insert(fault);
+    }
+
+    fn end_block(&mut self) {
+        let Some(Block { first_line, has_shared, fault }) = self.block.take() else { return };
+        self.out.shared_written.push(has_shared);
+        match fault {
+            Some(fault) => self.out.reject(fault),
+            None if self.out.open_labels().is_empty() => {
+                let cause = "found a shared line alone; expected candidates after it, with no blank line between";
+                self.out.reject(Fault { place: first_line, column: None, cause: cause.into() });
+            }
+            None => self.out.end_example(first_line, 1.0, 0.0),
+        }
+    }
+}
+
+/// The position of the line's first bar, or of its LF.
+#[inline]
+fn head_end(text: &[u8], start: usize) -> usize {
+    let near = window(text, start);
+    let mut mask = stops(near);
+    while let Some(byte) = near.get(mask.trailing_zeros() as usize) {
+        if matches!(byte, b'|' | b'\n') {
+            return start + mask.trailing_zeros() as usize;
+        }
+        mask &= mask - 1;
+    }
+    start + memchr2(b'|', b'\n', &text[start..]).expect("an LF follows the text")
+}

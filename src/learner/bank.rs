@@ -1,0 +1,135 @@
+//! The state of `N` learners, row by row.
+
+use serde::{Deserialize, Serialize};
+
+use super::Rule;
+use crate::Result;
+use crate::memory::Pages;
+
+/// A row's weights, then its squared-gradient sums.
+pub type Cell<const N: usize> = [[f32; N]; 2];
+
+/// What one learner holds for one slot. All zeros until its first update.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Slot {
+    /// The stored weight; see [`LaneTotals::effective`].
+    pub weight: f32,
+    /// The sum of squared gradients, in units of the scale squared. That keeps it within f32 for
+    /// features of any size, and saves a division per update.
+    pub sum: f32,
+    /// One over the feature's largest magnitude so far.
+    pub inverse_scale: f32,
+}
+
+/// What one learner holds apart from its slots.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaneTotals {
+    /// The importance-weighted sum of the examples' squared normalised lengths.
+    pub norm: f64,
+    /// The importance of those examples.
+    pub importance: f64,
+    /// The l1 shrinkage that every weight is owed.
+    pub threshold: f64,
+    /// The l2 factor that every weight is owed.
+    pub factor: f64,
+}
+
+impl LaneTotals {
+    /// The weight that scores use, after the penalties owed.
+    pub fn effective(&self, stored: f32) -> f32 {
+        self.factor as f32 * (stored.abs() - self.threshold as f32).max(0.0).copysign(stored)
+    }
+}
+
+/// [`LaneTotals`] of `N` learners, laid out for vectors.
+#[derive(Clone, Copy)]
+pub(super) struct Totals<const N: usize> {
+    pub norm: [f64; N],
+    pub importance: [f64; N],
+    pub threshold: [f64; N],
+    pub factor: [f64; N],
+}
+
+/// `N` independent learners over the same rows.
+pub struct Bank<const N: usize> {
+    pub(super) cells: Pages<Cell<N>>,
+    /// Absent while every value learned has been 1, as in most text: a scale is then 1 wherever
+    /// the sum is above 0, and a third of the memory is saved.
+    pub(super) scales: Option<Pages<[f32; N]>>,
+    pub(super) totals: Totals<N>,
+}
+
+/// The inverse scale of a slot in a bank that stores none.
+fn implied_scale(rule: &Rule, sum: f32) -> f32 {
+    f32::from(rule.normalized && sum > 0.0)
+}
+
+impl<const N: usize> Bank<N> {
+    /// Learners that have seen nothing.
+    pub fn new(rows: usize) -> Result<Self> {
+        let zeros = [0.0; N];
+        let totals = Totals { norm: zeros, importance: zeros, threshold: zeros, factor: [1.0; N] };
+        Ok(Self { cells: Pages::zeroed(rows)?, scales: None, totals })
+    }
+
+    /// Makes room for `rows` rows, and for scales if `scaled`. Only the first `used` are in use.
+    pub fn grow(&mut self, rule: &Rule, used: usize, rows: usize, scaled: bool) -> Result<()> {
+        self.cells.grow(rows)?;
+        if let Some(scales) = &mut self.scales {
+            scales.grow(rows)?;
+        } else if scaled {
+            let mut scales = Pages::<[f32; N]>::zeroed(self.cells.len())?;
+            for (scales, [_, sums]) in scales.iter_mut().zip(self.cells.iter()).take(used) {
+                *scales = sums.map(|sum| implied_scale(rule, sum));
+            }
+            self.scales = Some(scales);
+        }
+        Ok(())
+    }
+
+    /// The lanes of one row.
+    #[inline]
+    pub fn row(&self, rule: &Rule, row: usize) -> [Slot; N] {
+        let [weights, sums] = &self.cells[row];
+        let scales = self.scales.as_ref().map(|scales| &scales[row]);
+        std::array::from_fn(|lane| Slot {
+            weight: weights[lane],
+            sum: sums[lane],
+            inverse_scale: scales.map_or(implied_scale(rule, sums[lane]), |scales| scales[lane]),
+        })
+    }
+
+    /// Overwrites one row. Scales are dropped if the bank stores none.
+    #[inline]
+    pub fn set_row(&mut self, row: usize, slots: &[Slot; N]) {
+        self.cells[row] = [slots.map(|slot| slot.weight), slots.map(|slot| slot.sum)];
+        if let Some(scales) = &mut self.scales {
+            scales[row] = slots.map(|slot| slot.inverse_scale);
+        }
+    }
+
+    /// Whether any of the first `used` rows has a scale that its sum does not imply.
+    pub fn has_own_scales(&self, rule: &Rule, used: usize) -> bool {
+        let rows = self.scales.iter().flat_map(|scales| scales.iter().zip(self.cells.iter()));
+        rows.take(used).any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
+    }
+
+    /// One learner's totals.
+    pub fn totals(&self, lane: usize) -> LaneTotals {
+        let Totals { norm, importance, threshold, factor } = &self.totals;
+        LaneTotals {
+            norm: norm[lane],
+            importance: importance[lane],
+            threshold: threshold[lane],
+            factor: factor[lane],
+        }
+    }
+
+    /// Overwrites one learner's totals.
+    pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
+        self.totals.norm[lane] = totals.norm;
+        self.totals.importance[lane] = totals.importance;
+        self.totals.threshold[lane] = totals.threshold;
+        self.totals.factor[lane] = totals.factor;
+    }
+}

@@ -1,0 +1,132 @@
+//! Losses, their slopes, and their importance-aware steps (Karampatziakis and Langford, 2011).
+
+use serde::{Deserialize, Serialize};
+
+use super::Rule;
+use super::math::{exp, ln};
+use super::simd::{Mask, Real};
+
+/// What a prediction `p` costs when the target is `y`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// (p - y)²
+    Squared,
+    /// ln(1 + e^-yp)
+    Logistic,
+    /// max(0, 1 - yp)
+    Hinge,
+    /// |p - y|, times `quantile_tau` below the target and its complement above.
+    Quantile,
+}
+
+impl Loss {
+    /// The name used in options.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// Below this product of step size and sensitivity the closed forms lose their digits, and a
+/// plain gradient step is as good.
+const PLAIN_STEP_BELOW: f32 = 1e-6;
+
+impl Rule {
+    /// The loss itself, for reports.
+    pub fn loss_at(&self, p: f32, y: f32) -> f32 {
+        let logistic = |margin: f32| ln(1.0 + exp(-margin));
+        match self.loss {
+            Loss::Squared => ((p - y) * (p - y)).min(f32::MAX),
+            Loss::Logistic if y.abs() == 1.0 => logistic(y * p),
+            Loss::Logistic => blend(y, logistic(p), logistic(-p)),
+            Loss::Hinge => (1.0 - y * p).max(0.0),
+            Loss::Quantile if y > p => self.quantile_tau * (y - p),
+            Loss::Quantile => (1.0 - self.quantile_tau) * (p - y),
+        }
+    }
+
+    /// Where the loss is above zero, and its derivative there.
+    #[inline(always)]
+    pub fn slope<V: Real>(&self, p: V, y: V) -> (V::Mask, V) {
+        let c = V::splat;
+        match self.loss {
+            Loss::Squared => (c(0.0).less((p - y) * (p - y)), c(2.0) * (p - y)),
+            Loss::Logistic => {
+                let odds = exp(y * p);
+                // From 2^24 on, 1 + 1 / odds rounds to 1 and the loss is 0.
+                (odds.less(c(16_777_216.0)), (c(0.0) - y) / (c(1.0) + odds))
+            }
+            Loss::Hinge => ((y * p).less(c(1.0)), c(0.0) - y),
+            Loss::Quantile => {
+                let slope = V::select(p.less(y), c(-self.quantile_tau), c(1.0 - self.quantile_tau));
+                (c(0.0).less((p - y).magnitude()), slope)
+            }
+        }
+    }
+
+    /// The step for step size `tau`, when a unit step moves the score by `q`.
+    #[inline(always)]
+    pub fn step<V: Real>(&self, p: V, y: V, slope: V, tau: V, q: V) -> V {
+        let c = V::splat;
+        let plain = c(0.0) - tau * slope;
+        if !self.invariant {
+            return plain;
+        }
+        let tiny = (tau * q).less(c(PLAIN_STEP_BELOW));
+        match self.loss {
+            Loss::Squared => {
+                V::select(tiny, plain, (y - p) * (c(1.0) - exp(c(-2.0) * tau * q)) / q)
+            }
+            Loss::Logistic => {
+                let a = tau * q + y * p + exp(y * p);
+                V::select(tiny, plain, (c(0.0) - (y * omega(a) + p)) / q)
+            }
+            Loss::Hinge => y * ((c(1.0) - y * p) / q).at_most(tau),
+            Loss::Quantile => {
+                let length = ((y - p).magnitude() / q).at_most(plain.magnitude());
+                V::select(p.less(y), length, c(0.0) - length)
+            }
+        }
+    }
+}
+
+/// A logistic target between -1 and 1 mixes the results for +1 and for -1.
+pub fn blend(y: f32, positive: f32, negative: f32) -> f32 {
+    (1.0 + y) / 2.0 * positive + (1.0 - y) / 2.0 * negative
+}
+
+/// W(e^a) - a, with Lambert's W, by one step of Fritsch, Shafer and Crowley (1973) from VW's start.
+///
+/// The usual form subtracts `a` at the end and needs f64. With v = a - ln v - d substituted,
+/// nothing large cancels, so f32 lanes are enough.
+#[inline(always)]
+fn omega<V: Real>(a: V) -> V {
+    let c = V::splat;
+    let a = a.at_most(c(1e30));
+    let mut v = c(0.86) * a + c(0.01);
+    let mut ln_v = ln(v);
+    let small = a.less(c(1.0));
+    if small.any() {
+        ln_v = V::select(small, c(0.8) * a - c(0.65), ln_v);
+        v = V::select(small, exp(ln_v), v);
+    }
+    let inverse = c(1.0) / (c(1.0) + v);
+    let e = (a - ln_v - v) * inverse;
+    let k = c(2.0) + c(4.0 / 3.0) * e;
+    e * (e * (c(1.0) + inverse) - k) / (k - c(2.0) * e * inverse) - ln_v
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn omega_equals_the_usual_form_in_f64() {
+        for a in [-50.0, -3.0, 0.0, 0.99, 1.0, 2.5, 40.0, 1e4, 1.6e7_f64] {
+            let v = if a >= 1.0 { 0.86 * a + 0.01 } else { (0.8 * a - 0.65).exp() };
+            let d = a - v.ln() - v;
+            let k = 2.0 * (1.0 + v) * (1.0 + v + 2.0 * d / 3.0);
+            let usual = v * (1.0 + d / (1.0 + v) * (k - d) / (k - 2.0 * d)) - a;
+            let ours = f64::from(super::omega(a as f32));
+            assert!((ours - usual).abs() < 4e-7 * usual.abs().max(1.0), "{a}: {ours} {usual}");
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The online linear learner. It knows targets and importances, but no kind of label.
+//!
+//! An [`Index`] gives each slot a row on first use. A [`Bank`] holds, for every row, the state of
+//! [`WIDTH`] learners side by side, or of a single one. Banks share nothing, so each can be
+//! trained on its own thread.
+
+mod bank;
+mod index;
+mod loss;
+mod math;
+mod rule;
+pub mod simd;
+mod sweeps;
+mod weights;
+
+#[cfg(test)]
+mod tests;
+
+pub use bank::{Bank, LaneTotals, Slot};
+pub use index::{Entry, Index};
+pub use loss::Loss;
+pub use math::{clip, exp, ln, sigmoid};
+pub use rule::{Bounds, Pace, Rule};
+pub use sweeps::{Features, Goal, Learner, PREFETCH_DISTANCE, Rates, Sweep};
+pub use weights::{Shard, Weights};
+
+/// Learners per bank: one cache line of weights.
+pub const WIDTH: usize = 16;

@@ -1,0 +1,157 @@
+//! Vectors of f32 for kernels that are written once and give the same bits on every processor.
+//!
+//! Only operations that IEEE 754 defines exactly are offered. The x86 vector types cannot be
+//! named outside this module, so they reach a kernel only through [`Level::run`], after the
+//! processor has been checked.
+//!
+//! Kernels must be `#[inline(always)]` all the way down and use no closures, or they are compiled
+//! without the vector instructions.
+#![allow(unsafe_code)]
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
+use std::sync::OnceLock;
+
+use super::WIDTH;
+
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+/// A truth value per lane.
+pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
+    /// Whether any lane is set.
+    fn any(self) -> bool;
+}
+
+/// Arithmetic on one f32 or on a vector of them, lane by lane.
+pub trait Real:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    /// The result of a comparison.
+    type Mask: Mask;
+
+    /// `value` in every lane.
+    fn splat(value: f32) -> Self;
+    /// The correctly rounded square root.
+    fn root(self) -> Self;
+    /// `self < other`.
+    fn less(self, other: Self) -> Self::Mask;
+    /// `self == other`.
+    fn equals(self, other: Self) -> Self::Mask;
+    /// `yes` where the mask is set, `no` elsewhere.
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    /// `self` if it is less than `bound`, else `bound`; so NaN gives `bound`.
+    fn at_most(self, bound: Self) -> Self;
+    /// `self` if it is greater than `bound`, else `bound`; so NaN gives `bound`.
+    fn at_least(self, bound: Self) -> Self;
+    /// The bits `self & keep | set`.
+    fn with_bits(self, keep: u32, set: u32) -> Self;
+    /// The bits shifted from the low end up into the exponent field.
+    fn low_bits_as_exponent(self) -> Self;
+    /// The bits shifted from the exponent field down to the low end.
+    fn exponent_as_low_bits(self) -> Self;
+
+    /// `1 / root()`, both steps correctly rounded, for `self` from 1e-36 to `f32::MAX`.
+    #[inline(always)]
+    fn inverse_root(self) -> Self {
+        Self::splat(1.0) / self.root()
+    }
+
+    /// The absolute value.
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.with_bits(0x7fff_ffff, 0)
+    }
+}
+
+/// A [`Real`] of `N` lanes.
+pub trait Lanes<const N: usize>: Real {
+    /// Reads the lanes from memory.
+    fn load(lanes: &[f32; N]) -> Self;
+    /// The lanes as an array.
+    fn store(self) -> [f32; N];
+}
+
+/// Work to be compiled for each kind of vector.
+pub trait Kernel {
+    /// What the work gives back.
+    type Output;
+
+    /// Does the work with vectors of type `V`.
+    fn run<V: Lanes<WIDTH>>(self) -> Self::Output;
+}
+
+/// A set of vector instructions that this processor is known to have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Level(Instructions);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Instructions {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Level {
+    /// Every level that this processor has, the fastest last.
+    pub fn available() -> Vec<Self> {
+        let levels = [
+            Some(Instructions::Portable),
+            #[cfg(target_arch = "x86_64")]
+            is_x86_feature_detected!("avx2").then_some(Instructions::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            is_x86_feature_detected!("avx512f").then_some(Instructions::Avx512),
+        ];
+        levels.into_iter().flatten().map(Self).collect()
+    }
+
+    /// The fastest level, or the available one that `LEVERET_SIMD` names.
+    pub fn chosen() -> Self {
+        static CHOSEN: OnceLock<Level> = OnceLock::new();
+        *CHOSEN.get_or_init(|| {
+            let (levels, wanted) = (Self::available(), std::env::var("LEVERET_SIMD").ok());
+            let named = levels.iter().find(|level| Some(level.name()) == wanted);
+            *named.or(levels.last()).unwrap_or(&Self(Instructions::Portable))
+        })
+    }
+
+    /// `portable`, `avx2` or `avx512`.
+    pub fn name(self) -> String {
+        format!("{:?}", self.0).to_lowercase()
+    }
+
+    /// Runs the kernel with this level's vectors.
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            Instructions::Portable => kernel.run::<portable::Array>(),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `available` makes this level, after detecting AVX2.
+            Instructions::Avx2 => unsafe { x86::run_avx2(kernel) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `available` makes this level, after detecting AVX-512F.
+            Instructions::Avx512 => unsafe { x86::run_avx512(kernel) },
+        }
+    }
+}
+
+/// Starts loading `items[at]` into the cache. Any `at` is harmless.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], at: usize) {
+    let address = items.as_ptr().wrapping_add(at).cast::<i8>();
+    for line in 0..size_of::<T>().div_ceil(64) {
+        let address = address.wrapping_add(64 * line);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: SSE is part of x86-64, and a prefetch never faults or changes memory.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: a prefetch never faults or changes memory.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly));
+        }
+        let _ = address;
+    }
+}

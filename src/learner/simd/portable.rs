@@ -1,0 +1,163 @@
+//! Plain f32, and an array of them that the compiler vectorises for any processor.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
+
+use super::{Lanes, Mask, Real, WIDTH};
+
+impl Mask for bool {
+    #[inline(always)]
+    fn any(self) -> bool {
+        self
+    }
+}
+
+impl Real for f32 {
+    type Mask = bool;
+
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+    #[inline(always)]
+    fn less(self, other: Self) -> bool {
+        self < other
+    }
+    #[inline(always)]
+    fn equals(self, other: Self) -> bool {
+        self == other
+    }
+    #[inline(always)]
+    fn select(mask: bool, yes: Self, no: Self) -> Self {
+        if mask { yes } else { no }
+    }
+    #[inline(always)]
+    fn at_most(self, bound: Self) -> Self {
+        if self < bound { self } else { bound }
+    }
+    #[inline(always)]
+    fn at_least(self, bound: Self) -> Self {
+        if self > bound { self } else { bound }
+    }
+    #[inline(always)]
+    fn with_bits(self, keep: u32, set: u32) -> Self {
+        f32::from_bits(self.to_bits() & keep | set)
+    }
+    #[inline(always)]
+    fn low_bits_as_exponent(self) -> Self {
+        f32::from_bits(self.to_bits() << 23)
+    }
+    #[inline(always)]
+    fn exponent_as_low_bits(self) -> Self {
+        f32::from_bits(self.to_bits() >> 23)
+    }
+}
+
+impl Lanes<1> for f32 {
+    #[inline(always)]
+    fn load(lanes: &[f32; 1]) -> Self {
+        lanes[0]
+    }
+    #[inline(always)]
+    fn store(self) -> [f32; 1] {
+        [self]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Array([f32; WIDTH]);
+
+/// All ones or all zeros per lane, which is what vector comparisons give.
+#[derive(Clone, Copy)]
+pub struct ArrayMask([u32; WIDTH]);
+
+macro_rules! each_lane {
+    ($lane:ident => $value:expr) => {{
+        let mut lanes = [Default::default(); WIDTH];
+        for ($lane, result) in lanes.iter_mut().enumerate() {
+            *result = $value;
+        }
+        lanes
+    }};
+}
+
+macro_rules! operators {
+    ($type:ident: $($trait:ident $method:ident),*) => {$(
+        impl $trait for $type {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(each_lane!(i => self.0[i].$method(other.0[i])))
+            }
+        }
+    )*};
+}
+
+operators!(Array: Add add, Sub sub, Mul mul, Div div);
+operators!(ArrayMask: BitAnd bitand, BitOr bitor);
+
+impl Mask for ArrayMask {
+    #[inline(always)]
+    fn any(self) -> bool {
+        self.0.iter().fold(0, u32::bitor) != 0
+    }
+}
+
+impl Real for Array {
+    type Mask = ArrayMask;
+
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self([value; WIDTH])
+    }
+    #[inline(always)]
+    fn root(self) -> Self {
+        Self(each_lane!(i => self.0[i].root()))
+    }
+    #[inline(always)]
+    fn less(self, other: Self) -> ArrayMask {
+        ArrayMask(each_lane!(i => u32::from(self.0[i] < other.0[i]).wrapping_neg()))
+    }
+    #[inline(always)]
+    fn equals(self, other: Self) -> ArrayMask {
+        ArrayMask(each_lane!(i => u32::from(self.0[i] == other.0[i]).wrapping_neg()))
+    }
+    #[inline(always)]
+    fn select(ArrayMask(mask): ArrayMask, yes: Self, no: Self) -> Self {
+        Self(each_lane!(i => yes.0[i].with_bits(mask[i], no.0[i].to_bits() & !mask[i])))
+    }
+    #[inline(always)]
+    fn at_most(self, bound: Self) -> Self {
+        Self(each_lane!(i => self.0[i].at_most(bound.0[i])))
+    }
+    #[inline(always)]
+    fn at_least(self, bound: Self) -> Self {
+        Self(each_lane!(i => self.0[i].at_least(bound.0[i])))
+    }
+    #[inline(always)]
+    fn with_bits(self, keep: u32, set: u32) -> Self {
+        Self(each_lane!(i => self.0[i].with_bits(keep, set)))
+    }
+    #[inline(always)]
+    fn low_bits_as_exponent(self) -> Self {
+        Self(each_lane!(i => self.0[i].low_bits_as_exponent()))
+    }
+    #[inline(always)]
+    fn exponent_as_low_bits(self) -> Self {
+        Self(each_lane!(i => self.0[i].exponent_as_low_bits()))
+    }
+}
+
+impl Lanes<WIDTH> for Array {
+    #[inline(always)]
+    fn load(lanes: &[f32; WIDTH]) -> Self {
+        Self(*lanes)
+    }
+    #[inline(always)]
+    fn store(self) -> [f32; WIDTH] {
+        self.0
+    }
+}

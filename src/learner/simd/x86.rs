@@ -1,0 +1,162 @@
+//! Sixteen lanes as two AVX2 registers or one AVX-512 register.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
+
+use super::{Kernel, Lanes, Mask, Real, WIDTH};
+
+#[target_feature(enable = "avx2")]
+pub fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<Avx2>()
+}
+
+#[target_feature(enable = "avx512f")]
+pub fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<Avx512>()
+}
+
+/// Defines methods whose bodies are intrinsics.
+macro_rules! intrinsics {
+    ($(fn $name:ident($($parameters:tt)*) -> $result:ty $body:block)*) => {$(
+        #[inline(always)]
+        fn $name($($parameters)*) -> $result {
+            // SAFETY: these types are private and only the two functions above instantiate them,
+            // each with the instructions that its type needs. Nothing here reads a pointer, and
+            // the transmutes are between plain floats of the same total size.
+            unsafe { $body }
+        }
+    )*};
+}
+
+macro_rules! halves {
+    ($half:ident => $value:expr) => {
+        Self([
+            {
+                let $half = 0;
+                $value
+            },
+            {
+                let $half = 1;
+                $value
+            },
+        ])
+    };
+}
+
+/// Numbers, or the mask that comparing them gives.
+#[derive(Clone, Copy)]
+struct Avx2([__m256; 2]);
+
+#[derive(Clone, Copy)]
+struct Avx512(__m512);
+
+macro_rules! operators {
+    ($($trait:ident $method:ident $narrow:ident $($wide:ident)?;)*) => {$(
+        impl $trait for Avx2 {
+            type Output = Self;
+            intrinsics! {
+                fn $method(self, other: Self) -> Self { halves!(h => $narrow(self.0[h], other.0[h])) }
+            }
+        }
+        $(impl $trait for Avx512 {
+            type Output = Self;
+            intrinsics! { fn $method(self, other: Self) -> Self { Self($wide(self.0, other.0)) } }
+        })?
+    )*};
+}
+
+operators! {
+    Add add _mm256_add_ps _mm512_add_ps;
+    Sub sub _mm256_sub_ps _mm512_sub_ps;
+    Mul mul _mm256_mul_ps _mm512_mul_ps;
+    Div div _mm256_div_ps _mm512_div_ps;
+    BitAnd bitand _mm256_and_ps;
+    BitOr bitor _mm256_or_ps;
+}
+
+impl Mask for Avx2 {
+    intrinsics! {
+        fn any(self) -> bool { _mm256_movemask_ps(_mm256_or_ps(self.0[0], self.0[1])) != 0 }
+    }
+}
+
+impl Real for Avx2 {
+    type Mask = Self;
+
+    intrinsics! {
+        fn splat(value: f32) -> Self { Self([_mm256_set1_ps(value); 2]) }
+        fn root(self) -> Self { halves!(h => _mm256_sqrt_ps(self.0[h])) }
+        fn less(self, other: Self) -> Self {
+            halves!(h => _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], other.0[h]))
+        }
+        fn equals(self, other: Self) -> Self {
+            halves!(h => _mm256_cmp_ps::<_CMP_EQ_OQ>(self.0[h], other.0[h]))
+        }
+        fn select(mask: Self, yes: Self, no: Self) -> Self {
+            halves!(h => _mm256_blendv_ps(no.0[h], yes.0[h], mask.0[h]))
+        }
+        fn at_most(self, bound: Self) -> Self { halves!(h => _mm256_min_ps(self.0[h], bound.0[h])) }
+        fn at_least(self, bound: Self) -> Self { halves!(h => _mm256_max_ps(self.0[h], bound.0[h])) }
+        fn low_bits_as_exponent(self) -> Self {
+            halves!(h => _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
+        }
+        fn exponent_as_low_bits(self) -> Self {
+            halves!(h => _mm256_castsi256_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
+        }
+    }
+
+    #[inline(always)]
+    fn with_bits(self, keep: u32, set: u32) -> Self {
+        self & Self::splat(f32::from_bits(keep)) | Self::splat(f32::from_bits(set))
+    }
+}
+
+impl Lanes<WIDTH> for Avx2 {
+    intrinsics! {
+        fn load(lanes: &[f32; WIDTH]) -> Self { Self(transmute::<[f32; WIDTH], [__m256; 2]>(*lanes)) }
+        fn store(self) -> [f32; WIDTH] { transmute::<[__m256; 2], [f32; WIDTH]>(self.0) }
+    }
+}
+
+impl Mask for __mmask16 {
+    #[inline(always)]
+    fn any(self) -> bool {
+        self != 0
+    }
+}
+
+impl Real for Avx512 {
+    type Mask = __mmask16;
+
+    intrinsics! {
+        fn splat(value: f32) -> Self { Self(_mm512_set1_ps(value)) }
+        fn root(self) -> Self { Self(_mm512_sqrt_ps(self.0)) }
+        fn less(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0) }
+        fn equals(self, other: Self) -> __mmask16 {
+            _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(self.0, other.0)
+        }
+        fn select(mask: __mmask16, yes: Self, no: Self) -> Self {
+            Self(_mm512_mask_blend_ps(mask, no.0, yes.0))
+        }
+        fn at_most(self, bound: Self) -> Self { Self(_mm512_min_ps(self.0, bound.0)) }
+        fn at_least(self, bound: Self) -> Self { Self(_mm512_max_ps(self.0, bound.0)) }
+        fn with_bits(self, keep: u32, set: u32) -> Self {
+            let kept = _mm512_and_si512(_mm512_castps_si512(self.0), _mm512_set1_epi32(keep as i32));
+            Self(_mm512_castsi512_ps(_mm512_or_si512(kept, _mm512_set1_epi32(set as i32))))
+        }
+        fn low_bits_as_exponent(self) -> Self {
+            Self(_mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(self.0))))
+        }
+        fn exponent_as_low_bits(self) -> Self {
+            Self(_mm512_castsi512_ps(_mm512_srli_epi32::<23>(_mm512_castps_si512(self.0))))
+        }
+    }
+}
+
+impl Lanes<WIDTH> for Avx512 {
+    intrinsics! {
+        fn load(lanes: &[f32; WIDTH]) -> Self { Self(transmute::<[f32; WIDTH], __m512>(*lanes)) }
+        fn store(self) -> [f32; WIDTH] { transmute::<__m512, [f32; WIDTH]>(self.0) }
+    }
+}

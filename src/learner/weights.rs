@@ -1,0 +1,238 @@
+//! All banks of a model, and how they are dealt out to threads.
+
+use super::simd::{Kernel, Lanes, Level};
+use super::{Bank, Features, LaneTotals, Rule, Slot, WIDTH};
+use crate::Result;
+use crate::memory::ensure_available;
+
+/// Banks that one thread trains at a time.
+pub enum Shard {
+    /// The only learner of a model with one output.
+    Single(Box<Bank<1>>),
+    /// Neighbouring banks of a model with many.
+    Lanes(Vec<Bank<WIDTH>>),
+}
+
+/// Runs the same expression on the bank that holds a lane, whatever its width.
+macro_rules! with_bank {
+    ($shards:expr, $get:ident, $lane:expr, |$bank:ident, $within:ident| $body:expr) => {{
+        let last = $shards.len() - 1;
+        let (at, $within) = ($lane / WIDTH, $lane % WIDTH);
+        match $shards.$get(at.min(last)) {
+            Some(Shard::Single($bank)) => $body,
+            Some(Shard::Lanes(banks)) => {
+                let $bank = banks.$get(at - at.min(last)).expect("the lane exists");
+                $body
+            }
+            None => unreachable!("there is always a shard"),
+        }
+    }};
+}
+
+/// The learners of a model. Learner number `lane` lives in bank `lane / WIDTH`.
+pub struct Weights {
+    /// One bank per shard, or all in one if learners depend on each other.
+    pub shards: Vec<Shard>,
+    /// What the banks have room for.
+    pub room: Room,
+}
+
+/// The capacity of a model's banks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Room {
+    /// Rows whose memory is known to be available.
+    rows: usize,
+    lanes: usize,
+    scaled: bool,
+    coupled: bool,
+}
+
+impl Room {
+    /// Whether this much fits as things are.
+    pub fn holds(&self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> bool {
+        rows <= self.rows && lanes <= self.lanes && (self.scaled || !needs_scales(rule, all_ones))
+    }
+
+    /// Makes sure that this much fits. On failure the learners are as they were.
+    pub fn grow(
+        &mut self,
+        shards: &mut Vec<Shard>,
+        rule: &Rule,
+        rows: usize,
+        lanes: usize,
+        all_ones: bool,
+    ) -> Result<()> {
+        let wanted = Self {
+            // Growth stops all threads, so it comes in steps.
+            rows: if rows > self.rows { rows + rows / 4 } else { self.rows },
+            lanes: if lanes > self.lanes { lanes.next_multiple_of(WIDTH) } else { self.lanes },
+            scaled: self.scaled || needs_scales(rule, all_ones),
+            coupled: self.coupled,
+        };
+        ensure_available(wanted.bytes() - self.bytes())?;
+        for _ in shards.iter().map(Shard::banks).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
+            let bank = Bank::new(self.rows)?;
+            match shards.last_mut() {
+                Some(Shard::Lanes(banks)) if self.coupled => banks.push(bank),
+                _ => shards.push(Shard::Lanes(vec![bank])),
+            }
+        }
+        let (used, capacity) = (self.rows, wanted.rows.next_power_of_two());
+        for shard in shards {
+            match shard {
+                Shard::Single(bank) => bank.grow(rule, used, capacity, wanted.scaled)?,
+                Shard::Lanes(banks) => {
+                    banks
+                        .iter_mut()
+                        .try_for_each(|b| b.grow(rule, used, capacity, wanted.scaled))?;
+                }
+            }
+        }
+        *self = wanted;
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        self.rows * self.lanes * if self.scaled { 12 } else { 8 }
+    }
+}
+
+fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
+    rule.normalized && !(all_ones && rule.is_standard())
+}
+
+impl Shard {
+    fn banks(&self) -> usize {
+        match self {
+            Self::Single(_) => 1,
+            Self::Lanes(banks) => banks.len(),
+        }
+    }
+}
+
+impl Weights {
+    /// One learner if `single`, else a first bank. `coupled` keeps all banks in one shard.
+    pub fn new(rule: &Rule, single: bool, coupled: bool) -> Result<Self> {
+        let (shard, lanes) = if single {
+            (Shard::Single(Box::new(Bank::new(1)?)), 1)
+        } else {
+            (Shard::Lanes(vec![Bank::new(1)?]), WIDTH)
+        };
+        let room = Room { rows: 1, lanes, scaled: false, coupled };
+        let mut weights = Self { shards: vec![shard], room };
+        // Only the first learner gets this head start, as in VW.
+        let start = f64::from(rule.initial_t);
+        weights.set_totals(0, LaneTotals { norm: start, importance: start, ..weights.totals(0) });
+        Ok(weights)
+    }
+
+    /// Makes sure that this much fits; `all_ones` says that no scales need storing.
+    pub fn grow(&mut self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> Result<()> {
+        if self.room.holds(rule, rows, lanes, all_ones) {
+            return Ok(());
+        }
+        self.room.grow(&mut self.shards, rule, rows, lanes, all_ones)
+    }
+
+    /// One learner's totals.
+    pub fn totals(&self, lane: usize) -> LaneTotals {
+        with_bank!(self.shards, get, lane, |bank, within| bank.totals(within))
+    }
+
+    /// Overwrites one learner's totals.
+    pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
+        with_bank!(self.shards, get_mut, lane, |bank, within| bank.set_totals(within, totals));
+    }
+
+    /// What one learner holds for one row.
+    pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
+        with_bank!(self.shards, get, lane, |bank, within| bank.row(rule, row)[within])
+    }
+
+    /// Copies a row's first `out.len()` lanes.
+    pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
+        for (at, part) in out.chunks_mut(WIDTH).enumerate() {
+            with_bank!(self.shards, get, at * WIDTH, |bank, _first| {
+                part.copy_from_slice(&bank.row(rule, row)[..part.len()]);
+            });
+        }
+    }
+
+    /// Overwrites a row; lanes past `slots` become empty.
+    pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
+        for (at, part) in slots.chunks(WIDTH).enumerate() {
+            with_bank!(self.shards, get_mut, at * WIDTH, |bank, _first| {
+                bank.set_row(
+                    row,
+                    &std::array::from_fn(|i| part.get(i).copied().unwrap_or_default()),
+                );
+            });
+        }
+    }
+
+    /// Whether the scales of the first `rows` rows can be told from their sums.
+    pub fn scales_are_implied(&self, rule: &Rule, rows: usize) -> bool {
+        !self.shards.iter().any(|shard| match shard {
+            Shard::Single(bank) => bank.has_own_scales(rule, rows),
+            Shard::Lanes(banks) => banks.iter().any(|bank| bank.has_own_scales(rule, rows)),
+        })
+    }
+
+    /// The scores of the first `lanes` learners for each item, item by item.
+    pub fn score(&self, rule: &Rule, items: &[(Features, f32)], lanes: usize) -> Vec<f32> {
+        let mut scores = vec![0.0; items.len() * lanes];
+        let mut first = 0;
+        for shard in &self.shards {
+            match shard {
+                Shard::Single(bank) => {
+                    for (score, &(features, initial)) in scores.iter_mut().zip(items) {
+                        *score = bank.score(rule, features, initial);
+                    }
+                }
+                Shard::Lanes(banks) => {
+                    for bank in banks {
+                        if first < lanes {
+                            let scores = &mut scores[..];
+                            Level::chosen().run(Scoring {
+                                bank,
+                                rule,
+                                items,
+                                scores,
+                                lanes,
+                                first,
+                            });
+                        }
+                        first += WIDTH;
+                    }
+                }
+            }
+        }
+        scores
+    }
+}
+
+struct Scoring<'a> {
+    bank: &'a Bank<WIDTH>,
+    rule: &'a Rule,
+    items: &'a [(Features<'a>, f32)],
+    scores: &'a mut [f32],
+    lanes: usize,
+    first: usize,
+}
+
+impl Kernel for Scoring<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Lanes<WIDTH>>(self) {
+        for (row, &(features, initial)) in self.scores.chunks_exact_mut(self.lanes).zip(self.items)
+        {
+            let scores = self.bank.score::<V>(self.rule, features, initial).store();
+            let row = &mut row[self.first..];
+            match row.first_chunk_mut() {
+                Some(whole) => *whole = scores,
+                None => row.copy_from_slice(&scores[..row.len()]),
+            }
+        }
+    }
+}

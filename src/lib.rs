@@ -1,0 +1,23 @@
+//! The core of leveret: reductions to one hashed, sparse, online linear learner.
+//!
+//! Data flows one way. [`input`] turns bytes or columns into hashed [`example`]s, a reduction in
+//! [`reductions`] turns their labels into targets for the [`learner`], and [`train`] runs those
+//! stages on threads over a [`model::Model`].
+
+pub mod error;
+pub mod example;
+pub mod files;
+pub mod input;
+pub mod learner;
+pub mod limits;
+mod memory;
+pub mod model;
+pub mod options;
+mod random;
+pub mod reductions;
+pub mod train;
+
+#[cfg(feature = "python")]
+mod bindings;
+
+pub use error::{Error, Result};

@@ -1,0 +1,341 @@
+//! Combining models that were trained apart from a common base.
+//!
+//! Each weight becomes the mean of the parts' weights, by the squared gradients that each part
+//! added, and those additions are summed. Totals would count the base once per part.
+
+use serde_json::Value;
+
+use super::{ClassName, Classes, Model, Policy, Record};
+use crate::learner::{LaneTotals, Rule, Slot};
+use crate::options::require;
+use crate::reductions::{Counters, Reduction};
+use crate::{Error, Result};
+
+/// The name and values of the first field in which two JSON documents differ.
+pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)> {
+    match (a, b) {
+        _ if a == b => None,
+        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
+            a.iter().find_map(|(key, value)| {
+                let (name, old, new) = difference(value, &b[key])?;
+                let is_variant = ["letters", "names", "ldf", ""].contains(&name.as_str());
+                Some((if is_variant { key.clone() } else { name }, old, new))
+            })
+        }
+        _ => Some((String::new(), a.clone(), b.clone())),
+    }
+}
+
+fn check_alike(first: &Model, other: &Model) -> Result<()> {
+    let described = |model: &Model| {
+        let mut options = model.options.clone();
+        // Parts may well sample and shuffle differently.
+        options.seed = 0;
+        // Through text, so that an f32 reads as it was typed.
+        let text = serde_json::to_string(&options).unwrap_or_default();
+        serde_json::from_str::<Value>(&text).unwrap_or_default()
+    };
+    if let Some((name, a, b)) = difference(&described(first), &described(other)) {
+        return Err(Error::Options(format!(
+            "cannot merge models that differ in {name}: {a} and {b}"
+        )));
+    }
+    Ok(())
+}
+
+/// The classes of all models: those of the first, then newcomers.
+fn united_classes(models: &[&Model]) -> Result<Classes> {
+    let all = || models.iter().map(|model| &model.course.classes);
+    let settled = all().find(|classes| classes.policy() != Policy::Numbered);
+    let mut united = settled.unwrap_or(&models[0].course.classes).clone();
+    let most = if models[0].options.reduction == Reduction::Binary { 2 } else { usize::MAX };
+    let refuse =
+        |cause| Error::Options(format!("cannot merge models that differ in classes: {cause}"));
+    for classes in all() {
+        let closed = classes.policy() != Policy::Open;
+        // The last class of an unsettled numbering goes by either name.
+        let named = classes.len() - usize::from(classes.policy() == Policy::Numbered);
+        for name in &classes.names()[..named] {
+            if united.position(name).is_none() {
+                united.admit(name, most).map_err(refuse)?;
+            }
+        }
+        if closed && classes.len() != united.len() {
+            return Err(refuse(format!("{} and {} of them", classes.len(), united.len())));
+        }
+    }
+    Ok(united)
+}
+
+/// A model seen through the lanes of the merged one.
+struct View<'a> {
+    model: &'a Model,
+    /// The model's lane for each merged lane.
+    lanes: Vec<Option<usize>>,
+    /// -1 if a binary model has its two classes the other way round.
+    sign: f32,
+    /// The importance learned since the base.
+    effort: f64,
+    own: Vec<Slot>,
+}
+
+impl<'a> View<'a> {
+    fn new(model: &'a Model, merged: &Model, base_importance: f64) -> Self {
+        let (classes, members) = (&model.course.classes, merged.options.members());
+        let names = merged.course.classes.names();
+        let position = |name: &ClassName| match classes.policy() {
+            Policy::Numbered => classes.position(name).or(Some(classes.len() - 1)),
+            _ => classes.position(name),
+        };
+        let lane = |lane: usize| match merged.options.reduction.has_class_lanes() {
+            true => position(&names[lane / members]).map(|own| own * members + lane % members),
+            false => Some(lane),
+        };
+        let flipped = merged.options.reduction == Reduction::Binary
+            && classes.names().first().is_some_and(|first| first != &names[0]);
+        Self {
+            model,
+            lanes: (0..merged.lanes()).map(lane).collect(),
+            sign: if flipped { -1.0 } else { 1.0 },
+            effort: (model.course.counters.importance - base_importance).max(0.0),
+            own: vec![Slot::default(); model.lanes()],
+        }
+    }
+
+    fn totals(&self, lane: usize) -> Option<LaneTotals> {
+        self.lanes[lane].map(|own| self.model.weights.totals(own))
+    }
+
+    /// Reads the row of `slot`, and gives its number if the model has one.
+    fn seek(&mut self, slot: u32) -> Option<usize> {
+        let row = self.model.index.row(slot);
+        if row > 0 {
+            self.model.weights.read_row(&self.model.options.rule, row, &mut self.own);
+        }
+        (row > 0).then_some(row)
+    }
+
+    fn slot(&self, lane: usize) -> Option<Slot> {
+        self.lanes[lane]
+            .map(|own| Slot { weight: self.sign * self.own[own].weight, ..self.own[own] })
+    }
+}
+
+/// Merges `parts`, which all started as `base`, or from nothing.
+pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
+    require(!parts.is_empty(), || "merging needs at least one model".into())?;
+    let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
+    all.iter().try_for_each(|model| check_alike(all[0], model))?;
+    let started_at = base.map_or(0, |base| base.course.counters.examples);
+    for part in parts {
+        let fits = part.course.counters.examples >= started_at;
+        require(fits && part.increment_of.is_none_or(|examples| examples == started_at), || {
+            "cannot merge: base is not the model that these started from".into()
+        })?;
+    }
+    let mut merged = Model::new(all[0].options.clone(), united_classes(&all)?)?;
+    merged.metadata.clone_from(&parts[0].metadata);
+    for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
+        merged.layout.get_or_insert_with(|| layout.clone()).unite(layout)?;
+    }
+    let nothing = Model::new(merged.options.clone(), merged.course.classes.clone())?;
+    let base = base.unwrap_or(&nothing);
+    let mut origin = View::new(base, &merged, 0.0);
+    let importance = base.course.counters.importance;
+    let mut views: Vec<View> =
+        parts.iter().map(|part| View::new(part, &merged, importance)).collect();
+    merged.course.counters = merge_counters(&origin, &views);
+    merged.record = merge_records(&base.record, parts);
+    let frames: Vec<LaneTotals> =
+        (0..merged.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
+    frames.iter().enumerate().for_each(|(lane, &totals)| merged.weights.set_totals(lane, totals));
+
+    let rule = merged.options.rule;
+    for model in &all {
+        (1..model.index.rows())
+            .try_for_each(|row| merged.index.insert_slot(model.index.slot_of(row)).map(drop))?;
+    }
+    merged.make_room(
+        all.iter().all(|model| model.weights.scales_are_implied(&rule, model.index.rows())),
+    )?;
+    let (mut slots, mut having, mut changes) =
+        (vec![Slot::default(); merged.lanes()], Vec::new(), Vec::new());
+    for row in 1..merged.index.rows() {
+        let slot = merged.index.slot_of(row);
+        let mut seek = |view: &mut View| {
+            let found = view.seek(slot);
+            found
+                .inspect(|&own| merged.names.add_packed(row, view.model.names.packed(own)))
+                .is_some()
+        };
+        let in_base = seek(&mut origin);
+        having.clear();
+        having.extend((0..views.len()).filter(|&part| seek(&mut views[part])));
+        for (lane, merged) in slots.iter_mut().enumerate() {
+            let before = origin.slot(lane).filter(|_| in_base).unwrap_or_default();
+            changes.clear();
+            for view in having.iter().map(|&part| &views[part]) {
+                let Some(mut slot) = view.slot(lane).filter(|slot| *slot != before) else {
+                    continue;
+                };
+                if let (true, Some(own)) = (rule.is_penalised(), view.totals(lane)) {
+                    slot.weight = reframe(slot.weight, &own, &frames[lane]);
+                }
+                changes.push((slot, view.effort));
+            }
+            *merged = merge_slot(&rule, before, &changes);
+        }
+        merged.weights.write_row(row, &slots);
+    }
+    Ok(merged)
+}
+
+/// `base` plus what each part added to it; exact for a single part.
+fn add_increments(base: f64, parts: impl Iterator<Item = f64>) -> f64 {
+    parts.fold(base, |sum, part| if sum == base { part } else { sum + (part - base) })
+}
+
+fn merge_counters(origin: &View, views: &[View]) -> Counters {
+    let counters = |view: &View| view.model.course.counters;
+    let sum = |field: fn(Counters) -> f64| {
+        add_increments(field(counters(origin)), views.iter().map(|view| field(counters(view))))
+    };
+    let mut merged = Counters {
+        examples: sum(|c| c.examples as f64) as u64,
+        importance: sum(|c| c.importance),
+        cost_spread: sum(|c| c.cost_spread),
+        cost_size: sum(|c| c.cost_size),
+        ..Counters::default()
+    };
+    merged.decay = views.iter().map(|view| counters(view).decay).fold(f32::MAX, f32::min);
+    for view in views.iter().chain([origin]) {
+        let range = counters(view).range;
+        [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));
+    }
+    merged
+}
+
+fn merge_records(base: &Record, parts: &[&Model]) -> Record {
+    let sum = |field: &dyn Fn(&Record) -> f64| {
+        add_increments(field(base), parts.iter().map(|part| field(&part.record)))
+    };
+    Record {
+        loss: sum(&|r| r.loss),
+        importance: sum(&|r| r.importance),
+        examples: sum(&|r| r.examples as f64) as u64,
+        skipped: sum(&|r| r.skipped as f64) as u64,
+        calibration: super::Calibration {
+            slopes: std::array::from_fn(|point| sum(&|r| r.calibration.slopes[point])),
+            weight: sum(&|r| r.calibration.weight),
+            samples: sum(&|r| r.calibration.samples as f64) as u64,
+        },
+    }
+}
+
+/// Normaliser sums add up. Penalties owed are averaged, as the weights that owe them are.
+fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
+    let fresh = LaneTotals { norm: 0.0, importance: 0.0, threshold: 0.0, factor: 1.0 };
+    let before = origin.totals(lane).unwrap_or(fresh);
+    let known: Vec<_> =
+        views.iter().filter_map(|view| Some((view.totals(lane)?, view.effort))).collect();
+    let effort: f64 = known.iter().map(|(_, effort)| effort).sum();
+    let mean = |field: fn(&LaneTotals) -> f64| {
+        known.iter().map(|(t, own)| field(t) * own / effort).sum::<f64>()
+    };
+    let (threshold, factor) = match known[..] {
+        [(only, _)] => (only.threshold, only.factor),
+        _ if effort > 0.0 => (mean(|t| t.threshold), mean(|t| t.factor.ln()).exp()),
+        _ => (before.threshold, before.factor),
+    };
+    let sum = |field: fn(&LaneTotals) -> f64| {
+        add_increments(
+            field(&before),
+            known.iter().map(|(totals, _)| field(totals).max(field(&before))),
+        )
+    };
+    LaneTotals { norm: sum(|t| t.norm), importance: sum(|t| t.importance), threshold, factor }
+}
+
+/// The stored weight that has the same effect under other penalties owed. A weight that the l1
+/// threshold hides stays hidden by the same share.
+fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
+    if (from.threshold, from.factor) == (to.threshold, to.factor) || weight == 0.0 {
+        return weight;
+    }
+    let size = f64::from(weight.abs());
+    let hidden = if size < from.threshold { size / from.threshold } else { 1.0 };
+    let size = (size - from.threshold).max(0.0) * from.factor / to.factor + hidden * to.threshold;
+    (size.min(1e35) as f32).copysign(weight)
+}
+
+/// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
+fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
+    match changes {
+        [] => return before,
+        [(only, _)] => return *only,
+        _ => {}
+    }
+    let scales =
+        changes.iter().map(|(slot, _)| slot.inverse_scale).filter(|&inverse| inverse > 0.0);
+    let inverse_scale = scales.reduce(f32::min).unwrap_or(0.0);
+    // Each slot as the update rule would leave it on meeting the largest scale.
+    let rescaled = |slot: &Slot| {
+        let (weight, sum) = (f64::from(slot.weight), f64::from(slot.sum));
+        if slot.inverse_scale == inverse_scale || slot.inverse_scale == 0.0 {
+            return (weight, sum);
+        }
+        let ratio = f64::from(inverse_scale) / f64::from(slot.inverse_scale);
+        (weight * ratio.powf(f64::from(rule.scale_power())), sum * ratio * ratio)
+    };
+    let unit = if rule.normalized { f64::from(inverse_scale).powi(2) } else { 1.0 };
+    let start =
+        if before.sum > 0.0 { rescaled(&before).1 } else { f64::from(rule.initial_t) * unit };
+    let added = |slot: &Slot| if rule.adaptive { (rescaled(slot).1 - start).max(0.0) } else { 0.0 };
+    let all_added: f64 = changes.iter().map(|(slot, _)| added(slot)).sum();
+    let say = |(slot, effort): &(Slot, f64)| {
+        if all_added > 0.0 { added(slot) } else { effort.max(1e-30) }
+    };
+    let weighted: f64 = changes.iter().map(|change| say(change) * rescaled(&change.0).0).sum();
+    let has_sum = changes.iter().any(|(slot, _)| slot.sum > 0.0);
+    Slot {
+        weight: (weighted / changes.iter().map(say).sum::<f64>()) as f32,
+        sum: if has_sum { (start + all_added).clamp(1e-36, 1e37) as f32 } else { 0.0 },
+        inverse_scale,
+    }
+}
+
+impl Model {
+    /// This model with only the rows that differ from `base`. It serves [`merge`] alone.
+    pub fn increment(&self, base: &Self) -> Result<Self> {
+        check_alike(self, base)?;
+        let mut increment = Self::new(self.options.clone(), self.course.classes.clone())?;
+        (increment.layout, increment.record) = (self.layout.clone(), self.record.clone());
+        (increment.course.counters, increment.metadata) =
+            (self.course.counters, self.metadata.clone());
+        increment.increment_of = Some(base.course.counters.examples);
+        (0..self.lanes())
+            .for_each(|lane| increment.weights.set_totals(lane, self.weights.totals(lane)));
+
+        let rule = &self.options.rule;
+        let all_ones = self.weights.scales_are_implied(rule, self.index.rows());
+        let (mut origin, mut slots) =
+            (View::new(base, self, 0.0), vec![Slot::default(); self.lanes()]);
+        for row in 1..self.index.rows() {
+            let slot = self.index.slot_of(row);
+            self.weights.read_row(rule, row, &mut slots);
+            let unchanged = origin.seek(slot).is_some_and(|old| {
+                let same =
+                    |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
+                base.names.packed(old) == self.names.packed(row)
+                    && slots.iter().enumerate().all(same)
+            });
+            if !unchanged {
+                let new = increment.index.insert_slot(slot)?;
+                increment.make_room(all_ones)?;
+                increment.weights.write_row(new, &slots);
+                increment.names.add_packed(new, self.names.packed(row));
+            }
+        }
+        Ok(increment)
+    }
+}

@@ -1,0 +1,143 @@
+//! Using a model without changing it.
+
+use super::{Calibration, ClassName, Model};
+use crate::example::Batch;
+use crate::learner::{Bounds, Entry, Features, Loss, PREFETCH_DISTANCE};
+use crate::reductions::{Reduction, class_scores, first_highest};
+
+impl Model {
+    /// The unclipped score of every learner for each example, or one score per candidate.
+    pub fn lane_scores(&self, batch: &Batch) -> Vec<f32> {
+        let mut entries = Vec::with_capacity(batch.entries.hashes.len() + PREFETCH_DISTANCE);
+        self.index.find(&batch.entries.hashes, &mut entries);
+        entries.extend([Entry::default(); PREFETCH_DISTANCE]);
+        let features = Features::new(&entries, &batch.entries.values);
+        let (parsed, rule) = (&batch.parsed, &self.options.rule);
+        if !self.options.reduction.has_candidates() {
+            let item =
+                |at: usize| (features.slice(batch.entries_of(at..at + 1)), parsed.initials[at]);
+            let items: Vec<_> = batch.examples.clone().map(item).collect();
+            return self.weights.score(rule, &items, self.lanes());
+        }
+        let lines = parsed.lines.span(batch.examples.clone());
+        let segments = lines.clone().flat_map(|line| batch.segments_of(line));
+        let items: Vec<_> = segments.map(|segment| (features.slice(segment), 0.0)).collect();
+        let parts = self.weights.score(rule, &items, 1);
+        let own =
+            |line: usize| parts[2 * (line - lines.start)] + parts[2 * (line - lines.start) + 1];
+        let mut scores = Vec::with_capacity(lines.len());
+        for example in batch.examples.clone() {
+            let mut lines = parsed.lines.range(example);
+            let shared = lines.next().map_or(0.0, own);
+            scores.extend(lines.map(|line| shared + own(line)));
+        }
+        scores
+    }
+
+    /// The factor that makes a learner's score "higher is better", or "higher means the second
+    /// class" when one score stands for two classes.
+    pub fn orientation(&self) -> f32 {
+        match self.options.reduction {
+            Reduction::Csoaa | Reduction::Ldf(_) => -1.0,
+            Reduction::Binary if self.course.classes.lowest() == 1 => -1.0,
+            _ => 1.0,
+        }
+    }
+
+    /// The columns of [`oriented`](Self::oriented) scores.
+    pub fn outputs(&self) -> usize {
+        self.lanes() / self.options.members()
+    }
+
+    /// Lane scores as users see them: classes by name, higher is better, and Costing members
+    /// averaged unless `by_member`.
+    pub fn oriented(&self, mut lanes: Vec<f32>, by_member: bool) -> Vec<f32> {
+        let (members, sign) = (self.options.members(), self.orientation());
+        let width = if by_member { members } else { 1 };
+        let count = class_scores(&mut lanes, members / width).len();
+        lanes.truncate(count);
+        // Adding zero turns -0 into 0.
+        lanes.iter_mut().for_each(|score| *score = sign * *score + 0.0);
+        let order = self.course.classes.by_name();
+        if !self.options.reduction.has_class_lanes() || order.clone().is_sorted() {
+            return lanes;
+        }
+        let mut sorted = Vec::with_capacity(lanes.len());
+        for row in lanes.chunks(self.outputs() * width) {
+            sorted.extend(order.clone().flat_map(|position| &row[position * width..][..width]));
+        }
+        sorted
+    }
+
+    /// For each example, the number (by name) of the class with the highest oriented score.
+    /// A line of text that lists classes gets one of those.
+    pub fn choices(&self, batch: &Batch, scores: &[f32]) -> Vec<u32> {
+        let (classes, parsed) = (&self.course.classes, &batch.parsed);
+        if !self.options.reduction.has_class_lanes() {
+            return scores
+                .iter()
+                .map(|&score| u32::from(score > 0.0 && classes.len() > 1))
+                .collect();
+        }
+        let has_lists = matches!(self.options.reduction, Reduction::Csoaa | Reduction::Wap)
+            && self.options.cost_matrix.is_none();
+        let choose = |(example, row): (usize, &[f32])| {
+            let labels = parsed.labels.range(example).filter(|_| has_lists);
+            let listed = labels.filter_map(|label| classes.rank(&ClassName::of(parsed, label)));
+            let better =
+                |best: usize, at: usize| if (row[at], best) > (row[best], at) { at } else { best };
+            listed.reduce(better).unwrap_or_else(|| first_highest(row)) as u32
+        };
+        batch.examples.clone().zip(scores.chunks(self.outputs().max(1))).map(choose).collect()
+    }
+
+    /// The probability of each class, from oriented scores.
+    pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
+        let rule = &self.options.rule;
+        let (bounds, sharpness) = (rule.bounds(Bounds::SIGNS), self.record.calibration.sharpness());
+        let mut out = Vec::with_capacity(2 * scores.len());
+        for row in scores.chunks(self.outputs().max(1)) {
+            let both = [-row[0], row[0]];
+            let row = if self.options.reduction == Reduction::Binary {
+                &both[..self.course.classes.len()]
+            } else {
+                row
+            };
+            if rule.loss == Loss::Logistic {
+                // Such scores are log odds already. This is VW's formula, in f64.
+                let share = |&score: &f32| 1.0 / (1.0 + f64::from(-bounds.clip(score)).exp());
+                let sum: f64 = row.iter().map(share).sum();
+                out.extend(row.iter().map(|score| share(score) / sum));
+            } else {
+                Calibration::probabilities(sharpness, bounds, row.iter().copied(), &mut out);
+            }
+        }
+        out
+    }
+
+    /// The oriented weight of each row for one output (a class position, or 0).
+    pub fn output_weights(&self, output: usize, rows: impl Iterator<Item = usize>) -> Vec<f32> {
+        let (members, sign) = (self.options.members(), self.orientation());
+        let lanes = output * members..(output + 1) * members;
+        let weight = |row: usize, lane: usize| {
+            self.weights
+                .totals(lane)
+                .effective(self.weights.slot(&self.options.rule, row, lane).weight)
+        };
+        let mean = |row| lanes.clone().map(|lane| weight(row, lane)).sum::<f32>() / members as f32;
+        rows.map(|row| sign * mean(row) + 0.0).collect()
+    }
+
+    /// The names and weights of the rows with the highest weight times `sign`, or with the
+    /// largest magnitude if `sign` is 0.
+    pub fn top_features(&self, output: usize, sign: f32, count: usize) -> Vec<(Vec<String>, f32)> {
+        let weights = self.output_weights(output, 0..self.index.rows());
+        let merit =
+            |&row: &usize| if sign == 0.0 { weights[row].abs() } else { sign * weights[row] };
+        let mut rows: Vec<usize> = (1..weights.len()).filter(|&row| weights[row] != 0.0).collect();
+        rows.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+        let names =
+            |row| self.names.of(row).map(|name| String::from_utf8_lossy(name).into()).collect();
+        rows.into_iter().take(count).map(|row| (names(row), weights[row])).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! `--audit`: each learner's score, with the features and weights behind it.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use super::format::{push_fixed, push_general};
+use super::planner::Plan;
+use crate::model::{Model, vw_slot};
+use crate::reductions::{Reduction, Role};
+use crate::{Error, Result};
+
+/// Prints the one example of `plan`, before it is learned.
+pub fn print(model: &Model, plan: &Plan) -> Result<()> {
+    let (batch, lessons) = (&plan.batch, &plan.admitted.lessons);
+    let Some(lesson) = lessons.list.first().filter(|lesson| lesson.role != Role::Skipped) else {
+        return Ok(());
+    };
+    let (options, lines) = (&model.options, batch.parsed.lines.range(lessons.first));
+    let listed = lessons.listed(lesson);
+    let members = options.members();
+    let first = batch.entries_of_lines(lines.start..lines.start + 1);
+    // The lane, line and entries of each score.
+    let calls: Vec<(usize, usize, [Range<usize>; 3])> = match options.reduction {
+        Reduction::Ldf(_) => {
+            let parts = |[plain, crossed]: [Range<usize>; 2]| [plain, first.clone(), crossed];
+            lines.skip(1).map(|line| (0, line, parts(batch.segments_of(line)))).collect()
+        }
+        _ => {
+            let mut outputs: Vec<usize> =
+                listed.iter().map(|&(position, _)| position as usize).collect();
+            if outputs.is_empty() {
+                outputs.extend(0..model.outputs());
+            }
+            let lanes =
+                outputs.into_iter().flat_map(|output| output * members..(output + 1) * members);
+            lanes.map(|lane| (lane, lines.start, [first.clone(), 0..0, 0..0])).collect()
+        }
+    };
+    let mut out = Vec::new();
+    for (lane, line, parts) in calls {
+        let totals = model.weights.totals(lane);
+        let entry = |at: usize| {
+            let slot =
+                model.weights.slot(&options.rule, model.index.row(batch.entries.hashes[at]), lane);
+            (at, slot, totals.effective(slot.weight), batch.entries.values[at])
+        };
+        let mut entries: Vec<_> = parts.into_iter().flatten().map(entry).collect();
+        let initial = batch.parsed.initials[lessons.first];
+        let score = entries.iter().fold(initial, |sum, (.., weight, value)| sum + weight * value);
+        push_fixed(&mut out, options.rule.bounds(model.course.counters.range).clip(score));
+        let tag = batch.parsed.tags.get(line);
+        out.extend([if tag.is_empty() { &b""[..] } else { b" " }, tag, b"\n"].concat());
+        entries.sort_by(|a, b| (b.2 * b.3).abs().total_cmp(&(a.2 * a.3).abs()));
+        for (at, slot, weight, value) in entries {
+            out.push(b'\t');
+            out.extend(batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)));
+            let number = vw_slot(model.index.slot(batch.entries.hashes[at]), lane, model.lanes());
+            out.extend(format!(":{number}:").bytes());
+            push_general(&mut out, f64::from(value));
+            out.push(b':');
+            push_general(&mut out, f64::from(weight) + 0.0);
+            if options.rule.adaptive && lesson.role == Role::Learned {
+                out.push(b'@');
+                push_general(&mut out, slot.in_own_units(&options.rule).0);
+            }
+        }
+        out.push(b'\n');
+    }
+    std::io::stdout().write_all(&out).map_err(Error::io(Path::new("standard output")))
+}

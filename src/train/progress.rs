@@ -1,0 +1,97 @@
+//! VW's progress table, on standard error.
+
+use std::io::Write;
+
+use super::Interval;
+use super::report::{Answer, Mean, Summary};
+use crate::model::ClassName;
+use crate::reductions::{Reduction, Role};
+
+const HEADING: &str = "\
+average  since         example        example        current        current  current
+loss     last          counter         weight          label        predict features
+";
+
+pub struct Progress {
+    interval: Interval,
+    due: f64,
+    /// The training loss and the holdout loss at the last row, and its pass.
+    last: (Mean, Mean, u32),
+}
+
+fn print(text: &str) {
+    // Training goes on if nobody reads the table.
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+impl Progress {
+    pub fn start(interval: Interval) -> Self {
+        print(HEADING);
+        let due = if let Interval::Add(step) = interval { step } else { 1.0 };
+        Self { interval, due, last: Default::default() }
+    }
+
+    #[inline]
+    pub fn show_if_due(&mut self, summary: &Summary, holdout: Mean, answer: &Answer) {
+        if summary.importance >= self.due {
+            self.show(summary, holdout, answer);
+        }
+    }
+
+    #[cold]
+    fn show(&mut self, summary: &Summary, holdout: Mean, answer: &Answer) {
+        let held_out = summary.passes > 1 && summary.holdout_loss.is_some();
+        let (now, before) = match held_out {
+            true if self.last.2 == summary.passes => (holdout, self.last.1),
+            true => (holdout, Mean::default()),
+            false => (summary.loss, self.last.0),
+        };
+        let since = Mean { sum: now.sum - before.sum, weight: now.weight - before.weight };
+        let [average, since] =
+            [now, since].map(|mean| mean.value().map_or("n.a.".into(), loss_text));
+        let (label, prediction) = columns(answer);
+        print(&format!(
+            "{average:<8} {since:<8} {:>12} {:>14.1} {label:>14} {prediction:>14} {:>8}{}\n",
+            summary.examples,
+            summary.importance,
+            answer.features(),
+            if held_out { " h" } else { "" }
+        ));
+        self.last = (summary.loss, holdout, summary.passes);
+        self.due = match self.interval {
+            Interval::Add(step) => summary.importance + step,
+            Interval::Multiply(factor) => summary.importance * factor,
+        };
+    }
+}
+
+/// Six decimals, or as many as fit the column.
+fn loss_text(loss: f64) -> String {
+    let whole = format!("{loss:.0}").len();
+    format!("{loss:.*}", 7usize.saturating_sub(whole).min(6))
+}
+
+fn columns(answer: &Answer) -> (String, String) {
+    let Answer { lesson, batch, example, outcome, options, .. } = *answer;
+    let first_label = batch.parsed.labels.start(example);
+    let label = match options.reduction {
+        _ if lesson.role == Role::Unlabelled => "unknown".into(),
+        Reduction::Regression | Reduction::Binary => format!("{:.4}", lesson.target),
+        Reduction::Oaa | Reduction::Woaa => ClassName::of(&batch.parsed, first_label).plain(),
+        _ => "known".into(),
+    };
+    let class =
+        || answer.classes.names().get(outcome.choice).map_or_else(String::new, ClassName::plain);
+    let prediction = match options.reduction {
+        Reduction::Regression => {
+            format!("{:.4}", options.link.apply(answer.clipped(answer.scores[0])))
+        }
+        Reduction::Binary => format!("{:.4}", if outcome.choice == 1 { 1.0 } else { -1.0 }),
+        Reduction::Ldf(_) => batch.parsed.classes[first_label + outcome.choice].to_string(),
+        _ => match answer.probabilities.get(outcome.choice) {
+            Some(probability) => format!("{}({:2.0}%)", class(), 100.0 * probability),
+            None => class(),
+        },
+    };
+    (label, prediction)
+}
