@@ -24,12 +24,15 @@ _Stamp: TypeAlias = tuple[int, bool]
 # Flat results. Classes are in sorted order and higher scores are better. "members" has a score
 # per class and Costing member; "choices" has the number of the best class.
 _Want: TypeAlias = Literal["scores", "members", "probabilities", "choices"]
+# "evaluation" is "members" and "probabilities" together.
+_Scan: TypeAlias = Literal["labels", "evaluation", "entries", "entries with names"]
 
 @type_check_only
 class Piece(TypedDict):
     """Some examples. Example i has the labels from label_starts[i] to label_starts[i + 1]."""
 
     values: NDArray[Any]  # the results asked for, or the values of the entries
+    probabilities: NDArray[np.float64]  # only with "evaluation", for reductions that have them
     places: NDArray[np.uint64]  # row or line numbers
     weights: NDArray[np.float32]
     label_starts: NDArray[np.int64]
@@ -58,6 +61,8 @@ class Model:
     def describe(self) -> str: ...
     def figures(self) -> tuple[int, int, float, float, int, _Stamp]:
         """Rows learned and skipped, their summed loss and weight, slots in use, and the stamp."""
+    def bounds(self) -> tuple[float, float]: ...
+    def set_target_unit(self, unit: float) -> None: ...
     def set_options(self, options: str) -> None: ...
     def set_metadata(self, metadata: str) -> None: ...
     def keep_only_weights(self) -> None: ...
@@ -70,10 +75,12 @@ class Model:
     def scan(
         self,
         data: _Input,
-        want: _Want | Literal["entries", "entries with names"],
+        want: _Scan,
         threads: int | None,
         receive: Callable[[Piece], object],
     ) -> str:
         """Call `receive` in order, on any thread. Gives a table's completed layout."""
     def slot_weights(self, output: int, slots: list[int]) -> NDArray[np.float32]: ...
-    def top_features(self, output: int, sign: float, count: int) -> list[tuple[list[str], float]]: ...
+    def top_features(
+        self, output: int, sign: float, count: int
+    ) -> list[tuple[list[str], float]]: ...

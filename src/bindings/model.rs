@@ -171,7 +171,6 @@ impl Model {
                 "layout": core.layout,
                 "metadata": core.metadata,
                 "counters": core.course.counters,
-                "bounds": core.options.rule.bounds(core.course.counters.range),
                 "is_increment": core.increment_of.is_some(),
             }))
         })
@@ -188,6 +187,18 @@ impl Model {
                 core.index.rows() - 1,
                 classes_stamp(core),
             ))
+        })
+    }
+
+    fn bounds(&self, py: Python) -> PyResult<(f32, f32)> {
+        let bounds = self.read(py, |core| Ok(core.options.rule.bounds(core.course.counters.range)))?;
+        Ok((bounds.low, bounds.high))
+    }
+
+    fn set_target_unit(&self, py: Python, unit: f32) -> PyResult<()> {
+        self.write(py, |core| {
+            core.course.counters.rate_factor = core.options.rule.rate_for_unit(unit);
+            Ok(())
         })
     }
 

@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 use crate::example::{Batch, ClassKind, Offsets};
 use crate::input::Origin;
 use crate::model::Model;
+use crate::reductions::Reduction;
 use crate::{Error, Result};
 
 /// Results for some rows, flat. Only the kind asked for is filled.
@@ -34,6 +35,13 @@ impl Results {
             "choices" => results.choices = model.choices(batch, &scores()),
             "probabilities" => results.probabilities = model.probabilities(&scores()),
             "scores" | "members" => results.scores = scores(),
+            "evaluation" => {
+                let lanes = model.lane_scores(batch);
+                if matches!(model.options.reduction, Reduction::Binary | Reduction::Oaa | Reduction::Woaa) {
+                    results.probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
+                }
+                results.scores = model.oriented(lanes, true);
+            }
             _ => {}
         }
         results
@@ -90,7 +98,8 @@ pub fn describe<'py>(
     };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let piece = PyDict::new(py);
-    piece.set_item("values", results.into_arrays(py, want).0)?;
+    piece.set_item("values", results.scores.into_pyarray(py))?;
+    piece.set_item("probabilities", results.probabilities.into_pyarray(py))?;
     piece.set_item("places", parsed.places[examples.clone()].to_vec().into_pyarray(py))?;
     piece.set_item("weights", parsed.weights[examples.clone()].to_vec().into_pyarray(py))?;
     piece.set_item("label_starts", starts(&parsed.labels).into_pyarray(py))?;

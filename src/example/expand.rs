@@ -121,6 +121,7 @@ struct TooMany;
 pub struct Expander {
     terms: Terms,
     grams: Grams,
+    crossed_with_candidates: Vec<u32>,
     constant: bool,
     has_candidates: bool,
 }
@@ -129,7 +130,9 @@ impl Expander {
     /// With `has_candidates`, the first line of each example is shared by the others.
     pub fn new(options: &FeatureOptions, has_candidates: bool) -> Self {
         let (terms, grams) = (Terms::new(options), Grams::new(options));
-        Self { terms, grams, constant: !options.noconstant, has_candidates }
+        let shared = options.cross_with_candidates.iter();
+let crossed_with_candidates = shared.filter_map(|name| options.group(name.as_bytes())).collect();
+Self { terms, grams, crossed_with_candidates, constant: !options.noconstant, has_candidates }
     }
 
     /// Expands at least one and at most `most` examples, starting at `first`.
@@ -206,6 +209,11 @@ impl Expander {
             } else {
                 for term in self.terms.listed() {
                     cross(term, limit, out, scratch)?;
+                }
+            }
+            for &shared in &self.crossed_with_candidates {
+                for own in 0..scratch.own.len() {
+                    cross(&[shared, scratch.own[own].0], limit, out, scratch)?;
                 }
             }
             segments.push(out.len());

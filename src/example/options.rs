@@ -26,6 +26,8 @@ pub struct FeatureOptions {
     pub skips: Vec<GramSize>,
     /// Products of features.
     pub interactions: Interactions,
+    /// Shared namespaces that are crossed with every namespace of a candidate.
+    pub cross_with_candidates: Vec<String>,
     /// Keep interactions that are permutations of each other.
     pub leave_duplicate_interactions: bool,
 }

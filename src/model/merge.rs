@@ -207,7 +207,7 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
         cost_size: sum(|c| c.cost_size),
         ..Counters::default()
     };
-    merged.decay = views.iter().map(|view| counters(view).decay).fold(f32::MAX, f32::min);
+    merged.rate_factor = views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
     for view in views.iter().chain([origin]) {
         let range = counters(view).range;
         [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));

@@ -24,14 +24,14 @@ pub struct Counters {
     pub cost_spread: f64,
     /// The sum over examples of the largest magnitude of a cost.
     pub cost_size: f64,
-    /// What passes have left of the learning rate.
-    pub decay: f32,
+    /// The factor on the learning rate, from decay between passes or the unit of the targets.
+    pub rate_factor: f32,
 }
 
 impl Default for Counters {
     fn default() -> Self {
         let range = Bounds::default();
-        Self { range, examples: 0, importance: 0.0, cost_spread: 0.0, cost_size: 0.0, decay: 1.0 }
+        Self { range, examples: 0, importance: 0.0, cost_spread: 0.0, cost_size: 0.0, rate_factor: 1.0 }
     }
 }
 
@@ -159,14 +159,14 @@ impl<'a> Teacher<'a> {
         out: &mut Lessons,
     ) -> Result<(), String> {
         let example = out.first + out.list.len();
-        let Counters { range, examples, importance, decay, .. } = self.course.counters;
+        let Counters { range, examples, importance, rate_factor, .. } = self.course.counters;
         let clock = (f64::from(self.options.rule.initial_t) + importance) as f32;
         let mut lesson = Lesson {
             role: if wanted == Use::Learn { Role::Learned } else { Role::Scored },
             held_out: wanted == Use::HoldOut,
             importance: parsed.weights[example],
             range,
-            pace: Pace { rate: self.base_rate * decay, clock },
+            pace: Pace { rate: self.base_rate * rate_factor, clock },
             unit: 1.0,
             ordinal: examples,
             ..Lesson::default()

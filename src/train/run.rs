@@ -43,8 +43,8 @@ pub fn train(
         })?;
         source.finish()?;
         if settings.passes > 1 {
-            model.course.counters.decay =
-                (model.course.counters.decay * settings.decay).min(f32::MAX);
+            model.course.counters.rate_factor =
+                (model.course.counters.rate_factor * settings.decay).min(f32::MAX);
         }
         match reporter.end_pass() {
             Some(true) => {

@@ -1,0 +1,391 @@
+"""What all estimators share: data handling, training, saving and inspection."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret import _metadata, _setup
+from leveret._columns import ColumnSpec
+from leveret._core import DataError
+from leveret._data import Data, Text, open_data
+from leveret._engine import Engine, Prediction, make_input, progress_bar
+from leveret._inputs import LabelKind, TableInput, TextInput
+from leveret._labels import ClassName, Labels, class_names, read_labels
+from leveret._learners import Linear, members_of, unwrap
+from leveret._parameters import Parameters, one_of, sklearn_class, whole
+from leveret._review import review
+
+if TYPE_CHECKING:
+    from leveret._core import _Want
+    from leveret._oracles import Oracles
+    from leveret._saved import Increment
+
+Features: TypeAlias = Mapping[str, ColumnSpec | None] | Sequence[str] | None
+Interactions: TypeAlias = Sequence[Sequence[str]] | None
+Passes: TypeAlias = int | Literal["auto"]
+OnError: TypeAlias = Literal["raise", "skip"]
+
+# What partial_fit cannot change, since it gives the weights their meaning.
+_STRUCTURE = (
+    "features",
+    "interactions",
+    "bits",
+    "classes",
+    "cost_matrix",
+    "shared",
+    "one_classifier",
+)
+# Below this a call is over before any progress could be shown.
+_FEW_ROWS = 10_000
+
+
+class _NotFittedError(ValueError, AttributeError):
+    pass
+
+
+class Estimator(Parameters):
+    """The arguments and methods of every estimator.
+
+    Args:
+        learner: `Linear()` by default, `Costing(...)`, or any object with `fit` and `predict`.
+        features: The columns to use, each with its spec (`None` infers it). By default all
+            columns are used, apart from labels and weights.
+        interactions: Tuples of column names whose features are crossed.
+        bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
+        passes: For `fit`. "auto" is one for streams and large tables, up to ten for small ones.
+        shuffle: Whether `fit` shuffles data that is in memory.
+        threads: By default, all cores. The model does not depend on it.
+        random_state: Seeds shuffling, sampling and ties. `None` is 0.
+        on_error: "skip" makes training and evaluation leave out bad rows, and count them.
+        keep_names: Remember feature names, for `top_features`. It slows training.
+        verbose: Whether to show a progress bar. By default only long work on a terminal has one.
+    """
+
+    learner: Any
+    features: Features
+    interactions: Interactions
+    bits: int | None
+    passes: Passes
+    shuffle: bool
+    threads: int | None
+    random_state: int | None
+    on_error: OnError
+    keep_names: bool
+    verbose: bool | None
+
+    _label_kind: ClassVar[LabelKind] = "classes"
+    _engine: Engine
+    _oracles: "Oracles"
+    _trained_with: dict[str, Any]
+
+    def __init__(
+        self,
+        learner: Any = None,
+        *,
+        features: Features = None,
+        interactions: Interactions = None,
+        bits: int | None = None,
+        passes: Passes = "auto",
+        shuffle: bool = True,
+        threads: int | None = None,
+        random_state: int | None = None,
+        on_error: OnError = "raise",
+        keep_names: bool = False,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_arguments(locals())
+
+    def _keep_arguments(self, arguments: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train from scratch.
+
+        Args:
+            X: A table, a matrix, a stream of either, or `read_vw(path)`.
+            y: A column's name or an array. VW text has its own labels.
+            sample_weight: A column's name or an array.
+        """
+        return self._train(X, y, sample_weight, None, fitting=True)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Go on training, with one pass in the given order. Arguments are those of `fit`."""
+        return self._train(X, y, sample_weight, None, fitting=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole model, atomically. `lv.load` reads it, and training can go on."""
+        engine = self._built_in("save", advice="use pickle")
+        self._store_arguments(engine)
+        engine.core.save(path)
+
+    def increment(self, base: "Estimator") -> "Increment":
+        """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
+        from leveret._saved import Increment
+
+        core = self._built_in("increment").core.increment(base._built_in("increment").core)
+        return Increment(Engine(core))
+
+    def top_features(self, label: Any = None, k: int = 20) -> Any:
+        """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
+
+        A model with one output needs no label, and then gives its largest weights of either sign.
+        """
+        from leveret._inspection import top_features
+
+        return top_features(self._built_in("top_features"), label, whole("k", k, 0, 2**32))
+
+    def explain(self, row: Any, label: Any = None) -> Any:
+        """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
+
+        `row` is any input with one row. By default `label` is the class with the highest score.
+        """
+        from leveret._inspection import explain
+
+        engine, data = self._built_in("explain"), open_data(row)
+        return explain(engine, self._input(engine, data), label)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of feature columns. Models trained only on VW text have none."""
+        if (layout := self._fitted().layout) is None:
+            raise AttributeError("n_features_in_")
+        return layout.width or len(layout.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the feature columns, for a model trained on tables."""
+        if (layout := self._fitted().layout) is None or not layout.columns:
+            raise AttributeError("feature_names_in_")
+        return np.array(layout.columns, dtype=object)
+
+    @property
+    def rows_learned_(self) -> int:
+        """The rows (for a ranker, groups) learned, counting each once however many passes."""
+        return self._figures()[0]
+
+    @property
+    def rows_skipped_(self) -> int:
+        """The bad rows left out under `on_error="skip"`."""
+        return self._figures()[1]
+
+    @property
+    def progressive_loss_(self) -> float:
+        """The mean loss on rows just before they were first learned; NaN for other learners.
+
+        It is the error rate, the cost above the cheapest class, the chosen candidate's cost, or
+        the regression loss. It needs no test set, and errs on the high side.
+        """
+        _, _, loss, weight = self._figures()
+        return loss / weight if weight else float("nan")
+
+    # What subclasses adapt.
+
+    def _own_options(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _labels(self, data: Data, y: Any, sample_weight: Any, *, fresh: bool) -> Labels:
+        return read_labels(data, self._label_kind, y, sample_weight, type(self).__name__)
+
+    def _check_labels(self, labels: Labels) -> None:
+        """Refuse labels that a trained model cannot learn from."""
+
+    def _takes_classes(self, data: Data) -> bool:
+        return self._label_kind == "classes"
+
+    def _plan_classes(
+        self, labels: Labels, classes: list[ClassName] | None, survey: _setup.Survey
+    ) -> tuple[str, list[ClassName], dict[str, Any]]:
+        """The policy for new classes, those known from the start, and options that go with them."""
+        return "open", [], {}
+
+    def _adjust(self, engine: Engine, survey: _setup.Survey) -> None:
+        """Last touches to a fresh model."""
+
+    def _group_column(self) -> str | None:
+        return None
+
+    def _shared_columns(self) -> list[str]:
+        return []
+
+    # Training.
+
+    def _train(self, X: Any, y: Any, sample_weight: Any, classes: Any, *, fitting: bool) -> Self:
+        with self.__dict__.setdefault("_lock", threading.RLock()):
+            data, fresh = open_data(X), fitting or not self.__sklearn_is_fitted__()
+            labels = self._labels(data, y, sample_weight, fresh=fresh)
+            passes = _setup.pass_count(self.passes, data) if fitting else 1
+            declared = getattr(self, "classes", None) if classes is None else classes
+            declared = None if declared is None else class_names(declared)
+            if data.count == 0 or data.columns == []:
+                if fitting:
+                    raise DataError(
+                        "X has no rows or no columns; training needs at least one of each"
+                    )
+                return self
+            engine = (
+                _setup.create_engine(self, data, labels, declared, fitting=fitting)
+                if fresh
+                else self._engine
+            )
+            if not fresh:
+                self._check_labels(labels)
+                self._follow_arguments(engine, declared if classes is not None else None)
+            if not isinstance(unwrap(self.learner)[0], Linear):
+                from leveret._oracles import Oracles
+
+                oracles = Oracles(self, engine, data, fitting=fitting) if fresh else self._oracles
+                oracles.train(self, data, labels, passes)
+                self._oracles = oracles
+                self._install(engine)
+                return self
+            described = self._input(engine, data, labels, shuffle=fitting and bool(self.shuffle))
+            settings = {"threads": self._threads(), "passes": passes, "skip_bad": self._skips()}
+            try:
+                with progress_bar(self.verbose, self._total(data, passes)) as advance:
+                    summary = json.loads(
+                        engine.core.run(described, json.dumps(settings), True, advance)
+                    )
+                    if advance and self.verbose:
+                        advance(summary["examples"])
+            finally:
+                # After an error or Ctrl-C the model has the rows before it, if there were any.
+                if fresh and engine.core.figures()[0]:
+                    self.__dict__.pop("_oracles", None)
+                    self._install(engine)
+                if not isinstance(data, Text):
+                    engine.adopt_layout()
+            review(summary, engine, data, fresh=fresh)
+        return self
+
+    def _total(self, data: Data, passes: int = 1) -> int | None:
+        return None if data.count is None or self._group_column() else data.count * passes
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = self.get_params(deep=False)
+        return {
+            k: _metadata.encode(v) for k, v in arguments.items() if k not in _metadata.NOT_SAVED
+        }
+
+    def _install(self, engine: Engine) -> None:
+        self._trained_with = self._arguments()
+        self._engine = engine
+        self._store_arguments(engine)
+
+    def _store_arguments(self, engine: Engine) -> None:
+        """The file gets the arguments that the weights go with, and the latest of the others."""
+        latest = {
+            k: v
+            for k, v in self._arguments().items()
+            if k in ("decision", "group", "on_error", "passes", "shuffle")
+        }
+        kind = next(base for base in type(self).__mro__ if base.__module__.startswith("leveret."))
+        engine.set_metadata(
+            {"estimator": {"class": kind.__name__, "arguments": self._trained_with | latest}}
+        )
+
+    def _follow_arguments(self, engine: Engine, classes: list[ClassName] | None) -> None:
+        """Apply what `set_params` changed since the last call, or refuse it."""
+        if classes is not None and set(classes) != set(self._classes().tolist()):
+            raise ValueError(
+                f"classes={classes} is not the same as on the first call of partial_fit"
+            )
+        now, before = self._arguments(), self._trained_with
+        if now == before:
+            return
+        changed = [name for name in now if now[name] != before.get(name)]
+        learner, costing = unwrap(self.learner)
+        other_kind = isinstance(learner, Linear) == ("_oracles" in vars(self))
+        if (refused := [name for name in changed if name in _STRUCTURE]) or other_kind:
+            raise ValueError(
+                f"{(refused or ['learner'])[0]} cannot change during training; call fit to start afresh"
+            )
+        options = _setup.adjustable_options(self)
+        options["rule"] = engine.options["rule"] | options["rule"]
+        if "class_weight" in changed:
+            options["class_weights"] = _setup.class_weights(vars(self)["class_weight"], None)
+        if "random_state" in changed:
+            options["seed"] = _setup.seed_of(self.random_state)
+        ceiling = (costing and costing.max_weight) or (engine.options["costing"] or {}).get(
+            "max_weight", 1
+        )
+        options["costing"] = costing and {
+            "members": members_of(costing),
+            "max_weight": float(ceiling),
+        }
+        engine.set_options(options)
+        self._install(engine)
+
+    # Handing data to the core.
+
+    def _threads(self) -> int | None:
+        return (
+            None
+            if self.threads is None or self.threads == -1
+            else whole("threads", self.threads, 1, 1024)
+        )
+
+    def _skips(self) -> bool:
+        return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
+
+    def _input(
+        self, engine: Engine, data: Data, labels: Labels | None = None, *, shuffle: bool = False
+    ) -> TextInput | TableInput:
+        layout = engine.layout or _setup.plan_layout(self, data, labels or Labels())
+        return make_input(
+            data, layout, type(self).__name__, labels, group=self._group_column(), shuffle=shuffle
+        )
+
+    def _predict(self, data: Data, want: "_Want") -> Prediction:
+        engine = self._fitted()
+        if "_oracles" in self.__dict__:
+            return self._oracles.predict(self, data, want)
+        described, threads = self._input(engine, data), self._threads()
+        if data.count is not None and data.count < _FEW_ROWS:
+            values, sizes, stamp = engine.core.predict(described, want, threads, None)
+        else:
+            with progress_bar(self.verbose, self._total(data)) as advance:
+                values, sizes, stamp = engine.core.predict(described, want, threads, advance)
+        return Prediction(values, engine.classes(stamp), sizes)
+
+    def _fitted(self) -> Engine:
+        if "_engine" not in self.__dict__:
+            error = sklearn_class("NotFittedError", _NotFittedError)
+            raise error(
+                f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first"
+            )
+        return self._engine
+
+    def _built_in(self, method: str, advice: str = "use Linear") -> Engine:
+        engine = self._fitted()
+        if "_oracles" in self.__dict__:
+            raise TypeError(f"{method} is only for models over the built-in learner; {advice}")
+        return engine
+
+    def _classes(self) -> NDArray[Any]:
+        engine = self._fitted()
+        return self._oracles.classes if "_oracles" in self.__dict__ else engine.classes()
+
+    def _figures(self) -> tuple[int, int, float, float]:
+        engine = self._fitted()
+        if "_oracles" in self.__dict__:
+            return self._oracles.learned, self._oracles.skipped, 0.0, 0.0
+        return engine.core.figures()[:4]
+
+    # Pickling and scikit-learn.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_lock"}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_engine" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(sparse=True, allow_nan=True)
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True), input_tags=inputs)

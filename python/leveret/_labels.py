@@ -1,0 +1,175 @@
+"""Recognising what users pass as `y`, `sample_weight` and `classes`."""
+
+import json
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret import _matrices
+from leveret._core import DataError
+from leveret._data import Data, Text, to_arrow
+from leveret._inputs import LabelKind, Values
+from leveret._parameters import sklearn_class
+
+ClassName: TypeAlias = str | int | bool
+
+
+class Labels(NamedTuple):
+    kind: LabelKind = "classes"
+    values: tuple[Values, ...] = ()
+    cost_classes: Sequence[ClassName] = ()
+    weights: Values | None = None
+
+    def column_names(self) -> list[str]:
+        return [value for value in (*self.values, self.weights) if isinstance(value, str)]
+
+    def cost_classes_json(self) -> str:
+        return json.dumps(self.cost_classes) if self.cost_classes else "[]"
+
+
+def class_name(value: Any) -> ClassName:
+    """A class as a plain string, integer or boolean."""
+    plain = (
+        value.as_py()
+        if hasattr(value, "as_py")
+        else value.item()
+        if isinstance(value, np.generic)
+        else value
+    )
+    if isinstance(plain, float) and plain.is_integer():
+        plain = int(plain)
+    if isinstance(plain, str | bool) or (isinstance(plain, int) and -(2**63) <= plain < 2**63):
+        return plain
+    raise ValueError(f"found class {value!r}; expected a string, an integer or a boolean")
+
+
+def class_names(values: Iterable[Any]) -> list[ClassName]:
+    names = (
+        []
+        if isinstance(values, str) or not isinstance(values, Iterable)
+        else [class_name(v) for v in values]
+    )
+    if len({(isinstance(name, str), isinstance(name, bool)) for name in names}) != 1:
+        raise ValueError(f"classes is {values!r}; expected a list of strings, integers or booleans")
+    return names
+
+
+def class_array(names: Sequence[ClassName]) -> NDArray[Any]:
+    """Strings stay objects: a fixed width would make every prediction as long as the longest."""
+    return np.array(names, dtype=object if names and isinstance(names[0], str) else None)
+
+
+def row_values(name: str, given: Any) -> Values:
+    """A value per row: a column's name, or an array."""
+    if isinstance(given, str):
+        return given
+    array = given
+    if (
+        not _is_arrow(given)
+        or isinstance(getattr(given, "dtype", None), np.dtype)
+        or hasattr(given, "columns")
+    ):
+        array = np.asanyarray(given, dtype=object if _is_mixed(given) else None)
+        if array.ndim == 2 and array.shape[1] == 1 and name == "y":
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(
+                message, sklearn_class("DataConversionWarning", UserWarning), stacklevel=5
+            )
+            array = array.ravel()
+        if array.ndim != 1:
+            raise DataError(
+                f"column '{name}': found shape {array.shape}; expected one value per row"
+            )
+        if array.dtype.kind == "c":
+            raise DataError("Complex data not supported")
+        if type(array) is np.ndarray and array.dtype.kind in "if":
+            return name, np.require(array, np.int64 if array.dtype.kind == "i" else np.float64, "A")
+    array = to_arrow(name, array)
+    return name, array.combine_chunks() if hasattr(array, "combine_chunks") else array
+
+
+def _is_arrow(given: Any) -> bool:
+    return hasattr(given, "__arrow_c_array__") or hasattr(given, "__arrow_c_stream__")
+
+
+def _is_mixed(given: Any) -> bool:
+    """numpy would quietly turn the numbers and NaNs in such a list into strings."""
+    return isinstance(given, list | tuple) and any(isinstance(item, str | list) for item in given)
+
+
+def read_labels(data: Data, kind: LabelKind, y: Any, sample_weight: Any, owner: str) -> Labels:
+    """One label per row."""
+    if isinstance(data, Text):
+        if y is not None or sample_weight is not None:
+            raise ValueError(
+                "VW text has its own labels and weights; leave out y and sample_weight"
+            )
+        return Labels(kind)
+    if y is None:
+        raise ValueError(f"{owner} requires y to be passed, but the target y is None")
+    return Labels(kind, (row_values("y", y),), weights=_weights(sample_weight))
+
+
+def _weights(sample_weight: Any) -> Values | None:
+    return None if sample_weight is None else row_values("sample_weight", sample_weight)
+
+
+def _list_length(array: Any) -> int | None:
+    """The length of the first list, if the Arrow array holds lists."""
+    if array is None or not hasattr(array.type, "value_field"):
+        return None
+    return next((len(row) for row in array if row.is_valid), 0)
+
+
+def _cost_values(data: Data, y: Any) -> tuple[tuple[Values, ...], list[ClassName] | int] | None:
+    """Where the costs are, and their classes or their number; `None` if `y` has labels."""
+    columns = data.columns or []
+    if isinstance(y, str):
+        count = _list_length(data.head(y)) if y in columns else None
+        return None if count is None else ((y,), count)
+    if isinstance(y, list | tuple) and y and all(isinstance(name, str) for name in y):
+        known = [name in columns for name in y]
+        are_names = len(set(y)) == len(y) and (all(known) or (any(known) and len(y) != data.count))
+        return (tuple(y), list(y)) if are_names else None
+    if hasattr(y, "columns"):
+        keys = list(getattr(y, "column_names", y.columns))
+        values = tuple(row_values(str(key), y[key]) for key in keys)
+        return (values, class_names(keys)) if len(keys) > 1 else None
+    if _is_arrow(y) or (isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple)):
+        array = to_arrow("y", y)
+        count = _list_length(array) or 0
+        return ((row_values("y", array),), count) if count > 1 else None
+    matrix = np.asanyarray(y)
+    if matrix.ndim != 2 or matrix.shape[1] < 2:
+        return None
+    return (("y", _matrices.as_lists(_matrices.prepare(matrix)[1])),), matrix.shape[1]
+
+
+def read_costs(
+    data: Data,
+    y: Any,
+    sample_weight: Any,
+    owner: str,
+    *,
+    classes: list[ClassName] | None,
+    known: Sequence[ClassName],
+) -> Labels:
+    """A cost per row and class, or one label per row.
+
+    Costs belong to `classes` in order; else to their columns' names, the `known` classes, or 0, 1, ...
+    """
+    found = None if y is None or isinstance(data, Text) else _cost_values(data, y)
+    if found is None:
+        return read_labels(data, "classes", y, sample_weight, owner)
+    values, names = found
+    count = names if isinstance(names, int) else len(names)
+    if isinstance(names, int) or (classes is not None and set(names) != set(classes)):
+        names = classes or list(known) or list(range(count))
+    if len(names) != count:
+        raise DataError(
+            f"column 'y', row 0: found {count} costs; expected {len(names)}, one per class"
+        )
+    return Labels("costs", values, names, _weights(sample_weight))

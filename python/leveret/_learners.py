@@ -1,0 +1,98 @@
+"""Learners: what solves the binary or regression problems that a reduction hands down."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from leveret._core import MAX_CLASSES
+from leveret._defaults import mode_defaults
+from leveret._parameters import Parameters, finite, one_of, whole
+
+
+@dataclass(repr=False)
+class Linear(Parameters):
+    """The built-in online linear learner, with Vowpal Wabbit's update rule and defaults.
+
+    Args:
+        loss: "squared", "logistic", "hinge" or "quantile".
+        learning_rate: `None` is 0.5, or 10 unless both `adaptive` and `normalized` are on.
+        l1: The l1 penalty, kept per class.
+        l2: The l2 penalty, kept per class.
+        adaptive: Give each weight a rate of its own, from its past gradients.
+        normalized: Make learning independent of the scale of each feature.
+        invariant: Never overshoot, however large an example's weight.
+        power_t: The power at which rates decay.
+        initial_t: Where that decay starts. `None` is 0, or 1 for plain SGD.
+        quantile_tau: The quantile of the "quantile" loss.
+
+    >>> import leveret as lv
+    >>> lv.OneAgainstAll(Linear(loss="logistic", l2=1e-6))
+    OneAgainstAll(learner=Linear(loss='logistic', l2=1e-06))
+    """
+
+    loss: Literal["squared", "logistic", "hinge", "quantile"] = "squared"
+    learning_rate: float | None = None
+    l1: float = 0.0
+    l2: float = 0.0
+    _: KW_ONLY
+    adaptive: bool = True
+    normalized: bool = True
+    invariant: bool = True
+    power_t: float = 0.5
+    initial_t: float | None = None
+    quantile_tau: float = 0.5
+
+
+@dataclass(repr=False)
+class Costing(Parameters):
+    """Turns a learner that knows no weights into one that does, by sampling and aggregation.
+
+    Each member of the ensemble keeps a row with probability weight / `max_weight`.
+
+    Args:
+        learner: `Linear()` by default, or any object with `fit` and `predict`.
+        n_estimators: The number of members.
+        max_weight: The largest weight of a row, class weight included. `None` takes it from the
+            first data; a one-shot stream is then taken to have no sample weight above 1.
+            A larger weight is an error.
+
+    >>> import leveret as lv
+    >>> model = lv.BinaryClassifier(Costing(n_estimators=5))
+    >>> model.fit([[1.0]] * 40, [0, 0, 0, 1] * 10, sample_weight=[1, 1, 1, 30] * 10).predict([[1.0]])
+    array([1])
+    """
+
+    learner: Any = None
+    n_estimators: int = 10
+    _: KW_ONLY
+    max_weight: float | None = None
+
+
+def unwrap(learner: Any) -> tuple[Any, Costing | None]:
+    """The innermost learner, and the Costing around it if any."""
+    costing = learner if isinstance(learner, Costing) else None
+    inner = learner.learner if costing else learner
+    if inner is None or isinstance(inner, Linear):
+        return inner or Linear(), costing
+    if isinstance(inner, type) or not (hasattr(inner, "fit") and hasattr(inner, "predict")):
+        raise TypeError(
+            f"learner is {inner!r}; expected Linear(), Costing() around another learner, "
+            "or an object with fit and predict"
+        )
+    return inner, costing
+
+
+def members_of(costing: Costing | None) -> int:
+    return whole("n_estimators", costing.n_estimators, 1, MAX_CLASSES) if costing else 1
+
+
+def rule_of(linear: Linear) -> dict[str, Any]:
+    """The update rule as the core takes it."""
+    switches = {
+        name: bool(getattr(linear, name)) for name in ("adaptive", "normalized", "invariant")
+    }
+    rule = mode_defaults(adaptive=switches["adaptive"], normalized=switches["normalized"])
+    for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
+        if getattr(linear, name) is not None or name not in rule:
+            rule[name] = finite(name, getattr(linear, name))
+    loss = one_of("loss", linear.loss, ("squared", "logistic", "hinge", "quantile"))
+    return {"loss": loss, **switches, **rule}

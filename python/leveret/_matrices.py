@@ -1,0 +1,81 @@
+"""numpy arrays and SciPy matrices, in the forms that the core reads in place."""
+
+from typing import Any
+
+import numpy as np
+
+from leveret._core import DataError
+
+_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def _floats(values: Any) -> Any:
+    if values.dtype in _IN_PLACE:
+        return values if values.flags.aligned else values.copy()
+    if values.dtype.kind == "c":
+        raise DataError("Complex data not supported")
+    if values.dtype.kind in "biuf":
+        return values.astype(np.float32 if values.dtype.itemsize < 8 else np.float64)
+    try:
+        if values.dtype.kind == "O":
+            return values.astype(np.float64)
+    except ValueError:
+        pass
+    raise DataError(
+        f"found an array of {values.dtype}; expected numbers. Pass text and categories as named "
+        "columns, such as a data frame"
+    )
+
+
+def prepare(given: Any) -> tuple[Any, Any]:
+    """The matrix as an array or CSR matrix, and its parts for the core."""
+    sparse = hasattr(given, "tocsr")
+    try:
+        matrix = given if sparse else np.asanyarray(given)
+    except ValueError as error:
+        raise DataError(f"the rows of X have unequal lengths ({error})") from error
+    if matrix.ndim != 2:
+        raise DataError(
+            f"X has shape {matrix.shape}; expected rows and columns. Reshape your data with "
+            "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+        )
+    if matrix.shape[1] == 0:
+        raise DataError(
+            f"found 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    if not sparse:
+        values = _floats(matrix)
+        return matrix, np.asarray(values.filled(np.nan) if hasattr(values, "filled") else values)
+    matrix = matrix.tocsr()
+    starts = matrix.indptr
+    if starts[0] != 0 or starts[-1] > len(matrix.indices) or (starts[1:] < starts[:-1]).any():
+        # SciPy itself would read out of bounds below.
+        raise DataError("column 'indptr', row 0: the sparse matrix has an index out of bounds")
+    if not matrix.has_canonical_format:
+        # SciPy means repeated entries to be added; the learner would take them one by one.
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    index = np.promote_types(matrix.indptr.dtype, matrix.indices.dtype)
+    parts = (
+        matrix.indptr.astype(index, copy=False),
+        matrix.indices.astype(index, copy=False),
+        _floats(matrix.data),
+    )
+    return matrix, (*map(np.ascontiguousarray, parts), matrix.shape[1])
+
+
+def as_lists(matrix: Any) -> Any:
+    """A dense matrix as an Arrow array of its rows."""
+    import pyarrow as pa
+
+    return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).ravel(), matrix.shape[1])
+
+
+def as_batch(parts: Any) -> Any:
+    """A matrix as one Arrow column in the default namespace, which is how streams carry it."""
+    import pyarrow as pa
+
+    if isinstance(parts, np.ndarray):
+        return pa.record_batch({"": as_lists(parts)})
+    starts, columns, values, _ = parts
+    return pa.record_batch({"": pa.MapArray.from_arrays(starts.astype(np.int32), columns, values)})

@@ -1,0 +1,53 @@
+"""An estimator's arguments as JSON, for the model file. Nothing here can run stored code."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from leveret._columns import Category, Number, Text, Vector
+from leveret._learners import Costing, Linear
+
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (Linear, Costing, Text, Category, Number, Vector)
+}
+
+# These belong to the machine, and leaving them out makes equal models equal files.
+NOT_SAVED = ("threads", "verbose")
+
+
+def encode(value: Any) -> Any:
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    if type(value) in _KINDS.values():
+        return {
+            type(value).__name__: {f.name: encode(getattr(value, f.name)) for f in fields(value)}
+        }
+    if isinstance(value, Mapping):
+        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [encode(item) for item in value]}
+    if isinstance(value, str | int | float):
+        return getattr(value, "value", value)
+    if hasattr(value, "__array__"):
+        return [encode(item) for item in np.asarray(value).tolist()]
+    if isinstance(value, list | range | set):
+        return [encode(item) for item in value]
+    # An oracle, or a generator as random_state: only pickling keeps those.
+    return None
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "dict":
+        return {decode(key): decode(item) for key, item in content}
+    if kind == "tuple":
+        return tuple(decode(content))
+    return _KINDS[kind](**{name: decode(item) for name, item in content.items()})

@@ -1,0 +1,80 @@
+"""scikit-learn's parameter conventions, without needing scikit-learn."""
+
+import inspect
+import numbers
+from collections.abc import Collection
+from functools import cache
+from importlib import import_module
+from typing import Any, Self
+
+
+@cache
+def _defaults(owner: type) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(owner).parameters.items()}
+
+
+class Parameters:
+    """An object whose constructor stores each argument under its own name."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
+        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        learner = params.get("learner")
+        if deep and learner is not None and hasattr(learner, "get_params"):
+            params.update({f"learner__{k}": v for k, v in learner.get_params().items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments, or the learner's as `learner__name`."""
+        known, nested = _defaults(type(self)), {}
+        for name, value in params.items():
+            if name in known:
+                setattr(self, name, value)
+            elif name.startswith("learner__") and "learner" in known:
+                nested[name.removeprefix("learner__")] = value
+            else:
+                raise ValueError(
+                    f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}"
+                )
+        if nested:
+            if vars(self)["learner"] is None:
+                vars(self)["learner"] = import_module("leveret").Linear()
+            vars(self)["learner"].set_params(**nested)
+        return self
+
+    def __repr__(self) -> str:
+        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
+        defaults = _defaults(type(self))
+        changed = [f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name])]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def sklearn_class(name: str, fallback: type[Any]) -> type[Any]:
+    """An exception or warning of scikit-learn, whose tools expect their own."""
+    try:
+        found: type[Any] = getattr(import_module("sklearn.exceptions"), name)
+    except ImportError:
+        return fallback
+    return found
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(map(repr, choices))}")
+    return value
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ValueError(f"{name} is {value!r}; expected a whole number from {least} to {most}")
+    return int(value)
+
+
+def finite(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not abs(float(value)) <= 3.4e38:
+        raise ValueError(f"{name} is {value!r}; expected a finite number")
+    return float(value)
