@@ -1,0 +1,100 @@
+"""The reductions proper: from labels to the binary or regression problems of each learner."""
+
+from itertools import combinations
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._decisions import draws
+from leveret._labels import ClassName
+
+# What a sub-problem is about: a class, a pair of classes, or nothing if it is the only one.
+Key: TypeAlias = tuple[ClassName, ...]
+
+# Pairs that matter less than this many units of cost are left out, as in the core.
+_LEAST_PAIR_WEIGHT = 1e-5
+
+
+class Problem(NamedTuple):
+    rows: NDArray[np.int64]
+    targets: NDArray[Any]
+    weights: NDArray[np.float64]
+
+
+def keys_of(reduction: str, names: list[ClassName]) -> list[Key]:
+    if reduction in ("binary", "regression"):
+        return [()]
+    return list(combinations(names, 2 if reduction == "wap" else 1))
+
+
+def pair_values(costs: NDArray[Any]) -> NDArray[Any]:
+    """For each cost, the value whose differences are the weights of the pairs; NaN stays NaN.
+
+    From the cheapest up, each gap between costs is divided by the number of cheaper classes.
+    """
+    order = costs.argsort(axis=1)
+    rising = np.take_along_axis(costs, order, axis=1)
+    steps = np.diff(rising, axis=1, prepend=rising[:, :1]) / np.arange(costs.shape[1]).clip(1)
+    values = np.empty_like(costs)
+    np.put_along_axis(values, order, steps.cumsum(axis=1), axis=1)
+    return values
+
+
+class Lesson:
+    """Some examples, as each sub-problem and each Costing member sees them.
+
+    Args:
+        labels: Numbers, positions in `names`, or a cost for each of `names`.
+        first_row: The running number of the first example, on which Costing's draws depend.
+        unit: The unit of cost, for pairs.
+        negative: The class with target 0, for the binary reduction.
+    """
+
+    def __init__(
+        self,
+        options: dict[str, Any],
+        names: list[ClassName],
+        labels: NDArray[Any],
+        weights: NDArray[np.float64],
+        *,
+        first_row: int,
+        unit: float,
+        negative: ClassName | None,
+    ) -> None:
+        self._reduction, self._costing = options["reduction"], options["costing"]
+        self.keys = keys_of(self._reduction, names)
+        self._positions = {name: at for at, name in enumerate(names)}
+        self._labels = pair_values(labels) if self._reduction == "wap" else labels
+        self._weights, self._unit, self._negative = weights, unit, negative
+        # K - 1 against K / 2, scaled to leave negatives at 1.
+        self._boost = 2 - 2 / max(len(names), 2) if self._reduction == "woaa" else 1.0
+        if self._costing:
+            rows = np.arange(first_row, first_row + len(weights), dtype=np.uint64)
+            self._draws = draws(options["seed"], rows, self._costing["members"])
+
+    def problem(self, key: Key, member: int) -> Problem:
+        """Rows of weight zero are left out, so that they need no `sample_weight`."""
+        targets, weights = self._weighted(key)
+        if self._costing:
+            ceiling = self._costing["max_weight"] * self._boost
+            rows = np.flatnonzero(self._draws[:, member] < weights / ceiling)
+            return Problem(rows, targets[rows], np.ones(len(rows)))
+        rows = np.flatnonzero(weights > 0)
+        return Problem(rows, targets[rows], weights[rows] / self._unit)
+
+    def _weighted(self, key: Key) -> tuple[NDArray[Any], NDArray[Any]]:
+        labels, weights = self._labels, self._weights
+        at = [self._positions[name] for name in key]
+        if self._reduction == "regression":
+            return labels, weights
+        if self._reduction == "csoaa":
+            return labels[:, at[0]], weights * ~np.isnan(labels[:, at[0]])
+        if self._reduction == "wap":
+            gain = np.nan_to_num(labels[:, at[1]] - labels[:, at[0]])
+            matters = np.abs(gain) > _LEAST_PAIR_WEIGHT * self._unit
+            return (gain > 0).astype(np.int64), weights * np.abs(gain) * matters
+        if self._negative is not None:
+            return (labels != self._positions[self._negative]).astype(np.int64), weights
+        positive = labels == at[0]
+        return positive.astype(np.int64), np.where(positive, self._boost, 1.0) * weights
