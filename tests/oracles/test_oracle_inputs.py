@@ -196,6 +196,12 @@ def test_partial_fit_needs_the_learners_own():
         lv.OneAgainstAll(Centroids()).partial_fit(*blobs())
 
 
+def test_the_learner_cannot_change_during_training():
+    model = lv.OneAgainstAll(SparseSGD()).partial_fit(*blobs())
+    with pytest.raises(ValueError, match="cannot change"):
+        model.set_params(learner=SGDClassifier()).partial_fit(*blobs())
+
+
 def test_nothing_to_learn_is_an_error(tmp_path):
     with pytest.raises(lv.DataError, match="no example had a label"):
         lv.OneAgainstAll(Centroids()).fit(text(tmp_path, "| a\n"))

@@ -67,8 +67,9 @@ class Oracles:
                 f"partial_fit needs a learner that has partial_fit, and {recipe.name} has none; "
                 "use fit, which also takes a stream and collects it in memory"
             )
-        if members_of(unwrap(estimator.learner)[1]) != self._ensemble.members:
-            raise ValueError("n_estimators cannot change during training; call fit to start afresh")
+        learner, costing = unwrap(estimator.learner)
+        if type(learner).__name__ != recipe.name or members_of(costing) != self._ensemble.members:
+            raise ValueError("learner cannot change during training; call fit to start afresh")
         fresh, before = not self.learned, self.learned
         faults, rows = self._pass(estimator, data, labels, incremental=incremental, first=True)
         if not self.learned:
