@@ -16,6 +16,11 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
+/// Batches are made on one thread and dropped on another. glibc hands such memory back to the
+/// system each time, and the page faults cost a fifth of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pyo3::create_exception!(
     leveret,
     DataError,

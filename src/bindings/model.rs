@@ -191,7 +191,8 @@ impl Model {
     }
 
     fn bounds(&self, py: Python) -> PyResult<(f32, f32)> {
-        let bounds = self.read(py, |core| Ok(core.options.rule.bounds(core.course.counters.range)))?;
+        let bounds =
+            self.read(py, |core| Ok(core.options.rule.bounds(core.course.counters.range)))?;
         Ok((bounds.low, bounds.high))
     }
 
@@ -229,7 +230,8 @@ impl Model {
     ) -> PyResult<String> {
         let (mut held, mut tick) = (None, ticker(progress));
         let (input, settings) = (Input::new(data, &mut held)?, from_json::<Settings>(settings)?);
-        if !learn && !settings.audit {
+        // Auditing and collecting names go example by example, as training does.
+        if !learn && !settings.audit && !self.read(data.py(), |core| Ok(core.options.keep_names))? {
             return self.read(data.py(), |core| {
                 to_json(&train::test(
                     core,

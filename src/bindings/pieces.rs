@@ -37,8 +37,12 @@ impl Results {
             "scores" | "members" => results.scores = scores(),
             "evaluation" => {
                 let lanes = model.lane_scores(batch);
-                if matches!(model.options.reduction, Reduction::Binary | Reduction::Oaa | Reduction::Woaa) {
-                    results.probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
+                if matches!(
+                    model.options.reduction,
+                    Reduction::Binary | Reduction::Oaa | Reduction::Woaa
+                ) {
+                    results.probabilities =
+                        model.probabilities(&model.oriented(lanes.clone(), false));
                 }
                 results.scores = model.oriented(lanes, true);
             }

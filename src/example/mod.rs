@@ -3,6 +3,8 @@
 //! An input fills a [`Parsed`] with labels and the features as written. An [`Expander`] then adds
 //! n-grams, the constant and interactions, which gives the [`Batch`] that the learner reads.
 
+mod batch;
+mod cross;
 mod expand;
 mod hash;
 mod options;
@@ -10,7 +12,8 @@ mod parsed;
 mod ragged;
 mod terms;
 
-pub use expand::{Batch, Expander};
+pub use batch::Batch;
+pub use expand::Expander;
 pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_short, trim};
 pub use options::{FeatureOptions, GramSize, Interactions};
 pub use parsed::{ClassKind, Fault, Parsed};

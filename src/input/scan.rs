@@ -4,7 +4,7 @@
 use crate::example::{Hasher, murmur3_short};
 
 /// Text is followed by at least this many bytes of white space, so that a window always fits.
-pub const PADDING: usize = 48;
+pub const PADDING: usize = 96;
 
 const ONES: u64 = u64::from_ne_bytes([1; 8]);
 const HIGH: u64 = 0x80 * ONES;

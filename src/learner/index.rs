@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::simd::prefetch;
 use crate::memory::{Pages, ensure_available};
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 /// One feature of an example, as the learner addresses it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,23 +16,105 @@ pub struct Entry {
     pub first: u32,
 }
 
+/// What the index knows of a slot.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Bucket {
-    slot: u32,
-    /// 0 in an empty bucket.
+struct Tenant {
+    /// 0 if the slot has no row.
     row: u32,
     /// The tick of the row's first entry in the latest example that had it.
     seen: u32,
 }
 
-/// An open-addressed table from slot to row.
+/// A way to keep a [`Tenant`] per slot.
+trait Bucket: Pod {
+    /// Where to start looking for `slot` among so many buckets.
+    fn home(slot: u32, buckets: usize) -> usize;
+    /// The bucket that holds `slot`, or the empty one where it belongs.
+    fn probe(buckets: &[Self], slot: u32) -> usize;
+    fn row(&self) -> u32;
+    /// Makes this the bucket of `slot`.
+    fn claim(&mut self, slot: u32) -> &mut Tenant;
+}
+
+/// A bucket for every slot: no probing, but memory for all of them.
+impl Bucket for Tenant {
+    #[inline(always)]
+    fn home(slot: u32, _: usize) -> usize {
+        slot as usize
+    }
+    #[inline(always)]
+    fn probe(_: &[Self], slot: u32) -> usize {
+        slot as usize
+    }
+    #[inline(always)]
+    fn row(&self) -> u32 {
+        self.row
+    }
+    #[inline(always)]
+    fn claim(&mut self, _: u32) -> &mut Tenant {
+        self
+    }
+}
+
+/// A bucket of an open-addressed table, at most half full.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Keyed {
+    slot: u32,
+    tenant: Tenant,
+}
+
+impl Bucket for Keyed {
+    #[inline(always)]
+    fn home(slot: u32, buckets: usize) -> usize {
+        // Fibonacci hashing, which spreads runs of numbered features without collisions.
+        ((u64::from(slot.wrapping_mul(0x9E37_79B1)) * buckets as u64) >> 32) as usize
+    }
+    #[inline(always)]
+    fn probe(buckets: &[Self], slot: u32) -> usize {
+        let mut at = Self::home(slot, buckets.len());
+        while buckets[at].slot != slot && buckets[at].tenant.row != 0 {
+            at = (at + 1) & (buckets.len() - 1);
+        }
+        at
+    }
+    #[inline(always)]
+    fn row(&self) -> u32 {
+        self.tenant.row
+    }
+    #[inline(always)]
+    fn claim(&mut self, slot: u32) -> &mut Tenant {
+        self.slot = slot;
+        &mut self.tenant
+    }
+}
+
+enum Table {
+    Sparse(Pages<Keyed>),
+    /// Taken once it is no more than a few times the size of the sparse one.
+    Full(Pages<Tenant>),
+}
+
+/// Runs the same expression on either kind of table.
+macro_rules! with_buckets {
+    ($table:expr, |$buckets:ident| $body:expr) => {
+        match $table {
+            Table::Sparse($buckets) => $body,
+            Table::Full($buckets) => $body,
+        }
+    };
+}
+
+/// The row of each slot in use.
 ///
 /// Rows are numbered by first use, so frequent features sit together and win their home buckets.
 pub struct Index {
-    buckets: Pages<Bucket>,
+    table: Table,
     /// The slot of each row.
     slots: Vec<u32>,
+    /// The rows that fit before anything has to grow.
+    capacity: usize,
     slot_mask: u32,
     /// Counts entries. It starts at 1, so that a fresh bucket looks long unseen.
     tick: u32,
@@ -41,26 +123,72 @@ pub struct Index {
 const PREFETCH_DISTANCE: usize = 24;
 
 #[inline(always)]
-fn home(slot: u32, buckets: usize) -> usize {
-    // Fibonacci hashing, which spreads runs of numbered features without collisions.
-    ((u64::from(slot.wrapping_mul(0x9E37_79B1)) * buckets as u64) >> 32) as usize
+fn row_of<B: Bucket>(buckets: &[B], slot: u32) -> u32 {
+    buckets[B::probe(buckets, slot)].row()
 }
 
-/// The bucket that holds `slot`, or the empty one where it belongs.
 #[inline(always)]
-fn probe(buckets: &[Bucket], slot: u32) -> usize {
-    let mut at = home(slot, buckets.len());
-    while buckets[at].slot != slot && buckets[at].row != 0 {
-        at = (at + 1) & (buckets.len() - 1);
+fn request<B: Bucket>(buckets: &[B], slot: u32) {
+    prefetch(buckets, B::home(slot, buckets.len()));
+}
+
+/// The tenant of `slot`, which gets the next row if it has none.
+#[inline(always)]
+fn settle<'b, B: Bucket>(buckets: &'b mut [B], slots: &mut Vec<u32>, slot: u32) -> &'b mut Tenant {
+    let tenant = buckets[B::probe(buckets, slot)].claim(slot);
+    if tenant.row == 0 {
+        tenant.row = slots.len() as u32;
+        slots.push(slot);
     }
-    at
+    tenant
+}
+
+/// For each of the first `len` hashes, a later one to prefetch; near the end, any.
+#[inline(always)]
+fn later(hashes: &[u32], len: usize) -> &[u32] {
+    &hashes[PREFETCH_DISTANCE.min(hashes.len() - len)..][..len]
+}
+
+#[inline(never)]
+fn find<B: Bucket>(buckets: &[B], mask: u32, hashes: &[u32], out: &mut [Entry]) {
+    let later = later(hashes, out.len());
+    for ((entry, hash), later) in out.iter_mut().zip(hashes).zip(later) {
+        request(buckets, later & mask);
+        entry.row = row_of(buckets, hash & mask);
+    }
+}
+
+#[inline(never)]
+fn insert<B: Bucket>(
+    buckets: &mut [B],
+    slots: &mut Vec<u32>,
+    (mask, tick): (u32, u32),
+    hashes: &[u32],
+    out: &mut [Entry],
+) {
+    let later = later(hashes, out.len());
+    for (at, ((entry, hash), later)) in out.iter_mut().zip(hashes).zip(later).enumerate() {
+        request(buckets, later & mask);
+        let tenant = settle(buckets, slots, hash & mask);
+        // A tick from before this example wraps around to a huge distance.
+        let first = tenant.seen.wrapping_sub(tick).min(at as u32);
+        tenant.seen = tick + first;
+        *entry = Entry { row: tenant.row, first };
+    }
+}
+
+fn refill<B: Bucket>(buckets: &mut [B], slots: &[u32]) {
+    for (row, &slot) in slots.iter().enumerate().skip(1) {
+        request(buckets, slots.get(row + PREFETCH_DISTANCE).copied().unwrap_or(0));
+        buckets[B::probe(buckets, slot)].claim(slot).row = row as u32;
+    }
 }
 
 impl Index {
     /// An empty index over 2^`bits` slots.
     pub fn new(bits: u32) -> Result<Self> {
-        let slot_mask = ((1u64 << bits) - 1) as u32;
-        Ok(Self { buckets: Pages::zeroed(256)?, slots: vec![0], slot_mask, tick: 1 })
+        let (table, slot_mask) = (Table::Sparse(Pages::zeroed(2)?), ((1u64 << bits) - 1) as u32);
+        Ok(Self { table, slots: vec![0], capacity: 1, slot_mask, tick: 1 })
     }
 
     /// The number of rows, counting row 0.
@@ -80,98 +208,92 @@ impl Index {
 
     /// The row of a hash, or 0.
     pub fn row(&self, hash: u32) -> usize {
-        self.buckets[probe(&self.buckets, self.slot(hash))].row as usize
+        with_buckets!(&self.table, |buckets| row_of(buckets, self.slot(hash))) as usize
     }
 
-    /// Appends the entries for `hashes`, giving no slot a new row.
-    pub fn find(&self, hashes: &[u32], out: &mut Vec<Entry>) {
-        let buckets = &*self.buckets;
-        out.extend(hashes.iter().enumerate().map(|(at, &hash)| {
-            if let Some(&later) = hashes.get(at + PREFETCH_DISTANCE) {
-                prefetch(buckets, home(self.slot(later), buckets.len()));
-            }
-            Entry { row: buckets[probe(buckets, self.slot(hash))].row, first: 0 }
-        }));
-    }
-
-    /// Appends the entries of the example made of the first `len` hashes, giving new slots rows.
-    /// The hashes after those are prefetched.
-    pub fn insert(&mut self, hashes: &[u32], len: usize, out: &mut Vec<Entry>) -> Result<()> {
-        self.reserve(len)?;
-        if self.tick > u32::MAX - 2 * limits::FEATURES as u32 {
-            self.buckets.iter_mut().for_each(|bucket| bucket.seen = 0);
-            self.tick = 1;
+    /// Fills `out` with the entries of the first hashes, giving no slot a new row.
+    pub fn find(&self, hashes: &[u32], out: &mut [Entry]) {
+        // In parts, since each needs hashes after it to prefetch.
+        for (nth, part) in out.chunks_mut(256).enumerate() {
+            with_buckets!(&self.table, |buckets| find(
+                buckets,
+                self.slot_mask,
+                &hashes[256 * nth..],
+                part
+            ));
         }
-        let (buckets, slots) = (&mut *self.buckets, &mut self.slots);
-        let (start, mask) = (self.tick, self.slot_mask);
-        out.extend(hashes[..len].iter().enumerate().map(|(at, &hash)| {
-            if let Some(&later) = hashes.get(at + PREFETCH_DISTANCE) {
-                prefetch(buckets, home(later & mask, buckets.len()));
-            }
-            let slot = hash & mask;
-            let bucket = &mut buckets[probe(buckets, slot)];
-            if bucket.row == 0 {
-                *bucket = Bucket { slot, row: slots.len() as u32, seen: 0 };
-                slots.push(slot);
-            }
-            // A tick from before this example wraps around to a huge distance.
-            let first = bucket.seen.wrapping_sub(start).min(at as u32);
-            bucket.seen = start + first;
-            Entry { row: bucket.row, first }
-        }));
-        self.tick += len as u32;
+    }
+
+    /// Fills `out` with the entries of the example made of the first hashes, giving new slots
+    /// rows. The hashes after those are prefetched.
+    #[inline]
+    pub fn insert(&mut self, hashes: &[u32], out: &mut [Entry]) -> Result<()> {
+        self.reserve(out.len())?;
+        if self.tick > u32::MAX - 2 * limits::FEATURES as u32 {
+            self.rebuild();
+        }
+        let key = (self.slot_mask, self.tick);
+        with_buckets!(&mut self.table, |buckets| insert(
+            buckets,
+            &mut self.slots,
+            key,
+            hashes,
+            out
+        ));
+        self.tick += out.len() as u32;
         Ok(())
     }
 
     /// The row of a slot, made if need be.
     pub fn insert_slot(&mut self, slot: u32) -> Result<usize> {
         self.reserve(1)?;
-        let at = probe(&self.buckets, slot);
-        if self.buckets[at].row == 0 {
-            self.buckets[at] = Bucket { slot, row: self.slots.len() as u32, seen: 0 };
-            self.slots.push(slot);
-        }
-        Ok(self.buckets[at].row as usize)
+        Ok(with_buckets!(&mut self.table, |buckets| settle(buckets, &mut self.slots, slot).row)
+            as usize)
     }
 
     /// Forgets all but the first `rows` rows.
     pub fn truncate(&mut self, rows: usize) {
         if rows < self.rows() {
             self.slots.truncate(rows);
-            self.buckets.fill(Bucket::zeroed());
-            self.refill();
+            self.rebuild();
         }
     }
 
-    /// Makes room for `more` rows, keeping half of the buckets empty.
+    /// Makes room for `more` rows.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result<()> {
         let rows = (self.rows() + more).min(self.slot_mask as usize + 2);
-        if 2 * rows > self.buckets.len() { self.grow(rows) } else { Ok(()) }
+        if rows > self.capacity { self.grow(rows) } else { Ok(()) }
     }
 
     #[cold]
     fn grow(&mut self, rows: usize) -> Result<()> {
-        let buckets = (2 * rows).next_power_of_two();
-        ensure_available(if buckets > 1 << 32 {
-            usize::MAX / 2
-        } else {
-            buckets * size_of::<Bucket>()
-        })?;
-        self.slots.try_reserve_exact(buckets / 2 - self.rows())?;
-        self.buckets = Pages::zeroed(buckets)?;
-        self.refill();
+        let (capacity, slots) = (rows.next_power_of_two().max(128), self.slot_mask as usize + 1);
+        if rows > u32::MAX as usize {
+            return Err(Error::Memory("the model has as many rows as it can number".into()));
+        }
+        self.slots.try_reserve_exact(capacity - self.rows())?;
+        if let Table::Sparse(_) = self.table {
+            self.table = if slots <= (8 * capacity).max(1 << 16) {
+                ensure_available(slots * size_of::<Tenant>())?;
+                Table::Full(Pages::zeroed(slots)?)
+            } else {
+                ensure_available(2 * capacity * size_of::<Keyed>())?;
+                Table::Sparse(Pages::zeroed(2 * capacity)?)
+            };
+            with_buckets!(&mut self.table, |buckets| refill(buckets, &self.slots));
+        }
+        self.capacity = capacity;
         Ok(())
     }
 
-    fn refill(&mut self) {
-        let buckets = &mut *self.buckets;
-        for (row, &slot) in self.slots.iter().enumerate().skip(1) {
-            if let Some(&later) = self.slots.get(row + PREFETCH_DISTANCE) {
-                prefetch(buckets, home(later, buckets.len()));
-            }
-            buckets[probe(buckets, slot)] = Bucket { slot, row: row as u32, seen: 0 };
-        }
+    #[cold]
+    fn rebuild(&mut self) {
+        with_buckets!(&mut self.table, |buckets| {
+            buckets.fill(Zeroable::zeroed());
+            refill(buckets, &self.slots);
+        });
+        self.tick = 1;
     }
 }
 
@@ -180,8 +302,8 @@ mod tests {
     use super::*;
 
     fn insert(index: &mut Index, hashes: &[u32]) -> Vec<(u32, u32)> {
-        let mut entries = Vec::new();
-        index.insert(hashes, hashes.len(), &mut entries).unwrap();
+        let mut entries = vec![Entry::default(); hashes.len()];
+        index.insert(hashes, &mut entries).unwrap();
         entries.iter().map(|entry| (entry.row, entry.first)).collect()
     }
 
@@ -195,10 +317,13 @@ mod tests {
 
     #[test]
     fn rows_survive_growth_and_truncation() {
-        let mut index = Index::new(32).unwrap();
-        (0..5000).for_each(|n| drop(insert(&mut index, &[n * 7919])));
-        index.truncate(3001);
-        let expected = |n| if n < 3000 { n as usize + 1 } else { 0 };
-        assert!((0..5000).all(|n| index.row(n * 7919) == expected(n)));
+        // With 17 bits the table turns from sparse to full on the way.
+        for bits in [17, 32] {
+            let mut index = Index::new(bits).unwrap();
+            (0..20_000).for_each(|n| drop(insert(&mut index, &[n * 7919])));
+            index.truncate(3001);
+            let expected = |n| if n < 3000 { n as usize + 1 } else { 0 };
+            assert!((0..20_000).all(|n| index.row(n * 7919) == expected(n)));
+        }
     }
 }

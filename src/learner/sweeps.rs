@@ -14,10 +14,15 @@ use super::math::{clip, pow};
 use super::simd::{Lanes, Mask, Real, prefetch};
 use super::{Bounds, Entry, LaneTotals, Loss, Pace, Rule, WIDTH};
 
-/// How many entries ahead rows are requested from memory. Entry lists are padded by as much.
-pub const PREFETCH_DISTANCE: usize = 32;
+/// The most entries ahead that rows are requested from memory. Entry lists are padded by as much.
+pub const PREFETCH_DISTANCE: usize = 320;
+/// A bank this small stays in the cache, and prefetching would only cost instructions.
+const CACHED_BYTES: usize = 1 << 18;
+/// From this many entries on, a score is summed in four parts, which the processor overlaps.
+const LONG_EXAMPLE: usize = 64;
 
-const MIN_SUM: f32 = 1e-36;
+/// 2^-90. Sums start here rather than at 0, so that every rate is finite.
+const MIN_SUM: f32 = 1.0 / (1u128 << 90) as f32;
 /// Adding at most this much, an f32 sum stops growing before it overflows.
 const MAX_GRADIENT: f32 = 1e30;
 const MIN_SCALE: f32 = 1e-37;
@@ -34,10 +39,11 @@ pub struct Features<'a> {
 }
 
 impl<'a> Features<'a> {
-    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more items.
+    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more items. With
+    /// `candidates`, a whole group is scored before any is learned, so rows are needed earlier.
     #[inline(always)]
-    pub fn new(padded: &'a [Entry], values: &'a [f32]) -> Self {
-        let ahead = &padded[PREFETCH_DISTANCE..][..values.len()];
+    pub fn new(padded: &'a [Entry], values: &'a [f32], candidates: bool) -> Self {
+        let ahead = &padded[if candidates { PREFETCH_DISTANCE } else { 32 }..][..values.len()];
         Self { entries: &padded[..values.len()], values, ahead }
     }
 
@@ -158,7 +164,21 @@ fn score<const N: usize, V: Lanes<N>>(
 ) -> V {
     let mut sum = V::splat(initial);
     if !rule.is_penalised() {
-        for (entry, &value) in features.entries.iter().zip(features.values) {
+        let (mut entries, mut values) = (features.entries, features.values);
+        if entries.len() >= LONG_EXAMPLE {
+            let (fours, four_values);
+            ((fours, entries), (four_values, values)) =
+                (entries.as_chunks::<4>(), values.as_chunks::<4>());
+            let mut parts = [V::splat(0.0); 4];
+            for (four, values) in fours.iter().zip(four_values) {
+                for at in 0..4 {
+                    parts[at] = parts[at]
+                        + V::load(&cells[four[at].row as usize][0]) * V::splat(values[at]);
+                }
+            }
+            sum = sum + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
+        }
+        for (entry, &value) in entries.iter().zip(values) {
             sum = sum + V::load(&cells[entry.row as usize][0]) * V::splat(value);
         }
         return sum;
@@ -187,7 +207,10 @@ impl<const N: usize> Learner<'_, N> {
     /// The unclipped scores of `features`, on top of `initial`.
     #[inline(always)]
     pub fn score<V: Lanes<N>>(&self, features: Features, initial: f32) -> V {
-        score(&self.rule, self.cells, self.totals, features, initial)
+        V::apart(
+            #[inline(always)]
+            move || score(&self.rule, self.cells, self.totals, features, initial),
+        )
     }
 
     /// Requests the rows that follow `features`. A first sweep does this on its way.
@@ -212,7 +235,10 @@ impl<const N: usize> Learner<'_, N> {
         let (wrong, slope) = self.rule.slope(p, y);
         let active = wrong & V::splat(0.0).less(goal.importance);
         if !active.any() {
-            return self.prefetch(parts[0].0);
+            for &(features, _) in parts {
+                self.prefetch(features);
+            }
+            return;
         }
         let mut sweep = Sweep::new(active, goal.importance * (slope * slope));
         for &(features, _) in parts {
@@ -226,12 +252,22 @@ impl<const N: usize> Learner<'_, N> {
     /// The first sweep, over one part of an example.
     #[inline(always)]
     pub fn measure<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, features: Features) {
+        V::apart(
+            #[inline(always)]
+            move || self.measure_by_mode(sweep, features),
+        );
+    }
+
+    #[inline(always)]
+    fn measure_by_mode<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, features: Features) {
         if !self.rule.is_standard() {
-            self.measure_any::<V, false>(sweep, features);
+            self.measure_any::<V, false, true>(sweep, features);
         } else if self.scales.is_empty() {
             self.measure_ones(sweep, features);
+        } else if size_of_val(self.cells) <= CACHED_BYTES {
+            self.measure_any::<V, true, false>(sweep, features);
         } else {
-            self.measure_any::<V, true>(sweep, features);
+            self.measure_any::<V, true, true>(sweep, features);
         }
     }
 
@@ -256,7 +292,7 @@ impl<const N: usize> Learner<'_, N> {
     }
 
     #[inline(always)]
-    fn measure_any<V: Lanes<N>, const STANDARD: bool>(
+    fn measure_any<V: Lanes<N>, const STANDARD: bool, const PREFETCH: bool>(
         &mut self,
         sweep: &mut Sweep<V>,
         features: Features,
@@ -269,22 +305,28 @@ impl<const N: usize> Learner<'_, N> {
         for ((entry, &value), later) in
             features.entries.iter().zip(features.values).zip(features.ahead)
         {
-            prefetch(cells, later.row as usize);
-            let cell = &mut cells[entry.row as usize];
-            let (mut x, mut inverse) = (c(value), c(1.0));
-            if normalized {
+            if PREFETCH {
+                prefetch(cells, later.row as usize);
                 prefetch(scales, later.row as usize);
+            }
+            let cell = &mut cells[entry.row as usize];
+            let (x, mut inverse) = (c(value), c(1.0));
+            let squared;
+            if normalized {
                 let scales = &mut scales[entry.row as usize];
                 inverse = V::load(scales);
-                let outgrown =
-                    active & (inverse.equals(c(0.0)) | c(1.0).less((x * inverse) * (x * inverse)));
+                let scaled = (x * inverse) * (x * inverse);
+                let outgrown = active & (inverse.equals(c(0.0)) | c(1.0).less(scaled));
                 if outgrown.any() {
                     inverse = rescale(rule, cell, inverse, outgrown, value);
                     *scales = inverse.store();
+                    squared = (x * inverse) * (x * inverse);
+                } else {
+                    squared = scaled;
                 }
-                x = x * inverse;
+            } else {
+                squared = (x * x).at_most(c(MAX_GRADIENT));
             }
-            let squared = if normalized { x * x } else { (x * x).at_most(c(MAX_GRADIENT)) };
             let rate = if adaptive {
                 let old = V::load(&cell[1]);
                 let more = if normalized {
@@ -342,7 +384,11 @@ impl<const N: usize> Learner<'_, N> {
         let step = clip(step * sweep.multiplier, V::splat(-MAX_STEP), V::splat(MAX_STEP));
         for &(features, sign) in parts {
             if sign != 0.0 {
-                self.apply(sweep.active, step * V::splat(sign), features);
+                let (learner, active, step) = (&mut *self, sweep.active, step * V::splat(sign));
+                V::apart(
+                    #[inline(always)]
+                    move || learner.apply(active, step, features),
+                );
             }
         }
         if self.rule.is_penalised() {

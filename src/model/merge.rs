@@ -207,7 +207,8 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
         cost_size: sum(|c| c.cost_size),
         ..Counters::default()
     };
-    merged.rate_factor = views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
+    merged.rate_factor =
+        views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
     for view in views.iter().chain([origin]) {
         let range = counters(view).range;
         [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));
@@ -299,7 +300,7 @@ fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
     let has_sum = changes.iter().any(|(slot, _)| slot.sum > 0.0);
     Slot {
         weight: (weighted / changes.iter().map(say).sum::<f64>()) as f32,
-        sum: if has_sum { (start + all_added).clamp(1e-36, 1e37) as f32 } else { 0.0 },
+        sum: if has_sum { (start + all_added).clamp(1e-27, 1e37) as f32 } else { 0.0 },
         inverse_scale,
     }
 }

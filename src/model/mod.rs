@@ -92,10 +92,14 @@ impl Model {
     /// Replaces the options. Those that give the stored numbers their meaning cannot change.
     pub fn set_options(&mut self, options: Options) -> Result<()> {
         check(&options, &self.course.classes)?;
+        // A regression on -1 and 1 may be used as a binary classifier, as in VW.
+        let to_binary = (self.options.reduction, options.reduction)
+            == (Reduction::Regression, Reduction::Binary);
         let structure = |o: &Options| {
             let features = serde_json::to_value(&o.features).unwrap_or_default();
             serde_json::json!({
-                "reduction": o.reduction, "bits": o.bits, "features": features, "members": o.members(),
+                "reduction": if to_binary { Reduction::Binary } else { o.reduction },
+                "bits": o.bits, "features": features, "members": o.members(),
                 "adaptive": o.rule.adaptive, "normalized": o.rule.normalized,
             })
         };
@@ -108,6 +112,10 @@ impl Model {
         }
         if self.options.rule.is_penalised() && !options.rule.is_penalised() {
             self.pay_penalties();
+        }
+        if to_binary {
+            self.course.classes =
+                Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
         }
         self.options = options;
         self.make_room(true)

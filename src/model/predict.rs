@@ -8,10 +8,10 @@ use crate::reductions::{Reduction, class_scores, first_highest};
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
     pub fn lane_scores(&self, batch: &Batch) -> Vec<f32> {
-        let mut entries = Vec::with_capacity(batch.entries.hashes.len() + PREFETCH_DISTANCE);
-        self.index.find(&batch.entries.hashes, &mut entries);
-        entries.extend([Entry::default(); PREFETCH_DISTANCE]);
-        let features = Features::new(&entries, &batch.entries.values);
+        let hashes = &batch.entries.hashes;
+        let mut entries = vec![Entry::default(); hashes.len() + PREFETCH_DISTANCE];
+        self.index.find(hashes, &mut entries[..hashes.len()]);
+        let features = Features::new(&entries, &batch.entries.values, false);
         let (parsed, rule) = (&batch.parsed, &self.options.rule);
         if !self.options.reduction.has_candidates() {
             let item =

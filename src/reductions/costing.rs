@@ -43,18 +43,9 @@ pub(super) fn draw(options: &Options, lesson: &Lesson, member: u32) -> f32 {
     random::uniform(random::sequence(options.seed, lesson.ordinal), u64::from(member))
 }
 
-/// Replaces each importance by 1 or 0. `members` has the member of each lane.
-#[inline]
-pub(super) fn sample(
-    options: &Options,
-    lesson: &Lesson,
-    members: &[u32; WIDTH],
-    ceiling: f32,
-    importances: &mut [f32; WIDTH],
-) {
-    for (importance, &member) in importances.iter_mut().zip(members) {
-        *importance = f32::from(draw(options, lesson, member) < *importance / ceiling);
-    }
+/// The draws of a bank whose lanes are these members.
+pub(super) fn draws(options: &Options, lesson: &Lesson, members: &[u32; WIDTH]) -> [f32; WIDTH] {
+    members.map(|member| draw(options, lesson, member))
 }
 
 /// A weight above Z would silently count as Z.

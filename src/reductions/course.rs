@@ -31,7 +31,14 @@ pub struct Counters {
 impl Default for Counters {
     fn default() -> Self {
         let range = Bounds::default();
-        Self { range, examples: 0, importance: 0.0, cost_spread: 0.0, cost_size: 0.0, rate_factor: 1.0 }
+        Self {
+            range,
+            examples: 0,
+            importance: 0.0,
+            cost_spread: 0.0,
+            cost_size: 0.0,
+            rate_factor: 1.0,
+        }
     }
 }
 

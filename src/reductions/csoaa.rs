@@ -4,7 +4,6 @@
 
 use std::ops::Range;
 
-use super::lanes::LaneGoals;
 use super::{Counters, Lesson, Lessons, Outcome, Role, Teacher};
 use crate::example::Parsed;
 use crate::learner::simd::Real;
@@ -78,43 +77,40 @@ pub(super) fn set_unit(
     Bounds { low, high }
 }
 
-/// Sets the goals of the bank whose first lane is `first`.
+/// The costs of the bank whose first lane is `first`; NaN where there is none.
 #[inline(always)]
-pub(super) fn fill(
+pub(super) fn costs_of_bank(sorted: &[(u32, f32)], first: u32) -> [f32; WIDTH] {
+    let own = sorted.get(first as usize..).and_then(|rest| rest.first_chunk::<WIDTH>());
+    // Positions are sorted and distinct, so the last one shows if these are the bank's classes.
+    if let Some(own) = own.filter(|own| own[WIDTH - 1].0 == first + WIDTH as u32 - 1) {
+        return std::array::from_fn(|lane| own[lane].1);
+    }
+    let mut costs = [f32::NAN; WIDTH];
+    for &(position, cost) in &sorted[sorted.partition_point(|&(position, _)| position < first)..] {
+        let Some(lane) = costs.get_mut((position - first) as usize) else { break };
+        *lane = cost;
+    }
+    costs
+}
+
+/// The lower and upper bounds of a bank's lanes. VW stretches the range class by class, so each
+/// sees only the costs listed up to its own.
+#[cold]
+pub(super) fn stretching_bounds(
     rule: &Rule,
     lessons: &Lessons,
     lesson: &Lesson,
     first: u32,
-    goals: &mut LaneGoals,
-) {
-    let sorted = lessons.sorted(lesson);
-    let own = sorted.get(first as usize..).and_then(|rest| rest.first_chunk::<WIDTH>());
-    match own {
-        // Sorted and distinct, so these are exactly the bank's classes.
-        Some(own) if own[WIDTH - 1].0 == first + WIDTH as u32 - 1 => {
-            goals.target = own.map(|(_, cost)| cost);
-        }
-        _ => {
-            goals.target = [f32::NAN; WIDTH];
-            let from = sorted.partition_point(|&(position, _)| position < first);
-            for &(position, cost) in sorted[from..].iter().take(WIDTH) {
-                let Some(target) = goals.target.get_mut((position - first) as usize) else { break };
-                *target = cost;
-            }
+) -> [[f32; WIDTH]; 2] {
+    let (mut range, mut bounds) = (lesson.range, [[0.0; WIDTH]; 2]);
+    for &(position, cost) in lessons.listed(lesson) {
+        range.widen(cost);
+        if let Some(lane) = position.checked_sub(first).filter(|&lane| lane < WIDTH as u32) {
+            let Bounds { low, high } = rule.bounds(range);
+            (bounds[0][lane as usize], bounds[1][lane as usize]) = (low, high);
         }
     }
-    goals.importance = goals.target.map(|cost| if cost.is_nan() { 0.0 } else { lesson.importance });
-    if lesson.widens {
-        // VW stretches the range class by class, so each sees only the costs listed up to its own.
-        let mut range = lesson.range;
-        for &(position, cost) in lessons.listed(lesson) {
-            range.widen(cost);
-            if let Some(lane) = position.checked_sub(first).filter(|&lane| lane < WIDTH as u32) {
-                let Bounds { low, high } = rule.bounds(range);
-                (goals.low[lane as usize], goals.high[lane as usize]) = (low, high);
-            }
-        }
-    }
+    bounds
 }
 
 /// Picks the allowed class whose score times `sign` is highest. The loss is its regret.

@@ -4,9 +4,6 @@ use super::{Reduction, Role, Work, costing, csoaa, oaa, woaa};
 use crate::learner::simd::{Kernel, Lanes};
 use crate::learner::{Bank, Goal, WIDTH};
 
-/// A goal per lane, in memory.
-pub(super) type LaneGoals = Goal<[f32; WIDTH]>;
-
 pub(super) struct Independent<'a> {
     pub work: Work<'a>,
     pub bank: &'a mut Bank<WIDTH>,
@@ -23,42 +20,49 @@ impl Kernel for Independent<'_> {
         let Self { work, bank, at, rates } = self;
         let (options, lessons) = (work.options, work.lessons);
         let (first, per_class) = ((at * WIDTH) as u32, options.members() as u32);
-        let classes = std::array::from_fn(|lane| (first + lane as u32) / per_class);
+        let classes =
+            V::load(&std::array::from_fn(|lane| ((first + lane as u32) / per_class) as f32));
         let members = std::array::from_fn(|lane| (first + lane as u32) % per_class);
         let mut learner = bank.learner(&options.rule, rates);
-        let mut scores = Vec::with_capacity(lessons.list.len());
-        for (nth, lesson) in lessons.list.iter().enumerate() {
+        let mut scores = vec![[0.0; WIDTH]; lessons.list.len()];
+        for (nth, (lesson, scores)) in lessons.list.iter().zip(&mut scores).enumerate() {
             let (features, initial) = work.example(nth);
             let score: V = learner.score(features, initial);
-            scores.push(score.store());
+            *scores = score.store();
             if lesson.role != Role::Learned {
                 learner.prefetch(features);
                 continue;
             }
             let bounds = options.rule.bounds(lesson.range);
-            let (low, high) = ([bounds.low; WIDTH], [bounds.high; WIDTH]);
-            let mut goals = Goal { target: [0.0; WIDTH], importance: [0.0; WIDTH], low, high };
+            let (mut low, mut high) = (V::splat(bounds.low), V::splat(bounds.high));
             let weights = woaa::weights(options.reduction, lesson.known);
-            match options.reduction {
-                Reduction::Csoaa => csoaa::fill(&options.rule, lessons, lesson, first, &mut goals),
-                Reduction::Binary => {
-                    goals.target = [lesson.target; WIDTH];
-                    goals.importance =
-                        classes.map(|class| f32::from(class == 0) * lesson.importance);
+            let (zero, weight) = (V::splat(0.0), V::splat(lesson.importance));
+            let (target, mut importance) = match options.reduction {
+                Reduction::Csoaa => {
+                    if lesson.widens {
+                        let [lows, highs] =
+                            csoaa::stretching_bounds(&options.rule, lessons, lesson, first);
+                        (low, high) = (V::load(&lows), V::load(&highs));
+                    }
+                    let costs = V::load(&csoaa::costs_of_bank(lessons.sorted(lesson), first));
+                    (costs, V::select(costs.equals(costs), weight, zero))
                 }
-                _ => oaa::fill(lesson, &classes, weights, &mut goals),
-            }
-            if let Some(sampling) = options.costing {
-                let ceiling = sampling.max_weight * weights[0];
-                costing::sample(options, lesson, &members, ceiling, &mut goals.importance);
-            }
-            let goal = Goal {
-                target: V::load(&goals.target),
-                importance: V::load(&goals.importance),
-                low: V::load(&goals.low),
-                high: V::load(&goals.high),
+                Reduction::Binary => {
+                    (V::splat(lesson.target), V::select(classes.equals(zero), weight, zero))
+                }
+                _ => oaa::goal(lesson, classes, weights),
             };
-            learner.update(&[(features, 1.0)], score, goal, lesson.pace);
+            if let Some(sampling) = options.costing {
+                let draws = V::load(&costing::draws(options, lesson, &members));
+                let kept = draws.less(importance / V::splat(sampling.max_weight * weights[0]));
+                importance = V::select(kept, V::splat(1.0), zero);
+            }
+            learner.update(
+                &[(features, 1.0)],
+                score,
+                Goal { target, importance, low, high },
+                lesson.pace,
+            );
         }
         scores.into_flattened()
     }

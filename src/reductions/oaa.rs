@@ -1,9 +1,8 @@
 //! One-against-all: a learner per class, with target 1 for the example's class and -1 otherwise.
 
-use super::lanes::LaneGoals;
 use super::{Lesson, Lessons, Teacher};
 use crate::example::Parsed;
-use crate::learner::simd::Real;
+use crate::learner::simd::{Kernel, Lanes, Level, Mask, Real};
 use crate::learner::{WIDTH, sigmoid};
 use crate::model::Classes;
 
@@ -19,41 +18,60 @@ pub(super) fn prepare(
     Ok(())
 }
 
-/// `classes` has the class of each lane, and `weights` the factors for positives and negatives.
+/// The targets and importances of lanes with these `classes`. `weights` has the factors for
+/// positives and for negatives.
 #[inline(always)]
-pub(super) fn fill(
-    lesson: &Lesson,
-    classes: &[u32; WIDTH],
-    weights: [f32; 2],
-    goals: &mut LaneGoals,
-) {
-    let [positive, negative] = weights.map(|weight| (weight * lesson.importance).min(f32::MAX));
-    for (lane, &class) in classes.iter().enumerate() {
-        let importance = if class == lesson.class { positive } else { negative };
-        goals.target[lane] = if class == lesson.class { 1.0 } else { -1.0 };
-        goals.importance[lane] = if class < lesson.known { importance } else { 0.0 };
+pub(super) fn goal<V: Real>(lesson: &Lesson, classes: V, weights: [f32; 2]) -> (V, V) {
+    let c = V::splat;
+    let positive = classes.equals(c(lesson.class as f32));
+    let importance = (V::select(positive, c(weights[0]), c(weights[1])) * c(lesson.importance))
+        .at_most(c(f32::MAX));
+    (
+        V::select(positive, c(1.0), c(-1.0)),
+        V::select(classes.less(c(lesson.known as f32)), importance, c(0.0)),
+    )
+}
+
+/// Finds the first and last position of the highest score.
+struct Summit<'a>(&'a [f32]);
+
+impl Kernel for Summit<'_> {
+    type Output = (usize, usize);
+
+    #[inline(always)]
+    fn run<V: Lanes<WIDTH>>(self) -> (usize, usize) {
+        let scores = self.0;
+        let Some(tail) = scores.last_chunk() else {
+            let top = scores.iter().fold(f32::MIN, |top, score| score.at_least(top));
+            let bits =
+                scores.iter().rev().fold(0u32, |bits, &score| bits << 1 | u32::from(score == top));
+            return (bits.trailing_zeros() as usize % 32, (bits | 1).ilog2() as usize);
+        };
+        // The tail overlaps the last whole group, which does no harm.
+        let mut tops = V::load(tail).at_least(V::splat(f32::MIN));
+        for group in scores.as_chunks().0 {
+            tops = V::load(group).at_least(tops);
+        }
+        let top = V::splat(tops.highest());
+        let (mut first, mut last) = (usize::MAX, 0);
+        for start in (0..scores.len()).step_by(WIDTH) {
+            let start = start.min(scores.len() - WIDTH);
+            let bits = V::load(&scores[start..].as_chunks().0[0]).equals(top).bits();
+            let found =
+                (start + bits.trailing_zeros() as usize, start + (bits | 1).ilog2() as usize);
+            (first, last) = std::hint::select_unpredictable(
+                bits != 0,
+                (first.min(found.0), found.1),
+                (first, last),
+            );
+        }
+        (first.min(last), last)
     }
 }
 
-/// The first and last position of the highest score.
 #[inline]
 fn summit(scores: &[f32]) -> (usize, usize) {
-    // Two passes without a data-dependent branch vectorise; one pass that tracks the winner does not.
-    let (groups, rest) = scores.as_chunks::<8>();
-    let tops = groups.iter().fold([f32::MIN; 8], |tops, group| {
-        std::array::from_fn(|lane| group[lane].at_least(tops[lane]))
-    });
-    let top = tops.iter().chain(rest).fold(f32::MIN, |top, score| score.at_least(top));
-    let (mut winners, mut positions) = (0u32, 0u32);
-    for (position, &score) in (0u32..).zip(scores) {
-        winners += u32::from(score == top);
-        positions = positions.wrapping_add(if score == top { position } else { 0 });
-    }
-    if winners == 1 {
-        return (positions as usize, positions as usize);
-    }
-    let is_top = |&score: &f32| score == top;
-    (scores.iter().position(is_top).unwrap_or(0), scores.iter().rposition(is_top).unwrap_or(0))
+    Level::chosen().run(Summit(scores))
 }
 
 /// The first position of the highest score.

@@ -13,7 +13,10 @@ pub(super) fn prepare(teacher: &Teacher, label: f32, lesson: &mut Lesson) -> Res
         Loss::Logistic if label.abs() <= 1.0 => label,
         Loss::Hinge if label.abs() == 1.0 => label,
         loss => {
-            return Err(format!("found label {label}; the {} loss expects -1, 0 or 1", loss.name()));
+            return Err(format!(
+                "found label {label}; the {} loss expects -1, 0 or 1",
+                loss.name()
+            ));
         }
     };
     if lesson.role == Role::Learned && !options.class_weights.is_empty() && label.fract() == 0.0 {

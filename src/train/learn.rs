@@ -89,7 +89,7 @@ impl<'a> Stages for Training<'a> {
                 &self.options.rule,
                 model.index.rows(),
                 model.lanes(),
-                batch.all_ones,
+                batch.entries.all_ones,
             );
             if self.settings.audit || !fits {
                 planner.waiting = Some(plan);
@@ -108,7 +108,7 @@ impl<'a> Stages for Training<'a> {
         let outcome =
             crate::error::catch_panic(|| match (&planner.waiting, &self.settings.checkpoint) {
                 (Some(plan), _) => {
-                    planner.model.make_room(plan.batch.all_ones)?;
+                    planner.model.make_room(plan.batch.entries.all_ones)?;
                     if self.settings.audit { audit::print(planner.model, plan) } else { Ok(()) }
                 }
                 (None, Some((path, _))) => {
@@ -132,7 +132,11 @@ impl<'a> Stages for Training<'a> {
         let (batch, lessons) = (&*plan.batch, &plan.admitted.lessons);
         let all = batch.entries_of(lessons.first..lessons.first + lessons.list.len());
         let (first_entry, longest) = (all.start, plan.longest);
-        let features = Features::new(&plan.entries, &batch.entries.values[all]);
+        let features = Features::new(
+            &plan.entries,
+            &batch.entries.values[all],
+            self.options.reduction.has_candidates(),
+        );
         let work = Work { options: &self.options, batch, lessons, features, first_entry, longest };
         work.teach(shard, at, rates, Level::chosen())
     }

@@ -110,22 +110,22 @@ impl Plan {
         let all = batch.entries_of(lessons.first..lessons.first + lessons.list.len());
         let (mut entries, mut longest) = (Vec::new(), 0);
         entries.try_reserve_exact(all.len() + PREFETCH_DISTANCE)?;
+        entries.resize(all.len() + PREFETCH_DISTANCE, Entry::default());
         let (index, hashes): (&mut Index, _) = (&mut model.index, &batch.entries.hashes);
         for (example, lesson) in (lessons.first..).zip(&lessons.list) {
             let own = batch.entries_of(example..example + 1);
             longest = longest.max(own.len());
-            if lesson.role != Role::Learned || lesson.importance == 0.0 {
-                index.find(&hashes[own], &mut entries);
-                continue;
+            let out = &mut entries[own.start - all.start..own.end - all.start];
+            if lesson.role == Role::Learned && lesson.importance > 0.0 {
+                index.insert(&hashes[own.start..], out)?;
+            } else {
+                index.find(&hashes[own.start..], out);
             }
-            index.insert(&hashes[own.start..], own.len(), &mut entries)?;
             if let (true, Some(names)) = (model.options.keep_names, &batch.entries.names) {
-                own.for_each(|at| {
-                    model.names.add(entries[at - all.start].row as usize, names.get(at))
-                });
+                let known = own.zip(&*out).filter(|(_, entry)| entry.row > 0);
+                known.for_each(|(at, entry)| model.names.add(entry.row as usize, names.get(at)));
             }
         }
-        entries.extend([Entry::default(); PREFETCH_DISTANCE]);
         Ok(Self { batch: Arc::clone(batch), admitted, entries, longest })
     }
 }

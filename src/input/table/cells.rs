@@ -90,6 +90,9 @@ pub fn not_finite(found: &str) -> String {
 enum Bounds {
     Narrow(ScalarBuffer<i32>),
     Wide(ScalarBuffer<i64>),
+    /// Starts and lengths.
+    NarrowViews(ScalarBuffer<i32>, ScalarBuffer<i32>),
+    WideViews(ScalarBuffer<i64>, ScalarBuffer<i64>),
     /// The first item's number, and the size of each.
     Fixed(usize, usize),
 }
@@ -100,6 +103,12 @@ impl Bounds {
         let (start, end) = match self {
             Self::Narrow(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
             Self::Wide(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
+            Self::NarrowViews(starts, lens) => {
+                (starts[at] as usize, (starts[at] as usize).checked_add(lens[at] as usize)?)
+            }
+            Self::WideViews(starts, lens) => {
+                (starts[at] as usize, (starts[at] as usize).checked_add(lens[at] as usize)?)
+            }
             Self::Fixed(first, size) => ((first + at) * size, (first + at + 1) * size),
         };
         (start <= end && end <= within).then_some(start..end)
@@ -225,6 +234,20 @@ impl Cells {
             }
             DataType::List(_) => Storage::Lists(narrow(), Box::new(child()?)),
             DataType::LargeList(_) => Storage::Lists(wide(), Box::new(child()?)),
+            DataType::ListView(_) => {
+                let lens = ScalarBuffer::new(data.buffers()[1].clone(), offset, len);
+                Storage::Lists(
+                    Bounds::NarrowViews(typed(data, offset, len), lens),
+                    Box::new(child()?),
+                )
+            }
+            DataType::LargeListView(_) => {
+                let lens = ScalarBuffer::new(data.buffers()[1].clone(), offset, len);
+                Storage::Lists(
+                    Bounds::WideViews(typed(data, offset, len), lens),
+                    Box::new(child()?),
+                )
+            }
             DataType::FixedSizeList(_, size) => {
                 Storage::Lists(Bounds::Fixed(offset, size as usize), Box::new(child()?))
             }

@@ -9,8 +9,11 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::columns::Namespace;
 use crate::example::{Parsed, extend_ngram, murmur3};
-use crate::input::scan::{PADDING, hash_short, stops, window};
+use crate::input::scan::{hash_short, stops, window};
 use crate::limits;
+
+/// Spaces after the text, so that a window fits wherever a word starts or ends.
+const PADDING: usize = 32;
 
 pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
 

@@ -1,9 +1,12 @@
 //! The part of a line from its first bar on.
 
+use super::counts::whole_number_features;
 use super::number::parse_number;
 use crate::error::quote;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{digits, hash_short, stops, window};
+use crate::learner::WIDTH;
+use crate::learner::simd::{Kernel, Lanes, Level};
 use crate::limits;
 
 struct Namespace<'t> {
@@ -41,9 +44,18 @@ pub fn parse_features(
     while text[at] == b'|' {
         let mut namespace;
         (namespace, at) = open_namespace(hasher, text, at + 1)?;
+        let mut opening = true;
         loop {
             if out.names.is_none() && namespace.scale == 1.0 {
-                at = common_features(hasher, namespace.hash, text, at, out);
+                let first = std::mem::take(&mut opening);
+                at = Level::chosen().run(Common {
+                    hasher,
+                    seed: namespace.hash,
+                    text,
+                    at,
+                    first,
+                    out,
+                });
             }
             match text[at] {
                 b'|' | b'\n' => break,
@@ -96,8 +108,35 @@ fn open_namespace(
     Ok((Namespace { name, hash: hasher.namespace(name), scale, anonymous: 0 }, end))
 }
 
-/// Takes short `name` and `name:number` tokens, and stops at anything else.
-#[inline(never)]
+/// The fast paths, compiled for each processor. They stop at whatever they cannot take.
+struct Common<'a> {
+    hasher: Hasher,
+    seed: u32,
+    text: &'a [u8],
+    at: usize,
+    /// Whether `at` is the start of the namespace.
+    first: bool,
+    out: &'a mut Parsed,
+}
+
+impl Kernel for Common<'_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<V: Lanes<WIDTH>>(self) -> usize {
+        let Self { hasher, seed, text, mut at, first, out } = self;
+        if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {
+            at = V::apart(
+                #[inline(always)]
+                || whole_number_features(seed, text, at, out),
+            );
+        }
+        common_features(hasher, seed, text, at, out)
+    }
+}
+
+/// Takes short `name` and `name:number` tokens.
+#[inline(always)]
 fn common_features(
     hasher: Hasher,
     seed: u32,

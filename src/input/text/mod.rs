@@ -3,6 +3,7 @@
 mod cache;
 mod cache_chunk;
 mod chunks;
+mod counts;
 mod features;
 mod labels;
 mod lines;

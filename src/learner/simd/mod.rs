@@ -4,7 +4,7 @@
 //! named outside this module, so they reach a kernel only through [`Level::run`], after the
 //! processor has been checked.
 //!
-//! Kernels must be `#[inline(always)]` all the way down and use no closures, or they are compiled
+//! Kernels must be `#[inline(always)]` all the way down, closures included, or they are compiled
 //! without the vector instructions.
 #![allow(unsafe_code)]
 
@@ -19,8 +19,14 @@ mod x86;
 
 /// A truth value per lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
+    /// A bit per lane.
+    fn bits(self) -> u32;
+
     /// Whether any lane is set.
-    fn any(self) -> bool;
+    #[inline(always)]
+    fn any(self) -> bool {
+        self.bits() != 0
+    }
 }
 
 /// Arithmetic on one f32 or on a vector of them, lane by lane.
@@ -51,10 +57,20 @@ pub trait Real:
     /// The bits shifted from the exponent field down to the low end.
     fn exponent_as_low_bits(self) -> Self;
 
-    /// `1 / root()`, both steps correctly rounded, for `self` from 1e-36 to `f32::MAX`.
+    /// `1 / root()`, both steps correctly rounded, for `self` from 2^-100 to 2^127.
     #[inline(always)]
     fn inverse_root(self) -> Self {
         Self::splat(1.0) / self.root()
+    }
+
+    /// The largest lane; none may be NaN.
+    fn highest(self) -> f32;
+
+    /// Runs an `#[inline(always)]` closure as a function of its own, with the same instructions.
+    /// A hot loop then has all registers to itself.
+    #[inline(always)]
+    fn apart<R>(work: impl FnOnce() -> R) -> R {
+        work()
     }
 
     /// The absolute value.
@@ -100,9 +116,9 @@ impl Level {
         let levels = [
             Some(Instructions::Portable),
             #[cfg(target_arch = "x86_64")]
-            is_x86_feature_detected!("avx2").then_some(Instructions::Avx2),
+            x86::has_avx2().then_some(Instructions::Avx2),
             #[cfg(target_arch = "x86_64")]
-            is_x86_feature_detected!("avx512f").then_some(Instructions::Avx512),
+            x86::has_avx512().then_some(Instructions::Avx512),
         ];
         levels.into_iter().flatten().map(Self).collect()
     }
@@ -127,10 +143,10 @@ impl Level {
         match self.0 {
             Instructions::Portable => kernel.run::<portable::Array>(),
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: only `available` makes this level, after detecting AVX2.
+            // SAFETY: only `available` makes this level, after detecting its instructions.
             Instructions::Avx2 => unsafe { x86::run_avx2(kernel) },
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: only `available` makes this level, after detecting AVX-512F.
+            // SAFETY: only `available` makes this level, after detecting its instructions.
             Instructions::Avx512 => unsafe { x86::run_avx512(kernel) },
         }
     }

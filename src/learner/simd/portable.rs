@@ -6,14 +6,18 @@ use super::{Lanes, Mask, Real, WIDTH};
 
 impl Mask for bool {
     #[inline(always)]
-    fn any(self) -> bool {
-        self
+    fn bits(self) -> u32 {
+        u32::from(self)
     }
 }
 
 impl Real for f32 {
     type Mask = bool;
 
+    #[inline(always)]
+    fn highest(self) -> f32 {
+        self
+    }
     #[inline(always)]
     fn splat(value: f32) -> Self {
         value
@@ -101,6 +105,10 @@ operators!(ArrayMask: BitAnd bitand, BitOr bitor);
 
 impl Mask for ArrayMask {
     #[inline(always)]
+    fn bits(self) -> u32 {
+        self.0.iter().enumerate().fold(0, |bits, (lane, mask)| bits | mask & 1 << lane)
+    }
+    #[inline(always)]
     fn any(self) -> bool {
         self.0.iter().fold(0, u32::bitor) != 0
     }
@@ -109,6 +117,10 @@ impl Mask for ArrayMask {
 impl Real for Array {
     type Mask = ArrayMask;
 
+    #[inline(always)]
+    fn highest(self) -> f32 {
+        self.0.into_iter().fold(f32::MIN, f32::max)
+    }
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self([value; WIDTH])

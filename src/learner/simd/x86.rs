@@ -6,21 +6,53 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
 use super::{Kernel, Lanes, Mask, Real, WIDTH};
 
-#[target_feature(enable = "avx2")]
-pub fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
-    kernel.run::<Avx2>()
+pub fn has_avx2() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt")
 }
 
-#[target_feature(enable = "avx512f")]
-pub fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
-    kernel.run::<Avx512>()
+pub fn has_avx512() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has_avx2() && has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl")
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[inline(never)]
+fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
+#[inline(never)]
+fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// # Safety
+/// [`has_avx2`] must hold.
+#[inline(always)]
+pub unsafe fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
+    Avx2::apart(
+        #[inline(always)]
+        || kernel.run::<Avx2>(),
+    )
+}
+
+/// # Safety
+/// [`has_avx512`] must hold.
+#[inline(always)]
+pub unsafe fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+    Avx512::apart(
+        #[inline(always)]
+        || kernel.run::<Avx512>(),
+    )
 }
 
 /// Defines methods whose bodies are intrinsics.
 macro_rules! intrinsics {
-    ($(fn $name:ident($($parameters:tt)*) -> $result:ty $body:block)*) => {$(
+    ($(fn $name:ident $(<$generic:ident>)? ($($parameters:tt)*) -> $result:ty $body:block)*) => {$(
         #[inline(always)]
-        fn $name($($parameters)*) -> $result {
+        fn $name $(<$generic>)? ($($parameters)*) -> $result {
             // SAFETY: these types are private and only the two functions above instantiate them,
             // each with the instructions that its type needs. Nothing here reads a pointer, and
             // the transmutes are between plain floats of the same total size.
@@ -77,6 +109,7 @@ operators! {
 
 impl Mask for Avx2 {
     intrinsics! {
+        fn bits(self) -> u32 { (_mm256_movemask_ps(self.0[0]) | _mm256_movemask_ps(self.0[1]) << 8) as u32 }
         fn any(self) -> bool { _mm256_movemask_ps(_mm256_or_ps(self.0[0], self.0[1])) != 0 }
     }
 }
@@ -85,6 +118,13 @@ impl Real for Avx2 {
     type Mask = Self;
 
     intrinsics! {
+        fn apart<R>(work: impl FnOnce() -> R) -> R { with_avx2(work) }
+        fn highest(self) -> f32 {
+            let eight = _mm256_max_ps(self.0[0], self.0[1]);
+            let four = _mm_max_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps::<1>(eight));
+            let two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)))
+        }
         fn splat(value: f32) -> Self { Self([_mm256_set1_ps(value); 2]) }
         fn root(self) -> Self { halves!(h => _mm256_sqrt_ps(self.0[h])) }
         fn less(self, other: Self) -> Self {
@@ -121,8 +161,8 @@ impl Lanes<WIDTH> for Avx2 {
 
 impl Mask for __mmask16 {
     #[inline(always)]
-    fn any(self) -> bool {
-        self != 0
+    fn bits(self) -> u32 {
+        u32::from(self)
     }
 }
 
@@ -130,8 +170,21 @@ impl Real for Avx512 {
     type Mask = __mmask16;
 
     intrinsics! {
+        fn apart<R>(work: impl FnOnce() -> R) -> R { with_avx512(work) }
+        fn highest(self) -> f32 { _mm512_reduce_max_ps(self.0) }
         fn splat(value: f32) -> Self { Self(_mm512_set1_ps(value)) }
         fn root(self) -> Self { Self(_mm512_sqrt_ps(self.0)) }
+        fn inverse_root(self) -> Self {
+            // The divider takes 31 cycles for both steps. Markstein's iteration gives the correctly
+            // rounded root without it; a test checks that for every mantissa.
+            let (x, half) = (self.0, _mm512_set1_ps(0.5));
+            let estimate = _mm512_rsqrt14_ps(x);
+            let (root, slope) = (_mm512_mul_ps(x, estimate), _mm512_mul_ps(half, estimate));
+            let error = _mm512_fnmadd_ps(root, slope, half);
+            let (root, slope) = (_mm512_fmadd_ps(root, error, root), _mm512_fmadd_ps(slope, error, slope));
+            let root = _mm512_fmadd_ps(_mm512_fnmadd_ps(root, root, x), slope, root);
+            Self(_mm512_div_ps(_mm512_set1_ps(1.0), root))
+        }
         fn less(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0) }
         fn equals(self, other: Self) -> __mmask16 {
             _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(self.0, other.0)

@@ -1,0 +1,53 @@
+# Every target sets up what it needs in .venv. Rust and Python 3.11 or later must be installed.
+
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+WORKLOADS ?= benches/data
+FUZZ_SECONDS ?= 600
+export VIRTUAL_ENV := $(VENV)
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint check-packages bench fuzz
+
+# Dependency groups need pip 25.1.
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "pip>=25.1" "maturin>=1.9,<2"
+	touch $@
+
+$(VENV)/.group-%: $(VENV)/.base
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build: $(VENV)/.base
+	$(BIN)/maturin develop --release --quiet
+
+demo: build
+	$(BIN)/python examples/unicode_categories.py
+
+test: build $(VENV)/.group-test
+	cargo test --quiet
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: build $(VENV)/.group-test $(VENV)/.group-lint
+	cargo fmt --check
+	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
+	cargo clippy --quiet --all-targets --features python -- --deny warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml leveret._core
+
+check-packages: $(VENV)/.base
+	PYTHON=$(PYTHON) bash .ci/check-packages
+
+bench: build $(VENV)/.group-test $(VENV)/.group-bench
+	$(BIN)/python benches/run.py $(WORKLOADS) $(if $(DATA),--data $(DATA)) $(BENCH)
+
+# Needs cargo-fuzz and a nightly toolchain.
+fuzz:
+	FUZZ_CORPUS=tests/fuzz/corpus cargo test --quiet --test fuzz_seeded
+	for target in text cache model; do \
+		cargo +nightly fuzz run --fuzz-dir tests/fuzz $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done

@@ -1,0 +1,104 @@
+//! Examples with every entry spelled out, as the learner reads them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Fault, Offsets, Parsed, Strings};
+
+/// The example has more entries than the limit allows, or than memory can hold.
+pub(super) struct TooMany;
+
+/// Hashes, values and perhaps names, side by side.
+#[derive(Debug, Default)]
+pub struct Entries {
+    /// The hash of each entry.
+    pub hashes: Vec<u32>,
+    /// The value of each entry.
+    pub values: Vec<f32>,
+    /// The name of each entry, when names are kept.
+    pub names: Option<Strings>,
+    /// Whether every value is known to be 1.
+    pub all_ones: bool,
+}
+
+impl Entries {
+    pub(super) fn len(&self) -> usize {
+        self.hashes.len()
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.hashes.truncate(len);
+        self.values.truncate(len);
+        if let Some(names) = &mut self.names {
+            names.truncate(len);
+        }
+    }
+
+    #[inline]
+    pub(super) fn append(&mut self, from: (&[u32], &[f32], &Option<Strings>), range: Range<usize>) {
+        self.hashes.extend_from_slice(&from.0[range.clone()]);
+        self.values.extend_from_slice(&from.1[range.clone()]);
+        if let (Some(names), Some(source)) = (&mut self.names, from.2) {
+            range.for_each(|at| names.push(&[source.get(at)]));
+        }
+    }
+
+    pub(super) fn parts(&self) -> (&[u32], &[f32], &Option<Strings>) {
+        (&self.hashes, &self.values, &self.names)
+    }
+}
+
+#[inline]
+pub(super) fn make_room(out: &mut Entries, more: f64, limit: usize) -> Result<(), TooMany> {
+    if out.len() as f64 + more > limit as f64 {
+        return Err(TooMany);
+    }
+    out.hashes.try_reserve(more as usize + 1).map_err(|_| TooMany)?;
+    out.values.try_reserve(more as usize + 1).map_err(|_| TooMany)
+}
+
+/// Some examples of a [`Parsed`], with every entry spelled out.
+///
+/// Examples and lines keep the numbers that they have in `parsed`.
+#[derive(Debug)]
+pub struct Batch {
+    /// Labels, tags and places.
+    pub parsed: Arc<Parsed>,
+    /// The examples covered.
+    pub examples: Range<usize>,
+    /// The entries of all lines, end to end.
+    pub entries: Entries,
+    /// Two segments per line: its own features with the constant, then its interactions.
+    pub(super) segments: Offsets,
+    pub(super) first_line: usize,
+    pub(super) faults: Vec<(usize, Fault)>,
+}
+
+impl Batch {
+    /// The entries of neighbouring lines.
+    #[inline]
+    pub fn entries_of_lines(&self, lines: Range<usize>) -> Range<usize> {
+        self.segments.span(2 * (lines.start - self.first_line)..2 * (lines.end - self.first_line))
+    }
+
+    /// The entries of neighbouring examples.
+    #[inline]
+    pub fn entries_of(&self, examples: Range<usize>) -> Range<usize> {
+        self.entries_of_lines(self.parsed.lines.span(examples))
+    }
+
+    /// A line's own features with the constant, and its interactions.
+    #[inline]
+    pub fn segments_of(&self, line: usize) -> [Range<usize>; 2] {
+        let first = 2 * (line - self.first_line);
+        [self.segments.range(first), self.segments.range(first + 1)]
+    }
+
+    /// What is wrong with an example, if anything.
+    #[inline]
+    pub fn fault(&self, example: usize) -> Option<&Fault> {
+        [&self.parsed.faults, &self.faults].into_iter().find_map(|faults| {
+            faults.binary_search_by_key(&example, |(at, _)| *at).ok().map(|at| &faults[at].1)
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! What the fuzz targets and the seeded test do with arbitrary bytes. Each panics on a fault.
+
+use leveret::example::{GramSize, Interactions, Parsed};
+use leveret::input::text::{Dialect, decode_chunk, encode_chunk, parse};
+use leveret::input::{Next, Origin, Source};
+use leveret::learner::Loss;
+use leveret::model::{ClassName, Classes, Model, Policy, merge};
+use leveret::options::Options;
+use leveret::reductions::{Costing, LdfMethod, Reduction};
+use leveret::train::{self, Form, Settings};
+use leveret::{Error, Result};
+
+const SIMPLE: &str = "1 2 'a |n:2 x y:-1.5 s:t :3 |m 7:1 8:2\n-1 | x:1e9 z\r\n\n| x\n0 b|m 7\n";
+const CLASSES: &str = "1 |a x y |b z\n3 0.5 'id |a x:2\n2.0 |b 1:4 2:5\n| x\n";
+const COSTS: &str = "1:0 2:1.5 3:2 |a x |b y\n3:1 1 |a z:-2\n1 2 |b y\n";
+const BLOCKS: &str = "shared |a u\n1:0 |b x\n2:1 t|b y:2\n\n0:2 |b x\n5:0 |a z\n\n1 |b x\n2 |b y\n";
+
+/// How many kinds of model the first byte of an input chooses from.
+pub const KINDS: u8 = 40;
+
+/// A model of one kind, and a text that suits it.
+fn setup(kind: u8) -> (Model, &'static str) {
+    let numbered = || Classes::numbered(3);
+    let none = || Classes::new(Policy::Open, Vec::new());
+    let signs = Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
+    let (reduction, classes, text) = match kind % 10 {
+        0 => (Reduction::Regression, none(), SIMPLE),
+        1 => (Reduction::Binary, signs, SIMPLE),
+        2 => (Reduction::Oaa, numbered(), CLASSES),
+        3 => (Reduction::Oaa, none(), CLASSES),
+        4 => (Reduction::Woaa, numbered(), CLASSES),
+        5 => (Reduction::Csoaa, none(), COSTS),
+        6 => (Reduction::Wap, numbered(), COSTS),
+        7 => (Reduction::Ldf(LdfMethod::Regression), none(), BLOCKS),
+        8 => (Reduction::Ldf(LdfMethod::Classifier), none(), BLOCKS),
+        _ => (Reduction::Ldf(LdfMethod::Pairs), none(), BLOCKS),
+    };
+    let mut options = Options { reduction, bits: 6, ..Options::default() };
+    options.costing = (kind % 10 == 4).then_some(Costing { members: 7, max_weight: 2.0 });
+    match kind % KINDS / 10 {
+        1 => {
+            options.features.interactions = Interactions::Letters(vec![b"ab".into(), b"a:".into()]);
+            options.features.ngram = vec![GramSize { group: None, size: 2 }];
+            options.keep_names = true;
+        }
+        2 => (options.rule.l1, options.rule.l2, options.cost_scale) = (1e-3, 0.1, None),
+        3 => {
+            (options.rule.adaptive, options.rule.invariant) = (false, false);
+            options.rule.loss = if reduction.regresses_on_costs() { Loss::Quantile } else { Loss::Logistic };
+        }
+        _ => {}
+    }
+    (Model::new(options, classes).unwrap(), text)
+}
+
+struct Once(Option<Parsed>);
+
+impl<'a> Source<'a> for Once {
+    fn start(&mut self, _: u32) -> Result<()> {
+        Ok(())
+    }
+    fn next(&mut self) -> Result<Next<'a>> {
+        Ok(self.0.take().map_or(Next::End, |parsed| Next::Job(Box::new(|| Ok(parsed)))))
+    }
+    fn origin(&self) -> Origin {
+        Origin::Text("input".into())
+    }
+    fn needs_calling_thread(&self) -> bool {
+        false
+    }
+    fn useful_threads(&self) -> usize {
+        1
+    }
+}
+
+/// Any error will do, except a caught panic.
+fn settled<T>(outcome: Result<T>) -> Option<T> {
+    assert!(!matches!(outcome, Err(Error::Internal(_))), "{:?}", outcome.err());
+    outcome.ok()
+}
+
+fn read(model: &Model, text: &[u8]) -> Parsed {
+    parse(&Dialect::of(model, model.options.keep_names), text, 1)
+}
+
+/// Trains and tests. The model's file must load again, which it does only if every number is finite.
+fn learn(model: &mut Model, parsed: Parsed) {
+    let null = || Some(if cfg!(windows) { "NUL" } else { "/dev/null" }.into());
+    let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % 3];
+    let form = if model.options.reduction.has_class_lanes() || model.options.reduction.has_candidates() { form } else { Form::Answer };
+    let settings = Settings { skip_bad: true, predictions: null(), raw_predictions: null(), form, ..Settings::default() };
+    settled(train::train(model, &mut Once(Some(parsed.clone())), &settings, true, &mut |_| Ok(())));
+    settled(train::test(model, &mut Once(Some(parsed)), &settings, &mut |_| Ok(())));
+}
+
+fn assert_reloads(model: &Model) {
+    let bytes = model.to_bytes().unwrap();
+    assert!(Model::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes);
+}
+
+/// A kind of model, then text.
+pub fn text(bytes: &[u8]) {
+    let Some((&kind, text)) = bytes.split_first() else { return };
+    let (mut model, _) = setup(kind);
+    let parsed = read(&model, text);
+    // Keeping names turns the fast paths off.
+    let other = parse(&Dialect::of(&model, !model.options.keep_names), text, 1);
+    assert!((&parsed.hashes, &parsed.values, &parsed.faults) == (&other.hashes, &other.values, &other.faults));
+    let stored = encode_chunk(&parsed);
+    assert!(encode_chunk(&decode_chunk(&stored, Dialect::of(&model, false).grammar).unwrap()) == stored);
+    learn(&mut model, parsed);
+    assert_reloads(&model);
+}
+
+/// A kind of model, then a chunk of a cache whose checksum is taken to be right.
+pub fn cache(bytes: &[u8]) {
+    let Some((&kind, chunk)) = bytes.split_first() else { return };
+    let (mut model, _) = setup(kind);
+    let grammar = Dialect::of(&model, false).grammar;
+    // A few bytes can stand for millions of equal features, which is sound but slow.
+    if let Some(parsed) = decode_chunk(chunk, grammar).filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500) {
+        learn(&mut model, parsed);
+        assert_reloads(&model);
+    }
+}
+
+/// A model file without its checksum, which is made right so that the rest gets read.
+pub fn model(bytes: &[u8]) {
+    let file = [bytes, &crc32fast::hash(bytes).to_le_bytes()].concat();
+    let Some(mut model) = settled(Model::from_bytes(&file)) else { return };
+    for text in [SIMPLE, CLASSES, COSTS, BLOCKS] {
+        let parsed = read(&model, text.as_bytes());
+        learn(&mut model, parsed);
+    }
+    settled(merge(&[&model, &model], None));
+}
+
+/// Sound inputs for [`text`], [`cache`] and [`model`], to start from.
+pub fn seeds(kind: u8) -> [Vec<u8>; 3] {
+    let (mut model, text) = setup(kind);
+    let parsed = read(&model, text.as_bytes());
+    let chunk = encode_chunk(&parsed);
+    learn(&mut model, parsed);
+    assert!(model.course.counters.examples > 0);
+    let file = model.to_bytes().unwrap();
+    let counts: String = (1..40).map(|at| format!(" {at}:{}", at * at)).collect();
+    [[&[kind], text.trim_end().as_bytes(), counts.as_bytes()].concat(), [&[kind][..], &chunk].concat(), file[..file.len() - 4].to_vec()]
+}
