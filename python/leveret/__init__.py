@@ -1,7 +1,7 @@
 """Multiclass, cost-sensitive and ranking models on one fast, hashed, online learner.
 
 >>> import leveret as lv
->>> tickets = {"text": ["card lost", "refund please", "lost my card"], "team": ["cards", "billing", "cards"]}
+>>> tickets = {"text": ["card lost", "refund please"], "team": ["cards", "billing"]}
 >>> lv.OneAgainstAll().fit(tickets, "team").predict({"text": ["a refund"]})
 array(['billing'], dtype=object)
 """

@@ -10,7 +10,7 @@ from leveret import _decisions
 from leveret._data import Data, open_data
 from leveret._estimator import Estimator
 from leveret._evaluation import ClassTally, Evaluation, scan
-from leveret._learners import Linear, unwrap
+from leveret._learners import is_built_in
 from leveret._parameters import one_of, whole
 
 Decision: TypeAlias = Literal["auto", "score", "vote", "first"]
@@ -45,26 +45,29 @@ class Classifier(Estimator):
             allowed: The classes that rows may get: one list for all, a list per row, the name of
                 a column of such lists, or a boolean array of rows by `classes_`.
         """
-        data = open_data(X)
-        if allowed is None and self._decision() == "score":
-            choices, classes, _ = self._predict(data, "choices")
-            return classes.take(choices)
-        return self._best(data, *self._merits(data), allowed)
+        return self._choose(X, allowed)
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """An unclipped score per row and class; higher is better.
 
         With two classes there is one value per row, positive for the second.
         """
-        scores, _ = self._scores(open_data(X))
+        scores, _ = self._scores(X)
         if scores.shape[1] != 2:
             return scores
         return scores[:, 1] if self._reduction == "binary" else scores[:, 1] - scores[:, 0]
 
     def top_k(self, X: Any, k: int) -> NDArray[Any]:
         """Each row's `k` best classes, best first; all of them if there are fewer."""
-        merits, classes = self._merits(open_data(X))
+        merits, classes = self._merits(X)
         return classes[np.argsort(-merits, axis=1, kind="stable")[:, : whole("k", k, 1, 2**32)]]
+
+    def _choose(self, X: Any, allowed: Any) -> NDArray[Any]:
+        if allowed is None and self._decision() == "score":
+            choices, classes, _ = self._predict(X, "choices")
+            return classes.take(choices)
+        data = open_data(X)
+        return self._best(data, *self._merits(data), allowed)
 
     def _evaluate(
         self,
@@ -108,7 +111,7 @@ class Classifier(Estimator):
             built_in = (
                 "_oracles" not in self.__dict__
                 if "_engine" in self.__dict__
-                else isinstance(unwrap(self.learner)[0], Linear)
+                else is_built_in(self.learner)
             )
             return "score" if built_in or self._reduction == "csoaa" else "vote"
         allowed = (
@@ -129,17 +132,16 @@ class Classifier(Estimator):
             return scores
         return np.concatenate([-scores, scores], axis=1)[:, : len(self.classes_)]
 
-    def _scores(self, data: Data) -> tuple[NDArray[Any], NDArray[Any]]:
-        scores, classes, _ = self._predict(data, "scores")
-        return self._both_classes(
-            scores.reshape(-1, 1 if self._reduction == "binary" else len(classes))
-        ), classes
+    def _scores(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        scores, classes, _ = self._predict(X, "scores")
+        outputs = 1 if self._reduction == "binary" else len(classes)
+        return self._both_classes(scores.reshape(-1, outputs)), classes
 
-    def _merits(self, data: Data) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _merits(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """Per row and class, a number whose first maximum is the decision; and the classes."""
         if self._decision() == "score":
-            return self._scores(data)
-        values, classes, _ = self._predict(data, "members")
+            return self._scores(X)
+        values, classes, _ = self._predict(X, "members")
         if "_oracles" in self.__dict__:
             return values.reshape(-1, len(classes)), classes
         outputs = 1 if self._reduction == "binary" else len(classes)
@@ -164,7 +166,8 @@ class Classifier(Estimator):
         if allowed is not None:
             mask = _decisions.allowed_mask(allowed, data, classes, len(merits))
             merits = np.where(mask, np.nan_to_num(merits), -np.inf)
-        return classes.take(merits.argmax(axis=1))
+        best: NDArray[np.intp] = merits.argmax(axis=1)
+        return classes.take(best)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

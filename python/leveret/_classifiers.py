@@ -51,7 +51,7 @@ class _FromLabels(Classifier):
                 the class of least expected cost.
         """
         if cost_matrix is None:
-            return super().predict(X, allowed=allowed)
+            return self._choose(X, allowed)
         data = open_data(X)
         probabilities, classes, _ = self._predict(data, "probabilities")
         expected = probabilities.reshape(-1, len(classes)) @ cost_array(cost_matrix, len(classes))
@@ -59,7 +59,7 @@ class _FromLabels(Classifier):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each class, calibrated while training."""
-        probabilities, classes, _ = self._predict(open_data(X), "probabilities")
+        probabilities, classes, _ = self._predict(X, "probabilities")
         return probabilities.reshape(-1, len(classes))
 
     def evaluate(
@@ -109,7 +109,7 @@ class OneAgainstAll(_FromLabels):
     The other arguments are those of every estimator; see docs/python.md.
 
     >>> import leveret as lv
-    >>> train = {"text": ["my card is lost", "refund my fee", "card stolen"], "team": ["cards", "billing", "cards"]}
+    >>> train = {"text": ["my card is lost", "refund my fee"], "team": ["cards", "billing"]}
     >>> model = lv.OneAgainstAll(features={"text": lv.Text(ngrams=2)}).fit(train, "team")
     >>> model.top_k({"text": ["please refund"]}, 2)
     array([['billing', 'cards']], dtype=object)
@@ -124,7 +124,8 @@ class WeightedOneAgainstAll(_FromLabels):
     That halves the worst-case error when learners only vote. Arguments are `OneAgainstAll`'s.
 
     >>> import leveret as lv
-    >>> lv.WeightedOneAgainstAll().fit([[1, 0, 0], [0, 1, 0], [0, 0, 1]], [7, 8, 9]).predict([[0, 1, 0]])
+    >>> model = lv.WeightedOneAgainstAll().fit([[1, 0, 0], [0, 1, 0], [0, 0, 1]], [7, 8, 9])
+    >>> model.predict([[0, 1, 0]])
     array([8])
     """
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from leveret import _setup
 from leveret._classifier import Classifier, Decision
 from leveret._core import DataError
-from leveret._data import Data, Text, open_data
+from leveret._data import Data, Text
 from leveret._decisions import cost_array
 from leveret._estimator import Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation
@@ -141,7 +141,7 @@ class CostSensitiveOneAgainstAll(_FromCosts):
 
     def predict_costs(self, X: Any) -> NDArray[Any]:
         """The predicted cost per row and class."""
-        costs: NDArray[Any] = 0 - self._scores(open_data(X))[0]
+        costs: NDArray[Any] = 0 - self._scores(X)[0]
         return costs
 
 

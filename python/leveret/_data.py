@@ -14,6 +14,7 @@ import numpy as np
 
 from leveret import _matrices
 from leveret._core import DataError
+from leveret._shortcuts import arrow_batches
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,9 @@ class Data(ABC):
         """The number of columns, if it is a matrix."""
         return None
 
+    def is_empty(self) -> bool:
+        return self.count == 0 if self.count is not None else self.columns == []
+
     @abstractmethod
     def rows(self, names: Sequence[str]) -> Any:
         """The rows as the core takes them, with at least these of the columns that it has."""
@@ -97,38 +101,37 @@ class Matrix(Data):
 class Table(Data):
     """Named columns in memory. Only those in use are converted, so the others may be anything."""
 
-    def __init__(self, frame: Any, library: str) -> None:
-        self._frame, self._library, self.count = frame, library, len(frame)
+    def __init__(self, frame: Any, library: str, count: int | None = None) -> None:
+        self._frame, self._library = frame, library
+        self.count = len(frame) if count is None else count
 
-    @cached_property
+    @property
     def columns(self) -> list[str]:
         frame = self._frame
-        return [
-            str(name)
-            for name in (frame.column_names if self._library == "pyarrow" else frame.columns)
-        ]
+        if self._library == "pyarrow":
+            return list(frame.schema.names)
+        return [str(name) for name in (frame if self._library == "dict" else frame.columns)]
 
     def rows(self, names: Sequence[str]) -> list[Any]:
-        frame, columns = self._frame, self.columns
-        if columns != names:
-            wanted = set(names)
-            kept = [at for at, name in enumerate(columns) if name in wanted]
-            found = [columns[at] for at in kept]
-            if len(set(found)) < len(found):
-                twice = next(name for name in found if found.count(name) > 1)
-                raise DataError(f"column '{twice}': the table has several of this name")
-            if not kept:
-                return [_without_columns(self.count or 0)]
-            if self._library == "pyarrow":
-                frame = frame.select(kept)
-            else:
-                frame = frame.iloc[:, kept] if self._library == "pandas" else frame[:, kept]
-        if self._library == "pandas":
-            named = ((str(name), column) for name, column in frame.items())
-            frame = _arrow().table({name: to_arrow(name, column) for name, column in named})
-        elif self._library == "polars":
-            frame = frame.to_arrow(compat_level=sys.modules["polars"].CompatLevel.newest())
-        return frame.to_batches() if hasattr(frame, "to_batches") else [frame]
+        if self._library == "pyarrow" and (batches := arrow_batches(self._frame, names)):
+            return batches
+        wanted, columns = set(names), self.columns
+        kept = {name: at for at, name in enumerate(columns) if name in wanted}
+        if twice := [name for at, name in enumerate(columns) if kept.get(name, at) != at]:
+            raise DataError(f"column '{twice[0]}': the table has several of this name")
+        if not kept:
+            return [_without_columns(self.count or 0)]
+        table = self._as_arrow(kept)
+        return table.to_batches() if hasattr(table, "to_batches") else [table]
+
+    def _as_arrow(self, positions: dict[str, int]) -> Any:
+        frame, kept = self._frame, list(positions.values())
+        if self._library == "pyarrow":
+            return frame.select(kept)
+        if self._library == "polars":
+            return frame[:, kept].to_arrow(compat_level=sys.modules["polars"].CompatLevel.newest())
+        columns = [column for _, column in frame.items()]
+        return _arrow().table({name: to_arrow(name, columns[at]) for name, at in positions.items()})
 
 
 class Stream(Data):
@@ -205,19 +208,25 @@ def to_arrow(name: str, values: Any) -> Any:
     try:
         if hasattr(values, "__arrow_c_stream__") and _library(values) != "pandas":
             return pa.chunked_array(values)
-        return (
-            pa.array(values)
-            if hasattr(values, "__arrow_c_array__")
-            else pa.array(values, from_pandas=True)
-        )
-    except (pa.ArrowException, TypeError, OverflowError) as error:
-        present = [
-            (row, value) for row, value in enumerate(values) if value is not None and value == value
-        ]
+        if hasattr(values, "__arrow_c_array__"):
+            return pa.array(values)
+        array = pa.array(values, from_pandas=True)
+        # Arrow infers a struct from dicts, with a field for every key of any row.
+        if pa.types.is_struct(array.type) and not hasattr(
+            getattr(values, "dtype", 0), "pyarrow_dtype"
+        ):
+            return pa.array(values, pa.map_(pa.string(), pa.float64()), from_pandas=True)
+        return array
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError) as error:
+        present = [(row, value) for row, value in enumerate(values) if not _is_missing(value)]
         row = next((row for row, value in present if type(value) is not type(present[0][1])), 0)
         raise DataError(
             f"column '{name}', row {row}: expected values of one supported type ({error})"
         ) from error
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
 
 
 def _library(value: object) -> str:
@@ -226,13 +235,22 @@ def _library(value: object) -> str:
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Table:
-    if all(value is None or np.isscalar(value) for value in columns.values()):
-        columns = {name: [value] for name, value in columns.items()}
-    arrays = {str(name): to_arrow(str(name), values) for name, values in columns.items()}
-    lengths = {name: len(array) for name, array in arrays.items()}
+    """A dict of columns; or of one row's cells, if any value is not a column."""
+    if any(isinstance(v, str | bytes | dict) or not isinstance(v, Sized) for v in columns.values()):
+        return _from_records([columns])
+    lengths = {name: len(values) for name, values in columns.items()}
     if len(set(lengths.values())) > 1:
         raise DataError(f"the columns have unequal lengths: {lengths}")
-    return Table(_arrow().table(arrays), "pyarrow")
+    return Table(columns, "dict", max(lengths.values(), default=0))
+
+
+def _from_records(records: Sequence[Any]) -> Table:
+    for row, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise DataError(f"row {row}: found {record!r}; expected a dict, as in other rows")
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {name: [record.get(name) for record in records] for name in names}
+    return Table(columns, "dict", len(records))
 
 
 def _batch(item: Any) -> Data:
@@ -253,8 +271,7 @@ def _open_sequence(X: Any) -> Data:
     if isinstance(first, str):
         return _from_columns({getattr(X, "name", None) or "text": X})
     if isinstance(first, Mapping):
-        names = dict.fromkeys(name for record in X for name in record)
-        return _from_columns({name: [record.get(name) for record in X] for name in names})
+        return _from_records(X.to_pylist() if hasattr(X, "to_pylist") else X)
     if _is_batch(first) or (isinstance(X, list | tuple) and not X):
         return Stream(lambda _: X, replayable=True)
     return Matrix(X)
@@ -269,6 +286,8 @@ def open_data(X: Any) -> Data:
     pa = sys.modules.get("pyarrow")
     if pa and isinstance(X, (pa.RecordBatch, pa.Table)):
         return Table(X, "pyarrow")
+    if isinstance(X, Data):
+        return X
     if isinstance(X, VWText):
         return Text(X.path)
     if hasattr(X, "tocsr"):
@@ -307,7 +326,10 @@ def _open_foreign(X: Any, library: str) -> Data:
     if isinstance(X, list | tuple) or (library and not hasattr(getattr(X, "type", None), "fields")):
         return _open_sequence(X)
     if hasattr(X, "__arrow_c_array__") and not hasattr(X, "__arrow_c_stream__"):
-        return Table(_arrow().record_batch(X), "pyarrow")
+        array = _arrow().array(X)
+        if not _arrow().types.is_struct(array.type):
+            return _open_sequence(array)
+        return Table(_arrow().RecordBatch.from_struct_array(array), "pyarrow")
     if hasattr(X, "__arrow_c_stream__"):
         if hasattr(X, "__len__"):
             return Table(_reader(X).read_all(), "pyarrow")

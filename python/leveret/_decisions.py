@@ -18,7 +18,7 @@ def mix(state: Any) -> Words:
     z = np.atleast_1d(np.asarray(state, np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    return np.asarray(z ^ (z >> np.uint64(31)))
 
 
 def draws(seed: int, keys: Words, count: int) -> NDArray[np.float64]:
@@ -38,7 +38,7 @@ def row_keys(matrix: Any) -> Words:
         keys: Words = hashed(matrix, np.arange(matrix.shape[1])).sum(axis=1, dtype=np.uint64)
         return keys
     sums = np.concatenate([np.zeros(1, np.uint64), hashed(matrix.data, matrix.indices).cumsum()])
-    return np.diff(sums[matrix.indptr])
+    return np.asarray(np.diff(sums[matrix.indptr]))
 
 
 def merits(
@@ -64,8 +64,9 @@ def pair_wins(scores: NDArray[Any]) -> NDArray[np.int64]:
 
 def allowed_mask(allowed: Any, data: Data, classes: NDArray[Any], count: int) -> NDArray[np.bool_]:
     """Which classes each row may get."""
-    name = allowed if isinstance(allowed, str) else "allowed"
-    if isinstance(allowed, str):
+    in_column = isinstance(allowed, str)
+    name = allowed if in_column else "allowed"
+    if in_column:
         if allowed not in (data.columns or ()) or not data.replayable:
             raise DataError(
                 f"column '{allowed}', row 0: the column is missing, or is in a one-shot stream"
@@ -76,9 +77,7 @@ def allowed_mask(allowed: Any, data: Data, classes: NDArray[Any], count: int) ->
         rows = list(rows)
     if not len(rows) and not count:
         return np.ones((0, len(classes)), bool)
-    if all(
-        isinstance(row, str) or (row is not None and not isinstance(row, Iterable)) for row in rows
-    ):
+    if not in_column and all(map(_is_class, rows)):
         mask = np.broadcast_to(_mask_of_lists([rows], classes, name), (count, len(classes)))
     elif _is_mask(rows, classes):
         mask = np.asarray(rows)
@@ -93,10 +92,14 @@ def allowed_mask(allowed: Any, data: Data, classes: NDArray[Any], count: int) ->
     return mask
 
 
+def _is_class(item: Any) -> bool:
+    return isinstance(item, str) or (item is not None and not isinstance(item, Iterable))
+
+
 def _is_mask(rows: Any, classes: NDArray[Any]) -> bool:
     if isinstance(rows, np.ndarray):
-        return rows.dtype == bool
-    flags = (item for row in rows for item in ([None] if row is None else row))
+        return bool(rows.dtype == bool)
+    flags = (item for row in rows for item in (row if isinstance(row, Iterable) else [None]))
     return (
         classes.dtype != bool
         and all(isinstance(item, bool | np.bool_) for item in flags)
@@ -109,6 +112,10 @@ def _mask_of_lists(rows: Any, classes: NDArray[Any], name: str) -> NDArray[np.bo
     columns = {label: at for at, label in enumerate(classes.tolist())}
     mask = np.zeros((len(rows), len(classes)), bool)
     for row, listed in enumerate(rows):
+        if _is_class(listed):
+            raise DataError(
+                f"column '{name}', row {row}: found {listed!r}; expected a list of classes"
+            )
         labels = list(columns) if listed is None else [class_name(label) for label in listed]
         if unknown := [label for label in labels if label not in columns]:
             raise DataError(

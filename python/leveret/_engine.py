@@ -1,9 +1,6 @@
 """A core model, with what Python has to know to hand it data."""
 
 import json
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,8 +11,6 @@ from leveret._core import DataError
 from leveret._data import Data, Text
 from leveret._inputs import TableInput, TextInput
 from leveret._labels import Labels, class_array
-
-_SECONDS_BEFORE_BAR = 2.0
 
 
 class Layout(NamedTuple):
@@ -43,6 +38,7 @@ class Engine:
     def __init__(self, core: _core.Model) -> None:
         self.core = core
         self.layout: Layout | None = None
+        self.followed: list[Any] = []  # the estimator's arguments when they were last compared
         self._classes: tuple[tuple[int, bool] | None, NDArray[Any]] = (None, np.array([]))
         described = self.describe()
         self.options: dict[str, Any] = described["options"]
@@ -115,7 +111,8 @@ def make_input(
         if layout.width is None:
             raise DataError(f"{owner} was trained on named columns, but X is an array")
         raise DataError(
-            f"X has {data.width} features, but {owner} is expecting {layout.width} features as input"
+            f"X has {data.width} features, but {owner} is expecting {layout.width} features "
+            "as input"
         )
     names = layout.columns
     if labels is None and group is None:
@@ -132,33 +129,3 @@ def make_input(
         group,
         shuffle,
     )
-
-
-@contextmanager
-def progress_bar(verbose: bool | None, total: int | None) -> Iterator[Callable[[int], None] | None]:
-    """A callback for the rows done. Unless `verbose`, only long work on a terminal gets a bar."""
-    started, bars = time.monotonic(), []
-
-    def advance(done: int) -> None:
-        if not bars and (verbose or time.monotonic() - started > _SECONDS_BEFORE_BAR):
-            from tqdm.auto import tqdm
-
-            bars.append(
-                tqdm(
-                    total=total,
-                    initial=done,
-                    unit=" rows",
-                    unit_scale=True,
-                    disable=False if verbose else None,
-                )
-            )
-        for bar in bars:
-            bar.update(done - bar.n)
-
-    if verbose:
-        advance(0)
-    try:
-        yield advance if verbose or verbose is None else None
-    finally:
-        for bar in bars:
-            bar.close()

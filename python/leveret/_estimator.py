@@ -1,24 +1,24 @@
 """What all estimators share: data handling, training, saving and inspection."""
 
-import json
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret import _metadata, _setup
+from leveret import _arguments, _setup
 from leveret._columns import ColumnSpec
-from leveret._core import DataError
-from leveret._data import Data, Text, open_data
-from leveret._engine import Engine, Prediction, make_input, progress_bar
+from leveret._data import Data, open_data
+from leveret._engine import Engine, make_input
 from leveret._inputs import LabelKind, TableInput, TextInput
-from leveret._labels import ClassName, Labels, class_names, read_labels
-from leveret._learners import Linear, members_of, unwrap
+from leveret._labels import ClassName, Labels, read_labels
 from leveret._parameters import Parameters, one_of, sklearn_class, whole
-from leveret._review import review
+from leveret._progress import with_progress
+from leveret._shortcuts import ready_rows
+from leveret._training import train
 
 if TYPE_CHECKING:
     from leveret._core import _Want
@@ -30,18 +30,7 @@ Interactions: TypeAlias = Sequence[Sequence[str]] | None
 Passes: TypeAlias = int | Literal["auto"]
 OnError: TypeAlias = Literal["raise", "skip"]
 
-# What partial_fit cannot change, since it gives the weights their meaning.
-_STRUCTURE = (
-    "features",
-    "interactions",
-    "bits",
-    "classes",
-    "cost_matrix",
-    "shared",
-    "one_classifier",
-)
-# Below this a call is over before any progress could be shown.
-_FEW_ROWS = 10_000
+_MOST_THREADS = 1024
 
 
 class _NotFittedError(ValueError, AttributeError):
@@ -79,6 +68,7 @@ class Estimator(Parameters):
     verbose: bool | None
 
     _label_kind: ClassVar[LabelKind] = "classes"
+    _has_groups: ClassVar[bool] = False
     _engine: Engine
     _oracles: "Oracles"
     _trained_with: dict[str, Any]
@@ -120,7 +110,7 @@ class Estimator(Parameters):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model, atomically. `lv.load` reads it, and training can go on."""
         engine = self._built_in("save", advice="use pickle")
-        self._store_arguments(engine)
+        _arguments.store(self)
         engine.core.save(path)
 
     def increment(self, base: "Estimator") -> "Increment":
@@ -212,122 +202,21 @@ class Estimator(Parameters):
     def _shared_columns(self) -> list[str]:
         return []
 
-    # Training.
-
     def _train(self, X: Any, y: Any, sample_weight: Any, classes: Any, *, fitting: bool) -> Self:
         with self.__dict__.setdefault("_lock", threading.RLock()):
-            data, fresh = open_data(X), fitting or not self.__sklearn_is_fitted__()
-            labels = self._labels(data, y, sample_weight, fresh=fresh)
-            passes = _setup.pass_count(self.passes, data) if fitting else 1
-            declared = getattr(self, "classes", None) if classes is None else classes
-            declared = None if declared is None else class_names(declared)
-            if data.count == 0 or data.columns == []:
-                if fitting:
-                    raise DataError(
-                        "X has no rows or no columns; training needs at least one of each"
-                    )
-                return self
-            engine = (
-                _setup.create_engine(self, data, labels, declared, fitting=fitting)
-                if fresh
-                else self._engine
-            )
-            if not fresh:
-                self._check_labels(labels)
-                self._follow_arguments(engine, declared if classes is not None else None)
-            if not isinstance(unwrap(self.learner)[0], Linear):
-                from leveret._oracles import Oracles
-
-                oracles = Oracles(self, engine, data, fitting=fitting) if fresh else self._oracles
-                oracles.train(self, data, labels, passes)
-                self._oracles = oracles
-                self._install(engine)
-                return self
-            described = self._input(engine, data, labels, shuffle=fitting and bool(self.shuffle))
-            settings = {"threads": self._threads(), "passes": passes, "skip_bad": self._skips()}
-            try:
-                with progress_bar(self.verbose, self._total(data, passes)) as advance:
-                    summary = json.loads(
-                        engine.core.run(described, json.dumps(settings), True, advance)
-                    )
-                    if advance and self.verbose:
-                        advance(summary["examples"])
-            finally:
-                # After an error or Ctrl-C the model has the rows before it, if there were any.
-                if fresh and engine.core.figures()[0]:
-                    self.__dict__.pop("_oracles", None)
-                    self._install(engine)
-                if not isinstance(data, Text):
-                    engine.adopt_layout()
-            review(summary, engine, data, fresh=fresh)
+            train(self, X, y, sample_weight, classes, fitting=fitting)
         return self
-
-    def _total(self, data: Data, passes: int = 1) -> int | None:
-        return None if data.count is None or self._group_column() else data.count * passes
-
-    def _arguments(self) -> dict[str, Any]:
-        arguments = self.get_params(deep=False)
-        return {
-            k: _metadata.encode(v) for k, v in arguments.items() if k not in _metadata.NOT_SAVED
-        }
-
-    def _install(self, engine: Engine) -> None:
-        self._trained_with = self._arguments()
-        self._engine = engine
-        self._store_arguments(engine)
-
-    def _store_arguments(self, engine: Engine) -> None:
-        """The file gets the arguments that the weights go with, and the latest of the others."""
-        latest = {
-            k: v
-            for k, v in self._arguments().items()
-            if k in ("decision", "group", "on_error", "passes", "shuffle")
-        }
-        kind = next(base for base in type(self).__mro__ if base.__module__.startswith("leveret."))
-        engine.set_metadata(
-            {"estimator": {"class": kind.__name__, "arguments": self._trained_with | latest}}
-        )
-
-    def _follow_arguments(self, engine: Engine, classes: list[ClassName] | None) -> None:
-        """Apply what `set_params` changed since the last call, or refuse it."""
-        if classes is not None and set(classes) != set(self._classes().tolist()):
-            raise ValueError(
-                f"classes={classes} is not the same as on the first call of partial_fit"
-            )
-        now, before = self._arguments(), self._trained_with
-        if now == before:
-            return
-        changed = [name for name in now if now[name] != before.get(name)]
-        learner, costing = unwrap(self.learner)
-        other_kind = isinstance(learner, Linear) == ("_oracles" in vars(self))
-        if (refused := [name for name in changed if name in _STRUCTURE]) or other_kind:
-            raise ValueError(
-                f"{(refused or ['learner'])[0]} cannot change during training; call fit to start afresh"
-            )
-        options = _setup.adjustable_options(self)
-        options["rule"] = engine.options["rule"] | options["rule"]
-        if "class_weight" in changed:
-            options["class_weights"] = _setup.class_weights(vars(self)["class_weight"], None)
-        if "random_state" in changed:
-            options["seed"] = _setup.seed_of(self.random_state)
-        ceiling = (costing and costing.max_weight) or (engine.options["costing"] or {}).get(
-            "max_weight", 1
-        )
-        options["costing"] = costing and {
-            "members": members_of(costing),
-            "max_weight": float(ceiling),
-        }
-        engine.set_options(options)
-        self._install(engine)
 
     # Handing data to the core.
 
     def _threads(self) -> int | None:
-        return (
-            None
-            if self.threads is None or self.threads == -1
-            else whole("threads", self.threads, 1, 1024)
-        )
+        threads = self.threads
+        if threads is None or (type(threads) is int and 1 <= threads <= _MOST_THREADS):
+            return threads
+        return None if threads == -1 else whole("threads", threads, 1, _MOST_THREADS)
+
+    def _total(self, data: Data, passes: int = 1) -> int | None:
+        return None if data.count is None or self._group_column() else data.count * passes
 
     def _skips(self) -> bool:
         return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
@@ -340,25 +229,32 @@ class Estimator(Parameters):
             data, layout, type(self).__name__, labels, group=self._group_column(), shuffle=shuffle
         )
 
-    def _predict(self, data: Data, want: "_Want") -> Prediction:
+    def _predict(self, X: Any, want: "_Want") -> tuple[NDArray[Any], NDArray[Any], Any]:
+        """The flat results, the classes they go with, and the sizes of any groups."""
         engine = self._fitted()
         if "_oracles" in self.__dict__:
-            return self._oracles.predict(self, data, want)
-        described, threads = self._input(engine, data), self._threads()
-        if data.count is not None and data.count < _FEW_ROWS:
-            values, sizes, stamp = engine.core.predict(described, want, threads, None)
-        else:
-            with progress_bar(self.verbose, self._total(data)) as advance:
-                values, sizes, stamp = engine.core.predict(described, want, threads, advance)
-        return Prediction(values, engine.classes(stamp), sizes)
+            return self._oracles.predict(self, open_data(X), want)
+        layout, threads = engine.layout, self._threads()
+        if layout and not self._has_groups:
+            rows = ready_rows(X, layout.columns, layout.width)
+            if rows is not None:
+                # Plain tuples, since named ones take as long to make as all the rest.
+                plain: Any = (rows, None, "classes", (), "[]", None, None, False)
+                values, sizes, stamp = engine.core.predict(plain, want, threads, None)
+                return values, engine.classes(stamp), sizes
+        data = open_data(X)
+        work = partial(engine.core.predict, self._input(engine, data), want, threads)
+        values, sizes, stamp = with_progress(work, self.verbose, self._total(data))
+        return values, engine.classes(stamp), sizes
 
     def _fitted(self) -> Engine:
-        if "_engine" not in self.__dict__:
+        try:
+            return self._engine
+        except AttributeError:
             error = sklearn_class("NotFittedError", _NotFittedError)
             raise error(
                 f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first"
-            )
-        return self._engine
+            ) from None
 
     def _built_in(self, method: str, advice: str = "use Linear") -> Engine:
         engine = self._fitted()

@@ -1,7 +1,6 @@
 """Measuring a model in one pass, with memory that does not grow with the rows."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -15,6 +14,7 @@ from leveret._data import open_data
 from leveret._labels import ClassName, class_array
 from leveret._pieces import Faults, label_numbers, label_rows, numbering
 from leveret._review import warn_of_skipped
+from leveret._warnings import warn
 
 if TYPE_CHECKING:
     from leveret._core import Piece
@@ -192,10 +192,9 @@ class ClassTally(_Tally):
     def result(self, skipped: int) -> Evaluation:
         names = tuple(name for _, name in self.numbers)
         if strangers := names[self.known :]:
-            warnings.warn(
+            warn(
                 f"the data has classes that the model never saw, such as {strangers[0]!r}; "
-                f"the model's classes start with {list(names[: min(self.known, 3)])}",
-                stacklevel=4,
+                f"the model's classes start with {list(names[: min(self.known, 3)])}"
             )
         return Evaluation(self.rows, skipped, **self.means(), _names=names, _pairs=dict(self.pairs))
 

@@ -1,7 +1,6 @@
 """Recognising what users pass as `y`, `sample_weight` and `classes`."""
 
 import json
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,8 +12,11 @@ from leveret._core import DataError
 from leveret._data import Data, Text, to_arrow
 from leveret._inputs import LabelKind, Values
 from leveret._parameters import sklearn_class
+from leveret._warnings import warn
 
 ClassName: TypeAlias = str | int | bool
+
+_AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
 
 
 class Labels(NamedTuple):
@@ -32,13 +34,9 @@ class Labels(NamedTuple):
 
 def class_name(value: Any) -> ClassName:
     """A class as a plain string, integer or boolean."""
-    plain = (
-        value.as_py()
-        if hasattr(value, "as_py")
-        else value.item()
-        if isinstance(value, np.generic)
-        else value
-    )
+    plain = value.item() if isinstance(value, np.generic) else value
+    if hasattr(plain, "as_py"):
+        plain = plain.as_py()
     if isinstance(plain, float) and plain.is_integer():
         plain = int(plain)
     if isinstance(plain, str | bool) or (isinstance(plain, int) and -(2**63) <= plain < 2**63):
@@ -66,6 +64,8 @@ def row_values(name: str, given: Any) -> Values:
     """A value per row: a column's name, or an array."""
     if isinstance(given, str):
         return given
+    if type(given) is np.ndarray and given.ndim == 1 and given.dtype in _AS_THEY_ARE:
+        return name, given if given.flags.aligned else given.copy()
     array = given
     if (
         not _is_arrow(given)
@@ -75,9 +75,7 @@ def row_values(name: str, given: Any) -> Values:
         array = np.asanyarray(given, dtype=object if _is_mixed(given) else None)
         if array.ndim == 2 and array.shape[1] == 1 and name == "y":
             message = "A column-vector y was passed when a 1d array was expected"
-            warnings.warn(
-                message, sklearn_class("DataConversionWarning", UserWarning), stacklevel=5
-            )
+            warn(message, sklearn_class("DataConversionWarning", UserWarning))
             array = array.ravel()
         if array.ndim != 1:
             raise DataError(
@@ -159,7 +157,8 @@ def read_costs(
 ) -> Labels:
     """A cost per row and class, or one label per row.
 
-    Costs belong to `classes` in order; else to their columns' names, the `known` classes, or 0, 1, ...
+    Costs belong to `classes` in order; else to their columns' names, the `known` classes,
+    or 0 to K - 1.
     """
     found = None if y is None or isinstance(data, Text) else _cost_values(data, y)
     if found is None:

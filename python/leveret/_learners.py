@@ -57,7 +57,7 @@ class Costing(Parameters):
 
     >>> import leveret as lv
     >>> model = lv.BinaryClassifier(Costing(n_estimators=5))
-    >>> model.fit([[1.0]] * 40, [0, 0, 0, 1] * 10, sample_weight=[1, 1, 1, 30] * 10).predict([[1.0]])
+    >>> model.fit([[1.0]] * 40, [0, 0, 0, 1] * 10, [1, 1, 1, 30] * 10).predict([[1.0]])
     array([1])
     """
 
@@ -79,6 +79,11 @@ def unwrap(learner: Any) -> tuple[Any, Costing | None]:
             "or an object with fit and predict"
         )
     return inner, costing
+
+
+def is_built_in(learner: Any) -> bool:
+    """Whether the whole stack runs in the core."""
+    return learner is None or isinstance(unwrap(learner)[0], Linear)
 
 
 def members_of(costing: Costing | None) -> int:

@@ -6,11 +6,11 @@ import numpy as np
 
 from leveret._core import DataError
 
-_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
+IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 def _floats(values: Any) -> Any:
-    if values.dtype in _IN_PLACE:
+    if values.dtype in IN_PLACE:
         return values if values.flags.aligned else values.copy()
     if values.dtype.kind == "c":
         raise DataError("Complex data not supported")

@@ -9,16 +9,20 @@ from typing import Any, Self
 
 
 @cache
-def _defaults(owner: type) -> dict[str, Any]:
+def _defaults_of(owner: Any) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(owner).parameters.items()}
 
 
 class Parameters:
     """An object whose constructor stores each argument under its own name."""
 
+    def _defaults(self) -> dict[str, Any]:
+        owner: Any = type(self)
+        return _defaults_of(owner)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in self._defaults()}
         learner = params.get("learner")
         if deep and learner is not None and hasattr(learner, "get_params"):
             params.update({f"learner__{k}": v for k, v in learner.get_params().items()})
@@ -26,7 +30,7 @@ class Parameters:
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments, or the learner's as `learner__name`."""
-        known, nested = _defaults(type(self)), {}
+        known, nested = self._defaults(), {}
         for name, value in params.items():
             if name in known:
                 setattr(self, name, value)
@@ -44,7 +48,7 @@ class Parameters:
 
     def __repr__(self) -> str:
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
-        defaults = _defaults(type(self))
+        defaults = self._defaults()
         changed = [f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name])]
         return f"{type(self).__name__}({', '.join(changed)})"
 

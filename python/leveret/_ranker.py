@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._cost_sensitive import cost_unit
-from leveret._data import Data, Text, open_data
+from leveret._data import Data, Text
 from leveret._engine import Engine
 from leveret._estimator import Estimator, Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation, GroupTally, group_ranks, scan
@@ -47,6 +47,7 @@ class CandidateRanker(Estimator):
     """
 
     _label_kind = "numbers"
+    _has_groups = True
     group: str | None
     shared: Sequence[str]
     method: Literal["regression", "classifier", "pairs"]
@@ -80,12 +81,12 @@ class CandidateRanker(Estimator):
 
     def rank(self, X: Any) -> NDArray[np.int64]:
         """Each row's place in its group, from 1 for the best. Ties go to the earlier row."""
-        scores, _, sizes = self._predict(open_data(X), "scores")
+        scores, _, sizes = self._predict(X, "scores")
         return group_ranks(scores, np.zeros(0, np.int64) if sizes is None else sizes)
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """A score per row; higher is better. Under "regression" it is minus the predicted cost."""
-        return self._predict(open_data(X), "scores").values
+        return self._predict(X, "scores")[0]
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Measure the choices in one streaming pass, which changes nothing."""

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret import _setup
-from leveret._data import open_data
 from leveret._engine import Engine
 from leveret._estimator import Estimator
 from leveret._evaluation import Evaluation, NumberTally, scan
@@ -22,7 +21,8 @@ class Regressor(Estimator):
     of the targets. Elsewhere the rate is Vowpal Wabbit's, which suits targets near 1.
 
     >>> import leveret as lv
-    >>> model = lv.Regressor().fit({"rooms": [1, 2, 3, 4] * 50}, [100_000, 200_000, 300_000, 400_000] * 50)
+    >>> prices = [100_000, 200_000, 300_000, 400_000] * 50
+    >>> model = lv.Regressor().fit({"rooms": [1, 2, 3, 4] * 50}, prices)
     >>> model.predict({"rooms": [3]}).round(-4)
     array([300000.], dtype=float32)
     """
@@ -31,11 +31,11 @@ class Regressor(Estimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The prediction for each row, within the range of 0 and the targets learned."""
-        return self._finisher()(self._predict(open_data(X), "scores").values)
+        return self._finisher()(self._predict(X, "scores")[0])
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """The prediction for each row, unclipped."""
-        return self._predict(open_data(X), "scores").values
+        return self._predict(X, "scores")[0]
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
@@ -67,7 +67,8 @@ class Regressor(Estimator):
             clipped: NDArray[Any] = np.nan_to_num(scores).clip(low, high)
             if link == "identity":
                 return clipped
-            return np.tanh(clipped / 2) if link == "glf1" else (1 + np.tanh(clipped / 2)) / 2
+            signed: NDArray[Any] = np.tanh(clipped / 2)
+            return signed if link == "glf1" else (1 + signed) / 2
 
         return finish
 

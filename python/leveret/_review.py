@@ -1,16 +1,16 @@
 """Warnings and errors that only a finished run can give."""
 
-import warnings
 from typing import Any
 
 from leveret._core import DataError
 from leveret._data import Data, Text
 from leveret._defaults import crowding
 from leveret._engine import Engine
+from leveret._warnings import warn
 
 
 def warn_of_skipped(count: int, first: str) -> None:
-    warnings.warn(f"skipped {count} bad row(s); the first: {first}", stacklevel=5)
+    warn(f"skipped {count} bad row(s); the first: {first}")
 
 
 def review(summary: dict[str, Any], engine: Engine, data: Data, *, fresh: bool) -> None:
@@ -29,15 +29,9 @@ def review(summary: dict[str, Any], engine: Engine, data: Data, *, fresh: bool) 
     if summary["skipped"]:
         warn_of_skipped(summary["skipped"], summary["complaints"][0])
     if unlabelled := (summary["examples"] - summary["labelled"]) // summary["passes"]:
-        warnings.warn(
-            why if tags else f"{unlabelled} example(s) had no label and were not learned",
-            stacklevel=4,
-        )
+        warn(why if tags else f"{unlabelled} example(s) had no label and were not learned")
     if fresh and not summary["loss"]["weight"]:
         raise DataError("every sample weight is zero, so nothing was learned")
     if crowding(engine.core.figures()[4], bits := engine.options["bits"]):
         # Without figures that change, so that Python shows it once.
-        warnings.warn(
-            f"most slots are in use, so many features collide; raise bits above {bits}",
-            stacklevel=4,
-        )
+        warn(f"most slots are in use, so many features collide; raise bits above {bits}")

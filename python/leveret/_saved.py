@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from leveret import _core, _metadata
+from leveret import _arguments, _core, _metadata
 from leveret._classifiers import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
 from leveret._cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
 from leveret._engine import Engine
@@ -57,7 +57,7 @@ def _estimator_of(engine: Engine) -> Any:
         arguments = _arguments_of_options(engine.options)
     known = estimator.get_params(deep=False)
     estimator.set_params(**{name: value for name, value in arguments.items() if name in known})
-    estimator._engine, estimator._trained_with = engine, estimator._arguments()
+    estimator._engine, estimator._trained_with = engine, _arguments.encoded(estimator)
     return estimator
 
 

@@ -41,7 +41,8 @@ def seed_of(random_state: Any) -> int:
 
 
 def name_list(what: str, names: Any) -> list[str]:
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
+    is_list = isinstance(names, Iterable) and not isinstance(names, str)
+    listed: list[Any] = list(names) if is_list else [None]
     if not all(isinstance(name, str) for name in listed):
         raise ValueError(f"{what} is {names!r}; expected a list or tuple of column names")
     return listed
@@ -71,11 +72,12 @@ def plan_layout(estimator: "Estimator", data: Data, labels: Labels) -> Layout | 
     )
     if leaked := [name for name in name_list("features", specs) if name in labels.column_names()]:
         raise ValueError(f"column '{leaked[0]}' is both a feature and a label or weight")
-    if data.columns and not specs:
+    if not specs and not data.is_empty():
         raise DataError("X has no column of features")
     if data.columns and (unknown := sorted({*crossed, *shared} - set(specs))):
         raise DataError(
-            f"column '{unknown[0]}': it is named in interactions or shared, but is not among the features"
+            f"column '{unknown[0]}': it is named in interactions or shared, but is not among "
+            "the features"
         )
     columns = [
         {"name": name, "encoding": encoding_of(name, spec), "shared": name in shared}
@@ -175,9 +177,8 @@ def create_engine(
 
     # Labels are first read as plain classes, since a cost matrix needs its classes known.
     as_classes = labels.kind == "classes" and estimator._takes_classes(data)
-    first_look = (
-        {"reduction": "oaa"} if as_classes and options["reduction"] != "binary" else options
-    )
+    has_signs = options["reduction"] == "binary" and isinstance(data, Text)
+    first_look = {"reduction": "oaa"} if as_classes and not has_signs else options
     survey = Survey(data, read(first_look, classes), fitting=fitting)
     policy, names, more = estimator._plan_classes(labels, classes, survey)
     options |= more

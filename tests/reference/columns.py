@@ -53,7 +53,7 @@ class Text:
             # Not word.lower(), which treats a final sigma differently.
             words = ["".join(character.lower() for character in word) for word in words]
         features = [(hash_name(word.encode(), seed), 1.0) for word in words]
-        features += ngrams(features, self.ngrams)
+        features = features + ngrams(features, self.ngrams) if self.ngrams else []
         return features + [(murmur3(piece.encode(), seed + 1), 1.0) for piece in self._cut(words)]
 
     def _cut(self, words: list[str]) -> list[str]:
