@@ -35,7 +35,9 @@ def main() -> None:
     print(f"Learned {len(model.classes_)} categories from {len(train):,} names in {seconds:.2f} s")
 
     result = model.evaluate(test, "category")
-    print(f"On {result.rows:,} others: accuracy {result.accuracy:.3f}, log loss {result.log_loss:.3f}")
+    print(
+        f"On {result.rows:,} others: accuracy {result.accuracy:.3f}, log loss {result.log_loss:.3f}"
+    )
     print("Signs of a currency symbol:", *model.top_features("Sc", 5)["feature"].to_pylist())
     names = ["LATIN CAPITAL LETTER HARE", "COMBINING HARE ABOVE", "LEVERET DIGIT SEVEN"]
     for name, category in zip(names, model.predict({"name": names}), strict=True):

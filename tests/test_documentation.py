@@ -12,7 +12,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 # That page starts Ray, so the distributed tests run it.
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/distributed.md"})]
-WITH_COMMAND = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+WITH_COMMAND = {
+    **os.environ,
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+}
 
 
 def blocks(page, language):
@@ -36,7 +39,9 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
 def test_bash_blocks_run_in_order(page, tmp_path):
     """Blocks marked `sh` install or benchmark, and are not run."""
     script = "\n".join(blocks(page, "bash"))
-    subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=WITH_COMMAND, check=True)
+    subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=WITH_COMMAND, check=True
+    )
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/distributed.md"], ids=lambda page: page.name)

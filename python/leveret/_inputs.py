@@ -20,7 +20,7 @@ class TextInput(NamedTuple):
 
 class TableInput(NamedTuple):
     # A list of record batches, a function that gives an iterator over some, a float32 or float64
-    # matrix, or a CSR matrix's (indptr, indices, data, width).
+    # matrix, a CSR matrix's (indptr, indices, data, width), or one row as a dict of plain values.
     rows: Any
     layout: str | None  # JSON; used only by a model that has none yet
     label_kind: LabelKind = "classes"

@@ -32,6 +32,11 @@ def review(summary: dict[str, Any], engine: Engine, data: Data, *, fresh: bool) 
         warn(why if tags else f"{unlabelled} example(s) had no label and were not learned")
     if fresh and not summary["loss"]["weight"]:
         raise DataError("every sample weight is zero, so nothing was learned")
+    if summary["sorted_by_label"]:
+        warn(
+            "the rows come in long runs of one class, so the model will favour the last ones; "
+            "shuffle them, or give fit a table in memory, which it shuffles itself"
+        )
     if crowding(engine.core.figures()[4], bits := engine.options["bits"]):
         # Without figures that change, so that Python shows it once.
         warn(f"most slots are in use, so many features collide; raise bits above {bits}")

@@ -5,7 +5,6 @@ Each gives `None` for anything unusual, which then takes the general way and get
 
 import sys
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from leveret._matrices import IN_PLACE
 # Below this a call is over before any progress could be shown.
 FEW_ROWS = 10_000
 
-_ARROW_TYPES = {str: "string", float: "double", int: "int64", bool: "bool", type(None): "null"}
+_PLAIN = (str, float, bool, type(None))
 
 
 def ready_rows(X: Any, names: Sequence[str], width: int | None) -> Any:
@@ -45,20 +44,12 @@ def arrow_batches(table: Any, names: Sequence[str]) -> list[Any] | None:
     return [table] if type(table) is sys.modules["pyarrow"].RecordBatch else table.to_batches()
 
 
-@lru_cache(maxsize=256)
-def _record_type(names: tuple[str, ...], kinds: tuple[type, ...]) -> Any:
-    import pyarrow as pa
-
-    if not names or not all(kind in _ARROW_TYPES for kind in kinds):
-        return None
-    return pa.struct([(name, _ARROW_TYPES[kind]) for name, kind in zip(names, kinds, strict=True)])
-
-
-def _record(record: dict[str, Any], names: Sequence[str]) -> list[Any] | None:
-    """A dict of plain values as one struct, which the core cannot tell from a record batch."""
-    try:
-        values = tuple([record[name] for name in names])
-        struct = _record_type(tuple(names), tuple(map(type, values)))
-        return None if struct is None else [sys.modules["pyarrow"].array([values], struct)]
-    except (KeyError, OverflowError, UnicodeError):
-        return None
+def _record(record: dict[str, Any], names: Sequence[str]) -> dict[str, Any] | None:
+    """The wanted values of a dict that is one row of plain values."""
+    wanted = {}
+    for name in names:
+        value = wanted[name] = record.get(name, ...)
+        kind = type(value)
+        if not (kind in _PLAIN or (kind is int and -(2**63) <= value < 2**63)):
+            return None
+    return wanted or None

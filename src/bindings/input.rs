@@ -7,10 +7,11 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyIterator, PyList, PyString, PyTuple};
 
 use super::capsule::{import_array, import_batch};
 use super::from_json;
+use super::record::import_record;
 use crate::example::FeatureOptions;
 use crate::input::Source;
 use crate::input::table::{
@@ -179,6 +180,8 @@ impl<'a> Input<'a> {
             described.extract()?;
         let rows = if let Ok(batches) = rows.cast::<PyList>() {
             Rows::Batches(batches.iter().map(|batch| import_batch(&batch)).collect::<Result<_>>()?)
+        } else if let Ok(record) = rows.cast::<PyDict>() {
+            Rows::Batches(vec![import_record(record)?])
         } else if rows.is_callable() {
             Rows::Stream(Stream { make: rows.unbind(), batches: None })
         } else {

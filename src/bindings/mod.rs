@@ -6,6 +6,7 @@ mod capsule;
 mod input;
 mod model;
 mod pieces;
+mod record;
 
 use std::time::{Duration, Instant};
 

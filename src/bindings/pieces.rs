@@ -7,7 +7,6 @@ use pyo3::types::PyDict;
 use crate::example::{Batch, ClassKind, Offsets};
 use crate::input::Origin;
 use crate::model::Model;
-use crate::reductions::Reduction;
 use crate::{Error, Result};
 
 /// Results for some rows, flat. Only the kind asked for is filled.
@@ -37,10 +36,7 @@ impl Results {
             "scores" | "members" => results.scores = scores(),
             "evaluation" => {
                 let lanes = model.lane_scores(batch);
-                if matches!(
-                    model.options.reduction,
-                    Reduction::Binary | Reduction::Oaa | Reduction::Woaa
-                ) {
+                if model.options.reduction.has_one_class() {
                     results.probabilities =
                         model.probabilities(&model.oriented(lanes.clone(), false));
                 }

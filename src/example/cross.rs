@@ -30,12 +30,22 @@ pub fn cross(
         let both = s.own.iter().chain(&s.shared);
         both.filter(move |(id, _)| *id == group).map(|(_, range)| range.clone())
     };
+    let find = |groups: &Groups, group: u32| {
+        groups.iter().find(|(id, _)| *id == group).map(|(_, range)| range.clone())
+    };
     if let (&[first, second], None) = (term, &out.names)
         && first != second
-        && extents(second).nth(1).is_none()
     {
-        let Some(right) = extents(second).next() else { return Ok(()) };
-        return extents(first).try_for_each(|left| cross_pair(left, right.clone(), limit, out));
+        match (find(&s.own, second), find(&s.shared, second)) {
+            (None, None) => return Ok(()),
+            (Some(right), None) | (None, Some(right)) => {
+                for left in [find(&s.own, first), find(&s.shared, first)].into_iter().flatten() {
+                    cross_pair(left, right.clone(), limit, out)?;
+                }
+                return Ok(());
+            }
+            (Some(_), Some(_)) => {}
+        }
     }
     // Choosing r from n with repetition, in order, has n (n + 1) ... (n + r - 1) / r! ways.
     let (mut count, mut repeats) = (1.0, 0.0);

@@ -74,10 +74,10 @@ impl<const N: usize> Bank<N> {
 
     /// Makes room for `rows` rows, and for scales if `scaled`. Only the first `used` are in use.
     pub fn grow(&mut self, rule: &Rule, used: usize, rows: usize, scaled: bool) -> Result<()> {
+        // Scales first: should the cells fail to grow, there is still a scale for each.
+        self.scales.iter_mut().try_for_each(|scales| scales.grow(rows))?;
         self.cells.grow(rows)?;
-        if let Some(scales) = &mut self.scales {
-            scales.grow(rows)?;
-        } else if scaled {
+        if self.scales.is_none() && scaled {
             let mut scales = Pages::<[f32; N]>::zeroed(self.cells.len())?;
             for (scales, [_, sums]) in scales.iter_mut().zip(self.cells.iter()).take(used) {
                 *scales = sums.map(|sum| implied_scale(rule, sum));
@@ -87,24 +87,44 @@ impl<const N: usize> Bank<N> {
         Ok(())
     }
 
-    /// The lanes of one row.
+    /// What one learner holds for one row.
     #[inline]
-    pub fn row(&self, rule: &Rule, row: usize) -> [Slot; N] {
+    pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
         let [weights, sums] = &self.cells[row];
-        let scales = self.scales.as_ref().map(|scales| &scales[row]);
-        std::array::from_fn(|lane| Slot {
+        let stored = self.scales.as_ref().map(|scales| scales[row][lane]);
+        Slot {
             weight: weights[lane],
             sum: sums[lane],
-            inverse_scale: scales.map_or(implied_scale(rule, sums[lane]), |scales| scales[lane]),
-        })
+            inverse_scale: stored.unwrap_or(implied_scale(rule, sums[lane])),
+        }
     }
 
-    /// Overwrites one row. Scales are dropped if the bank stores none.
+    /// Copies the first lanes of one row.
     #[inline]
-    pub fn set_row(&mut self, row: usize, slots: &[Slot; N]) {
-        self.cells[row] = [slots.map(|slot| slot.weight), slots.map(|slot| slot.sum)];
+    pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
+        let [weights, sums] = &self.cells[row];
+        for ((slot, &weight), &sum) in out.iter_mut().zip(weights).zip(sums) {
+            *slot = Slot { weight, sum, inverse_scale: implied_scale(rule, sum) };
+        }
+        if let Some(scales) = &self.scales {
+            out.iter_mut()
+                .zip(scales[row])
+                .for_each(|(slot, inverse)| slot.inverse_scale = inverse);
+        }
+    }
+
+    /// Overwrites the first lanes of one row. Scales are dropped if the bank stores none.
+    #[inline]
+    pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
+        let [weights, sums] = &mut self.cells[row];
+        for ((slot, weight), sum) in slots.iter().zip(weights).zip(sums) {
+            (*weight, *sum) = (slot.weight, slot.sum);
+        }
         if let Some(scales) = &mut self.scales {
-            scales[row] = slots.map(|slot| slot.inverse_scale);
+            slots
+                .iter()
+                .zip(&mut scales[row])
+                .for_each(|(slot, inverse)| *inverse = slot.inverse_scale);
         }
     }
 

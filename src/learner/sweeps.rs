@@ -300,6 +300,8 @@ impl<const N: usize> Learner<'_, N> {
         let (c, rule) = (V::splat, &self.rule);
         let (adaptive, normalized) = (STANDARD || rule.adaptive, STANDARD || rule.normalized);
         let (cells, scales, rates) = (&mut *self.cells, &mut *self.scales, &mut *self.rates);
+        // Equal lengths let one bounds check serve both.
+        let scales = &mut scales[..if normalized { cells.len() } else { 0 }];
         let Sweep { active, gradient, mut movement, mut length, .. } = *sweep;
         let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
         for ((entry, &value), later) in
@@ -406,9 +408,17 @@ impl<const N: usize> Learner<'_, N> {
             }
             return;
         }
+        if scales.is_empty() {
+            for (entry, &value) in features.entries.iter().zip(features.values) {
+                let change = step * V::load(&rates[entry.first as usize]) * V::splat(value);
+                nudge(&mut cells[entry.row as usize][0], active, change);
+            }
+            return;
+        }
+        let scales = &scales[..cells.len()];
         for (entry, &value) in features.entries.iter().zip(features.values) {
             let row = entry.row as usize;
-            let inverse = if scales.is_empty() { V::splat(1.0) } else { V::load(&scales[row]) };
+            let inverse = V::load(&scales[row]);
             let change = step * V::load(&rates[entry.first as usize]) * (V::splat(value) * inverse);
             nudge(&mut cells[row][0], active, change * inverse);
         }

@@ -66,7 +66,8 @@ fn train<const N: usize, V: Lanes<N>>(
         learner.update(&[(features, 1.0)], score, goal, Pace { rate: 0.5, clock: n as f32 + 1.0 });
     }
     for row in 0..ROWS {
-        for (trace, slot) in trace.iter_mut().zip(bank.row(rule, row)) {
+        for (lane, trace) in trace.iter_mut().enumerate() {
+            let slot = bank.slot(rule, row, lane);
             let numbers = [slot.weight, slot.sum, slot.inverse_scale];
             assert!(numbers.iter().all(|number| number.is_finite()), "{slot:?} under {rule:?}");
             trace.extend(numbers.map(f32::to_bits));

@@ -146,27 +146,20 @@ impl Weights {
 
     /// What one learner holds for one row.
     pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
-        with_bank!(self.shards, get, lane, |bank, within| bank.row(rule, row)[within])
+        with_bank!(self.shards, get, lane, |bank, within| bank.slot(rule, row, within))
     }
 
     /// Copies a row's first `out.len()` lanes.
     pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
         for (at, part) in out.chunks_mut(WIDTH).enumerate() {
-            with_bank!(self.shards, get, at * WIDTH, |bank, _first| {
-                part.copy_from_slice(&bank.row(rule, row)[..part.len()]);
-            });
+            with_bank!(self.shards, get, at * WIDTH, |bank, _first| bank.read_row(rule, row, part));
         }
     }
 
-    /// Overwrites a row; lanes past `slots` become empty.
+    /// Overwrites a row's first lanes.
     pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
         for (at, part) in slots.chunks(WIDTH).enumerate() {
-            with_bank!(self.shards, get_mut, at * WIDTH, |bank, _first| {
-                bank.set_row(
-                    row,
-                    &std::array::from_fn(|i| part.get(i).copied().unwrap_or_default()),
-                );
-            });
+            with_bank!(self.shards, get_mut, at * WIDTH, |bank, _first| bank.write_row(row, part));
         }
     }
 

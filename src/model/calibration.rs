@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::learner::simd::{Kernel, Lanes, Level};
 use crate::learner::{Bounds, WIDTH, exp};
 
-/// Every example is used up to this many; then a thinning sample of about as many per doubling.
-const SAMPLES: u64 = 1024;
+/// Every example is used at first, then a thinning sample of about as many per doubling. That
+/// number is this over the number of classes, within bounds, so that the cost stays small.
+const SAMPLED_SCORES: usize = 1 << 18;
 const SOFTEST: f64 = 0.25;
 /// The sharpness before any evidence, and how many examples that belief is worth.
 const PRIOR: (f64, f64) = (2.0, 0.5);
@@ -33,16 +34,23 @@ pub struct Calibration {
 }
 
 impl Calibration {
+    /// One in how many examples is used by now.
+    #[inline]
+    fn stride(ordinal: u64, classes: usize) -> u64 {
+        let samples = (SAMPLED_SCORES >> classes.next_power_of_two().ilog2()).clamp(512, 8192);
+        ((ordinal >> samples.ilog2()) + 1).next_power_of_two()
+    }
+
     /// Whether example number `ordinal` is in the sample.
     #[inline]
-    pub fn wants(ordinal: u64) -> bool {
+    pub fn wants(ordinal: u64, classes: usize) -> bool {
         // A hashed choice, so that data with a period cannot line up with the sample.
-        crate::random::mix(ordinal) & ((ordinal / SAMPLES + 1).next_power_of_two() - 1) == 0
+        crate::random::mix(ordinal) & (Self::stride(ordinal, classes) - 1) == 0
     }
 
     /// Adds an example with its clipped scores and the position of its class.
     pub fn observe(&mut self, ordinal: u64, importance: f32, scores: &[f32], class: usize) {
-        let stride = (ordinal / SAMPLES + 1).next_power_of_two();
+        let stride = Self::stride(ordinal, scores.len());
         // Late examples speak for the model as it is now: the last fifth has half of the say.
         let recency = (ordinal + 1) as f64;
         let weight = f64::from(importance) * stride as f64 * recency * recency;
@@ -123,11 +131,11 @@ mod tests {
     #[test]
     fn the_sharpness_behind_simulated_labels_is_found() {
         let mut calibration = Calibration::default();
-        for ordinal in (0..2_000_000).filter(|&ordinal| Calibration::wants(ordinal)) {
+        for ordinal in (0..2_000_000).filter(|&ordinal| Calibration::wants(ordinal, 2)) {
             let score = 2.0 * uniform(1, ordinal) - 1.0;
             let first = uniform(2 << 40, ordinal) < crate::learner::sigmoid(2.0 * 3.0 * score);
             calibration.observe(ordinal, 1.0, &[score, -score], usize::from(!first));
         }
-        assert!((calibration.sharpness() - 3.0).abs() < 0.5, "{}", calibration.sharpness());
+        assert!((calibration.sharpness() - 3.0).abs() < 0.3, "{}", calibration.sharpness());
     }
 }

@@ -98,8 +98,9 @@ pub(super) fn teach(method: LdfMethod, work: Work, mut learner: Learner<1>) -> V
         let Some(first) = lines.next() else { continue };
         let shared = work.part(work.batch.entries_of_lines(first..first + 1));
         candidates.clear();
-        candidates
-            .extend(lines.map(|line| work.batch.segments_of(line).map(|part| work.part(part))));
+        for [plain, crossed] in lines.map(|line| work.batch.segments_of(line)) {
+            candidates.push([work.part(plain), work.part(crossed)]);
+        }
         let own_score = |learner: &Learner<1>, [plain, crossed]: [Features; 2]| {
             learner.score::<f32>(plain, 0.0) + learner.score::<f32>(crossed, 0.0)
         };

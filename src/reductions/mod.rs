@@ -55,6 +55,11 @@ impl Reduction {
         matches!(self, Self::Oaa | Self::Woaa | Self::Csoaa | Self::Wap)
     }
 
+    /// Whether a label is one class.
+    pub fn has_one_class(self) -> bool {
+        matches!(self, Self::Binary | Self::Oaa | Self::Woaa)
+    }
+
     /// Whether an example is a group of candidates.
     pub fn has_candidates(self) -> bool {
         matches!(self, Self::Ldf(_))

@@ -9,6 +9,7 @@ mod planner;
 mod progress;
 mod report;
 mod run;
+mod runs;
 mod scan;
 mod settings;
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::output::Outputs;
 use super::planner::Admitted;
 use super::progress::Progress;
+use super::runs::Runs;
 use super::{Form, Settings};
 use crate::Result;
 use crate::example::Batch;
@@ -75,6 +76,8 @@ pub struct Summary {
     pub skipped: u64,
     /// What was wrong with the first few.
     pub complaints: Vec<String>,
+    /// Whether classes came in long runs, which an online learner takes badly.
+    pub sorted_by_label: bool,
     /// How many lines have no label but a tag that looks like one, and the first of them.
     pub label_like_tags: (u64, u64),
 }
@@ -122,6 +125,7 @@ pub struct Reporter {
     /// The loss on this pass's held-out examples.
     holdout: Mean,
     reported: u64,
+    runs: Runs,
 }
 
 impl Reporter {
@@ -135,6 +139,7 @@ impl Reporter {
             summary: Summary::default(),
             holdout: Mean::default(),
             reported: 0,
+            runs: Runs::default(),
         })
     }
 
@@ -156,7 +161,7 @@ impl Reporter {
 
     pub fn finish(self) -> Result<Summary> {
         self.outputs.close()?;
-        Ok(self.summary)
+        Ok(Summary { sorted_by_label: self.runs.are_long(), ..self.summary })
     }
 
     /// Reports some examples, and gives their number.
@@ -215,9 +220,7 @@ impl Reporter {
                 }
             };
             let mut outcome = reductions::judge(options, &self.classes, lessons, nth, scores);
-            if self.classes.is_empty()
-                && matches!(reduction, Reduction::Oaa | Reduction::Woaa | Reduction::Binary)
-            {
+            if self.classes.is_empty() && reduction.has_one_class() {
                 outcome.loss = 1.0;
             }
             if self.form == Form::Probabilities {
@@ -250,6 +253,9 @@ impl Reporter {
             self.outputs.write(&answer, self.form);
             if lesson.role == Role::Learned && self.summary.passes == 1 {
                 remember(&mut self.record, &answer);
+                if reduction.has_one_class() {
+                    self.runs.add(lesson.class as usize);
+                }
             }
             count_example(&mut self.summary, &mut self.holdout, &answer);
             if let (Some(progress), false) = (&mut self.progress, lesson.held_out) {
@@ -276,7 +282,7 @@ fn remember(record: &mut Record, answer: &Answer) {
     record.loss += f64::from(answer.outcome.loss) * f64::from(lesson.importance);
     record.importance += f64::from(lesson.importance);
     record.examples += 1;
-    if options.rule.loss == Loss::Logistic || !Calibration::wants(lesson.ordinal) {
+    if options.rule.loss == Loss::Logistic || !Calibration::wants(lesson.ordinal, scores.len()) {
         return;
     }
     let clip = |score: f32| options.rule.bounds(Bounds::SIGNS).clip(score);

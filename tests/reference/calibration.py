@@ -5,7 +5,6 @@ import math
 from .costing import mix
 
 GRID_POINTS = 16
-FULLY_SAMPLED = 1024
 PRIOR_SHARPNESS, PRIOR_EXAMPLES = 2.0, 0.5
 
 
@@ -28,7 +27,8 @@ class Calibration:
 
     def observe(self, ordinal: int, importance: float, scores: list[float], position: int) -> None:
         """Takes the scores that example number `ordinal`, from 0, had before it was learned."""
-        stride = 1 << (ordinal // FULLY_SAMPLED).bit_length()
+        fully_sampled = max(512, min(2**18 // 2 ** math.ceil(math.log2(len(scores))), 8192))
+        stride = 1 << (ordinal // fully_sampled).bit_length()
         if mix(ordinal) % stride == 0:
             weight = importance * stride * (ordinal + 1) ** 2
             self.evidence.append((weight, [_clip(score) for score in scores], position))

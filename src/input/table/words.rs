@@ -61,17 +61,12 @@ impl Words {
             for group in
                 self.text[1..].as_chunks_mut::<16>().0.iter_mut().take(cell.len().div_ceil(16))
             {
-                *group = group.map(|byte| {
-                    let letter = (byte | 0x20).wrapping_sub(b'a') < 26;
-                    let kept = (byte.wrapping_sub(b'0') < 10) | (byte == b'_');
-                    if letter {
-                        byte | fold
-                    } else if kept {
-                        byte
-                    } else {
-                        b' '
-                    }
-                });
+                for byte in group {
+                    let letter = (*byte | 0x20).wrapping_sub(b'a') < 26;
+                    let kept = letter | (byte.wrapping_sub(b'0') < 10) | (*byte == b'_');
+                    let folded = *byte | if letter { fold } else { 0 };
+                    *byte = if kept { folded } else { b' ' };
+                }
             }
         } else {
             self.read_unicode(std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?, lowercase);
@@ -156,7 +151,7 @@ impl Words {
             shorter = level;
         }
         out.values.resize(out.hashes.len(), 1.0);
-        for len in (1..=longest).filter(|_| out.names.is_some()).collect::<Vec<_>>() {
+        for len in 1..=if out.names.is_some() { longest } else { 0 } {
             for gram in self.spans.windows(len) {
                 let words: Vec<_> = gram.iter().map(|word| &self.text[word.clone()]).collect();
                 out.name_feature(namespace.name.as_bytes(), &words.join(&b'^'));

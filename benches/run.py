@@ -1,0 +1,60 @@
+"""Runs the benchmarks, prints their tables and puts them into docs/benchmarks.md.
+
+Run nothing else on the machine meanwhile. Memory is read from Linux's /proc.
+"""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import accuracy
+import chart
+import command_line
+import scaling
+import tables
+import workloads
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def publish(section: str, content: str) -> None:
+    page = DOCS / "benchmarks.md"
+    marked = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(
+        marked.sub(lambda found: f"{found[1]}{content}\n{found[2]}", page.read_text(), 1)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", type=Path, help="where the workloads are, or get written")
+    parser.add_argument("--data", type=Path, help="a folder with banking77/{train,test}.parquet")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--sections", nargs="+", help="only these")
+    arguments = parser.parse_args()
+    folder, repeats = arguments.workloads.resolve(), arguments.repeats
+    data = arguments.data and arguments.data.resolve()
+    workloads.ensure(folder)
+
+    def speed() -> str:
+        results: list[command_line.Result] = []
+        content = command_line.beside_vw(folder, repeats, results)
+        chart.draw(results, DOCS / "speed.png")
+        return content
+
+    sections: dict[str, Callable[[], str]] = {
+        "speed": speed,
+        "reductions": lambda: command_line.own_reductions(folder, repeats),
+        "tables": lambda: tables.estimators(folder, data, repeats),
+        "scaling": lambda: scaling.growth(repeats),
+        "validation": lambda: accuracy.validation(folder, data),
+        "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
+    }
+    for section in arguments.sections or sections:
+        print(f"\n{section}")
+        publish(section, sections[section]())
+
+
+if __name__ == "__main__":
+    main()

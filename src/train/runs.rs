@@ -1,0 +1,29 @@
+//! Noticing input that is sorted by label. Its progressive loss looks excellent, and its model
+//! answers the last class for everything.
+
+/// Counts how often the class changes from one example to the next.
+#[derive(Default)]
+pub struct Runs {
+    examples_by_class: Vec<u64>,
+    last: usize,
+    changes: u64,
+}
+
+impl Runs {
+    #[inline]
+    pub fn add(&mut self, class: usize) {
+        if class >= self.examples_by_class.len() {
+            self.examples_by_class.resize(class + 1, 0);
+        }
+        self.examples_by_class[class] += 1;
+        self.changes += u64::from(std::mem::replace(&mut self.last, class) != class);
+    }
+
+    /// Whether shuffled input would have had many changes, and twenty times as many as this.
+    pub fn are_long(&self) -> bool {
+        let counts = || self.examples_by_class.iter().map(|&count| count as f64);
+        let examples: f64 = counts().sum();
+        let expected = examples - counts().map(|count| count * count).sum::<f64>() / examples;
+        expected >= 100.0 && 20.0 * (self.changes as f64) < expected
+    }
+}
