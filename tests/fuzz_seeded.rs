@@ -7,12 +7,17 @@ use std::path::Path;
 
 type Exercise = fn(&[u8]);
 
-const TARGETS: [(&str, Exercise); 3] = [("text", exercises::text), ("cache", exercises::cache), ("model", exercises::model)];
-const PIECES: [&str; 16] = ["\n", "\n\n", "|", ":", " ", "\r", "\t", "'", "-", "0", "9", "1e30", "1e-30", "nan", "shared", "\0"];
+const TARGETS: [(&str, Exercise); 3] =
+    [("text", exercises::text), ("cache", exercises::cache), ("model", exercises::model)];
+const PIECES: [&str; 16] = [
+    "\n", "\n\n", "|", ":", " ", "\r", "\t", "'", "-", "0", "9", "1e30", "1e-30", "nan", "shared",
+    "\0",
+];
 
 fn mutate(seed: &[u8], mut state: u64) -> Vec<u8> {
     let mut draw = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % bound
     };
     let mut bytes = seed.to_vec();
@@ -47,7 +52,10 @@ fn mutated_inputs_give_errors_or_sound_models() {
 
 #[test]
 fn past_findings_stay_fixed() {
-    for finding in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/findings")).unwrap() {
+    for finding in
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/findings"))
+            .unwrap()
+    {
         let path = finding.unwrap().path();
         let name = path.file_name().unwrap().to_string_lossy().into_owned();
         let (_, exercise) = TARGETS.iter().find(|(target, _)| name.starts_with(target)).unwrap();

@@ -112,7 +112,7 @@ enum Described<'a> {
         rows: Rows<'a>,
         layout: Option<Layout>,
         labels: Labels,
-        sides: [Option<Values>; 2],
+        sides: Box<[Option<Values>; 2]>,
         shuffle: bool,
     },
 }
@@ -197,7 +197,7 @@ impl<'a> Input<'a> {
         let sides =
             [weights.as_ref().map(values).transpose()?, groups.as_ref().map(values).transpose()?];
         let layout = layout.as_deref().map(from_json).transpose()?;
-        Ok(Self(Described::Table { rows, layout, labels, sides, shuffle }))
+        Ok(Self(Described::Table { rows, layout, labels, sides: Box::new(sides), shuffle }))
     }
 
     /// The input as `model` reads it.
@@ -213,7 +213,7 @@ impl<'a> Input<'a> {
                     None => Box::new(text),
                 }))
             }
-            Described::Table { rows, layout, labels, sides: [weights, groups], shuffle } => {
+            Described::Table { rows, layout, labels, sides, shuffle } => {
                 let layout = model.layout.clone().or(layout);
                 let layout = layout
                     .ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
@@ -225,6 +225,7 @@ impl<'a> Input<'a> {
                     Rows::Matrix(pending) => Box::new(vec![pending(&options.features)].into_iter()),
                     Rows::Stream(stream) => Box::new(stream),
                 };
+                let [weights, groups] = *sides;
                 let mut source = TableSource::new(&options.features, layout, labels, feed);
                 (source.weights, source.groups, source.keep_names) = (weights, groups, keep_names);
                 source.shuffle = shuffle.then_some(Shuffle(options.seed));

@@ -101,10 +101,11 @@ impl Model {
     }
 }
 
-type Arrays<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, (usize, bool));
+type Arrays<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Stamp);
+type Stamp = (usize, bool);
 
 /// Changes whenever the sorted names do.
-fn classes_stamp(core: &Core) -> (usize, bool) {
+fn classes_stamp(core: &Core) -> Stamp {
     (core.course.classes.len(), core.course.classes.policy() == model::Policy::Numbered)
 }
 
@@ -176,7 +177,7 @@ impl Model {
         })
     }
 
-    fn figures(&self, py: Python) -> PyResult<(u64, u64, f64, f64, usize, (usize, bool))> {
+    fn figures(&self, py: Python) -> PyResult<(u64, u64, f64, f64, usize, Stamp)> {
         self.read(py, |core| {
             let record = &core.record;
             Ok((

@@ -46,7 +46,8 @@ fn setup(kind: u8) -> (Model, &'static str) {
         2 => (options.rule.l1, options.rule.l2, options.cost_scale) = (1e-3, 0.1, None),
         3 => {
             (options.rule.adaptive, options.rule.invariant) = (false, false);
-            options.rule.loss = if reduction.regresses_on_costs() { Loss::Quantile } else { Loss::Logistic };
+            options.rule.loss =
+                if reduction.regresses_on_costs() { Loss::Quantile } else { Loss::Logistic };
         }
         _ => {}
     }
@@ -87,8 +88,19 @@ fn read(model: &Model, text: &[u8]) -> Parsed {
 fn learn(model: &mut Model, parsed: Parsed) {
     let null = || Some(if cfg!(windows) { "NUL" } else { "/dev/null" }.into());
     let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % 3];
-    let form = if model.options.reduction.has_class_lanes() || model.options.reduction.has_candidates() { form } else { Form::Answer };
-    let settings = Settings { skip_bad: true, predictions: null(), raw_predictions: null(), form, ..Settings::default() };
+    let form =
+        if model.options.reduction.has_class_lanes() || model.options.reduction.has_candidates() {
+            form
+        } else {
+            Form::Answer
+        };
+    let settings = Settings {
+        skip_bad: true,
+        predictions: null(),
+        raw_predictions: null(),
+        form,
+        ..Settings::default()
+    };
     settled(train::train(model, &mut Once(Some(parsed.clone())), &settings, true, &mut |_| Ok(())));
     settled(train::test(model, &mut Once(Some(parsed)), &settings, &mut |_| Ok(())));
 }
@@ -105,9 +117,14 @@ pub fn text(bytes: &[u8]) {
     let parsed = read(&model, text);
     // Keeping names turns the fast paths off.
     let other = parse(&Dialect::of(&model, !model.options.keep_names), text, 1);
-    assert!((&parsed.hashes, &parsed.values, &parsed.faults) == (&other.hashes, &other.values, &other.faults));
+    assert!(
+        (&parsed.hashes, &parsed.values, &parsed.faults)
+            == (&other.hashes, &other.values, &other.faults)
+    );
     let stored = encode_chunk(&parsed);
-    assert!(encode_chunk(&decode_chunk(&stored, Dialect::of(&model, false).grammar).unwrap()) == stored);
+    assert!(
+        encode_chunk(&decode_chunk(&stored, Dialect::of(&model, false).grammar).unwrap()) == stored
+    );
     learn(&mut model, parsed);
     assert_reloads(&model);
 }
@@ -118,7 +135,9 @@ pub fn cache(bytes: &[u8]) {
     let (mut model, _) = setup(kind);
     let grammar = Dialect::of(&model, false).grammar;
     // A few bytes can stand for millions of equal features, which is sound but slow.
-    if let Some(parsed) = decode_chunk(chunk, grammar).filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500) {
+    if let Some(parsed) =
+        decode_chunk(chunk, grammar).filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500)
+    {
         learn(&mut model, parsed);
         assert_reloads(&model);
     }
@@ -144,5 +163,9 @@ pub fn seeds(kind: u8) -> [Vec<u8>; 3] {
     assert!(model.course.counters.examples > 0);
     let file = model.to_bytes().unwrap();
     let counts: String = (1..40).map(|at| format!(" {at}:{}", at * at)).collect();
-    [[&[kind], text.trim_end().as_bytes(), counts.as_bytes()].concat(), [&[kind][..], &chunk].concat(), file[..file.len() - 4].to_vec()]
+    [
+        [&[kind], text.trim_end().as_bytes(), counts.as_bytes()].concat(),
+        [&[kind][..], &chunk].concat(),
+        file[..file.len() - 4].to_vec(),
+    ]
 }

@@ -90,15 +90,14 @@ impl Chunker {
     fn last_boundary(&mut self, fresh: usize) -> Option<usize> {
         let mut end = fresh + memrchr(b'\n', &self.buffer[fresh..self.filled])?;
         let searched = std::mem::replace(&mut self.open_line, end + 1);
-        while self.blocks {
+        loop {
             let start = memrchr(b'\n', &self.buffer[searched..end])
                 .map_or(searched, |at| searched + at + 1);
-            if is_blank(&self.buffer[start..end]) {
-                break;
+            if !self.blocks || is_blank(&self.buffer[start..end]) {
+                return Some(end + 1);
             }
             end = start.checked_sub(1).filter(|_| start > searched)?;
         }
-        Some(end + 1)
     }
 
     fn cut(&mut self, len: usize) -> io::Result<Chunk> {

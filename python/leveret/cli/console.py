@@ -1,0 +1,41 @@
+"""Messages. They go straight to the descriptors, to stay in order with what the core prints."""
+
+import os
+from contextlib import suppress
+
+
+class UsageError(Exception):
+    """Flags that are unknown, out of range or at odds with each other or with the model."""
+
+
+def _write_line(descriptor: int, text: str) -> None:
+    rest = f"{text}\n".encode(errors="backslashreplace")
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def output(text: str) -> None:
+    _write_line(1, text)
+
+
+def say(text: str) -> None:
+    # A log that nobody reads any more is no reason to lose a run.
+    with suppress(OSError):
+        _write_line(2, text)
+
+
+def warn(text: str) -> None:
+    say(f"leveret: warning: {text}")
+
+
+def error(cause: BaseException) -> None:
+    text = str(cause)
+    if isinstance(cause, OSError) and cause.strerror:
+        text = f"{cause.filename}: {cause.strerror}" if cause.filename else cause.strerror
+    elif isinstance(cause, MemoryError) and not text:
+        text = "out of memory"
+    say("leveret: error: " + text.replace("\n", "\\n").replace("\r", "\\r"))
+
+
+def input_is_terminal() -> bool:
+    return os.isatty(0)

@@ -1,0 +1,161 @@
+"""Every flag: its spellings, its value and its line of help."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+from leveret._core import MAX_CLASSES
+from leveret.cli import values
+from leveret.cli.values import LARGEST_FLOAT, choice, letters, number, whole
+
+# The flags of one command by long name: True for a switch, a list for a repeatable flag.
+Given: TypeAlias = dict[str, Any]
+
+MAX_BITS_PER_CLASS = 32
+
+
+class Flag(NamedTuple):
+    spelling: str  # as in "-b --bit_precision N"
+    help: str
+    read: values.Reader | None = None  # None for a switch
+    repeats: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.spelling.split("--")[1].split()[0]
+
+    @property
+    def spellings(self) -> list[str]:
+        return [word for word in self.spelling.split() if word.startswith("-")]
+
+
+Table: TypeAlias = dict[str, list[Flag]]
+
+_classes = whole(1, MAX_CLASSES)
+_amount = number(0, 1e30)
+_bound = number(-LARGEST_FLOAT, LARGEST_FLOAT)
+_HELP = Flag("-h --help", "show this help")
+
+RUN: Table = {
+    "Input": [
+        Flag("-d --data FILE", "VW text, plain, gzip or zstd (default: standard input)", str),
+        Flag("--no_stdin", "never read standard input"),
+        Flag("-c --cache", "keep the parsed data in FILE.cache"),
+        Flag("--cache_file FILE", "keep the parsed data in this file", values.path),
+        Flag("-k --kill_cache", "rebuild the cache even if it is current"),
+        Flag("--examples N", "read at most N examples per pass", whole(0)),
+        Flag("--skip_bad_lines", "skip, count and report bad examples instead of stopping"),
+    ],
+    "Problem (default: regression)": [
+        Flag("--binary", "two classes, -1 (or 0) and 1"),
+        Flag("--oaa K", "K classes, one against all", _classes),
+        Flag("--woaa K", "K classes, weighted one against all", _classes),
+        Flag("--csoaa K", "K classes with costs, by regression on the costs", _classes),
+        Flag("--wap K", "K classes with costs, by weighted all pairs", _classes),
+        Flag(
+            "--csoaa_ldf m|mc",
+            "blocks of candidates, by regression (m) or classification (mc)",
+            values.ldf_method,
+        ),
+        Flag("--wap_ldf m", "blocks of candidates, by weighted all pairs", values.ldf_method),
+        Flag("--costing N", "N learners that sample examples by their weight", _classes),
+        Flag(
+            "--costing_max_weight Z",
+            "the largest weight to come (default: found in the data file)",
+            number(1e-30, LARGEST_FLOAT),
+        ),
+        Flag("--named_labels A,B,...", "the names of the classes", values.names),
+        Flag("--indexing 0|1", "the lowest class (default: as the data shows)", whole(0, 1)),
+        Flag("--classweight C:W,...", "multiply class C's weights", values.class_weights, True),
+    ],
+    "Features": [
+        Flag(
+            "-b --bit_precision N",
+            "2^N slots for all classes together (default: up to 2^22 per class)",
+            whole(0, MAX_BITS_PER_CLASS + (MAX_CLASSES - 1).bit_length()),
+        ),
+        Flag("-q --quadratic AB", "cross two namespaces; ':' stands for all", letters(2, 2), True),
+        Flag("--cubic ABC", "cross three namespaces", letters(3, 3), True),
+        Flag("--interactions AB...", "cross up to 16 namespaces", letters(2, 16), True),
+        Flag("--leave_duplicate_interactions", "keep both ab and ba"),
+        Flag("--ignore A...", "drop namespaces that start so", letters(1, 256), True),
+        Flag("--keep A...", "drop all other namespaces", letters(1, 256), True),
+        Flag("--ngram [A]N", "add sequences of up to N features", values.gram_size(1, 10), True),
+        Flag("--skips [A]N", "let them skip up to N features", values.gram_size(0, 8), True),
+        Flag("--noconstant", "leave out the constant feature"),
+        Flag("--hash strings|all", "whether numbers are hashed too", choice("strings", "all")),
+        Flag("--hash_seed N", "the seed of the hash (default: 0)", whole(0, 2**32 - 1)),
+    ],
+    "Learning": [
+        Flag(
+            "--loss_function NAME",
+            "squared (default), logistic, hinge or quantile",
+            choice("squared", "logistic", "hinge", "quantile"),
+        ),
+        Flag("--quantile_tau X", "the quantile (default: 0.5)", number(0, 1)),
+        Flag("-l --learning_rate X", "default: 0.5, or 10 unless adaptive and normalized", _amount),
+        Flag("--power_t X", "the power at which rates decay (default: 0.5)", number(0, 1)),
+        Flag("--initial_t X", "the start of the clock (default: 0, or 1 with --sgd)", _amount),
+        Flag("--adaptive", "a rate per weight"),
+        Flag("--normalized", "independence from the scale of each feature"),
+        Flag("--invariant", "importance-aware steps; the default is all three of these"),
+        Flag("--sgd", "none of the three, unless named"),
+        Flag("--l1 X", "the l1 penalty", _amount),
+        Flag("--l2 X", "the l2 penalty", _amount),
+        Flag("--min_prediction X", "the lower bound on predictions", _bound),
+        Flag("--max_prediction X", "the upper bound on predictions", _bound),
+        Flag("--random_seed N", "the seed of --costing (default: 0)", whole(0, 2**64 - 1)),
+        Flag("-t --testonly", "predict and measure the loss, but do not learn"),
+        Flag("--threads N", "default: all cores; results do not depend on it", whole(1, 1024)),
+    ],
+    "Passes": [
+        Flag("--passes N", "passes over the data (default: 1)", whole(1, 2**32 - 1)),
+        Flag("--decay_learning_rate X", "multiply the rate by X after each pass", _amount),
+        Flag("--holdout_off", "learn from all examples, even with several passes"),
+        Flag("--holdout_period N", "hold out every Nth example (default: 10)", whole(2)),
+        Flag("--holdout_after N", "hold out all examples after the Nth", whole(0)),
+        Flag(
+            "--early_terminate N",
+            "stop after N passes without a better holdout loss (default: 3)",
+            whole(0, 2**32 - 1),
+        ),
+    ],
+    "Models": [
+        Flag("-i --initial_regressor FILE", "start from this model", values.path),
+        Flag("-f --final_regressor FILE", "save the model", values.path),
+        Flag("--save_every N", "also save it after every N examples", whole(1)),
+        Flag("--predict_only_model", "save only what prediction needs"),
+        Flag("--readable_model FILE", "write the weights as text", values.path),
+        Flag("--invert_hash FILE", "write the weights as text, with feature names", values.path),
+    ],
+    "Output": [
+        Flag("-p --predictions FILE", "write the answers; FILE may be stdout", values.output_path),
+        Flag("-r --raw_predictions FILE", "write the raw scores", values.output_path),
+        Flag("--scores", "answer with every class's score"),
+        Flag("--probabilities", "answer with every class's or candidate's probability"),
+        Flag("--csoaa_rank", "answer with the candidates from best to worst"),
+        Flag(
+            "--link NAME",
+            "transform printed scores: identity (default), logistic or glf1",
+            choice("identity", "logistic", "glf1"),
+        ),
+        Flag("-a --audit", "print each example's features and weights"),
+        Flag("-P --progress N", "a row every N examples, or 2.0 for doubling", values.interval),
+        Flag("--quiet", "print no header, progress, summary or advice"),
+        Flag("--version", "show the version"),
+        _HELP,
+    ],
+    "Accepted for VW's scripts": [
+        Flag("--compressed", "compression is recognised by content"),
+        Flag("--ring_size N", "blocks of any length work", whole(1)),
+        Flag("--save_resume", "models can be resumed by default"),
+        Flag("--strict_parse", "a bad line stops the run by default"),
+    ],
+}
+
+MERGE: Table = {
+    "Flags": [
+        Flag("-f --final_regressor FILE", "where the merged model goes", values.path),
+        Flag("--base FILE", "the model that all of them started from, if any", values.path),
+        Flag("--quiet", "print nothing on success"),
+        _HELP,
+    ]
+}

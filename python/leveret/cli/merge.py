@@ -1,0 +1,19 @@
+"""`leveret merge`."""
+
+from leveret._core import Model
+from leveret.cli import console, outputs
+from leveret.cli.console import UsageError
+from leveret.cli.flags import Given
+
+
+def merge(given: Given, paths: list[str]) -> int:
+    if not paths or "final_regressor" not in given:
+        raise UsageError("merge needs models and -f, as in: leveret merge a b -f out")
+    target = given["final_regressor"]
+    outputs.require_writable(target)
+    base = Model.load(given["base"]) if "base" in given else None
+    merged = Model.merge([Model.load(path) for path in paths], base)
+    merged.save(target)
+    if "quiet" not in given:
+        console.say(f"merged {len(paths)} models of {merged.figures()[0]} examples into {target}")
+    return 0

@@ -1,0 +1,61 @@
+"""Where the examples come from: a file, standard input or a cache."""
+
+import os
+import select
+import stat
+import sys
+
+from leveret._inputs import Cache, TextInput
+from leveret.cli import console
+from leveret.cli.console import UsageError
+from leveret.cli.flags import Given
+
+
+def choose(given: Given, files: list[str], passes: int) -> TextInput:
+    named = [*([given["data"]] if "data" in given else []), *files]
+    if len(named) > 1:
+        raise UsageError(f"found {named[0]!r} and {named[1]!r}; expected one data file")
+    path = named[0] if named and named[0] not in ("", "-") else None
+    cache_path = given.get("cache_file", f"{path or ''}.cache" if "cache" in given else None)
+    rebuild = "kill_cache" in given
+    if cache_path and os.path.exists(cache_path) and not rebuild:
+        if path is None and ("no_stdin" in given or _input_is_empty()):
+            return TextInput(None, Cache(cache_path, alone=True))
+        if path is not None and not os.path.exists(path):
+            console.warn(f"{path} does not exist; reading its cache, {cache_path}")
+            return TextInput(None, Cache(cache_path, alone=True))
+    if path is not None:
+        os.stat(path)  # a missing file fails before any output is opened
+    elif cache_path and ("no_stdin" in given or _input_is_empty()):
+        cause = "-k rules out" if rebuild else "there is no"
+        raise UsageError(f"no data was given, and {cause} cache {cache_path}; name a file with -d")
+    elif "no_stdin" in given or input_status() is None:
+        return TextInput(os.devnull)
+    status = input_status() if path is None else os.stat(path)
+    if passes > 1 and not cache_path and not (status and stat.S_ISREG(status.st_mode)):
+        name = path or "standard input"
+        raise UsageError(f"{name} can be read only once; --passes needs a file, or a cache (-c)")
+    return TextInput(path, Cache(cache_path, rebuild) if cache_path else None)
+
+
+def input_status() -> os.stat_result | None:
+    try:
+        return os.fstat(0)
+    except OSError:
+        return None
+
+
+def _input_is_empty() -> bool:
+    """Takes no byte from standard input. At a pipe, waits for its first byte or its end."""
+    status = input_status()
+    if status is None or stat.S_ISCHR(status.st_mode):
+        return True
+    if stat.S_ISREG(status.st_mode):
+        return os.lseek(0, 0, os.SEEK_CUR) >= status.st_size
+    if sys.platform == "win32":
+        return False
+    import fcntl
+    import termios
+
+    select.select([0], [], [])
+    return not any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))

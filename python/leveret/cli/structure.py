@@ -1,0 +1,161 @@
+"""The options that give a model's weights their meaning, from flags and back to flags."""
+
+from leveret import _defaults
+from leveret.cli.classes import (
+    PER_CLASS,
+    Json,
+    Reduction,
+    chosen_reduction,
+    class_count,
+    reduction_flag,
+)
+from leveret.cli.console import UsageError
+from leveret.cli.flags import MAX_BITS_PER_CLASS, Given
+
+_SWITCHES = ("adaptive", "normalized", "invariant")
+
+
+def class_bits(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def total_bits(options: Json, classes: Json) -> int:
+    bits: int = options["bits"]
+    return bits + class_bits(class_count(options["reduction"], classes))
+
+
+def bits_per_class(given: Given, count: int) -> int:
+    if "bit_precision" not in given:
+        return _defaults.default_bits(count * given.get("costing", 1))
+    total: int = given["bit_precision"]
+    low = class_bits(count)
+    if not low <= total <= low + MAX_BITS_PER_CLASS:
+        sharing = f", as {count} classes share the table" if count > 1 else ""
+        raise UsageError(
+            f"-b: found {total}; expected {low} to {low + MAX_BITS_PER_CLASS}{sharing}"
+        )
+    return total - low
+
+
+def chosen_mode(given: Given) -> dict[str, bool] | None:
+    if not given.keys() & {"sgd", *_SWITCHES}:
+        return None
+    return {name: name in given for name in _SWITCHES}
+
+
+def chosen_features(given: Given) -> Json:
+    """The feature options that the flags mention."""
+    features: Json = {
+        name: given[name]
+        for name in ("hash_seed", "noconstant", "ngram", "skips", "leave_duplicate_interactions")
+        if name in given
+    }
+    if "hash" in given:
+        features["hash_all"] = given["hash"] == "all"
+    for name in given.keys() & {"ignore", "keep"}:
+        features[name] = sorted({letter for letters in given[name] for letter in letters})
+    terms = [
+        term for name in ("quadratic", "cubic", "interactions") for term in given.get(name, ())
+    ]
+    if terms:
+        features["interactions"] = {"letters": terms}
+    return features
+
+
+def spelled(letters: list[int]) -> str:
+    return "".join(chr(byte) if 32 < byte < 127 else f"\\x{byte:02x}" for byte in letters)
+
+
+def _feature_flags(features: Json) -> dict[str, list[str]]:
+    flags: dict[str, list[str]] = {}
+    for name, value in features.items():
+        if name == "hash_all":
+            flags[name] = [f"--hash {'all' if value else 'strings'}"]
+        elif name == "hash_seed":
+            flags[name] = [f"--hash_seed {value}"]
+        elif name in ("ignore", "keep"):
+            flags[name] = [f"--{name} {spelled([letter])}" for letter in value]
+        elif name in ("ngram", "skips"):
+            flags[name] = [_gram_flag(name, **gram) for gram in value]
+        elif name == "interactions":
+            flags[name] = [_term_flag(term) for term in value.get("letters", ())]
+            flags[name] += [f"--interactions {'*'.join(term)!r}" for term in value.get("names", ())]
+        elif isinstance(value, bool):
+            flags[name] = [f"--{name}"] if value else []
+    return flags
+
+
+def _gram_flag(name: str, group: int | None, size: int) -> str:
+    return f"--{name} {'' if group is None else spelled([group])}{size}"
+
+
+def _term_flag(term: list[int]) -> str:
+    name = {2: "quadratic", 3: "cubic"}.get(len(term), "interactions")
+    return f"--{name} {spelled(term)}"
+
+
+def _mode_flags(mode: Json) -> str:
+    return " ".join(f"--{name}" for name in _SWITCHES if mode[name]) or "--sgd"
+
+
+def _class_flag(classes: Json) -> str:
+    names = classes["names"]
+    if names and isinstance(names[0], str):
+        return f"--named_labels {','.join(names)}"
+    for lowest in (0, 1):
+        if classes["policy"] != "numbered" and sorted(names) == [
+            *range(lowest, lowest + len(names))
+        ]:
+            return f"--indexing {lowest}" if names else ""
+    return ""
+
+
+def _costing_flag(options: Json) -> str:
+    return f"--costing {options['costing']['members']}" if options["costing"] else ""
+
+
+def as_flags(options: Json, classes: Json) -> str:
+    """A model's structure on one line, without what is so by default."""
+    reduction = options["reduction"]
+    flags = [reduction_flag(reduction, len(classes["names"])), _costing_flag(options)]
+    flags.append(_class_flag(classes))
+    for spellings in _feature_flags(options["features"]).values():
+        flags += spellings
+    defaults = ("", "--hash strings", "--hash_seed 0", "--indexing 1")
+    return " ".join(" ".join(flag for flag in flags if flag not in defaults).splitlines())
+
+
+def reduction_for_loaded(given: Given, options: Json, classes: Json) -> Reduction:
+    """Refuses structural flags that differ from a loaded model's."""
+
+    def require_same(asked: str, stored: str) -> None:
+        if asked != stored:
+            name = asked.split()[0]
+            trained = f"with {stored}" if stored else f"without {name}"
+            path = given["initial_regressor"]
+            raise UsageError(f"{asked} conflicts with {path}, which was trained {trained}")
+
+    reduction: Reduction = options["reduction"]
+    asked = chosen_reduction(given)
+    if (reduction, asked) == ("regression", "binary"):
+        reduction = "binary"  # the same learner, read by its sign
+    elif asked:
+        count = given[str(asked)] if asked in PER_CLASS else 1
+        require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
+    if "costing" in given:
+        require_same(f"--costing {given['costing']}", _costing_flag(options))
+    if "bit_precision" in given:
+        require_same(f"-b {given['bit_precision']}", f"-b {total_bits(options, classes)}")
+    if reduction in PER_CLASS and "named_labels" in given:
+        require_same(f"--named_labels {','.join(given['named_labels'])}", _class_flag(classes))
+    if reduction in PER_CLASS and "indexing" in given and classes["policy"] != "numbered":
+        require_same(f"--indexing {given['indexing']}", _class_flag(classes))
+    mode = chosen_mode(given)
+    if mode and any(mode[name] != options["rule"][name] for name in ("adaptive", "normalized")):
+        require_same(_mode_flags(mode), _mode_flags(options["rule"]))
+    stored = _feature_flags(options["features"])
+    for name, flags in _feature_flags(chosen_features(given)).items():
+        for flag in flags:
+            if flag not in stored[name]:
+                require_same(flag, " ".join(stored[name]))
+    return reduction

@@ -1,0 +1,117 @@
+"""Readers of flag values. Each raises a ValueError that says what it expected."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+Reader = Callable[[str], Any]
+
+LARGEST_COUNT = 2**63 - 1
+LARGEST_FLOAT = 3.4e38
+_WHOLE = r"[+-]?[0-9]{1,30}"
+_DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+
+
+def is_whole(text: str) -> bool:
+    return re.fullmatch(_WHOLE, text) is not None
+
+
+def whole(low: int, high: int = LARGEST_COUNT) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if is_whole(text) and low <= int(text) <= high:
+            return int(text)
+        span = f", {low} or more" if high == LARGEST_COUNT else f" from {low} to {high}"
+        raise ValueError(f"a whole number{span}")
+
+    return read
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        if re.fullmatch(_DECIMAL, text) and low <= float(text) <= high:
+            return float(text)
+        raise ValueError(f"a number from {low:g} to {high:g}")
+
+    return read
+
+
+def choice(*names: str, **meanings: str) -> Callable[[str], str]:
+    known = {name: name for name in names} | meanings
+
+    def read(text: str) -> str:
+        if text not in known:
+            raise ValueError(f"one of {', '.join(known)}")
+        return known[text]
+
+    return read
+
+
+def ldf_method(text: str) -> str:
+    meanings = {"m": "regression", "multiline": "regression"}
+    return choice(**meanings, **dict.fromkeys(["mc", "multiline-classifier"], "classifier"))(text)
+
+
+def path(text: str) -> str:
+    if not text:
+        raise ValueError("a file name")
+    return text
+
+
+def output_path(text: str) -> str:
+    return "/dev/stdout" if text in ("stdout", "-") else path(text)
+
+
+def _unescaped(text: str) -> bytes:
+    return re.sub(
+        rb"\\x([0-9a-fA-F]{2})", lambda code: bytes([int(code[1], 16)]), os.fsencode(text)
+    )
+
+
+def letters(fewest: int, most: int) -> Callable[[str], list[int]]:
+    """First bytes of namespaces."""
+
+    def read(text: str) -> list[int]:
+        found = _unescaped(text)
+        if not fewest <= len(found) <= most:
+            count = fewest if fewest == most else f"from {fewest} to {most}"
+            raise ValueError(f"{count} first letters of namespaces, one byte or \\xNN each")
+        return list(found)
+
+    return read
+
+
+def gram_size(low: int, high: int) -> Callable[[str], dict[str, int | None]]:
+    """`2` for all namespaces, or `a2` for those that start with a."""
+
+    def read(text: str) -> dict[str, int | None]:
+        found = re.fullmatch(rb"([^0-9-]?)([0-9]{1,9})", _unescaped(text))
+        if not found or not low <= int(found[2]) <= high:
+            raise ValueError(f"a number from {low} to {high}, or a namespace's letter and one")
+        return {"group": found[1][0] if found[1] else None, "size": int(found[2])}
+
+    return read
+
+
+def names(text: str) -> list[str]:
+    listed = text.split(",")
+    usable = all(name and not re.search("[ \t\r\n|\ud800-\udfff]", name) for name in listed)
+    if not usable or len(set(listed)) < len(listed):
+        raise ValueError("different UTF-8 names without spaces or bars, separated by commas")
+    return listed
+
+
+def class_weights(text: str) -> list[tuple[str, float]]:
+    pairs = [pair.rpartition(":") for pair in text.split(",")]
+    try:
+        return [(path(name), number(0, LARGEST_FLOAT)(weight)) for name, _, weight in pairs]
+    except ValueError:
+        raise ValueError("class:weight[,class:weight...], with weights of 0 or more") from None
+
+
+def interval(text: str) -> dict[str, float]:
+    if is_whole(text) and int(text) >= 1:
+        return {"add": float(text)}
+    if not is_whole(text) and re.fullmatch(_DECIMAL, text) and 1 < float(text) <= LARGEST_FLOAT:
+        return {"multiply": float(text)}
+    raise ValueError("a whole number to add, 1 or more, or a decimal above 1.0 to multiply by")
