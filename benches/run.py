@@ -1,4 +1,4 @@
-"""Runs the benchmarks, prints their tables and puts them into docs/benchmarks.md.
+"""Runs the benchmarks, prints their tables and puts them into the docs.
 
 Run nothing else on the machine meanwhile. Memory is read from Linux's /proc.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 import accuracy
 import chart
 import command_line
+import merging
 import scaling
 import tables
 import workloads
@@ -19,7 +20,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 
 def publish(section: str, content: str) -> None:
-    page = DOCS / "benchmarks.md"
+    page = DOCS / ("distributed.md" if section == "merging" else "benchmarks.md")
     marked = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(
         marked.sub(lambda found: f"{found[1]}{content}\n{found[2]}", page.read_text(), 1)
@@ -47,6 +48,7 @@ def main() -> None:
         "speed": speed,
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
+        "merging": lambda: merging.rounds(folder),
         "scaling": lambda: scaling.growth(repeats),
         "validation": lambda: accuracy.validation(folder, data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),

@@ -2,6 +2,8 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
+#[cfg(unix)]
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
@@ -26,9 +28,7 @@ impl AtomicFile {
             let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let existing = fs::metadata(&target).ok();
             let (file, draft) = match &existing {
-                Some(old) if !old.is_file() || is_stream(path) => {
-                    (OpenOptions::new().append(true).open(path)?, None)
-                }
+                Some(old) if !old.is_file() || is_stream(path) => (open_stream(path)?, None),
                 _ => {
                     let (file, draft) = draft_beside(&target)?.into_parts();
                     if let Some(old) = existing {
@@ -74,6 +74,22 @@ fn is_stream(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
         .iter()
         .any(|name| path.starts_with(name))
+}
+
+fn open_stream(path: &Path) -> io::Result<File> {
+    // Opened anew, a redirected stream would get a position of its own, and whoever writes to it
+    // next would overwrite us.
+    #[cfg(unix)]
+    match path.to_str() {
+        Some("/dev/stdout") => {
+            return AsFd::as_fd(&io::stdout()).try_clone_to_owned().map(File::from);
+        }
+        Some("/dev/stderr") => {
+            return AsFd::as_fd(&io::stderr()).try_clone_to_owned().map(File::from);
+        }
+        _ => {}
+    }
+    OpenOptions::new().append(true).open(path)
 }
 
 fn draft_beside(target: &Path) -> io::Result<NamedTempFile> {

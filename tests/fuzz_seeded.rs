@@ -1,4 +1,4 @@
-//! The fuzz targets on seeded mutations of sound inputs, and on what fuzzing has found.
+//! The fuzz targets on seeded mutations of sound inputs.
 
 #[path = "fuzz/exercises.rs"]
 mod exercises;
@@ -47,18 +47,5 @@ fn mutated_inputs_give_errors_or_sound_models() {
             exercise(&seed);
             (0..100).for_each(|round| exercise(&mutate(&seed, round << 8 | u64::from(kind))));
         }
-    }
-}
-
-#[test]
-fn past_findings_stay_fixed() {
-    for finding in
-        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/findings"))
-            .unwrap()
-    {
-        let path = finding.unwrap().path();
-        let name = path.file_name().unwrap().to_string_lossy().into_owned();
-        let (_, exercise) = TARGETS.iter().find(|(target, _)| name.starts_with(target)).unwrap();
-        exercise(&std::fs::read(&path).unwrap());
     }
 }

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from leveret import _core, _defaults
 from leveret._inputs import TextInput
 from leveret.cli import structure
-from leveret.cli.classes import Json, chosen_reduction, class_count, class_weights, new_classes
+from leveret.cli.classes import (
+    Json,
+    at_most_one,
+    chosen_reduction,
+    class_count,
+    class_weights,
+    new_classes,
+)
 from leveret.cli.combinations import FORMS, refuse_idle_flags
 from leveret.cli.console import UsageError
 from leveret.cli.flags import Given
@@ -39,9 +46,10 @@ def prepare(given: Given, data: TextInput, learning: bool) -> Prepared:
         model, metadata = _loaded(given)
     else:
         model, metadata = _new(given, data, learning), {"form": "answer"}
-    asked = {"form": form for name, form in FORMS.items() if name in given}
+    asked = at_most_one(given, *FORMS)
+    if asked:
+        metadata["form"] = FORMS[asked]
     if asked or "initial_regressor" not in given:
-        metadata |= asked
         model.set_metadata(json.dumps(metadata))
     return Prepared(model, metadata.get("form", "answer"))
 

@@ -46,6 +46,10 @@ def run(given: Given, files: list[str]) -> int:
 
     if not quiet:
         console.say(report.summary(totals, options["rule"]))
+        if totals["sorted_by_label"]:
+            console.warn(
+                "the classes come in long runs, so the last are favoured; shuffle the data"
+            )
         crowding = _defaults.crowding(model.figures()[4], options["bits"])
         if crowding and learning and "bit_precision" in given:
             console.warn(f"{crowding}; raise -b, or leave it out")

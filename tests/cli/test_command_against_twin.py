@@ -1,0 +1,156 @@
+"""The command computes what the plain Python twin computes, on any text."""
+
+import re
+from pathlib import Path
+
+import pytest
+import reference
+from command import leveret, refusal
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from vw_wheel import first_words, flattened, pair_values
+
+one_of = st.sampled_from
+names = one_of(["a", "oak", "7", "007", "4294967297", "née", "-1", "x" * 15, "y" * 16, "z" * 37])
+values = one_of(["", "", "", ":2", ":0", ":-0.5", ":1e-1", ":+3", ":nan", ":red", ":12:30", ":255"])
+feature = st.builds(str.__add__, names, values) | one_of([":1.5", ":0"])
+gap = one_of([" ", " ", " ", "  ", "\t"])
+namespace = st.builds(
+    lambda head, pairs: f"|{head}" + "".join(space + text for space, text in pairs),
+    one_of(["", "a", "ab", "b", "b:0.5", "c", "5"]),
+    st.lists(st.tuples(gap, feature), max_size=4),
+)
+body = st.builds(str.join, one_of(["", " "]), st.lists(namespace, min_size=1, max_size=3))
+weight = one_of(["", "", " 0.5", " 3", " 0"])
+tag = one_of(["", "", "id", "'id "])
+ending = one_of(["\n", "\n", "\r\n", " \n", "\n\n"])
+cost = one_of([0, 0.25, 1, 2.5, -1])
+
+real_labels = st.builds(str.__add__, one_of(["1", "-0.7", "0.3", "2.5"]), weight | st.just(" 2 .2"))
+sign_labels = st.builds(str.__add__, one_of(["1", "-1", "0", "1.0"]), weight)
+# 18 classes take two banks.
+class_labels = st.builds(str.__add__, one_of(["1", "2", "16", "17", "18", "2.0"]), weight)
+cost_labels = st.dictionaries(one_of([1, 2, 3, 16, 17, 18]), cost, min_size=1).map(
+    lambda costs: " ".join(f"{name}:{value}" for name, value in costs.items())
+)
+
+hashing = one_of(["", "--hash all", "--hash_seed 9", "--noconstant", "--ignore b", "--keep ac"])
+crossing = one_of(
+    ["", "-q ab", "-q aa -q cb", "-q ::", "--cubic aab", "--ngram 2", "--ngram a3 --skips a1"]
+)
+modes = one_of(
+    [
+        "",
+        "--sgd -l 1e-6",
+        "--adaptive -l 0.01",
+        "--normalized -l 0.05",
+        "--invariant",
+        "--adaptive --normalized -l 0.1",
+        "--adaptive --invariant",
+        "--normalized --invariant --power_t 0.3",
+        "--power_t 0.7 --initial_t 2",
+        "--l1 0.01 --l2 0.02",
+    ]
+)
+regression_losses = one_of(["squared", "quantile", "quantile --quantile_tau 0.3"])
+class_losses = one_of(["squared", "logistic", "hinge"])
+
+
+def files(labels):
+    def line(label):
+        return st.builds("{} {}{}{}".format, label, tag, body, ending)
+
+    rest = st.lists(line(labels | st.just("")), max_size=10).map("".join)
+    return st.builds(str.__add__, line(labels), rest)
+
+
+def options(losses):
+    return st.builds("{} {} {} --loss_function {} -b 12".format, hashing, crossing, modes, losses)
+
+
+@st.composite
+def block_files(draw):
+    lines = []
+    for _ in range(draw(st.integers(1, 4))):
+        lines += [f"shared {draw(body)}"] * draw(st.booleans())
+        lines += [f"{n}:{draw(cost)} {draw(body)}" for n in range(1, draw(st.integers(2, 5)))]
+        lines.append(draw(one_of(["", " ", "\r", "\n"])))
+    return "\n".join(lines)
+
+
+def both(flags, text):
+    twin = reference.run(text, flags)
+    # At a jump of the update rule, float32 and float64 may take different sides.
+    assume(twin.model.closest_call > 1e-3)
+    leveret(f"{flags} -r raw", text)
+    return Path("raw").read_text().splitlines(), twin
+
+
+def close_to(expected):
+    return pytest.approx(expected, rel=3e-3, abs=3e-3)
+
+
+@given(files(real_labels), options(regression_losses))
+def test_regression(text, flags):
+    raw, twin = both(flags, text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+
+
+@given(files(sign_labels), options(class_losses))
+def test_two_classes(text, flags):
+    raw, twin = both(f"--binary {flags}", text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+
+
+@pytest.mark.parametrize("reduction", ["--oaa 18", "--woaa 18", "--oaa 18 --classweight 17:3"])
+@given(files(class_labels), options(class_losses))
+def test_classes(reduction, text, flags):
+    raw, twin = both(f"{reduction} {flags}", text)
+    assert pair_values(raw) == close_to(flattened([each.clipped for each in twin.predictions]))
+
+
+@pytest.mark.parametrize(("reduction", "sign"), [("--csoaa 18", 1), ("--wap 18", -1)])
+@given(files(cost_labels), options(st.just("squared")))
+def test_costs(reduction, sign, text, flags):
+    raw, twin = both(f"{reduction} {flags}", text)
+    examples = reference.parse(text, twin.model.options)
+    listed = [row for row, example in zip(twin.scores, examples, strict=True) if example.label]
+    assert [sign * score for score in pair_values(raw)] == close_to(flattened(listed))
+
+
+@pytest.mark.parametrize("reduction", ["--csoaa_ldf m", "--csoaa_ldf mc", "--wap_ldf m"])
+@given(block_files(), options(st.just("squared")))
+def test_candidates(reduction, text, flags):
+    raw, twin = both(f"{reduction} {flags}", text)
+    assert pair_values([line for line in raw if line != "0:0"]) == close_to(flattened(twin.scores))
+
+
+@given(files(real_labels), one_of(["--holdout_off", "--holdout_period 2", "--holdout_after 2"]))
+def test_passes_and_holdout(text, holdout):
+    raw, twin = both(f"--passes 3 --early_terminate 5 --decay_learning_rate 0.5 {holdout}", text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+
+
+any_name = st.text(
+    st.characters(min_codepoint=33, codec="utf-8", exclude_characters="|:"), min_size=1
+)
+
+
+@given(any_name, st.lists(any_name | st.integers(0, 2**40).map(str), min_size=1), hashing)
+def test_any_name_gets_the_twins_slot(space, words, flags):
+    text, flags = f"1 |{space} {' '.join(words)} |a 1\n", f"{flags} -b 30"
+    leveret(f"{flags} --readable_model weights", text)
+    twin = reference.Options.from_flags(flags)
+    [example] = reference.parse(text, twin)
+    found = re.findall(r"^(\d+):", Path("weights").read_text(), re.MULTILINE)
+    assert set(map(int, found)) == {slot for slot, _ in reference.entries(example, twin)}
+
+
+@given(
+    files(class_labels), one_of(["x | a", "19 | a", "1.5 | a", "1 -2 | a", "1 | a:inf", "1 | a:"])
+)
+def test_errors_name_the_twins_line(text, bad):
+    text = f"{text}{bad}\n1 | a\n"
+    with pytest.raises(reference.InputError) as expected:
+        reference.run(text, "--oaa 18")
+    assert f"data.vw, line {expected.value.line}:" in refusal("--oaa 18", text)

@@ -1,0 +1,169 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import reference as ref
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import leveret as lv
+
+WIDTH = 5
+PROBE = np.eye(WIDTH + 1, WIDTH)
+MODES = [
+    {},
+    {"l1": 0.01, "l2": 0.05},
+    {"loss": "logistic", "initial_t": 0.0},
+    {"adaptive": False, "learning_rate": 0.3},
+    {"normalized": False, "learning_rate": 0.3},
+    {"adaptive": False, "normalized": False, "invariant": False, "learning_rate": 0.01},
+]
+
+
+def sample(seed, classes, count=12):
+    """Sparse rows whose scale differs from sample to sample."""
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(count, WIDTH)) * (random.random((count, WIDTH)) < 0.5)
+    labels = np.resize(classes, count)
+    return (rows * random.uniform(0.3, 3)).astype(np.float32), labels
+
+
+def teach(twin, rows, labels):
+    for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
+        twin.learn(ref.encode_dense_row(row, label))
+    return twin
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    mode=st.sampled_from(MODES),
+    with_base=st.booleans(),
+    class_sets=st.lists(st.sampled_from([[0, 1, 2], [2, 1, 0], [3, 1, 2]]), min_size=2, max_size=3),
+)
+def test_merging_and_training_on_equal_the_twin(seed, mode, with_base, class_sets):
+    base = lv.OneAgainstAll(lv.Linear(**mode))
+    twin_base = ref.new_model(ref.Options(reduction="oaa", **mode))
+    if with_base:
+        base.partial_fit(*sample(seed, [1, 0, 2]))
+        teach(twin_base, *sample(seed, [1, 0, 2]))
+    samples = [sample(seed + 1 + at, classes) for at, classes in enumerate(class_sets)]
+    twins = [teach(twin_base.copy(), *each) for each in samples]
+    merged = lv.merge([copy.deepcopy(base).partial_fit(*each) for each in samples], base)
+    twin = ref.merge(twins, twin_base)
+    for _ in range(2):
+        assume(min(each.closest_call for each in [twin, *twins]) > 1e-4)
+        expected = [twin.predict(ref.encode_dense_row(row)) for row in PROBE.tolist()]
+        scores = np.array([each.scores for each in expected])[:, np.argsort(expected[0].classes)]
+        np.testing.assert_allclose(merged.decision_function(PROBE), scores, rtol=2e-3, atol=2e-3)
+        merged.partial_fit(*sample(seed + 9, [0, 1, 2]))
+        teach(twin, *sample(seed + 9, [0, 1, 2]))
+
+
+def table(seed, rows=60):
+    random = np.random.default_rng(seed)
+    kinds = random.integers(3, size=rows)
+    return {
+        "text": [f"k{kind} w{random.integers(40)}" for kind in kinds],
+        "size": random.random(rows) * (1 + seed),
+        "label": kinds,
+        "flag": kinds == seed % 3,
+        "visit": np.arange(rows) // 3,
+    }
+
+
+FEATURES = {"features": ["text", "size"], "keep_names": True}
+ESTIMATORS = [
+    pytest.param(lv.OneAgainstAll(lv.Linear(l1=1e-3, l2=1e-2), **FEATURES), "label", id="oaa"),
+    pytest.param(
+        lv.WeightedOneAgainstAll(lv.Costing(n_estimators=7), **FEATURES), "label", id="woaa"
+    ),
+    pytest.param(lv.BinaryClassifier(**FEATURES), "flag", id="binary"),
+    pytest.param(lv.Regressor(lv.Linear(adaptive=False), **FEATURES), "label", id="regression"),
+    pytest.param(lv.CostSensitiveOneAgainstAll(**FEATURES), "label", id="csoaa"),
+    pytest.param(lv.WeightedAllPairs(**FEATURES), "label", id="wap"),
+    pytest.param(lv.CandidateRanker(group="visit", **FEATURES), "label", id="ranker"),
+]
+
+
+def trained_on(model, seed, y):
+    return copy.deepcopy(model).partial_fit(table(seed), y)
+
+
+@pytest.mark.parametrize(("estimator", "y"), ESTIMATORS)
+def test_merging_one_model_changes_nothing(estimator, y):
+    base = trained_on(estimator, 0, y)
+    part = trained_on(base, 1, y)
+    for merged in (
+        lv.merge([part]),
+        lv.merge([part], base),
+        lv.merge([part.increment(base)], base),
+    ):
+        assert merged._engine.core.to_bytes() == part._engine.core.to_bytes()
+
+
+@pytest.mark.parametrize(("estimator", "y"), ESTIMATORS)
+def test_order_does_not_matter_and_increments_equal_models(estimator, y):
+    base = trained_on(estimator, 0, y)
+    parts = [trained_on(base, seed, y) for seed in (1, 2, 3)]
+    increments = pickle.loads(pickle.dumps([part.increment(base) for part in parts]))
+    merged, backwards, light = (lv.merge(each, base) for each in (parts, parts[::-1], increments))
+    scores = merged.decision_function(table(4))
+    np.testing.assert_allclose(backwards.decision_function(table(4)), scores, atol=1e-5)
+    np.testing.assert_array_equal(light.decision_function(table(4)), scores)
+    assert merged.rows_learned_ == 4 * base.rows_learned_
+
+
+def test_binary_models_agree_whichever_class_they_met_first():
+    first = lv.BinaryClassifier().partial_fit(["spam offer", "ham lunch"] * 9, ["bad", "good"] * 9)
+    second = lv.BinaryClassifier().partial_fit(["ham tea", "spam prize"] * 9, ["good", "bad"] * 9)
+    for parts in ([first, second], [second, first]):
+        assert (
+            lv.merge(parts).predict(["offer", "prize", "lunch", "tea"]).tolist()
+            == ["bad"] * 2 + ["good"] * 2
+        )
+
+
+def test_names_and_calibration_come_from_all_parts():
+    noisy = lv.OneAgainstAll(keep_names=True).partial_fit(
+        ["oak"] * 400, np.random.default_rng(0).integers(3, size=400)
+    )
+    sure = lv.OneAgainstAll(keep_names=True).partial_fit(
+        ["elm", "fig", "yew"] * 133, [0, 1, 2] * 133
+    )
+    merged = lv.merge([noisy, sure])
+    assert {"text^oak", "text^elm"} <= set(merged.top_features(0)["feature"].to_pylist())
+
+    def sharpness(model):
+        scores, shares = (
+            model.decision_function(["elm"])[0].clip(-1, 1),
+            model.predict_proba(["elm"])[0],
+        )
+        return np.log(shares[0] / shares[1]) / (scores[0] - scores[1])
+
+    assert sharpness(noisy) < sharpness(merged) < sharpness(sure)
+
+
+def test_an_increment_follows_the_rows_touched():
+    base = lv.OneAgainstAll().partial_fit([f"w{n}" for n in range(50_000)], np.arange(50_000) % 3)
+    part = copy.deepcopy(base).partial_fit(["w1 new"], [2])
+    assert 100 * len(pickle.dumps(part.increment(base))) < len(pickle.dumps(part))
+    with pytest.raises(ValueError, match="base is not the model"):
+        lv.merge([part.increment(base)])
+
+
+@pytest.mark.parametrize(
+    ("other", "named"),
+    [
+        (lv.OneAgainstAll(bits=10), "bits"),
+        (lv.OneAgainstAll(lv.Linear(learning_rate=0.1)), "learning_rate: 0.5 and 0.1"),
+        (lv.OneAgainstAll(lv.Costing()), "costing"),
+        (lv.OneAgainstAll(features={"text": lv.Text(ngrams=2)}), "features"),
+        (lv.OneAgainstAll(classes=[0, 1, 2, 7]), "classes"),
+        (lv.WeightedOneAgainstAll(), "reduction"),
+    ],
+)
+def test_other_options_are_refused_by_name(other, named):
+    texts, labels = ["a", "b", "c"], [0, 1, 2]
+    with pytest.raises(ValueError, match=f"differ in {named}"):
+        lv.merge([lv.OneAgainstAll(classes=labels).fit(texts, labels), other.fit(texts, labels)])

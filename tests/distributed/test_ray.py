@@ -1,0 +1,157 @@
+"""On a local Ray instance, which these tests start and stop."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import leveret as lv
+
+ROWS = 1200
+
+
+@pytest.fixture(scope="module")
+def ray():
+    """Ray on loopback, with everything off that would contact another machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Otherwise Ray finds its address by routing towards a public one.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        import ray
+        from ray._private import accelerators, node, ray_constants
+
+        # The first import may have come before the variable was set.
+        patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
+        # Even without a dashboard, this process has a module that asks cloud metadata services.
+        patch.setattr(node.Node, "start_api_server", lambda *_, **__: None)
+        # Stated counts skip detection, which does so too.
+        others = set(accelerators.get_all_accelerator_resource_names()) - {"GPU"}
+        ray.init(
+            address="local",
+            num_cpus=2,
+            num_gpus=0,
+            resources=dict.fromkeys(others, 0),
+            include_dashboard=False,
+            object_store_memory=200 << 20,
+            _node_ip_address="127.0.0.1",
+        )
+        try:
+            assert ray.util.get_node_ip_address() == "127.0.0.1"
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+@pytest.fixture(scope="module")
+def table():
+    kinds = np.random.default_rng(0).integers(3, size=ROWS)
+    kinds[-50:] = 3  # a class that only the last shard has
+    return pa.table(
+        {
+            "text": [f"sign{kind} row{row}" for row, kind in enumerate(kinds)],
+            "label": np.array(["oak", "elm", "fig", "yew"])[kinds],
+        }
+    )
+
+
+def uneven(ray, table):
+    edges = [0, 7, 7, 500, 501, len(table)]
+    return ray.data.from_arrow([table.slice(a, b - a) for a, b in pairwise(edges)])
+
+
+def rounds_in_one_process(table, workers, size):
+    model = lv.OneAgainstAll().partial_fit(table.slice(0, size), "label")
+    for first in range(size, len(table), workers * size):
+        starts = range(first, min(first + workers * size, len(table)), size)
+        parts = [lv.merge([model]).partial_fit(table.slice(at, size), "label") for at in starts]
+        model = lv.merge(parts, model)
+    return model
+
+
+def assert_same(model, expected, table):
+    assert model.rows_learned_ == len(table)
+    assert model.classes_.tolist() == expected.classes_.tolist()
+    np.testing.assert_array_equal(model.decision_function(table), expected.decision_function(table))
+
+
+def test_training_equals_merging_the_same_shards_and_prediction_equals_local(ray, table):
+    from leveret.ray import fit, predict
+
+    model = lv.OneAgainstAll().fit({"text": ["forgotten"]}, ["ash"])
+    assert fit(model, uneven(ray, table), "label", workers=2, sync_every=170) is model
+    assert_same(model, rounds_in_one_process(table, 2, 170), table)
+    scored = predict(model, uneven(ray, table), workers=1, method="predict_proba").take_all()
+    found = {row["text"]: row["prediction"] for row in scored}
+    assert len(scored) == ROWS
+    np.testing.assert_array_equal(
+        [found[text] for text in table["text"].to_pylist()], model.predict_proba(table)
+    )
+
+
+def test_a_killed_worker_is_replaced_and_its_rows_are_learned_once(ray, table, monkeypatch):
+    from leveret._ray.workers import Worker
+    from leveret.ray import fit
+
+    start, killed = Worker.start, []
+
+    def start_after_a_kill(worker, current, shard):
+        if current.number == 2 and not killed:
+            killed.append(ray.get(worker._actor.__ray_call__.remote(lambda _: os.getpid())))
+            os.kill(killed[0], signal.SIGKILL)
+        start(worker, current, shard)
+
+    monkeypatch.setattr(Worker, "start", start_after_a_kill)
+    model = fit(lv.OneAgainstAll(), uneven(ray, table), "label", workers=2, sync_every=170)
+    assert killed
+    assert_same(model, rounds_in_one_process(table, 2, 170), table)
+
+
+def test_groups_stay_whole_across_blocks_and_shards(ray):
+    from leveret.ray import fit, predict
+
+    rows = np.arange(ROWS)
+    offers = pa.table(
+        {"visit": rows // 6, "dish": [f"d{row % 6}" for row in rows], "cost": abs(rows % 6 - 2)}
+    )
+    model = fit(
+        lv.CandidateRanker(group="visit"), uneven(ray, offers), "cost", workers=1, sync_every=250
+    )
+    assert model.rows_learned_ == ROWS // 6
+    scored = predict(model, uneven(ray, offers), workers=1).take_all()
+    assert [row["dish"] for row in scored if row["prediction"]] == ["d2"] * (ROWS // 6)
+
+
+def test_bad_input_is_a_data_error_with_its_row_in_the_dataset(ray, table):
+    from leveret.ray import fit
+
+    labels = table["label"].to_pylist()
+    labels[777] = None
+    model, broken = lv.OneAgainstAll(), uneven(ray, table.set_column(1, "label", [labels]))
+    with pytest.raises(lv.DataError, match="column 'label', row 777") as caught:
+        fit(model, broken, "label", workers=1, sync_every=300)
+    assert type(caught.value) is lv.DataError
+    assert model.rows_learned_ == 600
+    with pytest.raises(lv.DataError, match="no rows"):
+        fit(lv.OneAgainstAll(), ray.data.from_arrow(table.slice(0, 0)), "label")
+
+
+def test_the_manual_runs(ray, tmp_path, monkeypatch):
+    page, names = Path(__file__).parents[2] / "docs/distributed.md", {}
+    monkeypatch.chdir(tmp_path)
+    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        exec(block, names)
+    assert names["model"].rows_learned_ == 3000
+
+
+@pytest.mark.parametrize(("module", "needed"), [("ray", "ray"), ("plot", "matplotlib")])
+def test_a_missing_extra_says_how_to_install_it(module, needed):
+    code = f"import sys; sys.modules[{needed!r}] = None; import leveret.{module}"
+    failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert f'pip install "leveret[{module}]"' in failed.stderr
