@@ -30,8 +30,8 @@ WORKLOADS = (
     Workload("ranking, m", "ranking", f"--csoaa_ldf m {RANKING}", 5),
     Workload("ranking, mc", "ranking", f"--csoaa_ldf mc {RANKING}", 5),
     Workload("ranking, pairs", "ranking", f"--wap_ldf m {RANKING}", 5),
-    Workload("nouns5", "nouns5", "--loss_function logistic", 4),
-    Workload("nouns5, -q lg", "nouns5", "--loss_function logistic -q lg", 4),
+    Workload("nouns5", "nouns5", "-b 24 --loss_function logistic", 4),
+    Workload("nouns5, -q lg", "nouns5", "-b 24 --loss_function logistic -q lg", 4),
     Workload(
         "load and predict topics5",
         "topics5",

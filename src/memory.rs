@@ -33,8 +33,15 @@ impl<T: Pod> Pages<T> {
     pub fn grow(&mut self, len: usize) -> Result<()> {
         let bytes = Self::bytes_for(len);
         if bytes > self.map.len() {
-            self.remap(bytes).map_err(|_| refused(bytes))?;
-            self.ask_for_huge_pages();
+            // Small pages, once in place, would keep the start from becoming a huge page.
+            if self.map.len() < HUGE_PAGE {
+                let mut larger = Self::zeroed(len)?;
+                larger[..self.len].copy_from_slice(self);
+                *self = larger;
+            } else {
+                self.remap(bytes).map_err(|_| refused(bytes))?;
+                self.ask_for_huge_pages();
+            }
         }
         self.len = self.len.max(len);
         Ok(())

@@ -103,17 +103,26 @@ fn cross_pair(
     ) {
         let (factors, products) = list.split_at_mut(start);
         let (left, right) = (&factors[left], &factors[right]);
-        // The longer group goes in the inner loop.
-        if right.len() >= left.len() {
-            for (row, &a) in products.chunks_mut(right.len()).zip(left) {
-                row.iter_mut().zip(right).for_each(|(product, &b)| *product = combine(a, b));
+        // An inner loop of a few turns is slow unless the compiler knows how many.
+        match *right {
+            [b] => rows(products, left, [b], combine),
+            [b, c] => rows(products, left, [b, c], combine),
+            [b, c, d] => rows(products, left, [b, c, d], combine),
+            _ => {
+                for (row, &a) in products.chunks_mut(right.len()).zip(left) {
+                    row.iter_mut().zip(right).for_each(|(product, &b)| *product = combine(a, b));
+                }
             }
-        } else {
-            for (column, &b) in right.iter().enumerate() {
-                left.iter()
-                    .enumerate()
-                    .for_each(|(row, &a)| products[row * right.len() + column] = combine(a, b));
-            }
+        }
+    }
+    fn rows<T: Copy, const N: usize>(
+        products: &mut [T],
+        left: &[T],
+        right: [T; N],
+        combine: impl Fn(T, T) -> T,
+    ) {
+        for (row, &a) in products.as_chunks_mut().0.iter_mut().zip(left) {
+            *row = right.map(|b| combine(a, b));
         }
     }
     fill(&mut out.hashes, start, [left.clone(), right.clone()], extend_interaction);

@@ -108,6 +108,20 @@ pub fn murmur3_short(window: &[u8; 16], len: usize, seed: u32) -> u32 {
     finish([seed, first, second, third][whole] ^ scramble(tail), len)
 }
 
+/// The same for `len <= 16` and a window as little-endian blocks, in a form that a loop over many words turns into vector code.
+#[inline(always)]
+pub fn murmur3_lane(blocks: [u32; 4], len: u32, seed: u32) -> u32 {
+    let mut hash = seed;
+    for (nth, block) in (0..).zip(blocks) {
+        let bits = (8 * len as i32 - 32 * nth).max(0);
+        let whole = bits >= 32;
+        let past_the_word = if whole { 0 } else { u32::MAX.wrapping_shl(bits as u32) };
+        let scrambled = scramble(block & !past_the_word);
+        hash = std::hint::select_unpredictable(whole, absorb(hash, scrambled), hash ^ scrambled);
+    }
+    finish(hash, len as usize)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,10 +143,12 @@ mod tests {
     }
 
     #[test]
-    fn the_short_form_ignores_bytes_past_the_name() {
+    fn the_short_forms_ignore_bytes_past_the_name() {
         let window = *b"abcdefghijklmnop";
+        let blocks = std::array::from_fn(|nth| u32::from_le_bytes(window.as_chunks().0[nth]));
         for len in 0..16 {
             assert_eq!(murmur3_short(&window, len, 9), murmur3(&window[..len], 9));
+            assert_eq!(murmur3_lane(blocks, len as u32 + 1, 9), murmur3(&window[..=len], 9));
         }
     }
 }

@@ -14,7 +14,7 @@ mod terms;
 
 pub use batch::Batch;
 pub use expand::Expander;
-pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_short, trim};
+pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_lane, murmur3_short, trim};
 pub use options::{FeatureOptions, GramSize, Interactions};
 pub use parsed::{ClassKind, Fault, Parsed};
 pub use ragged::{Offsets, Strings};

@@ -33,6 +33,13 @@ pub fn stops(window: &[u8; 16]) -> u32 {
     portable_stops(window)
 }
 
+/// [`stops`] for the 64 bytes from `at`.
+#[inline(always)]
+pub fn block_stops(block: &[u8; 80], at: usize) -> u64 {
+    let quarter = |nth: usize| u64::from(stops(window(block, at + 16 * nth)) as u16) << (16 * nth);
+    quarter(0) | quarter(1) | quarter(2) | quarter(3)
+}
+
 #[cfg(any(test, not(target_arch = "x86_64")))]
 #[inline(always)]
 fn portable_stops(window: &[u8; 16]) -> u32 {

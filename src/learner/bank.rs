@@ -1,5 +1,7 @@
 //! The state of `N` learners, row by row.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Rule;
@@ -85,6 +87,15 @@ impl<const N: usize> Bank<N> {
             self.scales = Some(scales);
         }
         Ok(())
+    }
+
+    /// Writes to the pages of rows that are still all zeros. A page that is read first has to be
+    /// mapped twice, and on many kernels stops being huge.
+    pub fn claim(&mut self, fresh: Range<usize>) {
+        for row in fresh.step_by(1024 / size_of::<Cell<N>>()) {
+            self.cells[row][0][0] = 0.0;
+            self.scales.iter_mut().for_each(|scales| scales[row][0] = 0.0);
+        }
     }
 
     /// What one learner holds for one row.

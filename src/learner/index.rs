@@ -120,7 +120,7 @@ pub struct Index {
     tick: u32,
 }
 
-const PREFETCH_DISTANCE: usize = 24;
+const PREFETCH_DISTANCE: usize = 64;
 
 #[inline(always)]
 fn row_of<B: Bucket>(buckets: &[B], slot: u32) -> u32 {

@@ -5,10 +5,12 @@
 //! trained on its own thread.
 
 mod bank;
+mod features;
 mod index;
 mod loss;
 mod math;
 mod rule;
+mod score;
 pub mod simd;
 mod sweeps;
 mod weights;
@@ -17,11 +19,12 @@ mod weights;
 mod tests;
 
 pub use bank::{Bank, LaneTotals, Slot};
+pub use features::{Features, PREFETCH_DISTANCE};
 pub use index::{Entry, Index};
 pub use loss::Loss;
 pub use math::{clip, exp, ln, sigmoid};
 pub use rule::{Bounds, Pace, Rule};
-pub use sweeps::{Features, Goal, Learner, PREFETCH_DISTANCE, Rates, Sweep};
+pub use sweeps::{Goal, Learner, MAX_WEIGHT, Rates, Sweep};
 pub use weights::{Shard, Weights};
 
 /// Learners per bank: one cache line of weights.

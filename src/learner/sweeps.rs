@@ -1,25 +1,23 @@
-//! Scoring and updating, written once for any vector width.
+//! Updating, written once for any vector width.
 //!
 //! An update is two sweeps over an example's entries. The first grows the sums and scales, and
 //! finds the rate of each weight and how far a unit step would move the score. The second takes
 //! the step. Every quantity is capped so that no input can make the state infinite or NaN.
-
-use std::ops::Range;
+//!
+//! Idle lanes get a gradient and a step of zero, and are stored like the others: a masked store
+//! takes AMD's processors longer than the rest of a sweep.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::bank::{Bank, Cell, Totals};
 use super::loss::blend;
 use super::math::{clip, pow};
-use super::simd::{Lanes, Mask, Real, prefetch};
-use super::{Bounds, Entry, LaneTotals, Loss, Pace, Rule, WIDTH};
+use super::score::{narrow, score};
+use super::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
+use super::{Bounds, Features, LaneTotals, Loss, Pace, Rule, WIDTH};
 
-/// The most entries ahead that rows are requested from memory. Entry lists are padded by as much.
-pub const PREFETCH_DISTANCE: usize = 320;
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;
-/// From this many entries on, a score is summed in four parts, which the processor overlaps.
-const LONG_EXAMPLE: usize = 64;
 
 /// 2^-90. Sums start here rather than at 0, so that every rate is finite.
 const MIN_SUM: f32 = 1.0 / (1u128 << 90) as f32;
@@ -27,37 +25,10 @@ const MIN_SUM: f32 = 1.0 / (1u128 << 90) as f32;
 const MAX_GRADIENT: f32 = 1e30;
 const MIN_SCALE: f32 = 1e-37;
 const MAX_RATE: f32 = 1e18;
-const MAX_STEP: f32 = 1e20;
-const MAX_WEIGHT: f32 = 1e35;
-
-/// Entries and their values.
-#[derive(Clone, Copy)]
-pub struct Features<'a> {
-    entries: &'a [Entry],
-    values: &'a [f32],
-    ahead: &'a [Entry],
-}
-
-impl<'a> Features<'a> {
-    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more items. With
-    /// `candidates`, a whole group is scored before any is learned, so rows are needed earlier.
-    #[inline(always)]
-    pub fn new(padded: &'a [Entry], values: &'a [f32], candidates: bool) -> Self {
-        let ahead = &padded[if candidates { PREFETCH_DISTANCE } else { 32 }..][..values.len()];
-        Self { entries: &padded[..values.len()], values, ahead }
-    }
-
-    /// A part of the entries.
-    #[inline(always)]
-    pub fn slice(self, range: Range<usize>) -> Self {
-        let Self { entries, values, ahead } = self;
-        Self {
-            entries: &entries[range.clone()],
-            values: &values[range.clone()],
-            ahead: &ahead[range],
-        }
-    }
-}
+/// With values of 1, such steps are rounded away before a weight reaches [`MAX_WEIGHT`].
+const MAX_STEP: f32 = 1e17;
+/// The largest magnitude of a stored weight.
+pub const MAX_WEIGHT: f32 = 2e38;
 
 /// Room for the rates of one example between its two sweeps.
 #[derive(Default)]
@@ -100,9 +71,35 @@ impl Goal<f32> {
     }
 }
 
-/// An update in progress.
+/// How far off the learners were.
+#[derive(Clone, Copy)]
+struct Miss<V> {
+    prediction: V,
+    target: V,
+    slope: V,
+    /// 0 where there is no loss.
+    importance: V,
+}
+
+impl<V: Real> Miss<V> {
+    /// Also gives the lanes that have something to learn.
+    #[inline(always)]
+    fn new(
+        rule: &Rule,
+        score: V,
+        Goal { target, importance, low, high }: Goal<V>,
+    ) -> (V::Mask, Self) {
+        let (prediction, zero) = (clip(score, low, high), V::splat(0.0));
+        let (wrong, slope) = rule.slope(prediction, target);
+        let importance = V::select(wrong, importance, zero);
+        (zero.less(importance), Self { prediction, target, slope, importance })
+    }
+}
+
+/// An update in progress, of as many neighbouring lanes as `V` has.
 #[derive(Clone, Copy)]
 pub struct Sweep<V: Real> {
+    first: usize,
     active: V::Mask,
     gradient: V,
     movement: V,
@@ -116,8 +113,19 @@ impl<V: Real> Sweep<V> {
     pub fn new(active: V::Mask, gradient: V) -> Self {
         let zero = V::splat(0.0);
         let gradient = V::select(active, gradient.at_most(V::splat(MAX_GRADIENT)), zero);
-        Self { active, gradient, movement: zero, length: zero, multiplier: V::splat(1.0) }
+        Self { first: 0, active, gradient, movement: zero, length: zero, multiplier: V::splat(1.0) }
     }
+}
+
+/// The `M` lanes from `first` on.
+#[inline(always)]
+fn span<const M: usize, const N: usize, T>(lanes: &[T; N], first: usize) -> &[T; M] {
+    lanes[first.min(N - M)..].first_chunk().expect("M lanes follow")
+}
+
+#[inline(always)]
+fn span_mut<const M: usize, const N: usize, T>(lanes: &mut [T; N], first: usize) -> &mut [T; M] {
+    lanes[first.min(N - M)..].first_chunk_mut().expect("M lanes follow")
 }
 
 impl<const N: usize> Bank<N> {
@@ -125,26 +133,14 @@ impl<const N: usize> Bank<N> {
     #[inline(always)]
     pub fn learner<'a>(&'a mut self, rule: &Rule, rates: &'a mut [[f32; N]]) -> Learner<'a, N> {
         let scales = self.scales.as_deref_mut().unwrap_or_default();
-        Learner { rule: *rule, cells: &mut self.cells, scales, totals: &mut self.totals, rates }
-    }
-
-    /// The scores of `features`, on top of `initial`, prefetching the rows that come next.
-    #[inline(always)]
-    pub fn score<V: Lanes<N>>(&self, rule: &Rule, features: Features, initial: f32) -> V {
-        for entry in features.ahead {
-            prefetch(self.cells.as_flattened(), 2 * entry.row as usize);
+        Learner {
+            rule: *rule,
+            cells: &mut self.cells,
+            scales,
+            totals: &mut self.totals,
+            rates: rates.as_flattened_mut(),
         }
-        score(rule, &self.cells, &self.totals, features, initial)
     }
-}
-
-#[inline(always)]
-fn narrow<const N: usize, V: Lanes<N>>(wide: &[f64; N]) -> V {
-    let mut lanes = [0.0; N];
-    for (lane, &value) in lanes.iter_mut().zip(wide) {
-        *lane = value as f32;
-    }
-    V::load(&lanes)
 }
 
 #[inline(always)]
@@ -152,44 +148,6 @@ fn accumulate<const N: usize, V: Lanes<N>>(totals: &mut [f64; N], more: V) {
     for (total, value) in totals.iter_mut().zip(more.store()) {
         *total += f64::from(value);
     }
-}
-
-#[inline(always)]
-fn score<const N: usize, V: Lanes<N>>(
-    rule: &Rule,
-    cells: &[Cell<N>],
-    totals: &Totals<N>,
-    features: Features,
-    initial: f32,
-) -> V {
-    let mut sum = V::splat(initial);
-    if !rule.is_penalised() {
-        let (mut entries, mut values) = (features.entries, features.values);
-        if entries.len() >= LONG_EXAMPLE {
-            let (fours, four_values);
-            ((fours, entries), (four_values, values)) =
-                (entries.as_chunks::<4>(), values.as_chunks::<4>());
-            let mut parts = [V::splat(0.0); 4];
-            for (four, values) in fours.iter().zip(four_values) {
-                for at in 0..4 {
-                    parts[at] = parts[at]
-                        + V::load(&cells[four[at].row as usize][0]) * V::splat(values[at]);
-                }
-            }
-            sum = sum + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
-        }
-        for (entry, &value) in entries.iter().zip(values) {
-            sum = sum + V::load(&cells[entry.row as usize][0]) * V::splat(value);
-        }
-        return sum;
-    }
-    let threshold: V = narrow(&totals.threshold);
-    for (entry, &value) in features.entries.iter().zip(features.values) {
-        let weight = V::load(&cells[entry.row as usize][0]);
-        let owed = weight.at_most(threshold).at_least(V::splat(0.0) - threshold);
-        sum = sum + (weight - owed) * V::splat(value);
-    }
-    sum * narrow(&totals.factor)
 }
 
 /// A bank at work.
@@ -200,7 +158,7 @@ pub struct Learner<'a, const N: usize> {
     /// Empty if the bank stores no scales.
     scales: &'a mut [[f32; N]],
     totals: &'a mut Totals<N>,
-    rates: &'a mut [[f32; N]],
+    rates: &'a mut [f32],
 }
 
 impl<const N: usize> Learner<'_, N> {
@@ -231,58 +189,72 @@ impl<const N: usize> Learner<'_, N> {
         goal: Goal<V>,
         pace: Pace,
     ) {
-        let (p, y) = (clip(score, goal.low, goal.high), goal.target);
-        let (wrong, slope) = self.rule.slope(p, y);
-        let active = wrong & V::splat(0.0).less(goal.importance);
-        if !active.any() {
-            for &(features, _) in parts {
-                self.prefetch(features);
-            }
-            return;
+        let (active, miss) = Miss::new(&self.rule, score, goal);
+        if active.any() {
+            return self.correct(parts, 0, miss, pace);
         }
-        let mut sweep = Sweep::new(active, goal.importance * (slope * slope));
+        for &(features, _) in parts {
+            self.prefetch(features);
+        }
+    }
+
+    /// Updates the `M` lanes from `first` on.
+    #[inline(always)]
+    fn correct<const M: usize, V: Lanes<M>>(
+        &mut self,
+        parts: &[(Features, f32)],
+        first: usize,
+        Miss { prediction, target, slope, importance }: Miss<V>,
+        pace: Pace,
+    ) {
+        let active = V::splat(0.0).less(importance);
+        let mut sweep = Sweep { first, ..Sweep::new(active, importance * (slope * slope)) };
         for &(features, _) in parts {
             self.measure(&mut sweep, features);
         }
-        let q = self.sensitivity(&mut sweep, goal.importance);
-        let step = self.rule.step(p, y, slope, self.rule.step_size(pace, goal.importance), q);
+        let q = self.sensitivity(&mut sweep, importance);
+        let size = self.rule.step_size(pace, importance);
+        let step = self.rule.step(prediction, target, slope, size, q);
         self.finish(&sweep, parts, step, V::splat(0.0) - step / slope);
     }
 
     /// The first sweep, over one part of an example.
     #[inline(always)]
-    pub fn measure<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, features: Features) {
+    pub fn measure<const M: usize, V: Lanes<M>>(
+        &mut self,
+        sweep: &mut Sweep<V>,
+        features: Features,
+    ) {
         V::apart(
             #[inline(always)]
-            move || self.measure_by_mode(sweep, features),
+            move || {
+                if !self.rule.is_standard() {
+                    self.measure_any::<M, V, false, true>(sweep, features);
+                } else if self.scales.is_empty() {
+                    self.measure_ones(sweep, features);
+                } else if size_of_val(self.cells) <= CACHED_BYTES {
+                    self.measure_any::<M, V, true, false>(sweep, features);
+                } else {
+                    self.measure_any::<M, V, true, true>(sweep, features);
+                }
+            },
         );
-    }
-
-    #[inline(always)]
-    fn measure_by_mode<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, features: Features) {
-        if !self.rule.is_standard() {
-            self.measure_any::<V, false, true>(sweep, features);
-        } else if self.scales.is_empty() {
-            self.measure_ones(sweep, features);
-        } else if size_of_val(self.cells) <= CACHED_BYTES {
-            self.measure_any::<V, true, false>(sweep, features);
-        } else {
-            self.measure_any::<V, true, true>(sweep, features);
-        }
     }
 
     /// What `measure_any` comes to when every value and scale is 1.
     #[inline(always)]
-    fn measure_ones<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, features: Features) {
-        let start = V::splat(self.rule.initial_t.max(MIN_SUM));
-        let (cells, rates) = (&mut *self.cells, &mut *self.rates);
-        let Sweep { active, gradient, mut movement, .. } = *sweep;
+    fn measure_ones<const M: usize, V: Lanes<M>>(
+        &mut self,
+        sweep: &mut Sweep<V>,
+        features: Features,
+    ) {
+        let Sweep { first, active, gradient, mut movement, .. } = *sweep;
+        let start = V::select(active, V::splat(self.rule.initial_t.max(MIN_SUM)), V::splat(0.0));
+        let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
         for (entry, later) in features.entries.iter().zip(features.ahead) {
             prefetch(cells, later.row as usize);
-            let sums = &mut cells[entry.row as usize][1];
-            let old = V::load(sums);
-            let sum = old.at_least(start) + gradient;
-            *sums = V::select(active, sum, old).store();
+            let sum =
+                add_gradient(span_mut(&mut cells[entry.row as usize][1], first), start, gradient);
             let rate = sum.inverse_root();
             rates[entry.first as usize] = rate.store();
             movement = movement + rate;
@@ -292,18 +264,19 @@ impl<const N: usize> Learner<'_, N> {
     }
 
     #[inline(always)]
-    fn measure_any<V: Lanes<N>, const STANDARD: bool, const PREFETCH: bool>(
+    fn measure_any<const M: usize, V: Lanes<M>, const STANDARD: bool, const PREFETCH: bool>(
         &mut self,
         sweep: &mut Sweep<V>,
         features: Features,
     ) {
         let (c, rule) = (V::splat, &self.rule);
         let (adaptive, normalized) = (STANDARD || rule.adaptive, STANDARD || rule.normalized);
-        let (cells, scales, rates) = (&mut *self.cells, &mut *self.scales, &mut *self.rates);
+        let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
         // Equal lengths let one bounds check serve both.
-        let scales = &mut scales[..if normalized { cells.len() } else { 0 }];
-        let Sweep { active, gradient, mut movement, mut length, .. } = *sweep;
+        let scales = &mut self.scales[..if normalized { cells.len() } else { 0 }];
+        let Sweep { first, active, gradient, mut movement, mut length, .. } = *sweep;
         let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
+        let start = V::select(active, start, c(0.0));
         for ((entry, &value), later) in
             features.entries.iter().zip(features.values).zip(features.ahead)
         {
@@ -311,16 +284,17 @@ impl<const N: usize> Learner<'_, N> {
                 prefetch(cells, later.row as usize);
                 prefetch(scales, later.row as usize);
             }
-            let cell = &mut cells[entry.row as usize];
-            let (x, mut inverse) = (c(value), c(1.0));
+            let [weights, sums] = &mut cells[entry.row as usize];
+            let (weights, sums) = (span_mut(weights, first), span_mut(sums, first));
+            let (x, mut inverse) = (V::select(active, c(value), c(0.0)), c(1.0));
             let squared;
             if normalized {
-                let scales = &mut scales[entry.row as usize];
+                let scales = span_mut(&mut scales[entry.row as usize], first);
                 inverse = V::load(scales);
                 let scaled = (x * inverse) * (x * inverse);
                 let outgrown = active & (inverse.equals(c(0.0)) | c(1.0).less(scaled));
                 if outgrown.any() {
-                    inverse = rescale(rule, cell, inverse, outgrown, value);
+                    inverse = rescale(rule, [weights, sums], inverse, outgrown, value);
                     *scales = inverse.store();
                     squared = (x * inverse) * (x * inverse);
                 } else {
@@ -330,14 +304,12 @@ impl<const N: usize> Learner<'_, N> {
                 squared = (x * x).at_most(c(MAX_GRADIENT));
             }
             let rate = if adaptive {
-                let old = V::load(&cell[1]);
                 let more = if normalized {
                     gradient * squared
                 } else {
                     (gradient * squared).at_most(c(MAX_GRADIENT))
                 };
-                let sum = old.at_least(start) + more;
-                cell[1] = V::select(active, sum, old).store();
+                let sum = add_gradient(sums, start, more);
                 if STANDARD {
                     sum.inverse_root()
                 } else {
@@ -357,13 +329,19 @@ impl<const N: usize> Learner<'_, N> {
 
     /// Ends the first sweep. Gives the change in score per unit of step.
     #[inline(always)]
-    pub fn sensitivity<V: Lanes<N>>(&mut self, sweep: &mut Sweep<V>, importance: V) -> V {
-        let zero = V::splat(0.0);
+    pub fn sensitivity<const M: usize, V: Lanes<M>>(
+        &mut self,
+        sweep: &mut Sweep<V>,
+        importance: V,
+    ) -> V {
+        let (zero, first) = (V::splat(0.0), sweep.first);
         if self.rule.normalized {
             let norm = (importance * sweep.length).at_most(V::splat(f32::MAX));
-            accumulate(&mut self.totals.norm, V::select(sweep.active, norm, zero));
-            accumulate(&mut self.totals.importance, V::select(sweep.active, importance, zero));
-            let ratio = narrow::<N, V>(&self.totals.importance) / narrow(&self.totals.norm);
+            let norms = span_mut(&mut self.totals.norm, first);
+            let importances = span_mut(&mut self.totals.importance, first);
+            accumulate(norms, V::select(sweep.active, norm, zero));
+            accumulate(importances, V::select(sweep.active, importance, zero));
+            let ratio = narrow::<M, V>(importances) / narrow(norms);
             sweep.multiplier = pow(ratio, self.rule.scale_power() / 2.0);
         }
         V::select(sweep.active, sweep.multiplier * sweep.movement, zero)
@@ -371,25 +349,27 @@ impl<const N: usize> Learner<'_, N> {
 
     /// Charges the penalties for a step of size `effort`, then makes the second sweep.
     #[inline(always)]
-    pub fn finish<V: Lanes<N>>(
+    pub fn finish<const M: usize, V: Lanes<M>>(
         &mut self,
         sweep: &Sweep<V>,
         parts: &[(Features, f32)],
         mut step: V,
         effort: V,
     ) {
+        let (c, &Sweep { first, active, .. }) = (V::splat, sweep);
         if self.rule.is_penalised() {
-            let moved = sweep.active & V::splat(1e-8).less(step.magnitude());
-            self.charge(V::select(moved, effort, V::splat(0.0)).store());
-            step = V::select(moved, step / narrow(&self.totals.factor), step);
+            let moved = active & c(1e-8).less(step.magnitude());
+            self.charge(first, &V::select(moved, effort, c(0.0)).store());
+            step = V::select(moved, step / narrow(span(&self.totals.factor, first)), step);
         }
-        let step = clip(step * sweep.multiplier, V::splat(-MAX_STEP), V::splat(MAX_STEP));
+        let step =
+            V::select(active, clip(step * sweep.multiplier, c(-MAX_STEP), c(MAX_STEP)), c(0.0));
         for &(features, sign) in parts {
             if sign != 0.0 {
-                let (learner, active, step) = (&mut *self, sweep.active, step * V::splat(sign));
+                let (learner, step) = (&mut *self, step * c(sign));
                 V::apart(
                     #[inline(always)]
-                    move || learner.apply(active, step, features),
+                    move || learner.apply(first, active, step, features),
                 );
             }
         }
@@ -399,33 +379,41 @@ impl<const N: usize> Learner<'_, N> {
     }
 
     #[inline(always)]
-    fn apply<V: Lanes<N>>(&mut self, active: V::Mask, step: V, features: Features) {
-        let (cells, scales, rates) = (&mut *self.cells, &*self.scales, &*self.rates);
+    fn apply<const M: usize, V: Lanes<M>>(
+        &mut self,
+        first: usize,
+        active: V::Mask,
+        step: V,
+        features: Features,
+    ) {
+        let (cells, scales, rates) = (&mut *self.cells, &*self.scales, self.rates.as_chunks().0);
         if self.rule.is_standard() && scales.is_empty() {
             for entry in features.entries {
-                let change = step * V::load(&rates[entry.first as usize]);
-                nudge(&mut cells[entry.row as usize][0], active, change);
+                let weights = span_mut(&mut cells[entry.row as usize][0], first);
+                *weights =
+                    (V::load(weights) + step * V::load(&rates[entry.first as usize])).store();
             }
             return;
         }
         if scales.is_empty() {
             for (entry, &value) in features.entries.iter().zip(features.values) {
                 let change = step * V::load(&rates[entry.first as usize]) * V::splat(value);
-                nudge(&mut cells[entry.row as usize][0], active, change);
+                nudge(span_mut(&mut cells[entry.row as usize][0], first), change);
             }
             return;
         }
         let scales = &scales[..cells.len()];
         for (entry, &value) in features.entries.iter().zip(features.values) {
             let row = entry.row as usize;
-            let inverse = V::load(&scales[row]);
+            // An idle lane's scale may be so small that the scaled value is infinite.
+            let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
             let change = step * V::load(&rates[entry.first as usize]) * (V::splat(value) * inverse);
-            nudge(&mut cells[row][0], active, change * inverse);
+            nudge(span_mut(&mut cells[row][0], first), change * inverse);
         }
     }
 
-    fn charge(&mut self, efforts: [f32; N]) {
-        for (lane, effort) in efforts.into_iter().map(f64::from).enumerate() {
+    fn charge(&mut self, first: usize, efforts: &[f32]) {
+        for (lane, effort) in (first..).zip(efforts.iter().copied().map(f64::from)) {
             if effort > 0.0 && effort.is_finite() {
                 self.totals.factor[lane] *= (1.0 - f64::from(self.rule.l2) * effort).max(1e-9);
                 self.totals.threshold[lane] += f64::from(self.rule.l1) * effort;
@@ -441,11 +429,35 @@ impl<const N: usize> Learner<'_, N> {
                 let owed = LaneTotals { threshold, factor, norm: 0.0, importance: 0.0 };
                 // Rows not yet in use are left unwritten, so that they still take no memory.
                 for [weights, _] in self.cells.iter_mut().filter(|cell| cell[0][lane] != 0.0) {
-                    weights[lane] = owed.effective(weights[lane]);
+                    weights[lane] = owed.effective(weights[lane]) + 0.0;
                 }
                 (self.totals.threshold[lane], self.totals.factor[lane]) = (0.0, 1.0);
             }
         }
+    }
+}
+
+impl Learner<'_, WIDTH> {
+    /// [`update`](Self::update) on half the lanes where that covers all that learn. Under most
+    /// losses only a few classes do, and the roots of the others would take most of the time.
+    #[inline(always)]
+    pub fn update_few<V: Wide>(&mut self, features: Features, score: V, goal: Goal<V>, pace: Pace) {
+        let (active, miss) = Miss::new(&self.rule, score, goal);
+        let (lanes, parts) = (active.bits(), &[(features, 1.0)]);
+        if lanes == 0 {
+            return self.prefetch(features);
+        }
+        let first = (lanes.trailing_zeros() as usize).min(HALF);
+        if lanes >> first >> HALF != 0 {
+            return self.correct(parts, 0, miss, pace);
+        }
+        let half = Miss {
+            prediction: miss.prediction.half(first),
+            target: miss.target.half(first),
+            slope: miss.slope.half(first),
+            importance: miss.importance.half(first),
+        };
+        self.correct(parts, first, half, pace);
     }
 }
 
@@ -470,18 +482,26 @@ impl Learner<'_, 1> {
     }
 }
 
+/// Raises `sums` to `start` and adds `more`. Gives the new sums, with none so small that its rate
+/// would be infinite.
 #[inline(always)]
-fn nudge<const N: usize, V: Lanes<N>>(weights: &mut [f32; N], active: V::Mask, change: V) {
-    let old = V::load(weights);
-    let new = (old + change).at_most(V::splat(MAX_WEIGHT)).at_least(V::splat(-MAX_WEIGHT));
-    *weights = V::select(active, new, old).store();
+fn add_gradient<const N: usize, V: Lanes<N>>(sums: &mut [f32; N], start: V, more: V) -> V {
+    let sum = V::load(sums).at_least(start) + more;
+    *sums = sum.store();
+    if N == 1 { sum } else { sum.at_least(V::splat(MIN_SUM)) }
+}
+
+#[inline(always)]
+fn nudge<const N: usize, V: Lanes<N>>(weights: &mut [f32; N], change: V) {
+    let new = V::load(weights) + change;
+    *weights = new.at_most(V::splat(MAX_WEIGHT)).at_least(V::splat(-MAX_WEIGHT)).store();
 }
 
 /// Makes `value` the scale of the `outgrown` lanes. Gives the row's new inverse scales.
 #[inline(always)]
 fn rescale<const N: usize, V: Lanes<N>>(
     rule: &Rule,
-    cell: &mut Cell<N>,
+    [weights, sums]: [&mut [f32; N]; 2],
     old: V,
     outgrown: V::Mask,
     value: f32,
@@ -490,12 +510,13 @@ fn rescale<const N: usize, V: Lanes<N>>(
     let inverse = 1.0 / value.abs().max(MIN_SCALE);
     let fresh = old.equals(c(0.0));
     let ratio = V::select(fresh, c(1.0), c(inverse) / old).at_most(c(1.0));
-    let (weights, sums) = (V::load(&cell[0]), V::load(&cell[1]));
-    cell[0] = V::select(outgrown, weights * pow(ratio, rule.scale_power()), weights).store();
+    let (weight, sum) = (V::load(weights), V::load(sums));
+    // Adding 0 turns -0 into 0, as the next step would in an idle lane, if its bank took one.
+    *weights =
+        V::select(outgrown, weight * pow(ratio, rule.scale_power()) + c(0.0), weight).store();
     if rule.adaptive {
         let start = (rule.initial_t * inverse * inverse).min(MAX_GRADIENT);
-        cell[1] =
-            V::select(outgrown, V::select(fresh, c(start), sums * ratio * ratio), sums).store();
+        *sums = V::select(outgrown, V::select(fresh, c(start), sum * ratio * ratio), sum).store();
     }
     V::select(outgrown, c(inverse), old)
 }

@@ -1,6 +1,6 @@
 //! Every vector level against the scalar learner, bit for bit.
 
-use super::simd::{Kernel, Lanes, Level};
+use super::simd::{Kernel, Lanes, Level, Wide};
 use super::*;
 use crate::random::{mix, uniform};
 
@@ -31,7 +31,10 @@ fn examples(loss: Loss, value: fn(f32) -> f32) -> Vec<Example> {
             values: (0..len).map(|at| value(draw(200 + at))).collect(),
             targets: std::array::from_fn(target),
             importances: std::array::from_fn(|lane| {
-                [0.0, 1.0, 0.3, 1e9][(draw(50 + lane).powi(2) * 3.3) as usize]
+                let kind = (draw(50 + lane).powi(2) * 3.3) as usize;
+                // Every other example has few lanes that learn, anywhere in the bank.
+                let idle = n % 2 == 1 && lane.abs_diff((draw(1) * 16.0) as usize) > 3;
+                [0.0, 1.0, 0.3, 1e9][if idle { 0 } else { kind }]
             }),
         }
     };
@@ -41,6 +44,7 @@ fn examples(loss: Loss, value: fn(f32) -> f32) -> Vec<Example> {
 /// Trains the `N` lanes from `first`. Gives the bits of all scores and of the final state, by lane.
 #[inline(always)]
 fn train<const N: usize, V: Lanes<N>>(
+    update: fn(&mut Learner<N>, Features, V, Goal<V>, Pace),
     rule: &Rule,
     examples: &[Example],
     first: usize,
@@ -63,7 +67,7 @@ fn train<const N: usize, V: Lanes<N>>(
             // Processors differ in the bits of a NaN, which a score may be but no state is.
             trace.push(if score.is_nan() { 0 } else { score.to_bits() });
         }
-        learner.update(&[(features, 1.0)], score, goal, Pace { rate: 0.5, clock: n as f32 + 1.0 });
+        update(&mut learner, features, score, goal, Pace { rate: 0.5, clock: n as f32 + 1.0 });
     }
     for row in 0..ROWS {
         for (lane, trace) in trace.iter_mut().enumerate() {
@@ -82,8 +86,14 @@ impl Kernel for AllLanes<'_> {
     type Output = Vec<Vec<u32>>;
 
     #[inline(always)]
-    fn run<V: Lanes<WIDTH>>(self) -> Self::Output {
-        train::<WIDTH, V>(self.0, self.1, 0, self.2)
+    fn run<V: Wide>(self) -> Self::Output {
+        train::<WIDTH, V>(
+            |l, f, score, goal, pace| l.update_few(f, score, goal, pace),
+            self.0,
+            self.1,
+            0,
+            self.2,
+        )
     }
 }
 
@@ -109,7 +119,16 @@ fn every_level_equals_sixteen_scalar_learners_and_stays_finite() {
     let extreme: fn(f32) -> f32 = |draw| 10f32.powf(60.0 * draw - 30.0);
     for (rule, value) in rules().iter().flat_map(|rule| [(rule, moderate), (rule, extreme)]) {
         let examples = examples(rule.loss, value);
-        let alone = |lane| train::<1, f32>(rule, &examples, lane, rule.normalized).remove(0);
+        let alone = |lane| {
+            train::<1, f32>(
+                |l, f, score, goal, pace| l.update(&[(f, 1.0)], score, goal, pace),
+                rule,
+                &examples,
+                lane,
+                rule.normalized,
+            )
+            .remove(0)
+        };
         let scalar: Vec<_> = (0..WIDTH).map(alone).collect();
         for level in Level::available() {
             assert!(

@@ -1,5 +1,7 @@
 //! All banks of a model, and how they are dealt out to threads.
 
+use std::ops::Range;
+
 use super::simd::{Kernel, Lanes, Level};
 use super::{Bank, Features, LaneTotals, Rule, Slot, WIDTH};
 use crate::Result;
@@ -102,6 +104,14 @@ fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
 }
 
 impl Shard {
+    /// See [`Bank::claim`].
+    pub fn claim(&mut self, fresh: Range<usize>) {
+        match self {
+            Self::Single(bank) => bank.claim(fresh),
+            Self::Lanes(banks) => banks.iter_mut().for_each(|bank| bank.claim(fresh.clone())),
+        }
+    }
+
     fn banks(&self) -> usize {
         match self {
             Self::Single(_) => 1,

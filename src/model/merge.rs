@@ -266,7 +266,7 @@ fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
     let size = f64::from(weight.abs());
     let hidden = if size < from.threshold { size / from.threshold } else { 1.0 };
     let size = (size - from.threshold).max(0.0) * from.factor / to.factor + hidden * to.threshold;
-    (size.min(1e35) as f32).copysign(weight)
+    (size.min(f64::from(crate::learner::MAX_WEIGHT)) as f32).copysign(weight)
 }
 
 /// Merges one slot of one learner. `changes` has each part that changed it, with its effort.

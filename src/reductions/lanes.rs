@@ -1,7 +1,7 @@
 //! Training one bank of learners that do not depend on each other.
 
 use super::{Reduction, Role, Work, costing, csoaa, oaa, woaa};
-use crate::learner::simd::{Kernel, Lanes};
+use crate::learner::simd::{Kernel, Wide};
 use crate::learner::{Bank, Goal, WIDTH};
 
 pub(super) struct Independent<'a> {
@@ -16,7 +16,7 @@ impl Kernel for Independent<'_> {
     type Output = Vec<f32>;
 
     #[inline(always)]
-    fn run<V: Lanes<WIDTH>>(self) -> Vec<f32> {
+    fn run<V: Wide>(self) -> Vec<f32> {
         let Self { work, bank, at, rates } = self;
         let (options, lessons) = (work.options, work.lessons);
         let (first, per_class) = ((at * WIDTH) as u32, options.members() as u32);
@@ -57,8 +57,8 @@ impl Kernel for Independent<'_> {
                 let kept = draws.less(importance / V::splat(sampling.max_weight * weights[0]));
                 importance = V::select(kept, V::splat(1.0), zero);
             }
-            learner.update(
-                &[(features, 1.0)],
+            learner.update_few(
+                features,
                 score,
                 Goal { target, importance, low, high },
                 lesson.pace,

@@ -138,6 +138,7 @@ impl<'a> Stages for Training<'a> {
             self.options.reduction.has_candidates(),
         );
         let work = Work { options: &self.options, batch, lessons, features, first_entry, longest };
+        shard.claim(plan.fresh_rows.clone());
         work.teach(shard, at, rates, Level::chosen())
     }
 

@@ -1,5 +1,6 @@
 //! The in-order step of a run: labels become lessons, and hashes become rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Settings;
@@ -101,6 +102,8 @@ pub struct Plan {
     pub entries: Vec<Entry>,
     /// The most entries that one example has.
     pub longest: usize,
+    /// The rows that these examples are the first to use.
+    pub fresh_rows: Range<usize>,
 }
 
 impl Plan {
@@ -112,6 +115,7 @@ impl Plan {
         entries.try_reserve_exact(all.len() + PREFETCH_DISTANCE)?;
         entries.resize(all.len() + PREFETCH_DISTANCE, Entry::default());
         let (index, hashes): (&mut Index, _) = (&mut model.index, &batch.entries.hashes);
+        let rows_before = index.rows();
         for (example, lesson) in (lessons.first..).zip(&lessons.list) {
             let own = batch.entries_of(example..example + 1);
             longest = longest.max(own.len());
@@ -126,6 +130,12 @@ impl Plan {
                 known.for_each(|(at, entry)| model.names.add(entry.row as usize, names.get(at)));
             }
         }
-        Ok(Self { batch: Arc::clone(batch), admitted, entries, longest })
+        Ok(Self {
+            batch: Arc::clone(batch),
+            admitted,
+            entries,
+            longest,
+            fresh_rows: rows_before..index.rows(),
+        })
     }
 }

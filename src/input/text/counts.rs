@@ -6,7 +6,7 @@
 use memchr::memchr2;
 
 use crate::example::Parsed;
-use crate::input::scan::{stops, window};
+use crate::input::scan::block_stops;
 
 /// Tokens per round.
 const GROUP: usize = 128;
@@ -48,9 +48,7 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
         while count < wanted && base <= end {
             let stretch: &[u8; 80] =
                 text[base - 8..base + 72].try_into().expect("the length is 80");
-            let quarter =
-                |nth: usize| u64::from(stops(window(stretch, 8 + 16 * nth)) as u16) << (16 * nth);
-            let mut mask = quarter(0) | quarter(1) | quarter(2) | quarter(3);
+            let mut mask = block_stops(stretch, 8);
             mask &= u64::MAX >> (63 - (end - base).min(63));
             let found = mask.count_ones() as usize;
             // Always twenty at a time: surplus ones are overwritten, and the branch is predictable.
@@ -102,6 +100,7 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
 #[cfg(test)]
 mod tests {
     use super::super::{Dialect, Grammar, parse};
+    use crate::example::FeatureOptions;
     use crate::random::mix;
 
     /// With names kept, every token takes the general path.
@@ -124,6 +123,10 @@ mod tests {
             "1:2|n",
             "1a:2",
             "00:007",
+            "sixteen_letters_",
+            "seventeen_letters",
+            "|ignored words",
+            "x:inf",
         ];
         let mut text = Vec::new();
         for line in 0..3000u64 {
@@ -135,13 +138,15 @@ mod tests {
                 };
                 match odd.get((draw % 2000) as usize) {
                     Some(token) => text.extend(format!(" {token}").bytes()),
+                    None if line % 4 == 3 => text.extend(format!(" w{}", size(12)).bytes()),
                     None => text.extend(format!(" {}:{}", size(12), 1 + size(20)).bytes()),
                 }
             }
             text.extend([&b"\n"[..], b" \n", b"\r\n"][line as usize % 3]);
         }
         let [fast, general] = [false, true].map(|keep_names| {
-            let (grammar, features) = (Grammar::Number, Default::default());
+            let features = FeatureOptions { ignore: vec![b'i'], ..Default::default() };
+            let grammar = Grammar::Number;
             let dialect = Dialect {
                 grammar,
                 named_classes: false,
@@ -151,7 +156,7 @@ mod tests {
             };
             crate::example::Parsed { names: None, ..parse(&dialect, &text, 1) }
         });
-        assert!(fast.faults.is_empty() && fast.hashes.len() > 500_000);
+        assert!(!fast.faults.is_empty() && fast.hashes.len() > 400_000);
         assert!(fast == general);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::counts::whole_number_features;
 use super::number::parse_number;
+use super::words::Words;
 use crate::error::quote;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{digits, hash_short, stops, window};
@@ -38,6 +39,7 @@ pub fn parse_features(
     options: &FeatureOptions,
     text: &[u8],
     mut at: usize,
+    words: &mut Words,
     out: &mut Parsed,
 ) -> Result<usize, String> {
     let (hasher, before) = (options.hasher(), out.hashes.len());
@@ -54,6 +56,7 @@ pub fn parse_features(
                     text,
                     at,
                     first,
+                    words,
                     out,
                 });
             }
@@ -65,7 +68,11 @@ pub fn parse_features(
                 _ => at = any_feature(hasher, &mut namespace, text, at, out)?,
             }
         }
-        out.end_run(options.group(namespace.name));
+        let group = options.group(namespace.name);
+        if group.is_none() {
+            words.hash(out);
+        }
+        out.end_run(group);
     }
     if out.hashes.len() - before > limits::FEATURES {
         return Err(format!("the line has more features than the limit of {}", limits::FEATURES));
@@ -105,7 +112,15 @@ fn open_namespace(
             format!("found namespace {found}; expected |name or |name:number (a feature needs a space after the bar)")
         })?;
     }
-    Ok((Namespace { name, hash: hasher.namespace(name), scale, anonymous: 0 }, end))
+    let start_of_name = window(text, start);
+    let hash = if (1..16).contains(&name.len())
+        && stops(start_of_name).trailing_zeros() as usize == name.len()
+    {
+        hash_short(hasher, start_of_name, name.len(), hasher.seed)
+    } else {
+        hasher.namespace(name)
+    };
+    Ok((Namespace { name, hash, scale, anonymous: 0 }, end))
 }
 
 /// The fast paths, compiled for each processor. They stop at whatever they cannot take.
@@ -116,6 +131,7 @@ struct Common<'a> {
     at: usize,
     /// Whether `at` is the start of the namespace.
     first: bool,
+    words: &'a mut Words,
     out: &'a mut Parsed,
 }
 
@@ -124,14 +140,21 @@ impl Kernel for Common<'_> {
 
     #[inline(always)]
     fn run<V: Lanes<WIDTH>>(self) -> usize {
-        let Self { hasher, seed, text, mut at, first, out } = self;
+        let Self { hasher, seed, text, mut at, first, words, out } = self;
         if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {
             at = V::apart(
                 #[inline(always)]
                 || whole_number_features(seed, text, at, out),
             );
         }
-        common_features(hasher, seed, text, at, out)
+        at = words.take(seed, text, at + usize::from(text[at] == b' '), out);
+        if matches!(text[at], b'|' | b'\n') {
+            return at;
+        }
+        V::apart(
+            #[inline(always)]
+            || common_features(hasher, seed, text, at, out),
+        )
     }
 }
 
@@ -144,7 +167,6 @@ fn common_features(
     mut at: usize,
     out: &mut Parsed,
 ) -> usize {
-    at += usize::from(text[at] == b' ');
     loop {
         let name = window(text, at);
         let mask = stops(name);

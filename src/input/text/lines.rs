@@ -4,6 +4,7 @@ use memchr::{memchr, memchr2};
 
 use super::features::{NOT_TEXT, parse_features, skip_carriage_return};
 use super::labels::{is_shared, parse_candidate, parse_label, split_head};
+use super::words::Words;
 use super::{Dialect, Grammar};
 use crate::example::{Fault, Parsed};
 use crate::input::scan::{PADDING, stops, window};
@@ -26,7 +27,8 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
 /// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
     let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
-    let mut parser = Parser { dialect, text, out, line: first_line, block: None };
+    let mut parser =
+        Parser { dialect, text, out, words: Words::default(), line: first_line, block: None };
     let mut at = 0;
     while at < len {
         at = parser.line(at).unwrap_or_else(|cause| {
@@ -36,6 +38,7 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
         parser.line += 1;
     }
     parser.end_block();
+    parser.words.hash(&mut parser.out);
     parser.out
 }
 
@@ -51,6 +54,7 @@ struct Parser<'a> {
     dialect: &'a Dialect,
     text: &'a [u8],
     out: Parsed,
+    words: Words,
     line: u64,
     block: Option<Block>,
 }
@@ -81,13 +85,15 @@ impl Parser<'_> {
         let (label, tag) = split_head(head);
         if self.dialect.grammar == Grammar::Candidates {
             self.open_block_line(label)?;
-            let end = parse_features(&self.dialect.features, text, end, &mut self.out)?;
+            let end =
+                parse_features(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
             self.out.end_line(tag);
             return Ok(end);
         }
         let (importance, initial) =
             parse_label(self.dialect, &text[start..], label, &mut self.out)?;
-        let end = parse_features(&self.dialect.features, text, end, &mut self.out)?;
+        let end =
+            parse_features(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
         self.out.end_line(tag);
         self.out.end_example(self.line, importance, initial);
         Ok(end)
@@ -124,7 +130,7 @@ impl Parser<'_> {
     fn fail(&mut self, cause: String) {
         let fault = Fault { place: self.line, column: None, cause };
         if self.dialect.grammar != Grammar::Candidates {
-            return self.out.reject(fault);
+            return self.reject(fault);
         }
         let block = self.block.get_or_insert(Block {
             first_line: self.line,
@@ -134,14 +140,19 @@ impl Parser<'_> {
         block.fault.get_or_insert(fault);
     }
 
+    fn reject(&mut self, fault: Fault) {
+        self.words.hash(&mut self.out);
+        self.out.reject(fault);
+    }
+
     fn end_block(&mut self) {
         let Some(Block { first_line, has_shared, fault }) = self.block.take() else { return };
         self.out.shared_written.push(has_shared);
         match fault {
-            Some(fault) => self.out.reject(fault),
+            Some(fault) => self.reject(fault),
             None if self.out.open_labels().is_empty() => {
                 let cause = "found a shared line alone; expected candidates after it, with no blank line between";
-                self.out.reject(Fault { place: first_line, column: None, cause: cause.into() });
+                self.reject(Fault { place: first_line, column: None, cause: cause.into() });
             }
             None => self.out.end_example(first_line, 1.0, 0.0),
         }

@@ -10,6 +10,7 @@ mod lines;
 mod number;
 mod packing;
 mod source;
+mod words;
 
 use serde::Serialize;
 

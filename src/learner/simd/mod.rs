@@ -88,13 +88,28 @@ pub trait Lanes<const N: usize>: Real {
     fn store(self) -> [f32; N];
 }
 
+/// The lanes of half a bank.
+pub const HALF: usize = WIDTH / 2;
+
+/// A vector for a whole bank.
+pub trait Wide: Lanes<WIDTH> {
+    /// The vector of half the width, with the same instructions.
+    type Half: Lanes<HALF>;
+
+    /// The lanes from `first` on, `first <= HALF`.
+    #[inline(always)]
+    fn half(self, first: usize) -> Self::Half {
+        Self::Half::load(&self.store()[first.min(HALF)..].as_chunks().0[0])
+    }
+}
+
 /// Work to be compiled for each kind of vector.
 pub trait Kernel {
     /// What the work gives back.
     type Output;
 
     /// Does the work with vectors of type `V`.
-    fn run<V: Lanes<WIDTH>>(self) -> Self::Output;
+    fn run<V: Wide>(self) -> Self::Output;
 }
 
 /// A set of vector instructions that this processor is known to have.
@@ -141,7 +156,7 @@ impl Level {
     /// Runs the kernel with this level's vectors.
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
-            Instructions::Portable => kernel.run::<portable::Array>(),
+            Instructions::Portable => kernel.run::<portable::Array<WIDTH>>(),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `available` makes this level, after detecting its instructions.
             Instructions::Avx2 => unsafe { x86::run_avx2(kernel) },

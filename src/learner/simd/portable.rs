@@ -2,7 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
-use super::{Lanes, Mask, Real, WIDTH};
+use super::{HALF, Lanes, Mask, Real, WIDTH, Wide};
 
 impl Mask for bool {
     #[inline(always)]
@@ -72,15 +72,15 @@ impl Lanes<1> for f32 {
 }
 
 #[derive(Clone, Copy)]
-pub struct Array([f32; WIDTH]);
+pub struct Array<const N: usize>([f32; N]);
 
 /// All ones or all zeros per lane, which is what vector comparisons give.
 #[derive(Clone, Copy)]
-pub struct ArrayMask([u32; WIDTH]);
+pub struct ArrayMask<const N: usize>([u32; N]);
 
 macro_rules! each_lane {
     ($lane:ident => $value:expr) => {{
-        let mut lanes = [Default::default(); WIDTH];
+        let mut lanes = [Default::default(); N];
         for ($lane, result) in lanes.iter_mut().enumerate() {
             *result = $value;
         }
@@ -90,7 +90,7 @@ macro_rules! each_lane {
 
 macro_rules! operators {
     ($type:ident: $($trait:ident $method:ident),*) => {$(
-        impl $trait for $type {
+        impl<const N: usize> $trait for $type<N> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
@@ -103,7 +103,7 @@ macro_rules! operators {
 operators!(Array: Add add, Sub sub, Mul mul, Div div);
 operators!(ArrayMask: BitAnd bitand, BitOr bitor);
 
-impl Mask for ArrayMask {
+impl<const N: usize> Mask for ArrayMask<N> {
     #[inline(always)]
     fn bits(self) -> u32 {
         self.0.iter().enumerate().fold(0, |bits, (lane, mask)| bits | mask & 1 << lane)
@@ -114,31 +114,35 @@ impl Mask for ArrayMask {
     }
 }
 
-impl Real for Array {
-    type Mask = ArrayMask;
+impl<const N: usize> Real for Array<N> {
+    type Mask = ArrayMask<N>;
 
+    #[inline(never)]
+    fn apart<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
     #[inline(always)]
     fn highest(self) -> f32 {
         self.0.into_iter().fold(f32::MIN, f32::max)
     }
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        Self([value; WIDTH])
+        Self([value; N])
     }
     #[inline(always)]
     fn root(self) -> Self {
         Self(each_lane!(i => self.0[i].root()))
     }
     #[inline(always)]
-    fn less(self, other: Self) -> ArrayMask {
+    fn less(self, other: Self) -> ArrayMask<N> {
         ArrayMask(each_lane!(i => u32::from(self.0[i] < other.0[i]).wrapping_neg()))
     }
     #[inline(always)]
-    fn equals(self, other: Self) -> ArrayMask {
+    fn equals(self, other: Self) -> ArrayMask<N> {
         ArrayMask(each_lane!(i => u32::from(self.0[i] == other.0[i]).wrapping_neg()))
     }
     #[inline(always)]
-    fn select(ArrayMask(mask): ArrayMask, yes: Self, no: Self) -> Self {
+    fn select(ArrayMask(mask): ArrayMask<N>, yes: Self, no: Self) -> Self {
         Self(each_lane!(i => yes.0[i].with_bits(mask[i], no.0[i].to_bits() & !mask[i])))
     }
     #[inline(always)]
@@ -163,13 +167,17 @@ impl Real for Array {
     }
 }
 
-impl Lanes<WIDTH> for Array {
+impl<const N: usize> Lanes<N> for Array<N> {
     #[inline(always)]
-    fn load(lanes: &[f32; WIDTH]) -> Self {
+    fn load(lanes: &[f32; N]) -> Self {
         Self(*lanes)
     }
     #[inline(always)]
-    fn store(self) -> [f32; WIDTH] {
+    fn store(self) -> [f32; N] {
         self.0
     }
+}
+
+impl Wide for Array<WIDTH> {
+    type Half = Array<HALF>;
 }

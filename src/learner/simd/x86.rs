@@ -1,10 +1,10 @@
-//! Sixteen lanes as two AVX2 registers or one AVX-512 register.
+//! Sixteen lanes as two AVX2 registers or one AVX-512 register, and eight as one of AVX2.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
-use super::{Kernel, Lanes, Mask, Real, WIDTH};
+use super::{HALF, Kernel, Lanes, Mask, Real, WIDTH, Wide};
 
 pub fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
@@ -32,9 +32,9 @@ fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
 /// [`has_avx2`] must hold.
 #[inline(always)]
 pub unsafe fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
-    Avx2::apart(
+    Avx2::<2>::apart(
         #[inline(always)]
-        || kernel.run::<Avx2>(),
+        || kernel.run::<Avx2<2>>(),
     )
 }
 
@@ -61,34 +61,29 @@ macro_rules! intrinsics {
     )*};
 }
 
-macro_rules! halves {
-    ($half:ident => $value:expr) => {
-        Self([
-            {
-                let $half = 0;
-                $value
-            },
-            {
-                let $half = 1;
-                $value
-            },
-        ])
-    };
+macro_rules! each_register {
+    ($at:ident => $value:expr) => {{
+        let mut registers = [_mm256_setzero_ps(); R];
+        for ($at, register) in registers.iter_mut().enumerate() {
+            *register = $value;
+        }
+        Self(registers)
+    }};
 }
 
-/// Numbers, or the mask that comparing them gives.
+/// `R` registers of numbers, or the mask that comparing them gives.
 #[derive(Clone, Copy)]
-struct Avx2([__m256; 2]);
+struct Avx2<const R: usize>([__m256; R]);
 
 #[derive(Clone, Copy)]
 struct Avx512(__m512);
 
 macro_rules! operators {
     ($($trait:ident $method:ident $narrow:ident $($wide:ident)?;)*) => {$(
-        impl $trait for Avx2 {
+        impl<const R: usize> $trait for Avx2<R> {
             type Output = Self;
             intrinsics! {
-                fn $method(self, other: Self) -> Self { halves!(h => $narrow(self.0[h], other.0[h])) }
+                fn $method(self, other: Self) -> Self { each_register!(h => $narrow(self.0[h], other.0[h])) }
             }
         }
         $(impl $trait for Avx512 {
@@ -107,42 +102,42 @@ operators! {
     BitOr bitor _mm256_or_ps;
 }
 
-impl Mask for Avx2 {
+impl<const R: usize> Mask for Avx2<R> {
     intrinsics! {
-        fn bits(self) -> u32 { (_mm256_movemask_ps(self.0[0]) | _mm256_movemask_ps(self.0[1]) << 8) as u32 }
-        fn any(self) -> bool { _mm256_movemask_ps(_mm256_or_ps(self.0[0], self.0[1])) != 0 }
+        fn bits(self) -> u32 { (_mm256_movemask_ps(self.0[0]) | _mm256_movemask_ps(self.0[R - 1]) << (8 * (R - 1))) as u32 }
+        fn any(self) -> bool { _mm256_movemask_ps(_mm256_or_ps(self.0[0], self.0[R - 1])) != 0 }
     }
 }
 
-impl Real for Avx2 {
+impl<const R: usize> Real for Avx2<R> {
     type Mask = Self;
 
     intrinsics! {
-        fn apart<R>(work: impl FnOnce() -> R) -> R { with_avx2(work) }
+        fn apart<T>(work: impl FnOnce() -> T) -> T { with_avx2(work) }
         fn highest(self) -> f32 {
-            let eight = _mm256_max_ps(self.0[0], self.0[1]);
+            let eight = _mm256_max_ps(self.0[0], self.0[R - 1]);
             let four = _mm_max_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps::<1>(eight));
             let two = _mm_max_ps(four, _mm_movehl_ps(four, four));
             _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)))
         }
-        fn splat(value: f32) -> Self { Self([_mm256_set1_ps(value); 2]) }
-        fn root(self) -> Self { halves!(h => _mm256_sqrt_ps(self.0[h])) }
+        fn splat(value: f32) -> Self { Self([_mm256_set1_ps(value); R]) }
+        fn root(self) -> Self { each_register!(h => _mm256_sqrt_ps(self.0[h])) }
         fn less(self, other: Self) -> Self {
-            halves!(h => _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], other.0[h]))
+            each_register!(h => _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], other.0[h]))
         }
         fn equals(self, other: Self) -> Self {
-            halves!(h => _mm256_cmp_ps::<_CMP_EQ_OQ>(self.0[h], other.0[h]))
+            each_register!(h => _mm256_cmp_ps::<_CMP_EQ_OQ>(self.0[h], other.0[h]))
         }
         fn select(mask: Self, yes: Self, no: Self) -> Self {
-            halves!(h => _mm256_blendv_ps(no.0[h], yes.0[h], mask.0[h]))
+            each_register!(h => _mm256_blendv_ps(no.0[h], yes.0[h], mask.0[h]))
         }
-        fn at_most(self, bound: Self) -> Self { halves!(h => _mm256_min_ps(self.0[h], bound.0[h])) }
-        fn at_least(self, bound: Self) -> Self { halves!(h => _mm256_max_ps(self.0[h], bound.0[h])) }
+        fn at_most(self, bound: Self) -> Self { each_register!(h => _mm256_min_ps(self.0[h], bound.0[h])) }
+        fn at_least(self, bound: Self) -> Self { each_register!(h => _mm256_max_ps(self.0[h], bound.0[h])) }
         fn low_bits_as_exponent(self) -> Self {
-            halves!(h => _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
+            each_register!(h => _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
         }
         fn exponent_as_low_bits(self) -> Self {
-            halves!(h => _mm256_castsi256_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
+            each_register!(h => _mm256_castsi256_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(self.0[h]))))
         }
     }
 
@@ -152,11 +147,26 @@ impl Real for Avx2 {
     }
 }
 
-impl Lanes<WIDTH> for Avx2 {
+impl Lanes<WIDTH> for Avx2<2> {
     intrinsics! {
         fn load(lanes: &[f32; WIDTH]) -> Self { Self(transmute::<[f32; WIDTH], [__m256; 2]>(*lanes)) }
         fn store(self) -> [f32; WIDTH] { transmute::<[__m256; 2], [f32; WIDTH]>(self.0) }
     }
+}
+
+impl Lanes<HALF> for Avx2<1> {
+    intrinsics! {
+        fn load(lanes: &[f32; HALF]) -> Self { Self(transmute::<[f32; HALF], [__m256; 1]>(*lanes)) }
+        fn store(self) -> [f32; HALF] { transmute::<[__m256; 1], [f32; HALF]>(self.0) }
+    }
+}
+
+impl Wide for Avx2<2> {
+    type Half = Avx2<1>;
+}
+
+impl Wide for Avx512 {
+    type Half = Avx2<1>;
 }
 
 impl Mask for __mmask16 {

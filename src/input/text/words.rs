@@ -1,0 +1,90 @@
+//! Plain words, which most text consists of. They are queued across lines and hashed many at a time.
+
+use crate::example::{Parsed, murmur3_lane};
+use crate::input::scan::{block_stops, window};
+
+/// The most words in 64 bytes.
+const BLOCK_WORDS: usize = 32;
+const CAPACITY: usize = 256;
+
+/// Words whose places in [`Parsed::hashes`] are still empty.
+pub struct Words {
+    /// The first four bytes of each word, the next four, and so on.
+    blocks: [[u32; CAPACITY]; 4],
+    lens: [u32; CAPACITY],
+    /// The seeds, which become the hashes.
+    hashes: [u32; CAPACITY],
+    places: [u32; CAPACITY],
+    count: usize,
+}
+
+impl Default for Words {
+    fn default() -> Self {
+        let zeros = [0; CAPACITY];
+        Self { blocks: [zeros; 4], lens: zeros, hashes: zeros, places: zeros, count: 0 }
+    }
+}
+
+impl Words {
+    /// Takes short words without a value from `at` on. Gives the position of whatever follows.
+    #[inline(always)]
+    pub fn take(&mut self, seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
+        loop {
+            if self.count + BLOCK_WORDS > CAPACITY {
+                self.hash(out);
+            }
+            let block: &[u8; 80] = text[at..at + 80].try_into().expect("the length is 80");
+            let (mut mask, mut start) = (block_stops(block, 0), 0);
+            let (mut count, mut place) = (self.count, out.hashes.len());
+            let mut goes_on = mask != 0;
+            while mask != 0 {
+                let end = mask.trailing_zeros() as usize;
+                let (word, len, after) = (window(block, start % 64), end - start, block[end]);
+                // A name that starts with a digit may be a number, which is not hashed.
+                if !(1..=16).contains(&len)
+                    || word[0].is_ascii_digit()
+                    || !matches!(after, b' ' | b'\n')
+                {
+                    goes_on = false;
+                    break;
+                }
+                let slot = count % CAPACITY;
+                for (column, bytes) in self.blocks.iter_mut().zip(word.as_chunks().0) {
+                    column[slot] = u32::from_le_bytes(*bytes);
+                }
+                self.lens[slot] = len as u32;
+                (self.hashes[slot], self.places[slot]) = (seed, place as u32);
+                (count, place) = (count + 1, place + 1);
+                if after == b'\n' {
+                    (start, goes_on) = (end, false);
+                    break;
+                }
+                (start, mask) = (end + 1, mask & (mask - 1));
+            }
+            // A fixed number of stores is quicker than a loop over the right number.
+            out.hashes.extend_from_slice(&[0; BLOCK_WORDS]);
+            out.values.extend_from_slice(&[1.0; BLOCK_WORDS]);
+            out.hashes.truncate(place);
+            out.values.truncate(place);
+            (self.count, at) = (count, at + start);
+            if !goes_on {
+                return at;
+            }
+        }
+    }
+
+    /// Fills in the hashes. This has to happen before `out` drops features or is used.
+    #[inline(always)]
+    pub fn hash(&mut self, out: &mut Parsed) {
+        let count = std::mem::take(&mut self.count);
+        // Whole vectors, so that no scalar loop follows.
+        let padded = count.next_multiple_of(16).min(CAPACITY);
+        let Self { blocks: [a, b, c, d], lens, hashes, .. } = self;
+        for at in 0..padded {
+            hashes[at] = murmur3_lane([a[at], b[at], c[at], d[at]], lens[at], hashes[at]);
+        }
+        for (&hash, &place) in self.hashes[..count].iter().zip(&self.places) {
+            out.hashes[place as usize] = hash;
+        }
+    }
+}
