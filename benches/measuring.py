@@ -20,7 +20,7 @@ peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM
 print(json.dumps([seconds, int(peak.split()[1]) * 1024 / 1e6]))
 sys.exit(status)
 """
-LEVERET, VW = "leveret.cli", "vowpalwabbit.__main__"
+LEVERET, VW = "leveret._cli", "vowpalwabbit.__main__"
 
 
 class Run(NamedTuple):

@@ -7,6 +7,7 @@
 pub mod error;
 pub mod example;
 pub mod files;
+mod format;
 pub mod input;
 pub mod learner;
 pub mod limits;
@@ -15,6 +16,7 @@ pub mod model;
 pub mod options;
 mod random;
 pub mod reductions;
+pub mod simd;
 pub mod train;
 
 #[cfg(feature = "python")]

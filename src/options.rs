@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::example::FeatureOptions;
+use crate::example::{ClassName, FeatureOptions};
 use crate::learner::{Loss, Rule};
-use crate::model::ClassName;
 use crate::reductions::{Costing, Reduction};
 use crate::{Error, Result, limits};
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from leveret.cli import main
+from leveret._cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -19,6 +19,7 @@ _STRUCTURE = (
     "classes",
     "cost_matrix",
     "shared",
+    "target_scale",
     "one_classifier",
 )
 # What takes effect without any change to the model.
@@ -67,7 +68,7 @@ def follow(estimator: "Estimator") -> None:
     trained_with = estimator._trained_with
     changed = [k for k, value in encoded(estimator).items() if value != trained_with.get(k)]
     refused = [name for name in changed if name in _STRUCTURE]
-    if is_built_in(estimator.learner) == ("_oracles" in vars(estimator)):
+    if is_built_in(estimator.learner) == bool(estimator._oracles):
         refused.append("learner")
     if refused:
         raise ValueError(f"{refused[0]} cannot change during training; call fit to start afresh")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret import _setup
-from leveret._classifier import Classifier, Decision
+from leveret._chooser import Classifier, Decision
 from leveret._core import DataError
+from leveret._cost_matrices import cost_array
 from leveret._data import open_data
-from leveret._decisions import cost_array
 from leveret._estimator import Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation
 from leveret._labels import ClassName, Labels
@@ -47,14 +47,16 @@ class _FromLabels(Classifier):
             X: As for `fit`.
             allowed: The classes that rows may get: one list for all, a list per row, the name of
                 a column of such lists, or a boolean array of rows by `classes_`.
-            cost_matrix: True by predicted classes, both as in `classes_`. With it, each row gets
-                the class of least expected cost.
+            cost_matrix: True by predicted classes: a labelled pandas frame, a dict of dicts, or
+                an array in the order of `classes_`. Rows then get the class of least expected cost.
         """
         if cost_matrix is None:
             return self._choose(X, allowed)
         data = open_data(X)
         probabilities, classes, _ = self._predict(data, "probabilities")
-        expected = probabilities.reshape(-1, len(classes)) @ cost_array(cost_matrix, len(classes))
+        expected = probabilities.reshape(-1, len(classes)) @ cost_array(
+            cost_matrix, classes.tolist()
+        )
         return self._best(data, -expected, classes, allowed)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -69,7 +71,7 @@ class _FromLabels(Classifier):
 
         With `cost_matrix`, decisions are those of `predict` with it.
         """
-        costs = None if cost_matrix is None else cost_array(cost_matrix, len(self.classes_))
+        costs = None if cost_matrix is None else cost_array(cost_matrix, self.classes_.tolist())
         return self._evaluate(X, y, sample_weight, costs, least_cost=True)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -106,7 +108,7 @@ class OneAgainstAll(_FromLabels):
             "vote" for other learners.
         one_classifier: Train a single learner on class-prefixed features. `Linear` always does.
 
-    The other arguments are those of every estimator; see docs/python.md.
+    The arguments of every estimator apply.
 
     >>> import leveret as lv
     >>> train = {"text": ["my card is lost", "refund my fee"], "team": ["cards", "billing"]}

@@ -80,6 +80,8 @@ class Model:
         receive: Callable[[Piece], object],
     ) -> str:
         """Call `receive` in order, on any thread. Gives a table's completed layout."""
+    def known_share(self, data: _Input) -> float:
+        """The share of the first rows' features that have been learned; NaN without any."""
     def slot_weights(self, output: int, slots: list[int]) -> NDArray[np.float32]: ...
     def top_features(
         self, output: int, sign: float, count: int

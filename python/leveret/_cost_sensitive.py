@@ -7,25 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret import _setup
-from leveret._classifier import Classifier, Decision
+from leveret._chooser import Classifier, Decision
 from leveret._core import DataError
-from leveret._data import Data, Text
-from leveret._decisions import cost_array
+from leveret._cost_matrices import cost_array, named_classes
+from leveret._data import Data, VWData
 from leveret._estimator import Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation
 from leveret._labels import ClassName, Labels, class_names, read_costs
-from leveret._parameters import finite
+from leveret._parameters import scale
 
 # The default of 0/1 costs is a K by K matrix.
 _MOST_CLASSES_WITHOUT_COSTS = 2048
-
-
-def cost_unit(cost_scale: Any) -> float | None:
-    return (
-        None
-        if isinstance(cost_scale, str) and cost_scale == "auto"
-        else finite("cost_scale", cost_scale)
-    )
 
 
 class _FromCosts(Classifier):
@@ -67,7 +59,7 @@ class _FromCosts(Classifier):
         return -self.evaluate(X, y, sample_weight).mean_cost
 
     def _own_options(self) -> dict[str, Any]:
-        return super()._own_options() | {"cost_scale": cost_unit(self.cost_scale)}
+        return super()._own_options() | {"cost_scale": scale("cost_scale", self.cost_scale)}
 
     def _labels(self, data: Data, y: Any, sample_weight: Any, *, fresh: bool) -> Labels:
         classes = None if self.classes is None else class_names(self.classes)
@@ -88,25 +80,24 @@ class _FromCosts(Classifier):
             )
 
     def _takes_classes(self, data: Data) -> bool:
-        return not isinstance(data, Text) or self.cost_matrix is not None
+        return not isinstance(data, VWData) or self.cost_matrix is not None
 
     def _plan_classes(
         self, labels: Labels, classes: list[ClassName] | None, survey: _setup.Survey
     ) -> tuple[str, list[ClassName], dict[str, Any]]:
         if labels.kind == "costs" or not self._takes_classes(survey.data):
             return "fixed" if classes else "open", sorted(classes or labels.cost_classes), {}
-        names = classes or survey.classes("finding the classes, without classes=,")
+        names = (
+            classes
+            or named_classes(self.cost_matrix)
+            or survey.classes("finding the classes, without classes=,")
+        )
         if self.cost_matrix is None:
             if len(names) > _MOST_CLASSES_WITHOUT_COSTS:
                 raise ValueError("so many classes without costs are a job for OneAgainstAll")
             costs = 1 - np.eye(len(names))
         else:
-            costs = cost_array(self.cost_matrix)
-            if len(names) != len(costs):
-                raise ValueError(
-                    f"cost_matrix is for {len(costs)} classes, but there are {len(names)}; "
-                    "name its rows with classes="
-                )
+            costs = cost_array(self.cost_matrix, names)
         if not names:
             return "open", [], {}
         order = sorted(range(len(names)), key=names.__getitem__)
@@ -123,13 +114,14 @@ class CostSensitiveOneAgainstAll(_FromCosts):
         learner: `Linear()` by default, or any regressor with `fit` and `predict`.
         classes: The class of each cost, or of each row and column of `cost_matrix`. By default
             the names of the cost columns, 0 to K - 1, or the sorted labels.
-        cost_matrix: True by predicted classes. With labels and no matrix, every mistake costs 1.
+        cost_matrix: True by predicted classes: an array, a labelled pandas frame or a dict of
+            dicts. With labels and no matrix, every mistake costs 1.
         cost_scale: The unit of cost. "auto" follows the data, so that decisions do not depend on
             the unit; 1 is Vowpal Wabbit's arithmetic.
         decision: As for `OneAgainstAll`; regression has only "score".
         one_classifier: Train a single learner on class-prefixed features.
 
-    The other arguments are those of every estimator; see docs/python.md.
+    The arguments of every estimator apply.
 
     >>> import leveret as lv
     >>> orders = {"size": ["small", "large"], "post": [4.0, 30.0], "van": [12.0, 15.0]}

@@ -73,7 +73,7 @@ class Data(ABC):
         return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
 
 
-class Text(Data):
+class VWData(Data):
     def __init__(self, path: str) -> None:
         self.path = path
         self.replayable = os.path.isfile(path)
@@ -124,13 +124,19 @@ class Table(Data):
         table = self._as_arrow(kept)
         return table.to_batches() if hasattr(table, "to_batches") else [table]
 
+    def raw_columns(self) -> list[Any]:
+        """The columns as their library has them."""
+        if self._library in ("dict", "pandas"):
+            return [column for _, column in self._frame.items()]
+        return list(self._frame.columns if self._library == "pyarrow" else self._frame)
+
     def _as_arrow(self, positions: dict[str, int]) -> Any:
         frame, kept = self._frame, list(positions.values())
         if self._library == "pyarrow":
             return frame.select(kept)
         if self._library == "polars":
             return frame[:, kept].to_arrow(compat_level=sys.modules["polars"].CompatLevel.newest())
-        columns = [column for _, column in frame.items()]
+        columns = self.raw_columns()
         return _arrow().table({name: to_arrow(name, columns[at]) for name, at in positions.items()})
 
 
@@ -289,7 +295,7 @@ def open_data(X: Any) -> Data:
     if isinstance(X, Data):
         return X
     if isinstance(X, VWText):
-        return Text(X.path)
+        return VWData(X.path)
     if hasattr(X, "tocsr"):
         return Matrix(X)
     if isinstance(X, Mapping):
@@ -310,6 +316,8 @@ def _open_foreign(X: Any, library: str) -> Data:
         return Stream(
             lambda kept: X.select(kept or names).collect_batches(), replayable=True, columns=names
         )
+    if library == "pandas" and _is_pandas_row(X):
+        return _from_records([X.to_dict()])
     if library in ("pandas", "polars") and len(X.shape) == 2:
         return Table(X, library)
     if library == "pyarrow" and hasattr(X, "count_rows") and hasattr(X, "schema"):
@@ -341,6 +349,13 @@ def _open_foreign(X: Any, library: str) -> Data:
     raise DataError(
         f"X is {type(X).__name__}; expected a table, a matrix, batches or read_vw(path)"
     )
+
+
+def _is_pandas_row(X: Any) -> bool:
+    """A frame's row is named after its index, and indexed by the names of the columns."""
+    index = getattr(X, "index", None)
+    by_names = len(X.shape) == 1 and getattr(index, "inferred_type", None) == "string"
+    return by_names and not isinstance(X.name, str | None)
 
 
 def _reader(producer: Any) -> Any:

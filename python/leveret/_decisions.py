@@ -123,14 +123,3 @@ def _mask_of_lists(rows: Any, classes: NDArray[Any], name: str) -> NDArray[np.bo
             )
         mask[row, [columns[label] for label in labels]] = True
     return mask
-
-
-def cost_array(cost_matrix: Any, count: int | None = None) -> NDArray[np.float64]:
-    """A square matrix of finite costs, with a row per true class."""
-    costs = np.asarray(cost_matrix, np.float64)
-    size = len(np.atleast_1d(costs)) if count is None else count
-    if costs.shape != (size, size) or not (np.abs(costs) <= np.finfo(np.float32).max).all():
-        raise ValueError(
-            f"cost_matrix must be {size} x {size} finite numbers, a row per true class"
-        )
-    return costs

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from leveret import _core
 from leveret._core import DataError
-from leveret._data import Data, Text
+from leveret._data import Data, VWData
 from leveret._inputs import TableInput, TextInput
 from leveret._labels import Labels, class_array
 
@@ -102,7 +102,7 @@ def make_input(
     shuffle: bool = False,
 ) -> TextInput | TableInput:
     """The data as the core takes it. Only text goes without a layout."""
-    if isinstance(data, Text):
+    if isinstance(data, VWData):
         return TextInput(data.path)
     assert layout is not None
     if data.width != layout.width and data.columns != []:

@@ -17,6 +17,7 @@ from leveret._inputs import LabelKind, TableInput, TextInput
 from leveret._labels import ClassName, Labels, read_labels
 from leveret._parameters import Parameters, one_of, sklearn_class, whole
 from leveret._progress import with_progress
+from leveret._review import warn_of_strange_input
 from leveret._shortcuts import ready_rows
 from leveret._training import train
 
@@ -70,7 +71,7 @@ class Estimator(Parameters):
     _label_kind: ClassVar[LabelKind] = "classes"
     _has_groups: ClassVar[bool] = False
     _engine: Engine
-    _oracles: "Oracles"
+    _oracles: "Oracles | None" = None
     _trained_with: dict[str, Any]
 
     def __init__(
@@ -89,6 +90,14 @@ class Estimator(Parameters):
         verbose: bool | None = None,
     ) -> None:
         self._keep_arguments(locals())
+
+    def __init_subclass__(cls) -> None:
+        # So that help() shows every argument.
+        if cls.__doc__:
+            shared = (Estimator.__doc__ or "").partition("    features:")[2]
+            cls.__doc__ = cls.__doc__.replace(
+                "The arguments of every estimator apply.", f"Other Args:\n        features:{shared}"
+            )
 
     def _keep_arguments(self, arguments: dict[str, Any]) -> None:
         vars(self).update({name: value for name, value in arguments.items() if name != "self"})
@@ -229,10 +238,17 @@ class Estimator(Parameters):
             data, layout, type(self).__name__, labels, group=self._group_column(), shuffle=shuffle
         )
 
+    def _test_input(
+        self, engine: Engine, data: Data, labels: Labels | None = None
+    ) -> TextInput | TableInput:
+        described = self._input(engine, data, labels)
+        warn_of_strange_input(engine, data, described)
+        return described
+
     def _predict(self, X: Any, want: "_Want") -> tuple[NDArray[Any], NDArray[Any], Any]:
         """The flat results, the classes they go with, and the sizes of any groups."""
         engine = self._fitted()
-        if "_oracles" in self.__dict__:
+        if self._oracles:
             return self._oracles.predict(self, open_data(X), want)
         layout, threads = engine.layout, self._threads()
         if layout and not self._has_groups:
@@ -243,7 +259,7 @@ class Estimator(Parameters):
                 values, sizes, stamp = engine.core.predict(plain, want, threads, None)
                 return values, engine.classes(stamp), sizes
         data = open_data(X)
-        work = partial(engine.core.predict, self._input(engine, data), want, threads)
+        work = partial(engine.core.predict, self._test_input(engine, data), want, threads)
         values, sizes, stamp = with_progress(work, self.verbose, self._total(data))
         return values, engine.classes(stamp), sizes
 
@@ -258,17 +274,17 @@ class Estimator(Parameters):
 
     def _built_in(self, method: str, advice: str = "use Linear") -> Engine:
         engine = self._fitted()
-        if "_oracles" in self.__dict__:
+        if self._oracles:
             raise TypeError(f"{method} is only for models over the built-in learner; {advice}")
         return engine
 
     def _classes(self) -> NDArray[Any]:
         engine = self._fitted()
-        return self._oracles.classes if "_oracles" in self.__dict__ else engine.classes()
+        return self._oracles.classes if self._oracles else engine.classes()
 
     def _figures(self) -> tuple[int, int, float, float]:
         engine = self._fitted()
-        if "_oracles" in self.__dict__:
+        if self._oracles:
             return self._oracles.learned, self._oracles.skipped, 0.0, 0.0
         return engine.core.figures()[:4]
 

@@ -105,11 +105,11 @@ def scan(
         if len(piece["classes"]):
             count(piece)
 
-    if oracles := vars(estimator).get("_oracles"):
+    if oracles := estimator._oracles:
         oracles.scan(estimator, data, labels, receive)
     else:
         engine.core.scan(
-            estimator._input(engine, data, labels), "evaluation", estimator._threads(), receive
+            estimator._test_input(engine, data, labels), "evaluation", estimator._threads(), receive
         )
     if faults.count:
         warn_of_skipped(faults.count, faults.first)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leveret import _matrices
 from leveret._core import DataError
-from leveret._data import Data, Text, to_arrow
+from leveret._data import Data, VWData, to_arrow
 from leveret._inputs import LabelKind, Values
 from leveret._parameters import sklearn_class
 from leveret._warnings import warn
@@ -100,7 +100,7 @@ def _is_mixed(given: Any) -> bool:
 
 def read_labels(data: Data, kind: LabelKind, y: Any, sample_weight: Any, owner: str) -> Labels:
     """One label per row."""
-    if isinstance(data, Text):
+    if isinstance(data, VWData):
         if y is not None or sample_weight is not None:
             raise ValueError(
                 "VW text has its own labels and weights; leave out y and sample_weight"
@@ -160,11 +160,14 @@ def read_costs(
     Costs belong to `classes` in order; else to their columns' names, the `known` classes,
     or 0 to K - 1.
     """
-    found = None if y is None or isinstance(data, Text) else _cost_values(data, y)
+    found = None if y is None or isinstance(data, VWData) else _cost_values(data, y)
     if found is None:
         return read_labels(data, "classes", y, sample_weight, owner)
     values, names = found
     count = names if isinstance(names, int) else len(names)
+    if classes and not isinstance(names, int) and {*names} & {*classes}:
+        for stranger in (name for name in names if name not in classes):
+            raise DataError(f"column '{stranger}': its costs are for none of the classes {classes}")
     if isinstance(names, int) or (classes is not None and set(names) != set(classes)):
         names = classes or list(known) or list(range(count))
     if len(names) != count:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from leveret._core import MAX_CLASSES
 from leveret._defaults import mode_defaults
-from leveret._parameters import Parameters, finite, one_of, whole
+from leveret._parameters import Parameters, finite, one_of, switch, whole
 
 
 @dataclass(repr=False)
@@ -93,7 +93,8 @@ def members_of(costing: Costing | None) -> int:
 def rule_of(linear: Linear) -> dict[str, Any]:
     """The update rule as the core takes it."""
     switches = {
-        name: bool(getattr(linear, name)) for name in ("adaptive", "normalized", "invariant")
+        name: switch(name, getattr(linear, name))
+        for name in ("adaptive", "normalized", "invariant")
     }
     rule = mode_defaults(adaptive=switches["adaptive"], normalized=switches["normalized"])
     for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):

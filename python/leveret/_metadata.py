@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from leveret._columns import Category, Number, Text, Vector
+from leveret._cost_matrices import labelled_rows
 from leveret._learners import Costing, Linear
 
 _KINDS: dict[str, Any] = {
@@ -26,6 +27,7 @@ def encode(value: Any) -> Any:
         return {
             type(value).__name__: {f.name: encode(getattr(value, f.name)) for f in fields(value)}
         }
+    value = labelled_rows(value) or value
     if isinstance(value, Mapping):
         return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
     if isinstance(value, tuple):

@@ -82,3 +82,18 @@ def finite(name: str, value: Any) -> float:
     if not isinstance(value, numbers.Real) or not abs(float(value)) <= 3.4e38:
         raise ValueError(f"{name} is {value!r}; expected a finite number")
     return float(value)
+
+
+def scale(name: str, value: Any) -> float | None:
+    """A number above zero, or `None` for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if finite(name, value) <= 0:
+        raise ValueError(f"{name} is {value!r}; expected 'auto' or a number above 0")
+    return float(value)
+
+
+def switch(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} is {value!r}; expected True or False")
+    return bool(value)

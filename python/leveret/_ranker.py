@@ -6,15 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._cost_sensitive import cost_unit
-from leveret._data import Data, Text
+from leveret._data import Data, VWData
 from leveret._engine import Engine
 from leveret._estimator import Estimator, Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation, GroupTally, group_ranks, scan
 from leveret._inputs import TableInput, TextInput
 from leveret._labels import Labels
 from leveret._learners import Linear
-from leveret._parameters import one_of
+from leveret._parameters import one_of, scale
 from leveret._setup import name_list
 
 
@@ -33,7 +32,7 @@ class CandidateRanker(Estimator):
             "pairs" learns which of each two is cheaper.
         cost_scale: The unit of cost. "auto" follows the data; 1 is Vowpal Wabbit's arithmetic.
 
-    The other arguments are those of every estimator; see docs/python.md.
+    The arguments of every estimator apply.
 
     >>> import leveret as lv
     >>> offers = {
@@ -101,7 +100,7 @@ class CandidateRanker(Estimator):
         if self.learner is not None and not isinstance(self.learner, Linear):
             raise TypeError(f"learner is {self.learner!r}; CandidateRanker takes only Linear")
         method = one_of("method", self.method, ("regression", "classifier", "pairs"))
-        return {"reduction": {"ldf": method}, "cost_scale": cost_unit(self.cost_scale)}
+        return {"reduction": {"ldf": method}, "cost_scale": scale("cost_scale", self.cost_scale)}
 
     def _group_column(self) -> str | None:
         return self.group
@@ -112,6 +111,6 @@ class CandidateRanker(Estimator):
     def _input(
         self, engine: Engine, data: Data, labels: Labels | None = None, *, shuffle: bool = False
     ) -> TextInput | TableInput:
-        if not isinstance(data, Text) and not (isinstance(self.group, str) and self.group):
+        if not isinstance(data, VWData) and not (isinstance(self.group, str) and self.group):
             raise ValueError("CandidateRanker needs group=, the name of the column of groups")
         return super()._input(engine, data, labels, shuffle=shuffle)

@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret import _setup
 from leveret._engine import Engine
-from leveret._estimator import Estimator
+from leveret._estimator import Estimator, Features, Interactions, OnError, Passes
 from leveret._evaluation import Evaluation, NumberTally, scan
-from leveret._learners import Linear, unwrap
+from leveret._learners import Linear, is_built_in, unwrap
+from leveret._parameters import scale
 
 
 class Regressor(Estimator):
-    """Predicts a number per row. Its arguments are those of every estimator; see docs/python.md.
+    """Predicts a number per row.
 
-    With the default learning rate and passes, `fit` on data in memory scales the rate to the size
-    of the targets. Elsewhere the rate is Vowpal Wabbit's, which suits targets near 1.
+    Args:
+        learner: `Linear()` by default, or any regressor with `fit` and `predict`.
+        target_scale: The typical size of `y`, to which the learning rate is scaled. "auto" measures
+            it when `fit` shuffles data in memory. Elsewhere it is 1, Vowpal Wabbit's arithmetic.
+
+    The arguments of every estimator apply.
 
     >>> import leveret as lv
     >>> prices = [100_000, 200_000, 300_000, 400_000] * 50
@@ -28,6 +33,25 @@ class Regressor(Estimator):
     """
 
     _label_kind = "numbers"
+    target_scale: float | Literal["auto"]
+
+    def __init__(
+        self,
+        learner: Any = None,
+        *,
+        target_scale: float | Literal["auto"] = "auto",
+        features: Features = None,
+        interactions: Interactions = None,
+        bits: int | None = None,
+        passes: Passes = "auto",
+        shuffle: bool = True,
+        threads: int | None = None,
+        random_state: int | None = None,
+        on_error: OnError = "raise",
+        keep_names: bool = False,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_arguments(locals())
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The prediction for each row, within the range of 0 and the targets learned."""
@@ -39,7 +63,7 @@ class Regressor(Estimator):
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        tally, oracles = NumberTally(), vars(self).get("_oracles")
+        tally, oracles = NumberTally(), self._oracles
         finish = self._finisher()
 
         def count(piece: Any) -> None:
@@ -59,7 +83,7 @@ class Regressor(Estimator):
     def _finisher(self) -> Callable[[NDArray[Any]], NDArray[Any]]:
         """Clipping, and the link of a model from the command line."""
         engine = self._fitted()
-        if "_oracles" in self.__dict__:
+        if self._oracles:
             return lambda scores: scores
         (low, high), link = engine.core.bounds(), engine.options["link"]
 
@@ -88,12 +112,12 @@ class Regressor(Estimator):
         return {"reduction": "regression"}
 
     def _adjust(self, engine: Engine, survey: _setup.Survey) -> None:
-        learner, _ = unwrap(self.learner)
-        untuned = isinstance(learner, Linear) and learner.learning_rate is None
-        if untuned and survey.sees_everything and self.passes == "auto":
+        unit = scale("target_scale", self.target_scale)
+        if unit is None and survey.sees_everything and self.shuffle and is_built_in(self.learner):
             weight, squares = survey.found("fit")["target_squares"]
-            if squares:
-                engine.core.set_target_unit(min(1e30, max(1e-30, math.sqrt(squares / weight))))
+            unit = math.sqrt(squares / weight) if squares else None
+        if unit is not None:
+            engine.core.set_target_unit(min(1e30, max(1e-30, unit)))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags

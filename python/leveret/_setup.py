@@ -10,12 +10,12 @@ import numpy as np
 
 from leveret._columns import encoding_of
 from leveret._core import DataError
-from leveret._data import ONE_SHOT, Data, Text
+from leveret._data import ONE_SHOT, Data, VWData
 from leveret._defaults import default_bits
 from leveret._engine import Engine, Layout
 from leveret._labels import ClassName, Labels, class_name
 from leveret._learners import Linear, members_of, rule_of, unwrap
-from leveret._parameters import finite, whole
+from leveret._parameters import finite, switch, whole
 
 if TYPE_CHECKING:
     from leveret._estimator import Estimator
@@ -54,7 +54,7 @@ def _terms(interactions: Any) -> list[list[str]]:
 
 def plan_layout(estimator: "Estimator", data: Data, labels: Labels) -> Layout | None:
     """The layout that a model gets from its first table."""
-    if isinstance(data, Text):
+    if isinstance(data, VWData):
         return None
     features, shared = estimator.features, estimator._shared_columns()
     crossed = {name for term in _terms(estimator.interactions) for name in term}
@@ -147,7 +147,11 @@ def adjustable_options(estimator: "Estimator") -> dict[str, Any]:
     """The options that may change between calls of `partial_fit`."""
     learner, _ = unwrap(estimator.learner)
     rule = rule_of(learner if isinstance(learner, Linear) else Linear())
-    return {"rule": rule, "keep_names": bool(estimator.keep_names), **estimator._own_options()}
+    return {
+        "rule": rule,
+        "keep_names": switch("keep_names", estimator.keep_names),
+        **estimator._own_options(),
+    }
 
 
 def create_engine(
@@ -177,7 +181,7 @@ def create_engine(
 
     # Labels are first read as plain classes, since a cost matrix needs its classes known.
     as_classes = labels.kind == "classes" and estimator._takes_classes(data)
-    has_signs = options["reduction"] == "binary" and isinstance(data, Text)
+    has_signs = options["reduction"] == "binary" and isinstance(data, VWData)
     first_look = {"reduction": "oaa"} if as_classes and not has_signs else options
     survey = Survey(data, read(first_look, classes), fitting=fitting)
     policy, names, more = estimator._plan_classes(labels, classes, survey)

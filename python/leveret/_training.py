@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from leveret import _arguments, _setup
 from leveret._core import DataError
-from leveret._data import Data, Text, open_data
+from leveret._data import Data, VWData, open_data
 from leveret._engine import Engine
 from leveret._labels import Labels, class_names
 from leveret._learners import is_built_in
+from leveret._parameters import switch
+from leveret._precautions import warn_before_training
 from leveret._progress import with_progress
 from leveret._review import review
-from leveret._warnings import warn
 
 if TYPE_CHECKING:
     from leveret._estimator import Estimator
@@ -29,7 +30,7 @@ def train(
             raise DataError("X has no rows or no columns; training needs at least one of each")
         return
     if fresh:
-        _warn_of_leak(estimator, data, y)
+        warn_before_training(estimator, data, y, sample_weight)
         declared = getattr(estimator, "classes", None) if classes is None else classes
         names = None if declared is None else class_names(declared)
         engine = _setup.create_engine(estimator, data, labels, names, fitting=fitting)
@@ -43,30 +44,22 @@ def train(
             )
         _arguments.follow(estimator)
     if is_built_in(estimator.learner):
-        shuffle = fitting and bool(estimator.shuffle)
+        shuffle = switch("shuffle", estimator.shuffle) and fitting
         summary = _run(estimator, engine, data, labels, passes, shuffle=shuffle, fresh=fresh)
         review(summary, engine, data, fresh=fresh)
         return
 
     from leveret._oracles import Oracles
 
-    oracles = Oracles(estimator, engine, data, fitting=fitting) if fresh else estimator._oracles
+    oracles = (not fresh and estimator._oracles) or Oracles(
+        estimator, engine, data, fitting=fitting
+    )
     try:
         oracles.train(estimator, data, labels, passes)
     finally:
         if oracles.learned:
             estimator._oracles = oracles
             _arguments.install(estimator, engine)
-
-
-def _warn_of_leak(estimator: "Estimator", data: Data, y: Any) -> None:
-    """`fit(frame, frame["label"])` would learn the label from itself."""
-    name = getattr(y, "name", None)
-    if isinstance(name, str) and estimator.features is None and name in (data.columns or ()):
-        warn(
-            f"y is named '{name}', as is a column of X that will be used as a feature; "
-            f"pass y='{name}' to leave that column out, or list the columns in features="
-        )
 
 
 @cache
@@ -97,8 +90,8 @@ def _run(
         return with_progress(run, estimator.verbose, estimator._total(data, passes))
     finally:
         # After an error or Ctrl-C the model has the rows before it, if there were any.
-        if not isinstance(data, Text):
+        if not isinstance(data, VWData):
             engine.adopt_layout()
         if fresh and engine.core.figures()[0]:
             _arguments.install(estimator, engine)
-            vars(estimator).pop("_oracles", None)
+            estimator._oracles = None

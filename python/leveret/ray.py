@@ -98,7 +98,7 @@ def _run_round(current: Round, assigned: list[tuple[Worker, Shard]]) -> list[Any
 
 def _adopt(model: Estimator, trained: Estimator) -> None:
     """Give `model` the other's state, and leave it its own arguments."""
-    vars(model).pop("_oracles", None)
+    model._oracles = None
     model._engine, model._trained_with = trained._engine, trained._trained_with
 
 

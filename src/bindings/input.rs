@@ -17,7 +17,7 @@ use crate::input::Source;
 use crate::input::table::{
     ArrowBatch, Block, Csr, Dense, Feed, Labels, Layout, Shuffle, TableSource, Values,
 };
-use crate::input::text::{Cached, Dialect, TextSource};
+use crate::input::text::{Cached, TextSource};
 use crate::model::Model;
 use crate::{Error, Result};
 
@@ -205,7 +205,7 @@ impl<'a> Input<'a> {
         let options = &model.options;
         match self.0 {
             Described::Text { path, cache } => {
-                let text = TextSource::new(path, Dialect::of(model, keep_names));
+                let text = TextSource::new(path, model.dialect(keep_names));
                 Ok(Opened::Text(match cache {
                     Some((path, rebuild, alone)) => {
                         Box::new(Cached::new(text, path, rebuild, alone))

@@ -104,7 +104,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     }
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_CLASSES", crate::limits::CLASSES)?;
-    module.add("SIMD", crate::learner::simd::Level::chosen().name())?;
+    module.add("SIMD", crate::simd::Level::chosen().name())?;
     module.add("DataError", module.py().get_type::<DataError>())?;
     module.add("ModelFileError", module.py().get_type::<ModelFileError>())?;
     module.add_class::<model::Model>()

@@ -106,7 +106,7 @@ type Stamp = (usize, bool);
 
 /// Changes whenever the sorted names do.
 fn classes_stamp(core: &Core) -> Stamp {
-    (core.course.classes.len(), core.course.classes.policy() == model::Policy::Numbered)
+    (core.course.classes.len(), core.course.classes.policy() == crate::example::Policy::Numbered)
 }
 
 #[pymethods]
@@ -310,6 +310,21 @@ impl Model {
             };
             train::scan(core, opened.source(), threads, &map, &mut sink, &mut ticker(None))?;
             to_json(&if let Opened::Table(table) = opened { Some(table.layout) } else { None })
+        })
+    }
+
+    fn known_share(&self, data: &Bound<PyTuple>) -> PyResult<f32> {
+        let mut held = None;
+        let input = Input::new(data, &mut held)?;
+        self.read(data.py(), |core| {
+            let (mut opened, mut share) = (input.open(core, false)?, f32::NAN);
+            let mut first = |found| {
+                share = found;
+                Ok(false)
+            };
+            let map = |batch: Batch| Ok(core.known_share(&batch));
+            train::scan(core, opened.source(), Some(1), &map, &mut first, &mut ticker(None))?;
+            Ok(share)
         })
     }
 

@@ -4,6 +4,7 @@
 //! n-grams, the constant and interactions, which gives the [`Batch`] that the learner reads.
 
 mod batch;
+mod classes;
 mod cross;
 mod expand;
 mod hash;
@@ -13,6 +14,7 @@ mod ragged;
 mod terms;
 
 pub use batch::Batch;
+pub use classes::{ClassName, Classes, Policy};
 pub use expand::Expander;
 pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_lane, murmur3_short, trim};
 pub use options::{FeatureOptions, GramSize, Interactions};

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::simd::prefetch;
 use crate::memory::{Pages, ensure_available};
+use crate::simd::prefetch;
 use crate::{Error, Result, limits};
 
 /// One feature of an example, as the learner addresses it.

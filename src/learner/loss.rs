@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use super::math::{exp, ln};
-use super::simd::{Mask, Real};
+use crate::simd::{Mask, Real};
 
 /// What a prediction `p` costs when the target is `y`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{LOG2_E, SQRT_2};
 
-use super::simd::Real;
+use crate::simd::Real;
 
 /// ln 2 in two parts; the first has so few bits that its multiples are exact.
 const LN_2_HIGH: f32 = 355.0 / 512.0;

@@ -11,13 +11,13 @@ mod loss;
 mod math;
 mod rule;
 mod score;
-pub mod simd;
 mod sweeps;
 mod weights;
 
 #[cfg(test)]
 mod tests;
 
+pub use crate::simd::WIDTH;
 pub use bank::{Bank, LaneTotals, Slot};
 pub use features::{Features, PREFETCH_DISTANCE};
 pub use index::{Entry, Index};
@@ -26,6 +26,3 @@ pub use math::{clip, exp, ln, sigmoid};
 pub use rule::{Bounds, Pace, Rule};
 pub use sweeps::{Goal, Learner, MAX_WEIGHT, Rates, Sweep};
 pub use weights::{Shard, Weights};
-
-/// Learners per bank: one cache line of weights.
-pub const WIDTH: usize = 16;

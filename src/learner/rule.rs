@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Loss;
 use super::math::{clip, pow};
-use super::simd::Real;
 use crate::Result;
 use crate::options::require;
+use crate::simd::Real;
 
 /// How weights are updated. The names are VW's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! The dot product of an example with a bank's weights.
 
 use super::bank::{Bank, Cell, Totals};
-use super::simd::{Lanes, prefetch};
 use super::{Features, Rule};
+use crate::simd::{Lanes, prefetch};
 
 /// From this many entries on, a score is summed in four parts, which the processor overlaps.
 const LONG_EXAMPLE: usize = 64;

@@ -13,8 +13,8 @@ use super::bank::{Bank, Cell, Totals};
 use super::loss::blend;
 use super::math::{clip, pow};
 use super::score::{narrow, score};
-use super::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 use super::{Bounds, Features, LaneTotals, Loss, Pace, Rule, WIDTH};
+use crate::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;

@@ -1,8 +1,8 @@
 //! Every vector level against the scalar learner, bit for bit.
 
-use super::simd::{Kernel, Lanes, Level, Wide};
 use super::*;
 use crate::random::{mix, uniform};
+use crate::simd::{Kernel, Lanes, Level, Wide};
 
 const ROWS: usize = 41;
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::simd::{Kernel, Lanes, Level};
 use super::{Bank, Features, LaneTotals, Rule, Slot, WIDTH};
 use crate::Result;
 use crate::memory::ensure_available;
+use crate::simd::{Kernel, Lanes, Level};
 
 /// Banks that one thread trains at a time.
 pub enum Shard {

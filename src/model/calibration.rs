@@ -8,8 +8,8 @@ use std::f64::consts::SQRT_2;
 
 use serde::{Deserialize, Serialize};
 
-use crate::learner::simd::{Kernel, Lanes, Level};
 use crate::learner::{Bounds, WIDTH, exp};
+use crate::simd::{Kernel, Lanes, Level};
 
 /// Every example is used at first, then a thinning sample of about as many per doubling. That
 /// number is this over the number of classes, within bounds, so that the cost stays small.

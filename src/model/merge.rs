@@ -5,7 +5,8 @@
 
 use serde_json::Value;
 
-use super::{ClassName, Classes, Model, Policy, Record};
+use super::{Model, Record};
+use crate::example::{ClassName, Classes, Policy};
 use crate::learner::{LaneTotals, Rule, Slot};
 use crate::options::require;
 use crate::reductions::{Counters, Reduction};

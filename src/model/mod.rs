@@ -1,22 +1,24 @@
 //! A trained model: options, classes, weights and what was measured on the way.
 
 mod calibration;
-mod classes;
 mod file;
 mod merge;
 mod names;
 mod predict;
 mod readable;
+mod sortedness;
 
 use serde::{Deserialize, Serialize};
 
 pub use calibration::Calibration;
-pub use classes::{ClassName, Classes, Policy};
 pub use merge::merge;
 pub use names::Names;
 pub use readable::vw_slot;
+pub use sortedness::Sortedness;
 
+use crate::example::{ClassName, Classes, Policy};
 use crate::input::table::Layout;
+use crate::input::text::{Dialect, Grammar};
 use crate::learner::{Index, Weights};
 use crate::options::{Options, require};
 use crate::reductions::{Counters, Course, Reduction, lane_count};
@@ -57,6 +59,8 @@ pub struct Model {
     pub metadata: String,
     /// Set if it has only the rows that changed since a base: that base's number of examples.
     pub increment_of: Option<u64>,
+    /// The order of the classes over all runs in this process. It is not saved.
+    pub sortedness: Sortedness,
 }
 
 impl Model {
@@ -73,6 +77,7 @@ impl Model {
             weights: Weights::new(&options.rule, single, options.reduction == Reduction::Wap)?,
             metadata: String::new(),
             increment_of: None,
+            sortedness: Sortedness::default(),
             options,
         };
         model.make_room(true)?;
@@ -82,6 +87,26 @@ impl Model {
     /// The number of learners.
     pub fn lanes(&self) -> usize {
         lane_count(&self.options, self.course.classes.len())
+    }
+
+    /// The text that it expects.
+    pub fn dialect(&self, keep_names: bool) -> Dialect {
+        let (options, classes) = (&self.options, &self.course.classes);
+        let grammar = match options.reduction {
+            Reduction::Regression => Grammar::Number,
+            Reduction::Binary => Grammar::Binary,
+            Reduction::Csoaa | Reduction::Wap if options.cost_matrix.is_none() => Grammar::Costs,
+            Reduction::Ldf(_) => Grammar::Candidates,
+            _ => Grammar::Class,
+        };
+        Dialect {
+            grammar,
+            named_classes: classes.are_text(),
+            minus_one_is_class: grammar == Grammar::Binary
+                || classes.position(&ClassName::Integer(-1)).is_some(),
+            features: options.features.clone(),
+            keep_names,
+        }
     }
 
     /// Sizes the banks for the rows and classes that the model has.

@@ -1,7 +1,7 @@
 //! Using a model without changing it.
 
-use super::{Calibration, ClassName, Model};
-use crate::example::Batch;
+use super::{Calibration, Model};
+use crate::example::{Batch, CONSTANT, ClassName};
 use crate::learner::{Bounds, Entry, Features, Loss, PREFETCH_DISTANCE};
 use crate::reductions::{Reduction, class_scores, first_highest};
 
@@ -32,6 +32,13 @@ impl Model {
             scores.extend(lines.map(|line| shared + own(line)));
         }
         scores
+    }
+
+    /// The share of a batch's features, other than the constant, that have been learned.
+    pub fn known_share(&self, batch: &Batch) -> f32 {
+        let written = || batch.entries.hashes.iter().filter(|&&hash| hash != CONSTANT);
+        written().filter(|&&hash| self.index.row(hash) > 0).count() as f32
+            / written().count() as f32
     }
 
     /// The factor that makes a learner's score "higher is better", or "higher means the second

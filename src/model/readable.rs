@@ -6,8 +6,8 @@ use std::path::Path;
 use super::Model;
 use crate::Result;
 use crate::files::write_atomically;
+use crate::format::push_general;
 use crate::learner::{Rule, Slot};
-use crate::train::format::push_general;
 
 /// VW's number for a learner's slot: learners interleave, padded to a power of two.
 pub fn vw_slot(slot: u32, lane: usize, lanes: usize) -> u64 {

@@ -1,8 +1,7 @@
 //! Two classes, one score: the class at position 0 has target -1, the other 1.
 
 use super::{Lesson, Lessons, Teacher};
-use crate::example::Parsed;
-use crate::model::Classes;
+use crate::example::{Classes, Parsed};
 
 pub(super) fn prepare(
     teacher: &mut Teacher,

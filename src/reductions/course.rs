@@ -5,10 +5,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Reduction, binary, costing, csoaa, ldf, oaa, regression};
-use crate::example::Parsed;
+use crate::example::{ClassName, Classes, Parsed};
 use crate::learner::{Bounds, Pace};
 use crate::limits;
-use crate::model::{ClassName, Classes};
 use crate::options::Options;
 
 /// The numbers that labels have left in a model.

@@ -5,11 +5,10 @@
 use std::ops::Range;
 
 use super::{Counters, Lesson, Lessons, Outcome, Role, Teacher};
-use crate::example::Parsed;
-use crate::learner::simd::Real;
+use crate::example::{Classes, Parsed};
 use crate::learner::{Bounds, Rule, WIDTH};
-use crate::model::Classes;
 use crate::options::Options;
+use crate::simd::Real;
 
 pub(super) fn prepare(
     teacher: &mut Teacher,

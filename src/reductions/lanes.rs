@@ -1,8 +1,8 @@
 //! Training one bank of learners that do not depend on each other.
 
 use super::{Reduction, Role, Work, costing, csoaa, oaa, woaa};
-use crate::learner::simd::{Kernel, Wide};
 use crate::learner::{Bank, Goal, WIDTH};
+use crate::simd::{Kernel, Wide};
 
 pub(super) struct Independent<'a> {
     pub work: Work<'a>,

@@ -23,11 +23,10 @@ pub use oaa::{class_scores, first_highest, normalised_sigmoids};
 pub use wap::pair_values;
 
 use crate::Result;
-use crate::example::Batch;
-use crate::learner::simd::Level;
+use crate::example::{Batch, Classes};
 use crate::learner::{Features, Rates, Shard};
-use crate::model::Classes;
 use crate::options::Options;
+use crate::simd::Level;
 
 /// The kind of problem, and how it is reduced.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,9 @@
 //! One-against-all: a learner per class, with target 1 for the example's class and -1 otherwise.
 
 use super::{Lesson, Lessons, Teacher};
-use crate::example::Parsed;
-use crate::learner::simd::{Kernel, Lanes, Level, Mask, Real};
+use crate::example::{Classes, Parsed};
 use crate::learner::{WIDTH, sigmoid};
-use crate::model::Classes;
+use crate::simd::{Kernel, Lanes, Level, Mask, Real};
 
 pub(super) fn prepare(
     teacher: &mut Teacher,

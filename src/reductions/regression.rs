@@ -1,8 +1,8 @@
 //! A number per example, learned as it stands.
 
 use super::{Lesson, Outcome, Role, Teacher, Work};
+use crate::example::ClassName;
 use crate::learner::{Goal, Learner, Loss, Rule};
-use crate::model::ClassName;
 
 pub(super) fn prepare(teacher: &Teacher, label: f32, lesson: &mut Lesson) -> Result<(), String> {
     let options = teacher.options;

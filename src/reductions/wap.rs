@@ -5,9 +5,9 @@
 //! rather than features × K².
 
 use super::{Lesson, Role, Work, costing};
-use crate::learner::simd::{Kernel, Lanes, Mask};
 use crate::learner::{Bank, Sweep, WIDTH};
 use crate::options::Options;
+use crate::simd::{Kernel, Lanes, Mask};
 
 /// Pairs that matter less than this are left out.
 const LEAST_WEIGHT: f32 = 1e-5;

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use super::format::{push_fixed, push_general};
 use super::planner::Plan;
+use crate::format::{push_fixed, push_general};
 use crate::model::{Model, vw_slot};
 use crate::reductions::{Reduction, Role};
 use crate::{Error, Result};

@@ -7,13 +7,13 @@ use super::planner::{Admission, Plan};
 use super::report::{Reporter, Scores};
 use super::{Settings, audit};
 use crate::Result;
-use crate::example::{Batch, Expander, Parsed};
+use crate::example::{Batch, Expander, Parsed, Policy};
 use crate::input::Source;
-use crate::learner::simd::Level;
 use crate::learner::{Features, Rates, Shard};
-use crate::model::{Model, Policy};
+use crate::model::Model;
 use crate::options::Options;
 use crate::reductions::{Counters, Work};
+use crate::simd::Level;
 
 struct Training<'a> {
     options: Options,

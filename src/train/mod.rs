@@ -1,7 +1,6 @@
 //! Running examples through a model: threads, passes, holdout, progress and output.
 
 mod audit;
-pub mod format;
 mod learn;
 mod output;
 mod pipeline;
@@ -9,7 +8,6 @@ mod planner;
 mod progress;
 mod report;
 mod run;
-mod runs;
 mod scan;
 mod settings;
 

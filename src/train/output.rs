@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::format::{push_fixed, push_general, push_integer, push_short};
 use super::report::Answer;
 use super::{Form, Settings};
+use crate::example::ClassName;
 use crate::files::AtomicFile;
-use crate::model::ClassName;
+use crate::format::{push_fixed, push_general, push_integer, push_short};
 use crate::reductions::Reduction;
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::Interval;
 use super::report::{Answer, Mean, Summary};
-use crate::model::ClassName;
+use crate::example::ClassName;
 use crate::reductions::{Reduction, Role};
 
 const HEADING: &str = "\

@@ -5,12 +5,11 @@ use serde::Serialize;
 use super::output::Outputs;
 use super::planner::Admitted;
 use super::progress::Progress;
-use super::runs::Runs;
 use super::{Form, Settings};
 use crate::Result;
-use crate::example::Batch;
+use crate::example::{Batch, Classes};
 use crate::learner::{Bounds, Loss, WIDTH, ln};
-use crate::model::{Calibration, Classes, Model, Record};
+use crate::model::{Calibration, Model, Record, Sortedness};
 use crate::options::Options;
 use crate::reductions::{
     self, Lesson, Lessons, Outcome, Reduction, Role, class_scores, normalised_sigmoids,
@@ -125,7 +124,8 @@ pub struct Reporter {
     /// The loss on this pass's held-out examples.
     holdout: Mean,
     reported: u64,
-    runs: Runs,
+    /// The order of the classes learned.
+    pub sortedness: Sortedness,
 }
 
 impl Reporter {
@@ -139,7 +139,7 @@ impl Reporter {
             summary: Summary::default(),
             holdout: Mean::default(),
             reported: 0,
-            runs: Runs::default(),
+            sortedness: model.sortedness.successor(),
         })
     }
 
@@ -161,7 +161,7 @@ impl Reporter {
 
     pub fn finish(self) -> Result<Summary> {
         self.outputs.close()?;
-        Ok(Summary { sorted_by_label: self.runs.are_long(), ..self.summary })
+        Ok(self.summary)
     }
 
     /// Reports some examples, and gives their number.
@@ -254,7 +254,7 @@ impl Reporter {
             if lesson.role == Role::Learned && self.summary.passes == 1 {
                 remember(&mut self.record, &answer);
                 if reduction.has_one_class() {
-                    self.runs.add(lesson.class as usize);
+                    self.sortedness.add(lesson.class as usize);
                 }
             }
             count_example(&mut self.summary, &mut self.holdout, &answer);

@@ -62,7 +62,9 @@ pub fn train(
     if let (true, Some(bytes)) = (passes_since_best > 0, best) {
         *model = Model::from_bytes(&bytes)?;
     }
-    reporter.finish()
+    model.sortedness.absorb(&reporter.sortedness);
+    let sorted_by_label = reporter.sortedness.is_sorted() || model.sortedness.is_sorted();
+    Ok(Summary { sorted_by_label, ..reporter.finish()? })
 }
 
 /// Predicts `source` and measures the loss on its labels.

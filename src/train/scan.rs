@@ -8,10 +8,10 @@ use super::Settings;
 use super::pipeline::{self, Stages, Step, Team, Tick};
 use super::planner::Admission;
 use crate::Result;
-use crate::example::{Batch, Expander, Parsed};
+use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
 use crate::learner::Rates;
-use crate::model::{ClassName, Model};
+use crate::model::Model;
 use crate::reductions::{Reduction, Role, pair_values};
 
 /// A batch has at most about this many scores.

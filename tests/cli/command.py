@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from leveret.cli import main
+from leveret._cli import main
 
 PROGRAM = [sys.executable, "-m", "leveret"]
 PROBABILITIES = "--loss_function logistic --probabilities"

@@ -9,7 +9,7 @@ import pytest
 from command import PROGRAM, answers, leveret, model_bytes, process, refusal, write
 
 import leveret as lv
-from leveret.cli import flags as all_flags
+from leveret._cli import flags as all_flags
 
 TREES = "1 |a oak |b acorn\n2 |a elm |b samara\n3 |a fig |b fruit\n"
 COSTS = "1:0 2:1 3:2 | oak\n3:1 2:0 | elm\n1:1 2:1 3:0 | fig\n"

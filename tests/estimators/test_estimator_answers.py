@@ -155,7 +155,8 @@ def test_fit_shuffles_tables_sorted_by_label():
     table = orchard(3000).sort_by("fruit")
     shuffled = lv.OneAgainstAll(features=VAGUE).fit(table, "fruit")
     assert set(shuffled.predict(TEST)) == set(FRUITS)
-    assert set(one_pass(features=VAGUE).fit(table, "fruit").predict(TEST)) == {"lime"}
+    with pytest.warns(UserWarning, match="shuffle them"):
+        assert set(one_pass(features=VAGUE).fit(table, "fruit").predict(TEST)) == {"lime"}
 
 
 @pytest.mark.parametrize(("rows", "passes"), [(100, 10), (10_000, 5), (50_000, 1)])

@@ -210,7 +210,7 @@ def test_labels_come_back_as_they_were_given(wrap, names):
 
 def test_a_label_left_among_the_features_is_reported():
     frame = TABLE.to_pandas()
-    with pytest.warns(UserWarning, match="pass y='fruit'"):
+    with pytest.warns(UserWarning, match="y is also the column 'fruit'"):
         lv.OneAgainstAll().fit(frame, frame["fruit"])
 
 

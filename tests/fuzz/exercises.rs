@@ -1,10 +1,10 @@
 //! What the fuzz targets and the seeded test do with arbitrary bytes. Each panics on a fault.
 
-use leveret::example::{GramSize, Interactions, Parsed};
-use leveret::input::text::{Dialect, decode_chunk, encode_chunk, parse};
+use leveret::example::{ClassName, Classes, GramSize, Interactions, Parsed, Policy};
+use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
 use leveret::learner::Loss;
-use leveret::model::{ClassName, Classes, Model, Policy, merge};
+use leveret::model::{Model, merge};
 use leveret::options::Options;
 use leveret::reductions::{Costing, LdfMethod, Reduction};
 use leveret::train::{self, Form, Settings};
@@ -81,7 +81,7 @@ fn settled<T>(outcome: Result<T>) -> Option<T> {
 }
 
 fn read(model: &Model, text: &[u8]) -> Parsed {
-    parse(&Dialect::of(model, model.options.keep_names), text, 1)
+    parse(&model.dialect(model.options.keep_names), text, 1)
 }
 
 /// Trains and tests. The model's file must load again, which it does only if every number is finite.
@@ -116,15 +116,13 @@ pub fn text(bytes: &[u8]) {
     let (mut model, _) = setup(kind);
     let parsed = read(&model, text);
     // Keeping names turns the fast paths off.
-    let other = parse(&Dialect::of(&model, !model.options.keep_names), text, 1);
+    let other = parse(&model.dialect(!model.options.keep_names), text, 1);
     assert!(
         (&parsed.hashes, &parsed.values, &parsed.faults)
             == (&other.hashes, &other.values, &other.faults)
     );
     let stored = encode_chunk(&parsed);
-    assert!(
-        encode_chunk(&decode_chunk(&stored, Dialect::of(&model, false).grammar).unwrap()) == stored
-    );
+    assert!(encode_chunk(&decode_chunk(&stored, model.dialect(false).grammar).unwrap()) == stored);
     learn(&mut model, parsed);
     assert_reloads(&model);
 }
@@ -133,7 +131,7 @@ pub fn text(bytes: &[u8]) {
 pub fn cache(bytes: &[u8]) {
     let Some((&kind, chunk)) = bytes.split_first() else { return };
     let (mut model, _) = setup(kind);
-    let grammar = Dialect::of(&model, false).grammar;
+    let grammar = model.dialect(false).grammar;
     // A few bytes can stand for millions of equal features, which is sound but slow.
     if let Some(parsed) =
         decode_chunk(chunk, grammar).filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500)

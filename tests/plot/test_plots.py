@@ -18,6 +18,7 @@ def _close_figures():
     matplotlib.pyplot.close("all")
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_curve_ends_at_the_loss_of_one_pass_and_leaves_the_model_alone():
     model = lv.OneAgainstAll()
     progressive, tested = plot.learning_curve(model, ROWS, "tree", test=ROWS).lines

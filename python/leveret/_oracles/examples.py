@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._data import Data, Text
+from leveret._data import Data, VWData
 from leveret._engine import Engine
 from leveret._labels import ClassName
 from leveret._oracles.matrices import stack, take
@@ -43,7 +43,7 @@ def _widened(costs: NDArray[Any], width: int) -> NDArray[Any]:
 
 
 def place_of(data: Data, place: int) -> str:
-    return f"{data.path}, line {place}" if isinstance(data, Text) else f"row {place}"
+    return f"{data.path}, line {place}" if isinstance(data, VWData) else f"row {place}"
 
 
 class LabelReader:

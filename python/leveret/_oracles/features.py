@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from leveret import _setup
 from leveret._core import DataError
-from leveret._data import Data, Matrix, Text
+from leveret._data import Data, Matrix, VWData
 from leveret._engine import Engine, Layout
 from leveret._labels import Labels
 from leveret._oracles.matrices import cut, sparse, stack, take
@@ -90,7 +90,7 @@ class Features:
     ) -> None:
         """Call `receive` with each piece and its raw rows."""
         engine, done = self._engine, 0
-        if not self._hashed and isinstance(data, Text):
+        if not self._hashed and isinstance(data, VWData):
             raise DataError(f"{type(estimator).__name__} was trained on arrays, but X is VW text")
         if not self._hashed and data.count is None and data.width is not None:
             data = _Tapped(data)

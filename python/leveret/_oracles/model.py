@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._core import DataError
-from leveret._data import Data, Text
+from leveret._data import Data, VWData
 from leveret._engine import Engine, Prediction
 from leveret._labels import ClassName, Labels, class_array
 from leveret._learners import members_of, unwrap
@@ -73,7 +73,7 @@ class Oracles:
         fresh, before = not self.learned, self.learned
         faults, rows = self._pass(estimator, data, labels, incremental=incremental, first=True)
         if not self.learned:
-            name = data.path if isinstance(data, Text) else "X"
+            name = data.path if isinstance(data, VWData) else "X"
             cause = faults.first and f": {faults.first}"
             raise DataError(f"{name}: no example had a label, so nothing was learned{cause}")
         for _ in range(passes - 1 if fresh and incremental else 0):
@@ -160,7 +160,7 @@ class Oracles:
         names, faults = self._reader.names, Faults(skip=False)
         has_lists = (
             want in ("choices", "members")
-            and isinstance(data, Text)
+            and isinstance(data, VWData)
             and self._reduction in ("csoaa", "wap")
             and self._engine.options["cost_matrix"] is None
         )

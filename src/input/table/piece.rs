@@ -8,8 +8,7 @@ use arrow_data::ArrayData;
 use super::cells::{Cell, Cells};
 use super::columns::{ArrowBatch, cells_of};
 use super::words::{NOT_UTF8, Words};
-use crate::example::{ClassKind, Fault, Parsed};
-use crate::model::ClassName;
+use crate::example::{ClassKind, ClassName, Fault, Parsed};
 use crate::{Error, Result};
 
 /// The column at fault, and the cause.

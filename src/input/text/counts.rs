@@ -12,24 +12,44 @@ use crate::input::scan::block_stops;
 const GROUP: usize = 128;
 /// Shorter namespaces are not worth a round.
 const LEAST_BYTES: usize = 96;
-const ONES: u64 = u64::from_ne_bytes([1; 8]);
+/// Room for a round's fields, and for those of its last stretch of text.
+const FIELDS: usize = 2 * GROUP + 128;
+const ONES: u32 = u32::from_ne_bytes([1; 4]);
+const NO_NUMBER: u32 = u32::MAX;
 
-/// The number that ends `bytes`, and whether it has from one to seven digits after `separator`.
+/// The digits that end four bytes: their value, a mask of the bytes before them, and whether the
+/// last of those is `separator`.
 #[inline(always)]
-fn field(bytes: u64, separator: u8) -> (u32, bool) {
+fn last_digits(bytes: u32, separator: u32) -> (u32, u32, bool) {
     let digits = bytes ^ (0x30 * ONES);
     let others = (((digits & (0x7f * ONES)) + 0x76 * ONES) | digits) & (0x80 * ONES);
-    // The last byte that is no digit, and all before it.
     let before = others | others >> 8;
     let before = before | before >> 16;
-    let before = before | before >> 32;
     let before = before | (before - (before >> 7));
-    let wrong = (bytes ^ (u64::from(separator) * ONES)) & (before ^ before >> 8);
+    let wrong = (bytes ^ separator) & (before ^ before >> 8);
     let digits = digits & !before;
-    let pairs = ((digits << 3) + (digits << 1) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let four = |pairs: u32| (pairs & 0xff) * 100 + (pairs >> 16);
-    let number = four(pairs as u32) * 10_000 + four((pairs >> 32) as u32);
-    (number, (wrong == 0) & (before.wrapping_sub(1) < 1 << 56))
+    let pairs = (digits << 3).wrapping_add(digits << 1).wrapping_add(digits >> 8) & 0x00ff_00ff;
+    ((pairs & 0xff) * 100 + (pairs >> 16), before, (wrong == 0) & (before != 0))
+}
+
+/// The number that ends eight bytes, if it has from one to seven digits after `separator`.
+#[inline(always)]
+fn field(early: u32, late: u32, separator: u32) -> u32 {
+    let (high, _, long_fits) = last_digits(u32::from_le(early), separator);
+    let (low, before, short_fits) = last_digits(u32::from_le(late), separator);
+    let long = if long_fits { high * 10_000 + low } else { NO_NUMBER };
+    let short = if short_fits & (before != u32::MAX) { low } else { NO_NUMBER };
+    std::hint::select_unpredictable(before == 0, long, short)
+}
+
+/// What comes before each field, in all four bytes.
+static SEPARATORS: [[u32; 2]; FIELDS / 2] = [[b' ' as u32 * ONES, b':' as u32 * ONES]; FIELDS / 2];
+
+/// The stops in the 64 bytes from `base`, as far as `end`, and those bytes with eight either side.
+#[inline(always)]
+fn stretch_at(text: &[u8], base: usize, end: usize) -> (u64, &[u8; 80]) {
+    let stretch = text[base - 8..base + 72].try_into().expect("the length is 80");
+    (block_stops(stretch, 8) & u64::MAX >> (63 - (end - base).min(63)), stretch)
 }
 
 /// Takes such tokens after the space at `at`. Gives the position after the last one taken.
@@ -39,59 +59,61 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
     if end < at + LEAST_BYTES || at < 8 {
         return at;
     }
-    let (mut fields, mut ends) = ([[0u64; 2]; GROUP + 64], [0u32; 2 * GROUP + 128]);
-    let (mut hashes, mut values) = ([0; GROUP + 64], [0.0; GROUP + 64]);
+    let (mut fields, mut numbers) = ([[0u32; 2]; FIELDS], [0u32; FIELDS]);
     // A short first round, since the values may turn out to be fractions.
     let mut wanted = 16;
     loop {
         let (mut base, mut count) = (at + 1, 0);
         while count < wanted && base <= end {
-            let stretch: &[u8; 80] =
-                text[base - 8..base + 72].try_into().expect("the length is 80");
-            let mut mask = block_stops(stretch, 8);
-            mask &= u64::MAX >> (63 - (end - base).min(63));
-            let found = mask.count_ones() as usize;
+            let (mut mask, stretch) = stretch_at(text, base, end);
+            let mut first = count;
+            (base, count) = (base + 64, count + mask.count_ones() as usize);
             // Always twenty at a time: surplus ones are overwritten, and the branch is predictable.
-            for first in (count..count + found).step_by(20) {
-                let (fields, ends) =
-                    (&mut fields.as_flattened_mut()[first..][..20], &mut ends[first..][..20]);
-                for (field, position) in fields.iter_mut().zip(ends) {
-                    let stop = mask.trailing_zeros() as usize;
-                    *field = u64::from_le_bytes(stretch[stop..].as_chunks().0[0]);
-                    *position = (base + stop) as u32;
+            while mask != 0 {
+                for field in &mut fields[first..][..20] {
+                    let bytes: [u8; 8] = stretch[mask.trailing_zeros() as usize..].as_chunks().0[0];
+                    *field = bytemuck::cast(bytes);
                     mask &= mask.wrapping_sub(1);
                 }
+                first += 20;
             }
-            (base, count) = (base + 64, count + found);
         }
-        let tokens = count / 2;
         // Whole vectors, so that no scalar loop follows.
-        let padded = tokens.next_multiple_of(16);
-        for (([name, value], hash), number) in
-            fields[..padded].iter().zip(&mut hashes).zip(&mut values)
+        let padded = count.next_multiple_of(16);
+        let separators = SEPARATORS.as_flattened();
+        for ((number, [early, late]), separator) in
+            numbers[..padded].iter_mut().zip(&fields).zip(separators)
         {
-            let ((index, is_index), (count, is_count)) = (field(*name, b' '), field(*value, b':'));
-            *hash = index.wrapping_add(seed);
-            *number = if is_index & is_count { count as i32 as f32 } else { 0.0 };
+            *number = field(*early, *late, *separator);
         }
+        let tokens = &numbers.as_chunks::<2>().0[..count / 2];
         // A zero also ends the run: that feature has to be dropped.
-        let all_good = values[..tokens].iter().fold(true, |good, &value| good & (value != 0.0));
-        let mut taken = if all_good {
-            tokens
-        } else {
-            values.iter().take_while(|&&value| value != 0.0).count()
+        let is_good = |&[index, value]: &[u32; 2]| (index | value.wrapping_sub(1)) < 1 << 31;
+        let mut taken = match tokens.iter().fold(true, |good, token| good & is_good(token)) {
+            true => tokens.len(),
+            false => tokens.iter().take_while(|token| is_good(token)).count(),
+        };
+        // Counting back from the end of the round, since nearly always all of it is taken.
+        let mut end_of = |taken: usize| loop {
+            let mut mask = stretch_at(text, base - 64, end).0;
+            let before = count - mask.count_ones() as usize;
+            if before < 2 * taken {
+                (2 * taken..count).for_each(|_| mask ^= 1 << mask.ilog2());
+                return base - 64 + mask.ilog2() as usize;
+            }
+            (base, count) = (base - 64, before);
         };
         // Only the next token's check shows that a space ended this one.
-        if taken > 0 && !matches!(text[ends[2 * taken - 1] as usize], b' ' | b'\n') {
+        if taken > 0 && !matches!(text[end_of(taken)], b' ' | b'\n') {
             taken -= 1;
         }
         if taken == 0 {
             return at;
         }
-        out.hashes.extend_from_slice(&hashes[..taken]);
-        out.values.extend_from_slice(&values[..taken]);
-        (at, wanted) = (ends[2 * taken - 1] as usize, 2 * GROUP);
-        if taken < tokens || at == end {
+        out.hashes.extend(tokens[..taken].iter().map(|[index, _]| index.wrapping_add(seed)));
+        out.values.extend(tokens[..taken].iter().map(|&[_, value]| value as i32 as f32));
+        (at, wanted) = (end_of(taken), 2 * GROUP);
+        if taken < tokens.len() || at == end {
             return at;
         }
     }

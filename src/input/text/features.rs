@@ -6,9 +6,8 @@ use super::words::Words;
 use crate::error::quote;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{digits, hash_short, stops, window};
-use crate::learner::WIDTH;
-use crate::learner::simd::{Kernel, Lanes, Level};
 use crate::limits;
+use crate::simd::{Kernel, Lanes, Level, WIDTH};
 
 struct Namespace<'t> {
     name: &'t [u8],

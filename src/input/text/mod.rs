@@ -20,8 +20,6 @@ pub use lines::parse;
 pub use source::TextSource;
 
 use crate::example::FeatureOptions;
-use crate::model::{ClassName, Model};
-use crate::reductions::Reduction;
 
 /// The form of a line's label.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -51,26 +49,4 @@ pub struct Dialect {
     pub features: FeatureOptions,
     /// Whether features keep their names.
     pub keep_names: bool,
-}
-
-impl Dialect {
-    /// The text that `model` expects.
-    pub fn of(model: &Model, keep_names: bool) -> Self {
-        let (options, classes) = (&model.options, &model.course.classes);
-        let grammar = match options.reduction {
-            Reduction::Regression => Grammar::Number,
-            Reduction::Binary => Grammar::Binary,
-            Reduction::Csoaa | Reduction::Wap if options.cost_matrix.is_none() => Grammar::Costs,
-            Reduction::Ldf(_) => Grammar::Candidates,
-            _ => Grammar::Class,
-        };
-        Self {
-            grammar,
-            named_classes: classes.are_text(),
-            minus_one_is_class: grammar == Grammar::Binary
-                || classes.position(&ClassName::Integer(-1)).is_some(),
-            features: options.features.clone(),
-            keep_names,
-        }
-    }
 }

@@ -80,7 +80,7 @@ class Classifier(Estimator):
     ) -> Evaluation:
         tally = ClassTally(self.classes_, costs)
         by_score = self._decision() == "score"
-        oracles = vars(self).get("_oracles")
+        oracles = self._oracles
 
         def count(piece: Any) -> None:
             rows = len(piece["places"])
@@ -109,9 +109,7 @@ class Classifier(Estimator):
     def _decision(self) -> str:
         if self.decision == "auto":
             built_in = (
-                "_oracles" not in self.__dict__
-                if "_engine" in self.__dict__
-                else is_built_in(self.learner)
+                not self._oracles if "_engine" in self.__dict__ else is_built_in(self.learner)
             )
             return "score" if built_in or self._reduction == "csoaa" else "vote"
         allowed = (
@@ -142,7 +140,7 @@ class Classifier(Estimator):
         if self._decision() == "score":
             return self._scores(X)
         values, classes, _ = self._predict(X, "members")
-        if "_oracles" in self.__dict__:
+        if self._oracles:
             return values.reshape(-1, len(classes)), classes
         outputs = 1 if self._reduction == "binary" else len(classes)
         return self._merits_of_members(values.reshape(-1, outputs, self._members())), classes

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+from leveret._cli import values
+from leveret._cli.values import LARGEST_FLOAT, choice, letters, number, whole
 from leveret._core import MAX_CLASSES
-from leveret.cli import values
-from leveret.cli.values import LARGEST_FLOAT, choice, letters, number, whole
 
 # The flags of one command by long name: True for a switch, a list for a repeatable flag.
 Given: TypeAlias = dict[str, Any]

@@ -5,9 +5,8 @@ import os
 from typing import NamedTuple
 
 from leveret import _core, _defaults
-from leveret._inputs import TextInput
-from leveret.cli import structure
-from leveret.cli.classes import (
+from leveret._cli import structure
+from leveret._cli.classes import (
     Json,
     at_most_one,
     chosen_reduction,
@@ -15,9 +14,10 @@ from leveret.cli.classes import (
     class_weights,
     new_classes,
 )
-from leveret.cli.combinations import FORMS, refuse_idle_flags
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
+from leveret._cli.combinations import FORMS, refuse_idle_flags
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
+from leveret._inputs import TextInput
 
 _RULE_NUMBERS = (
     "quantile_tau",

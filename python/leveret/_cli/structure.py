@@ -1,7 +1,7 @@
 """The options that give a model's weights their meaning, from flags and back to flags."""
 
 from leveret import _defaults
-from leveret.cli.classes import (
+from leveret._cli.classes import (
     PER_CLASS,
     Json,
     Reduction,
@@ -9,8 +9,8 @@ from leveret.cli.classes import (
     class_count,
     reduction_flag,
 )
-from leveret.cli.console import UsageError
-from leveret.cli.flags import MAX_BITS_PER_CLASS, Given
+from leveret._cli.console import UsageError
+from leveret._cli.flags import MAX_BITS_PER_CLASS, Given
 
 _SWITCHES = ("adaptive", "normalized", "invariant")
 

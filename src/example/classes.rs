@@ -5,8 +5,8 @@ use std::fmt;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::{ClassKind, Parsed};
 use crate::error::quote;
-use crate::example::{ClassKind, Parsed};
 use crate::options::require;
 use crate::{Result, limits};
 
@@ -150,7 +150,7 @@ impl Classes {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         require(self.names.windows(2).all(|pair| pair[0].kind() == pair[1].kind()), || {
             "classes must be all strings, all integers or all booleans".into()
         })?;

@@ -1,9 +1,9 @@
 """`leveret merge`."""
 
+from leveret._cli import console, outputs
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
 from leveret._core import Model
-from leveret.cli import console, outputs
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
 
 
 def merge(given: Given, paths: list[str]) -> int:

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
-from leveret.cli.values import is_whole
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
+from leveret._cli.values import is_whole
 
 Json: TypeAlias = dict[str, Any]
 # A name, or {"ldf": method}.

@@ -4,10 +4,10 @@ import errno
 import os
 import stat
 
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
+from leveret._cli.source import input_status
 from leveret._inputs import TextInput
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
-from leveret.cli.source import input_status
 
 _OUTPUTS = {
     "final_regressor": "-f",

@@ -1,6 +1,6 @@
 """The text of --help."""
 
-from leveret.cli.flags import Table
+from leveret._cli.flags import Table
 
 RUN_USAGE = """\
 usage: leveret [FLAGS] [FILE]

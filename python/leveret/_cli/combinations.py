@@ -1,8 +1,8 @@
 """Refuses flags that contradict each other, or would do nothing for the problem at hand."""
 
-from leveret.cli.classes import PER_CLASS, Json, at_most_one, kind_of
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
+from leveret._cli.classes import PER_CLASS, Json, at_most_one, kind_of
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
 
 FORMS = {"scores": "scores", "probabilities": "probabilities", "csoaa_rank": "rank"}
 

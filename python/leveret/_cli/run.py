@@ -4,11 +4,11 @@ import json
 import os
 
 from leveret import _core, _defaults
+from leveret._cli import combinations, console, models, outputs, report, source, structure
+from leveret._cli.classes import Json
+from leveret._cli.flags import Given
+from leveret._cli.signals import Interrupted
 from leveret._inputs import TextInput
-from leveret.cli import combinations, console, models, outputs, report, source, structure
-from leveret.cli.classes import Json
-from leveret.cli.flags import Given
-from leveret.cli.signals import Interrupted
 
 _CLOSED_PIPE_EXIT_CODE = 141
 
@@ -101,7 +101,7 @@ def _check_labels(given: Given, data: TextInput, totals: Json, learning: bool) -
     only_converting = data.path == os.devnull
     exempt = "initial_regressor" in given and ("final_regressor" not in given or only_converting)
     if totals["labelled"] or exempt or not learning:
-        if count and "quiet" not in given:
+        if count and (learning or "quiet" not in given):
             console.warn(tags)
         return
     if count:

@@ -3,10 +3,10 @@
 import math
 import os
 
+from leveret._cli.classes import Json, kind_of
+from leveret._cli.flags import Given
+from leveret._cli.structure import spelled, total_bits
 from leveret._inputs import TextInput
-from leveret.cli.classes import Json, kind_of
-from leveret.cli.flags import Given
-from leveret.cli.structure import spelled, total_bits
 
 # The learners above the base one, the kind of label and the kind of answer.
 _STACKS = {

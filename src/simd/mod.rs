@@ -11,11 +11,12 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 use std::sync::OnceLock;
 
-use super::WIDTH;
-
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+
+/// The lanes of the widest vector: one cache line, and the learners of a bank.
+pub const WIDTH: usize = 16;
 
 /// A truth value per lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {

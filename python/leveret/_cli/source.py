@@ -5,10 +5,10 @@ import select
 import stat
 import sys
 
+from leveret._cli import console
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Given
 from leveret._inputs import Cache, TextInput
-from leveret.cli import console
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Given
 
 
 def choose(given: Given, files: list[str], passes: int) -> TextInput:

@@ -5,8 +5,8 @@ import re
 from collections import deque
 from typing import Any
 
-from leveret.cli.console import UsageError
-from leveret.cli.flags import Flag, Given, Table
+from leveret._cli.console import UsageError
+from leveret._cli.flags import Flag, Given, Table
 
 
 def parse(words: list[str], table: Table) -> tuple[Given, list[str]]:
@@ -82,7 +82,7 @@ def _further_values(flag: Flag, rest: deque[str]) -> list[Any]:
 def _refusal(spelling: str, word: str, known: dict[str, Flag]) -> str:
     from difflib import get_close_matches
 
-    from leveret.cli.vw_only import VW_ONLY
+    from leveret._cli.vw_only import VW_ONLY
 
     if "--oaa" in known and spelling in VW_ONLY:
         return f"{spelling} is a Vowpal Wabbit flag that leveret does not support"

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 
 from leveret import _core
-from leveret.cli import console, flags, signals
-from leveret.cli.arguments import parse
-from leveret.cli.merge import merge
-from leveret.cli.run import run
-from leveret.cli.usage import MERGE_USAGE, RUN_USAGE, help_text
+from leveret._cli import console, flags, signals
+from leveret._cli.arguments import parse
+from leveret._cli.merge import merge
+from leveret._cli.run import run
+from leveret._cli.usage import MERGE_USAGE, RUN_USAGE, help_text
 
 __all__ = ["main"]
 
