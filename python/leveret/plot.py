@@ -3,6 +3,7 @@
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
 
+import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -68,7 +69,10 @@ def learning_curve(
         fresh.partial_fit(table.slice(start, end - start), y)
         progressive.append(fresh.progressive_loss_)
         if test is not None:
-            result = fresh.evaluate(test, y)
+            with warnings.catch_warnings():
+                if end < data.count:
+                    warnings.filterwarnings("ignore", "the data has classes that the model never")
+                result = fresh.evaluate(test, y)
             tested.append(np.fmax(result.mean_cost, result.mean_squared_error))
     ax = _axes(ax, 6.4, 4)
     ax.plot(rows, progressive, marker=".", color=_FOR, label="progressive, over all rows so far")

@@ -1,0 +1,73 @@
+"""Writes a folder of sample models and their scores, for a new version of the file format.
+
+Run it once per version, as `python write_samples.py FOLDER`. Existing samples never change.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import leveret as lv
+
+HERE = Path(__file__).parent
+TABLE = {
+    "visit": [1, 1, 2, 2, 3, 3],
+    "note": ["old oak", "an elm", "ripe fig", "young oak", "tall elm", "fig jam"],
+    "soil": ["clay", "clay", None, None, "sand", "sand"],
+    "height": [30.0, 22.5, 4.0, 3.0, None, 0.5],
+    "rings": [[1.0, 2.0], [0.5, 0.0], [3.0, 1.0], [2.0, 2.0], [0.0, 1.0], [1.0, 1.0]],
+    "tree": ["oak", "elm", "fig", "oak", "elm", "fig"],
+    "is_oak": [True, False, False, True, False, False],
+    "saw": [9.0, 6.0, 1.0, 0.5, 7.0, None],
+    "axe": [20.0, 4.0, 0.5, 1.0, 9.0, 0.0],
+}
+FEATURES = {
+    "note": lv.Text(ngrams=2),
+    "soil": lv.Category(),
+    "height": lv.Number(),
+    "rings": lv.Vector(),
+}
+# By name: the estimator, its own arguments, and `y`.
+FROM_PYTHON = {
+    "oaa": (lv.OneAgainstAll, {"keep_names": True, "class_weight": {"fig": 2}}, "tree"),
+    "woaa": (lv.WeightedOneAgainstAll, {"learner": lv.Costing(n_estimators=2)}, "tree"),
+    "binary": (lv.BinaryClassifier, {"learner": lv.Linear("logistic", l1=1e-3, l2=1e-3)}, "is_oak"),
+    "regression": (lv.Regressor, {"interactions": [("soil", "height")]}, "axe"),
+    "csoaa": (lv.CostSensitiveOneAgainstAll, {}, ["saw", "axe"]),
+    "wap": (lv.WeightedAllPairs, {"cost_matrix": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}, "tree"),
+    "ranker": (lv.CandidateRanker, {"group": "visit", "shared": ["soil"]}, "axe"),
+}
+FROM_COMMAND = {
+    "command": "--oaa 3 -b 12 -q ab --ngram 2 --hash_seed 3 --loss_function logistic",
+    "weights_only": "--oaa 3 --predict_only_model",
+}
+TEXT = HERE / "trees.vw"
+
+
+def observe(path):
+    """The scores of a saved model, before and after it goes on training."""
+    model = lv.load(path)
+    data, y = (
+        (TABLE, FROM_PYTHON[path.stem][2]) if path.stem in FROM_PYTHON else (lv.read_vw(TEXT), None)
+    )
+    found = {"scores": model.decision_function(data).tolist()}
+    if hasattr(model, "predict_proba"):
+        found["probabilities"] = model.predict_proba(data).tolist()
+    found["resumed"] = model.partial_fit(data, y).decision_function(data).tolist()
+    return found
+
+
+def main(folder):
+    folder.mkdir()
+    for name, (kind, arguments, y) in FROM_PYTHON.items():
+        kind(features=FEATURES, passes=2, **arguments).fit(TABLE, y).save(folder / f"{name}.lv")
+    for name, flags in FROM_COMMAND.items():
+        command = [sys.executable, "-m", "leveret", "--quiet", *flags.split(), TEXT]
+        subprocess.run([*command, "-f", folder / f"{name}.lv"], check=True)
+    for path in folder.glob("*.lv"):
+        path.with_suffix(".json").write_text(json.dumps(observe(path)) + "\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
