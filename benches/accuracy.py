@@ -31,14 +31,12 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
-def leveret(ngrams: int, char_ngrams: Any, learning_rate: float, passes: Any) -> Contender:
+def leveret(char_ngrams: Any, loss: Any, learning_rate: float, passes: Any) -> Contender:
     def prepare(train: Any, test: Any, _: Path) -> Callable[[], Any]:
         import leveret as lv
 
-        features = dict.fromkeys(_columns(train), lv.Text(ngrams, char_ngrams))
-        model = lv.OneAgainstAll(
-            lv.Linear(learning_rate=learning_rate), features=features, passes=passes
-        )
+        features = dict.fromkeys(_columns(train), lv.Text(2, char_ngrams))
+        model = lv.OneAgainstAll(lv.Linear(loss, learning_rate), features=features, passes=passes)
         return lambda: model.fit(train, "label").predict(test)
 
     return prepare
@@ -117,12 +115,11 @@ def fast_text(**settings: float) -> Contender:
     return prepare
 
 
-RECIPE = ("leveret, the recipe", leveret(2, (3, 5), 0.2, "auto"))
+RECIPE = ("leveret, the recipe", leveret((4, 4), "squared", 0.2, "auto"))
 CONTENDERS: dict[str, dict[str, Contender]] = {
     "topics": dict(
         [
             RECIPE,
-            ("leveret, `Text(ngrams=2)`, 2 passes", leveret(2, None, 0.5, 2)),
             ("VW, `--ngram 2 -b 26`", vw("--ngram 2 -b 26")),
             ("fastText, bigrams, 10 epochs", fast_text(wordNgrams=2, epoch=10, lr=0.5)),
             ("LinearSVC, word TF-IDF", linear_svc(char_ngrams=False)),
@@ -131,6 +128,7 @@ CONTENDERS: dict[str, dict[str, Contender]] = {
     "banking77": dict(
         [
             RECIPE,
+            ("leveret, the best on validation", leveret((4, 4), "logistic", 0.3, 20)),
             (
                 "VW, logistic, character 3- to 5-grams, 5 passes",
                 vw("--loss_function logistic -b 25 --passes 5 -c --holdout_off", char_ngrams=True),
@@ -190,11 +188,13 @@ def beside_peers(folder: Path, data: Path | None, repeats: int) -> str:
 
 
 def validation(folder: Path, data: Path | None) -> str:
-    """The settings that were tried, on fifths of the training rows. No test row is read."""
+    """The main settings that were tried, on fifths of the training rows. No test row is read."""
     grid = [
-        (None, 0.5, "auto"),
-        (None, 0.5, 2),
-        *[((3, 5), rate, "auto") for rate in (0.1, 0.2, 0.3, 0.5)],
+        (None, "squared", 0.5, "auto"),
+        ((3, 5), "squared", 0.2, "auto"),
+        *[((4, 4), "squared", rate, "auto") for rate in (0.1, 0.2, 0.5)],
+        ((4, 4), "logistic", 0.5, "auto"),
+        ((4, 4), "logistic", 0.3, 20),
     ]
     trains = {
         name: read_pair(stem.replace("{}", "train"))[0]
@@ -212,7 +212,7 @@ def validation(folder: Path, data: Path | None) -> str:
         return f"{np.concatenate(hits).mean():.4f}"
 
     rows = (
-        [*settings, *(accuracy(train, leveret(2, *settings)) for train in trains.values())]
+        [*settings, *(accuracy(train, leveret(*settings)) for train in trains.values())]
         for settings in grid
     )
-    return table(["`char_ngrams`", "`learning_rate`", "`passes`", *trains], rows)
+    return table(["`char_ngrams`", "`loss`", "`learning_rate`", "`passes`", *trains], rows)

@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", type=Path, help="where the workloads are, or get written")
     parser.add_argument("--data", type=Path, help="a folder with banking77/{train,test}.parquet")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--sections", nargs="+", help="only these")
     arguments = parser.parse_args()
     folder, repeats = arguments.workloads.resolve(), arguments.repeats
