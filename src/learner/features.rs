@@ -24,6 +24,12 @@ impl<'a> Features<'a> {
         Self { entries: &padded[..values.len()], values, ahead }
     }
 
+    /// Whether these are a whole example in which no row occurs twice.
+    #[inline(always)]
+    pub(super) fn are_distinct(self) -> bool {
+        (0..).zip(self.entries).fold(0, |differ, (at, entry)| differ | entry.first ^ at) == 0
+    }
+
     /// A part of the entries.
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {

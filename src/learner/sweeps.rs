@@ -2,7 +2,7 @@
 //!
 //! An update is two sweeps over an example's entries. The first grows the sums and scales, and
 //! finds the rate of each weight and how far a unit step would move the score. The second takes
-//! the step. Every quantity is capped so that no input can make the state infinite or NaN.
+//! the step.
 //!
 //! Idle lanes get a gradient and a step of zero, and are stored like the others: a masked store
 //! takes AMD's processors longer than the rest of a sweep.
@@ -12,23 +12,16 @@ use bytemuck::{Pod, Zeroable};
 use super::bank::{Bank, Cell, Totals};
 use super::loss::blend;
 use super::math::{clip, pow};
+use super::row::{
+    MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_gradient, direction, nudge, rescale, span,
+    span_mut,
+};
 use super::score::{narrow, score};
 use super::{Bounds, Features, LaneTotals, Loss, Pace, Rule, WIDTH};
 use crate::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;
-
-/// 2^-90. Sums start here rather than at 0, so that every rate is finite.
-const MIN_SUM: f32 = 1.0 / (1u128 << 90) as f32;
-/// Adding at most this much, an f32 sum stops growing before it overflows.
-const MAX_GRADIENT: f32 = 1e30;
-const MIN_SCALE: f32 = 1e-37;
-const MAX_RATE: f32 = 1e18;
-/// With values of 1, such steps are rounded away before a weight reaches [`MAX_WEIGHT`].
-const MAX_STEP: f32 = 1e17;
-/// The largest magnitude of a stored weight.
-pub const MAX_WEIGHT: f32 = 2e38;
 
 /// Room for the rates of one example between its two sweeps.
 #[derive(Default)]
@@ -100,6 +93,9 @@ impl<V: Real> Miss<V> {
 #[derive(Clone, Copy)]
 pub struct Sweep<V: Real> {
     first: usize,
+    /// Whether no row occurs twice. The first sweep then leaves each entry's whole direction in
+    /// place of its rate, and the second need not read the scales again.
+    distinct: bool,
     active: V::Mask,
     gradient: V,
     movement: V,
@@ -113,19 +109,17 @@ impl<V: Real> Sweep<V> {
     pub fn new(active: V::Mask, gradient: V) -> Self {
         let zero = V::splat(0.0);
         let gradient = V::select(active, gradient.at_most(V::splat(MAX_GRADIENT)), zero);
-        Self { first: 0, active, gradient, movement: zero, length: zero, multiplier: V::splat(1.0) }
+        let multiplier = V::splat(1.0);
+        Self {
+            first: 0,
+            distinct: false,
+            active,
+            gradient,
+            movement: zero,
+            length: zero,
+            multiplier,
+        }
     }
-}
-
-/// The `M` lanes from `first` on.
-#[inline(always)]
-fn span<const M: usize, const N: usize, T>(lanes: &[T; N], first: usize) -> &[T; M] {
-    lanes[first.min(N - M)..].first_chunk().expect("M lanes follow")
-}
-
-#[inline(always)]
-fn span_mut<const M: usize, const N: usize, T>(lanes: &mut [T; N], first: usize) -> &mut [T; M] {
-    lanes[first.min(N - M)..].first_chunk_mut().expect("M lanes follow")
 }
 
 impl<const N: usize> Bank<N> {
@@ -208,7 +202,10 @@ impl<const N: usize> Learner<'_, N> {
         pace: Pace,
     ) {
         let active = V::splat(0.0).less(importance);
-        let mut sweep = Sweep { first, ..Sweep::new(active, importance * (slope * slope)) };
+        let scaled = self.rule.is_standard() && !self.scales.is_empty();
+        let distinct = scaled && matches!(parts, [(features, _)] if features.are_distinct());
+        let mut sweep =
+            Sweep { first, distinct, ..Sweep::new(active, importance * (slope * slope)) };
         for &(features, _) in parts {
             self.measure(&mut sweep, features);
         }
@@ -274,7 +271,7 @@ impl<const N: usize> Learner<'_, N> {
         let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
         // Equal lengths let one bounds check serve both.
         let scales = &mut self.scales[..if normalized { cells.len() } else { 0 }];
-        let Sweep { first, active, gradient, mut movement, mut length, .. } = *sweep;
+        let Sweep { first, distinct, active, gradient, mut movement, mut length, .. } = *sweep;
         let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
         let start = V::select(active, start, c(0.0));
         for ((entry, &value), later) in
@@ -320,7 +317,8 @@ impl<const N: usize> Learner<'_, N> {
             } else {
                 c(1.0)
             };
-            rates[entry.first as usize] = rate.store();
+            let kept = if STANDARD && distinct { direction(rate, x, inverse) } else { rate };
+            rates[entry.first as usize] = kept.store();
             movement = movement + squared * rate;
             length = length + squared;
         }
@@ -369,7 +367,7 @@ impl<const N: usize> Learner<'_, N> {
                 let (learner, step) = (&mut *self, step * c(sign));
                 V::apart(
                     #[inline(always)]
-                    move || learner.apply(first, active, step, features),
+                    move || learner.apply(sweep, step, features),
                 );
             }
         }
@@ -381,8 +379,7 @@ impl<const N: usize> Learner<'_, N> {
     #[inline(always)]
     fn apply<const M: usize, V: Lanes<M>>(
         &mut self,
-        first: usize,
-        active: V::Mask,
+        &Sweep { first, distinct, active, .. }: &Sweep<V>,
         step: V,
         features: Features,
     ) {
@@ -392,6 +389,15 @@ impl<const N: usize> Learner<'_, N> {
                 let weights = span_mut(&mut cells[entry.row as usize][0], first);
                 *weights =
                     (V::load(weights) + step * V::load(&rates[entry.first as usize])).store();
+            }
+            return;
+        }
+        if distinct {
+            for (entry, direction) in features.entries.iter().zip(rates) {
+                nudge(
+                    span_mut(&mut cells[entry.row as usize][0], first),
+                    step * V::load(direction),
+                );
             }
             return;
         }
@@ -407,8 +413,11 @@ impl<const N: usize> Learner<'_, N> {
             let row = entry.row as usize;
             // An idle lane's scale may be so small that the scaled value is infinite.
             let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
-            let change = step * V::load(&rates[entry.first as usize]) * (V::splat(value) * inverse);
-            nudge(span_mut(&mut cells[row][0], first), change * inverse);
+            let rate = V::load(&rates[entry.first as usize]);
+            nudge(
+                span_mut(&mut cells[row][0], first),
+                step * direction(rate, V::splat(value), inverse),
+            );
         }
     }
 
@@ -480,43 +489,4 @@ impl Learner<'_, 1> {
         let step = blend(y, rule.step(p, 1.0, up, tau, q), rule.step(p, -1.0, down, tau, q));
         self.finish(&sweep, &[(features, 1.0)], step, -step / slope);
     }
-}
-
-/// Raises `sums` to `start` and adds `more`. Gives the new sums, with none so small that its rate
-/// would be infinite.
-#[inline(always)]
-fn add_gradient<const N: usize, V: Lanes<N>>(sums: &mut [f32; N], start: V, more: V) -> V {
-    let sum = V::load(sums).at_least(start) + more;
-    *sums = sum.store();
-    if N == 1 { sum } else { sum.at_least(V::splat(MIN_SUM)) }
-}
-
-#[inline(always)]
-fn nudge<const N: usize, V: Lanes<N>>(weights: &mut [f32; N], change: V) {
-    let new = V::load(weights) + change;
-    *weights = new.at_most(V::splat(MAX_WEIGHT)).at_least(V::splat(-MAX_WEIGHT)).store();
-}
-
-/// Makes `value` the scale of the `outgrown` lanes. Gives the row's new inverse scales.
-#[inline(always)]
-fn rescale<const N: usize, V: Lanes<N>>(
-    rule: &Rule,
-    [weights, sums]: [&mut [f32; N]; 2],
-    old: V,
-    outgrown: V::Mask,
-    value: f32,
-) -> V {
-    let c = V::splat;
-    let inverse = 1.0 / value.abs().max(MIN_SCALE);
-    let fresh = old.equals(c(0.0));
-    let ratio = V::select(fresh, c(1.0), c(inverse) / old).at_most(c(1.0));
-    let (weight, sum) = (V::load(weights), V::load(sums));
-    // Adding 0 turns -0 into 0, as the next step would in an idle lane, if its bank took one.
-    *weights =
-        V::select(outgrown, weight * pow(ratio, rule.scale_power()) + c(0.0), weight).store();
-    if rule.adaptive {
-        let start = (rule.initial_t * inverse * inverse).min(MAX_GRADIENT);
-        *sums = V::select(outgrown, V::select(fresh, c(start), sum * ratio * ratio), sum).store();
-    }
-    V::select(outgrown, c(inverse), old)
 }

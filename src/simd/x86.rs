@@ -163,6 +163,14 @@ impl Lanes<HALF> for Avx2<1> {
 
 impl Wide for Avx2<2> {
     type Half = Avx2<1>;
+
+    intrinsics! {
+        fn half(self, first: usize) -> Avx2<1> {
+            let lanes = _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(first as i32));
+            let (low, high) = (_mm256_permutevar8x32_ps(self.0[0], lanes), _mm256_permutevar8x32_ps(self.0[1], lanes));
+            Avx2([_mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32::<28>(lanes)))])
+        }
+    }
 }
 
 impl Wide for Avx512 {

@@ -7,7 +7,7 @@ use crate::error::quote;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{digits, hash_short, stops, window};
 use crate::limits;
-use crate::simd::{Kernel, Lanes, Level, WIDTH};
+use crate::simd::Real;
 
 struct Namespace<'t> {
     name: &'t [u8],
@@ -18,7 +18,7 @@ struct Namespace<'t> {
 }
 
 /// The first position from `at` on whose byte ends a token, or a name if `at_colon`.
-#[inline]
+#[inline(always)]
 fn token_end(text: &[u8], mut at: usize, at_colon: bool) -> usize {
     loop {
         let len = stops(window(text, at)).trailing_zeros() as usize;
@@ -33,8 +33,8 @@ fn token_end(text: &[u8], mut at: usize, at_colon: bool) -> usize {
 }
 
 /// Parses namespaces from the bar at `at`. Gives the position of the line's end.
-#[inline]
-pub fn parse_features(
+#[inline(always)]
+pub fn parse_features<V: Real>(
     options: &FeatureOptions,
     text: &[u8],
     mut at: usize,
@@ -49,15 +49,7 @@ pub fn parse_features(
         loop {
             if out.names.is_none() && namespace.scale == 1.0 {
                 let first = std::mem::take(&mut opening);
-                at = Level::chosen().run(Common {
-                    hasher,
-                    seed: namespace.hash,
-                    text,
-                    at,
-                    first,
-                    words,
-                    out,
-                });
+                at = usual_features::<V>((hasher, namespace.hash), text, at, first, words, out);
             }
             match text[at] {
                 b'|' | b'\n' => break,
@@ -95,7 +87,7 @@ pub fn skip_carriage_return(text: &[u8], at: usize) -> Result<usize, String> {
     Ok(end)
 }
 
-#[inline]
+#[inline(always)]
 fn open_namespace(
     hasher: Hasher,
     text: &[u8],
@@ -122,39 +114,30 @@ fn open_namespace(
     Ok((Namespace { name, hash, scale, anonymous: 0 }, end))
 }
 
-/// The fast paths, compiled for each processor. They stop at whatever they cannot take.
-struct Common<'a> {
-    hasher: Hasher,
-    seed: u32,
-    text: &'a [u8],
-    at: usize,
-    /// Whether `at` is the start of the namespace.
+/// The fast paths. They stop at whatever they cannot take. `first` is the start of a namespace.
+#[inline(always)]
+fn usual_features<V: Real>(
+    (hasher, seed): (Hasher, u32),
+    text: &[u8],
+    mut at: usize,
     first: bool,
-    words: &'a mut Words,
-    out: &'a mut Parsed,
-}
-
-impl Kernel for Common<'_> {
-    type Output = usize;
-
-    #[inline(always)]
-    fn run<V: Lanes<WIDTH>>(self) -> usize {
-        let Self { hasher, seed, text, mut at, first, words, out } = self;
-        if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {
-            at = V::apart(
-                #[inline(always)]
-                || whole_number_features(seed, text, at, out),
-            );
-        }
-        at = words.take(seed, text, at + usize::from(text[at] == b' '), out);
-        if matches!(text[at], b'|' | b'\n') {
-            return at;
-        }
-        V::apart(
+    words: &mut Words,
+    out: &mut Parsed,
+) -> usize {
+    if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {
+        at = V::apart(
             #[inline(always)]
-            || common_features(hasher, seed, text, at, out),
-        )
+            || whole_number_features(seed, text, at, out),
+        );
     }
+    at = words.take(seed, text, at + usize::from(text[at] == b' '), out);
+    if matches!(text[at], b'|' | b'\n') {
+        return at;
+    }
+    V::apart(
+        #[inline(always)]
+        || common_features(hasher, seed, text, at, out),
+    )
 }
 
 /// Takes short `name` and `name:number` tokens.

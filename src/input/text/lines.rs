@@ -9,6 +9,7 @@ use super::{Dialect, Grammar};
 use crate::example::{Fault, Parsed};
 use crate::input::scan::{PADDING, stops, window};
 use crate::limits;
+use crate::simd::{Kernel, Level, Wide};
 
 /// At the start of any line, since files get concatenated.
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -27,19 +28,8 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
 /// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
     let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
-    let mut parser =
-        Parser { dialect, text, out, words: Words::default(), line: first_line, block: None };
-    let mut at = 0;
-    while at < len {
-        at = parser.line(at).unwrap_or_else(|cause| {
-            parser.fail(cause);
-            at + memchr(b'\n', &text[at..]).unwrap_or(len)
-        }) + 1;
-        parser.line += 1;
-    }
-    parser.end_block();
-    parser.words.hash(&mut parser.out);
-    parser.out
+    let words = Words::default();
+    Level::chosen().run(Parser { dialect, text, len, out, words, line: first_line, block: None })
 }
 
 /// The block being read.
@@ -53,16 +43,39 @@ struct Block {
 struct Parser<'a> {
     dialect: &'a Dialect,
     text: &'a [u8],
+    len: usize,
     out: Parsed,
     words: Words,
     line: u64,
     block: Option<Block>,
 }
 
+impl Kernel for Parser<'_> {
+    type Output = Parsed;
+
+    #[inline(always)]
+    fn run<V: Wide>(mut self) -> Parsed {
+        let mut at = 0;
+        while at < self.len {
+            at = 1 + match self.line::<V>(at) {
+                Ok(end) => end,
+                Err(cause) => {
+                    self.fail(cause);
+                    at + memchr(b'\n', &self.text[at..]).unwrap_or(self.len)
+                }
+            };
+            self.line += 1;
+        }
+        self.end_block();
+        self.words.hash(&mut self.out);
+        self.out
+    }
+}
+
 impl Parser<'_> {
     /// Parses the line from `start`, and gives the position of its LF.
-    #[inline]
-    fn line(&mut self, mut start: usize) -> Result<usize, String> {
+    #[inline(always)]
+    fn line<V: Wide>(&mut self, mut start: usize) -> Result<usize, String> {
         let text = self.text;
         if text[start..].starts_with(BYTE_ORDER_MARK) {
             start += BYTE_ORDER_MARK.len();
@@ -83,19 +96,18 @@ impl Parser<'_> {
             }
         }
         let (label, tag) = split_head(head);
-        if self.dialect.grammar == Grammar::Candidates {
+        let weights = if self.dialect.grammar == Grammar::Candidates {
             self.open_block_line(label)?;
-            let end =
-                parse_features(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
-            self.out.end_line(tag);
-            return Ok(end);
-        }
-        let (importance, initial) =
-            parse_label(self.dialect, &text[start..], label, &mut self.out)?;
+            None
+        } else {
+            Some(parse_label(self.dialect, &text[start..], label, &mut self.out)?)
+        };
         let end =
-            parse_features(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
+            parse_features::<V>(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
         self.out.end_line(tag);
-        self.out.end_example(self.line, importance, initial);
+        if let Some((importance, initial)) = weights {
+            self.out.end_example(self.line, importance, initial);
+        }
         Ok(end)
     }
 
@@ -160,7 +172,7 @@ impl Parser<'_> {
 }
 
 /// The position of the line's first bar, or of its LF.
-#[inline]
+#[inline(always)]
 fn head_end(text: &[u8], start: usize) -> usize {
     let near = window(text, start);
     let mut mask = stops(near);
