@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from leveret._inputs import TableInput, TextInput
 
+__all__ = ["MAX_CLASSES", "SIMD", "DataError", "Model", "ModelFileError", "__version__"]
+
 __version__: str
 MAX_CLASSES: int
 SIMD: str
