@@ -1,4 +1,13 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+# Ray reads these on import. Without the first, any late call, even a finalizer's, starts an
+# instance with Ray's defaults, which contacts cloud metadata services.
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+# Otherwise Ray finds its address by routing towards a public one.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 settings.register_profile(
     "quick",

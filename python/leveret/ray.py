@@ -77,6 +77,8 @@ def fit(
             increment = ray.put(merged.increment(base)) if trained else None
             _adopt(model, merged)
     finally:
+        # A traceback would keep the generator alive, and with it Ray's reading of the dataset.
+        pending.close()
         for worker in team:
             worker.stop()
     if not merged.__sklearn_is_fitted__():

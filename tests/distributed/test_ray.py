@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,14 +22,12 @@ ROWS = 1200
 def ray():
     """Ray on loopback, with everything off that would contact another machine."""
     with pytest.MonkeyPatch.context() as patch:
-        # Otherwise Ray finds its address by routing towards a public one.
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         import ray
-        from ray._private import accelerators, node, ray_constants
+        from ray._private import accelerators, auto_init_hook, node, ray_constants
 
-        # The first import may have come before the variable was set.
-        patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
+        # Start nothing unless the variables of conftest.py took effect.
+        assert not auto_init_hook.enable_auto_connect
+        assert not ray_constants.ENABLE_RAY_CLUSTER
         # Even without a dashboard, this process has a module that asks cloud metadata services.
         patch.setattr(node.Node, "start_api_server", lambda *_, **__: None)
         # Stated counts skip detection, which does so too.
@@ -140,6 +139,21 @@ def test_bad_input_is_a_data_error_with_its_row_in_the_dataset(ray, table):
     assert model.rows_learned_ == 600
     with pytest.raises(lv.DataError, match="no rows"):
         fit(lv.OneAgainstAll(), ray.data.from_arrow(table.slice(0, 0)), "label")
+
+
+@pytest.mark.parametrize(
+    ("model", "y"), [(lv.Regressor(), "absent"), (lv.CandidateRanker(group="absent"), "id")]
+)
+def test_a_failed_fit_stops_reading_the_dataset(ray, model, y):
+    from leveret.ray import fit
+
+    dataset = ray.data.range(100_000, override_num_blocks=1000)
+    # While the caller holds the error, its traceback keeps the frames of `fit` alive.
+    with pytest.raises(lv.DataError, match="absent") as held:
+        fit(model, dataset, y, workers=1, sync_every=10)
+    assert held.value.__traceback__ is not None
+    assert not dataset.context.execution_options.preserve_order
+    assert not [each for each in threading.enumerate() if "StreamingExecutor" in each.name]
 
 
 def test_the_manual_runs(ray, tmp_path, monkeypatch):

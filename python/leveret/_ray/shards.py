@@ -1,7 +1,7 @@
 """Cutting a Ray Dataset into shards. Only references pass through the driver, never rows."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ def _blocks(dataset: Any) -> Iterator[tuple[Any, int]]:
         options.preserve_order = before
 
 
-def shards(dataset: Any, size: int, group: str | None) -> Iterator[Shard]:
+def shards(dataset: Any, size: int, group: str | None) -> Generator[Shard, None, None]:
     """Runs of `size` rows, each stretched to the end of its last group."""
     parts: list[Part] = []
     first_row, held, last_key = 0, 0, object()
