@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import LEVERET, VW, Run, command, median_run, table
+from measuring import LEVERET, VW, Run, command, median_run, table, warm_memory
 
 RANKING = "-b 24 -q gc -q lc"
+TIMING = ("Workload", "VW, s", "leveret, s", "Times faster", "Target")
 
 
 class Workload(NamedTuple):
@@ -66,13 +67,21 @@ class Result(NamedTuple):
     def ratio(self) -> float:
         return self.vw.seconds / self.leveret.seconds
 
+    def timing(self) -> list[object]:
+        """The cells under `TIMING`."""
+        target = f"{self.target}" + ("" if self.ratio >= self.target else ", missed")
+        seconds = (f"{run.seconds:.2f}" for run in (self.vw, self.leveret))
+        return [self.name, *seconds, f"**{self.ratio:.1f}**", target]
 
-def measure(workload: Workload, folder: Path, repeats: int) -> Iterator[Result]:
+
+def measure(workload: Workload, folder: Path, repeats: int, warm: bool = False) -> Iterator[Result]:
     data = folder / f"{workload.data}.train.vw"
     with tempfile.TemporaryDirectory() as scratch:
 
         def run(program: str, flags: str) -> Run:
             names = {"file": Path(scratch, program), "folder": folder, "data": data}
+            if warm:
+                warm_memory()
             return command(program, [word.format(**names) for word in flags.split()])
 
         for program in (VW, LEVERET) if workload.preparation else ():
@@ -102,31 +111,21 @@ def beside_vw(folder: Path, repeats: int, results: list[Result]) -> str:
             for result in measure(workload, folder, repeats):
                 results.append(result)
                 vw, ours = result.vw, result.leveret
-                target = f"{result.target}" + ("" if result.ratio >= result.target else ", missed")
                 yield [
-                    result.name,
-                    f"{vw.seconds:.2f}",
-                    f"{ours.seconds:.2f}",
-                    f"**{result.ratio:.1f}**",
-                    target,
+                    *result.timing(),
                     f"{vw.megabytes:.0f}",
                     f"{ours.megabytes:.0f}",
                     f"{vw.loss:.4f}",
                     f"{ours.loss:.4f}",
                 ]
 
-    heading = [
-        "Workload",
-        "VW, s",
-        "leveret, s",
-        "Times faster",
-        "Target",
-        "VW, MB",
-        "leveret, MB",
-        "VW's loss",
-        "leveret's loss",
-    ]
-    return table(heading, rows())
+    return table([*TIMING, "VW, MB", "leveret, MB", "VW's loss", "leveret's loss"], rows())
+
+
+def with_warm_memory(folder: Path, repeats: int) -> str:
+    """The same times without what a virtual machine's host charges for fresh pages."""
+    results = (each for work in WORKLOADS for each in measure(work, folder, repeats, warm=True))
+    return table(TIMING, map(Result.timing, results))
 
 
 def own_reductions(folder: Path, repeats: int) -> str:

@@ -1,6 +1,7 @@
 """Timing in turns, running in a fresh process, and Markdown tables."""
 
 import json
+import mmap
 import statistics
 import subprocess
 import sys
@@ -38,6 +39,13 @@ def command(program: str, arguments: Sequence[object]) -> Run:
         raise RuntimeError(f"{program} {arguments} failed:\n{done.stderr}")
     seconds, megabytes = json.loads(done.stdout.splitlines()[-1])
     return Run(seconds, megabytes, float(losses[0].split()[3]))
+
+
+def warm_memory(size: int = 1 << 30) -> None:
+    """Use memory and free it, so that the next process gets pages that the host still backs."""
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as pages:
+        pages.madvise(mmap.MADV_HUGEPAGE)
+        pages[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def median_run(runs: Iterable[Run]) -> Run:

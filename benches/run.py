@@ -46,6 +46,7 @@ def main() -> None:
 
     sections: dict[str, Callable[[], str]] = {
         "speed": speed,
+        "warm": lambda: command_line.with_warm_memory(folder, repeats),
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "merging": lambda: merging.rounds(folder),
