@@ -1,6 +1,10 @@
 import os
 
+import loopback
 from hypothesis import HealthCheck, settings
+
+# On import, while pytest has one thread and no workers, so that all of them are inside.
+loopback.isolate()
 
 # Ray reads these on import. Without the first, any late call, even a finalizer's, starts an
 # instance with Ray's defaults, which contacts cloud metadata services.

@@ -9,6 +9,7 @@ import threading
 from itertools import pairwise
 from pathlib import Path
 
+import loopback
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -21,6 +22,7 @@ ROWS = 1200
 @pytest.fixture(scope="module")
 def ray():
     """Ray on loopback, with everything off that would contact another machine."""
+    assert not loopback.is_exposed(), f"Ray would see the interfaces {loopback.interfaces()}"
     with pytest.MonkeyPatch.context() as patch:
         import ray
         from ray._private import accelerators, auto_init_hook, node, ray_constants
