@@ -1,0 +1,96 @@
+"""What a release pickled opens whole: it answers, and goes on training, as it did then."""
+
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from write_pickles import CASES, FILES, INCREMENTS, observe, train, values
+
+import leveret as lv
+
+SAMPLES = Path(__file__).parent / "pickles-1"
+ANSWERS = json.loads((SAMPLES / "answers.json").read_text())
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def unpickle(name):
+    return pickle.loads((SAMPLES / f"{name}.pickle").read_bytes())
+
+
+def assert_as_recorded(found, recorded):
+    for stage, answers in recorded.items():
+        for name, expected in answers.items():
+            actual, where = found[stage][name], f"{name}, {stage}"
+            if np.asarray(expected).dtype.kind == "f":
+                np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-7, err_msg=where)
+            else:
+                assert repr(actual) == repr(expected), where
+
+
+def arguments(model):
+    """Black boxes have no equality, so a learner counts by its type and its own arguments."""
+    return {
+        name: type(value) if name.endswith("learner") else repr(value)
+        for name, value in model.get_params().items()
+    }
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_estimator_answers_and_resumes(name, tmp_path):
+    model = unpickle(name)
+    assert type(model) is type(CASES[name].model)
+    assert arguments(model) == arguments(CASES[name].model)
+    again = pickle.loads(pickle.dumps(model))
+    assert_as_recorded(observe(name, model, tmp_path), ANSWERS[name])
+    assert_as_recorded(observe(name, again, tmp_path), ANSWERS[name])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_keeps_its_way_of_reading_also_when_saved_again(name, tmp_path):
+    unpickle(name).save(tmp_path / "from_pickle")
+    lv.load(SAMPLES / f"{name}.lv").save(tmp_path / "from_file")
+    for path in (SAMPLES / f"{name}.lv", tmp_path / "from_pickle", tmp_path / "from_file"):
+        assert_as_recorded(observe(name, lv.load(path), tmp_path), ANSWERS[name])
+
+
+@pytest.mark.parametrize("name", INCREMENTS)
+def test_an_increment_merges_into_its_base(name, tmp_path):
+    merged = lv.merge([unpickle(f"{name}.increment")] * 2, unpickle(name))
+    assert_as_recorded(observe(name, merged, tmp_path), ANSWERS[f"{name}.increment"])
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if "box" in name and "unusual" not in name]
+)
+def test_a_black_box_trained_afresh_equals_its_sample(name, tmp_path):
+    assert_as_recorded(observe(name, train(name, tmp_path), tmp_path), ANSWERS[name])
+
+
+def test_learners_column_kinds_and_results_open():
+    found, expected = unpickle("values"), values()
+    for name in ("linear", "costing", "kinds", "text"):
+        assert found[name] == expected[name]
+    assert [(type(error), str(error)) for error in found["errors"]] == [
+        (lv.DataError, "row 3: no label"),
+        (lv.ModelFileError, "damaged"),
+    ]
+    result = found["evaluation"]
+    assert type(result) is lv.Evaluation
+    assert (result.rows, result.accuracy, result.classes.tolist()) == (2, 0.5, ["a", "b"])
+    assert result.confusion_matrix.tolist() == [[1, 0], [1, 0]]
+    assert result.per_class["recall"].to_pylist() == [1, 0]
+
+
+def test_the_samples_do_not_depend_on_the_versions_of_other_libraries():
+    strings = {
+        value.partition(".")[0]
+        for path in SAMPLES.glob("*.pickle")
+        for _, value, _ in pickletools.genops(path.read_bytes())
+        if isinstance(value, str)
+    }
+    assert "leveret" in strings
+    assert not strings & {"pandas", "pyarrow", "scipy", "sklearn"}
