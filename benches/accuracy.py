@@ -117,7 +117,7 @@ def fast_text(**settings: float) -> Contender:
 
 RECIPE = ("leveret, the recipe", leveret((4, 4), "squared", 0.2, "auto"))
 CONTENDERS: dict[str, dict[str, Contender]] = {
-    "topics": dict(
+    "WordNet topics": dict(
         [
             RECIPE,
             ("VW, `--ngram 2 -b 26`", vw("--ngram 2 -b 26")),
@@ -164,7 +164,7 @@ def contend(data: str, stem: str, name: str) -> tuple[float, float, float]:
 
 
 def stems(folder: Path, data: Path | None) -> dict[str, str]:
-    return {"topics": f"{folder}/topics.{{}}.parquet"} | (
+    return {"WordNet topics": f"{folder}/topics.{{}}.parquet"} | (
         {"banking77": f"{data}/banking77/{{}}.parquet"} if data else {}
     )
 

@@ -1,24 +1,33 @@
-"""The README's chart of how many times faster than VW each workload runs."""
+"""Draws the README's chart from the speed table in the docs: `python benches/chart.py`."""
 
 from pathlib import Path
 
-from command_line import Result
 from matplotlib.figure import Figure
 
+DOCS = Path(__file__).parent.parent / "docs"
 
-def draw(results: list[Result], path: Path) -> None:
-    shown = sorted(results, key=lambda result: result.ratio)
-    figure = Figure(figsize=(8, 0.32 * len(shown) + 0.9), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(
-        [r.name.replace("`", "") for r in shown], [r.ratio for r in shown], color="#2f6f8f"
-    )
-    labels = [
-        f"{r.ratio:.1f}   ({r.leveret.seconds:.2f} s against {r.vw.seconds:.2f} s)" for r in shown
+
+def _documented() -> list[tuple[float, str, str]]:
+    """Per workload: how many times faster it runs, its name, and the label of its bar."""
+    section = (DOCS / "benchmarks.md").read_text().split("<!-- speed -->\n")[1].split("<!--")[0]
+    rows = (line.replace("*", "").strip("| ").split(" | ") for line in section.splitlines()[2:])
+    return [
+        (float(ratio), name, f"{ratio}   ({ours} s against {theirs} s)")
+        for name, theirs, ours, ratio, *_ in rows
     ]
-    axes.bar_label(bars, labels, padding=4, fontsize=9)
+
+
+def draw() -> None:
+    ratios, names, labels = zip(*sorted(_documented()), strict=True)
+    figure = Figure(figsize=(9, 0.32 * len(names) + 0.9), layout="constrained")
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(names, ratios, color="#2f6f8f"), labels, padding=4, fontsize=9)
     axes.axvline(1, color="#c1502e", linewidth=1)
-    axes.set_xlim(0, 1.45 * shown[-1].ratio)
+    axes.set_xlim(0, 1.5 * ratios[-1])
     axes.set_xlabel("Times faster than Vowpal Wabbit (the red line), with the same flags")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+    figure.savefig(DOCS / "speed.png", dpi=110)
+
+
+if __name__ == "__main__":
+    draw()

@@ -1,131 +1,100 @@
 """leveret's command line beside VW's, with the same flags on the same files."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import LEVERET, VW, Run, command, median_run, table, warm_memory
+from measuring import LEVERET, VW, Program, Run, command, median_run, table
 
 RANKING = "-b 24 -q gc -q lc"
-TIMING = ("Workload", "VW, s", "leveret, s", "Times faster", "Target")
+LOGISTIC = "-b 24 --loss_function logistic"
 
 
 class Workload(NamedTuple):
     name: str
     data: str
     flags: str
-    target: int
     # Flags of an untimed first run, which leaves a model or a cache.
     preparation: str | None = None
-    # leveret is also timed with these flags added, against this target.
-    variant: tuple[str, int] | None = None
+    also_on_one_thread: bool = False
+
+    def variants(self) -> Iterator[tuple[str, str]]:
+        """The names and flags of leveret's timed runs."""
+        yield self.name, self.flags
+        if self.also_on_one_thread:
+            yield f"{self.name}, one thread", f"{self.flags} --threads 1"
 
 
 WORKLOADS = (
-    Workload("topics5", "topics5", "--oaa 45 -b 24", 15, variant=("--threads 1", 7)),
-    Workload("topics5, logistic", "topics5", "--oaa 45 -b 24 --loss_function logistic", 15),
-    Workload("parents", "parents", "--oaa 1000 -b 26", 10),
-    Workload("costs", "costs", "--csoaa 45 -b 24", 8),
-    Workload("fashion", "fashion", "--oaa 10 -b 18", 5),
-    Workload("ranking, m", "ranking", f"--csoaa_ldf m {RANKING}", 5),
-    Workload("ranking, mc", "ranking", f"--csoaa_ldf mc {RANKING}", 5),
-    Workload("ranking, pairs", "ranking", f"--wap_ldf m {RANKING}", 5),
-    Workload("nouns5", "nouns5", "-b 24 --loss_function logistic", 4),
-    Workload("nouns5, -q lg", "nouns5", "-b 24 --loss_function logistic -q lg", 4),
+    Workload("Text, 45 classes", "topics5", "--oaa 45 -b 24", also_on_one_thread=True),
+    Workload("Text, 45 classes, logistic loss", "topics5", f"--oaa 45 {LOGISTIC}"),
     Workload(
-        "load and predict topics5",
-        "topics5",
-        "-t -i {file} -p {file}.out",
-        8,
-        "--oaa 45 -b 24 -d {folder}/topics.train.vw -f {file}",
-    ),
-    Workload(
-        "topics5 from a cache",
+        "Text, 45 classes, from a cache",
         "topics5",
         "--oaa 45 -b 24 --cache_file {file}",
-        12,
         "--oaa 45 -b 24 -t -d {data} --cache_file {file}",
     ),
     Workload(
-        "fashion from a cache",
+        "Text, 45 classes, load and predict",
+        "topics5",
+        "-t -i {file} -p {file}.out",
+        "--oaa 45 -b 24 -d {folder}/topics.train.vw -f {file}",
+    ),
+    Workload("Text, 45 classes with costs", "costs", "--csoaa 45 -b 24"),
+    Workload("Text, 1,000 classes", "parents", "--oaa 1000 -b 26"),
+    Workload("Text, 2 classes", "nouns5", LOGISTIC),
+    Workload("Text, 2 classes, crossed words", "nouns5", f"{LOGISTIC} -q lg"),
+    Workload("Images, 10 classes", "fashion", "--oaa 10 -b 18"),
+    Workload(
+        "Images, 10 classes, from a cache",
         "fashion",
         "--oaa 10 -b 18 --cache_file {file}",
-        5,
         "--oaa 10 -b 18 -t -d {data} --cache_file {file}",
     ),
+    Workload("Ranking by regression", "ranking", f"--csoaa_ldf m {RANKING}"),
+    Workload("Ranking by classification", "ranking", f"--csoaa_ldf mc {RANKING}"),
+    Workload("Ranking by pairs", "ranking", f"--wap_ldf m {RANKING}"),
 )
 
 
-class Result(NamedTuple):
-    name: str
-    vw: Run
-    leveret: Run
-    target: int
+def prepare(workload: Workload, program: Program, folder: Path, file: Path) -> Callable[[str], Run]:
+    """Does the untimed run, and gives a function that runs flags on the workload's data."""
+    names = {"file": file, "folder": folder, "data": folder / f"{workload.data}.train.vw"}
 
-    @property
-    def ratio(self) -> float:
-        return self.vw.seconds / self.leveret.seconds
+    def run(flags: str) -> Run:
+        return command(program, [word.format(**names) for word in flags.split()])
 
-    def timing(self) -> list[object]:
-        """The cells under `TIMING`."""
-        target = f"{self.target}" + ("" if self.ratio >= self.target else ", missed")
-        seconds = (f"{run.seconds:.2f}" for run in (self.vw, self.leveret))
-        return [self.name, *seconds, f"**{self.ratio:.1f}**", target]
+    if workload.preparation:
+        run(workload.preparation)
+    return lambda flags: run(f"{flags} -d {{data}}")
 
 
-def measure(workload: Workload, folder: Path, repeats: int, warm: bool = False) -> Iterator[Result]:
-    data = folder / f"{workload.data}.train.vw"
+def _measure(workload: Workload, folder: Path, repeats: int) -> Iterator[list[str]]:
+    variants = dict(workload.variants())
     with tempfile.TemporaryDirectory() as scratch:
-
-        def run(program: str, flags: str) -> Run:
-            names = {"file": Path(scratch, program), "folder": folder, "data": data}
-            if warm:
-                warm_memory()
-            return command(program, [word.format(**names) for word in flags.split()])
-
-        for program in (VW, LEVERET) if workload.preparation else ():
-            run(program, workload.preparation or "")
-        entries = [
-            (VW, ""),
-            (LEVERET, ""),
-            *([(LEVERET, workload.variant[0])] if workload.variant else []),
-        ]
+        run_vw = prepare(workload, VW, folder, Path(scratch, "vw"))
+        run_ours = prepare(workload, LEVERET, folder, Path(scratch, "leveret"))
         rounds = [
-            [run(who, f"{workload.flags} {more} -d {{data}}") for who, more in entries]
-            for _ in range(repeats)
+            [run_vw(workload.flags), *map(run_ours, variants.values())] for _ in range(repeats)
         ]
-    vw, ours, *variant = map(median_run, zip(*rounds, strict=True))
-    yield Result(workload.name, vw, ours, workload.target)
-    if workload.variant:
-        yield Result(
-            f"{workload.name}, `{workload.variant[0]}`", vw, variant[0], workload.variant[1]
-        )
+    vw, *runs = map(median_run, zip(*rounds, strict=True))
+    for name, ours in zip(variants, runs, strict=True):
+        yield [
+            name,
+            *(f"{run.seconds:.2f}" for run in (vw, ours)),
+            f"**{vw.seconds / ours.seconds:.1f}**",
+            *(f"{run.megabytes:.0f}" for run in (vw, ours)),
+            *(f"{run.loss:.4f}" for run in (vw, ours)),
+        ]
 
 
-def beside_vw(folder: Path, repeats: int, results: list[Result]) -> str:
-    """The main table. `results` gets its figures, for the chart."""
-
-    def rows() -> Iterator[list[object]]:
-        for workload in WORKLOADS:
-            for result in measure(workload, folder, repeats):
-                results.append(result)
-                vw, ours = result.vw, result.leveret
-                yield [
-                    *result.timing(),
-                    f"{vw.megabytes:.0f}",
-                    f"{ours.megabytes:.0f}",
-                    f"{vw.loss:.4f}",
-                    f"{ours.loss:.4f}",
-                ]
-
-    return table([*TIMING, "VW, MB", "leveret, MB", "VW's loss", "leveret's loss"], rows())
-
-
-def with_warm_memory(folder: Path, repeats: int) -> str:
-    """The same times without what a virtual machine's host charges for fresh pages."""
-    results = (each for work in WORKLOADS for each in measure(work, folder, repeats, warm=True))
-    return table(TIMING, map(Result.timing, results))
+def beside_vw(folder: Path, repeats: int) -> str:
+    timing = ["Workload", "VW, s", "leveret, s", "Times faster"]
+    return table(
+        [*timing, "VW, MB", "leveret, MB", "VW's loss", "leveret's loss"],
+        (row for workload in WORKLOADS for row in _measure(workload, folder, repeats)),
+    )
 
 
 def own_reductions(folder: Path, repeats: int) -> str:
@@ -133,7 +102,7 @@ def own_reductions(folder: Path, repeats: int) -> str:
     topics, costs = (["-b", 24, "-d", folder / f"{name}.train.vw"] for name in ("topics5", "costs"))
     pairs = (
         (
-            "`--woaa 45` on topics5",
+            "Text, 45 classes, `--woaa 45`",
             ["--woaa", 45, *topics],
             "leveret's `--oaa 45`",
             LEVERET,
@@ -141,7 +110,7 @@ def own_reductions(folder: Path, repeats: int) -> str:
             "topics",
         ),
         (
-            "`--wap 45` on costs",
+            "Text, 45 classes with costs, `--wap 45`",
             ["--wap", 45, *costs],
             "VW's `--csoaa 45`",
             VW,
@@ -150,7 +119,7 @@ def own_reductions(folder: Path, repeats: int) -> str:
         ),
     )
 
-    def test_loss(program: str, flags: list[object], data: str) -> str:
+    def test_loss(program: Program, flags: list[object], data: str) -> str:
         with tempfile.TemporaryDirectory() as scratch:
             model = Path(scratch, "model")
             command(program, [*flags[:-1], folder / f"{data}.train.vw", "-f", model])

@@ -1,19 +1,20 @@
 """Timing in turns, running in a fresh process, and Markdown tables."""
 
 import json
-import mmap
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 # Run in a fresh process. The clock starts once the interpreter is up and the program imported.
 _COMMAND = """
 import importlib, json, sys, time
-main = importlib.import_module(sys.argv.pop(1)).main
+module, function = sys.argv.pop(1).split(":")
+main = getattr(importlib.import_module(module), function)
 started = time.perf_counter()
 status = main()
 seconds = time.perf_counter() - started
@@ -21,7 +22,24 @@ peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM
 print(json.dumps([seconds, int(peak.split()[1]) * 1024 / 1e6]))
 sys.exit(status)
 """
-LEVERET, VW = "leveret._cli", "vowpalwabbit.__main__"
+_ENTRY_POINT = """
+from importlib.metadata import entry_points
+print(entry_points(group="console_scripts")["leveret"].value)
+"""
+
+
+class Program(NamedTuple):
+    python: str
+    entry_point: str
+
+
+@cache
+def leveret_in(python: str) -> Program:
+    """The `leveret` command of an interpreter's environment."""
+    return Program(python, subprocess.check_output([python, "-c", _ENTRY_POINT], text=True).strip())
+
+
+LEVERET, VW = leveret_in(sys.executable), Program(sys.executable, "vowpalwabbit.__main__:main")
 
 
 class Run(NamedTuple):
@@ -30,22 +48,15 @@ class Run(NamedTuple):
     loss: float
 
 
-def command(program: str, arguments: Sequence[object]) -> Run:
+def command(program: Program, arguments: Sequence[object]) -> Run:
     """Run leveret's or VW's command line once."""
-    line = [sys.executable, "-c", _COMMAND, program, *map(str, arguments)]
+    line = [program.python, "-c", _COMMAND, program.entry_point, *map(str, arguments)]
     done = subprocess.run(line, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     losses = [line for line in done.stderr.splitlines() if line.startswith("average loss = ")]
     if done.returncode or not losses:
         raise RuntimeError(f"{program} {arguments} failed:\n{done.stderr}")
     seconds, megabytes = json.loads(done.stdout.splitlines()[-1])
     return Run(seconds, megabytes, float(losses[0].split()[3]))
-
-
-def warm_memory(size: int = 1 << 30) -> None:
-    """Use memory and free it, so that the next process gets pages that the host still backs."""
-    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as pages:
-        pages.madvise(mmap.MADV_HUGEPAGE)
-        pages[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def median_run(runs: Iterable[Run]) -> Run:
@@ -69,10 +80,12 @@ def memory_megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def in_fresh_process(module: str, function: str, *arguments: object) -> Any:
+def in_fresh_process(
+    module: str, function: str, *arguments: object, python: str = sys.executable
+) -> Any:
     """What a function of a benchmark module returns in a process of its own."""
     code = f"import json, {module}; print(json.dumps({module}.{function}(*{arguments!r})))"
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
+    printed = subprocess.check_output([python, "-c", code], cwd=Path(__file__).parent)
     return json.loads(printed.splitlines()[-1])
 
 

@@ -4,11 +4,15 @@ Run nothing else on the machine meanwhile. Memory is read from Linux's /proc.
 """
 
 import argparse
+import os
 import re
+import runpy
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
+import against
 import chart
 import command_line
 import merging
@@ -16,7 +20,15 @@ import scaling
 import tables
 import workloads
 
-DOCS = Path(__file__).parent.parent / "docs"
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+
+
+def leave_the_network() -> None:
+    """Starts again where only loopback exists, as the tests do, since numpy's threads are up."""
+    wrapper = str(ROOT / "tests/loopback.py")
+    if runpy.run_path(wrapper)["is_exposed"]():
+        os.execv(sys.executable, [sys.executable, wrapper, sys.executable, *sys.orig_argv[1:]])
 
 
 def publish(section: str, content: str) -> None:
@@ -33,20 +45,21 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder with banking77/{train,test}.parquet")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--sections", nargs="+", help="only these")
+    parser.add_argument(
+        "--against", metavar="PYTHON", help="only compare with this interpreter's leveret"
+    )
     arguments = parser.parse_args()
     folder, repeats = arguments.workloads.resolve(), arguments.repeats
     data = arguments.data and arguments.data.resolve()
     workloads.ensure(folder)
-
-    def speed() -> str:
-        results: list[command_line.Result] = []
-        content = command_line.beside_vw(folder, repeats, results)
-        chart.draw(results, DOCS / "speed.png")
-        return content
+    leave_the_network()
+    if arguments.against:
+        # Not resolved: an environment's interpreter is a link that must not be followed.
+        against.compare(os.path.abspath(arguments.against), folder, repeats)
+        return
 
     sections: dict[str, Callable[[], str]] = {
-        "speed": speed,
-        "warm": lambda: command_line.with_warm_memory(folder, repeats),
+        "speed": lambda: command_line.beside_vw(folder, repeats),
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "merging": lambda: merging.rounds(folder),
@@ -57,6 +70,8 @@ def main() -> None:
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())
+        if section == "speed":
+            chart.draw()
 
 
 if __name__ == "__main__":

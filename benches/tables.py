@@ -1,7 +1,7 @@
 """The Python estimators on tables and arrays, beside VW and scikit-learn."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,63 @@ from measuring import VW, command, in_fresh_process, in_turns, memory_megabytes,
 
 import leveret as lv
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
+
+SINGLE_ROWS = 5000
+WHOLE = "Text, 45 classes, from an Arrow table"
+STREAMED, CALLED = (f"Batches of 1,024 rows, {how}" for how in ("as one stream", "a call each"))
+IMAGES = "Images, 10 classes, from a float32 array"
 
 
-def _verdict(target: str, met: bool) -> str:
-    return target if met else f"{target}, missed"
+def _faster(what: str, theirs: float, ours: float) -> Row:
+    return what, f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)"
 
 
-def _faster(what: str, theirs: float, ours: float, target: int) -> Row:
-    figure = f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)"
-    return what, figure, _verdict(str(target), theirs / ours >= target)
+def _topics(folder: Path) -> Any:
+    return pq.read_table(folder / "topics.train.parquet").combine_chunks()
+
+
+_new = partial(lv.OneAgainstAll, classes=range(1, 46))
+
+
+def _training(topics: Any) -> dict[str, Callable[[], object]]:
+    batches = topics.to_batches(1024)
+
+    def call_by_call() -> None:
+        model = _new()
+        for batch in batches:
+            model.partial_fit(batch, "label")
+
+    return {
+        WHOLE: lambda: _new().partial_fit(topics, "label"),
+        STREAMED: lambda: _new().partial_fit(iter(batches), "label"),
+        CALLED: call_by_call,
+    }
+
+
+def _single_rows(model: Any, topics: Any) -> dict[str, Callable[[], object]]:
+    rows = topics.select(["lemmas", "gloss"]).slice(0, SINGLE_ROWS).to_batches(1)
+    records = [row.to_pylist()[0] for row in rows]
+    return {
+        "Predicting one row from a dict": lambda: [model.predict(record) for record in records],
+        "Predicting one row from an Arrow batch": lambda: [model.predict(row) for row in rows],
+    }
+
+
+def own_seconds(folder: str) -> dict[str, float]:
+    """leveret's side of the timed measures and a few more, to compare two installations."""
+    topics, (pixels, labels) = _topics(Path(folder)), _images(Path(folder))
+    model = _new().partial_fit(topics, "label")
+    single = _single_rows(model, topics)
+    work = {
+        **_training(topics),
+        "The table with `fit` and all defaults": lambda: lv.OneAgainstAll().fit(topics, "label"),
+        "Predicting the table": lambda: model.predict(topics),
+        "Evaluating the table": lambda: model.evaluate(topics, "label"),
+        **{f"{name}, {SINGLE_ROWS:,} times": call for name, call in single.items()},
+        IMAGES: lambda: lv.OneAgainstAll().partial_fit(pixels, labels),
+    }
+    return dict(zip(work, in_turns(3, *work.values()), strict=True))
 
 
 def _one_pass(folder: Path, repeats: int) -> Iterator[Row]:
@@ -29,12 +76,10 @@ def _one_pass(folder: Path, repeats: int) -> Iterator[Row]:
     from sklearn.linear_model import SGDClassifier
     from vowpalwabbit import Workspace
 
-    topics = pq.read_table(folder / "topics.train.parquet").combine_chunks()
-    batches = topics.to_batches(1024)
+    topics = _topics(folder)
     lines = (folder / "topics.train.vw").read_text().splitlines()
     texts = [f"{row['lemmas']} {row['gloss']}" for row in topics.to_pylist()]
     labels = topics["label"].to_numpy()
-    new = partial(lv.OneAgainstAll, classes=range(1, 46))
 
     def vw_loop() -> Any:
         workspace = Workspace("--oaa 45 -b 24 --quiet")
@@ -46,43 +91,23 @@ def _one_pass(folder: Path, repeats: int) -> Iterator[Row]:
         hashed = HashingVectorizer(n_features=2**18).transform(texts)
         SGDClassifier(n_jobs=-1).partial_fit(hashed, labels, classes=np.arange(1, 46))
 
-    def call_by_call() -> None:
-        model = new()
-        for batch in batches:
-            model.partial_fit(batch, "label")
-
+    own = _training(topics)
     whole, vw, sklearn, streamed, called = in_turns(
-        repeats,
-        lambda: new().partial_fit(topics, "label"),
-        vw_loop,
-        scikit_learn,
-        lambda: new().partial_fit(iter(batches), "label"),
-        call_by_call,
+        repeats, own[WHOLE], vw_loop, scikit_learn, own[STREAMED], own[CALLED]
     )
-    yield _faster("topics from an Arrow table, beside VW's Python loop", vw, whole, 12)
-    yield _faster("The same, beside HashingVectorizer and SGDClassifier", sklearn, whole, 15)
-    for how, seconds in (("as one stream", streamed), ("a call each", called)):
-        share = whole / seconds
-        yield (
-            f"Batches of 1,024 rows, {how}",
-            f"{share:.0%} of the whole table's throughput",
-            _verdict("60%", share >= 0.6),
-        )
+    yield _faster(f"{WHOLE}, beside VW's Python loop", vw, whole)
+    yield _faster("The same, beside HashingVectorizer and SGDClassifier", sklearn, whole)
+    for name, seconds in ((STREAMED, streamed), (CALLED, called)):
+        yield name, f"{whole / seconds:.0%} of the whole table's throughput"
 
-    model, workspace, count = new().partial_fit(topics, "label"), vw_loop(), 5000
-    rows = topics.select(["lemmas", "gloss"]).slice(0, count).to_batches(1)
-    records = [row.to_pylist()[0] for row in rows]
-    unlabelled = [line[line.index("|") :] for line in lines[:count]]
-    theirs, *ours = in_turns(
-        repeats,
-        lambda: [workspace.predict(line) for line in unlabelled],
-        lambda: [model.predict(record) for record in records],
-        lambda: [model.predict(row) for row in rows],
+    single, workspace = _single_rows(own[WHOLE](), topics), vw_loop()
+    unlabelled = [line[line.index("|") :] for line in lines[:SINGLE_ROWS]]
+    times = in_turns(
+        repeats, lambda: [workspace.predict(line) for line in unlabelled], *single.values()
     )
-    for form, seconds in zip(("a dict", "an Arrow batch"), ours, strict=True):
-        figure = f"{1e6 * seconds / count:.1f} µs against {1e6 * theirs / count:.1f} µs"
-        what = f"Predicting one row from {form}, beside VW's Python `predict`"
-        yield what, figure, _verdict("less", seconds < theirs)
+    theirs, *ours = (f"{1e6 * seconds / SINGLE_ROWS:.1f} µs" for seconds in times)
+    for name, figure in zip(single, ours, strict=True):
+        yield f"{name}, beside VW's Python `predict`", f"{figure} against {theirs}"
 
 
 def _images(folder: Path) -> tuple[Any, Any]:
@@ -110,20 +135,11 @@ def _dense(folder: Path, repeats: int) -> Iterator[Row]:
             lambda: lv.OneAgainstAll().partial_fit(pixels, labels),
             lambda: theirs.append(command(VW, flags).seconds),
         )
-        yield _faster(
-            "fashion from a float32 array, beside VW from its cache",
-            float(np.median(theirs)),
-            ours,
-            5,
-        )
+        yield _faster(f"{IMAGES}, beside VW from its cache", float(np.median(theirs)), ours)
         np.save(f"{scratch}/pixels.npy", pixels)
         np.save(f"{scratch}/labels.npy", labels)
         extra, size = in_fresh_process("tables", "extra_memory", scratch), pixels.nbytes / 1e6
-    yield (
-        "Its extra memory",
-        f"{extra:.0f} MB for an array of {size:.0f} MB",
-        _verdict("a quarter", extra < size / 4),
-    )
+    yield "Its extra memory", f"{extra:.0f} MB for an array of {size:.0f} MB"
 
 
 def stream_peak(path: str, copies: int) -> float:
@@ -138,11 +154,7 @@ def _stream(folder: Path) -> Row:
         for copies in (10, 100)
     )
     figure = f"{long:.0f} MB against {short:.0f} MB"
-    return (
-        "Peak memory for a stream of 10 million rows, beside 1 million",
-        figure,
-        _verdict("within 10%", long <= 1.1 * short),
-    )
+    return "Peak memory for a stream of 10 million rows, beside 1 million", figure
 
 
 def calibration_error(probabilities: Any, right: Any, bins: int = 15) -> float:
@@ -152,20 +164,12 @@ def calibration_error(probabilities: Any, right: Any, bins: int = 15) -> float:
     return float(np.abs(np.bincount(which, confidence - right)).sum() / len(right))
 
 
-def _defaults(name: str, train: Path, test: Path, target: float) -> Iterator[Row]:
+def _defaults(name: str, train: Path, test: Path) -> Iterator[Row]:
     model, held = lv.OneAgainstAll().fit(pq.read_table(train), "label"), pq.read_table(test)
     right = model.predict(held) == held["label"].to_numpy()
-    yield (
-        f"Test accuracy on {name}, all defaults",
-        f"{right.mean():.4f}",
-        _verdict(str(target), right.mean() >= target),
-    )
+    yield f"Test accuracy on {name}, all defaults", f"{right.mean():.4f}"
     error = calibration_error(model.predict_proba(held), right)
-    yield (
-        "Its calibration error (15 bins)",
-        f"{error:.3f}",
-        _verdict("0.07", error <= 0.07) if name == "topics" else "",
-    )
+    yield "Its calibration error (15 bins)", f"{error:.3f}"
 
 
 def estimators(folder: Path, data: Path | None, repeats: int) -> str:
@@ -174,14 +178,11 @@ def estimators(folder: Path, data: Path | None, repeats: int) -> str:
         yield from _dense(folder, repeats)
         yield _stream(folder)
         yield from _defaults(
-            "topics", folder / "topics.train.parquet", folder / "topics.test.parquet", 0.742
+            "WordNet topics", folder / "topics.train.parquet", folder / "topics.test.parquet"
         )
         if data:
             yield from _defaults(
-                "banking77",
-                data / "banking77/train.parquet",
-                data / "banking77/test.parquet",
-                0.885,
+                "banking77", data / "banking77/train.parquet", data / "banking77/test.parquet"
             )
 
-    return table(["Measure", "Result", "Target"], rows())
+    return table(["Measure", "Result"], rows())
