@@ -1,55 +1,45 @@
-"""The Rust core. Options, settings and summaries cross as JSON text."""
+"""The Rust core."""
 
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, final, type_check_only
+from typing import Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._inputs import TableInput, TextInput
+from leveret._types import (
+    Classes,
+    Feature,
+    Input,
+    Layout,
+    Options,
+    Prediction,
+    Reduction,
+    Scanned,
+    Settings,
+    Shape,
+    Status,
+    Summary,
+    Survey,
+    VwOutput,
+    VwSummary,
+)
 
-__all__ = ["MAX_CLASSES", "SIMD", "DataError", "Model", "ModelFileError", "__version__"]
+__all__ = ["MAX_CLASSES", "MAX_THREADS", "SIMD", "Model", "__version__", "shape"]
 
 __version__: str
 MAX_CLASSES: int
+MAX_THREADS: int
 SIMD: str
 
-class DataError(ValueError): ...
-class ModelFileError(ValueError): ...
-
 _Path: TypeAlias = str | PathLike[str]
-_Input: TypeAlias = TextInput | TableInput
 _Progress: TypeAlias = Callable[[int], object] | None
-# The number of classes, and whether their numbering may still turn out to start at 0.
-_Stamp: TypeAlias = tuple[int, bool]
-# Flat results. Classes are in sorted order and higher scores are better. "members" has a score
-# per class and Costing member; "choices" has the number of the best class.
-_Want: TypeAlias = Literal["scores", "members", "probabilities", "choices"]
-# "evaluation" is "members" and "probabilities" together.
-_Scan: TypeAlias = Literal["labels", "evaluation", "entries", "entries with names"]
 
-@type_check_only
-class Piece(TypedDict):
-    """Some examples. Example i has the labels from label_starts[i] to label_starts[i + 1]."""
-
-    values: NDArray[Any]  # the results asked for, or the values of the entries
-    probabilities: NDArray[np.float64]  # only with "evaluation", for reductions that have them
-    places: NDArray[np.uint64]  # row or line numbers
-    weights: NDArray[np.float32]
-    label_starts: NDArray[np.int64]
-    classes: NDArray[np.int64]  # per label: the class, or its number in texts
-    targets: NDArray[np.float32]  # per label: the number or cost, else NaN
-    boolean: bool
-    texts: list[str] | None
-    faults: list[tuple[int, str]]  # bad examples, which have no label, and their messages
-    entry_starts: NotRequired[NDArray[np.int64]]
-    slots: NotRequired[NDArray[np.uint32]]
-    names: NotRequired[list[str]]
+def shape(reduction: Reduction) -> Shape: ...
 
 @final
 class Model:
-    def __new__(cls, options: str, classes: str) -> Self: ...
+    def __new__(cls, options: Options, classes: Classes) -> Self: ...
     @staticmethod
     def load(path: _Path) -> Model: ...
     @staticmethod
@@ -60,31 +50,46 @@ class Model:
     def save(self, path: _Path) -> None: ...
     def to_bytes(self) -> bytes: ...
     def save_readable(self, path: _Path, flags: str, names: bool, state: bool) -> None: ...
-    def describe(self) -> str: ...
-    def figures(self) -> tuple[int, int, float, float, int, _Stamp]:
-        """Rows learned and skipped, their summed loss and weight, slots in use, and the stamp."""
-    def bounds(self) -> tuple[float, float]: ...
-    def set_target_unit(self, unit: float) -> None: ...
-    def set_options(self, options: str) -> None: ...
+    def options(self) -> Options: ...
+    def classes(self) -> Classes: ...
+    def layout(self) -> Layout | None: ...
+    def metadata(self) -> str: ...
+    def status(self) -> Status: ...
+    def set_options(self, options: Options) -> None:
+        """Raises ValueError for a change that the stored weights rule out."""
     def set_metadata(self, metadata: str) -> None: ...
+    def set_target_unit(self, unit: float) -> None: ...
     def keep_only_weights(self) -> None: ...
-    def run(self, data: _Input, settings: str, learn: bool, progress: _Progress) -> str: ...
-    def survey(self, data: _Input, threads: int | None) -> str: ...
-    def predict(
-        self, data: _Input, want: _Want, threads: int | None, progress: _Progress
-    ) -> tuple[NDArray[Any], NDArray[np.uint32] | None, _Stamp]:
-        """The results, the sizes of the groups of candidates, and the stamp that they go with."""
+    def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...
+    def run_vw(
+        self, data: Input, settings: Settings, output: VwOutput, learn: bool
+    ) -> VwSummary: ...
+    def survey(self, data: Input, threads: int | None) -> Survey: ...
+    def choices(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:
+        """The number of each row's best class."""
+    def scores(self, data: Input, threads: int | None, progress: _Progress) -> Prediction: ...
+    def member_scores(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:
+        """A score per class and Costing member."""
+    def probabilities(
+        self, data: Input, threads: int | None, progress: _Progress
+    ) -> Prediction: ...
     def scan(
         self,
-        data: _Input,
-        want: _Scan,
+        data: Input,
         threads: int | None,
-        receive: Callable[[Piece], object],
-    ) -> str:
-        """Call `receive` in order, on any thread. Gives a table's completed layout."""
-    def known_share(self, data: _Input) -> float:
+        receive: Callable[[Scanned], object],
+        *,
+        scores: bool = False,
+        features: bool = False,
+        names: bool = False,
+        admit: bool = False,
+    ) -> Layout | None:
+        """Call `receive` in order, on any thread. Gives a table's completed layout.
+
+        With `admit`, labels are checked and weighted as training would from the model's present
+        classes on, skipping bad ones. The model itself never changes.
+        """
+    def known_share(self, data: Input) -> float:
         """The share of the first rows' features that have been learned; NaN without any."""
     def slot_weights(self, output: int, slots: list[int]) -> NDArray[np.float32]: ...
-    def top_features(
-        self, output: int, sign: float, count: int
-    ) -> list[tuple[list[str], float]]: ...
+    def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...

@@ -1,11 +1,20 @@
 """Learners: what solves the binary or regression problems that a reduction hands down."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Protocol, TypeAlias, get_args
 
 from leveret._core import MAX_CLASSES
-from leveret._defaults import mode_defaults
-from leveret._parameters import Parameters, finite, one_of, switch, whole
+from leveret._spec.defaults import mode_defaults
+from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
+from leveret._spec.planning import Request
+from leveret._types import Loss, Options, Rule
+
+
+class BlackBox(Protocol):
+    """Any other learner, such as one of scikit-learn's."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+    def predict(self, X: Any, /) -> object: ...
 
 
 @dataclass(repr=False)
@@ -29,7 +38,8 @@ class Linear(Parameters):
     OneAgainstAll(learner=Linear(loss='logistic', l2=1e-06))
     """
 
-    loss: Literal["squared", "logistic", "hinge", "quantile"] = "squared"
+    __module__ = "leveret"
+    loss: Loss = "squared"
     learning_rate: float | None = None
     l1: float = 0.0
     l2: float = 0.0
@@ -61,16 +71,20 @@ class Costing(Parameters):
     array([1])
     """
 
-    learner: Any = None
+    __module__ = "leveret"
+    _default_learner = Linear
+    learner: Linear | BlackBox | None = None
     n_estimators: int = 10
     _: KW_ONLY
     max_weight: float | None = None
 
 
-def unwrap(learner: Any) -> tuple[Any, Costing | None]:
+Learner: TypeAlias = Linear | Costing | BlackBox
+
+
+def unwrap(learner: Learner | None) -> tuple[Linear | BlackBox, Costing | None]:
     """The innermost learner, and the Costing around it if any."""
-    costing = learner if isinstance(learner, Costing) else None
-    inner = learner.learner if costing else learner
+    inner, costing = (learner.learner, learner) if isinstance(learner, Costing) else (learner, None)
     if inner is None or isinstance(inner, Linear):
         return inner or Linear(), costing
     if isinstance(inner, type) or not (hasattr(inner, "fit") and hasattr(inner, "predict")):
@@ -81,24 +95,32 @@ def unwrap(learner: Any) -> tuple[Any, Costing | None]:
     return inner, costing
 
 
-def is_built_in(learner: Any) -> bool:
+def is_built_in(learner: Learner | None) -> bool:
     """Whether the whole stack runs in the core."""
     return learner is None or isinstance(unwrap(learner)[0], Linear)
 
 
-def members_of(costing: Costing | None) -> int:
-    return whole("n_estimators", costing.n_estimators, 1, MAX_CLASSES) if costing else 1
+def request_for(learner: Learner | None, options: Options) -> Request:
+    """A request for a model with these options over this learner."""
+    inner, costing = unwrap(learner)
+    if isinstance(inner, Linear):
+        request = Request(options | {"rule": _rule_of(inner)})
+    else:
+        request = Request(options | {"rule": _rule_of(Linear())}, black_box=inner)
+    if costing is None:
+        return request
+    return request._replace(
+        members=whole("n_estimators", costing.n_estimators, 1, MAX_CLASSES),
+        max_weight=None if costing.max_weight is None else finite("max_weight", costing.max_weight),
+    )
 
 
-def rule_of(linear: Linear) -> dict[str, Any]:
-    """The update rule as the core takes it."""
-    switches = {
-        name: switch(name, getattr(linear, name))
-        for name in ("adaptive", "normalized", "invariant")
-    }
-    rule = mode_defaults(adaptive=switches["adaptive"], normalized=switches["normalized"])
+def _rule_of(linear: Linear) -> Rule:
+    rule: Rule = {"loss": one_of("loss", linear.loss, get_args(Loss))}
+    for flag in ("adaptive", "normalized", "invariant"):
+        rule[flag] = switch(flag, getattr(linear, flag))
+    rule |= mode_defaults(adaptive=rule["adaptive"], normalized=rule["normalized"])
     for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
         if getattr(linear, name) is not None or name not in rule:
             rule[name] = finite(name, getattr(linear, name))
-    loss = one_of("loss", linear.loss, ("squared", "logistic", "hinge", "quantile"))
-    return {"loss": loss, **switches, **rule}
+    return rule

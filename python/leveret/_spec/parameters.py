@@ -2,23 +2,27 @@
 
 import inspect
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from importlib import import_module
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+Choice = TypeVar("Choice", bound=str)
+Raised = TypeVar("Raised", bound=Exception)
 
 
 @cache
-def _defaults_of(owner: Any) -> dict[str, Any]:
+def _defaults_of(owner: Any) -> dict[str, object]:
     return {name: p.default for name, p in inspect.signature(owner).parameters.items()}
 
 
 class Parameters:
     """An object whose constructor stores each argument under its own name."""
 
-    def _defaults(self) -> dict[str, Any]:
-        owner: Any = type(self)
-        return _defaults_of(owner)
+    _default_learner: ClassVar[type["Parameters"]]
+
+    def _defaults(self) -> dict[str, object]:
+        return _defaults_of(cast(type, type(self)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
@@ -28,7 +32,7 @@ class Parameters:
             params.update({f"learner__{k}": v for k, v in learner.get_params().items()})
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change arguments, or the learner's as `learner__name`."""
         known, nested = self._defaults(), {}
         for name, value in params.items():
@@ -42,7 +46,7 @@ class Parameters:
                 )
         if nested:
             if vars(self)["learner"] is None:
-                vars(self)["learner"] = import_module("leveret").Linear()
+                vars(self)["learner"] = self._default_learner()
             vars(self)["learner"].set_params(**nested)
         return self
 
@@ -53,22 +57,22 @@ class Parameters:
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
-def sklearn_class(name: str, fallback: type[Any]) -> type[Any]:
+def sklearn_class(name: str, fallback: type[Raised]) -> type[Raised]:
     """An exception or warning of scikit-learn, whose tools expect their own."""
     try:
-        found: type[Any] = getattr(import_module("sklearn.exceptions"), name)
+        found: type[Raised] = getattr(import_module("sklearn.exceptions"), name)
     except ImportError:
         return fallback
     return found
 
 
-def one_of(name: str, value: object, choices: Collection[str]) -> str:
+def one_of(name: str, value: Choice, choices: Collection[str]) -> Choice:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} is {value!r}; expected one of {', '.join(map(repr, choices))}")
     return value
 
 
-def whole(name: str, value: Any, least: int, most: int) -> int:
+def whole(name: str, value: object, least: int, most: int) -> int:
     if (
         isinstance(value, bool)
         or not isinstance(value, numbers.Integral)
@@ -78,22 +82,29 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
-def finite(name: str, value: Any) -> float:
+def finite(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real) or not abs(float(value)) <= 3.4e38:
         raise ValueError(f"{name} is {value!r}; expected a finite number")
     return float(value)
 
 
-def scale(name: str, value: Any) -> float | None:
+def scale(name: str, value: object) -> float | None:
     """A number above zero, or `None` for "auto"."""
     if isinstance(value, str) and value == "auto":
         return None
-    if finite(name, value) <= 0:
+    if (number := finite(name, value)) <= 0:
         raise ValueError(f"{name} is {value!r}; expected 'auto' or a number above 0")
-    return float(value)
+    return number
 
 
-def switch(name: str, value: Any) -> bool:
+def switch(name: str, value: object) -> bool:
     if value not in (True, False):
         raise ValueError(f"{name} is {value!r}; expected True or False")
     return bool(value)
+
+
+def name_list(what: str, names: object) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
+    if not all(isinstance(name, str) for name in listed):
+        raise ValueError(f"{what} is {names!r}; expected a list or tuple of column names")
+    return cast(list[str], listed)

@@ -1,0 +1,1 @@
+"""What to build and how a run went, for every front end. Nothing here imports numpy."""

@@ -1,0 +1,140 @@
+"""Which columns become features, and how."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, cast
+
+from leveret._errors import DataError
+from leveret._spec.parameters import name_list, whole
+from leveret._types import Column, Encoding, Layout
+
+_LONGEST_GRAM = 10
+
+
+@dataclass(frozen=True)
+class Text:
+    """Running text: a feature per word, a word being a run of letters, digits and underscores.
+
+    Args:
+        ngrams: Also use sequences of up to this many words. 0 leaves words out altogether.
+        char_ngrams: Also use sequences of characters within each word: a length, or the
+            shortest and longest. They help with typos and inflections.
+        lowercase: Ignore case.
+
+    >>> Text(ngrams=2, char_ngrams=(3, 5))
+    Text(ngrams=2, char_ngrams=(3, 5), lowercase=True)
+    """
+
+    __module__ = "leveret"
+    ngrams: int = 1
+    char_ngrams: int | tuple[int, int] | None = None
+    lowercase: bool = True
+
+    def __post_init__(self) -> None:
+        _encoding_of_text(self)
+
+
+@dataclass(frozen=True)
+class Category:
+    """A feature for the cell's whole value, or for each item of a list.
+
+    Use it for codes, and for numbers that are not amounts.
+
+    >>> {"zip": Category()}
+    {'zip': Category()}
+    """
+
+    __module__ = "leveret"
+
+
+@dataclass(frozen=True)
+class Number:
+    """One feature with the cell's value. It needs no scaling.
+
+    >>> {"amount": Number()}
+    {'amount': Number()}
+    """
+
+    __module__ = "leveret"
+
+
+@dataclass(frozen=True)
+class Vector:
+    """A feature per position of a list of numbers, or per key of a map to numbers.
+
+    >>> {"embedding": Vector()}
+    {'embedding': Vector()}
+    """
+
+    __module__ = "leveret"
+
+
+ColumnSpec: TypeAlias = Text | Category | Number | Vector
+Features: TypeAlias = Mapping[str, ColumnSpec | None] | Sequence[str] | None
+Interactions: TypeAlias = Sequence[Sequence[str]] | None
+
+
+def _encoding_of_text(text: Text) -> Encoding:
+    lengths = None
+    if text.char_ngrams not in (None, 0):
+        given = text.char_ngrams
+        pair = given if isinstance(given, tuple | list) else (given, given)
+        lengths = [whole("char_ngrams", length, 1, _LONGEST_GRAM) for length in pair]
+        if len(lengths) != 2 or lengths[0] > lengths[1]:
+            raise ValueError(f"char_ngrams is {given!r}; expected a length or (shortest, longest)")
+    ngrams = whole("ngrams", text.ngrams, 0 if lengths else 1, _LONGEST_GRAM)
+    return {
+        "kind": "text",
+        "ngrams": ngrams,
+        "char_ngrams": lengths,
+        "lowercase": bool(text.lowercase),
+    }
+
+
+def _encoding_of(name: str, spec: object) -> Encoding | None:
+    """A column's spec as the core takes it; `None` leaves it to be inferred."""
+    if isinstance(spec, Text):
+        return _encoding_of_text(spec)
+    if isinstance(spec, ColumnSpec):
+        return cast(Encoding, {"kind": type(spec).__name__.lower()})
+    if spec is not None:
+        raise ValueError(
+            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number() or Vector()"
+        )
+    return None
+
+
+class ColumnChoice(NamedTuple):
+    """What the user said about the columns. It is checked against a model's first table."""
+
+    features: Features
+    interactions: Interactions
+    shared: Sequence[str] = ()
+    group: str | None = None
+
+    def terms(self) -> list[list[str]]:
+        return [name_list("each interaction", term) for term in self.interactions or ()]
+
+    def layout(self, found: list[str] | int, labels: list[str], *, empty: bool) -> Layout:
+        """The layout for a table with the `found` columns, or for a matrix of that width."""
+        features, crossed = self.features, {name for term in self.terms() for name in term}
+        if isinstance(found, int):
+            if features is not None or crossed - {""}:
+                raise DataError("features and interactions name columns, but X is an array")
+            return {"matrix": found}
+        if features is None:
+            features = [name for name in found if name not in (*labels, self.group)]
+        names = name_list("features", features)
+        specs = features if isinstance(features, Mapping) else dict.fromkeys(names)
+        if leaked := [name for name in names if name in labels]:
+            raise ValueError(f"column '{leaked[0]}' is both a feature and a label or weight")
+        if not specs and not empty:
+            raise DataError("X has no column of features")
+        if found and (unknown := sorted({*crossed, *self.shared} - set(specs))):
+            cause = "it is named in interactions or shared, but is not among the features"
+            raise DataError(cause, column=unknown[0])
+        columns: list[Column] = [
+            {"name": name, "encoding": _encoding_of(name, spec), "shared": name in self.shared}
+            for name, spec in specs.items()
+        ]
+        return {"columns": columns}

@@ -1,0 +1,40 @@
+"""What may have gone wrong in a run that went through. Each front end has its own words for it."""
+
+from typing import Literal, TypeAlias
+
+from leveret._core import shape
+from leveret._types import Mean, Options, Status, Summary
+
+Finding: TypeAlias = Literal[
+    "no labels",
+    "skipped rows",
+    "label-like tags",
+    "unlabelled rows",
+    "zero weights",
+    "sorted by label",
+    "large targets",
+    "crowded slots",
+]
+
+
+def diagnose(options: Options, status: Status, run: Summary) -> list[Finding]:
+    holds: dict[Finding, object] = {
+        "no labels": not run.labelled,
+        "skipped rows": run.skipped,
+        "label-like tags": run.label_like_tags,
+        "unlabelled rows": run.examples > run.labelled and not run.label_like_tags,
+        "zero weights": not run.loss.weight,
+        "sorted by label": run.sorted_by_label,
+        "large targets": status.rate_factor == 1 and _errors_dwarf_rate(options, run.loss),
+        "crowded slots": 2 * status.slots > 1 << options["bits"],
+    }
+    return [finding for finding, found in holds.items() if found]
+
+
+def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
+    """An adaptive step is about as large as the rate, however large the error."""
+    rule = options["rule"]
+    if not (rule["adaptive"] and loss.weight):
+        return False
+    limit = (100 * rule["learning_rate"]) ** (2 if rule["loss"] == "squared" else 1)
+    return loss.sum / loss.weight > limit and shape(options["reduction"]).label == "number"

@@ -1,0 +1,164 @@
+"""From what the user asked for, and a look at the labels, to the spec of a fresh model."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Literal, NamedTuple, cast
+
+from leveret._core import Model, shape
+from leveret._errors import DataError
+from leveret._spec.defaults import default_bits
+from leveret._types import Classes, ClassName, ClassWeight, Input, Mean, Options, Survey
+
+ONE_SHOT = (
+    "{need} would read the data again, but this stream can be read only once; give a table, "
+    "a pyarrow.dataset or a list of batches"
+)
+
+
+class Request(NamedTuple):
+    """What the user asked for. `plan` settles the rest."""
+
+    options: Options  # without "costing"; "bits" is optional
+    classes: Classes = Classes(policy="open", names=[])
+    members: int | None = None  # of Costing
+    max_weight: float | None = None
+    balanced: bool = False  # the class weights are to even out the classes
+    # Turns labels into costs: gives the cost matrix for these sorted classes.
+    costs_of: Callable[[list[ClassName]], list[list[float]]] | None = None
+    target_unit: float | Literal["measured"] | None = None
+    black_box: object = None  # in place of the built-in learner
+    one_classifier: bool = False
+
+
+class Preview(NamedTuple):
+    """The first training data, whose labels planning may read ahead."""
+
+    open: Callable[[], Input] | None  # None if it can be read only once
+    threads: int | None
+    complete: bool = True  # no more batches are expected
+    in_memory: bool = False
+    is_text: bool = True
+
+    def survey(self, options: Options, classes: Classes, need: str) -> Survey:
+        if self.open is None:
+            raise ValueError(ONE_SHOT.format(need=need))
+        return Model(options | {"class_weights": []}, classes).survey(self.open(), self.threads)
+
+
+class ModelSpec(NamedTuple):
+    options: Options
+    classes: Classes
+    target_unit: float | None
+
+    def build(self) -> Model:
+        """A model that has seen nothing."""
+        model = Model(self.options, self.classes)
+        if self.target_unit is not None:
+            model.set_target_unit(min(1e30, max(1e-30, self.target_unit)))
+        return model
+
+
+def plan(request: Request, data: Preview) -> ModelSpec:
+    options, classes = request.options.copy(), request.classes
+    form, sees_all = shape(options["reduction"]), data.complete and data.in_memory
+    # As plain classes, labels need no cost matrix, and there may be more than two.
+    plain = request.costs_of or (form.label == "class" and not data.is_text)
+    reader: Options = {"reduction": "oaa"} if plain else request.options
+    found: Survey | None = None
+
+    def survey(need: str) -> Survey:
+        nonlocal found
+        found = found or data.survey(reader, classes, need)
+        return found
+
+    if request.balanced:
+        _refuse_balancing(unless=data.complete)
+        options["class_weights"] = _balanced(survey("class_weight='balanced'"))
+    if not classes["names"] and (request.costs_of or (form.label == "class" and sees_all)):
+        names = [each.name for each in survey("finding the classes, without classes=,").classes]
+        classes = {"policy": "fixed" if request.costs_of and names else "open", "names": names}
+    if form.label == "class" and classes["policy"] in ("open", "fixed"):
+        _check_classes(options, classes)
+    if request.costs_of and classes["names"]:
+        options["cost_matrix"] = request.costs_of(classes["names"])
+        reader, found = options.copy(), None
+    if request.members:
+        ceiling = request.max_weight
+        if ceiling is None:
+            seen = survey("Costing") if data.open else None
+            ceiling = _largest_weight(options, classes, seen, complete=data.complete) or 1.0
+        options["costing"] = {"members": request.members, "max_weight": ceiling}
+    outputs = len(classes["names"]) if form.per_class else 1
+    options.setdefault("bits", default_bits(outputs * (request.members or 1)))
+    unit = request.target_unit
+    if unit == "measured":
+        squares = survey("fit").target_squares if sees_all else Mean()
+        unit = math.sqrt(squares.sum / squares.weight) if squares.sum else None
+    return ModelSpec(options, classes, unit)
+
+
+def replan(options: Options, request: Request, *, keep: Collection[str]) -> Options:
+    """A trained model's options under a new request. The core refuses what cannot change."""
+    _refuse_balancing(unless=not request.balanced or "class_weights" in keep)
+    kept = {*keep, "features", "bits"}
+    asked = {name: value for name, value in request.options.items() if name not in kept}
+    changed = options | cast(Options, asked)
+    changed["rule"], changed["costing"] = options["rule"] | changed["rule"], None
+    if request.members:
+        before = options["costing"]["max_weight"] if options["costing"] else 1.0
+        changed["costing"] = {
+            "members": request.members,
+            "max_weight": request.max_weight or before,
+        }
+    return changed
+
+
+def _refuse_balancing(*, unless: bool) -> None:
+    if not unless:
+        raise ValueError(
+            "class_weight='balanced' needs all labels, which partial_fit never sees; use fit, or "
+            "give a dict of weights"
+        )
+
+
+def _balanced(survey: Survey) -> list[ClassWeight]:
+    masses = {each.name: each.weight for each in survey.classes if each.weight}
+    total = sum(masses.values())
+    return [{"name": name, "weight": total / (len(masses) * mass)} for name, mass in masses.items()]
+
+
+def member_count(options: Options) -> int:
+    return options["costing"]["members"] if options["costing"] else 1
+
+
+def class_factors(options: Options) -> dict[ClassName, float]:
+    return {each["name"]: each["weight"] for each in options.get("class_weights", ())}
+
+
+def _check_classes(options: Options, classes: Classes) -> None:
+    names, factors = classes["names"], class_factors(options)
+    strays = [name for name in factors if names and name not in names]
+    # A fold may lack a class, but a key of another type is a mistake.
+    if strays and (
+        classes["policy"] == "fixed"
+        or len(strays) == len(factors)
+        or type(strays[0]) is not type(names[0])
+    ):
+        raise ValueError(f"class_weight has the key {strays[0]!r}, which is not a class")
+    if not shape(options["reduction"]).per_class and len(names) > 2:
+        raise DataError(f"Only binary classification is supported. Found the classes {names[:3]}")
+
+
+def _largest_weight(
+    options: Options, classes: Classes, survey: Survey | None, *, complete: bool
+) -> float:
+    """Costing's ceiling. Examples that cannot be read ahead are taken to weigh 1."""
+    factors = class_factors(options)
+    if survey is None:
+        unweighted = classes["policy"] == "open" or len(factors) < len(classes["names"])
+        return max([*factors.values(), float(unweighted)])
+    if shape(options["reduction"]).coupled:
+        return survey.max_weight
+    weights = [each.max_weight * factors.get(each.name, 1) for each in survey.classes]
+    # Classes that a later batch brings have their class weight too.
+    return max([*weights, *(() if complete else factors.values())], default=0)

@@ -1,0 +1,19 @@
+"""Warnings that point at the user's line, however deep in the package they arise."""
+
+import inspect
+import warnings
+
+from leveret._errors import DataError
+
+
+def warn(warning: str | Warning) -> None:
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("leveret."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
+
+
+def warn_of_skipped(count: int, first: DataError) -> None:
+    warning = UserWarning(f"skipped {count} bad row(s); the first: {first}")
+    warning.__cause__ = first  # for whoever numbers the rows differently
+    warn(warning)

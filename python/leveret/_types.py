@@ -1,0 +1,334 @@
+"""What crosses into and out of the Rust core, which reads and fills these by field name."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
+
+from leveret._errors import DataError
+
+# The command line starts without numpy.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# A model's options. Keys that are left out take the core's defaults; a model reports them all.
+
+ClassName: TypeAlias = bool | int | str
+Loss: TypeAlias = Literal["squared", "logistic", "hinge", "quantile"]
+Link: TypeAlias = Literal["identity", "logistic", "glf1"]
+Reduction: TypeAlias = Literal[
+    "regression",
+    "binary",
+    "oaa",
+    "woaa",
+    "csoaa",
+    "wap",
+    "ldf_regression",
+    "ldf_classifier",
+    "ldf_pairs",
+]
+
+
+class Rule(TypedDict, total=False):
+    loss: Loss
+    quantile_tau: float
+    learning_rate: float
+    power_t: float
+    initial_t: float
+    adaptive: bool
+    normalized: bool
+    invariant: bool
+    l1: float
+    l2: float
+    min_prediction: float | None
+    max_prediction: float | None
+
+
+class GramSize(TypedDict):
+    group: int | None  # the first byte of the namespaces concerned, or None for all
+    size: int
+
+
+class Interactions(TypedDict, total=False):
+    """One of the two: VW's terms of first bytes, or terms of whole names."""
+
+    letters: list[list[int]]
+    names: list[list[str]]
+
+
+class FeatureOptions(TypedDict, total=False):
+    hash_seed: int
+    hash_all: bool
+    noconstant: bool
+    ignore: list[int]
+    keep: list[int]
+    ngram: list[GramSize]
+    skips: list[GramSize]
+    interactions: Interactions
+    cross_with_candidates: list[str]
+    leave_duplicate_interactions: bool
+
+
+class CostingOptions(TypedDict):
+    members: int
+    max_weight: float
+
+
+class ClassWeight(TypedDict):
+    name: ClassName
+    weight: float
+
+
+class Options(TypedDict, total=False):
+    reduction: Reduction
+    bits: int
+    features: FeatureOptions
+    rule: Rule
+    costing: CostingOptions | None
+    class_weights: list[ClassWeight]
+    cost_matrix: list[list[float]] | None
+    cost_scale: float | None  # None follows the data
+    link: Link
+    seed: int
+    keep_names: bool
+
+
+# What happens to a new class: see `Policy` in the core.
+Policy: TypeAlias = Literal["open", "fixed", "named", "numbered", "signs"]
+
+
+class Classes(TypedDict):
+    policy: Policy
+    names: list[ClassName]  # by position
+
+
+class Shape(NamedTuple):
+    """What a reduction takes and gives."""
+
+    label: Literal["number", "class", "costs", "candidates"]
+    per_class: bool  # each class has a learner; otherwise there is one output
+    coupled: bool  # those learners train on pairs of classes
+    regresses: bool  # the learners' targets are the numbers or costs themselves, not -1 and 1
+    sign: float  # a learner's score times this is higher for better answers
+
+
+# Tables.
+
+
+class Encoding(TypedDict, total=False):
+    kind: Literal["text", "words", "category", "number", "vector"]
+    # Of "text" alone:
+    ngrams: int
+    char_ngrams: Sequence[int] | None
+    lowercase: bool
+
+
+class Column(TypedDict, total=False):
+    name: str
+    encoding: Encoding | None  # None is inferred from the first value
+    kind: object  # the core's note of that value's type
+    shared: bool
+
+
+class Layout(TypedDict, total=False):
+    """One of the two: named columns, or the width of a matrix."""
+
+    columns: list[Column]
+    matrix: int
+
+
+# Inputs.
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self) -> tuple[object, object]: ...
+
+
+class Array(NamedTuple):
+    """A value per row that is not a column of the table."""
+
+    name: str  # for messages
+    values: "NDArray[np.int64] | NDArray[np.float64] | ArrowArray"
+
+
+class Csr(NamedTuple):
+    indptr: "NDArray[np.int32] | NDArray[np.int64]"
+    indices: "NDArray[np.int32] | NDArray[np.int64]"
+    data: "NDArray[np.float32] | NDArray[np.float64]"
+    width: int
+
+
+Values: TypeAlias = str | Array  # a string names a column
+# Record batches, a function that gives them anew for each pass, a matrix, or one row.
+Rows: TypeAlias = (
+    "list[ArrowArray] | Callable[[], Iterable[ArrowArray]] | NDArray[np.float32]"
+    " | NDArray[np.float64] | Csr | dict[str, str | float | None]"
+)
+
+
+class TableInput(NamedTuple):
+    """At most one of `classes`, `numbers` and `costs` is given."""
+
+    rows: Rows
+    layout: Layout | None = None  # used only by a model that has none yet
+    classes: Values | None = None
+    numbers: Values | None = None
+    costs: Sequence[Values] = ()  # one list column, or a column per class
+    cost_classes: Sequence[ClassName] = ()
+    weights: Values | None = None
+    groups: Values | None = None
+    shuffle: bool = False
+
+
+class Cache(NamedTuple):
+    path: str
+    rebuild: bool = False
+    alone: bool = False  # no data was given, so the cache stands in for it
+
+
+class TextInput(NamedTuple):
+    path: str | None  # None is standard input
+    cache: Cache | None = None
+
+
+# Bare rows have no labels, and need a model that has its layout.
+Input: TypeAlias = "TextInput | TableInput | Rows"
+
+# Runs.
+
+
+class Holdout(TypedDict, total=False):
+    """One of the two."""
+
+    period: int
+    after: int
+
+
+class Checkpoint(TypedDict):
+    path: str
+    every: int
+
+
+class Settings(TypedDict, total=False):
+    threads: int | None
+    passes: int
+    decay: float
+    holdout: Holdout | None
+    early_terminate: int
+    examples: int | None
+    skip_bad: bool
+    checkpoint: Checkpoint | None
+
+
+class Interval(TypedDict, total=False):
+    """One of the two."""
+
+    add: float
+    multiply: float
+
+
+Form: TypeAlias = Literal["answer", "scores", "probabilities", "rank"]
+
+
+class VwOutput(TypedDict, total=False):
+    predictions: str | None
+    raw_predictions: str | None
+    form: Form
+    progress: Interval | None
+    audit: bool
+
+
+# Results.
+
+
+class Mean(NamedTuple):
+    sum: float = 0.0
+    weight: float = 0.0
+
+
+class Summary(NamedTuple):
+    """What a run came to. Held-out examples count only in `labelled` and `holdout_loss`."""
+
+    passes: int
+    examples: int  # of all passes, without the skipped ones
+    labelled: int
+    importance: float
+    loss: Mean
+    holdout_loss: float | None  # the lowest of any pass
+    skipped: int  # in one pass
+    errors: list[DataError]  # of the first few skipped
+    sorted_by_label: bool
+    label_like_tags: int  # lines with no label, but a tag that looks like one
+    first_label_like_tag: int
+
+
+class VwSummary(NamedTuple):
+    run: Summary
+    features: int
+    log_loss: Mean  # of printed probabilities
+    target: Mean  # of a model with one output
+    targets: list[float]  # the distinct ones, up to three
+
+
+class Status(NamedTuple):
+    rows_learned: int  # each counts once, however many passes
+    rows_skipped: int
+    loss: Mean  # on rows just before they were first learned
+    importance: float  # of all passes
+    rate_factor: float
+    lowest_prediction: float
+    highest_prediction: float
+    slots: int  # in use
+    class_count: int
+    numbering_open: bool  # classes 1 to K may still turn out to be 0 to K - 1
+
+
+class ClassSurvey(NamedTuple):
+    name: ClassName
+    weight: float  # of all its examples
+    max_weight: float
+
+
+class Survey(NamedTuple):
+    """What the labels of an input are like."""
+
+    classes: list[ClassSurvey]  # sorted
+    examples: int
+    max_weight: float  # of an example; where learners are coupled, of a pair
+    target_squares: Mean
+
+
+class Prediction(NamedTuple):
+    """Flat results. Classes are in sorted order, and higher scores are better."""
+
+    values: "NDArray[np.number]"
+    group_sizes: "NDArray[np.uint32] | None"
+    # As they were for these values: another thread may have added classes since.
+    class_count: int
+    numbering_open: bool
+
+
+class Scanned(NamedTuple):
+    """Some examples. Example i has the labels from `label_starts[i]` to `label_starts[i + 1]`."""
+
+    places: "NDArray[np.uint64]"  # row or line numbers
+    weights: "NDArray[np.float32]"
+    label_starts: "NDArray[np.int64]"
+    classes: "NDArray[np.int64]"  # per label: the class, or its number in `texts`
+    targets: "NDArray[np.float32]"  # per label: the number or cost, else NaN
+    boolean: bool
+    texts: list[str] | None
+    errors: dict[int, DataError]  # by example, in order
+    # Empty unless `scores` is asked for: per class and Costing member, and per class where the
+    # reduction has probabilities.
+    scores: "NDArray[np.float32]"
+    probabilities: "NDArray[np.float64]"
+    # Empty unless `features` is asked for.
+    feature_starts: "NDArray[np.int64]"
+    slots: "NDArray[np.uint32]"
+    values: "NDArray[np.float32]"
+    names: list[str]
+
+
+class Feature(NamedTuple):
+    names: list[str]  # all that share its slot
+    weight: float
