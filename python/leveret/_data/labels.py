@@ -1,20 +1,25 @@
 """Recognising what users pass as `y`, `sample_weight` and `classes`."""
 
-import json
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from leveret import _matrices
-from leveret._core import DataError
-from leveret._data import Data, VWData, to_arrow
-from leveret._inputs import LabelKind, Values
-from leveret._parameters import sklearn_class
-from leveret._warnings import warn
+from leveret._data import matrices
+from leveret._data.arrays import ClassArray
+from leveret._data.sources import Data, VWData, to_arrow
+from leveret._errors import DataError
+from leveret._spec.parameters import sklearn_class
+from leveret._spec.warnings import warn
+from leveret._types import Array, ClassName, Values
 
-ClassName: TypeAlias = str | int | bool
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A column's name, or a value per row; for costs also several names, or a row of values per row.
+PerRow: TypeAlias = str | Iterable[object] | ArrayLike | None
+LabelKind: TypeAlias = Literal["classes", "numbers", "costs"]
 
 _AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
 
@@ -28,11 +33,8 @@ class Labels(NamedTuple):
     def column_names(self) -> list[str]:
         return [value for value in (*self.values, self.weights) if isinstance(value, str)]
 
-    def cost_classes_json(self) -> str:
-        return json.dumps(self.cost_classes) if self.cost_classes else "[]"
 
-
-def class_name(value: Any) -> ClassName:
+def class_name(value: object) -> ClassName:
     """A class as a plain string, integer or boolean."""
     plain = value.item() if isinstance(value, np.generic) else value
     if hasattr(plain, "as_py"):
@@ -44,7 +46,7 @@ def class_name(value: Any) -> ClassName:
     raise ValueError(f"found class {value!r}; expected a string, an integer or a boolean")
 
 
-def class_names(values: Iterable[Any]) -> list[ClassName]:
+def class_names(values: object) -> list[ClassName]:
     names = (
         []
         if isinstance(values, str) or not isinstance(values, Iterable)
@@ -55,7 +57,7 @@ def class_names(values: Iterable[Any]) -> list[ClassName]:
     return names
 
 
-def class_array(names: Sequence[ClassName]) -> NDArray[Any]:
+def class_array(names: Sequence[ClassName]) -> ClassArray:
     """Strings stay objects: a fixed width would make every prediction as long as the longest."""
     return np.array(names, dtype=object if names and isinstance(names[0], str) else None)
 
@@ -65,7 +67,7 @@ def row_values(name: str, given: Any) -> Values:
     if isinstance(given, str):
         return given
     if type(given) is np.ndarray and given.ndim == 1 and given.dtype in _AS_THEY_ARE:
-        return name, given if given.flags.aligned else given.copy()
+        return Array(name, given if given.flags.aligned else given.copy())
     array = given
     if (
         not _is_arrow(given)
@@ -75,30 +77,31 @@ def row_values(name: str, given: Any) -> Values:
         array = np.asanyarray(given, dtype=object if _is_mixed(given) else None)
         if array.ndim == 2 and array.shape[1] == 1 and name == "y":
             message = "A column-vector y was passed when a 1d array was expected"
-            warn(message, sklearn_class("DataConversionWarning", UserWarning))
+            warn(sklearn_class("DataConversionWarning", UserWarning)(message))
             array = array.ravel()
         if array.ndim != 1:
-            raise DataError(
-                f"column '{name}': found shape {array.shape}; expected one value per row"
-            )
+            raise DataError(f"found shape {array.shape}; expected one value per row", column=name)
         if array.dtype.kind == "c":
             raise DataError("Complex data not supported")
         if type(array) is np.ndarray and array.dtype.kind in "if":
-            return name, np.require(array, np.int64 if array.dtype.kind == "i" else np.float64, "A")
+            wide = np.int64 if array.dtype.kind == "i" else np.float64
+            return Array(name, np.require(array, wide, "A"))
     array = to_arrow(name, array)
-    return name, array.combine_chunks() if hasattr(array, "combine_chunks") else array
+    return Array(name, array.combine_chunks() if hasattr(array, "combine_chunks") else array)
 
 
-def _is_arrow(given: Any) -> bool:
+def _is_arrow(given: object) -> bool:
     return hasattr(given, "__arrow_c_array__") or hasattr(given, "__arrow_c_stream__")
 
 
-def _is_mixed(given: Any) -> bool:
+def _is_mixed(given: object) -> bool:
     """numpy would quietly turn the numbers and NaNs in such a list into strings."""
     return isinstance(given, list | tuple) and any(isinstance(item, str | list) for item in given)
 
 
-def read_labels(data: Data, kind: LabelKind, y: Any, sample_weight: Any, owner: str) -> Labels:
+def read_labels(
+    data: Data, kind: LabelKind, y: PerRow, sample_weight: PerRow, owner: str
+) -> Labels:
     """One label per row."""
     if isinstance(data, VWData):
         if y is not None or sample_weight is not None:
@@ -111,11 +114,11 @@ def read_labels(data: Data, kind: LabelKind, y: Any, sample_weight: Any, owner: 
     return Labels(kind, (row_values("y", y),), weights=_weights(sample_weight))
 
 
-def _weights(sample_weight: Any) -> Values | None:
+def _weights(sample_weight: PerRow) -> Values | None:
     return None if sample_weight is None else row_values("sample_weight", sample_weight)
 
 
-def _list_length(array: Any) -> int | None:
+def _list_length(array: "pa.Array") -> int | None:
     """The length of the first list, if the Arrow array holds lists."""
     if array is None or not hasattr(array.type, "value_field"):
         return None
@@ -143,13 +146,13 @@ def _cost_values(data: Data, y: Any) -> tuple[tuple[Values, ...], list[ClassName
     matrix = np.asanyarray(y)
     if matrix.ndim != 2 or matrix.shape[1] < 2:
         return None
-    return (("y", _matrices.as_lists(_matrices.prepare(matrix)[1])),), matrix.shape[1]
+    return (Array("y", matrices.as_lists(matrices.prepare(matrix)[1])),), matrix.shape[1]
 
 
 def read_costs(
     data: Data,
-    y: Any,
-    sample_weight: Any,
+    y: PerRow,
+    sample_weight: PerRow,
     owner: str,
     *,
     classes: list[ClassName] | None,
@@ -167,11 +170,13 @@ def read_costs(
     count = names if isinstance(names, int) else len(names)
     if classes and not isinstance(names, int) and {*names} & {*classes}:
         for stranger in (name for name in names if name not in classes):
-            raise DataError(f"column '{stranger}': its costs are for none of the classes {classes}")
+            raise DataError(
+                f"its costs are for none of the classes {classes}", column=str(stranger)
+            )
     if isinstance(names, int) or (classes is not None and set(names) != set(classes)):
         names = classes or list(known) or list(range(count))
     if len(names) != count:
         raise DataError(
-            f"column 'y', row 0: found {count} costs; expected {len(names)}, one per class"
+            f"found {count} costs; expected {len(names)}, one per class", column="y", row=0
         )
     return Labels("costs", values, names, _weights(sample_weight))

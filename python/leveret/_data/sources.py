@@ -8,20 +8,39 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Siz
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 import numpy as np
 
-from leveret import _matrices
-from leveret._core import DataError
-from leveret._shortcuts import arrow_batches
+from leveret._data import matrices
+from leveret._data.small_inputs import arrow_batches
+from leveret._errors import DataError
+from leveret._spec.planning import ONE_SHOT
+from leveret._types import Rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
 class VWText:
     """A file of Vowpal Wabbit text, not yet read."""
 
+    __module__ = "leveret"
     path: str
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class LazyFrame(Protocol):
+    def collect_batches(self) -> Iterable[object]: ...
+
+
+# A dict of columns or of one row's cells; a frame, matrix, list or stream; a query; or a file.
+Inputs: TypeAlias = Mapping[str, object] | Iterable[object] | ArrowStream | LazyFrame | VWText
 
 
 def read_vw(path: str | os.PathLike[str]) -> VWText:
@@ -61,14 +80,14 @@ class Data(ABC):
         return self.count == 0 if self.count is not None else self.columns == []
 
     @abstractmethod
-    def rows(self, names: Sequence[str]) -> Any:
+    def rows(self, names: Sequence[str]) -> Rows:
         """The rows as the core takes them, with at least these of the columns that it has."""
 
-    def batches(self, names: Sequence[str]) -> Iterable[Any]:
+    def batches(self, names: Sequence[str]) -> Iterable["pa.RecordBatch"]:
         """The same as Arrow record batches."""
-        return self.rows(names)  # type: ignore[no-any-return]
+        return self.rows(names)  # type: ignore[return-value]
 
-    def head(self, name: str) -> Any:
+    def head(self, name: str) -> "pa.Array | None":
         """The first values of a column, as an Arrow array, if there are any."""
         return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
 
@@ -78,24 +97,24 @@ class VWData(Data):
         self.path = path
         self.replayable = os.path.isfile(path)
 
-    def rows(self, names: Sequence[str]) -> Any:
+    def rows(self, names: Sequence[str]) -> Rows:
         raise DataError("a stream is made of tables or arrays; pass read_vw(...) on its own")
 
 
 class Matrix(Data):
-    def __init__(self, given: Any) -> None:
-        self.original, self._parts = _matrices.prepare(given)
+    def __init__(self, given: object) -> None:
+        self.original, self._parts = matrices.prepare(given)
         self.count = self.original.shape[0]
 
     @property
     def width(self) -> int:
         return int(self.original.shape[1])
 
-    def rows(self, names: Sequence[str]) -> Any:
+    def rows(self, names: Sequence[str]) -> Rows:
         return self._parts
 
-    def batches(self, names: Sequence[str]) -> Iterable[Any]:
-        return [_matrices.as_batch(self._parts)]
+    def batches(self, names: Sequence[str]) -> Iterable["pa.RecordBatch"]:
+        return [matrices.as_batch(self._parts)]
 
 
 class Table(Data):
@@ -112,25 +131,25 @@ class Table(Data):
             return list(frame.schema.names)
         return [str(name) for name in (frame if self._library == "dict" else frame.columns)]
 
-    def rows(self, names: Sequence[str]) -> list[Any]:
+    def rows(self, names: Sequence[str]) -> list["pa.RecordBatch"]:
         if self._library == "pyarrow" and (batches := arrow_batches(self._frame, names)):
             return batches
         wanted, columns = set(names), self.columns
         kept = {name: at for at, name in enumerate(columns) if name in wanted}
         if twice := [name for at, name in enumerate(columns) if kept.get(name, at) != at]:
-            raise DataError(f"column '{twice[0]}': the table has several of this name")
+            raise DataError("the table has several of this name", column=twice[0])
         if not kept:
             return [_without_columns(self.count or 0)]
         table = self._as_arrow(kept)
         return table.to_batches() if hasattr(table, "to_batches") else [table]
 
-    def raw_columns(self) -> list[Any]:
+    def raw_columns(self) -> list[Iterable[object]]:
         """The columns as their library has them."""
         if self._library in ("dict", "pandas"):
             return [column for _, column in self._frame.items()]
         return list(self._frame.columns if self._library == "pyarrow" else self._frame)
 
-    def _as_arrow(self, positions: dict[str, int]) -> Any:
+    def _as_arrow(self, positions: dict[str, int]) -> "pa.Table":
         frame, kept = self._frame, list(positions.values())
         if self._library == "pyarrow":
             return frame.select(kept)
@@ -145,14 +164,15 @@ class Stream(Data):
 
     def __init__(
         self,
-        start: Callable[[list[str]], Iterable[Any]],
+        start: Callable[[list[str]], Iterable[object]],
         *,
         replayable: bool,
         columns: list[str] | None = None,
     ) -> None:
         self._start, self.replayable, self._columns = start, replayable, columns
-        self._opened: Iterator[Any] | None = None
+        self._opened: Iterator[object] | None = None
         self._had_rows = False
+        self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
 
     @cached_property
     def _first(self) -> Data | None:
@@ -172,43 +192,39 @@ class Stream(Data):
     def width(self) -> int | None:
         return self._first.width if self._columns is None and self._first else None
 
-    def head(self, name: str) -> Any:
+    def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
-    def rows(self, names: Sequence[str]) -> Callable[[], Iterator[Any]]:
+    def rows(self, names: Sequence[str]) -> Callable[[], Iterator["pa.RecordBatch"]]:
         return lambda: iter(self.batches(names))
 
-    def batches(self, names: Sequence[str]) -> Iterable[Any]:
+    def batches(self, names: Sequence[str]) -> Iterable["pa.RecordBatch"]:
         width, opened, self._opened = self.width, self._opened, None
         count = 0
         for item in opened or self._start([n for n in names if n in (self._columns or ())]):
             batch = _batch(item)
             if batch.count and batch.width != width:
-                raise DataError(f"row {count}: this batch has other columns than the first")
+                raise DataError("this batch has other columns than the first", row=count)
             count += batch.count or 0
+            if batch.count and self.on_batch:
+                self.on_batch(batch)
             yield from batch.batches(names) if batch.count else ()
         if self._had_rows and not count:
             raise ValueError(ONE_SHOT.format(need="another pass"))
         self._had_rows = count > 0
 
 
-ONE_SHOT = (
-    "{need} would read the data again, but this stream can be read only once; give a table, "
-    "a pyarrow.dataset or a list of batches"
-)
-
-
-def _arrow() -> Any:
+def _arrow() -> ModuleType:
     import pyarrow
 
-    return pyarrow
+    return cast(ModuleType, pyarrow)
 
 
-def _without_columns(count: int) -> Any:
+def _without_columns(count: int) -> "pa.RecordBatch":
     return _arrow().record_batch({"unused": _arrow().nulls(count)}).select([])
 
 
-def to_arrow(name: str, values: Any) -> Any:
+def to_arrow(name: str, values: Any) -> "pa.Array":
     """One column as an Arrow array, chunked or not."""
     pa = _arrow()
     try:
@@ -227,7 +243,7 @@ def to_arrow(name: str, values: Any) -> Any:
         present = [(row, value) for row, value in enumerate(values) if not _is_missing(value)]
         row = next((row for row, value in present if type(value) is not type(present[0][1])), 0)
         raise DataError(
-            f"column '{name}', row {row}: expected values of one supported type ({error})"
+            f"expected values of one supported type ({error})", column=name, row=row
         ) from error
 
 
@@ -253,20 +269,20 @@ def _from_columns(columns: Mapping[Any, Any]) -> Table:
 def _from_records(records: Sequence[Any]) -> Table:
     for row, record in enumerate(records):
         if not isinstance(record, Mapping):
-            raise DataError(f"row {row}: found {record!r}; expected a dict, as in other rows")
+            raise DataError(f"found {record!r}; expected a dict, as in other rows", row=row)
     names = dict.fromkeys(name for record in records for name in record)
     columns = {name: [record.get(name) for record in records] for name in names}
     return Table(columns, "dict", len(records))
 
 
-def _batch(item: Any) -> Data:
+def _batch(item: object) -> Data:
     data = open_data(item)
     if data.count is None:
         raise DataError(f"a stream gave {type(item).__name__}; expected a table or a matrix")
     return data
 
 
-def _is_batch(item: Any) -> bool:
+def _is_batch(item: object) -> bool:
     return len(getattr(item, "shape", ())) == 2 or hasattr(item, "num_columns")
 
 
@@ -358,5 +374,5 @@ def _is_pandas_row(X: Any) -> bool:
     return by_names and not isinstance(X.name, str | None)
 
 
-def _reader(producer: Any) -> Any:
+def _reader(producer: object) -> "pa.RecordBatchReader":
     return _arrow().RecordBatchReader.from_stream(producer)

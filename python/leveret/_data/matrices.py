@@ -1,15 +1,22 @@
 """numpy arrays and SciPy matrices, in the forms that the core reads in place."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from leveret._core import DataError
+from leveret._data.arrays import FeatureMatrix, Floats
+from leveret._errors import DataError
+from leveret._types import Csr
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-def _floats(values: Any) -> Any:
+def _floats(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype in IN_PLACE:
         return values if values.flags.aligned else values.copy()
     if values.dtype.kind == "c":
@@ -27,7 +34,7 @@ def _floats(values: Any) -> Any:
     )
 
 
-def prepare(given: Any) -> tuple[Any, Any]:
+def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
     """The matrix as an array or CSR matrix, and its parts for the core."""
     sparse = hasattr(given, "tocsr")
     try:
@@ -50,28 +57,26 @@ def prepare(given: Any) -> tuple[Any, Any]:
     starts = matrix.indptr
     if starts[0] != 0 or starts[-1] > len(matrix.indices) or (starts[1:] < starts[:-1]).any():
         # SciPy itself would read out of bounds below.
-        raise DataError("column 'indptr', row 0: the sparse matrix has an index out of bounds")
+        raise DataError("the sparse matrix has an index out of bounds", column="indptr", row=0)
     if not matrix.has_canonical_format:
         # SciPy means repeated entries to be added; the learner would take them one by one.
         matrix = matrix.copy()
         matrix.sum_duplicates()
     index = np.promote_types(matrix.indptr.dtype, matrix.indices.dtype)
-    parts = (
-        matrix.indptr.astype(index, copy=False),
-        matrix.indices.astype(index, copy=False),
-        _floats(matrix.data),
+    starts, columns = (
+        np.ascontiguousarray(part, index) for part in (matrix.indptr, matrix.indices)
     )
-    return matrix, (*map(np.ascontiguousarray, parts), matrix.shape[1])
+    return matrix, Csr(starts, columns, np.ascontiguousarray(_floats(matrix.data)), matrix.shape[1])
 
 
-def as_lists(matrix: Any) -> Any:
+def as_lists(matrix: FeatureMatrix) -> "pa.Array":
     """A dense matrix as an Arrow array of its rows."""
     import pyarrow as pa
 
     return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).ravel(), matrix.shape[1])
 
 
-def as_batch(parts: Any) -> Any:
+def as_batch(parts: Floats | Csr) -> "pa.RecordBatch":
     """A matrix as one Arrow column in the default namespace, which is how streams carry it."""
     import pyarrow as pa
 

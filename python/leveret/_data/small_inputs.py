@@ -5,11 +5,16 @@ Each gives `None` for anything unusual, which then takes the general way and get
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leveret._matrices import IN_PLACE
+from leveret._data.matrices import IN_PLACE
+from leveret._types import Rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 # Below this a call is over before any progress could be shown.
 FEW_ROWS = 10_000
@@ -17,7 +22,7 @@ FEW_ROWS = 10_000
 _PLAIN = (str, float, bool, type(None))
 
 
-def ready_rows(X: Any, names: Sequence[str], width: int | None) -> Any:
+def ready_rows(X: Any, names: Sequence[str], width: int | None) -> "Rows | None":
     """A few rows as the core takes them, for a model with these columns or this width."""
     kind = type(X)
     if width is not None:
@@ -28,13 +33,13 @@ def ready_rows(X: Any, names: Sequence[str], width: int | None) -> Any:
         return X if fits else None
     if kind is dict:
         return _record(X, names)
-    pa = sys.modules.get("pyarrow")
-    if pa and (kind is pa.RecordBatch or kind is pa.Table) and X.num_rows < FEW_ROWS:
+    arrow = sys.modules.get("pyarrow")
+    if arrow and (kind is arrow.RecordBatch or kind is arrow.Table) and X.num_rows < FEW_ROWS:
         return arrow_batches(X, names)
     return None
 
 
-def arrow_batches(table: Any, names: Sequence[str]) -> list[Any] | None:
+def arrow_batches(table: "pa.Table", names: Sequence[str]) -> list["pa.RecordBatch"] | None:
     """The batches of a pyarrow table or batch. The core finds any column that is missing."""
     if table.num_columns != len(names):
         try:
@@ -44,7 +49,7 @@ def arrow_batches(table: Any, names: Sequence[str]) -> list[Any] | None:
     return [table] if type(table) is sys.modules["pyarrow"].RecordBatch else table.to_batches()
 
 
-def _record(record: dict[str, Any], names: Sequence[str]) -> dict[str, Any] | None:
+def _record(record: dict[str, Any], names: Sequence[str]) -> dict[str, str | float | None] | None:
     """The wanted values of a dict that is one row of plain values."""
     wanted = {}
     for name in names:
