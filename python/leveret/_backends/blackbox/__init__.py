@@ -1,5 +1,1 @@
 """Reductions over black-box learners: any object with `fit` and `predict`."""
-
-from leveret._oracles.model import Oracles
-
-__all__ = ["Oracles"]

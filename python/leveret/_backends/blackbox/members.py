@@ -3,10 +3,12 @@
 import copy
 import inspect
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+
+from leveret._data.arrays import FeatureMatrix, Floats, Integers
 
 # A vote is 0 or 1, a score is positive for 1, a probability is that of 1, a value is a regressor's.
 Answer: TypeAlias = Literal["vote", "score", "probability", "value"]
@@ -15,7 +17,7 @@ Answer: TypeAlias = Literal["vote", "score", "probability", "value"]
 _ROUNDING = 1e-6
 
 
-def fresh_copy(learner: Any) -> Any:
+def fresh_copy(learner: object) -> Any:
     if hasattr(learner, "get_params"):
         # Without scikit-learn, or for a learner that only looks like one of its estimators.
         with suppress(ImportError, TypeError, AttributeError, RuntimeError):
@@ -39,24 +41,24 @@ def _seeded(learner: Any, seed: int) -> Any:
     return learner
 
 
-def _takes(learner: Any, method: str, argument: str) -> bool:
+def _takes(learner: object, method: str, argument: str) -> bool:
     try:
         return argument in inspect.signature(getattr(learner, method)).parameters
     except (AttributeError, TypeError, ValueError):
         return False
 
 
-class Recipe:
+class Template:
     """The learner to copy, and what it can do."""
 
-    def __init__(self, learner: Any, *, regresses: bool) -> None:
-        self.template, self.regresses = fresh_copy(learner), regresses
+    def __init__(self, learner: object, *, regresses: bool) -> None:
+        self.learner, self.regresses = learner, regresses
         self.name = type(learner).__name__
         self._weighs = {m: _takes(learner, m, "sample_weight") for m in ("fit", "partial_fit")}
         self.takes_classes = not regresses and _takes(learner, "partial_fit", "classes")
 
     def has(self, method: str) -> bool:
-        return hasattr(self.template, method)
+        return hasattr(self.learner, method)
 
     def weighs(self, *, incremental: bool) -> bool:
         return self._weighs["partial_fit" if incremental else "fit"]
@@ -73,51 +75,57 @@ class Recipe:
         )
 
 
-class BlackBox:
+@dataclass
+class Member:
     """The learner of one sub-problem. Until it has seen both labels, it is not asked."""
 
-    def __init__(self, recipe: Recipe, seed: int) -> None:
-        self._recipe, self._seed = recipe, seed
-        self.learner: Any = None
-        self._labels: set[int] = set()
-        self._first_weight: float | None = None
+    template: Template
+    seed: int
+    learner: Any = None
+    labels: set[int] = field(default_factory=set)
+    first_weight: float | None = None
 
-    def is_uniform(self, weights: NDArray[Any]) -> bool:
+    def is_uniform(self, weights: Floats) -> bool:
         """Whether these weights and the first one ever learned are all the same."""
         if not len(weights):
             return True
-        level = self._first_weight or weights[0]
+        level = self.first_weight or weights[0]
         return bool(np.abs(weights - level).max() <= _ROUNDING * level)
 
     def learn(
-        self, matrix: Any, targets: NDArray[Any], weights: NDArray[Any], *, incremental: bool
+        self,
+        matrix: FeatureMatrix,
+        targets: Floats | Integers,
+        weights: Floats,
+        *,
+        incremental: bool,
     ) -> None:
         if not len(targets):
             return
-        recipe, extras = self._recipe, dict[str, Any]()
-        labels = set() if recipe.regresses else set(np.unique(targets).tolist())
+        template, extras = self.template, dict[str, object]()
+        labels = set() if template.regresses else set(np.unique(targets).tolist())
         if incremental or len(labels) != 1:
             # A later call may bring other weights, so only ones can go without saying.
             plain = (weights == 1).all() if incremental else self.is_uniform(weights)
-            if recipe.weighs(incremental=incremental) and not plain:
+            if template.weighs(incremental=incremental) and not plain:
                 extras["sample_weight"] = weights
-            if incremental and recipe.takes_classes:
+            if incremental and template.takes_classes:
                 extras["classes"] = np.array([0, 1])
             learner = self.learner
             if learner is None:
-                learner = _seeded(fresh_copy(recipe.template), self._seed)
+                learner = _seeded(fresh_copy(template.learner), self.seed)
             (learner.partial_fit if incremental else learner.fit)(matrix, targets, **extras)
             self.learner = learner
-        self._labels |= labels
-        self._first_weight = self._first_weight or float(weights[0])
+        self.labels |= labels
+        self.first_weight = self.first_weight or float(weights[0])
 
-    def answer(self, matrix: Any, kind: Answer) -> NDArray[np.float64]:
+    def answer(self, matrix: FeatureMatrix, kind: Answer) -> Floats:
         """A number per row. With no example learned it is a toss-up, or 0 for a regressor."""
         count, learner = matrix.shape[0], self.learner
         if kind == "value":
             return np.zeros(count) if learner is None else self._ask("predict", matrix)
-        if len(self._labels) < 2:
-            share = float(next(iter(self._labels), 0.5))
+        if len(self.labels) < 2:
+            share = float(next(iter(self.labels), 0.5))
             return np.full(count, 2 * share - 1 if kind == "score" else share)
         if kind == "vote":
             # The midpoint also serves a learner that answers with -1 and 1, or with a mean.
@@ -127,14 +135,14 @@ class BlackBox:
         chance = self._ask("predict_proba", matrix)
         return 2 * chance - 1 if kind == "score" else chance
 
-    def _ask(self, method: str, matrix: Any) -> NDArray[np.float64]:
+    def _ask(self, method: str, matrix: FeatureMatrix) -> Floats:
         found = np.asarray(getattr(self.learner, method)(matrix), np.float64)
         count = matrix.shape[0]
         if found.shape == (count, 2) and method != "predict":
             return found[:, 1] if method == "predict_proba" else found[:, 1] - found[:, 0]
         if found.shape not in ((count,), (count, 1)):
             raise ValueError(
-                f"{self._recipe.name}.{method} gave shape {found.shape} for {count} rows; "
+                f"{self.template.name}.{method} gave shape {found.shape} for {count} rows; "
                 "expected one value per row"
             )
         return found.reshape(count)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._decisions import draws
-from leveret._labels import ClassName
+from leveret._backends.decisions import draws
+from leveret._core import shape
+from leveret._data.arrays import Floats, Integers
+from leveret._types import ClassName, Options, Shape
 
 # What a sub-problem is about: a class, a pair of classes, or nothing if it is the only one.
 Key: TypeAlias = tuple[ClassName, ...]
@@ -18,17 +20,15 @@ _LEAST_PAIR_WEIGHT = 1e-5
 
 class Problem(NamedTuple):
     rows: NDArray[np.int64]
-    targets: NDArray[Any]
-    weights: NDArray[np.float64]
+    targets: Floats | Integers
+    weights: Floats
 
 
-def keys_of(reduction: str, names: list[ClassName]) -> list[Key]:
-    if reduction in ("binary", "regression"):
-        return [()]
-    return list(combinations(names, 2 if reduction == "wap" else 1))
+def keys_of(form: Shape, names: list[ClassName]) -> list[Key]:
+    return list(combinations(names, 2 if form.coupled else 1)) if form.per_class else [()]
 
 
-def pair_values(costs: NDArray[Any]) -> NDArray[Any]:
+def _pair_values(costs: Floats) -> Floats:
     """For each cost, the value whose differences are the weights of the pairs; NaN stays NaN.
 
     From the cheapest up, each gap between costs is divided by the number of cheaper classes.
@@ -41,7 +41,7 @@ def pair_values(costs: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-class Lesson:
+class Problems:
     """Some examples, as each sub-problem and each Costing member sees them.
 
     Args:
@@ -53,22 +53,22 @@ class Lesson:
 
     def __init__(
         self,
-        options: dict[str, Any],
+        options: Options,
         names: list[ClassName],
         labels: NDArray[Any],
-        weights: NDArray[np.float64],
+        weights: Floats,
         *,
         first_row: int,
         unit: float,
         negative: ClassName | None,
     ) -> None:
-        self._reduction, self._costing = options["reduction"], options["costing"]
-        self.keys = keys_of(self._reduction, names)
+        self._shape, self._costing = shape(options["reduction"]), options["costing"]
+        self.keys = keys_of(self._shape, names)
         self._positions = {name: at for at, name in enumerate(names)}
-        self._labels = pair_values(labels) if self._reduction == "wap" else labels
+        self._labels = _pair_values(labels) if self._shape.coupled else labels
         self._weights, self._unit, self._negative = weights, unit, negative
         # K - 1 against K / 2, scaled to leave negatives at 1.
-        self._boost = 2 - 2 / max(len(names), 2) if self._reduction == "woaa" else 1.0
+        self._boost = 2 - 2 / max(len(names), 2) if options["reduction"] == "woaa" else 1.0
         if self._costing:
             rows = np.arange(first_row, first_row + len(weights), dtype=np.uint64)
             self._draws = draws(options["seed"], rows, self._costing["members"])
@@ -83,18 +83,21 @@ class Lesson:
         rows = np.flatnonzero(weights > 0)
         return Problem(rows, targets[rows], weights[rows] / self._unit)
 
-    def _weighted(self, key: Key) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _weighted(self, key: Key) -> tuple[Floats | Integers, Floats]:
         labels, weights = self._labels, self._weights
         at = [self._positions[name] for name in key]
-        if self._reduction == "regression":
-            return labels, weights
-        if self._reduction == "csoaa":
-            return labels[:, at[0]], weights * ~np.isnan(labels[:, at[0]])
-        if self._reduction == "wap":
-            gain = np.nan_to_num(labels[:, at[1]] - labels[:, at[0]])
-            matters = np.abs(gain) > _LEAST_PAIR_WEIGHT * self._unit
-            return (gain > 0).astype(np.int64), weights * np.abs(gain) * matters
-        if self._negative is not None:
-            return (labels != self._positions[self._negative]).astype(np.int64), weights
-        positive = labels == at[0]
-        return positive.astype(np.int64), np.where(positive, self._boost, 1.0) * weights
+        match self._shape:
+            case Shape(label="number"):
+                return labels, weights
+            case Shape(label="costs", coupled=False):
+                return labels[:, at[0]], weights * ~np.isnan(labels[:, at[0]])
+            case Shape(label="costs", coupled=True):
+                gain = np.nan_to_num(labels[:, at[1]] - labels[:, at[0]])
+                matters = np.abs(gain) > _LEAST_PAIR_WEIGHT * self._unit
+                return (gain > 0).astype(np.int64), weights * np.abs(gain) * matters
+            case Shape(label="class") if self._negative is not None:
+                return (labels != self._positions[self._negative]).astype(np.int64), weights
+            case Shape(label="class"):
+                positive = labels == at[0]
+                return positive.astype(np.int64), np.where(positive, self._boost, 1.0) * weights
+        raise TypeError("this reduction takes only the built-in learner")

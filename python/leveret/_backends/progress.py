@@ -3,9 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
 
-from leveret._shortcuts import FEW_ROWS
+from leveret._data.small_inputs import FEW_ROWS
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _SECONDS_BEFORE_BAR = 2.0
 
@@ -27,7 +30,7 @@ def with_progress(
 def progress_bar(verbose: bool | None, total: int | None) -> Iterator[Advance]:
     """A callback for the rows done. Unless `verbose`, only long work on a terminal gets a bar."""
     started = time.monotonic()
-    bars: list[Any] = []
+    bars: list[tqdm[NoReturn]] = []
 
     def advance(done: int) -> None:
         if not bars and (verbose or time.monotonic() - started > _SECONDS_BEFORE_BAR):

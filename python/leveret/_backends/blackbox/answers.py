@@ -1,19 +1,18 @@
 """From the learners' answers to scores, probabilities and decisions per class."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from leveret import _decisions
-from leveret._labels import ClassName
-from leveret._oracles.black_box import Answer
-from leveret._oracles.ensembles import Separate
-from leveret._oracles.matrices import is_dense
-from leveret._oracles.problems import keys_of
+from leveret._backends.blackbox.ensembles import Ensemble
+from leveret._backends.blackbox.matrices import is_dense
+from leveret._backends.blackbox.members import Answer
+from leveret._backends.blackbox.problems import keys_of
+from leveret._backends.decisions import Decision, row_keys, vote_merits
+from leveret._core import shape
+from leveret._data.arrays import FeatureMatrix, Flags, Floats
+from leveret._types import ClassName, Options
 
 
-class Jury:
+class Predictor:
     """Asks an ensemble about rows. Results have a column per class, or one for regression.
 
     Args:
@@ -23,66 +22,62 @@ class Jury:
 
     def __init__(
         self,
-        ensemble: Separate,
-        options: dict[str, Any],
+        ensemble: Ensemble,
+        options: Options,
         names: list[ClassName],
         *,
-        unseen: NDArray[np.bool_],
+        unseen: Flags,
         flipped: bool,
         threads: int | None,
     ) -> None:
         self._ensemble, self._threads = ensemble, threads
-        self._reduction, self._seed = options["reduction"], options["seed"]
+        self._shape, self._seed = shape(options["reduction"]), options["seed"]
         self._classes, self._unseen, self._flipped = len(names), unseen, flipped
-        self.keys = keys_of(self._reduction, names)
-        rivals = max(1, len(names) - 1) if self._reduction == "wap" else 1
-        self._most_votes = ensemble.members * rivals
+        self.keys = keys_of(self._shape, names)
+        rivals = max(1, len(names) - 1) if self._shape.coupled else 1
+        self._most_votes = ensemble.size * rivals
 
-    def scores(self, matrix: Any, decision: str) -> NDArray[np.float64]:
-        if self._reduction == "regression":
-            return self._totals(matrix, "value")
-        if self._reduction == "csoaa":
-            return self._unseen_last(-self._totals(matrix, "value"))
+    def scores(self, matrix: FeatureMatrix, decision: Decision) -> Floats:
+        if self._shape.regresses:
+            return self._unseen_last(self._shape.sign * self._totals(matrix, "value"))
         if decision != "score":
             return self._totals(matrix, "vote") / self._most_votes - 0.5
-        recipe = self._ensemble.recipe
-        if not (recipe.has("decision_function") or recipe.has("predict_proba")):
+        template = self._ensemble.template
+        if not (template.has("decision_function") or template.has("predict_proba")):
             raise ValueError(
                 f"decision='score' needs a learner with decision_function or predict_proba, and "
-                f"{recipe.name} has neither; use decision='vote'"
+                f"{template.name} has neither; use decision='vote'"
             )
         scores = self._totals(matrix, "score") / self._most_votes
-        return scores if self._reduction == "binary" else self._unseen_last(scores)
+        return self._unseen_last(scores) if self._shape.per_class else scores
 
-    def merits(self, matrix: Any, decision: str) -> NDArray[np.float64]:
+    def merits(self, matrix: FeatureMatrix, decision: Decision) -> Floats:
         """Numbers whose first maximum in each row is the decision."""
         if decision == "score":
             return self.scores(matrix, decision)
-        keys = _decisions.row_keys(np.asarray(matrix, np.float64) if is_dense(matrix) else matrix)
-        majority = None if self._reduction == "wap" else self._most_votes / 2
+        keys = row_keys(np.asarray(matrix, np.float64) if is_dense(matrix) else matrix)
+        majority = None if self._shape.coupled else self._most_votes / 2
         votes = self._totals(matrix, "vote")
-        return self._unseen_last(
-            _decisions.merits(votes, decision, self._seed, keys, majority=majority)
-        )
+        return self._unseen_last(vote_merits(votes, decision, self._seed, keys, majority=majority))
 
-    def probabilities(self, matrix: Any) -> NDArray[np.float64]:
+    def probabilities(self, matrix: FeatureMatrix) -> Floats:
         seen = ~self._unseen
-        if self._ensemble.recipe.has("predict_proba"):
+        if self._ensemble.template.has("predict_proba"):
             masses = self._totals(matrix, "probability") * seen
             masses[masses.sum(axis=1) == 0] = seen
         else:
             # One more vote, shared out evenly, keeps every class possible.
             masses = self._totals(matrix, "vote") + 1 / self._classes
-        shares: NDArray[np.float64] = masses / masses.sum(axis=1, keepdims=True)
+        shares: Floats = masses / masses.sum(axis=1, keepdims=True)
         return shares
 
-    def _totals(self, matrix: Any, kind: Answer) -> NDArray[np.float64]:
+    def _totals(self, matrix: FeatureMatrix, kind: Answer) -> Floats:
         """Per class, the sum of the answers in its favour."""
         answers = self._ensemble.answer(matrix, self.keys, kind, self._threads)
-        if self._reduction not in ("binary", "wap"):
+        if self._shape.regresses or (self._shape.per_class and not self._shape.coupled):
             return answers
-        against = -answers if kind == "score" else self._ensemble.members - answers
-        if self._reduction == "binary":
+        against = -answers if kind == "score" else self._ensemble.size - answers
+        if not self._shape.per_class:
             sides = [answers, against] if self._flipped else [against, answers]
             return np.hstack(sides[: self._classes])
         totals = np.zeros((len(answers), self._classes))
@@ -93,7 +88,7 @@ class Jury:
             totals[:, second] += against[:, pair]
         return totals
 
-    def _unseen_last(self, merits: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _unseen_last(self, merits: Floats) -> Floats:
         if self._unseen.any() and not self._unseen.all():
             lowest = merits[:, ~self._unseen].min(axis=1, keepdims=True)
             merits[:, self._unseen] = lowest - np.maximum(1, np.abs(lowest))

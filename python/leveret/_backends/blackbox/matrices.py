@@ -1,27 +1,29 @@
 """Row operations on dense and CSR matrices alike. SciPy is imported only for the latter."""
 
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
+
+from leveret._data.arrays import FeatureMatrix, Integers
 
 
-def sparse() -> Any:
+def sparse() -> ModuleType:
     try:
         import scipy.sparse
     except ImportError as error:
         raise ImportError(
             "learners other than Linear get tables and text as sparse matrices; install scipy"
         ) from error
-    return scipy.sparse
+    return cast(ModuleType, scipy.sparse)
 
 
-def is_dense(matrix: Any) -> bool:
+def is_dense(matrix: FeatureMatrix) -> bool:
     return isinstance(matrix, np.ndarray)
 
 
-def stack(parts: Sequence[Any]) -> Any:
+def stack(parts: Sequence[FeatureMatrix]) -> FeatureMatrix:
     if len(parts) == 1:
         return parts[0]
     if all(map(is_dense, parts)):
@@ -29,18 +31,18 @@ def stack(parts: Sequence[Any]) -> Any:
     return sparse().vstack([sparse().csr_matrix(part) for part in parts], format="csr")
 
 
-def take(matrix: Any, rows: NDArray[Any]) -> Any:
+def take(matrix: FeatureMatrix, rows: Integers) -> FeatureMatrix:
     """The given rows, which are increasing. All of them need no copy."""
     return matrix if len(rows) == matrix.shape[0] else matrix[rows]
 
 
-def cut(matrix: Any, start: int, stop: int) -> Any:
+def cut(matrix: FeatureMatrix, start: int, stop: int) -> FeatureMatrix:
     return matrix if start == 0 and stop >= matrix.shape[0] else matrix[start:stop]
 
 
 def prefixed(
-    matrix: Any, rows: NDArray[Any], blocks: NDArray[Any], count: int, *, dense: bool
-) -> Any:
+    matrix: FeatureMatrix, rows: Integers, blocks: Integers, count: int, *, dense: bool
+) -> FeatureMatrix:
     """Each of `rows`, moved into its own block out of `count` blocks of columns."""
     width = matrix.shape[1]
     if dense:

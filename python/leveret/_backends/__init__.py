@@ -1,0 +1,1 @@
+"""Trained models behind one interface. Nothing here knows of an estimator."""

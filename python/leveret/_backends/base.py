@@ -1,0 +1,113 @@
+"""What an estimator may ask of its trained model."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from leveret._backends.decisions import Decision
+from leveret._core import Model
+from leveret._data.arrays import ClassArray, Floats, Integers
+from leveret._data.dataset import Dataset, Schema
+from leveret._data.scanned import BadRows
+from leveret._types import Options, Scanned, Status, Summary
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+# "answers" are the classes of the highest score, or a regressor's predictions. The others have a
+# column per class if there are classes. The first maximum of the "votes" is the decision.
+Output: TypeAlias = Literal["answers", "scores", "votes", "probabilities"]
+# Plain values only, so that a pickle names no private class. See _pickles.py.
+State: TypeAlias = dict[str, Any]
+
+
+class Run(NamedTuple):
+    """The settings of one call."""
+
+    threads: int | None
+    verbose: bool | None
+    decision: Decision
+    skip_bad: bool = False
+    passes: int = 1
+    shuffle: bool = False
+
+
+class Predictions(NamedTuple):
+    values: NDArray[Any]
+    classes: ClassArray  # sorted
+    group_sizes: Integers | None = None
+
+
+class Scored(NamedTuple):
+    """Labelled examples, and what the model makes of them."""
+
+    batch: Scanned
+    merits: Floats  # per class, with the decision as the first maximum; else the predictions
+    probabilities: Floats | None = None
+
+
+class Backend(ABC):
+    options: Options
+    schema: Schema | None
+    default_decision: Decision = "score"
+
+    @abstractmethod
+    def classes(self) -> ClassArray: ...
+
+    @abstractmethod
+    def status(self) -> Status: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def serves(self, learner: object) -> bool:
+        """Whether training can go on with this innermost learner."""
+
+    @abstractmethod
+    def set_options(self, options: Options) -> None: ...
+
+    @abstractmethod
+    def learn(self, data: Dataset, run: Run) -> Summary:
+        """After an error or Ctrl-C the model has the rows before it."""
+
+    @abstractmethod
+    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions: ...
+
+    @abstractmethod
+    def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
+        """Hand each batch that has labels to `receive`, in order."""
+
+    # What not every backend offers.
+
+    def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
+        """`predict` by score for a few plain rows, without the time it takes to make a dataset."""
+        return None
+
+    def metadata(self) -> dict[str, Any]:
+        """What the front ends noted for the model's file."""
+        return {}
+
+    def note(self, key: str, value: object) -> None:
+        """Add to the metadata, if the model can have a file."""
+        return
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        raise _only_built_in("save", "use pickle")
+
+    def mergeable(self, method: str) -> Model:
+        raise _only_built_in(method)
+
+    def top_features(self, label: object, count: int) -> "pa.Table":
+        raise _only_built_in("top_features")
+
+    def explain(self, row: Dataset, label: object) -> "pa.Table":
+        raise _only_built_in("explain")
+
+
+def _only_built_in(method: str, advice: str = "use Linear") -> TypeError:
+    return TypeError(f"{method} is only for models over the built-in learner; {advice}")

@@ -1,0 +1,305 @@
+"""A model over black-box learners. The core only admits labels and hashes features for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._backends.base import Backend, Output, Predictions, Run, Scored, State
+from leveret._backends.blackbox.answers import Predictor
+from leveret._backends.blackbox.ensembles import Ensemble, PrefixedEnsemble
+from leveret._backends.blackbox.examples import Examples, LabelReader, classes_in, joined
+from leveret._backends.blackbox.features import FeatureReader
+from leveret._backends.blackbox.matrices import cut, stack
+from leveret._backends.blackbox.members import Member, Template, fresh_copy
+from leveret._backends.blackbox.problems import Problems
+from leveret._core import Model, shape
+from leveret._data.arrays import ClassArray, FeatureMatrix, Flags, Floats, Integers
+from leveret._data.dataset import Dataset, Schema
+from leveret._data.labels import class_array
+from leveret._data.scanned import BadRows, label_numbers, label_rows, numbering
+from leveret._data.sources import VWData
+from leveret._errors import DataError
+from leveret._spec.planning import Request, member_count
+from leveret._types import Array, ClassName, Mean, Options, Scanned, Status, Summary, TableInput
+
+# A stream reaches partial_fit in chunks of this size, whatever its batch boundaries.
+CHUNK_ROWS = 4096
+# Rows are predicted in blocks within these limits.
+_MOST_ANSWERS = 1 << 22
+_MOST_ROWS = 1 << 15
+_FEWEST_ROWS_FOR_THREADS = 1000
+
+
+@dataclass
+class History:
+    """What the learners have been given."""
+
+    at_once: bool  # the first data goes to their `fit`, not to `partial_fit`
+    names: list[ClassName]  # sorted
+    learned: int = 0
+    skipped: int = 0
+    taught: int = 0  # unlike `learned`, this counts every pass
+    cost_spread: float = 0.0
+    seen: set[ClassName] = field(default_factory=set)  # with a weight above zero
+    negative: ClassName | None = None  # the class with target 0, if one learner has two
+
+
+class BlackBoxBackend(Backend):
+    def __init__(
+        self, model: Model, features: FeatureReader, ensemble: Ensemble, history: History
+    ) -> None:
+        self._model, self.options, self.schema = model, model.options(), None
+        self._features, self._ensemble, self._history = features, ensemble, history
+        self._shape = shape(self.options["reduction"])
+        self._label_order: Model | None = None
+        self.default_decision = "score" if self._shape.regresses else "vote"
+
+    @classmethod
+    def create(cls, model: Model, request: Request, data: Dataset, *, complete: bool) -> Self:
+        options = model.options()
+        form = shape(options["reduction"])
+        template = Template(fresh_copy(request.black_box), regresses=form.regresses)
+        at_once = complete and (data.source.count is not None or not template.has("partial_fit"))
+        features = FeatureReader.create(
+            data, options["bits"], bits_given="bits" in request.options, incremental=not at_once
+        )
+        kind = PrefixedEnsemble if request.one_classifier and form.per_class else Ensemble
+        ensemble = kind(template, member_count(options), options["seed"])
+        return cls(model, features, ensemble, History(at_once, sorted(model.classes()["names"])))
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        model = Model.from_bytes(state["model"])
+        regresses = shape(model.options()["reduction"]).regresses
+        template = Template(state["learner"], regresses=regresses)
+        members = {task: Member(template, *parts) for task, parts in state["members"].items()}
+        kind = PrefixedEnsemble if state["prefixed"] else Ensemble
+        ensemble = kind(template, members=members, **state["ensemble"])
+        backend = cls(
+            model, FeatureReader(**state["features"]), ensemble, History(**state["history"])
+        )
+        backend.schema = state["layout"] and Schema.of(state["layout"], pending=True)
+        return backend
+
+    def state(self) -> State:
+        ensemble = self._ensemble
+        return {
+            "kind": "black box",
+            "model": self._model.to_bytes(),
+            "layout": self.schema and self.schema.pending,
+            "learner": ensemble.template.learner,
+            "prefixed": isinstance(ensemble, PrefixedEnsemble),
+            "ensemble": {key: vars(ensemble)[key] for key in ("size", "seed", "blocks", "dense")},
+            "members": {
+                task: (each.seed, each.learner, each.labels, each.first_weight)
+                for task, each in ensemble.members.items()
+            },
+            "features": vars(self._features),
+            "history": vars(self._history),
+        }
+
+    def classes(self) -> ClassArray:
+        return class_array(self._history.names)
+
+    def status(self) -> Status:
+        learned, skipped = self._history.learned, self._history.skipped
+        return self._model.status()._replace(rows_learned=learned, rows_skipped=skipped)
+
+    def serves(self, learner: object) -> bool:
+        return type(learner).__name__ == self._ensemble.template.name
+
+    def set_options(self, options: Options) -> None:
+        self._model.set_options(options)
+        self.options = options
+
+    def learn(self, data: Dataset, run: Run) -> Summary:
+        """With the learner's `fit`, once, if this is `fit` and it can; else with `partial_fit`."""
+        template = self._ensemble.template
+        incremental = bool(self._history.learned) or not self._history.at_once
+        if incremental and not template.has("partial_fit"):
+            raise ValueError(
+                f"partial_fit needs a learner that has partial_fit, and {template.name} has none; "
+                "use fit, which also takes a stream and collects it in memory"
+            )
+        summary = self._pass(data, run, incremental=incremental, first=True)
+        for _ in range(run.passes - 1 if incremental and self._history.learned else 0):
+            self._pass(data, run, incremental=True, first=False)
+        return summary
+
+    def _pass(self, data: Dataset, run: Run, *, incremental: bool, first: bool) -> Summary:
+        history, bad, waiting = self._history, BadRows(skip=run.skip_bad), list[Examples]()
+        reader = LabelReader(self.options, history.names)
+        rows, labelled, weight, is_sorted = 0, 0, 0.0, False
+
+        def learn(examples: Examples) -> None:
+            nonlocal is_sorted
+            names, labels = reader.by_name(examples.labels, history.names)
+            matrix = self._features.finish(examples.raw, data.source, training=True)
+            self._teach(Examples(matrix, examples.weights, labels), names, run, incremental)
+            history.learned += first * len(labels)
+            is_sorted = incremental and self._is_sorted(labels)
+
+        def receive(batch: Scanned, raw: FeatureMatrix) -> None:
+            nonlocal rows, labelled, weight
+            examples = reader.read(batch, raw, skip=bad.skip)
+            rows += len(batch.places) - len(batch.errors)
+            labelled, weight = labelled + len(examples.weights), weight + examples.weights.sum()
+            if len(examples.weights):
+                waiting.append(examples)
+            while incremental and data.source.count is None and _count(waiting) >= CHUNK_ROWS:
+                ready = joined(waiting)
+                waiting.clear()
+                learn(ready.part(slice(CHUNK_ROWS)))
+                waiting.append(ready.part(slice(CHUNK_ROWS, None)))
+            bad.check(batch)
+
+        # The core model stays untrained, so it is told the classes and the layout each time.
+        model = Model(self.options, self._model.classes() | {"names": history.names})
+        if self.schema is None and isinstance(table := data.input(None), TableInput):
+            self.schema = Schema.of(table.layout or {}, pending=True)
+        try:
+            layout = self._features.read(model, data, self.schema, run.threads, receive, admit=True)
+        except DataError:
+            if incremental and _count(waiting):
+                learn(joined(waiting))
+            raise
+        self.schema = Schema.of(layout, pending=True) if layout else self.schema
+        if _count(waiting) and (weight or history.learned):
+            examples = joined(waiting)
+            waiting.clear()
+            learn(examples)
+        history.skipped += first * bad.count
+        loss = Mean(np.nan, weight)
+        return Summary(
+            1, rows, labelled, weight, loss, None, bad.count, bad.errors, is_sorted, 0, 0
+        )
+
+    def _teach(
+        self, examples: Examples, names: list[ClassName], run: Run, incremental: bool
+    ) -> None:
+        history, (matrix, weights, labels) = self._history, examples
+        taught, spread, unit = history.taught + len(weights), history.cost_spread, 1.0
+        if self._shape.coupled:
+            spread += float((np.nanmax(labels, axis=1) - np.nanmin(labels, axis=1)).sum())
+            unit = self.options["cost_scale"] or spread / taught or 1.0
+        negative = history.negative
+        if names and not self._shape.per_class and negative is None:
+            negative = names[0]
+        problems = Problems(
+            self.options,
+            names,
+            labels,
+            weights,
+            first_row=history.taught,
+            unit=unit,
+            negative=negative,
+        )
+        self._ensemble.learn(matrix, problems, run.threads, incremental=incremental)
+        history.names, history.negative = names, negative
+        history.taught, history.cost_spread = taught, spread
+        if names:
+            history.seen.update(names[at] for at in classes_in(labels[weights > 0]))
+
+    def _is_sorted(self, labels: Integers) -> bool:
+        """The core tells while it trains, so a model without features learns the labels too."""
+        if self._shape.label != "class":
+            return False
+        if self._label_order is None:
+            self._label_order = Model({"reduction": "oaa", "bits": 0}, Request({}).classes)
+        classes = Array("y", np.array([hash(str(name)) for name in self._history.names])[labels])
+        rows = TableInput(np.zeros((len(labels), 1)), {"matrix": 1}, classes)
+        return self._label_order.train(rows, {"threads": 1}, None).sorted_by_label
+
+    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions:
+        names, bad = self._history.names, BadRows(skip=False)
+        has_lists = (
+            want in ("answers", "votes")
+            and isinstance(data.source, VWData)
+            and self._shape.label == "costs"
+            and self.options["cost_matrix"] is None
+        )
+        waiting, masks, results = list[FeatureMatrix](), list[Flags](), list[NDArray[Any]]()
+
+        def answer_waiting() -> None:
+            values = self._ask(self._features.finish(stack(waiting), data.source), want, run)
+            if masks:
+                values = np.where(stack(masks), values, -np.inf)
+            results.append(values.argmax(axis=1) if want == "answers" and names else values)
+            waiting.clear()
+            masks.clear()
+
+        def receive(batch: Scanned, raw: FeatureMatrix) -> None:
+            bad.check(batch)
+            waiting.append(raw)
+            if has_lists:
+                masks.append(_listed(batch, names))
+            if sum(part.shape[0] for part in waiting) >= _MOST_ROWS:
+                answer_waiting()
+
+        self._features.read(self._model, data, self.schema, run.threads, receive)
+        if waiting:
+            answer_waiting()
+        classes = self.classes()
+        if want == "answers" and names:
+            return Predictions(classes.take(np.concatenate([np.zeros(0, int), *results])), classes)
+        nothing = np.zeros((0, len(names)) if names else 0)
+        return Predictions(np.concatenate([nothing, *results]), classes)
+
+    def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
+        bad, has_chances = BadRows(skip=run.skip_bad), self._shape.label == "class"
+
+        def score(batch: Scanned, raw: FeatureMatrix) -> None:
+            bad.check(batch)
+            if not len(batch.classes):
+                return
+            matrix = self._features.finish(raw, data.source)
+            if batch.errors:
+                # Bad rows are not counted, but the learner would choke on them.
+                good = np.ones(matrix.shape[0], bool)
+                good[list(batch.errors)] = False
+                matrix = matrix[np.where(good, np.arange(len(good)), good.argmax())]
+            merits = self._ask(matrix, "votes", run)
+            chances = self._ask(matrix, "probabilities", run) if has_chances else None
+            receive(Scored(batch, merits, chances))
+
+        self._features.read(self._model, data, self.schema, run.threads, score)
+        return bad
+
+    def _ask(self, matrix: FeatureMatrix, want: Output, run: Run) -> Floats:
+        """A column per class, or a flat array if there are no classes."""
+        history, names, count = self._history, self._history.names, matrix.shape[0]
+        predictor = Predictor(
+            self._ensemble,
+            self.options,
+            names,
+            unseen=np.array(
+                [bool(history.seen) and name not in history.seen for name in names], bool
+            ),
+            flipped=history.negative is not None and history.negative != names[0],
+            threads=run.threads if count >= _FEWEST_ROWS_FOR_THREADS else 1,
+        )
+        ask = predictor.scores if want == "scores" else predictor.merits
+        step = max(1, _MOST_ANSWERS // max(1, len(predictor.keys)))
+        blocks = (cut(matrix, start, start + step) for start in range(0, count, step))
+        if want == "probabilities":
+            return np.concatenate([predictor.probabilities(block) for block in blocks])
+        values = np.concatenate([ask(block, run.decision) for block in blocks])
+        if want == "scores" and names and not self._shape.per_class:
+            values[:, 1:] = -values[:, :1]  # one learner has one score, to the last digit
+        return values if names else values.ravel()
+
+
+def _count(parts: list[Examples]) -> int:
+    return sum(len(part.weights) for part in parts)
+
+
+def _listed(batch: Scanned, names: list[ClassName]) -> Flags:
+    """The classes that each line of text allows: those it lists, or else all."""
+    rows, numbers = label_rows(batch), label_numbers(batch, numbering(names))
+    mask = np.zeros((len(batch.places), len(names)), bool)
+    mask[rows[numbers < len(names)], numbers[numbers < len(names)]] = True
+    mask[~mask.any(axis=1)] = True
+    return mask

@@ -1,0 +1,69 @@
+"""From the scores of learners to a choice among classes."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from leveret._data.arrays import FeatureMatrix, Floats, Integers
+
+Decision: TypeAlias = Literal["score", "vote", "first"]
+Words = NDArray[np.uint64]
+
+
+def mix(state: ArrayLike) -> Words:
+    """One step of SplitMix64, as in the core."""
+    z = np.atleast_1d(np.asarray(state, np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(z ^ (z >> np.uint64(31)))
+
+
+def draws(seed: int, keys: Words, count: int) -> NDArray[np.float64]:
+    """For each key, `count` numbers in [0, 1) that depend on nothing but seed, key and position."""
+    words = mix(mix(mix(seed) + keys)[:, None] + np.arange(count, dtype=np.uint64))
+    return (words >> np.uint64(40)) / float(1 << 24)
+
+
+def row_keys(matrix: FeatureMatrix) -> Words:
+    """A hash of each row's content. Ties drawn from it do not depend on where the row stands."""
+
+    def hashed(values: Floats, columns: Integers) -> Words:
+        bits = np.asarray(values, np.float32).view(np.uint32).astype(np.uint64)
+        return np.where(values != 0, mix(bits + mix(columns)), np.uint64(0))
+
+    if not hasattr(matrix, "indptr"):
+        keys: Words = hashed(matrix, np.arange(matrix.shape[1])).sum(axis=1, dtype=np.uint64)
+        return keys
+    sums = np.concatenate([np.zeros(1, np.uint64), hashed(matrix.data, matrix.indices).cumsum()])
+    return np.asarray(np.diff(sums[matrix.indptr]))
+
+
+def vote_merits(
+    votes: Floats | Integers, decision: Decision, seed: int, keys: Words, *, majority: float | None
+) -> NDArray[np.float64]:
+    """Numbers whose first maximum in each row is the decision.
+
+    `majority` is the number of votes that a class must exceed to count as positive, if classes
+    are judged one by one rather than in pairs.
+    """
+    if decision == "vote":
+        return votes + 0.5 * draws(seed, keys, votes.shape[1])
+    return (votes if majority is None else votes > majority).astype(np.float64)
+
+
+def pair_wins(scores: Floats) -> NDArray[np.int64]:
+    """From scores by row, class and member: how many pairs each class wins, over all members."""
+    wins = np.zeros(scores.shape[:2], np.int64)
+    for rival in range(scores.shape[1]):
+        wins += (scores > scores[:, rival : rival + 1]).sum(axis=2)
+    return wins
+
+
+def group_ranks(scores: Floats, sizes: Integers) -> NDArray[np.int64]:
+    """Each score's place within its group, from 1 for the highest."""
+    sizes = sizes.astype(np.int64)
+    ranks = np.empty(len(scores), np.int64)
+    order = np.lexsort((-scores, np.repeat(np.arange(len(sizes)), sizes)))
+    ranks[order] = np.arange(1, len(scores) + 1) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return ranks

@@ -1,0 +1,197 @@
+"""The built-in learner, which runs wholly in the core."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from leveret._backends import inspection
+from leveret._backends.base import Backend, Output, Predictions, Run, Scored, State
+from leveret._backends.decisions import Decision, pair_wins, row_keys, vote_merits
+from leveret._backends.progress import Advance, with_progress
+from leveret._core import Model, shape
+from leveret._data.arrays import ClassArray, Floats, Integers
+from leveret._data.dataset import Dataset, Schema
+from leveret._data.labels import class_array
+from leveret._data.scanned import BadRows
+from leveret._data.small_inputs import ready_rows
+from leveret._spec.learners import Linear
+from leveret._spec.planning import member_count
+from leveret._spec.warnings import warn
+from leveret._types import Input, Options, Prediction, Scanned, Settings, Status, Summary, TextInput
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class NativeBackend(Backend):
+    def __init__(self, model: Model) -> None:
+        self.model, self.options, self.schema = model, model.options(), None
+        self._shape = shape(self.options["reduction"])
+        self._classes: tuple[tuple[int, bool] | None, ClassArray] = (None, np.array([]))
+        self._adopt_layout()
+
+    def classes(self) -> ClassArray:
+        return self._classes_at(self.model.status())
+
+    def status(self) -> Status:
+        return self.model.status()
+
+    def state(self) -> State:
+        return {"kind": "native", "model": self.model.to_bytes()}
+
+    def serves(self, learner: object) -> bool:
+        return isinstance(learner, Linear)
+
+    def set_options(self, options: Options) -> None:
+        self.model.set_options(options)
+        self.options = options
+
+    def learn(self, data: Dataset, run: Run) -> Summary:
+        rows = data.input(self.schema, shuffle=run.shuffle)
+        settings: Settings = {
+            "threads": run.threads,
+            "passes": run.passes,
+            "skip_bad": run.skip_bad,
+        }
+
+        def train(advance: Advance) -> Summary:
+            summary = self.model.train(rows, settings, advance)
+            if advance:
+                advance(summary.examples)
+            return summary
+
+        try:
+            return with_progress(train, run.verbose, data.total(run.passes))
+        finally:
+            self._adopt_layout()
+
+    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions:
+        work = partial(self._predict, self._test_input(data), want, run.threads, run.decision)
+        return with_progress(work, run.verbose, data.total())
+
+    def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
+        schema = self.schema
+        if schema is None or want == "votes" or self._shape.label == "candidates":
+            return None
+        rows = ready_rows(X, schema.columns, schema.width)
+        return None if rows is None else self._predict(rows, want, threads, "score", None)
+
+    def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
+        # Read first, since the model is locked during the scan.
+        bad, status, label = BadRows(skip=run.skip_bad), self.status(), self._shape.label
+
+        def score(batch: Scanned) -> None:
+            bad.check(batch)
+            if not len(batch.classes):
+                return
+            merits: Floats = batch.scores
+            if label == "number":
+                merits = self._finished(merits, status)
+            elif label != "candidates":
+                members = merits.reshape(len(batch.places), -1, member_count(self.options))
+                merits = self._merits(members, run.decision, status.class_count)
+            chances = batch.probabilities.reshape(len(batch.places), -1)
+            receive(Scored(batch, merits, chances if chances.size else None))
+
+        self.model.scan(self._test_input(data), run.threads, score, scores=True)
+        return bad
+
+    def metadata(self) -> dict[str, Any]:
+        return dict(json.loads(self.model.metadata() or "{}"))
+
+    def note(self, key: str, value: object) -> None:
+        if (metadata := self.metadata()).get(key) != value:
+            self.model.set_metadata(json.dumps(metadata | {key: value}, sort_keys=True))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.model.save(path)
+
+    def mergeable(self, method: str) -> Model:
+        return self.model
+
+    def top_features(self, label: object, count: int) -> "pa.Table":
+        return inspection.top_features(self.model, label, count)
+
+    def explain(self, row: Dataset, label: object) -> "pa.Table":
+        return inspection.explain(self.model, row.input(self.schema), label)
+
+    def _adopt_layout(self) -> None:
+        """Take over the layout that the core gets from its first table."""
+        if self.schema is None and (layout := self.model.layout()):
+            self.schema = Schema.of(layout, pending=False)
+
+    def _classes_at(self, moment: Status | Prediction) -> ClassArray:
+        """The sorted classes as they were then: another thread may have added some since."""
+        stamp, (cached_at, classes) = (moment.class_count, moment.numbering_open), self._classes
+        if stamp != cached_at:
+            count, unsettled = stamp
+            names = range(1, count + 1) if unsettled else self.model.classes()["names"][:count]
+            classes = class_array(sorted(names))
+            classes.flags.writeable = False
+            self._classes = stamp, classes
+        return classes
+
+    def _test_input(self, data: Dataset) -> Input:
+        """Between VW text and tables there are no columns to check, so look at the features."""
+        rows = data.input(self.schema)
+        crosses_over = isinstance(rows, TextInput) == (self.schema is not None)
+        # A few unknown features collide with known ones.
+        if crosses_over and data.source.replayable and self.model.known_share(rows) < 0.01:
+            warn(
+                "the model knows next to none of these features; a column stands for the VW "
+                "namespace of the same name, and the column '' for features after a bare bar"
+            )
+        return rows
+
+    def _predict(
+        self, rows: Input, want: Output, threads: int | None, decision: Decision, advance: Advance
+    ) -> Predictions:
+        model, has_classes = self.model, self._shape.label not in ("number", "candidates")
+        if want == "answers" and has_classes:
+            found = model.choices(rows, threads, advance)
+            classes = self._classes_at(found)
+            return Predictions(classes.take(cast(Integers, found.values)), classes)
+        ask = model.member_scores if want == "votes" else model.scores
+        found = (model.probabilities if want == "probabilities" else ask)(rows, threads, advance)
+        values, count = cast(Floats, found.values), found.class_count
+        outputs = count if self._shape.per_class else 1
+        if want == "answers":
+            values = self._finished(values, model.status())
+        elif want == "probabilities":
+            values = values.reshape(-1, count)
+        elif want == "votes":
+            members = values.reshape(-1, outputs, member_count(self.options))
+            values = self._merits(members, decision, count)
+        elif has_classes:
+            values = self._per_class(values.reshape(-1, outputs), count)
+        return Predictions(values, self._classes_at(found), found.group_sizes)
+
+    def _per_class(self, scores: Floats, count: int) -> Floats:
+        """A single output speaks for the second class, and against the first."""
+        return (
+            scores
+            if self._shape.per_class
+            else np.concatenate([-scores, scores], axis=1)[:, :count]
+        )
+
+    def _merits(self, scores: Floats, decision: Decision, count: int) -> Floats:
+        """From scores by row, output and Costing member."""
+        if decision == "score":
+            return self._per_class(scores.mean(axis=2, dtype=np.float32), count)
+        (rows, outputs, members), coupled = scores.shape, self._shape.coupled
+        keys = row_keys(scores.reshape(rows, outputs * members))
+        votes = pair_wins(scores) if coupled else (self._per_class(scores, count) > 0).sum(axis=2)
+        majority = None if coupled else members / 2
+        return vote_merits(votes, decision, self.options["seed"], keys, majority=majority)
+
+    def _finished(self, scores: Floats, status: Status) -> Floats:
+        """Clipping, and the link of a model from the command line."""
+        clipped = np.nan_to_num(scores).clip(status.lowest_prediction, status.highest_prediction)
+        if self.options["link"] == "identity":
+            return clipped
+        signed: Floats = np.tanh(clipped / 2)
+        return signed if self.options["link"] == "glf1" else (1 + signed) / 2
