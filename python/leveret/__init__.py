@@ -6,33 +6,44 @@
 array(['billing'], dtype=object)
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from leveret._core import DataError, ModelFileError, __version__
+from leveret._core import __version__
+from leveret._errors import DataError, ModelFileError
+from leveret._pickles import register_old_modules as _register_old_modules
+
+_register_old_modules(sys.modules[__name__])
 
 if TYPE_CHECKING:
-    from leveret._classifiers import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
-    from leveret._columns import Category, Number, Text, Vector
-    from leveret._cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
-    from leveret._data import read_vw
-    from leveret._evaluation import Evaluation
-    from leveret._learners import Costing, Linear
-    from leveret._ranker import CandidateRanker
-    from leveret._regressor import Regressor
-    from leveret._saved import load, merge
+    from leveret._data.sources import read_vw
+    from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
+    from leveret._estimators.from_labels import (
+        BinaryClassifier,
+        OneAgainstAll,
+        WeightedOneAgainstAll,
+    )
+    from leveret._estimators.loading import load, merge
+    from leveret._estimators.ranker import CandidateRanker
+    from leveret._estimators.regressor import Regressor
+    from leveret._evaluation.result import Evaluation
+    from leveret._spec.columns import Category, Number, Text, Vector
+    from leveret._spec.learners import Costing, Linear
 else:
-    # Imported on first use, so that the command line starts without numpy.
+    # Imported on first use, so that the command line starts without numpy. Names that are not in
+    # __all__ are here for pickles.
     _HOMES = {
-        "_classifiers": ("BinaryClassifier", "OneAgainstAll", "WeightedOneAgainstAll"),
-        "_columns": ("Category", "Number", "Text", "Vector"),
-        "_cost_sensitive": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
-        "_data": ("read_vw",),
-        "_evaluation": ("Evaluation",),
-        "_learners": ("Costing", "Linear"),
-        "_ranker": ("CandidateRanker",),
-        "_regressor": ("Regressor",),
-        "_saved": ("load", "merge"),
+        "_estimators.from_labels": ("BinaryClassifier", "OneAgainstAll", "WeightedOneAgainstAll"),
+        "_spec.columns": ("Category", "Number", "Text", "Vector"),
+        "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
+        "_data.sources": ("read_vw", "VWText"),
+        "_estimators.base": ("Increment",),
+        "_evaluation.result": ("Evaluation",),
+        "_spec.learners": ("Costing", "Linear"),
+        "_estimators.ranker": ("CandidateRanker",),
+        "_estimators.regressor": ("Regressor",),
+        "_estimators.loading": ("load", "merge"),
     }
 
     def __getattr__(name):

@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from leveret._columns import Category, Number, Text, Vector
-from leveret._cost_matrices import labelled_rows
-from leveret._learners import Costing, Linear
+from leveret._data.cost_matrices import labelled_rows
+from leveret._spec.columns import ColumnSpec
+from leveret._spec.learners import Costing, Linear
 
-_KINDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Linear, Costing, Text, Category, Number, Vector)
-}
+_KINDS = {kind.__name__: kind for kind in (Linear, Costing, *get_args(ColumnSpec))}
 
 # These belong to the machine, and leaving them out makes equal models equal files.
 NOT_SAVED = ("threads", "verbose")
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any) -> object:
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, np.generic):
@@ -38,7 +36,7 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in np.asarray(value).tolist()]
     if isinstance(value, list | range | set):
         return [encode(item) for item in value]
-    # An oracle, or a generator as random_state: only pickling keeps those.
+    # A black box, or a generator as random_state: only pickling keeps those.
     return None
 
 

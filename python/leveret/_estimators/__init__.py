@@ -1,0 +1,1 @@
+"""The scikit-learn surface. Estimators turn their arguments into requests for a backend."""

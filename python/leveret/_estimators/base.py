@@ -1,0 +1,344 @@
+"""What all estimators share: data handling, training, saving and inspection."""
+
+import os
+import threading
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._backends.base import Backend, Output, Predictions, Run, State
+from leveret._backends.decisions import Decision
+from leveret._backends.factory import create_backend, restore_backend
+from leveret._core import MAX_THREADS, Model
+from leveret._data.dataset import Dataset
+from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
+from leveret._data.sources import Data, Inputs, open_data
+from leveret._errors import DataError
+from leveret._estimators.trained import Trained, encoded
+from leveret._estimators.warnings import warn_after_training, warn_before_training
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.tallies import Tally
+from leveret._pickles import stamped, upgraded
+from leveret._spec.columns import ColumnChoice, Features, Interactions
+from leveret._spec.defaults import default_passes
+from leveret._spec.learners import Learner, Linear, request_for
+from leveret._spec.parameters import Parameters, one_of, sklearn_class, switch, whole
+from leveret._spec.planning import ONE_SHOT, Request
+from leveret._types import ClassName, Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from sklearn.utils import Tags
+
+
+_SHARED_ARGUMENTS = """
+    Args of every estimator:
+        features: The columns to use, each with its spec (`None` infers it). By default all
+            columns are used, apart from labels and weights.
+        interactions: Tuples of column names whose features are crossed.
+        bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
+        passes: For `fit`. "auto" is one for streams and large tables, up to ten for small ones.
+        shuffle: Whether `fit` shuffles data that is in memory.
+        threads: By default, all cores. The model does not depend on it.
+        random_state: Seeds shuffling, sampling and ties. `None` is 0.
+        on_error: "skip" makes training and evaluation leave out bad rows, and count them.
+        keep_names: Remember feature names, for `top_features`. It slows training.
+        verbose: Whether to show a progress bar. By default only long work on a terminal has one.
+"""
+
+_NO_LABELS = Labels()
+
+Kind = TypeVar("Kind", bound="Estimator")
+
+
+class _NotFittedError(ValueError, AttributeError):
+    pass
+
+
+class Increment(Generic[Kind]):
+    """The part of a model that changed since its base. `merge` takes it, and it pickles."""
+
+    __module__ = "leveret"
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def __getstate__(self) -> State:
+        return stamped({"_backend": {"model": self.model.to_bytes()}})
+
+    def __setstate__(self, state: State) -> None:
+        self.model = Model.from_bytes(upgraded(state)["_backend"]["model"])
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(Parameters):
+    """The arguments and methods of every estimator.
+
+    A subclass has its own arguments in a dataclass that it lists as its last base, which puts
+    them first in the signature.
+    """
+
+    learner: Learner | None = None
+    _: KW_ONLY
+    features: Features = None
+    interactions: Interactions = None
+    bits: int | None = None
+    passes: int | Literal["auto"] = "auto"
+    shuffle: bool = True
+    threads: int | None = None
+    random_state: "int | np.random.RandomState | np.random.Generator | None" = None
+    on_error: Literal["raise", "skip"] = "raise"
+    keep_names: bool = False
+    verbose: bool | None = None
+
+    _trained: Trained | None = field(default=None, init=False)
+    _label_kind: ClassVar[LabelKind] = "classes"
+    _default_learner = Linear
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == "leveret":  # so that help() shows every argument
+            cls.__doc__ = (cls.__doc__ or "") + _SHARED_ARGUMENTS
+
+    def fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
+        """Train from scratch.
+
+        Args:
+            X: A table, a matrix, a stream of either, or `read_vw(path)`.
+            y: A column's name or an array. VW text has its own labels.
+            sample_weight: A column's name or an array.
+        """
+        return self._train(X, y, sample_weight, None, fitting=True)
+
+    def partial_fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
+        """Go on training, with one pass in the given order. Arguments are those of `fit`."""
+        return self._train(X, y, sample_weight, None, fitting=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole model, atomically. `lv.load` reads it, and training can go on."""
+        trained = self._fitted()
+        self._note(trained)
+        trained.backend.save(path)
+
+    def increment(self, base: Self) -> Increment[Self]:
+        """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
+        model = self._fitted().backend.mergeable("increment")
+        return Increment(model.increment(trained_of(base).backend.mergeable("increment")))
+
+    def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
+        """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
+
+        A model with one output needs no label, and then gives its largest weights of either sign.
+        """
+        return self._fitted().backend.top_features(label, whole("k", k, 0, 2**32))
+
+    def explain(self, row: Inputs, label: object = None) -> "pa.Table":
+        """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
+
+        `row` is any input with one row. By default `label` is the class with the highest score.
+        """
+        return self._fitted().backend.explain(self._dataset(open_data(row)), label)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of feature columns. Models trained only on VW text have none."""
+        if (schema := self._fitted().backend.schema) is None:
+            raise AttributeError("n_features_in_")
+        return schema.width or len(schema.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the feature columns, for a model trained on tables."""
+        if (schema := self._fitted().backend.schema) is None or not schema.columns:
+            raise AttributeError("feature_names_in_")
+        return np.array(schema.columns, dtype=object)
+
+    @property
+    def rows_learned_(self) -> int:
+        """The rows (for a ranker, groups) learned, counting each once however many passes."""
+        return self._fitted().backend.status().rows_learned
+
+    @property
+    def rows_skipped_(self) -> int:
+        """The bad rows left out under `on_error="skip"`."""
+        return self._fitted().backend.status().rows_skipped
+
+    @property
+    def progressive_loss_(self) -> float:
+        """The mean loss on rows just before they were first learned; NaN for other learners.
+
+        It is the error rate, the cost above the cheapest class, the chosen candidate's cost, or
+        the regression loss. It needs no test set, and errs on the high side.
+        """
+        loss, weight = self._fitted().backend.status().loss
+        return loss / weight if weight else float("nan")
+
+    # What subclasses adapt.
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        """The model that the arguments ask for. Subclasses build on `_request_for`."""
+        raise NotImplementedError
+
+    def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
+        return read_labels(source, self._label_kind, y, weights, type(self).__name__)
+
+    def _check_labels(self, labels: Labels, model: Backend) -> None:
+        """Refuse labels that a trained model cannot learn from."""
+
+    def _column_choice(self, source: Data) -> ColumnChoice:
+        return ColumnChoice(self.features, self.interactions)
+
+    def _decision(self, model: Backend) -> Decision:
+        return "score"
+
+    # Training.
+
+    def _request_for(self, data: Dataset, options: Options) -> Request:
+        choice = data.choice
+        options["keep_names"] = switch("keep_names", self.keep_names)
+        options["seed"] = _seed_of(self.random_state)
+        options["features"] = {
+            "interactions": {"names": choice.terms()},
+            "cross_with_candidates": list(choice.shared) if choice.interactions is None else [],
+        }
+        if self.bits is not None:
+            options["bits"] = whole("bits", self.bits, 0, 32)
+        return request_for(self.learner, options)
+
+    def _train(
+        self, X: Inputs, y: PerRow, weights: PerRow, classes: object, *, fitting: bool
+    ) -> Self:
+        with vars(self).setdefault("_lock", threading.RLock()):
+            source, before = open_data(X), self._trained
+            trained = None if fitting else before
+            labels = self._labels(source, y, weights, trained.backend if trained else None)
+            passes = self._pass_count(source) if fitting else 1
+            if source.is_empty():
+                if fitting:
+                    raise DataError(
+                        "X has no rows or no columns; training needs at least one of each"
+                    )
+                return self
+            data, threads = self._dataset(source, labels), self._threads()
+            names = None if classes is None else class_names(classes)
+            if trained:
+                backend = self._resume(trained, data, names)
+            else:
+                warn_before_training(data, y, weights, before.backend if before else None)
+                first = data.preview(threads, complete=fitting)
+                backend = create_backend(self._request(data, names), data, first)
+            shuffle = switch("shuffle", self.shuffle) and fitting
+            run = Run(threads, self.verbose, "score", self._skips(), passes, shuffle)
+            try:
+                summary = backend.learn(data, run)
+            finally:
+                # After an error or Ctrl-C the model has the rows before it, if there were any.
+                if not trained and backend.status().rows_learned:
+                    self._trained = Trained(backend, encoded(self.get_params(deep=False)))
+                    self._note(self._trained)
+            warn_after_training(backend, summary, source, fresh=not trained)
+        return self
+
+    def _resume(self, trained: Trained, data: Dataset, classes: list[ClassName] | None) -> Backend:
+        self._check_labels(data.labels, trained.backend)
+        if classes is not None and set(classes) != set(trained.backend.classes().tolist()):
+            raise ValueError(
+                f"classes={classes} is not the same as on the first call of partial_fit"
+            )
+        if trained.follow(self.get_params(deep=False), lambda: self._request(data, None)):
+            self._note(trained)
+        return trained.backend
+
+    def _note(self, trained: Trained) -> None:
+        kind = next(base for base in type(self).__mro__ if base.__module__ == "leveret")
+        trained.note(kind.__name__, self.get_params(deep=False))
+
+    def _pass_count(self, source: Data) -> int:
+        if isinstance(self.passes, str) and self.passes == "auto":
+            return default_passes(source.count)
+        count = whole("passes", self.passes, 1, 2**31)
+        if count > 1 and not source.replayable:
+            raise ValueError(ONE_SHOT.format(need=f"passes={count}"))
+        return count
+
+    # Using the model.
+
+    def _threads(self) -> int | None:
+        threads = self.threads
+        if threads is None or (type(threads) is int and 1 <= threads <= MAX_THREADS):
+            return threads
+        return None if threads == -1 else whole("threads", threads, 1, MAX_THREADS)
+
+    def _skips(self) -> bool:
+        return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
+
+    def _dataset(self, source: Data, labels: Labels = _NO_LABELS) -> Dataset:
+        return Dataset(source, labels, self._column_choice(source), type(self).__name__)
+
+    def _predict(self, X: Inputs | Data, want: Output) -> Predictions:
+        backend, threads = self._fitted().backend, self._threads()
+        if found := backend.predict_small(X, want, threads):
+            return found
+        run = Run(threads, self.verbose, self._decision(backend))
+        return backend.predict(self._dataset(open_data(X)), want, run)
+
+    def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
+        backend, source = self._fitted().backend, open_data(X)
+        data = self._dataset(source, self._labels(source, y, weights, backend))
+        run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
+        return tally.measure(backend, data, run)
+
+    def _fitted(self) -> Trained:
+        if self._trained is None:
+            error = sklearn_class("NotFittedError", _NotFittedError)
+            raise error(
+                f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first"
+            )
+        return self._trained
+
+    # Pickling and scikit-learn.
+
+    def __getstate__(self) -> State:
+        state = {k: value for k, value in vars(self).items() if k not in ("_lock", "_trained")}
+        if trained := self._trained:
+            state |= {"_backend": trained.backend.state(), "_trained_with": trained.trained_with}
+        return stamped(state)
+
+    def __setstate__(self, state: State) -> None:
+        state = upgraded(state)
+        if backend := state.pop("_backend", None):
+            self._trained = Trained(restore_backend(backend), state.pop("_trained_with"))
+        vars(self).update(state)
+
+    def __copy__(self) -> Self:
+        """The copy shares the trained model."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _lock=threading.RLock())
+        return other
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._trained is not None
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(sparse=True, allow_nan=True)
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True), input_tags=inputs)
+
+
+# The package's way to an estimator's model: as methods these would be public.
+
+
+def trained_of(estimator: Estimator) -> Trained:
+    return estimator._fitted()  # noqa: SLF001
+
+
+def set_trained(estimator: Estimator, trained: Trained) -> None:
+    estimator._trained = trained  # noqa: SLF001
+
+
+def _seed_of(random_state: object) -> int:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7), "little")
+    return 0 if random_state is None else whole("random_state", random_state, 0, 2**64 - 1)

@@ -1,0 +1,129 @@
+"""What estimators that choose among fixed classes share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+
+from leveret._backends.base import Backend, Predictions
+from leveret._backends.decisions import Decision
+from leveret._core import shape
+from leveret._data.allowed import allowed_mask
+from leveret._data.arrays import ClassArray, Floats, Integers
+from leveret._data.dataset import Dataset
+from leveret._data.labels import PerRow, class_names
+from leveret._data.sources import Data, Inputs, open_data
+from leveret._estimators.base import Estimator
+from leveret._spec.parameters import one_of, whole
+from leveret._spec.planning import Request
+from leveret._types import ClassName, Options, Reduction
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+
+# One list for all rows, a list per row, the name of a column of such lists, or a boolean array.
+Allowed: TypeAlias = str | Iterable[object] | None
+
+
+class Classifier(Estimator):
+    """An estimator with `classes_`."""
+
+    _reduction: ClassVar[Reduction]
+    classes: Iterable[object] | None
+    decision: Literal["auto", Decision]
+    one_classifier: bool
+
+    @property
+    def classes_(self) -> ClassArray:
+        """The classes, sorted. Every output with a column per class is in this order."""
+        return self._fitted().backend.classes()
+
+    def partial_fit(
+        self,
+        X: Inputs,
+        y: PerRow = None,
+        sample_weight: PerRow = None,
+        *,
+        classes: Iterable[object] | None = None,
+    ) -> Self:
+        """Go on training, with one pass in the given order. Arguments are those of `fit`.
+
+        A new class joins at its first row, unless `classes` was given here or to the constructor.
+        """
+        return self._train(X, y, sample_weight, classes, fitting=False)
+
+    def predict(self, X: Inputs, *, allowed: Allowed = None) -> ClassArray:
+        """The class of each row.
+
+        Args:
+            X: As for `fit`.
+            allowed: The classes that rows may get: one list for all, a list per row, the name of
+                a column of such lists, or a boolean array of rows by `classes_`.
+        """
+        return self._choose(X, allowed)
+
+    def decision_function(self, X: Inputs) -> Floats:
+        """An unclipped score per row and class; higher is better.
+
+        With two classes there is one value per row, positive for the second.
+        """
+        scores = self._predict(X, "scores").values
+        if scores.shape[1] != 2:
+            return scores
+        return scores[:, 1] - scores[:, 0] if shape(self._reduction).per_class else scores[:, 1]
+
+    def top_k(self, X: Inputs, k: int) -> ClassArray:
+        """Each row's `k` best classes, best first; all of them if there are fewer."""
+        merits, classes, _ = self._merits(X)
+        return classes[np.argsort(-merits, axis=1, kind="stable")[:, : whole("k", k, 1, 2**32)]]
+
+    def _class_request(
+        self, data: Dataset, options: Options, classes: list[ClassName] | None
+    ) -> Request:
+        self._check_decision()
+        request = self._request_for(data, options | {"reduction": self._reduction})
+        if classes:
+            request = request._replace(classes={"policy": "fixed", "names": sorted(classes)})
+        return request._replace(one_classifier=self.one_classifier)
+
+    def _declared_classes(self) -> list[ClassName] | None:
+        return None if self.classes is None else class_names(self.classes)
+
+    def _check_decision(self) -> None:
+        votes = () if shape(self._reduction).regresses else ("vote", "first")
+        one_of("decision", self.decision, ("auto", "score", *votes))
+
+    def _decision(self, model: Backend) -> Decision:
+        if self.decision == "auto":
+            return model.default_decision
+        self._check_decision()
+        return self.decision
+
+    def _choose(self, X: Inputs, allowed: Allowed) -> ClassArray:
+        if allowed is None and self._decision(self._fitted().backend) == "score":
+            return self._predict(X, "answers").values
+        source = open_data(X)
+        return self._best(source, self._merits(source), allowed)
+
+    def _merits(self, X: Inputs | Data) -> Predictions:
+        """Per row and class, a number whose first maximum is the decision."""
+        by_score = self._decision(self._fitted().backend) == "score"
+        return self._predict(X, "scores" if by_score else "votes")
+
+    @staticmethod
+    def _best(source: Data, found: Predictions, allowed: Allowed) -> ClassArray:
+        merits, classes, _ = found
+        if allowed is not None:
+            mask = allowed_mask(allowed, source, classes, len(merits))
+            merits = np.where(mask, np.nan_to_num(merits), -np.inf)
+        best: Integers = merits.argmax(axis=1)
+        return classes.take(best)
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags(multi_class=shape(self._reduction).per_class)
+        return tags

@@ -1,0 +1,120 @@
+"""Estimators that learn from a cost per row and class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leveret._backends.base import Backend
+from leveret._backends.decisions import Decision
+from leveret._data.arrays import Floats
+from leveret._data.cost_matrices import CostMatrix, named_classes, sorted_costs
+from leveret._data.dataset import Dataset
+from leveret._data.labels import Labels, PerRow, read_costs
+from leveret._data.sources import Data, Inputs, VWData
+from leveret._errors import DataError
+from leveret._estimators.classifier import Classifier
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.tallies import ClassTally
+from leveret._spec.parameters import scale
+from leveret._spec.planning import Request
+from leveret._types import Classes, ClassName, Options
+
+
+@dataclass(eq=False, kw_only=True)
+class _Arguments:
+    classes: Iterable[object] | None = None
+    cost_matrix: CostMatrix | None = None
+    cost_scale: float | Literal["auto"] = "auto"
+    decision: Literal["auto", Decision] = "auto"
+    one_classifier: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class _FromCosts(Classifier, _Arguments):
+    def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
+        """Measure the model in one streaming pass, which changes nothing.
+
+        A row gets the best of the classes that have a cost in it.
+        """
+        matrix = self._fitted().backend.options["cost_matrix"]
+        tally = ClassTally(self.classes_, None if matrix is None else np.array(matrix))
+        return self._measure(tally, X, y, sample_weight)
+
+    def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
+        """Minus the mean cost, so that higher is better."""
+        return -self.evaluate(X, y, sample_weight).mean_cost
+
+    def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
+        classes, known = self._declared_classes(), model.classes().tolist() if model else []
+        labels = read_costs(source, y, weights, type(self).__name__, classes=classes, known=known)
+        if not model and labels.kind == "costs" and self.cost_matrix is not None:
+            raise ValueError("y has costs, so cost_matrix has no use; give labels, or leave it out")
+        return labels
+
+    def _check_labels(self, labels: Labels, model: Backend) -> None:
+        had_labels = model.options["cost_matrix"] is not None
+        if labels.values and had_labels != (labels.kind == "classes"):
+            was, now = ("labels", "costs") if had_labels else ("costs", "labels")
+            raise DataError(
+                f"found {now}; expected {was}, as in earlier training", column="y", row=0
+            )
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        labels, matrix, classes = data.labels, self.cost_matrix, classes or self._declared_classes()
+        options: Options = {"cost_scale": scale("cost_scale", self.cost_scale)}
+        if labels.kind == "costs" or (isinstance(data.source, VWData) and matrix is None):
+            request = self._class_request(data, options, classes)
+            first: Classes = {"policy": "open", "names": sorted(labels.cost_classes)}
+            return request if classes else request._replace(classes=first)
+        listed = classes or named_classes(matrix)
+        request = self._class_request(data, options, listed)
+        return request._replace(costs_of=lambda found: sorted_costs(matrix, listed or found))
+
+
+class CostSensitiveOneAgainstAll(_FromCosts):
+    """Predicts each class's cost by regression, and picks the cheapest.
+
+    `y` is a cost per row and class: an array, a list column or a list of column names, where null
+    or NaN means that the class is not allowed. Or it is a label per row, with `cost_matrix`.
+
+    Args:
+        learner: `Linear()` by default, or any regressor with `fit` and `predict`.
+        classes: The class of each cost, or of each row and column of `cost_matrix`. By default
+            the names of the cost columns, 0 to K - 1, or the sorted labels.
+        cost_matrix: True by predicted classes: an array, a labelled pandas frame or a dict of
+            dicts. With labels and no matrix, every mistake costs 1.
+        cost_scale: The unit of cost. "auto" follows the data, so that decisions do not depend on
+            the unit; 1 is Vowpal Wabbit's arithmetic.
+        decision: As for `OneAgainstAll`; regression has only "score".
+        one_classifier: Train a single learner on class-prefixed features.
+
+    >>> import leveret as lv
+    >>> orders = {"size": ["small", "large"], "post": [4.0, 30.0], "van": [12.0, 15.0]}
+    >>> lv.CostSensitiveOneAgainstAll().fit(orders, ["post", "van"]).predict(orders)
+    array(['post', 'van'], dtype=object)
+    """
+
+    __module__ = "leveret"
+    _reduction = "csoaa"
+
+    def predict_costs(self, X: Inputs) -> Floats:
+        """The predicted cost per row and class."""
+        scores: Floats = self._predict(X, "scores").values
+        return 0 - scores
+
+
+class WeightedAllPairs(_FromCosts):
+    """Learns which of each two classes is cheaper, weighted by how much that matters.
+
+    It models only the order of costs, which is often easier than their size. `y` and the
+    arguments are those of `CostSensitiveOneAgainstAll`, but the learner is a classifier.
+
+    >>> import leveret as lv
+    >>> lv.WeightedAllPairs().fit([[1, 0], [0, 1]], [[0, 5, 9], [9, 5, 0]]).predict([[0, 1]])
+    array([2])
+    """
+
+    __module__ = "leveret"
+    _reduction = "wap"

@@ -1,0 +1,139 @@
+"""Estimators that learn from one label per row."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._backends.base import Predictions
+from leveret._backends.decisions import Decision
+from leveret._data.arrays import ClassArray
+from leveret._data.cost_matrices import CostMatrix, cost_array
+from leveret._data.dataset import Dataset
+from leveret._data.labels import PerRow, class_name
+from leveret._data.sources import Inputs, open_data
+from leveret._estimators.classifier import Allowed, Classifier
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.tallies import ClassTally
+from leveret._spec.parameters import finite
+from leveret._spec.planning import Request
+from leveret._types import ClassName, ClassWeight
+
+
+@dataclass(eq=False, kw_only=True)
+class _Arguments:
+    classes: Iterable[object] | None = None
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    decision: Literal["auto", Decision] = "auto"
+    one_classifier: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class _FromLabels(Classifier, _Arguments):
+    def predict(
+        self, X: Inputs, *, allowed: Allowed = None, cost_matrix: CostMatrix | None = None
+    ) -> ClassArray:
+        """The class of each row.
+
+        Args:
+            X: As for `fit`.
+            allowed: The classes that rows may get: one list for all, a list per row, the name of
+                a column of such lists, or a boolean array of rows by `classes_`.
+            cost_matrix: True by predicted classes: a labelled pandas frame, a dict of dicts, or
+                an array in the order of `classes_`. Rows then get the class of least expected cost.
+        """
+        if cost_matrix is None:
+            return self._choose(X, allowed)
+        source = open_data(X)
+        probabilities, classes, _ = self._predict(source, "probabilities")
+        expected = probabilities @ cost_array(cost_matrix, classes.tolist())
+        return self._best(source, Predictions(-expected, classes), allowed)
+
+    def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
+        """The probability of each class, calibrated while training."""
+        return self._predict(X, "probabilities").values
+
+    def evaluate(
+        self,
+        X: Inputs,
+        y: PerRow = None,
+        sample_weight: PerRow = None,
+        *,
+        cost_matrix: CostMatrix | None = None,
+    ) -> Evaluation:
+        """Measure the model in one streaming pass, which changes nothing.
+
+        With `cost_matrix`, decisions are those of `predict` with it.
+        """
+        costs = None if cost_matrix is None else cost_array(cost_matrix, self.classes_.tolist())
+        return self._measure(ClassTally(self.classes_, costs), X, y, sample_weight)
+
+    def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
+        """The accuracy."""
+        return self.evaluate(X, y, sample_weight).accuracy
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        given, weights = self.class_weight, list[ClassWeight]()
+        balanced = isinstance(given, str) and given == "balanced"
+        if isinstance(given, Mapping):
+            for key, value in given.items():
+                weight = finite(f"class_weight[{key!r}]", value)
+                weights.append({"name": class_name(key), "weight": weight})
+        elif given is not None and not balanced:
+            raise ValueError(f"class_weight is {given!r}; expected a dict, 'balanced' or None")
+        classes = classes or self._declared_classes()
+        request = self._class_request(data, {"class_weights": weights}, classes)
+        return request._replace(balanced=balanced)
+
+
+class OneAgainstAll(_FromLabels):
+    """Multiclass classification with one learner per class. The place to start.
+
+    Args:
+        learner: `Linear()` by default, `Costing(...)`, or any object with `fit` and `predict`.
+        classes: All classes. Any other label is then an error.
+        class_weight: A weight per class, or "balanced".
+        decision: "score" takes the highest score; "vote" the most positive votes, with ties at
+            random; "first" the first class voted positive. "auto" is "score" for `Linear` and
+            "vote" for other learners.
+        one_classifier: Train a single learner on class-prefixed features. `Linear` always does.
+
+    >>> import leveret as lv
+    >>> train = {"text": ["my card is lost", "refund my fee"], "team": ["cards", "billing"]}
+    >>> model = lv.OneAgainstAll(features={"text": lv.Text(ngrams=2)}).fit(train, "team")
+    >>> model.top_k({"text": ["please refund"]}, 2)
+    array([['billing', 'cards']], dtype=object)
+    """
+
+    __module__ = "leveret"
+    _reduction = "oaa"
+
+
+class WeightedOneAgainstAll(_FromLabels):
+    """One-against-all where positives weigh K - 1 and negatives K / 2.
+
+    That halves the worst-case error when learners only vote. Arguments are `OneAgainstAll`'s.
+
+    >>> import leveret as lv
+    >>> model = lv.WeightedOneAgainstAll().fit([[1, 0, 0], [0, 1, 0], [0, 0, 1]], [7, 8, 9])
+    >>> model.predict([[0, 1, 0]])
+    array([8])
+    """
+
+    __module__ = "leveret"
+    _reduction = "woaa"
+
+
+class BinaryClassifier(_FromLabels):
+    """Two classes with a single learner. Arguments are `OneAgainstAll`'s.
+
+    >>> import leveret as lv
+    >>> model = lv.BinaryClassifier().fit(["win money now", "lunch at noon"], [True, False])
+    >>> model.predict(["win big"])
+    array([ True])
+    """
+
+    __module__ = "leveret"
+    _reduction = "binary"

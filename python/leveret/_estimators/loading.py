@@ -1,0 +1,119 @@
+"""Estimators from saved and merged models."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeAlias, cast
+
+from leveret._backends.base import Backend
+from leveret._backends.native import NativeBackend
+from leveret._core import Model
+from leveret._errors import ModelFileError
+from leveret._estimators.arguments import NOT_SAVED, decode
+from leveret._estimators.base import Estimator, Increment, Kind, set_trained, trained_of
+from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
+from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
+from leveret._estimators.ranker import CandidateRanker
+from leveret._estimators.regressor import Regressor
+from leveret._estimators.trained import Arguments, Trained, encoded
+from leveret._spec.learners import Costing, Learner, Linear
+from leveret._spec.planning import class_factors
+from leveret._types import Options, Reduction
+
+Loaded: TypeAlias = (
+    OneAgainstAll
+    | WeightedOneAgainstAll
+    | BinaryClassifier
+    | CostSensitiveOneAgainstAll
+    | WeightedAllPairs
+    | CandidateRanker
+    | Regressor
+)
+
+_ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
+    "regression": Regressor,
+    "binary": BinaryClassifier,
+    "oaa": OneAgainstAll,
+    "woaa": WeightedOneAgainstAll,
+    "csoaa": CostSensitiveOneAgainstAll,
+    "wap": WeightedAllPairs,
+    "ldf_regression": partial(CandidateRanker, method="regression"),
+    "ldf_classifier": partial(CandidateRanker, method="classifier"),
+    "ldf_pairs": partial(CandidateRanker, method="pairs"),
+}
+
+
+def _arguments_of_options(options: Options) -> Arguments:
+    """For a model from the command line. Its hashing and interactions stay in the model."""
+    names = Linear().get_params()
+    linear = Linear().set_params(**{k: value for k, value in options["rule"].items() if k in names})
+    learner: Learner = linear
+    if costing := options["costing"]:
+        learner = Costing(linear, costing["members"], max_weight=costing["max_weight"])
+    return {
+        "learner": learner,
+        "bits": options["bits"],
+        "random_state": options["seed"],
+        "keep_names": options["keep_names"],
+        "class_weight": class_factors(options) or None,
+        "cost_scale": options["cost_scale"] or "auto",
+    }
+
+
+def _estimator_of(backend: Backend) -> Loaded:
+    estimator = _ESTIMATORS[backend.options["reduction"]]()
+    if stored := backend.metadata().get("estimator"):
+        arguments = {name: decode(value) for name, value in stored["arguments"].items()}
+    else:
+        arguments = _arguments_of_options(backend.options)
+    known = estimator.get_params(deep=False)
+    estimator.set_params(**{name: value for name, value in arguments.items() if name in known})
+    set_trained(estimator, Trained(backend, encoded(estimator.get_params(deep=False))))
+    return estimator
+
+
+def load(path: str | os.PathLike[str]) -> Loaded:
+    """Read a model that `save` or the command line wrote. It never unpickles anything.
+
+    Raises:
+        ModelFileError: The file is damaged, foreign or from a later release.
+
+    >>> import leveret as lv, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lv.OneAgainstAll(bits=18).fit(["oak", "elm"], [1, 2]).save(pathlib.Path(folder, "m"))
+    ...     lv.load(pathlib.Path(folder, "m"))
+    OneAgainstAll(bits=18)
+    """
+    model = Model.load(path)
+    try:
+        return _estimator_of(NativeBackend(model))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ModelFileError(f"{os.fspath(path)}: the model's arguments are damaged") from error
+
+
+def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) -> Kind:
+    """Combine models that were trained apart into a new one, which can go on training.
+
+    Args:
+        models: Estimators over `Linear` with the same options, or their `increment(base)`.
+        base: The model that they all started from, if it had been trained.
+
+    >>> import leveret as lv
+    >>> east = lv.OneAgainstAll().fit(["oak", "elm"], ["acorn", "samara"])
+    >>> west = lv.OneAgainstAll().fit(["oak", "fig"], ["acorn", "fruit"])
+    >>> lv.merge([east, west]).predict(["elm", "fig"])
+    array(['samara', 'fruit'], dtype=object)
+    """
+    models = list(models)
+    if strangers := [model for model in models if not isinstance(model, Estimator | Increment)]:
+        raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
+    parts = [each.model if isinstance(each, Increment) else _model_of(each) for each in models]
+    start = _model_of(base) if base is not None and base.__sklearn_is_fitted__() else None
+    merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
+    if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
+        merged.set_params(**{name: getattr(template, name) for name in NOT_SAVED})
+    return cast(Kind, merged)
+
+
+def _model_of(estimator: Estimator) -> Model:
+    return trained_of(estimator).backend.mergeable("merge")

@@ -1,0 +1,80 @@
+"""Regression."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from leveret._data.arrays import Floats
+from leveret._data.dataset import Dataset
+from leveret._data.labels import PerRow
+from leveret._data.sources import Inputs
+from leveret._estimators.base import Estimator
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.tallies import NumberTally
+from leveret._spec.parameters import scale
+from leveret._spec.planning import Request
+from leveret._types import ClassName
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+
+@dataclass(eq=False, kw_only=True)
+class _Arguments:
+    target_scale: float | Literal["auto"] = "auto"
+
+
+@dataclass(eq=False, repr=False)
+class Regressor(Estimator, _Arguments):
+    """Predicts a number per row.
+
+    Args:
+        learner: `Linear()` by default, or any regressor with `fit` and `predict`.
+        target_scale: The typical size of `y`, to which the learning rate is scaled. "auto" measures
+            it when `fit` shuffles data in memory. Elsewhere it is 1, Vowpal Wabbit's arithmetic.
+
+    >>> import leveret as lv
+    >>> prices = [100_000, 200_000, 300_000, 400_000] * 50
+    >>> model = lv.Regressor().fit({"rooms": [1, 2, 3, 4] * 50}, prices)
+    >>> model.predict({"rooms": [3]}).round(-4)
+    array([300000.], dtype=float32)
+    """
+
+    __module__ = "leveret"
+    _label_kind = "numbers"
+
+    def predict(self, X: Inputs) -> Floats:
+        """The prediction for each row, within the range of 0 and the targets learned."""
+        return self._predict(X, "answers").values
+
+    def decision_function(self, X: Inputs) -> Floats:
+        """The prediction for each row, unclipped."""
+        return self._predict(X, "scores").values
+
+    def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
+        """Measure the model in one streaming pass, which changes nothing."""
+        return self._measure(NumberTally(), X, y, sample_weight)
+
+    def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
+        """The coefficient of determination, R²."""
+        return self.evaluate(X, y, sample_weight).r2
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        request = self._request_for(data, {"reduction": "regression"})
+        loss = request.options["rule"]["loss"]
+        trained = self._trained and self._trained.backend.options["rule"]["loss"]
+        # The command line makes such models, and they may go on training here.
+        if loss in ("logistic", "hinge") and loss != trained:
+            raise ValueError(
+                f"the {loss} loss classifies labels of -1 and 1, but Regressor predicts "
+                "numbers; use the squared or quantile loss, or BinaryClassifier"
+            )
+        unit = scale("target_scale", self.target_scale)
+        measures = unit is None and self.shuffle and request.black_box is None
+        return request._replace(target_unit="measured" if measures else unit)
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import RegressorTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags

@@ -1,0 +1,104 @@
+"""Warnings and errors about training that goes through, but may not do what was meant."""
+
+from collections.abc import Iterable, Iterator, Sized
+from itertools import islice
+
+import numpy as np
+
+from leveret._backends.base import Backend
+from leveret._data.dataset import Dataset
+from leveret._data.labels import PerRow
+from leveret._data.sources import Data, Table, VWData
+from leveret._errors import DataError
+from leveret._spec.diagnostics import Finding, diagnose
+from leveret._spec.warnings import warn, warn_of_skipped
+from leveret._types import Summary
+
+# So many rows do not agree by chance.
+_ROWS_COMPARED = 200
+
+
+_ADVICE: dict[Finding, str] = {
+    "sorted by label": "the rows come in long runs of one class, so the model will favour the last "
+    "ones; shuffle them, or give fit a table in memory, which it shuffles itself",
+    "large targets": "the errors are far larger than the learning rate, so the model learns very "
+    "slowly; set target_scale to the typical size of y",
+    # Without figures that change, so that Python shows it once.
+    "crowded slots": "most slots are in use, so many features collide; raise bits above {bits}",
+}
+
+
+def warn_after_training(backend: Backend, run: Summary, source: Data, *, fresh: bool) -> None:
+    if not (findings := diagnose(backend.options, backend.status(), run)):
+        return
+    tags = (
+        f"{run.label_like_tags} line(s), from line {run.first_label_like_tag} on, have a label "
+        "that touches the bar and so is read as a tag; put a space before the bar"
+    )
+    for finding in findings:
+        if finding == "no labels" and (fresh or run.examples):
+            why = tags if run.label_like_tags else next(iter(run.errors), "")
+            cause = f"no example had a label, so nothing was learned{why and ': '}{why}"
+            if isinstance(source, VWData):
+                raise DataError(cause, path=source.path)
+            raise DataError(f"X: {cause}")
+        if finding == "zero weights" and fresh:
+            raise DataError("every sample weight is zero, so nothing was learned")
+        if finding == "skipped rows":
+            warn_of_skipped(run.skipped, run.errors[0])
+        elif finding == "label-like tags":
+            warn(tags)
+        elif finding == "unlabelled rows":
+            count = (run.examples - run.labelled) // run.passes
+            warn(f"{count} example(s) had no label and were not learned")
+        elif finding in _ADVICE:
+            warn(_ADVICE[finding].format(bits=backend.options["bits"]))
+
+
+def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Backend | None) -> None:
+    if data.choice.features is None:
+        _warn_of_leak("y", y, data.source)
+        _warn_of_leak("sample_weight", weights, data.source)
+    elif isinstance(data.source, VWData):
+        warn("features= has no effect on VW text: every namespace in it is learned, as written")
+    if before and "form" in before.metadata():
+        flags = before.options["features"].copy()
+        if any([*flags.pop("interactions").values(), *flags.values()]):
+            warn(
+                "fit starts afresh, without the flags for hashing, n-grams and interactions that "
+                "the command line gave this model; partial_fit keeps them"
+            )
+
+
+def _warn_of_leak(argument: str, given: object, data: Data) -> None:
+    """`fit(frame, frame["label"])` would learn the label from itself."""
+    columns = getattr(given, "column_names", getattr(given, "columns", ()))
+    names = [name for name in (getattr(given, "name", None), *columns) if isinstance(name, str)]
+    if leaked := [name for name in names if name in (data.columns or ())] or _twins(given, data):
+        warn(
+            f"{argument} is also the column '{leaked[0]}' of X, which will be used as a feature; "
+            f"give {argument} by column name to leave it out, or list the columns in features="
+        )
+
+
+def _start(column: Iterable[object]) -> Iterator[object]:
+    """The first values, with `None` for whatever is not a plain one."""
+    for item in islice(column, _ROWS_COMPARED):
+        value = item.as_py() if hasattr(item, "as_py") else item
+        yield value if isinstance(value, str | int | float | np.number | np.bool_) else None
+
+
+def _twins(given: object, data: Data) -> list[str]:
+    """The columns that start with the same values as `given`."""
+    if isinstance(given, str) or not (isinstance(given, Sized) and isinstance(given, Iterable)):
+        return []
+    if not isinstance(data, Table) or len(given) != data.count:
+        return []
+    values = list(_start(given))
+    if None in values or len(values) < _ROWS_COMPARED or len(set(values)) < 2:
+        return []
+    return [
+        name
+        for name, column in zip(data.columns, data.raw_columns(), strict=True)
+        if all(a == b for a, b in zip(_start(column), values, strict=True))
+    ]
