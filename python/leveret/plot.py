@@ -19,10 +19,11 @@ except ImportError as error:
 import numpy as np
 import pyarrow as pa
 
-from leveret._data import open_data
-from leveret._estimator import Estimator
-from leveret._evaluation import Evaluation
-from leveret._parameters import whole
+from leveret._data.sources import Inputs, open_data
+from leveret._estimators.base import Estimator
+from leveret._estimators.ranker import group_column
+from leveret._evaluation.result import Evaluation
+from leveret._spec.parameters import whole
 
 __all__ = ["confusion_matrix", "learning_curve", "top_features"]
 
@@ -41,7 +42,13 @@ def _label(name: object) -> str:
 
 
 def learning_curve(
-    model: Estimator, X: Any, y: Any, *, test: Any = None, points: int = 20, ax: Axes | None = None
+    model: Estimator,
+    X: Inputs,
+    y: str | list[str],
+    *,
+    test: Inputs | None = None,
+    points: int = 20,
+    ax: Axes | None = None,
 ) -> Axes:
     """The loss of a fresh copy of `model` as it makes one pass over a table, in the given order.
 
@@ -58,7 +65,7 @@ def learning_curve(
         raise ValueError("learning_curve needs a table in memory, with at least one row")
     table = pa.Table.from_batches(data.batches(data.columns))
     ends = np.geomspace(max(data.count / 100, 1), data.count, whole("points", points, 2, 10_000))
-    if (group := model._group_column()) is not None:
+    if (group := group_column(model)) is not None:
         keys = table[group].to_numpy()
         starts = np.append(np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys))
         ends = starts[np.searchsorted(starts, ends.round())]
@@ -108,7 +115,7 @@ def confusion_matrix(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
 
 
 def top_features(
-    model: Estimator, label: Any = None, k: int = 20, *, ax: Axes | None = None
+    model: Estimator, label: object = None, k: int = 20, *, ax: Axes | None = None
 ) -> Axes:
     """Bars for `model.top_features(label, k)`, which needs `keep_names=True`."""
     found = model.top_features(label, k).to_pydict()

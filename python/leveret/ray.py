@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 from itertools import count, islice
-from typing import Any, TypeVar
+from typing import Any
 
 try:
     import ray
@@ -14,31 +14,31 @@ except ImportError as error:
 
 import pyarrow as pa
 
-from leveret._core import DataError
-from leveret._estimator import Estimator
-from leveret._learners import is_built_in
-from leveret._parameters import one_of, whole
-from leveret._ray.shards import Shard, shards
-from leveret._ray.workers import Round, Worker
-from leveret._saved import merge
-from leveret._warnings import warn
+from leveret._distributed.shards import Shard, shards
+from leveret._distributed.workers import Round, Worker
+from leveret._errors import DataError
+from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
+from leveret._estimators.loading import merge
+from leveret._estimators.ranker import group_column
+from leveret._spec.learners import is_built_in
+from leveret._spec.parameters import one_of, whole
+from leveret._spec.warnings import warn
 
 __all__ = ["fit", "predict"]
 
-_Model = TypeVar("_Model", bound=Estimator)
 _ROWS_PER_BLOCK = 100_000
 
 
 def fit(
-    model: _Model,
-    dataset: Any,
+    model: Kind,
+    dataset: ray.data.Dataset,
     y: str | list[str],
     *,
     workers: int = 2,
     sync_every: int = 100_000,
     sample_weight: str | None = None,
     warm_start: bool = False,
-) -> _Model:
+) -> Kind:
     """Train `model` in one pass over a Ray Dataset, and return it.
 
     In each round every worker learns its own rows, starting from the merged model of the round
@@ -61,7 +61,7 @@ def fit(
             "leveret.ray.fit makes one pass; for more, call it again with warm_start=True"
         )
     team = [Worker(y, sample_weight) for _ in range(whole("workers", workers, 1, 2**20))]
-    pending = shards(dataset, whole("sync_every", sync_every, 1, 2**62), model._group_column())
+    pending = shards(dataset, whole("sync_every", sync_every, 1, 2**62), group_column(model))
     merged: Any = model if warm_start else type(model)(**model.get_params(deep=False))
     increment = None
     try:
@@ -75,7 +75,7 @@ def fit(
             results = _run_round(current, assigned)
             base, merged = merged, merge(results, merged) if trained else results[0]
             increment = ray.put(merged.increment(base)) if trained else None
-            _adopt(model, merged)
+            set_trained(model, trained_of(merged))
     finally:
         # A traceback would keep the generator alive, and with it Ray's reading of the dataset.
         pending.close()
@@ -98,20 +98,14 @@ def _run_round(current: Round, assigned: list[tuple[Worker, Shard]]) -> list[Any
     return [reply.result for reply in replies]
 
 
-def _adopt(model: Estimator, trained: Estimator) -> None:
-    """Give `model` the other's state, and leave it its own arguments."""
-    model._oracles = None
-    model._engine, model._trained_with = trained._engine, trained._trained_with
-
-
 class _Scorer:
-    def __init__(self, held: list[Any], method: str, column: str) -> None:
+    def __init__(self, held: list[ray.ObjectRef], method: str, column: str) -> None:
         # In a list, a reference arrives as it is.
         self._model = ray.get(held[0])
         self._model.set_params(threads=self._model.threads or 1, verbose=False)
         self._method, self._column = method, column
 
-    def __call__(self, table: Any) -> Any:
+    def __call__(self, table: pa.Table) -> pa.Table:
         if self._column in table.column_names:
             raise DataError(f"column '{self._column}': it exists already; give another as column=")
         values = getattr(self._model, self._method)(table)
@@ -120,18 +114,18 @@ class _Scorer:
         return table.append_column(self._column, pa.array(values))
 
 
-def _join(shard: Shard) -> Any:
+def _join(shard: Shard) -> pa.Table:
     return pa.concat_tables(shard.tables(), promote_options="permissive")
 
 
 def predict(
     model: Estimator,
-    dataset: Any,
+    dataset: ray.data.Dataset,
     *,
     workers: int = 2,
     method: str = "predict",
     column: str = "prediction",
-) -> Any:
+) -> ray.data.Dataset:
     """A Ray Dataset with one more column, of predictions. Each actor loads the model once.
 
     It is lazy, except that a ranker's rows are first gathered into blocks of whole groups.
@@ -143,10 +137,10 @@ def predict(
         method: Or, for instance, "predict_proba", which gives a list per row.
         column: The name of the new column.
     """
-    model._fitted()
+    trained_of(model)
     methods = ("predict", "predict_proba", "predict_costs", "decision_function", "rank")
     one_of("method", method, [name for name in methods if hasattr(model, name)])
-    if (group := model._group_column()) is not None:
+    if (group := group_column(model)) is not None:
         join = ray.remote(_join).options(num_cpus=0)
         blocks = [join.remote(shard) for shard in shards(dataset, _ROWS_PER_BLOCK, group)]
         dataset = ray.data.from_arrow_refs(blocks) if blocks else dataset

@@ -99,7 +99,7 @@ def test_merging_one_model_changes_nothing(estimator, y):
         lv.merge([part], base),
         lv.merge([part.increment(base)], base),
     ):
-        assert merged._engine.core.to_bytes() == part._engine.core.to_bytes()
+        assert merged._trained.backend.model.to_bytes() == part._trained.backend.model.to_bytes()
 
 
 @pytest.mark.parametrize(("estimator", "y"), ESTIMATORS)

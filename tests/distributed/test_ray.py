@@ -97,7 +97,7 @@ def test_training_equals_merging_the_same_shards_and_prediction_equals_local(ray
 
 
 def test_a_killed_worker_is_replaced_and_its_rows_are_learned_once(ray, table, monkeypatch):
-    from leveret._ray.workers import Worker
+    from leveret._distributed.workers import Worker
     from leveret.ray import fit
 
     start, killed = Worker.start, []
@@ -141,6 +141,16 @@ def test_bad_input_is_a_data_error_with_its_row_in_the_dataset(ray, table):
     assert model.rows_learned_ == 600
     with pytest.raises(lv.DataError, match="no rows"):
         fit(lv.OneAgainstAll(), ray.data.from_arrow(table.slice(0, 0)), "label")
+
+
+def test_a_skipped_row_has_its_number_in_the_dataset(ray, table):
+    from leveret.ray import fit
+
+    labels = table["label"].to_pylist()
+    labels[777] = None
+    broken = uneven(ray, table.set_column(1, "label", [labels]))
+    with pytest.warns(UserWarning, match="the first: column 'label', row 777"):
+        fit(lv.OneAgainstAll(on_error="skip"), broken, "label", workers=1, sync_every=300)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def cut(table, points):
 
 def state(model):
     """Everything that the model file would hold."""
-    return model._engine.core.to_bytes()
+    return model._trained.backend.model.to_bytes()
 
 
 def assert_close(found, expected, twin=None):

@@ -16,7 +16,7 @@ from estimator_support import FEATURES, cut, one_pass, orchard
 from numpy.testing import assert_array_equal
 
 import leveret as lv
-from leveret._data import open_data
+from leveret._data.sources import open_data
 
 TABLE = orchard().select([*FEATURES, "fruit"])
 MODEL = lv.OneAgainstAll().partial_fit(TABLE, "fruit")
@@ -242,9 +242,10 @@ def test_buffers_are_read_in_place(wrap):
     X = wrap(values)
     model = lv.Regressor(features=["x"] if hasattr(X, "columns") else None)
     before = model.fit(X, np.ones(X.shape[0])).decision_function(X)
-    prepared = model._input(model._engine, open_data(X))
+    backend = model._trained.backend
+    prepared = model._dataset(open_data(X)).input(backend.schema)
     values *= 5
-    after = model._engine.core.predict(prepared, "scores", 1, None)[0]
+    after = backend.model.scores(prepared, 1, None).values
     assert (after > before).all()
 
 

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from toy_learners import Centroids, OnlineSpy, SparseSGD, Spy, WeighingSpy, blobs
 
 import leveret as lv
-from leveret._oracles.model import CHUNK_ROWS
+from leveret._backends.blackbox.backend import CHUNK_ROWS
 
 FRUIT = pa.table({"colour": ["red", "yellow", "green"] * 9, "y": ["cherry", "lemon", "lime"] * 9})
 

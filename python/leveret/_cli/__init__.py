@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Sequence
 
-from leveret import _core
 from leveret._cli import console, flags, signals
 from leveret._cli.arguments import parse
 from leveret._cli.merge import merge
 from leveret._cli.run import run
 from leveret._cli.usage import MERGE_USAGE, RUN_USAGE, help_text
+from leveret._core import __version__
 
 __all__ = ["main"]
 
@@ -34,7 +34,7 @@ def _dispatch(words: list[str]) -> int:
     if "help" in given or (not words and console.input_is_terminal()):
         console.output(help_text(usage, table))
     elif "version" in given:
-        console.output(f"leveret {_core.__version__}")
+        console.output(f"leveret {__version__}")
     else:
         return merge(given, files) if merging else run(given, files)
     return 0

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import deque
-from typing import Any
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Flag, Given, Table
@@ -65,7 +64,7 @@ def _further_switches(word: str, spelling: str, attached: str, known: dict[str, 
     return f"-{attached}"
 
 
-def _further_values(flag: Flag, rest: deque[str]) -> list[Any]:
+def _further_values(flag: Flag, rest: deque[str]) -> list[object]:
     """VW reads `-q ab cd` as two terms. A word that may be the data file is left alone."""
     found = []
     while flag.read and rest and not os.path.exists(rest[0]):

@@ -1,20 +1,18 @@
 """The flags that say what the problem and its classes are."""
 
-from typing import Any, TypeAlias
+from typing import cast, get_args
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.values import is_whole
+from leveret._core import shape
+from leveret._types import Classes, ClassName, ClassWeight, Policy, Reduction
 
-Json: TypeAlias = dict[str, Any]
-# A name, or {"ldf": method}.
-Reduction: TypeAlias = str | dict[str, str]
-
-PER_CLASS = ("oaa", "woaa", "csoaa", "wap")
+# A reduction's flag is its name, except for these.
 _LDF_FLAGS = {
-    "regression": "--csoaa_ldf m",
-    "classifier": "--csoaa_ldf mc",
-    "pairs": "--wap_ldf m",
+    "ldf_regression": "--csoaa_ldf m",
+    "ldf_classifier": "--csoaa_ldf mc",
+    "ldf_pairs": "--wap_ldf m",
 }
 
 
@@ -26,33 +24,27 @@ def at_most_one(given: Given, *names: str) -> str | None:
 
 
 def chosen_reduction(given: Given) -> Reduction | None:
-    name = at_most_one(given, "binary", *PER_CLASS, "csoaa_ldf", "wap_ldf")
+    name = at_most_one(given, *get_args(Reduction), "csoaa_ldf", "wap_ldf")
     if name in ("csoaa_ldf", "wap_ldf"):
-        return {"ldf": given.get("csoaa_ldf", "pairs")}
-    return name
+        name = given.get("csoaa_ldf", "ldf_pairs")
+    return cast(Reduction | None, name)
 
 
-def kind_of(reduction: Reduction) -> str:
-    return reduction if isinstance(reduction, str) else "ldf"
-
-
-def class_count(reduction: Reduction, classes: Json) -> int:
+def class_count(reduction: Reduction, classes: Classes) -> int:
     """The number of weight vectors that share VW's table."""
-    return max(len(classes["names"]), 1) if reduction in PER_CLASS else 1
+    return max(len(classes["names"]), 1) if shape(reduction).per_class else 1
 
 
 def reduction_flag(reduction: Reduction, count: int) -> str:
-    if not isinstance(reduction, str):
-        return _LDF_FLAGS[reduction["ldf"]]
-    if reduction in PER_CLASS:
+    if shape(reduction).per_class:
         return f"--{reduction} {count}"
-    return "--binary" if reduction == "binary" else ""
+    return "--binary" if reduction == "binary" else _LDF_FLAGS.get(reduction, "")
 
 
-def new_classes(given: Given, reduction: Reduction) -> Json:
+def new_classes(given: Given, reduction: Reduction) -> Classes:
     if reduction == "binary":
         return {"policy": "signs", "names": [-1, 1]}
-    if not isinstance(reduction, str) or reduction not in PER_CLASS:
+    if not shape(reduction).per_class:
         return {"policy": "open", "names": []}
     count = given[reduction]
     if names := given.get("named_labels"):
@@ -61,20 +53,20 @@ def new_classes(given: Given, reduction: Reduction) -> Json:
         return {"policy": "named", "names": names}
     # Class 0 takes the place of class K, as it does when the data decides.
     last = 0 if given.get("indexing") == 0 else count
-    policy = "fixed" if "indexing" in given else "numbered"
+    policy: Policy = "fixed" if "indexing" in given else "numbered"
     return {"policy": policy, "names": [*range(1, count), last]}
 
 
-def class_weights(given: Given, reduction: Reduction, classes: Json) -> list[tuple[Any, float]]:
+def class_weights(given: Given, reduction: Reduction, classes: Classes) -> list[ClassWeight]:
     weights = {
         _weighted_class(text, reduction, classes): weight
         for pairs in given["classweight"]
         for text, weight in pairs
     }
-    return list(weights.items())
+    return [{"name": name, "weight": weight} for name, weight in weights.items()]
 
 
-def _weighted_class(text: str, reduction: Reduction, classes: Json) -> Any:
+def _weighted_class(text: str, reduction: Reduction, classes: Classes) -> ClassName:
     names, policy = classes["names"], classes["policy"]
     if text in names:
         return text
@@ -89,5 +81,6 @@ def _weighted_class(text: str, reduction: Reduction, classes: Json) -> Any:
                 return names[number - 1]  # VW counts named classes from 1
         elif policy == "open" or (policy == "numbered" and number == 0):
             return number
-    expected = "a whole number" if reduction == "regression" else "one of the model's classes"
+    is_number = shape(reduction).label == "number"
+    expected = "a whole number" if is_number else "one of the model's classes"
     raise UsageError(f"--classweight: found class {text!r}; expected {expected}")

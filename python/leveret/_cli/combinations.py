@@ -1,27 +1,37 @@
 """Refuses flags that contradict each other, or would do nothing for the problem at hand."""
 
-from leveret._cli.classes import PER_CLASS, Json, at_most_one, kind_of
+from leveret._cli.classes import at_most_one
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
+from leveret._core import shape
+from leveret._types import Form, Options, Shape
 
-FORMS = {"scores": "scores", "probabilities": "probabilities", "csoaa_rank": "rank"}
-
-_WITH_CLASSES = ((*PER_CLASS, "ldf"), "--oaa, --woaa, --csoaa or --wap")
-_NEEDS = {
-    "scores": (("oaa", "woaa"), "--oaa or --woaa; -r writes the scores of any problem"),
-    "probabilities": (
-        ("oaa", "woaa", "ldf"),
-        "--oaa, --woaa, --csoaa_ldf or --wap_ldf; for one score use --link logistic",
-    ),
-    "csoaa_rank": (("ldf",), "--csoaa_ldf or --wap_ldf"),
-    "classweight": (
-        ("regression", "binary", "oaa", "woaa"),
-        "labels without costs; scale the costs instead",
-    ),
-    "costing": (("binary", "oaa", "woaa", "wap"), "--binary, --oaa, --woaa or --wap"),
-    "named_labels": _WITH_CLASSES,
-    "indexing": _WITH_CLASSES,
+FORMS: dict[str, Form] = {
+    "scores": "scores",
+    "probabilities": "probabilities",
+    "csoaa_rank": "rank",
 }
+
+
+def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
+    """For flags that serve only some problems: whether this is one, and which they are."""
+    multiclass, ranks = form.label == "class" and form.per_class, form.label == "candidates"
+    with_classes = (form.per_class or ranks, "--oaa, --woaa, --csoaa or --wap")
+    return {
+        "scores": (multiclass, "--oaa or --woaa; -r writes the scores of any problem"),
+        "probabilities": (
+            multiclass or ranks,
+            "--oaa, --woaa, --csoaa_ldf or --wap_ldf; for one score use --link logistic",
+        ),
+        "csoaa_rank": (ranks, "--csoaa_ldf or --wap_ldf"),
+        "classweight": (
+            form.label in ("number", "class"),
+            "labels without costs; scale the costs instead",
+        ),
+        "costing": (not (form.regresses or ranks), "--binary, --oaa, --woaa or --wap"),
+        "named_labels": with_classes,
+        "indexing": with_classes,
+    }
 
 
 def refuse_contradictions(given: Given) -> None:
@@ -39,10 +49,10 @@ def refuse_contradictions(given: Given) -> None:
         raise UsageError("--skips needs --ngram")
 
 
-def refuse_idle_flags(given: Given, options: Json) -> None:
-    kind, rule = kind_of(options["reduction"]), options["rule"]
-    for name, (kinds, needed) in _NEEDS.items():
-        if name in given and kind not in kinds:
+def refuse_idle_flags(given: Given, options: Options) -> None:
+    form, rule = shape(options["reduction"]), options["rule"]
+    for name, (fits, needed) in _needs(form).items():
+        if name in given and not fits:
             raise UsageError(f"--{name} needs {needed}")
     if "costing_max_weight" in given and not (options.get("costing") or "costing" in given):
         raise UsageError("--costing_max_weight needs --costing")
@@ -50,14 +60,15 @@ def refuse_idle_flags(given: Given, options: Json) -> None:
         raise UsageError("--quantile_tau needs --loss_function quantile")
 
 
-def advice(given: Given, options: Json) -> list[str]:
+def advice(given: Given, options: Options) -> list[str]:
     """On flags that VW's scripts carry and that do no harm, but may not do what is expected."""
     notes = []
     if "probabilities" in given and options["rule"]["loss"] != "logistic":
         notes.append("--probabilities is meant for --loss_function logistic")
     if given.get("link", "identity") != "identity":
-        if kind_of(options["reduction"]) in ("csoaa", "wap", "ldf"):
+        form = shape(options["reduction"])
+        if form.label in ("costs", "candidates"):
             notes.append("--link has no effect on costs")
-        elif options["reduction"] == "binary":
+        elif form.label == "class" and not form.per_class:
             notes.append("--link does not change the answers of --binary, which are -1 and 1")
     return notes

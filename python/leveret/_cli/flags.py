@@ -1,10 +1,11 @@
 """Every flag: its spellings, its value and its line of help."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 from leveret._cli import values
 from leveret._cli.values import LARGEST_FLOAT, choice, letters, number, whole
-from leveret._core import MAX_CLASSES
+from leveret._core import MAX_CLASSES, MAX_THREADS
+from leveret._types import Link, Loss
 
 # The flags of one command by long name: True for a switch, a list for a repeatable flag.
 Given: TypeAlias = dict[str, Any]
@@ -88,7 +89,7 @@ RUN: Table = {
         Flag(
             "--loss_function NAME",
             "squared (default), logistic, hinge or quantile",
-            choice("squared", "logistic", "hinge", "quantile"),
+            choice(*get_args(Loss)),
         ),
         Flag("--quantile_tau X", "the quantile (default: 0.5)", number(0, 1)),
         Flag("-l --learning_rate X", "default: 0.5, or 10 unless adaptive and normalized", _amount),
@@ -104,7 +105,9 @@ RUN: Table = {
         Flag("--max_prediction X", "the upper bound on predictions", _bound),
         Flag("--random_seed N", "the seed of --costing (default: 0)", whole(0, 2**64 - 1)),
         Flag("-t --testonly", "predict and measure the loss, but do not learn"),
-        Flag("--threads N", "default: all cores; results do not depend on it", whole(1, 1024)),
+        Flag(
+            "--threads N", "default: all cores; results do not depend on it", whole(1, MAX_THREADS)
+        ),
     ],
     "Passes": [
         Flag("--passes N", "passes over the data (default: 1)", whole(1, 2**32 - 1)),
@@ -135,7 +138,7 @@ RUN: Table = {
         Flag(
             "--link NAME",
             "transform printed scores: identity (default), logistic or glf1",
-            choice("identity", "logistic", "glf1"),
+            choice(*get_args(Link)),
         ),
         Flag("-a --audit", "print each example's features and weights"),
         Flag("-P --progress N", "a row every N examples, or 2.0 for doubling", values.interval),

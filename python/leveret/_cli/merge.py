@@ -15,5 +15,7 @@ def merge(given: Given, paths: list[str]) -> int:
     merged = Model.merge([Model.load(path) for path in paths], base)
     merged.save(target)
     if "quiet" not in given:
-        console.say(f"merged {len(paths)} models of {merged.figures()[0]} examples into {target}")
+        console.say(
+            f"merged {len(paths)} models of {merged.status().rows_learned} examples into {target}"
+        )
     return 0

@@ -2,12 +2,11 @@
 
 import json
 import os
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import cast
 
-from leveret import _core, _defaults
 from leveret._cli import structure
 from leveret._cli.classes import (
-    Json,
     at_most_one,
     chosen_reduction,
     class_count,
@@ -17,7 +16,10 @@ from leveret._cli.classes import (
 from leveret._cli.combinations import FORMS, refuse_idle_flags
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._inputs import TextInput
+from leveret._core import MAX_CLASSES, Model
+from leveret._spec.defaults import mode_defaults
+from leveret._spec.planning import Preview, Request, plan
+from leveret._types import Classes, Form, Options, Rule, TextInput
 
 _RULE_NUMBERS = (
     "quantile_tau",
@@ -31,17 +33,7 @@ _RULE_NUMBERS = (
 )
 
 
-class Prepared(NamedTuple):
-    model: _core.Model
-    form: str
-
-
-def describe(model: _core.Model) -> Json:
-    description: Json = json.loads(model.describe())
-    return description
-
-
-def prepare(given: Given, data: TextInput, learning: bool) -> Prepared:
+def prepare(given: Given, data: TextInput, learning: bool) -> tuple[Model, Form]:
     if "initial_regressor" in given:
         model, metadata = _loaded(given)
     else:
@@ -51,57 +43,52 @@ def prepare(given: Given, data: TextInput, learning: bool) -> Prepared:
         metadata["form"] = FORMS[asked]
     if asked or "initial_regressor" not in given:
         model.set_metadata(json.dumps(metadata))
-    return Prepared(model, metadata.get("form", "answer"))
+    return model, metadata.get("form", "answer")
 
 
-def _new(given: Given, data: TextInput, learning: bool) -> _core.Model:
+def _new(given: Given, data: TextInput, learning: bool) -> Model:
     reduction = chosen_reduction(given) or "regression"
     classes = new_classes(given, reduction)
     count = class_count(reduction, classes)
     mode = structure.chosen_mode(given) or {"adaptive": True, "normalized": True}
-    options = {
+    options: Options = {
         "reduction": reduction,
-        "bits": structure.bits_per_class(given, count),
         "features": structure.chosen_features(given),
-        "rule": _defaults.mode_defaults(adaptive=mode["adaptive"], normalized=mode["normalized"]),
+        "rule": mode_defaults(adaptive=mode["adaptive"], normalized=mode["normalized"]),
         "cost_scale": 1,
     }
+    if "bit_precision" in given:
+        options["bits"] = structure.bits_per_class(given["bit_precision"], count)
     _override(given, options, classes)
-    if "costing" in given:
-        if count * given["costing"] > _core.MAX_CLASSES:
-            raise UsageError(
-                f"--costing times the classes is over the limit of {_core.MAX_CLASSES}"
-            )
-        ceiling = given.get("costing_max_weight") or _largest_weight(
-            options, classes, data if learning else TextInput(None), given.get("threads")
-        )
-        options["costing"] = {"members": given["costing"], "max_weight": ceiling}
+    if count * given.get("costing", 1) > MAX_CLASSES:
+        raise UsageError(f"--costing times the classes is over the limit of {MAX_CLASSES}")
+    request = Request(options, classes, given.get("costing"), given.get("costing_max_weight"))
+    spec = plan(request, Preview(_read_ahead(data) if learning else None, given.get("threads")))
     try:
-        return _core.Model(json.dumps(options), json.dumps(classes))
+        return spec.build()
     except ValueError as error:
         raise UsageError(error) from None
 
 
-def _loaded(given: Given) -> tuple[_core.Model, Json]:
-    model = _core.Model.load(given["initial_regressor"])
-    stored = describe(model)
-    options, classes = stored["options"], stored["classes"]
+def _loaded(given: Given) -> tuple[Model, dict[str, Form]]:
+    model = Model.load(given["initial_regressor"])
+    options, classes = model.options(), model.classes()
     options["reduction"] = structure.reduction_for_loaded(given, options, classes)
     _override(given, options, classes)
-    if "costing_max_weight" in given:
+    if options["costing"] and "costing_max_weight" in given:
         options["costing"]["max_weight"] = given["costing_max_weight"]
     try:
-        model.set_options(json.dumps(options))
+        model.set_options(options)
     except ValueError as error:
         raise UsageError(error) from None
-    return model, json.loads(stored["metadata"] or "{}")
+    return model, json.loads(model.metadata() or "{}")
 
 
-def _override(given: Given, options: Json, classes: Json) -> None:
+def _override(given: Given, options: Options, classes: Classes) -> None:
     """Applies the flags that may change during a model's life."""
     rule = options["rule"]
     rule |= structure.chosen_mode(given) or {}
-    rule |= {name: given[name] for name in _RULE_NUMBERS if name in given}
+    rule |= cast(Rule, {name: given[name] for name in _RULE_NUMBERS if name in given})
     if "loss_function" in given:
         rule["loss"] = given["loss_function"]
     if "link" in given:
@@ -115,15 +102,7 @@ def _override(given: Given, options: Json, classes: Json) -> None:
         options["class_weights"] = class_weights(given, options["reduction"], classes)
 
 
-def _largest_weight(options: Json, classes: Json, data: TextInput, threads: int | None) -> float:
-    """Costing's Z. A stream cannot be read ahead, so its examples are taken to weigh 1."""
-    factors = dict(options.get("class_weights", ()))
+def _read_ahead(data: TextInput) -> Callable[[], TextInput] | None:
     if data.path is not None and os.path.isfile(data.path):
-        data = TextInput(data.path)
-    elif not (data.cache and data.cache.alone):
-        unweighted = [1.0] if len(factors) < len(classes["names"]) else []
-        return float(max([*factors.values(), *unweighted])) or 1.0
-    survey = json.loads(_core.Model(json.dumps(options), json.dumps(classes)).survey(data, threads))
-    if options["reduction"] == "wap":
-        return float(survey["max_weight"]) or 1.0
-    return float(max(most * factors.get(name, 1) for name, _, most in survey["classes"])) or 1.0
+        return lambda: TextInput(data.path)
+    return (lambda: data) if data.cache and data.cache.alone else None

@@ -7,7 +7,7 @@ import stat
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.source import input_status
-from leveret._inputs import TextInput
+from leveret._types import TextInput
 
 _OUTPUTS = {
     "final_regressor": "-f",

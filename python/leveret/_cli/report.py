@@ -3,21 +3,11 @@
 import math
 import os
 
-from leveret._cli.classes import Json, kind_of
 from leveret._cli.flags import Given
 from leveret._cli.structure import spelled, total_bits
-from leveret._inputs import TextInput
+from leveret._core import Model, shape
+from leveret._types import Form, Mean, Reduction, Rule, Settings, TextInput, VwSummary
 
-# The learners above the base one, the kind of label and the kind of answer.
-_STACKS = {
-    "regression": ("count_label", "SIMPLE", "SCALAR"),
-    "binary": ("binary, count_label", "SIMPLE", "SCALAR"),
-    "oaa": ("oaa", "MULTICLASS", "MULTICLASS"),
-    "woaa": ("woaa", "MULTICLASS", "MULTICLASS"),
-    "csoaa": ("csoaa", "CS", "MULTICLASS"),
-    "wap": ("wap", "CS", "MULTICLASS"),
-    "ldf": ("csoaa_ldf, shared_feature_merger", "CS", "MULTICLASS"),
-}
 _FILES = {
     "final_regressor": "final_regressor",
     "predictions": "predictions",
@@ -30,15 +20,15 @@ _INTERACTIONS = {
 }
 
 
-def header(given: Given, model: Json, data: TextInput, settings: Json, learning: bool) -> str:
-    options, rule = model["options"], model["options"]["rule"]
-    terms = options["features"]["interactions"].get("letters", ())
+def header(given: Given, model: Model, data: TextInput, settings: Settings, form: Form) -> str:
+    options = model.options()
+    rule, terms = options["rule"], options["features"]["interactions"].get("letters", ())
     lines = [
         f"{title}: {' '.join(found)}"
         for length, title in _INTERACTIONS.items()
         if (found := [spelled(term) for term in terms if min(len(term), 4) == length])
     ]
-    if not learning:
+    if "testonly" in given:
         lines.append("only testing")
     lines += [
         f"using {name} regularization = {rule[name]:g}" for name in ("l1", "l2") if rule[name]
@@ -49,17 +39,17 @@ def header(given: Given, model: Json, data: TextInput, settings: Json, learning:
         _cache_line(data),
         f"Reading datafile = {data.path or ('none' if alone else 'stdin')}",
         "num sources = 1",
-        f"Num weight bits = {total_bits(options, model['classes'])}",
+        f"Num weight bits = {total_bits(options, model.classes())}",
         f"learning rate = {rule['learning_rate']:g}",
-        f"initial_t = {rule['initial_t'] + model['counters']['importance']:g}",
+        f"initial_t = {rule['initial_t'] + model.status().importance:g}",
         f"power_t = {rule['power_t']:g}",
     ]
     if settings["passes"] > 1:
         lines.append(f"decay_learning_rate = {settings['decay']:g}")
-    learners, label, answer = _STACKS[kind_of(options["reduction"])]
-    if settings["form"] != "answer":
-        answer = "ACTION_SCORES" if settings["form"] == "rank" else "SCALARS"
-    if settings["form"] == "probabilities" and label == "MULTICLASS":
+    learners, label, answer = _stack(options["reduction"])
+    if form != "answer":
+        answer = "ACTION_SCORES" if form == "rank" else "SCALARS"
+    if form == "probabilities" and label == "MULTICLASS":
         learners += "-prob"
     costing = "costing, " if options["costing"] else ""
     lines += [
@@ -70,6 +60,16 @@ def header(given: Given, model: Json, data: TextInput, settings: Json, learning:
     return "\n".join(lines)
 
 
+def _stack(reduction: Reduction) -> tuple[str, str, str]:
+    """The learners above the base one, the kind of label and the kind of answer."""
+    form = shape(reduction)
+    if form.label == "candidates":
+        return "csoaa_ldf, shared_feature_merger", "CS", "MULTICLASS"
+    if form.per_class:
+        return reduction, "CS" if form.label == "costs" else "MULTICLASS", "MULTICLASS"
+    return "count_label" if form.regresses else "binary, count_label", "SIMPLE", "SCALAR"
+
+
 def _cache_line(data: TextInput) -> str:
     if data.cache is None:
         return "using no cache"
@@ -77,37 +77,35 @@ def _cache_line(data: TextInput) -> str:
     return f"{'using' if exists else 'creating'} cache_file = {data.cache.path}"
 
 
-def _mean(totals: Json) -> str:
-    return f"{totals['sum'] / totals['weight']:.6f}" if totals["weight"] else "n.a."
+def _mean(mean: Mean) -> str:
+    return f"{mean.sum / mean.weight:.6f}" if mean.weight else "n.a."
 
 
-def summary(totals: Json, rule: Json) -> str:
-    # JSON has no infinity, so a sum that overflowed arrives as null.
-    for mean in (totals["loss"], totals["log_loss"]):
-        mean["sum"] = math.inf if mean["sum"] is None else mean["sum"]
+def summary(totals: VwSummary, rule: Rule) -> str:
+    run = totals.run
     lines = ["", "finished run"]
-    if totals["passes"] > 1:
-        lines.append(f"number of examples per pass = {totals['examples'] // totals['passes']}")
-        lines.append(f"passes used = {totals['passes']}")
+    if run.passes > 1:
+        lines.append(f"number of examples per pass = {run.examples // run.passes}")
+        lines.append(f"passes used = {run.passes}")
     else:
-        lines.append(f"number of examples = {totals['examples']}")
-    held_out = totals["holdout_loss"]
+        lines.append(f"number of examples = {run.examples}")
+    held_out = run.holdout_loss
     lines += [
-        f"weighted example sum = {totals['importance']:.6f}",
-        f"weighted label sum = {totals['target']['sum']:.6f}",
-        f"average loss = {_mean(totals['loss']) if held_out is None else f'{held_out:.6f} h'}",
+        f"weighted example sum = {run.importance:.6f}",
+        f"weighted label sum = {totals.target.sum:.6f}",
+        f"average loss = {_mean(run.loss) if held_out is None else f'{held_out:.6f} h'}",
     ]
-    if totals["log_loss"]["weight"]:
-        lines.append(f"average multiclass log loss = {_mean(totals['log_loss'])}")
-    if totals["target"]["weight"]:
-        lines += _best_constant(totals["target"], sorted(totals["targets"]), rule)
-    lines.append(f"total feature number = {totals['features']}")
+    if totals.log_loss.weight:
+        lines.append(f"average multiclass log loss = {_mean(totals.log_loss)}")
+    if totals.target.weight:
+        lines += _best_constant(totals.target, sorted(totals.targets), rule)
+    lines.append(f"total feature number = {totals.features}")
     return "\n".join(lines)
 
 
-def _best_constant(target: Json, labels: list[float], rule: Json) -> list[str]:
+def _best_constant(target: Mean, labels: list[float], rule: Rule) -> list[str]:
     """With up to two distinct labels, their mean tells the share of each."""
-    mean = target["sum"] / target["weight"]
+    mean = target.sum / target.weight
     if len(labels) > 2:
         return [f"best constant = {mean:.6f}"] if rule["loss"] == "squared" else []
     low, high = labels[0], labels[-1]

@@ -1,14 +1,14 @@
 """One run of training or testing, from its flags to its saved model."""
 
-import json
 import os
 
-from leveret import _core, _defaults
 from leveret._cli import combinations, console, models, outputs, report, source, structure
-from leveret._cli.classes import Json
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
-from leveret._inputs import TextInput
+from leveret._core import Model
+from leveret._errors import DataError
+from leveret._spec.diagnostics import Finding, diagnose
+from leveret._types import Form, Settings, Summary, TextInput, VwOutput
 
 _CLOSED_PIPE_EXIT_CODE = 141
 
@@ -22,19 +22,20 @@ def run(given: Given, files: list[str]) -> int:
     settings = _settings(given, learning)
     data = source.choose(given, files, settings["passes"])
     outputs.check(given, data)
-    model, settings["form"] = models.prepare(given, data, learning)
-    description = models.describe(model)
-    options = description["options"]
+    model, form = models.prepare(given, data, learning)
+    options = model.options()
     if not quiet:
         for note in combinations.advice(given, options):
             console.warn(note)
-        console.say(report.header(given, description, data, settings, learning))
+        console.say(report.header(given, model, data, settings, form))
 
     target = given.get("final_regressor") if learning else None
     try:
-        totals = json.loads(model.run(data, json.dumps(settings), learning, None))
-        _report_skipped(totals)
-        _check_labels(given, data, totals, learning)
+        totals = model.run_vw(data, settings, _output(given, form), learning)
+        findings = diagnose(options, model.status(), totals.run)
+        if "skipped rows" in findings:
+            _report_skipped(totals.run)
+        _check_labels(given, data, totals.run, findings)
         _save(given, model)
     except (Interrupted, BrokenPipeError) as stop:
         if target is None or outputs.is_stream(target):
@@ -46,26 +47,25 @@ def run(given: Given, files: list[str]) -> int:
 
     if not quiet:
         console.say(report.summary(totals, options["rule"]))
-        if totals["sorted_by_label"]:
+        if "sorted by label" in findings:
             console.warn(
                 "the classes come in long runs, so the last are favoured; shuffle the data"
             )
-        crowding = _defaults.crowding(model.figures()[4], options["bits"])
-        if crowding and learning and "bit_precision" in given:
-            console.warn(f"{crowding}; raise -b, or leave it out")
+        if "crowded slots" in findings and learning and "bit_precision" in given:
+            slots = 1 << options["bits"]
+            console.warn(
+                f"{model.status().slots / slots:.0%} of the {slots} slots per class are in use, so "
+                "many features collide; raise -b, or leave it out"
+            )
     return 0
 
 
-def _settings(given: Given, learning: bool) -> Json:
-    settings: Json = {
+def _settings(given: Given, learning: bool) -> Settings:
+    settings: Settings = {
         "threads": given.get("threads"),
         "passes": 1,
         "examples": given.get("examples"),
         "skip_bad": "skip_bad_lines" in given,
-        "predictions": given.get("predictions"),
-        "raw_predictions": given.get("raw_predictions"),
-        "progress": None if "quiet" in given else given.get("progress", {"multiply": 2}),
-        "audit": "audit" in given,
     }
     if not learning:
         return settings
@@ -77,22 +77,30 @@ def _settings(given: Given, learning: bool) -> Json:
     elif settings["passes"] > 1 and "holdout_off" not in given:
         settings["holdout"] = {"period": given.get("holdout_period", 10)}
     if "save_every" in given:
-        settings["checkpoint"] = [given["final_regressor"], given["save_every"]]
+        settings["checkpoint"] = {"path": given["final_regressor"], "every": given["save_every"]}
     return settings
 
 
-def _report_skipped(totals: Json) -> None:
-    if count := totals["skipped"]:
-        complaints = totals["complaints"]
-        which = f"; the first {len(complaints)}" if count > len(complaints) else ""
-        console.warn(f"skipped {count} bad example{'s' * (count > 1)}{which}:")
-        for complaint in complaints:
-            console.say(f"  {complaint}")
+def _output(given: Given, form: Form) -> VwOutput:
+    return {
+        "predictions": given.get("predictions"),
+        "raw_predictions": given.get("raw_predictions"),
+        "form": form,
+        "progress": None if "quiet" in given else given.get("progress", {"multiply": 2}),
+        "audit": "audit" in given,
+    }
 
 
-def _check_labels(given: Given, data: TextInput, totals: Json, learning: bool) -> None:
+def _report_skipped(run: Summary) -> None:
+    which = f"; the first {len(run.errors)}" if run.skipped > len(run.errors) else ""
+    console.warn(f"skipped {run.skipped} bad example{'s' * (run.skipped > 1)}{which}:")
+    for error in run.errors:
+        console.say(f"  {error}")
+
+
+def _check_labels(given: Given, data: TextInput, run: Summary, findings: list[Finding]) -> None:
     """Training that learned nothing must not pass for a success."""
-    count, first = totals["label_like_tags"]
+    count, first, learning = run.label_like_tags, run.first_label_like_tag, "testonly" not in given
     tags = (
         f"{count} example{'s' * (count > 1)}, first at line {first}, had only a tag that looks "
         "like a label: a word that touches the bar or ends the line is a tag, so write '1 | a', "
@@ -100,33 +108,32 @@ def _check_labels(given: Given, data: TextInput, totals: Json, learning: bool) -
     )
     only_converting = data.path == os.devnull
     exempt = "initial_regressor" in given and ("final_regressor" not in given or only_converting)
-    if totals["labelled"] or exempt or not learning:
-        if count and (learning or "quiet" not in given):
+    if "no labels" not in findings or exempt or not learning:
+        if "label-like tags" in findings and (learning or "quiet" not in given):
             console.warn(tags)
         return
     if count:
         cause = tags
-    elif totals["skipped"]:
+    elif run.skipped:
         cause = "the bad examples were skipped, and no other had one"
-    elif totals["examples"]:
+    elif run.examples:
         cause = "to predict without learning, use -t"
     else:
         cause = "the input is empty"
     name = data.path or (data.cache.path if data.cache and data.cache.alone else "standard input")
-    raise _core.DataError(f"{name}: no example had a label, so nothing was learned; {cause}")
+    raise DataError(f"no example had a label, so nothing was learned; {cause}", path=name)
 
 
-def _save(given: Given, model: _core.Model) -> None:
+def _save(given: Given, model: Model) -> None:
     if "predict_only_model" in given:
         model.keep_only_weights()
     if "final_regressor" in given:
         model.save(given["final_regressor"])
 
 
-def _save_readable(given: Given, model: _core.Model) -> None:
+def _save_readable(given: Given, model: Model) -> None:
     for name in ("readable_model", "invert_hash"):
         if name in given:
-            description = models.describe(model)
-            flags = structure.as_flags(description["options"], description["classes"])
+            flags = structure.as_flags(model.options(), model.classes())
             with_state = "predict_only_model" not in given
             model.save_readable(given[name], flags, name == "invert_hash", with_state)

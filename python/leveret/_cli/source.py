@@ -8,7 +8,7 @@ import sys
 from leveret._cli import console
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._inputs import Cache, TextInput
+from leveret._types import Cache, TextInput
 
 
 def choose(given: Given, files: list[str], passes: int) -> TextInput:

@@ -1,33 +1,25 @@
 """The options that give a model's weights their meaning, from flags and back to flags."""
 
-from leveret import _defaults
-from leveret._cli.classes import (
-    PER_CLASS,
-    Json,
-    Reduction,
-    chosen_reduction,
-    class_count,
-    reduction_flag,
-)
+from typing import Final, cast
+
+from leveret._cli.classes import chosen_reduction, class_count, reduction_flag
 from leveret._cli.console import UsageError
 from leveret._cli.flags import MAX_BITS_PER_CLASS, Given
+from leveret._core import shape
+from leveret._types import Classes, FeatureOptions, Options, Reduction, Rule
 
-_SWITCHES = ("adaptive", "normalized", "invariant")
+_SWITCHES: Final = ("adaptive", "normalized", "invariant")
 
 
 def class_bits(count: int) -> int:
     return (count - 1).bit_length()
 
 
-def total_bits(options: Json, classes: Json) -> int:
-    bits: int = options["bits"]
-    return bits + class_bits(class_count(options["reduction"], classes))
+def total_bits(options: Options, classes: Classes) -> int:
+    return options["bits"] + class_bits(class_count(options["reduction"], classes))
 
 
-def bits_per_class(given: Given, count: int) -> int:
-    if "bit_precision" not in given:
-        return _defaults.default_bits(count * given.get("costing", 1))
-    total: int = given["bit_precision"]
+def bits_per_class(total: int, count: int) -> int:
     low = class_bits(count)
     if not low <= total <= low + MAX_BITS_PER_CLASS:
         sharing = f", as {count} classes share the table" if count > 1 else ""
@@ -37,15 +29,15 @@ def bits_per_class(given: Given, count: int) -> int:
     return total - low
 
 
-def chosen_mode(given: Given) -> dict[str, bool] | None:
+def chosen_mode(given: Given) -> Rule | None:
     if not given.keys() & {"sgd", *_SWITCHES}:
         return None
-    return {name: name in given for name in _SWITCHES}
+    return cast(Rule, {name: name in given for name in _SWITCHES})
 
 
-def chosen_features(given: Given) -> Json:
+def chosen_features(given: Given) -> FeatureOptions:
     """The feature options that the flags mention."""
-    features: Json = {
+    features: Given = {
         name: given[name]
         for name in ("hash_seed", "noconstant", "ngram", "skips", "leave_duplicate_interactions")
         if name in given
@@ -59,16 +51,16 @@ def chosen_features(given: Given) -> Json:
     ]
     if terms:
         features["interactions"] = {"letters": terms}
-    return features
+    return cast(FeatureOptions, features)
 
 
 def spelled(letters: list[int]) -> str:
     return "".join(chr(byte) if 32 < byte < 127 else f"\\x{byte:02x}" for byte in letters)
 
 
-def _feature_flags(features: Json) -> dict[str, list[str]]:
+def _feature_flags(features: FeatureOptions) -> dict[str, list[str]]:
     flags: dict[str, list[str]] = {}
-    for name, value in features.items():
+    for name, value in cast(Given, features).items():
         if name == "hash_all":
             flags[name] = [f"--hash {'all' if value else 'strings'}"]
         elif name == "hash_seed":
@@ -94,14 +86,14 @@ def _term_flag(term: list[int]) -> str:
     return f"--{name} {spelled(term)}"
 
 
-def _mode_flags(mode: Json) -> str:
+def _mode_flags(mode: Rule) -> str:
     return " ".join(f"--{name}" for name in _SWITCHES if mode[name]) or "--sgd"
 
 
-def _class_flag(classes: Json) -> str:
+def _class_flag(classes: Classes) -> str:
     names = classes["names"]
     if names and isinstance(names[0], str):
-        return f"--named_labels {','.join(names)}"
+        return f"--named_labels {','.join(map(str, names))}"
     for lowest in (0, 1):
         if classes["policy"] != "numbered" and sorted(names) == [
             *range(lowest, lowest + len(names))
@@ -110,11 +102,11 @@ def _class_flag(classes: Json) -> str:
     return ""
 
 
-def _costing_flag(options: Json) -> str:
+def _costing_flag(options: Options) -> str:
     return f"--costing {options['costing']['members']}" if options["costing"] else ""
 
 
-def as_flags(options: Json, classes: Json) -> str:
+def as_flags(options: Options, classes: Classes) -> str:
     """A model's structure on one line, without what is so by default."""
     reduction = options["reduction"]
     flags = [reduction_flag(reduction, len(classes["names"])), _costing_flag(options)]
@@ -125,7 +117,7 @@ def as_flags(options: Json, classes: Json) -> str:
     return " ".join(" ".join(flag for flag in flags if flag not in defaults).splitlines())
 
 
-def reduction_for_loaded(given: Given, options: Json, classes: Json) -> Reduction:
+def reduction_for_loaded(given: Given, options: Options, classes: Classes) -> Reduction:
     """Refuses structural flags that differ from a loaded model's."""
 
     def require_same(asked: str, stored: str) -> None:
@@ -135,20 +127,20 @@ def reduction_for_loaded(given: Given, options: Json, classes: Json) -> Reductio
             path = given["initial_regressor"]
             raise UsageError(f"{asked} conflicts with {path}, which was trained {trained}")
 
-    reduction: Reduction = options["reduction"]
+    reduction = options["reduction"]
     asked = chosen_reduction(given)
     if (reduction, asked) == ("regression", "binary"):
         reduction = "binary"  # the same learner, read by its sign
     elif asked:
-        count = given[str(asked)] if asked in PER_CLASS else 1
+        count = given[asked] if shape(asked).per_class else 1
         require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
     if "costing" in given:
         require_same(f"--costing {given['costing']}", _costing_flag(options))
     if "bit_precision" in given:
         require_same(f"-b {given['bit_precision']}", f"-b {total_bits(options, classes)}")
-    if reduction in PER_CLASS and "named_labels" in given:
+    if shape(reduction).per_class and "named_labels" in given:
         require_same(f"--named_labels {','.join(given['named_labels'])}", _class_flag(classes))
-    if reduction in PER_CLASS and "indexing" in given and classes["policy"] != "numbered":
+    if shape(reduction).per_class and "indexing" in given and classes["policy"] != "numbered":
         require_same(f"--indexing {given['indexing']}", _class_flag(classes))
     mode = chosen_mode(given)
     if mode and any(mode[name] != options["rule"][name] for name in ("adaptive", "normalized")):

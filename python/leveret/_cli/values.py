@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any
 
-Reader = Callable[[str], Any]
+Reader = Callable[[str], object]
 
 LARGEST_COUNT = 2**63 - 1
 LARGEST_FLOAT = 3.4e38
@@ -48,8 +47,10 @@ def choice(*names: str, **meanings: str) -> Callable[[str], str]:
 
 
 def ldf_method(text: str) -> str:
-    meanings = {"m": "regression", "multiline": "regression"}
-    return choice(**meanings, **dict.fromkeys(["mc", "multiline-classifier"], "classifier"))(text)
+    meanings = dict.fromkeys(["m", "multiline"], "ldf_regression")
+    return choice(**meanings, **dict.fromkeys(["mc", "multiline-classifier"], "ldf_classifier"))(
+        text
+    )
 
 
 def path(text: str) -> str:

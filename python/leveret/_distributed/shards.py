@@ -1,19 +1,19 @@
 """Cutting a Ray Dataset into shards. Only references pass through the driver, never rows."""
 
 from bisect import bisect_left
-from collections.abc import Generator, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import ray
 from numpy.typing import NDArray
 
-from leveret._core import DataError
+from leveret._errors import DataError
 
 
 class Part(NamedTuple):
-    block: Any  # an object reference
+    block: ray.ObjectRef
     start: int
     stop: int
 
@@ -22,18 +22,18 @@ class Shard(NamedTuple):
     first_row: int
     parts: list[Part]
 
-    def tables(self) -> list[Any]:
+    def tables(self) -> list[pa.Table]:
         """The rows, without a copy if their blocks are on this node."""
         return [_as_table(ray.get(p.block)).slice(p.start, p.stop - p.start) for p in self.parts]
 
 
-def _as_table(block: Any) -> Any:
+def _as_table(block: object) -> pa.Table:
     return (
         block if isinstance(block, pa.Table) else pa.Table.from_pandas(block, preserve_index=False)
     )
 
 
-def _group_edges(block: Any, group: str) -> tuple[NDArray[np.intp], Any, Any] | None:
+def _group_edges(block: object, group: str) -> tuple[NDArray[np.intp], object, object] | None:
     """Where groups start within the block, and its first and last group."""
     table = _as_table(block)
     if group not in table.column_names:
@@ -42,7 +42,7 @@ def _group_edges(block: Any, group: str) -> tuple[NDArray[np.intp], Any, Any] | 
     return np.flatnonzero(keys[1:] != keys[:-1]) + 1, keys[0], keys[-1]
 
 
-def _blocks(dataset: Any) -> Iterator[tuple[Any, int]]:
+def _blocks(dataset: ray.data.Dataset) -> Iterator[tuple[ray.ObjectRef, int]]:
     options = dataset.context.execution_options
     # Groups straddle blocks, and the same job should give the same model.
     before, options.preserve_order = options.preserve_order, True
@@ -55,16 +55,16 @@ def _blocks(dataset: Any) -> Iterator[tuple[Any, int]]:
         options.preserve_order = before
 
 
-def shards(dataset: Any, size: int, group: str | None) -> Generator[Shard, None, None]:
+def shards(dataset: ray.data.Dataset, size: int, group: str | None) -> Generator[Shard, None, None]:
     """Runs of `size` rows, each stretched to the end of its last group."""
     parts: list[Part] = []
     first_row, held, last_key = 0, 0, object()
     for block, count in _blocks(dataset):
-        cuts: Any = range(count)
+        cuts: Sequence[int] = range(count)
         if group is not None:
             edges = ray.get(ray.remote(_group_edges).options(num_cpus=0).remote(block, group))
             if edges is None:
-                raise DataError(f"column '{group}', row {first_row + held}: the column is missing")
+                raise DataError("the column is missing", column=group, row=first_row + held)
             cuts = [0] * bool(edges[1] != last_key) + edges[0].tolist()
             last_key = edges[2]
         start = 0

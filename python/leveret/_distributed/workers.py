@@ -1,34 +1,38 @@
 """The actors that train, and the driver's handle on each."""
 
 import copy
-import re
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import ray
 
-from leveret._core import DataError
-from leveret._ray.shards import Shard
-from leveret._saved import Increment, merge
+from leveret._distributed.shards import Shard
+from leveret._errors import DataError
+from leveret._estimators.base import Estimator, Increment
+from leveret._estimators.loading import merge
 
 _ATTEMPTS = 3
 
 
 class Reply(NamedTuple):
-    result: Any  # an increment, a first model, or the error to raise
+    result: (
+        Increment[Estimator] | Estimator | Exception
+    )  # an increment, a first model, or the error to raise
     warnings: list[str]
 
 
 class Trainer:
     """Keeps a copy of the merged model, so that only increments travel."""
 
-    def __init__(self, y: Any, sample_weight: str | None) -> None:
+    def __init__(self, y: str | list[str], sample_weight: str | None) -> None:
         self._labels = y, sample_weight
-        self._base: Any = None
+        self._base: Estimator | None = None
 
-    def learn(self, update: Any, shard: Shard) -> Reply:
+    def learn(self, update: Increment[Estimator] | Estimator, shard: Shard) -> Reply:
         self._base = base = merge([update], self._base) if isinstance(update, Increment) else update
         model = copy.deepcopy(base).set_params(threads=base.threads or 1, verbose=False)
+        result: Increment[Estimator] | Estimator | Exception
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             # As values, errors keep their own type on the way to the driver.
@@ -36,30 +40,37 @@ class Trainer:
                 model.partial_fit(shard.tables(), *self._labels)
                 result = model.increment(base) if base.__sklearn_is_fitted__() else model
             except DataError as error:
-                result = DataError(_with_dataset_row(str(error), shard))
+                result = _in_dataset(error, shard)
             except (ValueError, TypeError, MemoryError) as error:
                 result = error
-        return Reply(result, [_with_dataset_row(str(each.message), shard) for each in caught])
+        return Reply(result, [_text_of(each.message, shard) for each in caught])
 
 
-def _with_dataset_row(message: str, shard: Shard) -> str:
-    return re.sub(
-        r"\brow (\d+):", lambda row: f"row {shard.first_row + int(row[1])}:", message, count=1
-    )
+def _in_dataset(error: DataError, shard: Shard) -> DataError:
+    """The same error, with its row counted from the start of the dataset."""
+    row = None if error.row is None else shard.first_row + error.row
+    return DataError(error.cause, column=error.column, row=row)
+
+
+def _text_of(warning: Warning | str, shard: Shard) -> str:
+    error = getattr(warning, "__cause__", None)
+    if not isinstance(error, DataError):
+        return str(warning)
+    return str(warning).removesuffix(str(error)) + str(_in_dataset(error, shard))
 
 
 class Round(NamedTuple):
     """References to the model that a round starts from."""
 
     number: int
-    whole: Any  # a function that gives the reference, since it is seldom needed
-    increment: Any  # since the round before, if there is one
+    whole: Callable[[], ray.ObjectRef]  # made on demand, since it is seldom needed
+    increment: "ray.ObjectRef | None"  # since the round before, if there is one
 
 
 class Worker:
     """One actor, which is replaced if it dies."""
 
-    def __init__(self, y: Any, sample_weight: str | None) -> None:
+    def __init__(self, y: str | list[str], sample_weight: str | None) -> None:
         self._labels = y, sample_weight
         self._actor: Any = None
         self._round = -2
