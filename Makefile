@@ -36,6 +36,7 @@ lint: build $(VENV)/.group-test $(VENV)/.group-lint
 	cargo clippy --quiet --all-targets --features python -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml leveret._core
 
