@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 /// Everything that can go wrong, by who has to act on it.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Bad input. The message starts with its place: file and line, or column and row.
-    #[error("{0}")]
-    Data(String),
+    /// Bad input.
+    #[error("{} (at {:?})", .0.cause, .0.place)]
+    Data(Box<DataError>),
     /// A model file that is damaged, foreign or too new.
     #[error("{0}")]
     ModelFile(String),
@@ -34,14 +34,58 @@ pub enum Error {
     Internal(String),
 }
 
+/// Where in an input something is. Parts that do not apply are `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place {
+    /// The file, or "standard input".
+    pub path: Option<String>,
+    /// The line of that file, from 1.
+    pub line: Option<u64>,
+    /// The column of a table.
+    pub column: Option<String>,
+    /// The row of a table, from 0.
+    pub row: Option<u64>,
+}
+
+impl Place {
+    /// A file, or one of its lines.
+    pub fn in_file(path: &Path, line: Option<u64>) -> Self {
+        Self { path: Some(path.display().to_string()), line, ..Self::default() }
+    }
+
+    /// A column, or one of its cells.
+    pub fn in_column(name: &str, row: Option<u64>) -> Self {
+        Self { column: Some(name.into()), row, ..Self::default() }
+    }
+}
+
+/// Bad input and its place, which the calling program puts into words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataError {
+    /// Where it is.
+    pub place: Place,
+    /// What was found and what was expected.
+    pub cause: String,
+}
+
 /// The crate's result type.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Bad input at `place`.
+    pub fn data(place: Place, cause: impl Into<String>) -> Self {
+        Self::Data(Box::new(DataError { place, cause: cause.into() }))
+    }
+
     /// For `map_err`: attaches the path to an I/O error.
     pub fn io(path: &Path) -> impl Fn(io::Error) -> Self + '_ {
         move |source| Self::Io { path: path.to_owned(), source }
     }
+}
+
+/// Refuses options with `cause` unless the condition holds.
+pub fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Options(cause())) }
 }
 
 /// Runs `work`, turning a panic into [`Error::Internal`].

@@ -7,7 +7,6 @@
 pub mod error;
 pub mod example;
 pub mod files;
-mod format;
 pub mod input;
 pub mod learner;
 pub mod limits;
@@ -18,6 +17,7 @@ mod random;
 pub mod reductions;
 pub mod simd;
 pub mod train;
+pub mod vw;
 
 #[cfg(feature = "python")]
 mod bindings;

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::example::{ClassName, FeatureOptions};
+use crate::error::require;
+use crate::example::{ClassName, FeatureOptions, LabelKind};
 use crate::learner::{Loss, Rule};
-use crate::reductions::{Costing, Reduction};
-use crate::{Error, Result, limits};
+use crate::reductions::{Costing, Reduction, Shape};
+use crate::{Result, limits};
 
 /// A model's options.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub struct Options {
     /// Rejection sampling in place of importance weights.
     pub costing: Option<Costing>,
     /// Factors on the importance of examples, by label.
-    pub class_weights: Vec<(ClassName, f32)>,
+    pub class_weights: Vec<ClassWeight>,
     /// The cost of each answer (columns) for each label (rows), both by class position.
     pub cost_matrix: Option<Vec<Vec<f32>>>,
     /// The unit of cost; `None` follows the data.
@@ -38,7 +39,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            reduction: Reduction::Regression,
+            reduction: Reduction::default(),
             bits: 22,
             features: FeatureOptions::default(),
             rule: Rule::default(),
@@ -76,12 +77,38 @@ impl Link {
     }
 }
 
-/// Fails with `complaint` unless the condition holds.
-pub(crate) fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Options(complaint())) }
+/// Options as a tree of plain values. It goes through text, so that an f32 reads as it was typed.
+pub fn as_tree(options: &impl Serialize) -> serde_json::Value {
+    let text = serde_json::to_vec(options).unwrap_or_default();
+    serde_json::from_slice(&text).unwrap_or_default()
+}
+
+/// A factor on the importance of a class's examples.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClassWeight {
+    /// The class.
+    pub name: ClassName,
+    /// The factor.
+    pub weight: f32,
 }
 
 impl Options {
+    /// What the reduction takes and gives.
+    #[inline]
+    pub fn shape(&self) -> Shape {
+        self.reduction.reduce().shape()
+    }
+
+    /// The kind of label in the input. A cost matrix turns a class into costs.
+    pub fn written_label(&self) -> LabelKind {
+        if self.cost_matrix.is_some() { LabelKind::Class } else { self.shape().label }
+    }
+
+    /// The number of learners that so many classes call for.
+    pub fn lanes(&self, classes: usize) -> usize {
+        self.members() * if self.shape().label.is_per_class() { classes } else { 1 }
+    }
+
     /// Learners per class: one, or the members of the Costing ensemble.
     pub fn members(&self) -> usize {
         self.costing.map_or(1, |costing| costing.members as usize)
@@ -89,10 +116,7 @@ impl Options {
 
     /// The factor on the importance of examples of this class.
     pub fn class_weight(&self, class: &ClassName) -> f32 {
-        self.class_weights
-            .iter()
-            .rfind(|(name, _)| name == class)
-            .map_or(1.0, |(_, weight)| *weight)
+        self.class_weights.iter().rfind(|own| own.name == *class).map_or(1.0, |own| own.weight)
     }
 
     /// Refuses values out of range and combinations that mean nothing.
@@ -103,7 +127,8 @@ impl Options {
         self.features.validate()?;
         self.rule.validate()?;
         let classifies = matches!(self.rule.loss, Loss::Logistic | Loss::Hinge);
-        require(!(classifies && self.reduction.regresses_on_costs()), || {
+        let shape = self.shape();
+        require(!(classifies && shape.regresses && shape.label != LabelKind::Number), || {
             format!(
                 "the {} loss classifies labels of -1 and 1, but this reduction regresses on \
                  costs; use the squared or quantile loss, or a reduction to classification such \
@@ -112,9 +137,9 @@ impl Options {
             )
         })?;
         if let Some(costing) = self.costing {
-            costing.validate(self.reduction)?;
+            costing.validate(shape)?;
         }
-        for (class, weight) in &self.class_weights {
+        for ClassWeight { name: class, weight } in &self.class_weights {
             require(weight.is_finite() && *weight >= 0.0, || {
                 format!("the weight of class {class} is {weight}; expected a finite number >= 0")
             })?;

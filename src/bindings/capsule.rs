@@ -8,7 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::error::catch_panic;
+use crate::error::{Place, catch_panic};
 use crate::input::table::ArrowBatch;
 use crate::{Error, Result};
 
@@ -24,7 +24,9 @@ pub fn import_array(producer: &Bound<PyAny>) -> Result<ArrayData> {
         // does not release it again. Its offsets and keys are checked later, as they are used.
         let imported =
             unsafe { from_ffi(FFI_ArrowArray::from_raw(array.as_ptr()), schema.as_ref()) };
-        imported.map_err(|error| Error::Data(format!("cannot read the Arrow data: {error}")))
+        imported.map_err(|error| {
+            Error::data(Place::default(), format!("cannot read the Arrow data: {error}"))
+        })
     })
 }
 
@@ -40,8 +42,9 @@ pub fn import_batch(producer: &Bound<PyAny>) -> Result<ArrowBatch> {
                 rows,
             })
         }
-        other => {
-            Err(Error::Data(format!("found Arrow data of type {other}; expected a record batch")))
-        }
+        other => Err(Error::data(
+            Place::default(),
+            format!("found Arrow data of type {other}; expected a record batch"),
+        )),
     }
 }

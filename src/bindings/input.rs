@@ -1,4 +1,4 @@
-//! From the inputs of python/leveret/_inputs.py to sources.
+//! From the inputs of python/leveret/_types.py to sources.
 
 use std::path::PathBuf;
 
@@ -7,22 +7,26 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyIterator, PyList, PyString};
 
 use super::capsule::{import_array, import_batch};
-use super::from_json;
 use super::record::import_record;
+use super::{class, from_python};
+use crate::Result;
 use crate::example::FeatureOptions;
 use crate::input::Source;
-use crate::input::table::{
-    ArrowBatch, Block, Csr, Dense, Feed, Labels, Layout, Shuffle, TableSource, Values,
-};
+use crate::input::table::{ArrowBatch, Block, Csr, Dense, Feed, Labels, Layout, Shuffle, Values};
 use crate::input::text::{Cached, TextSource};
 use crate::model::Model;
-use crate::{Error, Result};
+use pyo3::intern;
 
-type Sparse<'py, I, T> =
-    (PyReadonlyArray1<'py, I>, PyReadonlyArray1<'py, I>, PyReadonlyArray1<'py, T>, usize);
+#[derive(FromPyObject)]
+pub struct Sparse<'py, I: Element, T: Element> {
+    indptr: PyReadonlyArray1<'py, I>,
+    indices: PyReadonlyArray1<'py, I>,
+    data: PyReadonlyArray1<'py, T>,
+    width: usize,
+}
 
 /// A matrix, borrowed from numpy for the length of a call.
 #[derive(FromPyObject)]
@@ -50,8 +54,12 @@ impl Matrix<'_> {
         }
         macro_rules! sparse {
             ($parts:expr) => {{
-                let (starts, columns, values, width) =
-                    ($parts.0.as_slice()?, $parts.1.as_slice()?, $parts.2.as_slice()?, $parts.3);
+                let (starts, columns, values, width) = (
+                    $parts.indptr.as_slice()?,
+                    $parts.indices.as_slice()?,
+                    $parts.data.as_slice()?,
+                    $parts.width,
+                );
                 let rows = starts.len().saturating_sub(1);
                 Box::new(move |options| {
                     Block::Matrix(Box::new(Csr::new(options, starts, columns, values, width)), rows)
@@ -100,35 +108,45 @@ enum Rows<'a> {
     Stream(Stream),
 }
 
+#[derive(FromPyObject)]
+pub struct Cache {
+    path: PathBuf,
+    rebuild: bool,
+    alone: bool,
+}
+
+#[derive(FromPyObject)]
+pub struct Text {
+    path: Option<PathBuf>,
+    cache: Option<Cache>,
+}
+
+pub struct Table<'a> {
+    rows: Rows<'a>,
+    layout: Option<Layout>,
+    labels: Labels,
+    weights: Option<Values>,
+    groups: Option<Values>,
+    shuffle: bool,
+}
+
 /// An input that no longer needs the GIL.
-pub struct Input<'a>(Described<'a>);
-
-enum Described<'a> {
-    Text {
-        path: Option<PathBuf>,
-        cache: Option<(PathBuf, bool, bool)>,
-    },
-    Table {
-        rows: Rows<'a>,
-        layout: Option<Layout>,
-        labels: Labels,
-        sides: Box<[Option<Values>; 2]>,
-        shuffle: bool,
-    },
+pub enum Input<'a> {
+    Text(Text),
+    Table(Box<Table<'a>>),
 }
 
-/// A source, by its own type, since a table's layout goes back to the model.
-pub enum Opened<'a> {
-    Text(Box<dyn Source<'a> + 'a>),
-    Table(Box<TableSource<'a>>),
+/// How much of the features a call needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Labels,
+    Hashes,
+    Names,
 }
 
-impl<'a> Opened<'a> {
-    pub fn source(&mut self) -> &mut dyn Source<'a> {
-        match self {
-            Self::Text(source) => &mut **source,
-            Self::Table(source) => &mut **source,
-        }
+impl Detail {
+    pub fn with_names(names: bool) -> Self {
+        if names { Self::Names } else { Self::Hashes }
     }
 }
 
@@ -144,93 +162,96 @@ fn copy_of<T: Element + ArrowNativeType>(
         .ok()
 }
 
-/// A column's name, or a name and an array. Numeric labels need no pyarrow.
+/// A column's name, or an `Array`. Numeric labels need no pyarrow.
 fn values(described: &Bound<PyAny>) -> PyResult<Values> {
     if described.is_instance_of::<PyString>() {
         return Ok(Values::Column(described.extract()?));
     }
-    let (name, array): (String, Bound<PyAny>) = described.extract()?;
+    let name = described.getattr(intern!(described.py(), "name"))?.extract()?;
+    let array = described.getattr(intern!(described.py(), "values"))?;
     let numeric = copy_of::<i64>(&array, DataType::Int64)
         .or_else(|| copy_of::<f64>(&array, DataType::Float64));
     Ok(Values::Array(name, numeric.map_or_else(|| import_array(&array), Ok)?))
 }
 
-impl<'a> Input<'a> {
-    /// Reads a `TextInput` or `TableInput`. A matrix stays borrowed in `held`.
-    pub fn new<'py>(
-        described: &Bound<'py, PyTuple>,
-        held: &'a mut Option<Matrix<'py>>,
-    ) -> PyResult<Self> {
-        if described.len() == 2 {
-            let (path, cache) = described.extract()?;
-            return Ok(Self(Described::Text { path, cache }));
-        }
-        type Any<'py> = Bound<'py, PyAny>;
-        type Fields<'py> = (
-            Any<'py>,
-            Option<String>,
-            String,
-            Vec<Any<'py>>,
-            String,
-            Option<Any<'py>>,
-            Option<Any<'py>>,
-            bool,
-        );
-        let (rows, layout, kind, labels, classes, weights, groups, shuffle): Fields =
-            described.extract()?;
-        let rows = if let Ok(batches) = rows.cast::<PyList>() {
-            Rows::Batches(batches.iter().map(|batch| import_batch(&batch)).collect::<Result<_>>()?)
+fn optional_values(described: &Bound<PyAny>) -> PyResult<Option<Values>> {
+    (!described.is_none()).then(|| values(described)).transpose()
+}
+
+impl<'a> Rows<'a> {
+    fn new<'py>(rows: &Bound<'py, PyAny>, held: &'a mut Option<Matrix<'py>>) -> PyResult<Self> {
+        Ok(if let Ok(batches) = rows.cast::<PyList>() {
+            Self::Batches(batches.iter().map(|batch| import_batch(&batch)).collect::<Result<_>>()?)
         } else if let Ok(record) = rows.cast::<PyDict>() {
-            Rows::Batches(vec![import_record(record)?])
+            Self::Batches(vec![import_record(record)?])
         } else if rows.is_callable() {
-            Rows::Stream(Stream { make: rows.unbind(), batches: None })
+            Self::Stream(Stream { make: rows.clone().unbind(), batches: None })
         } else {
-            Rows::Matrix(held.insert(rows.extract()?).pending()?)
-        };
-        let mut labels = labels.iter().map(values).collect::<PyResult<Vec<_>>>()?;
-        let labels = match (kind.as_str(), labels.len()) {
-            (_, 0) => Labels::None,
-            ("costs", _) => Labels::Costs(from_json(&classes)?, labels),
-            ("classes", _) => Labels::Classes(labels.remove(0)),
-            _ => Labels::Numbers(labels.remove(0)),
-        };
-        let sides =
-            [weights.as_ref().map(values).transpose()?, groups.as_ref().map(values).transpose()?];
-        let layout = layout.as_deref().map(from_json).transpose()?;
-        Ok(Self(Described::Table { rows, layout, labels, sides: Box::new(sides), shuffle }))
+            Self::Matrix(held.insert(rows.extract()?).pending()?)
+        })
+    }
+}
+
+impl<'a> Input<'a> {
+    /// Reads a `TextInput`, a `TableInput` or bare rows. A matrix stays borrowed in `held`.
+    pub fn new<'py>(data: &Bound<'py, PyAny>, held: &'a mut Option<Matrix<'py>>) -> PyResult<Self> {
+        let py = data.py();
+        if data.is_exact_instance(class!(py, TextInput)) {
+            return Ok(Self::Text(data.extract()?));
+        }
+        if !data.is_exact_instance(class!(py, TableInput)) {
+            let (rows, labels) = (Rows::new(data, held)?, Labels::None);
+            let bare =
+                Table { rows, layout: None, labels, weights: None, groups: None, shuffle: false };
+            return Ok(Self::Table(Box::new(bare)));
+        }
+        macro_rules! field {
+            ($name:literal) => {
+                &data.getattr(intern!(py, $name))?
+            };
+        }
+        let costs: Vec<_> =
+            field!("costs").try_iter()?.map(|costs| values(&costs?)).collect::<PyResult<_>>()?;
+        let labels =
+            match (optional_values(field!("classes"))?, optional_values(field!("numbers"))?) {
+                (Some(classes), _) => Labels::Classes(classes),
+                (_, Some(numbers)) => Labels::Numbers(numbers),
+                _ if costs.is_empty() => Labels::None,
+                _ => Labels::Costs(from_python(field!("cost_classes"))?, costs),
+            };
+        Ok(Self::Table(Box::new(Table {
+            rows: Rows::new(field!("rows"), held)?,
+            layout: from_python(field!("layout"))?,
+            labels,
+            weights: optional_values(field!("weights"))?,
+            groups: optional_values(field!("groups"))?,
+            shuffle: field!("shuffle").is_truthy()?,
+        })))
     }
 
     /// The input as `model` reads it.
-    pub fn open(self, model: &Model, keep_names: bool) -> Result<Opened<'a>> {
-        let options = &model.options;
-        match self.0 {
-            Described::Text { path, cache } => {
-                let text = TextSource::new(path, model.dialect(keep_names));
-                Ok(Opened::Text(match cache {
-                    Some((path, rebuild, alone)) => {
-                        Box::new(Cached::new(text, path, rebuild, alone))
-                    }
-                    None => Box::new(text),
-                }))
+    pub fn open(self, model: &Model, detail: Detail) -> Result<Box<dyn Source<'a> + 'a>> {
+        let table = match self {
+            Self::Table(table) => *table,
+            Self::Text(Text { path, cache }) => {
+                let text = TextSource::new(path, model.dialect(detail == Detail::Names));
+                let Some(Cache { path, rebuild, alone }) = cache else { return Ok(Box::new(text)) };
+                return Ok(Box::new(Cached::new(text, path, rebuild, alone)));
             }
-            Described::Table { rows, layout, labels, sides, shuffle } => {
-                let layout = model.layout.clone().or(layout);
-                let layout = layout
-                    .ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
-                layout.validate()?;
-                let feed: Box<dyn Feed<'a>> = match rows {
-                    Rows::Batches(batches) => Box::new(
-                        batches.into_iter().map(Block::Arrow).collect::<Vec<_>>().into_iter(),
-                    ),
-                    Rows::Matrix(pending) => Box::new(vec![pending(&options.features)].into_iter()),
-                    Rows::Stream(stream) => Box::new(stream),
-                };
-                let [weights, groups] = *sides;
-                let mut source = TableSource::new(&options.features, layout, labels, feed);
-                (source.weights, source.groups, source.keep_names) = (weights, groups, keep_names);
-                source.shuffle = shuffle.then_some(Shuffle(options.seed));
-                Ok(Opened::Table(Box::new(source)))
+        };
+        let feed: Box<dyn Feed<'a>> = match table.rows {
+            Rows::Batches(batches) => {
+                Box::new(batches.into_iter().map(Block::Arrow).collect::<Vec<_>>().into_iter())
             }
-        }
+            Rows::Matrix(pending) => Box::new(vec![pending(&model.options().features)].into_iter()),
+            Rows::Stream(stream) => Box::new(stream),
+        };
+        let mut source = model.table(table.layout, table.labels, feed)?;
+        (source.weights, source.groups) = (table.weights, table.groups);
+        (source.keep_names, source.labels_only) =
+            (detail == Detail::Names, detail == Detail::Labels);
+        source.shuffle =
+            (table.shuffle && !source.labels_only).then_some(Shuffle(model.options().seed));
+        Ok(Box::new(source))
     }
 }

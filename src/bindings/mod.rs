@@ -1,12 +1,13 @@
 //! `leveret._core`: converts arguments, releases the GIL, calls the core and maps its errors.
 //!
-//! Options, settings and summaries cross as JSON. python/leveret/_core.pyi describes the calls.
+//! python/leveret/_core.pyi describes the calls, and _types.py what crosses.
 
 mod capsule;
 mod input;
 mod model;
-mod pieces;
 mod record;
+mod results;
+mod shared;
 
 use std::time::{Duration, Instant};
 
@@ -15,31 +16,46 @@ use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::options::as_tree;
+use crate::simd::Level;
+use crate::{Error, Result, limits};
 
 /// Batches are made on one thread and dropped on another. glibc hands such memory back to the
 /// system each time, and the page faults cost a fifth of a run.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-pyo3::create_exception!(
-    leveret,
-    DataError,
-    PyValueError,
-    "Bad input. The message starts with its place."
-);
-pyo3::create_exception!(
-    leveret,
-    ModelFileError,
-    PyValueError,
-    "A model file that is damaged, foreign or too new."
-);
+pyo3::import_exception!(leveret._errors, ModelFileError);
+
+/// The class of this name in python/leveret/_types.py, or in another module.
+macro_rules! class {
+    ($py:expr, $name:ident) => { super::class!($py, $name in "leveret._types") };
+    ($py:expr, $name:ident in $module:literal) => {{
+        static CLASS: pyo3::sync::PyOnceLock<Py<pyo3::types::PyType>> = pyo3::sync::PyOnceLock::new();
+        CLASS.import($py, $module, stringify!($name))?
+    }};
+}
+
+/// Calls such a class with keywords. A keyword alone takes the variable of its name.
+macro_rules! build {
+    ($py:expr, $name:ident $(in $module:literal)? { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
+        let fields = pyo3::types::PyDict::new($py);
+        $(fields.set_item(pyo3::intern!($py, stringify!($field)), super::build!($field $($value)?))?;)*
+        super::class!($py, $name $(in $module)?).call((), Some(&fields))
+    }};
+    ($field:ident) => { $field };
+    ($field:ident $value:expr) => { $value };
+}
+
+use {build, class};
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         match error {
-            Error::Data(_) => DataError::new_err(message),
+            Error::Data(error) => Python::attach(|py| {
+                results::data_error(py, *error).map_or_else(|failure| failure, PyErr::from_value)
+            }),
             Error::ModelFile(_) => ModelFileError::new_err(message),
             Error::Options(_) => PyValueError::new_err(message),
             Error::Memory(_) => PyMemoryError::new_err(message),
@@ -66,18 +82,14 @@ impl From<PyErr> for Error {
     }
 }
 
-fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| {
-        let cause = error.to_string();
-        Error::Options(format!(
-            "invalid option: {}",
-            cause.split(" at line ").next().unwrap_or_default()
-        ))
-    })
+/// Options from their typed dicts.
+fn from_python<T: DeserializeOwned>(options: &Bound<PyAny>) -> Result<T> {
+    pythonize::depythonize(options)
+        .map_err(|error| Error::Options(format!("invalid option: {error}")))
 }
 
-fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| Error::Internal(error.to_string()))
+fn to_python<'py>(py: Python<'py>, options: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
+    Ok(pythonize::pythonize(py, &as_tree(options))?)
 }
 
 /// Runs Python's signal handlers and the progress callback, a few times a second.
@@ -103,9 +115,10 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         std::panic::set_hook(Box::new(|_| {}));
     }
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add("MAX_CLASSES", crate::limits::CLASSES)?;
-    module.add("SIMD", crate::simd::Level::chosen().name())?;
-    module.add("DataError", module.py().get_type::<DataError>())?;
-    module.add("ModelFileError", module.py().get_type::<ModelFileError>())?;
+    module.add("MAX_CLASSES", limits::CLASSES)?;
+    module.add("MAX_THREADS", limits::THREADS)?;
+    Level::requested()?;
+    module.add("SIMD", Level::chosen().name())?;
+    module.add_function(wrap_pyfunction!(results::shape, module)?)?;
     module.add_class::<model::Model>()
 }

@@ -1,150 +1,144 @@
-//! The model as a Python object that threads may share.
+//! The methods of `_core.Model`.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError, RwLock};
-use std::thread::{self, ThreadId};
 
-use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::PyRuntimeError;
+use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyTuple};
-use serde_json::json;
+use pyo3::types::PyBytes;
 
-use super::input::{Input, Opened};
-use super::pieces::{self, Results};
-use super::{from_json, ticker, to_json};
+use super::input::{Detail, Input};
+use super::results::{self, ClassCount, Object, Scanned};
+use super::shared::Shared;
+use super::{build, from_python, ticker, to_python};
 use crate::error::catch_panic;
 use crate::example::Batch;
+use crate::input::Source;
 use crate::model::{self, Model as Core};
-use crate::train::{self, Settings};
-use crate::{Error, Result};
+use crate::train::{self, Admission, Settings};
+use crate::{Error, Result, vw};
 
-/// Many threads may read a model at once; one that changes it has it alone.
 #[pyclass(frozen, module = "leveret._core")]
-pub struct Model {
-    core: RwLock<Core>,
-    /// The thread that is changing it, which would wait for itself if its input used the model.
-    writer: Mutex<Option<ThreadId>>,
-}
+pub struct Model(Shared);
 
-impl From<Core> for Model {
-    fn from(core: Core) -> Self {
-        Self { core: RwLock::new(core), writer: Mutex::new(None) }
-    }
-}
+type Progress = Option<Py<PyAny>>;
 
 impl Model {
-    fn set_writer(&self, writer: Option<ThreadId>) {
-        *self.writer.lock().unwrap_or_else(PoisonError::into_inner) = writer;
+    fn made_by(py: Python, make: impl FnOnce() -> Result<Core> + Send) -> PyResult<Self> {
+        Ok(Self(py.detach(|| catch_panic(make))?.into()))
     }
 
-    fn refuse_reentry(&self) -> Result<()> {
-        if *self.writer.lock().unwrap_or_else(PoisonError::into_inner)
-            == Some(thread::current().id())
-        {
-            let cause = "the model is in use by the training call that reads this input; call partial_fit once per batch instead";
-            return Err(PyRuntimeError::new_err(cause).into());
-        }
-        Ok(())
-    }
-
-    /// Locks are only ever awaited without the GIL, since their holder may need it.
-    fn read<T: Send>(
+    /// Runs `work` on `data` without changing the model.
+    fn reading<T: Send>(
         &self,
-        py: Python,
-        work: impl FnOnce(&Core) -> Result<T> + Send,
+        data: &Bound<PyAny>,
+        detail: Detail,
+        work: impl FnOnce(&Core, &mut dyn Source) -> Result<T> + Send,
     ) -> PyResult<T> {
-        self.refuse_reentry()?;
-        Ok(py.detach(|| {
-            catch_panic(|| work(&self.core.read().unwrap_or_else(PoisonError::into_inner)))
-        })?)
+        let mut held = None;
+        let input = Input::new(data, &mut held)?;
+        self.0.read(data.py(), |core| work(core, &mut *input.open(core, detail)?))
     }
 
-    fn write<T: Send>(
+    /// Runs `work` on `data`. Features have their names if the model keeps them, or with `names`.
+    fn changing<T: Send>(
         &self,
-        py: Python,
-        work: impl FnOnce(&mut Core) -> Result<T> + Send,
+        data: &Bound<PyAny>,
+        names: bool,
+        work: impl FnOnce(&mut Core, &mut dyn Source) -> Result<T> + Send,
     ) -> PyResult<T> {
-        self.refuse_reentry()?;
-        Ok(py.detach(|| {
-            let mut core = self.core.write().unwrap_or_else(PoisonError::into_inner);
-            self.set_writer(Some(thread::current().id()));
-            let outcome = catch_panic(|| work(&mut core));
-            self.set_writer(None);
-            outcome
-        })?)
+        let mut held = None;
+        let input = Input::new(data, &mut held)?;
+        self.0.write(data.py(), |core| {
+            let mut source =
+                input.open(core, Detail::with_names(names || core.options().keep_names))?;
+            work(core, &mut *source)
+        })
     }
 
-    /// Reads several models at once, locking each only once and always in the same order.
-    fn read_all(
-        py: Python,
-        models: &[&Self],
-        work: impl FnOnce(&[&Core]) -> Result<Core> + Send,
-    ) -> PyResult<Self> {
-        models.iter().try_for_each(|model| model.refuse_reentry())?;
-        let outcome = py.detach(|| {
-            let mut distinct = models.to_vec();
-            distinct.sort_by_key(|model| std::ptr::from_ref(*model));
-            distinct.dedup_by_key(|model| std::ptr::from_ref(*model));
-            let guards: Vec<_> = distinct
-                .iter()
-                .map(|m| m.core.read().unwrap_or_else(PoisonError::into_inner))
-                .collect();
-            let core = |model: &&Self| {
-                &*guards[distinct.partition_point(|other| {
-                    std::ptr::from_ref(*other) < std::ptr::from_ref(*model)
-                })]
+    /// Joins what `answer` gives for each batch.
+    fn predict<'py, T: Element + 'static>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+        answer: fn(&Core, &Batch) -> Vec<T>,
+    ) -> Object<'py> {
+        let (mut values, mut sizes) = (Vec::new(), Vec::new());
+        let classes = self.reading(data, Detail::Hashes, |core, source| {
+            let (origin, grouped) =
+                (source.origin(), core.options().shape().label.has_candidates());
+            let map = |batch: Batch| {
+                // Every example needs an answer, so a bad one cannot be skipped.
+                if let Some(fault) = batch.examples.clone().find_map(|example| batch.fault(example))
+                {
+                    return Err(Error::Data(Box::new(origin.locate(fault.clone()))));
+                }
+                let groups = if grouped { batch.examples.clone() } else { 0..0 };
+                let sizes = groups.map(|example| batch.parsed.labels.range(example).len() as u32);
+                Ok((answer(core, &batch), sizes.collect()))
             };
-            catch_panic(|| work(&models.iter().map(core).collect::<Vec<_>>()))
-        });
-        Ok(outcome?.into())
+            let mut take = |(more, more_sizes): (Vec<T>, Vec<u32>)| {
+                values.try_reserve(more.len())?;
+                sizes.try_reserve(more_sizes.len())?;
+                values.extend(more);
+                sizes.extend(more_sizes);
+                Ok(true)
+            };
+            train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))?;
+            Ok(ClassCount::of(core))
+        })?;
+        let (py, ClassCount { class_count, numbering_open }) = (data.py(), classes);
+        let group_sizes = (!sizes.is_empty()).then(|| sizes.into_pyarray(py));
+        build!(
+            py,
+            Prediction {
+                values: values.into_pyarray(py),
+                group_sizes,
+                class_count,
+                numbering_open
+            }
+        )
     }
-}
-
-type Arrays<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, Stamp);
-type Stamp = (usize, bool);
-
-/// Changes whenever the sorted names do.
-fn classes_stamp(core: &Core) -> Stamp {
-    (core.course.classes.len(), core.course.classes.policy() == crate::example::Policy::Numbered)
 }
 
 #[pymethods]
 impl Model {
     #[new]
-    fn new(options: &str, classes: &str) -> PyResult<Self> {
-        Ok(catch_panic(|| Core::new(from_json(options)?, from_json(classes)?))?.into())
+    fn new(options: &Bound<PyAny>, classes: &Bound<PyAny>) -> PyResult<Self> {
+        let (py, options, classes) = (options.py(), from_python(options)?, from_python(classes)?);
+        Self::made_by(py, || Core::new(options, classes))
     }
 
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(py.detach(|| catch_panic(|| Core::load(&path)))?.into())
+        Self::made_by(py, || Core::load(&path))
     }
 
     #[staticmethod]
     fn from_bytes(py: Python, content: &[u8]) -> PyResult<Self> {
-        Ok(py.detach(|| catch_panic(|| Core::from_bytes(content)))?.into())
+        Self::made_by(py, || Core::from_bytes(content))
     }
 
     #[staticmethod]
     fn merge(py: Python, parts: Vec<Py<Self>>, base: Option<Py<Self>>) -> PyResult<Self> {
-        let models: Vec<&Self> = parts.iter().chain(&base).map(Py::get).collect();
+        let models: Vec<_> = parts.iter().chain(&base).map(|model| &model.get().0).collect();
         let count = parts.len();
-        Self::read_all(py, &models, |cores| {
+        Shared::read_all(py, &models, |cores| {
             model::merge(&cores[..count], cores.get(count).copied())
         })
+        .map(Self)
     }
 
     fn increment(&self, py: Python, base: &Self) -> PyResult<Self> {
-        Self::read_all(py, &[self, base], |cores| cores[0].increment(cores[1]))
+        Shared::read_all(py, &[&self.0, &base.0], |cores| cores[0].increment(cores[1])).map(Self)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        self.read(py, |core| core.save(&path))
+        self.0.read(py, |core| core.save(&path))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let bytes = self.read(py, Core::to_bytes)?;
+        let bytes = self.0.read(py, Core::to_bytes)?;
         PyBytes::new_with(py, bytes.len(), |out| {
             out.copy_from_slice(&bytes);
             Ok(())
@@ -159,171 +153,160 @@ impl Model {
         names: bool,
         state: bool,
     ) -> PyResult<()> {
-        self.read(py, |core| core.save_readable(&path, flags, names, state))
+        self.0.read(py, |core| vw::save_readable(core, &path, flags, names, state))
     }
 
-    fn describe(&self, py: Python) -> PyResult<String> {
-        self.read(py, |core| {
-            // As text first, so that an f32 reads as it was typed.
-            let options: serde_json::Value = from_json(&to_json(&core.options)?)?;
-            to_json(&json!({
-                "options": options,
-                "classes": core.course.classes,
-                "layout": core.layout,
-                "metadata": core.metadata,
-                "counters": core.course.counters,
-                "is_increment": core.increment_of.is_some(),
-            }))
-        })
+    fn options<'py>(&self, py: Python<'py>) -> Object<'py> {
+        to_python(py, &self.0.read(py, |core| Ok(core.options().clone()))?)
     }
 
-    fn figures(&self, py: Python) -> PyResult<(u64, u64, f64, f64, usize, Stamp)> {
-        self.read(py, |core| {
-            let record = &core.record;
-            Ok((
-                record.examples,
-                record.skipped,
-                record.loss,
-                record.importance,
-                core.index.rows() - 1,
-                classes_stamp(core),
-            ))
-        })
+    fn classes<'py>(&self, py: Python<'py>) -> Object<'py> {
+        to_python(py, &self.0.read(py, |core| Ok(core.labels().classes.clone()))?)
     }
 
-    fn bounds(&self, py: Python) -> PyResult<(f32, f32)> {
-        let bounds =
-            self.read(py, |core| Ok(core.options.rule.bounds(core.course.counters.range)))?;
-        Ok((bounds.low, bounds.high))
+    fn layout<'py>(&self, py: Python<'py>) -> Object<'py> {
+        to_python(py, &self.0.read(py, |core| Ok(core.layout().clone()))?)
     }
 
-    fn set_target_unit(&self, py: Python, unit: f32) -> PyResult<()> {
-        self.write(py, |core| {
-            core.course.counters.rate_factor = core.options.rule.rate_for_unit(unit);
-            Ok(())
-        })
+    fn metadata(&self, py: Python) -> PyResult<String> {
+        self.0.read(py, |core| Ok(core.metadata().into()))
     }
 
-    fn set_options(&self, py: Python, options: &str) -> PyResult<()> {
-        self.write(py, |core| core.set_options(from_json(options)?))
+    fn status<'py>(&self, py: Python<'py>) -> Object<'py> {
+        self.0.read(py, |core| Ok(results::Status::of(core)))?.into_object(py)
+    }
+
+    fn set_options(&self, options: &Bound<PyAny>) -> PyResult<()> {
+        let (py, options) = (options.py(), from_python(options)?);
+        self.0.write(py, |core| core.set_options(options))
     }
 
     fn set_metadata(&self, py: Python, metadata: String) -> PyResult<()> {
-        self.write(py, |core| {
-            core.metadata = metadata;
-            Ok(())
-        })
+        self.0.change(py, |core| core.set_metadata(metadata))
+    }
+
+    fn set_target_unit(&self, py: Python, unit: f32) -> PyResult<()> {
+        self.0.change(py, |core| core.set_target_unit(unit))
     }
 
     fn keep_only_weights(&self, py: Python) -> PyResult<()> {
-        self.write(py, |core| {
-            core.keep_only_weights();
-            Ok(())
-        })
+        self.0.change(py, Core::keep_only_weights)
     }
 
-    fn run(
+    fn train<'py>(
         &self,
-        data: &Bound<PyTuple>,
-        settings: &str,
-        learn: bool,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<String> {
-        let (mut held, mut tick) = (None, ticker(progress));
-        let (input, settings) = (Input::new(data, &mut held)?, from_json::<Settings>(settings)?);
-        // Auditing and collecting names go example by example, as training does.
-        if !learn && !settings.audit && !self.read(data.py(), |core| Ok(core.options.keep_names))? {
-            return self.read(data.py(), |core| {
-                to_json(&train::test(
-                    core,
-                    input.open(core, false)?.source(),
-                    &settings,
-                    &mut tick,
-                )?)
-            });
-        }
-        self.write(data.py(), |core| {
-            let mut opened = input.open(core, core.options.keep_names || settings.audit)?;
-            let before = core.course.counters.examples;
-            let summary = train::train(core, opened.source(), &settings, learn, &mut tick);
-            if let (Opened::Table(table), true) = (opened, core.course.counters.examples > before) {
-                core.layout = Some(table.layout);
-            }
-            to_json(&summary?)
-        })
-    }
-
-    fn survey(&self, data: &Bound<PyTuple>, threads: Option<usize>) -> PyResult<String> {
-        let mut held = None;
-        let input = Input::new(data, &mut held)?;
-        self.read(data.py(), |core| {
-            let mut opened = input.open(core, false)?;
-            if let Opened::Table(table) = &mut opened {
-                (table.labels_only, table.shuffle) = (true, None);
-            }
-            to_json(&train::survey(core, opened.source(), threads, &mut ticker(None))?)
-        })
-    }
-
-    fn predict<'py>(
-        &self,
-        data: &Bound<'py, PyTuple>,
-        want: &str,
-        threads: Option<usize>,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Arrays<'py>> {
-        let mut held = None;
-        let input = Input::new(data, &mut held)?;
-        let (results, stamp) = self.read(data.py(), |core| {
-            let mut opened = input.open(core, false)?;
-            let (origin, mut all) = (opened.source().origin(), Results::default());
-            let map = |batch: Batch| {
-                pieces::refuse_faults(&batch, &origin).map(|()| Results::of(core, &batch, want))
-            };
-            let mut sink = |more| all.append(more).map(|()| true);
-            train::scan(core, opened.source(), threads, &map, &mut sink, &mut ticker(progress))?;
-            Ok((all, classes_stamp(core)))
+        data: &Bound<'py, PyAny>,
+        settings: &Bound<PyAny>,
+        progress: Progress,
+    ) -> Object<'py> {
+        let settings = from_python(settings)?;
+        let summary = self.changing(data, false, |core, source| {
+            train::train(core, source, &settings, true, None, &mut ticker(progress))
         })?;
-        let (values, sizes) = results.into_arrays(data.py(), want);
-        Ok((values, sizes, stamp))
+        results::summary(data.py(), summary)
     }
 
-    fn scan(
+    fn run_vw<'py>(
         &self,
-        data: &Bound<PyTuple>,
-        want: &str,
+        data: &Bound<'py, PyAny>,
+        settings: &Bound<PyAny>,
+        output: &Bound<PyAny>,
+        learn: bool,
+    ) -> Object<'py> {
+        let (settings, output): (_, vw::Output) = (from_python(settings)?, from_python(output)?);
+        let (summary, totals) = self.changing(data, output.audit, |core, source| {
+            vw::run(core, source, &settings, &output, learn, &mut ticker(None))
+        })?;
+        results::vw_summary(data.py(), summary, totals)
+    }
+
+    fn survey<'py>(&self, data: &Bound<'py, PyAny>, threads: Option<usize>) -> Object<'py> {
+        let survey = self.reading(data, Detail::Labels, |core, source| {
+            train::survey(core, source, threads, &mut ticker(None))
+        })?;
+        results::survey(data.py(), survey)
+    }
+
+    fn choices<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+    ) -> Object<'py> {
+        self.predict(data, threads, progress, |core, batch| {
+            core.choices(batch, &core.scores(batch))
+        })
+    }
+
+    fn scores<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+    ) -> Object<'py> {
+        self.predict(data, threads, progress, Core::scores)
+    }
+
+    fn member_scores<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+    ) -> Object<'py> {
+        self.predict(data, threads, progress, |core, batch| {
+            core.oriented(core.lane_scores(batch), true)
+        })
+    }
+
+    fn probabilities<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+    ) -> Object<'py> {
+        self.predict(data, threads, progress, |core, batch| core.probabilities(&core.scores(batch)))
+    }
+
+    #[pyo3(signature = (data, threads, receive, *, scores=false, features=false, names=false, admit=false))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn scan<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         receive: Py<PyAny>,
-    ) -> PyResult<String> {
-        let mut held = None;
-        let input = Input::new(data, &mut held)?;
-        self.read(data.py(), |core| {
-            let mut opened = input.open(core, want == "entries with names")?;
-            let origin = opened.source().origin();
-            let map = |batch: Batch| Ok((Results::of(core, &batch, want), batch));
-            let mut sink = |(results, batch)| {
-                Python::attach(|py| {
-                    receive.call1(py, (pieces::describe(py, core, &origin, batch, results, want)?,))
-                })
-                .map(|_| true)
-                .map_err(Error::from)
+        scores: bool,
+        features: bool,
+        names: bool,
+        admit: bool,
+    ) -> Object<'py> {
+        let layout = self.reading(data, Detail::with_names(names), |core, source| {
+            let (origin, settings) =
+                (source.origin(), Settings { skip_bad: true, ..Settings::default() });
+            let mut admission = admit
+                .then(|| (Admission::new(&settings, source.origin(), true), core.labels().clone()));
+            let map = |batch| Ok(Scanned::new(core, &origin, batch, scores, features));
+            let mut take = |mut scanned: Scanned| {
+                if let Some((admission, state)) = &mut admission {
+                    scanned.admit(admission, core.options(), state)?;
+                }
+                Python::attach(|py| receive.call1(py, (scanned.into_object(py)?,)))?;
+                Ok(true)
             };
-            train::scan(core, opened.source(), threads, &map, &mut sink, &mut ticker(None))?;
-            to_json(&if let Opened::Table(table) = opened { Some(table.layout) } else { None })
-        })
+            train::scan(core, source, threads, &map, &mut take, &mut ticker(None))?;
+            Ok(source.layout().cloned())
+        })?;
+        to_python(data.py(), &layout)
     }
 
-    fn known_share(&self, data: &Bound<PyTuple>) -> PyResult<f32> {
-        let mut held = None;
-        let input = Input::new(data, &mut held)?;
-        self.read(data.py(), |core| {
-            let (mut opened, mut share) = (input.open(core, false)?, f32::NAN);
+    fn known_share(&self, data: &Bound<PyAny>) -> PyResult<f32> {
+        self.reading(data, Detail::Hashes, |core, source| {
+            let mut share = f32::NAN;
             let mut first = |found| {
                 share = found;
                 Ok(false)
             };
             let map = |batch: Batch| Ok(core.known_share(&batch));
-            train::scan(core, opened.source(), Some(1), &map, &mut first, &mut ticker(None))?;
+            train::scan(core, source, Some(1), &map, &mut first, &mut ticker(None))?;
             Ok(share)
         })
     }
@@ -334,19 +317,20 @@ impl Model {
         output: usize,
         slots: Vec<u32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let rows = |core: &Core| {
-            Ok(core.output_weights(output, slots.iter().map(|&slot| core.index.row(slot))))
+        let weights = |core: &Core| {
+            Ok(core.output_weights(output, slots.iter().map(|&slot| core.index().row(slot))))
         };
-        Ok(self.read(py, rows)?.into_pyarray(py))
+        Ok(self.0.read(py, weights)?.into_pyarray(py))
     }
 
-    fn top_features(
+    fn top_features<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
         output: usize,
         sign: f32,
         count: usize,
-    ) -> PyResult<Vec<(Vec<String>, f32)>> {
-        self.read(py, |core| Ok(core.top_features(output, sign, count)))
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let features = self.0.read(py, |core| Ok(core.top_features(output, sign, count)))?;
+        features.into_iter().map(|(names, weight)| build!(py, Feature { names, weight })).collect()
     }
 }

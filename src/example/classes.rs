@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClassKind, Parsed};
 use crate::error::quote;
-use crate::options::require;
+use crate::error::require;
 use crate::{Result, limits};
 
 /// A label's class.

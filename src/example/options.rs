@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Hasher, murmur3};
-use crate::options::require;
+use crate::error::require;
 use crate::{Result, limits};
 
 /// How names are hashed and which features are derived from them.

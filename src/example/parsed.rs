@@ -167,12 +167,6 @@ impl Parsed {
         self.labels.end()..self.classes.len()
     }
 
-    /// The numbers or costs of an example.
-    #[inline]
-    pub fn targets_of(&self, example: usize) -> &[f32] {
-        &self.targets[self.labels.range(example)]
-    }
-
     fn drop_open_features(&mut self) {
         let kept = self.features.end();
         self.hashes.truncate(kept);

@@ -5,6 +5,7 @@ pub mod table;
 pub mod text;
 
 use crate::Result;
+use crate::error::{DataError, Place};
 use crate::example::{Fault, Parsed};
 
 /// Parses and hashes one piece of an input.
@@ -36,6 +37,10 @@ pub trait Source<'a>: Send {
     fn needs_calling_thread(&self) -> bool;
     /// The most threads that are worth starting for this pass.
     fn useful_threads(&self) -> usize;
+    /// For a table: its columns, with the types seen so far.
+    fn layout(&self) -> Option<&table::Layout> {
+        None
+    }
 }
 
 /// The kind of input that a place is in.
@@ -53,12 +58,12 @@ impl Origin {
         if let Self::Table(column) = self { Some(column.clone()) } else { None }
     }
 
-    /// The whole message for a fault.
-    pub fn describe(&self, Fault { place, column, cause }: &Fault) -> String {
-        match (self, column) {
-            (Self::Text(name), _) => format!("{name}, line {place}: {cause}"),
-            (Self::Table(_), Some(column)) => format!("column '{column}', row {place}: {cause}"),
-            (Self::Table(_), None) => format!("row {place}: {cause}"),
-        }
+    /// A fault with its place in this input.
+    pub fn locate(&self, Fault { place, column, cause }: Fault) -> DataError {
+        let place = match self {
+            Self::Text(name) => Place::in_file(name.as_ref(), Some(place)),
+            Self::Table(_) => Place { column, row: Some(place), ..Place::default() },
+        };
+        DataError { place, cause }
     }
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::Rule;
 use crate::Result;
 use crate::memory::Pages;
@@ -24,7 +22,7 @@ pub struct Slot {
 }
 
 /// What one learner holds apart from its slots.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LaneTotals {
     /// The importance-weighted sum of the examples' squared normalised lengths.
     pub norm: f64,

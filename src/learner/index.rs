@@ -19,14 +19,14 @@ pub struct Entry {
 /// What the index knows of a slot.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Tenant {
+struct SlotRow {
     /// 0 if the slot has no row.
     row: u32,
     /// The tick of the row's first entry in the latest example that had it.
     seen: u32,
 }
 
-/// A way to keep a [`Tenant`] per slot.
+/// A way to keep a [`SlotRow`] per slot.
 trait Bucket: Pod {
     /// Where to start looking for `slot` among so many buckets.
     fn home(slot: u32, buckets: usize) -> usize;
@@ -34,11 +34,11 @@ trait Bucket: Pod {
     fn probe(buckets: &[Self], slot: u32) -> usize;
     fn row(&self) -> u32;
     /// Makes this the bucket of `slot`.
-    fn claim(&mut self, slot: u32) -> &mut Tenant;
+    fn claim(&mut self, slot: u32) -> &mut SlotRow;
 }
 
 /// A bucket for every slot: no probing, but memory for all of them.
-impl Bucket for Tenant {
+impl Bucket for SlotRow {
     #[inline(always)]
     fn home(slot: u32, _: usize) -> usize {
         slot as usize
@@ -52,7 +52,7 @@ impl Bucket for Tenant {
         self.row
     }
     #[inline(always)]
-    fn claim(&mut self, _: u32) -> &mut Tenant {
+    fn claim(&mut self, _: u32) -> &mut SlotRow {
         self
     }
 }
@@ -62,7 +62,7 @@ impl Bucket for Tenant {
 #[repr(C)]
 struct Keyed {
     slot: u32,
-    tenant: Tenant,
+    slot_row: SlotRow,
 }
 
 impl Bucket for Keyed {
@@ -74,26 +74,26 @@ impl Bucket for Keyed {
     #[inline(always)]
     fn probe(buckets: &[Self], slot: u32) -> usize {
         let mut at = Self::home(slot, buckets.len());
-        while buckets[at].slot != slot && buckets[at].tenant.row != 0 {
+        while buckets[at].slot != slot && buckets[at].slot_row.row != 0 {
             at = (at + 1) & (buckets.len() - 1);
         }
         at
     }
     #[inline(always)]
     fn row(&self) -> u32 {
-        self.tenant.row
+        self.slot_row.row
     }
     #[inline(always)]
-    fn claim(&mut self, slot: u32) -> &mut Tenant {
+    fn claim(&mut self, slot: u32) -> &mut SlotRow {
         self.slot = slot;
-        &mut self.tenant
+        &mut self.slot_row
     }
 }
 
 enum Table {
     Sparse(Pages<Keyed>),
     /// Taken once it is no more than a few times the size of the sparse one.
-    Full(Pages<Tenant>),
+    Full(Pages<SlotRow>),
 }
 
 /// Runs the same expression on either kind of table.
@@ -132,15 +132,15 @@ fn request<B: Bucket>(buckets: &[B], slot: u32) {
     prefetch(buckets, B::home(slot, buckets.len()));
 }
 
-/// The tenant of `slot`, which gets the next row if it has none.
+/// The slot_row of `slot`, which gets the next row if it has none.
 #[inline(always)]
-fn settle<'b, B: Bucket>(buckets: &'b mut [B], slots: &mut Vec<u32>, slot: u32) -> &'b mut Tenant {
-    let tenant = buckets[B::probe(buckets, slot)].claim(slot);
-    if tenant.row == 0 {
-        tenant.row = slots.len() as u32;
+fn settle<'b, B: Bucket>(buckets: &'b mut [B], slots: &mut Vec<u32>, slot: u32) -> &'b mut SlotRow {
+    let slot_row = buckets[B::probe(buckets, slot)].claim(slot);
+    if slot_row.row == 0 {
+        slot_row.row = slots.len() as u32;
         slots.push(slot);
     }
-    tenant
+    slot_row
 }
 
 /// For each of the first `len` hashes, a later one to prefetch; near the end, any.
@@ -169,11 +169,11 @@ fn insert<B: Bucket>(
     let later = later(hashes, out.len());
     for (at, ((entry, hash), later)) in out.iter_mut().zip(hashes).zip(later).enumerate() {
         request(buckets, later & mask);
-        let tenant = settle(buckets, slots, hash & mask);
+        let slot_row = settle(buckets, slots, hash & mask);
         // A tick from before this example wraps around to a huge distance.
-        let first = tenant.seen.wrapping_sub(tick).min(at as u32);
-        tenant.seen = tick + first;
-        *entry = Entry { row: tenant.row, first };
+        let first = slot_row.seen.wrapping_sub(tick).min(at as u32);
+        slot_row.seen = tick + first;
+        *entry = Entry { row: slot_row.row, first };
     }
 }
 
@@ -275,7 +275,7 @@ impl Index {
         self.slots.try_reserve_exact(capacity - self.rows())?;
         if let Table::Sparse(_) = self.table {
             self.table = if slots <= (8 * capacity).max(1 << 16) {
-                ensure_available(slots * size_of::<Tenant>())?;
+                ensure_available(slots * size_of::<SlotRow>())?;
                 Table::Full(Pages::zeroed(slots)?)
             } else {
                 ensure_available(2 * capacity * size_of::<Keyed>())?;

@@ -25,6 +25,6 @@ pub use index::{Entry, Index};
 pub use loss::Loss;
 pub use math::{clip, exp, ln, sigmoid};
 pub use row::MAX_WEIGHT;
-pub use rule::{Bounds, Pace, Rule};
+pub use rule::{Bounds, Rule, Schedule};
 pub use sweeps::{Goal, Learner, Rates, Sweep};
 pub use weights::{Shard, Weights};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Loss;
 use super::math::{clip, pow};
 use crate::Result;
-use crate::options::require;
+use crate::error::require;
 use crate::simd::Real;
 
 /// How weights are updated. The names are VW's.
@@ -59,7 +59,7 @@ impl Default for Rule {
 
 /// What an example's step size depends on, apart from its importance.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pace {
+pub struct Schedule {
     /// The learning rate in force.
     pub rate: f32,
     /// The importance of all earlier examples, plus `initial_t`.
@@ -67,7 +67,7 @@ pub struct Pace {
 }
 
 /// An interval of labels or of predictions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bounds {
     /// The lower end.
     pub low: f32,
@@ -134,12 +134,12 @@ impl Rule {
 
     /// The step size of an example.
     #[inline(always)]
-    pub fn step_size<V: Real>(&self, pace: Pace, importance: V) -> V {
-        let size = V::splat(pace.rate) * importance;
+    pub fn step_size<V: Real>(&self, schedule: Schedule, importance: V) -> V {
+        let size = V::splat(schedule.rate) * importance;
         if self.adaptive {
             size
         } else {
-            size * pow(V::splat(pace.clock) + importance, -self.power_t)
+            size * pow(V::splat(schedule.clock) + importance, -self.power_t)
         }
     }
 

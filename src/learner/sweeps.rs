@@ -17,13 +17,13 @@ use super::row::{
     span_mut,
 };
 use super::score::{narrow, score};
-use super::{Bounds, Features, LaneTotals, Loss, Pace, Rule, WIDTH};
+use super::{Bounds, Features, LaneTotals, Loss, Rule, Schedule, WIDTH};
 use crate::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;
 
-/// Room for the rates of one example between its two sweeps.
+/// Capacity for the rates of one example between its two sweeps.
 #[derive(Default)]
 pub struct Rates(Vec<CacheLine>);
 
@@ -32,7 +32,7 @@ pub struct Rates(Vec<CacheLine>);
 struct CacheLine([f32; WIDTH]);
 
 impl Rates {
-    /// Room for `entries` entries of `N` lanes.
+    /// Capacity for `entries` entries of `N` lanes.
     pub fn lend<const N: usize>(&mut self, entries: usize) -> crate::Result<&mut [[f32; N]]> {
         let lines = (entries * N).div_ceil(WIDTH);
         if lines > self.0.len() {
@@ -56,17 +56,18 @@ pub struct Goal<V> {
     pub high: V,
 }
 
-impl Goal<f32> {
-    /// The goal of a single learner.
+impl<V: Real> Goal<V> {
+    /// The same goal for every learner.
     #[inline(always)]
     pub fn new(target: f32, importance: f32, Bounds { low, high }: Bounds) -> Self {
-        Self { target, importance, low, high }
+        let c = V::splat;
+        Self { target: c(target), importance: c(importance), low: c(low), high: c(high) }
     }
 }
 
 /// How far off the learners were.
 #[derive(Clone, Copy)]
-struct Miss<V> {
+struct Residual<V> {
     prediction: V,
     target: V,
     slope: V,
@@ -74,7 +75,7 @@ struct Miss<V> {
     importance: V,
 }
 
-impl<V: Real> Miss<V> {
+impl<V: Real> Residual<V> {
     /// Also gives the lanes that have something to learn.
     #[inline(always)]
     fn new(
@@ -181,11 +182,11 @@ impl<const N: usize> Learner<'_, N> {
         parts: &[(Features, f32)],
         score: V,
         goal: Goal<V>,
-        pace: Pace,
+        schedule: Schedule,
     ) {
-        let (active, miss) = Miss::new(&self.rule, score, goal);
+        let (active, residual) = Residual::new(&self.rule, score, goal);
         if active.any() {
-            return self.correct(parts, 0, miss, pace);
+            return self.correct(parts, 0, residual, schedule);
         }
         for &(features, _) in parts {
             self.prefetch(features);
@@ -198,8 +199,8 @@ impl<const N: usize> Learner<'_, N> {
         &mut self,
         parts: &[(Features, f32)],
         first: usize,
-        Miss { prediction, target, slope, importance }: Miss<V>,
-        pace: Pace,
+        Residual { prediction, target, slope, importance }: Residual<V>,
+        schedule: Schedule,
     ) {
         let active = V::splat(0.0).less(importance);
         let scaled = self.rule.is_standard() && !self.scales.is_empty();
@@ -210,7 +211,7 @@ impl<const N: usize> Learner<'_, N> {
             self.measure(&mut sweep, features);
         }
         let q = self.sensitivity(&mut sweep, importance);
-        let size = self.rule.step_size(pace, importance);
+        let size = self.rule.step_size(schedule, importance);
         let step = self.rule.step(prediction, target, slope, size, q);
         self.finish(&sweep, parts, step, V::splat(0.0) - step / slope);
     }
@@ -450,23 +451,44 @@ impl Learner<'_, WIDTH> {
     /// [`update`](Self::update) on half the lanes where that covers all that learn. Under most
     /// losses only a few classes do, and the roots of the others would take most of the time.
     #[inline(always)]
-    pub fn update_few<V: Wide>(&mut self, features: Features, score: V, goal: Goal<V>, pace: Pace) {
-        let (active, miss) = Miss::new(&self.rule, score, goal);
-        let (lanes, parts) = (active.bits(), &[(features, 1.0)]);
-        if lanes == 0 {
+    pub fn update_few<V: Wide>(
+        &mut self,
+        features: Features,
+        score: V,
+        goal: Goal<V>,
+        schedule: Schedule,
+    ) {
+        let (active, residual) = Residual::new(&self.rule, score, goal);
+        if !active.any() {
             return self.prefetch(features);
         }
+        // Apart, so that all reductions share one copy of the sweeps.
+        V::apart(
+            #[inline(always)]
+            move || self.correct_few(features, active.bits(), residual, schedule),
+        );
+    }
+
+    #[inline(always)]
+    fn correct_few<V: Wide>(
+        &mut self,
+        features: Features,
+        lanes: u32,
+        residual: Residual<V>,
+        schedule: Schedule,
+    ) {
+        let parts = &[(features, 1.0)];
         let first = (lanes.trailing_zeros() as usize).min(HALF);
         if lanes >> first >> HALF != 0 {
-            return self.correct(parts, 0, miss, pace);
+            return self.correct(parts, 0, residual, schedule);
         }
-        let half = Miss {
-            prediction: miss.prediction.half(first),
-            target: miss.target.half(first),
-            slope: miss.slope.half(first),
-            importance: miss.importance.half(first),
+        let half = Residual {
+            prediction: residual.prediction.half(first),
+            target: residual.target.half(first),
+            slope: residual.slope.half(first),
+            importance: residual.importance.half(first),
         };
-        self.correct(parts, first, half, pace);
+        self.correct(parts, first, half, schedule);
     }
 }
 
@@ -474,18 +496,26 @@ impl Learner<'_, 1> {
     /// [`update`](Self::update) for a single learner, where a logistic target may lie between
     /// -1 and 1.
     #[inline(always)]
-    pub fn update_soft(&mut self, features: Features, score: f32, goal: Goal<f32>, pace: Pace) {
+    pub fn update_soft(
+        &mut self,
+        features: Features,
+        score: f32,
+        goal: Goal<f32>,
+        schedule: Schedule,
+    ) {
         let (rule, y) = (self.rule, goal.target);
         if rule.loss != Loss::Logistic || y.abs() == 1.0 || goal.importance == 0.0 {
-            return self.update(&[(features, 1.0)], score, goal, pace);
+            return self.update(&[(features, 1.0)], score, goal, schedule);
         }
         let p = clip(score, goal.low, goal.high);
         let (up, down) = (rule.slope(p, 1.0).1, rule.slope(p, -1.0).1);
         let slope = blend(y, up, down);
         let mut sweep = Sweep::new(true, goal.importance * (slope * slope));
         self.measure(&mut sweep, features);
-        let (q, tau) =
-            (self.sensitivity(&mut sweep, goal.importance), rule.step_size(pace, goal.importance));
+        let (q, tau) = (
+            self.sensitivity(&mut sweep, goal.importance),
+            rule.step_size(schedule, goal.importance),
+        );
         let step = blend(y, rule.step(p, 1.0, up, tau, q), rule.step(p, -1.0, down, tau, q));
         self.finish(&sweep, &[(features, 1.0)], step, -step / slope);
     }

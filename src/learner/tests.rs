@@ -44,7 +44,7 @@ fn examples(loss: Loss, value: fn(f32) -> f32) -> Vec<Example> {
 /// Trains the `N` lanes from `first`. Gives the bits of all scores and of the final state, by lane.
 #[inline(always)]
 fn train<const N: usize, V: Lanes<N>>(
-    update: fn(&mut Learner<N>, Features, V, Goal<V>, Pace),
+    update: fn(&mut Learner<N>, Features, V, Goal<V>, Schedule),
     rule: &Rule,
     examples: &[Example],
     first: usize,
@@ -67,7 +67,7 @@ fn train<const N: usize, V: Lanes<N>>(
             // Processors differ in the bits of a NaN, which a score may be but no state is.
             trace.push(if score.is_nan() { 0 } else { score.to_bits() });
         }
-        update(&mut learner, features, score, goal, Pace { rate: 0.5, clock: n as f32 + 1.0 });
+        update(&mut learner, features, score, goal, Schedule { rate: 0.5, clock: n as f32 + 1.0 });
     }
     for row in 0..ROWS {
         for (lane, trace) in trace.iter_mut().enumerate() {
@@ -88,7 +88,7 @@ impl Kernel for AllLanes<'_> {
     #[inline(always)]
     fn run<V: Wide>(self) -> Self::Output {
         train::<WIDTH, V>(
-            |l, f, score, goal, pace| l.update_few(f, score, goal, pace),
+            |l, f, score, goal, schedule| l.update_few(f, score, goal, schedule),
             self.0,
             self.1,
             0,
@@ -121,7 +121,7 @@ fn every_level_equals_sixteen_scalar_learners_and_stays_finite() {
         let examples = examples(rule.loss, value);
         let alone = |lane| {
             train::<1, f32>(
-                |l, f, score, goal, pace| l.update(&[(f, 1.0)], score, goal, pace),
+                |l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule),
                 rule,
                 &examples,
                 lane,

@@ -36,12 +36,12 @@ pub struct Weights {
     /// One bank per shard, or all in one if learners depend on each other.
     pub shards: Vec<Shard>,
     /// What the banks have room for.
-    pub room: Room,
+    pub capacity: Capacity,
 }
 
 /// The capacity of a model's banks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Room {
+pub struct Capacity {
     /// Rows whose memory is known to be available.
     rows: usize,
     lanes: usize,
@@ -49,7 +49,7 @@ pub struct Room {
     coupled: bool,
 }
 
-impl Room {
+impl Capacity {
     /// Whether this much fits as things are.
     pub fn holds(&self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> bool {
         rows <= self.rows && lanes <= self.lanes && (self.scaled || !needs_scales(rule, all_ones))
@@ -104,6 +104,18 @@ fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
 }
 
 impl Shard {
+    /// The bank of a model with one output.
+    pub fn single(&mut self) -> &mut Bank<1> {
+        let Self::Single(bank) = self else { unreachable!("the model has one output") };
+        bank
+    }
+
+    /// The banks of a model with many outputs.
+    pub fn lanes(&mut self) -> &mut [Bank<WIDTH>] {
+        let Self::Lanes(banks) = self else { unreachable!("the model has many outputs") };
+        banks
+    }
+
     /// See [`Bank::claim`].
     pub fn claim(&mut self, fresh: Range<usize>) {
         match self {
@@ -128,8 +140,8 @@ impl Weights {
         } else {
             (Shard::Lanes(vec![Bank::new(1)?]), WIDTH)
         };
-        let room = Room { rows: 1, lanes, scaled: false, coupled };
-        let mut weights = Self { shards: vec![shard], room };
+        let capacity = Capacity { rows: 1, lanes, scaled: false, coupled };
+        let mut weights = Self { shards: vec![shard], capacity };
         // Only the first learner gets this head start, as in VW.
         let start = f64::from(rule.initial_t);
         weights.set_totals(0, LaneTotals { norm: start, importance: start, ..weights.totals(0) });
@@ -138,10 +150,10 @@ impl Weights {
 
     /// Makes sure that this much fits; `all_ones` says that no scales need storing.
     pub fn grow(&mut self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> Result<()> {
-        if self.room.holds(rule, rows, lanes, all_ones) {
+        if self.capacity.holds(rule, rows, lanes, all_ones) {
             return Ok(());
         }
-        self.room.grow(&mut self.shards, rule, rows, lanes, all_ones)
+        self.capacity.grow(&mut self.shards, rule, rows, lanes, all_ones)
     }
 
     /// One learner's totals.

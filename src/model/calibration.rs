@@ -6,8 +6,6 @@
 
 use std::f64::consts::SQRT_2;
 
-use serde::{Deserialize, Serialize};
-
 use crate::learner::{Bounds, WIDTH, exp};
 use crate::simd::{Kernel, Lanes, Level};
 
@@ -23,7 +21,7 @@ fn grid(point: f64) -> f64 {
 }
 
 /// The evidence on how sharp the softmax should be.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
     /// The weighted sum of derivatives, per grid point.
     pub slopes: [f64; WIDTH],

@@ -5,11 +5,12 @@
 
 use serde_json::Value;
 
-use super::{Model, Record};
-use crate::example::{ClassName, Classes, Policy};
+use super::{Model, Statistics};
+use crate::error::require;
+use crate::example::{ClassName, Classes, LabelKind, Policy};
 use crate::learner::{LaneTotals, Rule, Slot};
-use crate::options::require;
-use crate::reductions::{Counters, Reduction};
+use crate::options::{Options, as_tree};
+use crate::reductions::Counters;
 use crate::{Error, Result};
 
 /// The name and values of the first field in which two JSON documents differ.
@@ -19,7 +20,7 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
         (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
             a.iter().find_map(|(key, value)| {
                 let (name, old, new) = difference(value, &b[key])?;
-                let is_variant = ["letters", "names", "ldf", ""].contains(&name.as_str());
+                let is_variant = ["letters", "names", ""].contains(&name.as_str());
                 Some((if is_variant { key.clone() } else { name }, old, new))
             })
         }
@@ -28,14 +29,8 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 }
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
-    let described = |model: &Model| {
-        let mut options = model.options.clone();
-        // Parts may well sample and shuffle differently.
-        options.seed = 0;
-        // Through text, so that an f32 reads as it was typed.
-        let text = serde_json::to_string(&options).unwrap_or_default();
-        serde_json::from_str::<Value>(&text).unwrap_or_default()
-    };
+    // Parts may well sample and shuffle differently.
+    let described = |model: &Model| as_tree(&Options { seed: 0, ..model.options.clone() });
     if let Some((name, a, b)) = difference(&described(first), &described(other)) {
         return Err(Error::Options(format!(
             "cannot merge models that differ in {name}: {a} and {b}"
@@ -46,10 +41,10 @@ fn check_alike(first: &Model, other: &Model) -> Result<()> {
 
 /// The classes of all models: those of the first, then newcomers.
 fn united_classes(models: &[&Model]) -> Result<Classes> {
-    let all = || models.iter().map(|model| &model.course.classes);
+    let all = || models.iter().map(|model| &model.labels.classes);
     let settled = all().find(|classes| classes.policy() != Policy::Numbered);
-    let mut united = settled.unwrap_or(&models[0].course.classes).clone();
-    let most = if models[0].options.reduction == Reduction::Binary { 2 } else { usize::MAX };
+    let mut united = settled.unwrap_or(&models[0].labels.classes).clone();
+    let most = if models[0].options.shape().label == LabelKind::Binary { 2 } else { usize::MAX };
     let refuse =
         |cause| Error::Options(format!("cannot merge models that differ in classes: {cause}"));
     for classes in all() {
@@ -82,23 +77,23 @@ struct View<'a> {
 
 impl<'a> View<'a> {
     fn new(model: &'a Model, merged: &Model, base_importance: f64) -> Self {
-        let (classes, members) = (&model.course.classes, merged.options.members());
-        let names = merged.course.classes.names();
+        let (classes, members) = (&model.labels.classes, merged.options.members());
+        let names = merged.labels.classes.names();
         let position = |name: &ClassName| match classes.policy() {
             Policy::Numbered => classes.position(name).or(Some(classes.len() - 1)),
             _ => classes.position(name),
         };
-        let lane = |lane: usize| match merged.options.reduction.has_class_lanes() {
+        let lane = |lane: usize| match merged.options.shape().label.is_per_class() {
             true => position(&names[lane / members]).map(|own| own * members + lane % members),
             false => Some(lane),
         };
-        let flipped = merged.options.reduction == Reduction::Binary
+        let flipped = merged.options.shape().label == LabelKind::Binary
             && classes.names().first().is_some_and(|first| first != &names[0]);
         Self {
             model,
             lanes: (0..merged.lanes()).map(lane).collect(),
             sign: if flipped { -1.0 } else { 1.0 },
-            effort: (model.course.counters.importance - base_importance).max(0.0),
+            effort: (model.labels.counters.importance - base_importance).max(0.0),
             own: vec![Slot::default(); model.lanes()],
         }
     }
@@ -127,9 +122,9 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     require(!parts.is_empty(), || "merging needs at least one model".into())?;
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
-    let started_at = base.map_or(0, |base| base.course.counters.examples);
+    let started_at = base.map_or(0, |base| base.labels.counters.examples);
     for part in parts {
-        let fits = part.course.counters.examples >= started_at;
+        let fits = part.labels.counters.examples >= started_at;
         require(fits && part.increment_of.is_none_or(|examples| examples == started_at), || {
             "cannot merge: base is not the model that these started from".into()
         })?;
@@ -139,14 +134,14 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
         merged.layout.get_or_insert_with(|| layout.clone()).unite(layout)?;
     }
-    let nothing = Model::new(merged.options.clone(), merged.course.classes.clone())?;
+    let nothing = Model::new(merged.options.clone(), merged.labels.classes.clone())?;
     let base = base.unwrap_or(&nothing);
     let mut origin = View::new(base, &merged, 0.0);
-    let importance = base.course.counters.importance;
+    let importance = base.labels.counters.importance;
     let mut views: Vec<View> =
         parts.iter().map(|part| View::new(part, &merged, importance)).collect();
-    merged.course.counters = merge_counters(&origin, &views);
-    merged.record = merge_records(&base.record, parts);
+    merged.labels.counters = merge_counters(&origin, &views);
+    merged.statistics = merge_statistics(&base.statistics, parts);
     let frames: Vec<LaneTotals> =
         (0..merged.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
     frames.iter().enumerate().for_each(|(lane, &totals)| merged.weights.set_totals(lane, totals));
@@ -197,7 +192,7 @@ fn add_increments(base: f64, parts: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn merge_counters(origin: &View, views: &[View]) -> Counters {
-    let counters = |view: &View| view.model.course.counters;
+    let counters = |view: &View| view.model.labels.counters;
     let sum = |field: fn(Counters) -> f64| {
         add_increments(field(counters(origin)), views.iter().map(|view| field(counters(view))))
     };
@@ -217,11 +212,11 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
     merged
 }
 
-fn merge_records(base: &Record, parts: &[&Model]) -> Record {
-    let sum = |field: &dyn Fn(&Record) -> f64| {
-        add_increments(field(base), parts.iter().map(|part| field(&part.record)))
+fn merge_statistics(base: &Statistics, parts: &[&Model]) -> Statistics {
+    let sum = |field: &dyn Fn(&Statistics) -> f64| {
+        add_increments(field(base), parts.iter().map(|part| field(&part.statistics)))
     };
-    Record {
+    Statistics {
         loss: sum(&|r| r.loss),
         importance: sum(&|r| r.importance),
         examples: sum(&|r| r.examples as f64) as u64,
@@ -310,11 +305,11 @@ impl Model {
     /// This model with only the rows that differ from `base`. It serves [`merge`] alone.
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
-        let mut increment = Self::new(self.options.clone(), self.course.classes.clone())?;
-        (increment.layout, increment.record) = (self.layout.clone(), self.record.clone());
-        (increment.course.counters, increment.metadata) =
-            (self.course.counters, self.metadata.clone());
-        increment.increment_of = Some(base.course.counters.examples);
+        let mut increment = Self::new(self.options.clone(), self.labels.classes.clone())?;
+        (increment.layout, increment.statistics) = (self.layout.clone(), self.statistics.clone());
+        (increment.labels.counters, increment.metadata) =
+            (self.labels.counters, self.metadata.clone());
+        increment.increment_of = Some(base.labels.counters.examples);
         (0..self.lanes())
             .for_each(|lane| increment.weights.set_totals(lane, self.weights.totals(lane)));
 

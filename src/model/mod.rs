@@ -1,32 +1,31 @@
 //! A trained model: options, classes, weights and what was measured on the way.
 
 mod calibration;
-mod file;
+mod format;
 mod merge;
 mod names;
 mod predict;
-mod readable;
 mod sortedness;
-
-use serde::{Deserialize, Serialize};
+mod training;
 
 pub use calibration::Calibration;
 pub use merge::merge;
 pub use names::Names;
-pub use readable::vw_slot;
 pub use sortedness::Sortedness;
+pub use training::{Indexed, Mark};
 
-use crate::example::{ClassName, Classes, Policy};
-use crate::input::table::Layout;
-use crate::input::text::{Dialect, Grammar};
-use crate::learner::{Index, Weights};
-use crate::options::{Options, require};
-use crate::reductions::{Counters, Course, Reduction, lane_count};
+use crate::error::require;
+use crate::example::{ClassName, Classes, Expander, LabelKind, Policy};
+use crate::input::table::{Feed, Labels, Layout, TableSource};
+use crate::input::text::Dialect;
+use crate::learner::{Bounds, Index, Weights};
+use crate::options::{Options, as_tree};
+use crate::reductions::{Counters, LabelState};
 use crate::{Error, Result, limits};
 
 /// What training has measured.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
     /// The importance-weighted loss on examples seen for the first time, before learning them.
     pub loss: f64,
     /// The importance of those examples.
@@ -41,40 +40,60 @@ pub struct Record {
 
 /// A model. It holds all that is needed to go on training as if it had never stopped.
 pub struct Model {
-    /// What defines it.
-    pub options: Options,
-    /// How the columns of a table become features, once it has seen one.
-    pub layout: Option<Layout>,
-    /// What labels have left in it.
-    pub course: Course,
-    /// What training has measured.
-    pub record: Record,
-    /// The rows of its slots.
-    pub index: Index,
-    /// The names behind its rows.
-    pub names: Names,
-    /// Its learners.
-    pub weights: Weights,
-    /// Text that the calling program keeps with it.
-    pub metadata: String,
+    options: Options,
+    layout: Option<Layout>,
+    labels: LabelState,
+    statistics: Statistics,
+    index: Index,
+    names: Names,
+    weights: Weights,
+    metadata: String,
     /// Set if it has only the rows that changed since a base: that base's number of examples.
-    pub increment_of: Option<u64>,
+    increment_of: Option<u64>,
     /// The order of the classes over all runs in this process. It is not saved.
-    pub sortedness: Sortedness,
+    sortedness: Sortedness,
+}
+
+macro_rules! getters {
+    ($($(#[$doc:meta])* $field:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $field(&self) -> &$type {
+            &self.$field
+        }
+    )*};
 }
 
 impl Model {
+    getters! {
+        /// What defines it.
+        options: Options;
+        /// How the columns of a table become features, once it has learned from one.
+        layout: Option<Layout>;
+        /// What labels have left in it.
+        labels: LabelState;
+        /// What training has measured.
+        statistics: Statistics;
+        /// The rows of its slots.
+        index: Index;
+        /// The names behind its rows.
+        names: Names;
+        /// Its learners.
+        weights: Weights;
+        /// Text that the calling program keeps with it.
+        metadata: str;
+    }
+
     /// A model that has seen nothing.
     pub fn new(options: Options, classes: Classes) -> Result<Self> {
         check(&options, &classes)?;
-        let single = !options.reduction.has_class_lanes() && options.costing.is_none();
+        let single = !options.shape().label.is_per_class() && options.costing.is_none();
         let mut model = Self {
             layout: None,
-            course: Course { classes, counters: Counters::default() },
-            record: Record::default(),
+            labels: LabelState { classes, counters: Counters::default() },
+            statistics: Statistics::default(),
             index: Index::new(options.bits)?,
             names: Names::default(),
-            weights: Weights::new(&options.rule, single, options.reduction == Reduction::Wap)?,
+            weights: Weights::new(&options.rule, single, options.shape().coupled)?,
             metadata: String::new(),
             increment_of: None,
             sortedness: Sortedness::default(),
@@ -86,27 +105,59 @@ impl Model {
 
     /// The number of learners.
     pub fn lanes(&self) -> usize {
-        lane_count(&self.options, self.course.classes.len())
+        self.options.lanes(self.labels.classes.len())
+    }
+
+    /// The bounds on its predictions.
+    pub fn bounds(&self) -> Bounds {
+        self.options.rule.bounds(self.labels.counters.range)
+    }
+
+    /// Whether it has only what changed since a base, and so serves only for merging.
+    pub fn is_increment(&self) -> bool {
+        self.increment_of.is_some()
     }
 
     /// The text that it expects.
     pub fn dialect(&self, keep_names: bool) -> Dialect {
-        let (options, classes) = (&self.options, &self.course.classes);
-        let grammar = match options.reduction {
-            Reduction::Regression => Grammar::Number,
-            Reduction::Binary => Grammar::Binary,
-            Reduction::Csoaa | Reduction::Wap if options.cost_matrix.is_none() => Grammar::Costs,
-            Reduction::Ldf(_) => Grammar::Candidates,
-            _ => Grammar::Class,
-        };
+        let (label_kind, classes) = (self.options.written_label(), &self.labels.classes);
         Dialect {
-            grammar,
+            label_kind,
             named_classes: classes.are_text(),
-            minus_one_is_class: grammar == Grammar::Binary
+            minus_one_is_class: label_kind == LabelKind::Binary
                 || classes.position(&ClassName::Integer(-1)).is_some(),
-            features: options.features.clone(),
+            features: self.options.features.clone(),
             keep_names,
         }
+    }
+
+    /// A table as it reads it. `proposed` is the layout for a model that has none yet.
+    pub fn table<'a>(
+        &self,
+        proposed: Option<Layout>,
+        labels: Labels,
+        feed: Box<dyn Feed<'a> + 'a>,
+    ) -> Result<TableSource<'a>> {
+        let layout = self.layout.clone().or(proposed);
+        let layout =
+            layout.ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
+        layout.validate()?;
+        Ok(TableSource::new(&self.options.features, layout, labels, feed))
+    }
+
+    /// What derives its n-grams and interactions.
+    pub fn expander(&self) -> Expander {
+        Expander::new(&self.options.features, self.options.shape().label.has_candidates())
+    }
+
+    /// Replaces the calling program's text.
+    pub fn set_metadata(&mut self, metadata: String) {
+        self.metadata = metadata;
+    }
+
+    /// Makes it learn targets `unit` times larger as it would learn those of size 1.
+    pub fn set_target_unit(&mut self, unit: f32) {
+        self.labels.counters.rate_factor = self.options.rule.rate_for_unit(unit);
     }
 
     /// Sizes the banks for the rows and classes that the model has.
@@ -116,14 +167,14 @@ impl Model {
 
     /// Replaces the options. Those that give the stored numbers their meaning cannot change.
     pub fn set_options(&mut self, options: Options) -> Result<()> {
-        check(&options, &self.course.classes)?;
+        check(&options, &self.labels.classes)?;
         // A regression on -1 and 1 may be used as a binary classifier, as in VW.
-        let to_binary = (self.options.reduction, options.reduction)
-            == (Reduction::Regression, Reduction::Binary);
+        let to_binary = (self.options.shape().label, options.shape().label)
+            == (LabelKind::Number, LabelKind::Binary);
         let structure = |o: &Options| {
-            let features = serde_json::to_value(&o.features).unwrap_or_default();
+            let features = as_tree(&o.features);
             serde_json::json!({
-                "reduction": if to_binary { Reduction::Binary } else { o.reduction },
+                "reduction": if to_binary { options.reduction } else { o.reduction },
                 "bits": o.bits, "features": features, "members": o.members(),
                 "adaptive": o.rule.adaptive, "normalized": o.rule.normalized,
             })
@@ -139,7 +190,7 @@ impl Model {
             self.pay_penalties();
         }
         if to_binary {
-            self.course.classes =
+            self.labels.classes =
                 Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
         }
         self.options = options;
@@ -179,10 +230,10 @@ impl Model {
 fn check(options: &Options, classes: &Classes) -> Result<()> {
     options.validate()?;
     classes.validate()?;
-    require(lane_count(options, classes.len()) <= limits::CLASSES, || {
+    require(options.lanes(classes.len()) <= limits::CLASSES, || {
         format!("more classes (times Costing members) than the limit of {}", limits::CLASSES)
     })?;
-    require(options.reduction != Reduction::Binary || classes.len() <= 2, || {
+    require(options.shape().label != LabelKind::Binary || classes.len() <= 2, || {
         format!("Only binary classification is supported. Found {} classes", classes.len())
     })?;
     let square = |matrix: &Vec<Vec<f32>>| {

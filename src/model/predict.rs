@@ -1,9 +1,9 @@
 //! Using a model without changing it.
 
 use super::{Calibration, Model};
-use crate::example::{Batch, CONSTANT, ClassName};
+use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
 use crate::learner::{Bounds, Entry, Features, Loss, PREFETCH_DISTANCE};
-use crate::reductions::{Reduction, class_scores, first_highest};
+use crate::reductions::{class_scores, first_highest};
 
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
@@ -13,7 +13,7 @@ impl Model {
         self.index.find(hashes, &mut entries[..hashes.len()]);
         let features = Features::new(&entries, &batch.entries.values, false);
         let (parsed, rule) = (&batch.parsed, &self.options.rule);
-        if !self.options.reduction.has_candidates() {
+        if !self.options.shape().label.has_candidates() {
             let item =
                 |at: usize| (features.slice(batch.entries_of(at..at + 1)), parsed.initials[at]);
             let items: Vec<_> = batch.examples.clone().map(item).collect();
@@ -44,10 +44,11 @@ impl Model {
     /// The factor that makes a learner's score "higher is better", or "higher means the second
     /// class" when one score stands for two classes.
     pub fn orientation(&self) -> f32 {
-        match self.options.reduction {
-            Reduction::Csoaa | Reduction::Ldf(_) => -1.0,
-            Reduction::Binary if self.course.classes.lowest() == 1 => -1.0,
-            _ => 1.0,
+        let shape = self.options.shape();
+        if shape.label == LabelKind::Binary && self.labels.classes.lowest() == 1 {
+            -1.0
+        } else {
+            shape.sign
         }
     }
 
@@ -65,8 +66,8 @@ impl Model {
         lanes.truncate(count);
         // Adding zero turns -0 into 0.
         lanes.iter_mut().for_each(|score| *score = sign * *score + 0.0);
-        let order = self.course.classes.by_name();
-        if !self.options.reduction.has_class_lanes() || order.clone().is_sorted() {
+        let order = self.labels.classes.by_name();
+        if !self.options.shape().label.is_per_class() || order.clone().is_sorted() {
             return lanes;
         }
         let mut sorted = Vec::with_capacity(lanes.len());
@@ -76,18 +77,22 @@ impl Model {
         sorted
     }
 
+    /// The oriented score of each output or candidate.
+    pub fn scores(&self, batch: &Batch) -> Vec<f32> {
+        self.oriented(self.lane_scores(batch), false)
+    }
+
     /// For each example, the number (by name) of the class with the highest oriented score.
     /// A line of text that lists classes gets one of those.
     pub fn choices(&self, batch: &Batch, scores: &[f32]) -> Vec<u32> {
-        let (classes, parsed) = (&self.course.classes, &batch.parsed);
-        if !self.options.reduction.has_class_lanes() {
+        let (classes, parsed) = (&self.labels.classes, &batch.parsed);
+        if !self.options.shape().label.is_per_class() {
             return scores
                 .iter()
                 .map(|&score| u32::from(score > 0.0 && classes.len() > 1))
                 .collect();
         }
-        let has_lists = matches!(self.options.reduction, Reduction::Csoaa | Reduction::Wap)
-            && self.options.cost_matrix.is_none();
+        let has_lists = self.options.written_label() == LabelKind::Costs;
         let choose = |(example, row): (usize, &[f32])| {
             let labels = parsed.labels.range(example).filter(|_| has_lists);
             let listed = labels.filter_map(|label| classes.rank(&ClassName::of(parsed, label)));
@@ -101,12 +106,13 @@ impl Model {
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options.rule;
-        let (bounds, sharpness) = (rule.bounds(Bounds::SIGNS), self.record.calibration.sharpness());
+        let (bounds, sharpness) =
+            (rule.bounds(Bounds::SIGNS), self.statistics.calibration.sharpness());
         let mut out = Vec::with_capacity(2 * scores.len());
         for row in scores.chunks(self.outputs().max(1)) {
             let both = [-row[0], row[0]];
-            let row = if self.options.reduction == Reduction::Binary {
-                &both[..self.course.classes.len()]
+            let row = if self.options.shape().label == LabelKind::Binary {
+                &both[..self.labels.classes.len()]
             } else {
                 row
             };

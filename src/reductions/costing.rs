@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lesson, Reduction, wap};
+use super::{Resolved, Shape, Target};
+use crate::error::require;
 use crate::learner::WIDTH;
-use crate::options::{Options, require};
+use crate::options::Options;
 use crate::{Result, limits, random};
 
 /// The options of Costing.
@@ -21,9 +22,8 @@ pub struct Costing {
 }
 
 impl Costing {
-    pub(crate) fn validate(self, reduction: Reduction) -> Result<()> {
-        use Reduction::{Binary, Oaa, Wap, Woaa};
-        require(matches!(reduction, Binary | Oaa | Woaa | Wap), || {
+    pub(crate) fn validate(self, shape: Shape) -> Result<()> {
+        require(!shape.regresses && !shape.label.has_candidates(), || {
             "Costing samples examples for binary classifiers, so it needs a binary, \
              one-against-all or all-pairs reduction"
                 .into()
@@ -37,31 +37,28 @@ impl Costing {
     }
 }
 
+/// The class and the member of each lane of the bank that starts at lane `first`.
+pub(super) fn classes_and_members(options: &Options, first: u32) -> ([f32; WIDTH], [u32; WIDTH]) {
+    let (lanes, members) = (std::array::from_fn(|at| first + at as u32), options.members() as u32);
+    (lanes.map(|lane| (lane / members) as f32), lanes.map(|lane| lane % members))
+}
+
 /// A member's draw for an example. It depends on nothing else, so no thread needs another's.
 #[inline]
-pub(super) fn draw(options: &Options, lesson: &Lesson, member: u32) -> f32 {
-    random::uniform(random::sequence(options.seed, lesson.ordinal), u64::from(member))
+pub(super) fn draw(options: &Options, target: &Target, member: u32) -> f32 {
+    random::uniform(random::sequence(options.seed, target.ordinal), u64::from(member))
 }
 
 /// The draws of a bank whose lanes are these members.
-pub(super) fn draws(options: &Options, lesson: &Lesson, members: &[u32; WIDTH]) -> [f32; WIDTH] {
-    members.map(|member| draw(options, lesson, member))
+pub(super) fn draws(options: &Options, target: &Target, members: &[u32; WIDTH]) -> [f32; WIDTH] {
+    members.map(|member| draw(options, target, member))
 }
 
 /// A weight above Z would silently count as Z.
 #[inline]
-pub(super) fn check_weight(
-    options: &Options,
-    lesson: &Lesson,
-    costs: &[(u32, f32)],
-) -> Result<(), String> {
+pub(super) fn check_weight(options: &Options, label: Resolved) -> Result<(), String> {
     let Some(Costing { max_weight, .. }) = options.costing else { return Ok(()) };
-    let mut weight = lesson.importance;
-    if options.reduction == Reduction::Wap {
-        let mut values = Vec::new();
-        wap::pair_values(costs.iter().map(|&(_, cost)| cost), 1.0, &mut values);
-        weight *= values.into_iter().fold(0.0, f32::max);
-    }
+    let weight = options.reduction.reduce().largest_weight(label);
     // The margin forgives rounding between the caller's arithmetic and ours.
     if weight > max_weight * 1.000_01 {
         return Err(format!(

@@ -1,84 +1,80 @@
 //! Cost-sensitive one-against-all: each listed class regresses on its cost.
-//!
-//! Weighted all pairs has the same labels and the same kind of answer, and shares them from here.
 
-use std::ops::Range;
-
-use super::{Counters, Lesson, Lessons, Outcome, Role, Teacher};
-use crate::example::{Classes, Parsed};
-use crate::learner::{Bounds, Rule, WIDTH};
+use super::lanes::{self, Goals, Lanes};
+use super::{
+    Counters, Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work, costs,
+};
+use crate::Result;
+use crate::example::{Classes, LabelKind};
+use crate::learner::{Bounds, Goal, Rates, Rule, Shard, WIDTH};
 use crate::options::Options;
-use crate::simd::Real;
+use crate::simd::Wide;
 
-pub(super) fn prepare(
-    teacher: &mut Teacher,
-    parsed: &Parsed,
-    labels: Range<usize>,
-    lesson: &mut Lesson,
-    out: &mut Lessons,
-) -> Result<(), String> {
-    let start = out.costs.len();
-    if let Some(matrix) = teacher.options.cost_matrix.as_ref() {
-        let truth = teacher.position(parsed, labels.start, out)?;
-        out.costs.extend((0..).zip(matrix[truth as usize].iter().copied()));
-    } else {
-        for label in labels {
-            let position = teacher.position(parsed, label, out)?;
-            out.costs.push((position, parsed.targets[label]));
-        }
+pub struct Csoaa;
+
+impl Reduce for Csoaa {
+    fn shape(&self) -> Shape {
+        Shape { label: LabelKind::Costs, coupled: false, regresses: true, sign: -1.0 }
     }
-    let end = out.costs.len();
-    lesson.listed = start as u32..end as u32;
-    lesson.sorted = lesson.listed.clone();
-    if !out.costs[start..].is_sorted_by(|a, b| a.0 < b.0) {
-        out.costs.extend_from_within(start..);
-        lesson.sorted = end as u32..out.costs.len() as u32;
-        let sorted = &mut out.costs[end..];
-        sorted.sort_by_key(|&(position, _)| position);
-        if let Some(pair) = sorted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            let name = &teacher.course.classes.names()[pair[0].0 as usize];
-            return Err(format!("class {name} is listed twice; expected each class at most once"));
-        }
+
+    fn resolve(
+        &self,
+        label: Label,
+        resolver: &mut Resolver,
+        target: &mut Target,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        costs::resolve(label, resolver, target, out)
     }
-    if out.listed(lesson).iter().all(|(_, cost)| cost.is_nan()) {
-        lesson.role = Role::Unlabelled;
+
+    fn count(
+        &self,
+        options: &Options,
+        counters: &mut Counters,
+        target: &mut Target,
+        costs: &[(u32, f32)],
+    ) {
+        let extremes = costs::set_unit(options, counters, costs, target);
+        counters.range.widen(extremes.low);
+        counters.range.widen(extremes.high);
+        target.widens = counters.range != target.range;
     }
-    Ok(())
+
+    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+        lanes::learn(self, work, shard, rates)
+    }
+
+    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        costs::decide(classes, label.costs, scores, self.shape().sign)
+    }
 }
 
-/// The smallest and largest cost.
-#[inline]
-pub(super) fn extremes(costs: &[(u32, f32)]) -> Bounds {
-    let mut extremes = Bounds { low: f32::MAX, high: f32::MIN };
-    costs.iter().for_each(|&(_, cost)| extremes.widen(cost));
-    extremes
-}
-
-/// Counts the example's costs and gives the lesson its unit of cost. Returns their extremes.
-#[inline]
-pub(super) fn set_unit(
-    options: &Options,
-    counters: &mut Counters,
-    costs: &[(u32, f32)],
-    lesson: &mut Lesson,
-) -> Bounds {
-    let Bounds { low, high } = extremes(costs);
-    counters.cost_spread += f64::from(high) - f64::from(low);
-    counters.cost_size += f64::from(high.max(-low));
-    lesson.unit = options.cost_scale.unwrap_or_else(|| {
-        // With one cost per example there is no spread, and the size of costs has to do.
-        let sum = [counters.cost_spread, counters.cost_size].into_iter().find(|&sum| sum > 0.0);
-        sum.map_or(1.0, |sum| ((sum / counters.examples as f64) as f32).clamp(1e-30, 1e30))
-    });
-    if options.reduction.regresses_on_costs() {
-        lesson.pace.rate *= options.rule.rate_for_unit(lesson.unit);
+impl Goals for Csoaa {
+    #[inline(always)]
+    fn goal<V: Wide>(
+        &self,
+        work: &Work,
+        target: &Target,
+        lanes: Lanes<V>,
+        mut goal: Goal<V>,
+    ) -> Goal<V> {
+        if target.widens {
+            let [lows, highs] =
+                stretching_bounds(&work.options.rule, work.targets, target, lanes.first);
+            (goal.low, goal.high) = (V::load(&lows), V::load(&highs));
+        }
+        let costs = V::load(&costs_of_bank(work.targets.sorted(target), lanes.first));
+        Goal {
+            target: costs,
+            importance: V::select(costs.equals(costs), goal.importance, V::splat(0.0)),
+            ..goal
+        }
     }
-    Bounds { low, high }
 }
 
 /// The costs of the bank whose first lane is `first`; NaN where there is none.
 #[inline(always)]
-pub(super) fn costs_of_bank(sorted: &[(u32, f32)], first: u32) -> [f32; WIDTH] {
+fn costs_of_bank(sorted: &[(u32, f32)], first: u32) -> [f32; WIDTH] {
     let own = sorted.get(first as usize..).and_then(|rest| rest.first_chunk::<WIDTH>());
     // Positions are sorted and distinct, so the last one shows if these are the bank's classes.
     if let Some(own) = own.filter(|own| own[WIDTH - 1].0 == first + WIDTH as u32 - 1) {
@@ -95,14 +91,14 @@ pub(super) fn costs_of_bank(sorted: &[(u32, f32)], first: u32) -> [f32; WIDTH] {
 /// The lower and upper bounds of a bank's lanes. VW stretches the range class by class, so each
 /// sees only the costs listed up to its own.
 #[cold]
-pub(super) fn stretching_bounds(
+fn stretching_bounds(
     rule: &Rule,
-    lessons: &Lessons,
-    lesson: &Lesson,
+    targets: &Targets,
+    target: &Target,
     first: u32,
 ) -> [[f32; WIDTH]; 2] {
-    let (mut range, mut bounds) = (lesson.range, [[0.0; WIDTH]; 2]);
-    for &(position, cost) in lessons.listed(lesson) {
+    let (mut range, mut bounds) = (target.range, [[0.0; WIDTH]; 2]);
+    for &(position, cost) in targets.listed(target) {
         range.widen(cost);
         if let Some(lane) = position.checked_sub(first).filter(|&lane| lane < WIDTH as u32) {
             let Bounds { low, high } = rule.bounds(range);
@@ -110,42 +106,4 @@ pub(super) fn stretching_bounds(
         }
     }
     bounds
-}
-
-/// Picks the allowed class whose score times `sign` is highest. The loss is its regret.
-pub(super) fn judge(
-    classes: &Classes,
-    listed: &[(u32, f32)],
-    scores: &[f32],
-    sign: f32,
-) -> Outcome {
-    let merit = |position: u32| {
-        scores.get(position as usize).map_or(f32::MIN, |score| (sign * score).at_least(f32::MIN))
-    };
-    let best = |allowed: &mut dyn Iterator<Item = (u32, f32)>| best_of(allowed, classes, merit);
-    if listed.is_empty() {
-        let mut all = (0..classes.len() as u32).map(|position| (position, 0.0));
-        return Outcome { choice: best(&mut all).0 as usize, loss: 0.0 };
-    }
-    let (choice, mut cost) = best_of(listed.iter().copied(), classes, merit);
-    if cost.is_nan() {
-        cost = best(&mut listed.iter().copied().filter(|(_, cost)| !cost.is_nan())).1;
-    }
-    Outcome { choice: choice as usize, loss: (cost - extremes(listed).low).min(f32::MAX) }
-}
-
-#[inline]
-fn best_of(
-    allowed: impl Iterator<Item = (u32, f32)>,
-    classes: &Classes,
-    merit: impl Fn(u32) -> f32,
-) -> (u32, f32) {
-    let (mut best, mut top) = ((0, 0.0), f32::NEG_INFINITY);
-    for (position, cost) in allowed {
-        let merit = merit(position);
-        if merit > top || (merit == top && classes.precedes(position, best.0)) {
-            (best, top) = ((position, cost), merit);
-        }
-    }
-    best
 }

@@ -1,68 +1,143 @@
-//! Training one bank of learners that do not depend on each other.
+//! Training learners that do not depend on each other, a bank at a time.
 
-use super::{Reduction, Role, Work, costing, csoaa, oaa, woaa};
-use crate::learner::{Bank, Goal, WIDTH};
-use crate::simd::{Kernel, Wide};
+use std::ops::Range;
 
-pub(super) struct Independent<'a> {
-    pub work: Work<'a>,
-    pub bank: &'a mut Bank<WIDTH>,
-    /// The number of the bank.
-    pub at: usize,
-    pub rates: &'a mut [[f32; WIDTH]],
+use super::{Role, Target, Targets, costing};
+use crate::Result;
+use crate::example::Batch;
+use crate::learner::{Features, Goal, Learner, Rates, Shard, WIDTH};
+use crate::options::Options;
+use crate::simd::{Kernel, Level, Wide};
+
+/// Neighbouring examples with all that a shard needs to learn them.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    /// The model's options.
+    pub options: &'a Options,
+    /// The examples.
+    pub batch: &'a Batch,
+    /// What to do with each.
+    pub targets: &'a Targets,
+    /// Their entries.
+    pub features: Features<'a>,
+    /// Where in the batch those entries start.
+    pub first_entry: usize,
+    /// The most entries that one example has.
+    pub longest: usize,
+    /// The number of the shard.
+    pub shard: usize,
 }
 
-impl Kernel for Independent<'_> {
+impl<'a> Work<'a> {
+    #[inline(always)]
+    pub(super) fn part(&self, entries: Range<usize>) -> Features<'a> {
+        self.features.slice(entries.start - self.first_entry..entries.end - self.first_entry)
+    }
+
+    /// The entries and base score of the `nth` example.
+    #[inline(always)]
+    pub(super) fn example(&self, nth: usize) -> (Features<'a>, f32) {
+        let example = self.targets.first + nth;
+        (
+            self.part(self.batch.entries_of(example..example + 1)),
+            self.batch.parsed.initials[example],
+        )
+    }
+}
+
+/// The learners of one bank.
+#[derive(Clone, Copy)]
+pub(super) struct Lanes<V> {
+    /// The number of the first.
+    pub first: u32,
+    /// The position of each one's class.
+    pub classes: V,
+}
+
+/// A reduction that hands each learner a target and an importance.
+pub(super) trait Goals {
+    /// The goal of some learners. `goal` has the example's own value, importance and bounds.
+    fn goal<V: Wide>(
+        &self,
+        work: &Work,
+        target: &Target,
+        lanes: Lanes<V>,
+        goal: Goal<V>,
+    ) -> Goal<V>;
+
+    /// The largest factor that `goal` puts on the importance.
+    #[inline(always)]
+    fn largest_factor(&self, _: &Target) -> f32 {
+        1.0
+    }
+}
+
+/// Trains a shard towards a reduction's goals. A single learner takes each example's own.
+pub(super) fn learn(
+    goals: &impl Goals,
+    work: Work,
+    shard: &mut Shard,
+    rates: &mut Rates,
+) -> Result<Vec<f32>> {
+    let rule = &work.options.rule;
+    match shard {
+        Shard::Single(_) => learn_single(work, shard, rates),
+        Shard::Lanes(banks) => {
+            let learner = banks[0].learner(rule, rates.lend(work.longest)?);
+            Ok(Level::chosen().run(Independent { goals, work, learner }))
+        }
+    }
+}
+
+/// Trains the only learner of a model towards each example's value.
+pub(super) fn learn_single(work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+    let mut learner = shard.single().learner(&work.options.rule, rates.lend(work.longest)?);
+    let learn = |(nth, target): (usize, &Target)| {
+        let (features, initial) = work.example(nth);
+        let score = learner.score(features, initial);
+        if target.role == Role::Learned {
+            let goal =
+                Goal::new(target.value, target.importance, learner.rule.bounds(target.range));
+            learner.update_soft(features, score, goal, target.schedule);
+        }
+        score
+    };
+    Ok(work.targets.list.iter().enumerate().map(learn).collect())
+}
+
+struct Independent<'a, G> {
+    goals: &'a G,
+    work: Work<'a>,
+    learner: Learner<'a, WIDTH>,
+}
+
+impl<G: Goals> Kernel for Independent<'_, G> {
     type Output = Vec<f32>;
 
     #[inline(always)]
     fn run<V: Wide>(self) -> Vec<f32> {
-        let Self { work, bank, at, rates } = self;
-        let (options, lessons) = (work.options, work.lessons);
-        let (first, per_class) = ((at * WIDTH) as u32, options.members() as u32);
-        let classes =
-            V::load(&std::array::from_fn(|lane| ((first + lane as u32) / per_class) as f32));
-        let members = std::array::from_fn(|lane| (first + lane as u32) % per_class);
-        let mut learner = bank.learner(&options.rule, rates);
-        let mut scores = vec![[0.0; WIDTH]; lessons.list.len()];
-        for (nth, (lesson, scores)) in lessons.list.iter().zip(&mut scores).enumerate() {
+        let Self { goals, work, mut learner } = self;
+        let (options, first) = (work.options, (work.shard * WIDTH) as u32);
+        let (classes, members) = costing::classes_and_members(options, first);
+        let lanes = Lanes { first, classes: V::load(&classes) };
+        let mut scores = vec![[0.0; WIDTH]; work.targets.list.len()];
+        for (nth, (target, scores)) in work.targets.list.iter().zip(&mut scores).enumerate() {
             let (features, initial) = work.example(nth);
             let score: V = learner.score(features, initial);
             *scores = score.store();
-            if lesson.role != Role::Learned {
+            if target.role != Role::Learned {
                 learner.prefetch(features);
                 continue;
             }
-            let bounds = options.rule.bounds(lesson.range);
-            let (mut low, mut high) = (V::splat(bounds.low), V::splat(bounds.high));
-            let weights = woaa::weights(options.reduction, lesson.known);
-            let (zero, weight) = (V::splat(0.0), V::splat(lesson.importance));
-            let (target, mut importance) = match options.reduction {
-                Reduction::Csoaa => {
-                    if lesson.widens {
-                        let [lows, highs] =
-                            csoaa::stretching_bounds(&options.rule, lessons, lesson, first);
-                        (low, high) = (V::load(&lows), V::load(&highs));
-                    }
-                    let costs = V::load(&csoaa::costs_of_bank(lessons.sorted(lesson), first));
-                    (costs, V::select(costs.equals(costs), weight, zero))
-                }
-                Reduction::Binary => {
-                    (V::splat(lesson.target), V::select(classes.equals(zero), weight, zero))
-                }
-                _ => oaa::goal(lesson, classes, weights),
-            };
+            let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
+            let mut goal = goals.goal(&work, target, lanes, own);
             if let Some(sampling) = options.costing {
-                let draws = V::load(&costing::draws(options, lesson, &members));
-                let kept = draws.less(importance / V::splat(sampling.max_weight * weights[0]));
-                importance = V::select(kept, V::splat(1.0), zero);
+                let draws = V::load(&costing::draws(options, target, &members));
+                let ceiling = V::splat(sampling.max_weight * goals.largest_factor(target));
+                let kept = draws.less(goal.importance / ceiling);
+                goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
             }
-            learner.update_few(
-                features,
-                score,
-                Goal { target, importance, low, high },
-                lesson.pace,
-            );
+            learner.update_few(features, score, goal, target.schedule);
         }
         scores.into_flattened()
     }

@@ -1,45 +1,82 @@
 //! Label-dependent features: one learner scores each candidate, and the lowest score wins.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Lesson, Lessons, Outcome, Role, Use, Work, csoaa, wap};
-use crate::learner::{Bounds, Features, Goal, Learner};
+use super::{
+    Counters, Decision, Label, Purpose, Reduce, Resolved, Resolver, Role, Shape, Target, Targets,
+    Work, costs,
+};
+use crate::Result;
+use crate::example::{Classes, LabelKind};
+use crate::learner::{Bounds, Features, Goal, Learner, Rates, Shard};
+use crate::options::Options;
 
 /// How candidates become examples for the learner.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LdfMethod {
-    /// Each regresses on its cost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ldf {
     Regression,
-    /// Each is classified as cheapest or not, weighted by what is at stake.
     Classifier,
-    /// Each pair is classified on the difference of its features.
     Pairs,
 }
 
 const LEAST_PAIR_WEIGHT: f32 = 1e-6;
 
-pub(super) fn prepare(
-    costs: &[f32],
-    wanted: Use,
-    lesson: &mut Lesson,
-    out: &mut Lessons,
-) -> Result<(), String> {
-    let missing = costs.iter().filter(|cost| cost.is_nan()).count();
-    if missing > 0 && missing < costs.len() && wanted != Use::Test {
-        return Err(format!(
-            "of the {} candidates that start here, {missing} have no cost; training expects a cost \
-             on all or on none",
-            costs.len()
-        ));
+impl Reduce for Ldf {
+    fn shape(&self) -> Shape {
+        let regresses = *self == Self::Regression;
+        Shape { label: LabelKind::Candidates, coupled: false, regresses, sign: -1.0 }
     }
-    if missing > 0 {
-        lesson.role = Role::Unlabelled;
+
+    fn resolve(
+        &self,
+        label: Label,
+        _: &mut Resolver,
+        target: &mut Target,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        let costs = &label.parsed.targets[label.items];
+        let missing = costs.iter().filter(|cost| cost.is_nan()).count();
+        if missing > 0 && missing < costs.len() && target.purpose != Purpose::Test {
+            return Err(format!(
+                "of the {} candidates that start here, {missing} have no cost; training expects a cost \
+                 on all or on none",
+                costs.len()
+            ));
+        }
+        if missing > 0 {
+            target.role = Role::Unlabelled;
+        }
+        let start = out.costs.len() as u32;
+        out.costs.extend((0..).zip(costs.iter().copied()));
+        target.listed = start..out.costs.len() as u32;
+        Ok(())
     }
-    let start = out.costs.len() as u32;
-    out.costs.extend((0..).zip(costs.iter().copied()));
-    lesson.listed = start..out.costs.len() as u32;
-    Ok(())
+
+    fn count(
+        &self,
+        options: &Options,
+        counters: &mut Counters,
+        target: &mut Target,
+        costs: &[(u32, f32)],
+    ) {
+        costs::set_unit(options, counters, costs, target);
+        if *self == Self::Regression || counters.range != Bounds::SIGNS {
+            each_request(*self, costs, target.unit, |request| counters.range.widen(request.target));
+        }
+    }
+
+    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+        Ok(learn(
+            *self,
+            work,
+            shard.single().learner(&work.options.rule, rates.lend(work.longest)?),
+        ))
+    }
+
+    /// The first candidate with the lowest score. The loss is its whole cost.
+    fn decide(&self, _: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        let choice =
+            (1..scores.len()).fold(0, |best, at| if scores[at] < scores[best] { at } else { best });
+        Decision { choice, loss: label.costs[choice].1 }
+    }
 }
 
 /// One request to the learner: a candidate, or a candidate minus a rival.
@@ -51,25 +88,20 @@ struct Request {
 }
 
 #[inline(always)]
-fn each_request(
-    method: LdfMethod,
-    costs: &[(u32, f32)],
-    unit: f32,
-    mut visit: impl FnMut(Request),
-) {
-    let Bounds { low, high } = csoaa::extremes(costs);
+fn each_request(method: Ldf, costs: &[(u32, f32)], unit: f32, mut visit: impl FnMut(Request)) {
+    let Bounds { low, high } = costs::extremes(costs);
     let mut values = Vec::new();
-    if method == LdfMethod::Pairs {
-        wap::pair_values(costs.iter().map(|&(_, cost)| cost), unit, &mut values);
+    if method == Ldf::Pairs {
+        costs::pair_values(costs.iter().map(|&(_, cost)| cost), unit, &mut values);
     }
     for (candidate, &(_, cost)) in costs.iter().enumerate() {
-        let rivals = if method == LdfMethod::Pairs { candidate + 1..costs.len() } else { 0..1 };
+        let rivals = if method == Ldf::Pairs { candidate + 1..costs.len() } else { 0..1 };
         for rival in rivals {
             let (rival, target, importance) = match method {
-                LdfMethod::Regression => (None, cost, 1.0),
-                LdfMethod::Classifier if cost == low => (None, -1.0, (high - low) / unit),
-                LdfMethod::Classifier => (None, 1.0, (cost - low) / unit),
-                LdfMethod::Pairs => {
+                Ldf::Regression => (None, cost, 1.0),
+                Ldf::Classifier if cost == low => (None, -1.0, (high - low) / unit),
+                Ldf::Classifier => (None, 1.0, (cost - low) / unit),
+                Ldf::Pairs => {
                     let gap = (values[candidate] - values[rival]).abs();
                     if gap < LEAST_PAIR_WEIGHT {
                         continue;
@@ -82,19 +114,12 @@ fn each_request(
     }
 }
 
-/// Stretches `range` as teaching these costs will.
-pub(super) fn widen(method: LdfMethod, costs: &[(u32, f32)], unit: f32, range: &mut Bounds) {
-    if method == LdfMethod::Regression || *range != Bounds::SIGNS {
-        each_request(method, costs, unit, |request| range.widen(request.target));
-    }
-}
-
-pub(super) fn teach(method: LdfMethod, work: Work, mut learner: Learner<1>) -> Vec<f32> {
+fn learn(method: Ldf, work: Work, mut learner: Learner<1>) -> Vec<f32> {
     let mut scores = Vec::new();
     // Each candidate's own features, then its interactions.
     let mut candidates: Vec<[Features; 2]> = Vec::new();
-    for (nth, lesson) in work.lessons.list.iter().enumerate() {
-        let mut lines = work.batch.parsed.lines.range(work.lessons.first + nth);
+    for (nth, target) in work.targets.list.iter().enumerate() {
+        let mut lines = work.batch.parsed.lines.range(work.targets.first + nth);
         let Some(first) = lines.next() else { continue };
         let shared = work.part(work.batch.entries_of_lines(first..first + 1));
         candidates.clear();
@@ -106,13 +131,13 @@ pub(super) fn teach(method: LdfMethod, work: Work, mut learner: Learner<1>) -> V
         };
         let common: f32 = learner.score(shared, 0.0);
         scores.extend(candidates.iter().map(|&parts| common + own_score(&learner, parts)));
-        if lesson.role != Role::Learned {
+        if target.role != Role::Learned {
             continue;
         }
-        let mut range = lesson.range;
-        each_request(method, work.lessons.listed(lesson), lesson.unit, |request| {
+        let mut range = target.range;
+        each_request(method, work.targets.listed(target), target.unit, |request| {
             range.widen(request.target);
-            let importance = (request.importance * lesson.importance).min(f32::MAX);
+            let importance = (request.importance * target.importance).min(f32::MAX);
             let goal = Goal::new(request.target, importance, learner.rule.bounds(range));
             let [plain, crossed] = candidates[request.candidate];
             let score = own_score(&learner, [plain, crossed]);
@@ -128,24 +153,17 @@ pub(super) fn teach(method: LdfMethod, work: Work, mut learner: Learner<1>) -> V
                     (rival[1], -1.0),
                     (crossed, 1.0),
                 ];
-                learner.update(&parts, score, goal, lesson.pace);
+                learner.update(&parts, score, goal, target.schedule);
             } else {
                 let score = learner.score::<f32>(shared, 0.0) + score;
                 learner.update(
                     &[(plain, 1.0), (shared, 1.0), (crossed, 1.0)],
                     score,
                     goal,
-                    lesson.pace,
+                    target.schedule,
                 );
             }
         });
     }
     scores
-}
-
-/// The first candidate with the lowest score. The loss is its whole cost.
-pub(super) fn judge(costs: &[(u32, f32)], scores: &[f32]) -> Outcome {
-    let choice =
-        (1..scores.len()).fold(0, |best, at| if scores[at] < scores[best] { at } else { best });
-    Outcome { choice, loss: costs[choice].1 }
 }

@@ -1,38 +1,46 @@
 //! Reductions turn labels into goals for the learner, and its scores into answers.
 //!
+//! Each is one file that implements [`Reduce`]. Code elsewhere asks for its [`Shape`].
+//!
 //! Whatever follows from labels alone (class positions, the label range, the clock) is worked out
-//! once, in order, by a [`Teacher`]. With its [`Lessons`], shards can learn independently.
+//! once, in order, by a [`Resolver`]. With its [`Targets`], shards can learn independently.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 mod binary;
 mod costing;
-mod course;
+mod costs;
 mod csoaa;
+mod labels;
 mod lanes;
 mod ldf;
 mod oaa;
 mod regression;
+mod scores;
+#[cfg(test)]
+mod tests;
 mod wap;
 mod woaa;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use costing::Costing;
-pub use course::{Counters, Course, Lesson, Lessons, Role, Teacher, Use};
-pub use ldf::LdfMethod;
-pub use oaa::{class_scores, first_highest, normalised_sigmoids};
-pub use wap::pair_values;
+pub use labels::{Counters, LabelState, Purpose, Resolver, Role, Target, Targets};
+pub use lanes::Work;
+pub use scores::{class_scores, first_highest};
 
 use crate::Result;
-use crate::example::{Batch, Classes};
-use crate::learner::{Features, Rates, Shard};
+use crate::example::{Classes, LabelKind, Parsed};
+use crate::learner::{Bounds, Rates, Shard};
 use crate::options::Options;
-use crate::simd::Level;
 
 /// The kind of problem, and how it is reduced.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reduction {
     /// One number.
+    #[default]
     Regression,
     /// One of two classes.
     Binary,
@@ -44,125 +52,121 @@ pub enum Reduction {
     Csoaa,
     /// Weighted all pairs.
     Wap,
-    /// A choice among candidates that have features of their own.
-    Ldf(LdfMethod),
+    /// Candidates with features of their own, each regressing on its cost.
+    LdfRegression,
+    /// Candidates, each classified as cheapest or not, weighted by what is at stake.
+    LdfClassifier,
+    /// Candidates, each pair classified on the difference of its features.
+    LdfPairs,
 }
 
 impl Reduction {
-    /// Whether each class has a learner of its own.
-    pub fn has_class_lanes(self) -> bool {
-        matches!(self, Self::Oaa | Self::Woaa | Self::Csoaa | Self::Wap)
-    }
-
-    /// Whether a label is one class.
-    pub fn has_one_class(self) -> bool {
-        matches!(self, Self::Binary | Self::Oaa | Self::Woaa)
-    }
-
-    /// Whether an example is a group of candidates.
-    pub fn has_candidates(self) -> bool {
-        matches!(self, Self::Ldf(_))
-    }
-
-    /// Whether the learner's targets are the costs themselves.
-    pub fn regresses_on_costs(self) -> bool {
-        matches!(self, Self::Csoaa | Self::Ldf(LdfMethod::Regression))
+    /// Its implementation.
+    #[inline]
+    pub fn reduce(self) -> &'static dyn Reduce {
+        match self {
+            Self::Regression => &regression::Regression,
+            Self::Binary => &binary::Binary,
+            Self::Oaa => &oaa::Oaa,
+            Self::Woaa => &woaa::Woaa,
+            Self::Csoaa => &csoaa::Csoaa,
+            Self::Wap => &wap::Wap,
+            Self::LdfRegression => &ldf::Ldf::Regression,
+            Self::LdfClassifier => &ldf::Ldf::Classifier,
+            Self::LdfPairs => &ldf::Ldf::Pairs,
+        }
     }
 }
 
-/// The number of learners that these options and classes call for.
-pub fn lane_count(options: &Options, classes: usize) -> usize {
-    options.members() * if options.reduction.has_class_lanes() { classes } else { 1 }
+/// What a reduction takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    /// Its labels.
+    pub label: LabelKind,
+    /// Whether its learners train on pairs of classes, and so on one thread.
+    pub coupled: bool,
+    /// Whether its learners' targets are the numbers or costs themselves, not -1 and 1.
+    pub regresses: bool,
+    /// A learner's score times this is higher for better answers.
+    pub sign: f32,
 }
 
-/// Neighbouring examples with all that a shard needs to learn them.
-#[derive(Clone, Copy)]
-pub struct Work<'a> {
-    /// The model's options.
-    pub options: &'a Options,
-    /// The examples.
-    pub batch: &'a Batch,
-    /// What to do with each.
-    pub lessons: &'a Lessons,
-    /// Their entries.
-    pub features: Features<'a>,
-    /// Where in the batch those entries start.
-    pub first_entry: usize,
-    /// The most entries that one example has.
-    pub longest: usize,
+impl Shape {
+    /// Independent classifiers.
+    const fn classifying(label: LabelKind) -> Self {
+        Self { label, coupled: false, regresses: false, sign: 1.0 }
+    }
 }
 
-impl<'a> Work<'a> {
-    #[inline(always)]
-    fn part(&self, entries: std::ops::Range<usize>) -> Features<'a> {
-        self.features.slice(entries.start - self.first_entry..entries.end - self.first_entry)
-    }
-
-    /// The entries and base score of the `nth` example.
-    #[inline(always)]
-    fn example(&self, nth: usize) -> (Features<'a>, f32) {
-        let example = self.lessons.first + nth;
-        (
-            self.part(self.batch.entries_of(example..example + 1)),
-            self.batch.parsed.initials[example],
-        )
-    }
-
-    /// Trains shard number `at`, and gives its scores from before each update: for lanes, bank by
-    /// bank and example by example; for a single learner, one per example or candidate.
-    pub fn teach(
-        self,
-        shard: &mut Shard,
-        at: usize,
-        rates: &mut Rates,
-        level: Level,
-    ) -> Result<Vec<f32>> {
-        Ok(match (shard, self.options.reduction) {
-            (Shard::Single(bank), reduction) => {
-                let learner = bank.learner(&self.options.rule, rates.lend(self.longest)?);
-                match reduction {
-                    Reduction::Ldf(method) => ldf::teach(method, self, learner),
-                    _ => regression::teach(self, learner),
-                }
-            }
-            (Shard::Lanes(banks), Reduction::Wap) => {
-                let rates = rates.lend(self.longest * banks.len())?;
-                level.run(wap::AllPairs { work: self, banks, rates })
-            }
-            (Shard::Lanes(banks), _) => {
-                let rates = rates.lend(self.longest)?;
-                level.run(lanes::Independent { work: self, bank: &mut banks[0], at, rates })
-            }
-        })
-    }
+/// One example's label, as the input has it.
+pub struct Label<'a> {
+    parsed: &'a Parsed,
+    /// Its classes and numbers in `parsed`; never empty.
+    items: Range<usize>,
 }
 
 /// What a model made of one example.
-#[derive(Clone, Copy, Debug)]
-pub struct Outcome {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decision {
     /// The position of the class or candidate chosen; 0 in regression.
     pub choice: usize,
     /// The loss per unit of importance; meaningless without a label.
     pub loss: f32,
 }
 
-/// The answer that `scores` (one per class or candidate) give to the `nth` lesson, and its loss.
-#[inline]
-pub fn judge(
-    options: &Options,
-    classes: &Classes,
-    lessons: &Lessons,
-    nth: usize,
-    scores: &[f32],
-) -> Outcome {
-    let lesson = &lessons.list[nth];
-    let right = |choice| Outcome { choice, loss: f32::from(choice != lesson.class as usize) };
-    match options.reduction {
-        Reduction::Regression => regression::judge(&options.rule, lesson, scores[0]),
-        Reduction::Binary => right(binary::choice(classes, scores[0])),
-        Reduction::Oaa | Reduction::Woaa => right(oaa::highest(scores, classes)),
-        Reduction::Csoaa => csoaa::judge(classes, lessons.listed(lesson), scores, -1.0),
-        Reduction::Wap => csoaa::judge(classes, lessons.listed(lesson), scores, 1.0),
-        Reduction::Ldf(_) => ldf::judge(lessons.listed(lesson), scores),
+impl Decision {
+    /// A choice that is right or wrong. Without any class to choose from, it is wrong.
+    fn of_class(choice: usize, classes: &Classes, label: Resolved) -> Self {
+        Self {
+            choice,
+            loss: f32::from(choice != label.target.class as usize || classes.is_empty()),
+        }
     }
+}
+
+/// A resolved label with its costs, if it has any, by position.
+#[derive(Clone, Copy)]
+pub struct Resolved<'a> {
+    /// The label.
+    pub target: &'a Target,
+    /// Positions and costs as they were listed; NaN where a class is allowed but has no cost.
+    pub costs: &'a [(u32, f32)],
+}
+
+/// A reduction. Its methods are listed in the order in which an example meets them.
+pub trait Reduce: Sync {
+    /// What it takes and gives.
+    fn shape(&self) -> Shape;
+
+    /// Fills in `target` from a label, or says what is wrong with the label.
+    fn resolve(
+        &self,
+        label: Label,
+        resolver: &mut Resolver,
+        target: &mut Target,
+        out: &mut Targets,
+    ) -> Result<(), String>;
+
+    /// Counts a target that will be learned, and gives it its range and unit.
+    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _costs: &[(u32, f32)]) {
+        target.range = Bounds::SIGNS;
+    }
+
+    /// The largest importance that it hands to a learner, before any factor of its own.
+    fn largest_weight(&self, label: Resolved) -> f32 {
+        label.target.importance
+    }
+
+    /// Trains a shard, and gives its scores from before each update: for lanes, bank by bank and
+    /// example by example; for a single learner, one per example or candidate.
+    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>>;
+
+    /// The answer that `scores`, one per class or candidate, give.
+    fn decide(
+        &self,
+        options: &Options,
+        classes: &Classes,
+        label: Resolved,
+        scores: &[f32],
+    ) -> Decision;
 }

@@ -1,49 +1,63 @@
 //! A number per example, learned as it stands.
 
-use super::{Lesson, Outcome, Role, Teacher, Work};
-use crate::example::ClassName;
-use crate::learner::{Goal, Learner, Loss, Rule};
+use super::{
+    Counters, Decision, Label, Reduce, Resolved, Resolver, Role, Shape, Target, Targets, Work,
+    lanes,
+};
+use crate::Result;
+use crate::example::{ClassName, Classes, LabelKind};
+use crate::learner::{Loss, Rates, Shard};
+use crate::options::Options;
 
-pub(super) fn prepare(teacher: &Teacher, label: f32, lesson: &mut Lesson) -> Result<(), String> {
-    let options = teacher.options;
-    lesson.target = match options.rule.loss {
-        Loss::Squared | Loss::Quantile => label,
-        // People write 0 for "no". Taken literally it would mean "even odds".
-        _ if label == 0.0 => -1.0,
-        Loss::Logistic if label.abs() <= 1.0 => label,
-        Loss::Hinge if label.abs() == 1.0 => label,
-        loss => {
-            return Err(format!(
-                "found label {label}; the {} loss expects -1, 0 or 1",
-                loss.name()
-            ));
-        }
-    };
-    if lesson.role == Role::Learned && !options.class_weights.is_empty() && label.fract() == 0.0 {
-        let weight = |label: f32| options.class_weight(&ClassName::Integer(label as i64));
-        let as_written = weight(label);
-        let factor = if as_written == 1.0 { weight(lesson.target) } else { as_written };
-        lesson.importance = (lesson.importance * factor).min(f32::MAX);
+pub struct Regression;
+
+impl Reduce for Regression {
+    fn shape(&self) -> Shape {
+        Shape { regresses: true, ..Shape::classifying(LabelKind::Number) }
     }
-    Ok(())
-}
 
-/// Also serves binary classification, whose targets are -1 and 1.
-pub(super) fn teach(work: Work, mut learner: Learner<1>) -> Vec<f32> {
-    let lessons = work.lessons.list.iter().enumerate();
-    let learn = |(nth, lesson): (usize, &Lesson)| {
-        let (features, initial) = work.example(nth);
-        let score = learner.score(features, initial);
-        if lesson.role == Role::Learned {
-            let bounds = learner.rule.bounds(lesson.range);
-            let goal = Goal::new(lesson.target, lesson.importance, bounds);
-            learner.update_soft(features, score, goal, lesson.pace);
+    fn resolve(
+        &self,
+        label: Label,
+        resolver: &mut Resolver,
+        target: &mut Target,
+        _: &mut Targets,
+    ) -> Result<(), String> {
+        let label = label.parsed.targets[label.items.start];
+        let options = resolver.options;
+        target.value = match options.rule.loss {
+            Loss::Squared | Loss::Quantile => label,
+            // People write 0 for "no". Taken literally it would mean "even odds".
+            _ if label == 0.0 => -1.0,
+            Loss::Logistic if label.abs() <= 1.0 => label,
+            Loss::Hinge if label.abs() == 1.0 => label,
+            loss @ (Loss::Logistic | Loss::Hinge) => {
+                return Err(format!(
+                    "found label {label}; the {} loss expects -1, 0 or 1",
+                    loss.name()
+                ));
+            }
+        };
+        if target.role == Role::Learned && !options.class_weights.is_empty() && label.fract() == 0.0
+        {
+            let weight = |label: f32| options.class_weight(&ClassName::Integer(label as i64));
+            let as_written = weight(label);
+            let factor = if as_written == 1.0 { weight(target.value) } else { as_written };
+            target.importance = (target.importance * factor).min(f32::MAX);
         }
-        score
-    };
-    lessons.map(learn).collect()
-}
+        Ok(())
+    }
 
-pub(super) fn judge(rule: &Rule, lesson: &Lesson, score: f32) -> Outcome {
-    Outcome { choice: 0, loss: rule.loss_at(rule.bounds(lesson.range).clip(score), lesson.target) }
+    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: &[(u32, f32)]) {
+        target.range.widen(target.value);
+    }
+
+    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+        lanes::learn_single(work, shard, rates)
+    }
+
+    fn decide(&self, options: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        let prediction = options.rule.bounds(label.target.range).clip(scores[0]);
+        Decision { choice: 0, loss: options.rule.loss_at(prediction, label.target.value) }
+    }
 }

@@ -3,15 +3,52 @@
 //! A missed positive usually loses the example, while a false positive loses it only half the
 //! time. So positives weigh K - 1 and negatives K / 2.
 
-use super::Reduction;
+use super::lanes::{self, Goals, Lanes};
+use super::{
+    Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work, oaa, scores,
+};
+use crate::Result;
+use crate::example::{Classes, LabelKind};
+use crate::learner::{Goal, Rates, Shard};
+use crate::options::Options;
+use crate::simd::Wide;
 
-/// The factors for positives and negatives. They are scaled to leave negatives at 1, which keeps
-/// the step size of plain one-against-all.
-#[inline(always)]
-pub(super) fn weights(reduction: Reduction, classes: u32) -> [f32; 2] {
-    if reduction != Reduction::Woaa {
-        return [1.0, 1.0];
+pub struct Woaa;
+
+impl Reduce for Woaa {
+    fn shape(&self) -> Shape {
+        Shape::classifying(LabelKind::Class)
     }
-    let classes = classes.max(2) as f32;
-    [2.0 * (classes - 1.0) / classes, 1.0]
+
+    fn resolve(
+        &self,
+        label: Label,
+        resolver: &mut Resolver,
+        target: &mut Target,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        resolver.resolve_class(label, target, out)
+    }
+
+    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+        lanes::learn(self, work, shard, rates)
+    }
+
+    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        Decision::of_class(scores::highest(scores, classes), classes, label)
+    }
+}
+
+impl Goals for Woaa {
+    #[inline(always)]
+    fn goal<V: Wide>(&self, _: &Work, target: &Target, lanes: Lanes<V>, goal: Goal<V>) -> Goal<V> {
+        oaa::one_against_all(target, lanes, goal, self.largest_factor(target))
+    }
+
+    /// Scaled to leave negatives at 1, which keeps the step size of plain one-against-all.
+    #[inline(always)]
+    fn largest_factor(&self, target: &Target) -> f32 {
+        let classes = target.known.max(2) as f32;
+        2.0 * (classes - 1.0) / classes
+    }
 }

@@ -139,14 +139,27 @@ impl Level {
         levels.into_iter().flatten().map(Self).collect()
     }
 
-    /// The fastest level, or the available one that `LEVERET_SIMD` names.
+    /// The level that `LEVERET_SIMD` names, or without it the fastest.
+    pub fn requested() -> crate::Result<Self> {
+        let (levels, wanted) =
+            (Self::available(), std::env::var("LEVERET_SIMD").unwrap_or_default());
+        levels
+            .iter()
+            .copied()
+            .rfind(|level| wanted.is_empty() || level.name() == wanted)
+            .ok_or_else(|| {
+                let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
+                crate::Error::Options(format!(
+                    "LEVERET_SIMD is '{wanted}'; this processor has {}",
+                    names.join(", ")
+                ))
+            })
+    }
+
+    /// The [`requested`](Self::requested) level, which a program checks when it starts.
     pub fn chosen() -> Self {
         static CHOSEN: OnceLock<Level> = OnceLock::new();
-        *CHOSEN.get_or_init(|| {
-            let (levels, wanted) = (Self::available(), std::env::var("LEVERET_SIMD").ok());
-            let named = levels.iter().find(|level| Some(level.name()) == wanted);
-            *named.or(levels.last()).unwrap_or(&Self(Instructions::Portable))
-        })
+        *CHOSEN.get_or_init(|| Self::requested().unwrap_or(Self(Instructions::Portable)))
     }
 
     /// `portable`, `avx2` or `avx512`.

@@ -1,36 +1,40 @@
 //! One pass of training, as stages of the pipeline.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::pipeline::{self, Stages, Step, Team, Tick};
-use super::planner::{Admission, Plan};
+use super::pipeline::{self, Parts, Stages, Step, Tick};
 use super::report::{Reporter, Scores};
-use super::{Settings, audit};
+use super::{Admission, Admitted, Settings};
 use crate::Result;
-use crate::example::{Batch, Expander, Parsed, Policy};
+use crate::error::catch_panic;
+use crate::example::{Batch, Expander, Parsed};
 use crate::input::Source;
 use crate::learner::{Features, Rates, Shard};
-use crate::model::Model;
+use crate::model::{Indexed, Mark, Model};
 use crate::options::Options;
-use crate::reductions::{Counters, Work};
-use crate::simd::Level;
+use crate::reductions::Work;
 
-struct Training<'a> {
+struct Training<'a, 's> {
     options: Options,
     settings: &'a Settings,
     expander: Expander,
+    /// Whether the sink sees the model before each example.
+    inspected: bool,
+    /// Whether the model has one learner, and no bank.
+    single: bool,
+    sink: PhantomData<&'s ()>,
 }
 
-/// What planning may have changed in a model, for a plan that is then not learned.
-#[derive(Clone, Copy)]
-struct Mark {
-    classes: (usize, Policy),
-    counters: Counters,
-    rows: usize,
+/// Examples ready for the shards.
+struct Plan {
+    batch: Arc<Batch>,
+    admitted: Admitted,
+    indexed: Indexed,
 }
 
 struct Planner<'a> {
-    /// Its shards are with the pipeline, and its record with the reporter.
+    /// Its shards are with the pipeline, and its statistics with the reporter.
     model: &'a mut Model,
     admission: Admission<'a>,
     /// A plan that waits for a pause.
@@ -42,26 +46,29 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn schedule_checkpoint(&mut self, settings: &Settings) {
-        let learned = self.model.course.counters.examples;
-        self.checkpoint_at = settings
-            .checkpoint
-            .as_ref()
-            .map_or(u64::MAX, |(_, every)| (learned / every + 1) * every);
+    fn learned(&self) -> u64 {
+        self.model.labels().counters.examples
     }
 
-    fn checkpoint_is_due(&self) -> bool {
-        self.model.course.counters.examples >= self.checkpoint_at
+    fn schedule_checkpoint(&mut self, settings: &Settings) {
+        let every = settings.checkpoint.as_ref().map(|checkpoint| checkpoint.every);
+        self.checkpoint_at = every.map_or(u64::MAX, |every| (self.learned() / every + 1) * every);
+    }
+
+    fn save_if_due(&mut self, settings: &Settings) -> Result<()> {
+        let due = settings.checkpoint.as_ref().filter(|_| self.learned() >= self.checkpoint_at);
+        self.schedule_checkpoint(settings);
+        due.map_or(Ok(()), |checkpoint| self.model.save(&checkpoint.path))
     }
 }
 
-impl<'a> Stages for Training<'a> {
+impl<'a, 's> Stages for Training<'a, 's> {
     /// A batch, and the first of its examples that no plan has.
     type Batch = (Arc<Batch>, usize);
     type Plan = Plan;
     type Planner = Planner<'a>;
     type Shard = Shard;
-    type Reporter = Reporter;
+    type Reporter = Reporter<'s>;
 
     fn expand(&self, parsed: &Arc<Parsed>, first: usize) -> Result<(Self::Batch, usize)> {
         let batch = self.expander.expand(parsed, first, usize::MAX);
@@ -72,53 +79,44 @@ impl<'a> Stages for Training<'a> {
     fn plan(&self, planner: &mut Planner, (batch, next): &mut Self::Batch) -> Result<Step<Plan>> {
         let plan = if let Some(plan) = planner.waiting.take() {
             plan
-        } else if planner.checkpoint_is_due() {
+        } else if planner.learned() >= planner.checkpoint_at {
             return Ok(Step::Pause);
         } else if planner.admission.is_full() {
             return Ok(Step::End);
         } else {
+            let most = if self.inspected { 1 } else { planner.checkpoint_at - planner.learned() };
             let model = &mut *planner.model;
-            let (classes, counters) = (model.course.classes.mark(), model.course.counters);
-            planner.unreleased = Some(Mark { classes, counters, rows: model.index.rows() });
-            let most =
-                if self.settings.audit { 1 } else { planner.checkpoint_at - counters.examples };
+            planner.unreleased = Some(model.mark());
             let admitted =
-                planner.admission.admit(&self.options, &mut model.course, batch, *next, most)?;
-            let plan = Plan::new(model, batch, admitted)?;
-            let fits = model.weights.room.holds(
-                &self.options.rule,
-                model.index.rows(),
-                model.lanes(),
-                batch.entries.all_ones,
-            );
-            if self.settings.audit || !fits {
+                planner.admission.admit(&self.options, model.labels_mut(), batch, *next, most)?;
+            let indexed = model.index_features(batch, &admitted.targets)?;
+            let plan = Plan { batch: Arc::clone(batch), admitted, indexed };
+            if self.inspected || !model.has_room(batch.entries.all_ones) {
                 planner.waiting = Some(plan);
                 return Ok(Step::Pause);
             }
             plan
         };
         planner.unreleased = None;
-        *next += plan.admitted.lessons.list.len();
+        *next = plan.admitted.targets.examples().end;
         // A full pass still needs one more call, to end without waiting for more input.
         Ok(Step::Plan { plan, spent: *next == batch.examples.end && !planner.admission.is_full() })
     }
 
-    fn pause(&self, Team { planner, shards, reporter }: Team<Self>) -> Result<()> {
-        planner.model.weights.shards = std::mem::take(shards);
-        let outcome =
-            crate::error::catch_panic(|| match (&planner.waiting, &self.settings.checkpoint) {
-                (Some(plan), _) => {
-                    planner.model.make_room(plan.batch.entries.all_ones)?;
-                    if self.settings.audit { audit::print(planner.model, plan) } else { Ok(()) }
-                }
-                (None, Some((path, _))) => {
-                    planner.schedule_checkpoint(self.settings);
-                    planner.model.record = reporter.record.clone();
-                    planner.model.save(path)
-                }
-                (None, None) => Ok(()),
-            });
-        *shards = std::mem::take(&mut planner.model.weights.shards);
+    fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
+        std::mem::swap(planner.model.shards_mut(), shards);
+        let outcome = catch_panic(|| {
+            let Some(plan) = &planner.waiting else {
+                planner.model.set_statistics(reporter.statistics.clone());
+                return planner.save_if_due(self.settings);
+            };
+            planner.model.make_room(plan.batch.entries.all_ones)?;
+            let sink = reporter.sink.as_mut().filter(|_| self.inspected);
+            sink.map_or(Ok(()), |sink| {
+                sink.inspect(planner.model, &plan.batch, &plan.admitted.targets)
+            })
+        });
+        std::mem::swap(planner.model.shards_mut(), shards);
         outcome
     }
 
@@ -129,22 +127,18 @@ impl<'a> Stages for Training<'a> {
         plan: &Plan,
         rates: &mut Rates,
     ) -> Result<Vec<f32>> {
-        let (batch, lessons) = (&*plan.batch, &plan.admitted.lessons);
-        let all = batch.entries_of(lessons.first..lessons.first + lessons.list.len());
-        let (first_entry, longest) = (all.start, plan.longest);
-        let features = Features::new(
-            &plan.entries,
-            &batch.entries.values[all],
-            self.options.reduction.has_candidates(),
-        );
-        let work = Work { options: &self.options, batch, lessons, features, first_entry, longest };
-        shard.claim(plan.fresh_rows.clone());
-        work.teach(shard, at, rates, Level::chosen())
+        let (options, batch, targets) = (&self.options, &*plan.batch, &plan.admitted.targets);
+        let all = batch.entries_of(targets.examples());
+        let (first_entry, longest) = (all.start, plan.indexed.longest);
+        let candidates = options.shape().label.has_candidates();
+        let features = Features::new(&plan.indexed.entries, &batch.entries.values[all], candidates);
+        shard.claim(plan.indexed.fresh_rows.clone());
+        let work = Work { options, batch, targets, features, first_entry, longest, shard: at };
+        options.reduction.reduce().learn(work, shard, rates)
     }
 
     fn report(&self, reporter: &mut Reporter, plan: &Plan, scores: &[Vec<f32>]) -> Result<u64> {
-        let single = !self.options.reduction.has_class_lanes() && self.options.costing.is_none();
-        let scores = if single { Scores::Rows(&scores[0], 1) } else { Scores::Banks(scores) };
+        let scores = if self.single { Scores::Rows(&scores[0], 1) } else { Scores::Banks(scores) };
         reporter.report(&self.options, &plan.batch, &plan.admitted, scores)
     }
 }
@@ -158,27 +152,31 @@ pub fn pass(
     reporter: &mut Reporter,
     tick: Tick,
 ) -> Result<()> {
-    let options = model.options.clone();
-    let expander = Expander::new(&options.features, options.reduction.has_candidates());
-    let mut shards = std::mem::take(&mut model.weights.shards);
+    let mut shards = std::mem::take(model.shards_mut());
+    let stages = Training {
+        options: model.options().clone(),
+        settings,
+        expander: model.expander(),
+        inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
+        single: matches!(shards[0], Shard::Single(_)),
+        sink: PhantomData,
+    };
     let admission = Admission::new(settings, source.origin(), learning);
     let mut planner =
         Planner { model, admission, waiting: None, unreleased: None, checkpoint_at: 0 };
     planner.schedule_checkpoint(settings);
-    let team = Team { planner: &mut planner, shards: &mut shards, reporter };
-    let threads = settings.threads.unwrap_or_else(super::default_threads);
-    let outcome =
-        pipeline::run(&Training { options, settings, expander }, source, team, threads, tick);
+    let (before, parts) =
+        (planner.learned(), Parts { planner: &mut planner, shards: &mut shards, reporter });
+    let outcome = pipeline::run(&stages, source, parts, settings.threads, tick);
 
-    let model = &mut *planner.model;
-    (model.weights.shards, model.record) = (shards, reporter.record.clone());
-    if let Some(Mark { classes, counters, rows }) = planner.unreleased {
-        model.course.classes.rewind(classes);
-        model.course.counters = counters;
-        model.index.truncate(rows);
-        model.names.truncate(rows);
+    *planner.model.shards_mut() = shards;
+    planner.model.set_statistics(reporter.statistics.clone());
+    if let Some(mark) = planner.unreleased {
+        planner.model.rewind(mark);
+    }
+    if let Some(layout) = source.layout().filter(|_| planner.learned() > before) {
+        planner.model.adopt_layout(layout);
     }
     // The last plan may have ended right on a checkpoint.
-    let due = settings.checkpoint.as_ref().filter(|_| planner.checkpoint_is_due());
-    outcome.and(due.map_or(Ok(()), |(path, _)| planner.model.save(path)))
+    outcome.and(planner.save_if_due(settings))
 }

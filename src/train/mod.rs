@@ -1,18 +1,20 @@
-//! Running examples through a model: threads, passes, holdout, progress and output.
+//! Running examples through a model: threads, passes and holdout. Answers go to a [`Sink`].
 
-mod audit;
+mod admission;
 mod learn;
-mod output;
 mod pipeline;
-mod planner;
-mod progress;
 mod report;
 mod run;
 mod scan;
 mod settings;
+mod summary;
+#[cfg(test)]
+mod tests;
 
+pub use admission::{Admission, Admitted};
 pub use pipeline::Tick;
-pub use report::Summary;
+pub use report::{Answer, Sink};
 pub use run::{test, train};
-pub use scan::{Survey, scan, survey};
-pub use settings::{Form, Holdout, Interval, Settings, default_threads};
+pub use scan::{ClassSurvey, Survey, scan, survey};
+pub use settings::{Checkpoint, Holdout, Settings};
+pub use summary::{Mean, Summary};

@@ -49,7 +49,7 @@ pub trait Stages: Sync {
         batch: &mut Self::Batch,
     ) -> Result<Step<Self::Plan>>;
     /// Runs alone, after all earlier plans have been reported.
-    fn pause(&self, team: Team<'_, Self>) -> Result<()>;
+    fn pause(&self, parts: Parts<'_, Self>) -> Result<()>;
     fn learn(
         &self,
         shard: &mut Self::Shard,
@@ -67,7 +67,7 @@ pub trait Stages: Sync {
 }
 
 /// The things that steps change.
-pub struct Team<'a, S: Stages + ?Sized> {
+pub struct Parts<'a, S: Stages + ?Sized> {
     pub planner: &'a mut S::Planner,
     pub shards: &'a mut Vec<S::Shard>,
     pub reporter: &'a mut S::Reporter,
@@ -320,7 +320,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
             }
             Task::Pause(planner, mut shards, reporter) => {
                 outcome =
-                    catch_panic(|| stages.pause(Team { planner, shards: &mut shards, reporter }));
+                    catch_panic(|| stages.pause(Parts { planner, shards: &mut shards, reporter }));
                 state = self.lock();
                 let next = state.first_plan;
                 state.shards = shards.into_iter().map(|shard| (Some(shard), next)).collect();
@@ -368,23 +368,23 @@ fn decode<'j, S: Stages>(stages: &S, raw: Raw<'j>) -> Result<Input<'j, S>> {
 pub fn run<S: Stages>(
     stages: &S,
     source: &mut dyn Source,
-    team: Team<S>,
-    threads: usize,
+    parts: Parts<S>,
+    threads: Option<usize>,
     tick: Tick,
 ) -> Result<()> {
-    let threads = threads.min(source.useful_threads()).max(1);
+    let threads = super::settings::thread_count(threads).min(source.useful_threads()).max(1);
     let pinned = source.needs_calling_thread();
     let state = State {
         source: Some(source),
         exhausted: false,
         inputs: VecDeque::new(),
         first_input: 0,
-        planner: Some(team.planner),
+        planner: Some(parts.planner),
         pausing: false,
         plans: VecDeque::new(),
         first_plan: 0,
-        shards: team.shards.drain(..).map(|shard| (Some(shard), 0)).collect(),
-        reporter: Some(team.reporter),
+        shards: parts.shards.drain(..).map(|shard| (Some(shard), 0)).collect(),
+        reporter: Some(parts.reporter),
         stopping: false,
         report_failed: false,
         error: None,
@@ -402,6 +402,6 @@ pub fn run<S: Stages>(
         pipeline.work(Some(tick), helpers == 0);
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-    team.shards.extend(state.shards.into_iter().filter_map(|(home, _)| home));
+    parts.shards.extend(state.shards.into_iter().filter_map(|(home, _)| home));
     state.error.map_or(Ok(()), Err)
 }

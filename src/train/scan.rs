@@ -1,37 +1,36 @@
 //! Passes that leave the model alone, and so can split by rows.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use super::Settings;
-use super::pipeline::{self, Stages, Step, Team, Tick};
-use super::planner::Admission;
+use super::pipeline::{self, Parts, Stages, Step, Tick};
+use super::{Admission, Mean, Settings};
 use crate::Result;
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
 use crate::learner::Rates;
 use crate::model::Model;
-use crate::reductions::{Reduction, Role, pair_values};
+use crate::reductions::Role;
 
 /// A batch has at most about this many scores.
 const BATCH_SCORES: usize = 1 << 20;
 
 type Map<'a, T> = &'a (dyn Fn(Batch) -> Result<T> + Sync);
 /// Gives whether it wants more.
-type Sink<'a, T> = &'a mut (dyn FnMut(T) -> Result<bool> + Send);
+type Take<'a, T> = &'a mut (dyn FnMut(T) -> Result<bool> + Send);
+/// What a batch is mapped to. Without its type, the pipeline is compiled only once for all scans.
+type Item = Box<dyn Any + Send>;
 
-struct Scanning<'a, T> {
+struct Scanning<'a> {
     expander: Expander,
     most: usize,
-    map: Map<'a, T>,
+    map: Map<'a, Item>,
 }
 
-impl<'a, T: Send> Stages for Scanning<'a, T> {
-    type Batch = Option<(T, u64)>;
+impl<'a> Stages for Scanning<'a> {
+    type Batch = Option<(Item, u64)>;
     type Plan = u64;
-    /// The sink, until it has had enough.
-    type Planner = Option<Sink<'a, T>>;
+    type Planner = Take<'a, Item>;
     type Shard = ();
     type Reporter = ();
 
@@ -41,14 +40,12 @@ impl<'a, T: Send> Stages for Scanning<'a, T> {
         Ok((Some(((self.map)(batch)?, examples.len() as u64)), examples.end))
     }
 
-    fn plan(&self, sink: &mut Self::Planner, batch: &mut Self::Batch) -> Result<Step<u64>> {
-        let (Some(take), Some((item, examples))) = (sink.as_mut(), batch.take()) else {
-            return Ok(Step::End);
-        };
+    fn plan(&self, take: &mut Self::Planner, batch: &mut Self::Batch) -> Result<Step<u64>> {
+        let Some((item, examples)) = batch.take() else { return Ok(Step::End) };
         Ok(if take(item)? { Step::Plan { plan: examples, spent: true } } else { Step::End })
     }
 
-    fn pause(&self, _: Team<Self>) -> Result<()> {
+    fn pause(&self, _: Parts<Self>) -> Result<()> {
         Ok(())
     }
 
@@ -61,38 +58,53 @@ impl<'a, T: Send> Stages for Scanning<'a, T> {
     }
 }
 
-/// Applies `map` to every batch on all threads, and hands the results to `sink` in order.
-pub fn scan<T: Send>(
+/// Applies `map` to every batch on all threads, and hands the results to `take` in order.
+pub fn scan<T: Send + 'static>(
     model: &Model,
     source: &mut dyn Source,
     threads: Option<usize>,
     map: Map<T>,
-    sink: Sink<T>,
+    take: Take<T>,
     tick: Tick,
 ) -> Result<()> {
     super::run::check(model, threads)?;
-    let options = &model.options;
-    let expander = Expander::new(&options.features, options.reduction.has_candidates());
     let most = (BATCH_SCORES / model.lanes().max(1)).max(1);
-    let stages = Scanning { expander, most, map };
-    let team =
-        Team { planner: &mut Some(sink as Sink<T>), shards: &mut Vec::new(), reporter: &mut () };
+    let map = &|batch| Ok(Box::new(map(batch)?) as Item);
+    let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
+    let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
     source.start(0)?;
-    pipeline::run(&stages, source, team, threads.unwrap_or_else(super::default_threads), tick)?;
+    pipeline::run(
+        &Scanning { expander: model.expander(), most, map },
+        source,
+        parts,
+        threads,
+        tick,
+    )?;
     source.finish()
 }
 
+/// The examples of one class.
+#[derive(Debug)]
+pub struct ClassSurvey {
+    /// The class.
+    pub name: ClassName,
+    /// The sum of their weights.
+    pub weight: f64,
+    /// The largest of their weights.
+    pub max_weight: f32,
+}
+
 /// What the labels of an input are like.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Survey {
-    /// For each class, by name: the sum and the largest of its examples' weights.
-    pub classes: Vec<(ClassName, f64, f32)>,
+    /// The classes, by name.
+    pub classes: Vec<ClassSurvey>,
     /// The number of labelled examples.
     pub examples: u64,
-    /// The largest weight of an example; under weighted all pairs, of a pair.
+    /// The largest weight that the reduction hands to a learner.
     pub max_weight: f32,
-    /// The sum of the weights, and the weighted sum of the squared targets.
-    pub target_squares: (f64, f64),
+    /// The mean of the squared targets.
+    pub target_squares: Mean,
 }
 
 /// Reads the labels of `source` as `model` would, without changing it. Bad examples are passed over.
@@ -102,43 +114,28 @@ pub fn survey(
     threads: Option<usize>,
     tick: Tick,
 ) -> Result<Survey> {
-    let (options, mut course) = (&model.options, model.course.clone());
+    let (options, mut state) = (model.options(), model.labels().clone());
     let settings = Settings { skip_bad: true, ..Settings::default() };
     let mut admission = Admission::new(&settings, source.origin(), false);
-    let (mut survey, mut weights, mut values) = (Survey::default(), Vec::new(), Vec::new());
-    let mut count = |batch: Batch| {
-        let mut next = batch.examples.start;
-        while next < batch.examples.end {
-            let lessons = admission.admit(options, &mut course, &batch, next, u64::MAX)?.lessons;
-            next += lessons.list.len();
-            weights.resize(course.classes.len().max(1), (0.0, 0.0));
-            for lesson in lessons.list.iter().filter(|lesson| lesson.role == Role::Scored) {
-                let (sum, most): &mut (f64, f32) = &mut weights[lesson.class as usize];
-                let mut weight = lesson.importance;
-                (*sum, *most) = (*sum + f64::from(weight), most.max(weight));
-                survey.target_squares.0 += f64::from(weight);
-                survey.target_squares.1 += f64::from(weight) * f64::from(lesson.target).powi(2);
-                if options.reduction == Reduction::Wap {
-                    pair_values(
-                        lessons.listed(lesson).iter().map(|&(_, cost)| cost),
-                        1.0,
-                        &mut values,
-                    );
-                    weight *= values.iter().copied().fold(0.0, f32::max);
-                }
-                survey.max_weight = survey.max_weight.max(weight).min(f32::MAX);
-                survey.examples += 1;
-            }
+    let (mut survey, mut weights) = (Survey::default(), Vec::new());
+    let mut count = |super::Admitted { targets, .. }| {
+        for target in targets.list.iter().filter(|target| target.role == Role::Scored) {
+            weights.resize(weights.len().max(target.class as usize + 1), (0.0, 0.0));
+            let (sum, most): &mut (f64, f32) = &mut weights[target.class as usize];
+            (*sum, *most) = (*sum + f64::from(target.importance), most.max(target.importance));
+            survey.target_squares.add(f64::from(target.value).powi(2), target.importance);
+            let weight = options.reduction.reduce().largest_weight(targets.resolved(target));
+            survey.max_weight = survey.max_weight.max(weight).min(f32::MAX);
+            survey.examples += 1;
         }
-        Ok(true)
+        Ok(())
     };
-    scan(model, source, threads, &Ok, &mut count, tick)?;
-    weights.resize(course.classes.len(), (0.0, 0.0));
-    let names = course.classes.names();
-    survey.classes = course
-        .classes
-        .by_name()
-        .map(|at| (names[at].clone(), weights[at].0, weights[at].1))
-        .collect();
-    Ok(survey)
+    let mut take =
+        |batch| admission.admit_all(options, &mut state, &batch, &mut count).map(|()| true);
+    scan(model, source, threads, &Ok, &mut take, tick)?;
+    let class = |at: usize| {
+        let (weight, max_weight) = weights.get(at).copied().unwrap_or_default();
+        ClassSurvey { name: state.classes.names()[at].clone(), weight, max_weight }
+    };
+    Ok(Survey { classes: state.classes.by_name().map(class).collect(), ..survey })
 }

@@ -25,18 +25,8 @@ pub struct Settings {
     pub examples: Option<u64>,
     /// Skip and count bad examples instead of stopping.
     pub skip_bad: bool,
-    /// Save the model to this path after every so many examples learned.
-    pub checkpoint: Option<(PathBuf, u64)>,
-    /// Where answers go.
-    pub predictions: Option<PathBuf>,
-    /// Where raw scores go.
-    pub raw_predictions: Option<PathBuf>,
-    /// What an answer looks like.
-    pub form: Form,
-    /// When rows of the progress table are printed, if at all.
-    pub progress: Option<Interval>,
-    /// Print each example's features and weights.
-    pub audit: bool,
+    /// Saving the model on the way.
+    pub checkpoint: Option<Checkpoint>,
 }
 
 impl Default for Settings {
@@ -50,20 +40,26 @@ impl Default for Settings {
             examples: None,
             skip_bad: false,
             checkpoint: None,
-            predictions: None,
-            raw_predictions: None,
-            form: Form::Answer,
-            progress: None,
-            audit: false,
         }
     }
 }
 
-/// The cores that the process may use.
-pub fn default_threads() -> usize {
+/// Where the model is saved while it trains, and how often.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Checkpoint {
+    /// The file.
+    pub path: PathBuf,
+    /// After so many examples learned.
+    pub every: u64,
+}
+
+/// The threads asked for, or else the cores that the process may use.
+pub(super) fn thread_count(threads: Option<usize>) -> usize {
     // Asking reads several files, which is too slow for a call that predicts one row.
     static CORES: OnceLock<usize> = OnceLock::new();
-    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    threads.unwrap_or_else(|| {
+        *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    })
 }
 
 /// Which examples are held out, by line number, or by block number where there are blocks.
@@ -85,28 +81,4 @@ impl Holdout {
             Self::After(last) => number > last,
         }
     }
-}
-
-/// What the prediction file has for an example.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Form {
-    /// The number, class or candidate.
-    Answer,
-    /// Every class's score.
-    Scores,
-    /// Every class's or candidate's probability.
-    Probabilities,
-    /// The candidates from best to worst.
-    Rank,
-}
-
-/// How the importance at which the next progress row is due moves on.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Interval {
-    /// By adding.
-    Add(f64),
-    /// By multiplying.
-    Multiply(f64),
 }

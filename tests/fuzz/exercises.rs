@@ -6,8 +6,9 @@ use leveret::input::{Next, Origin, Source};
 use leveret::learner::Loss;
 use leveret::model::{Model, merge};
 use leveret::options::Options;
-use leveret::reductions::{Costing, LdfMethod, Reduction};
-use leveret::train::{self, Form, Settings};
+use leveret::reductions::{Costing, Reduction};
+use leveret::train::Settings;
+use leveret::vw::{self, Form, Output};
 use leveret::{Error, Result};
 
 const SIMPLE: &str = "1 2 'a |n:2 x y:-1.5 s:t :3 |m 7:1 8:2\n-1 | x:1e9 z\r\n\n| x\n0 b|m 7\n";
@@ -31,9 +32,9 @@ fn setup(kind: u8) -> (Model, &'static str) {
         4 => (Reduction::Woaa, numbered(), CLASSES),
         5 => (Reduction::Csoaa, none(), COSTS),
         6 => (Reduction::Wap, numbered(), COSTS),
-        7 => (Reduction::Ldf(LdfMethod::Regression), none(), BLOCKS),
-        8 => (Reduction::Ldf(LdfMethod::Classifier), none(), BLOCKS),
-        _ => (Reduction::Ldf(LdfMethod::Pairs), none(), BLOCKS),
+        7 => (Reduction::LdfRegression, none(), BLOCKS),
+        8 => (Reduction::LdfClassifier, none(), BLOCKS),
+        _ => (Reduction::LdfPairs, none(), BLOCKS),
     };
     let mut options = Options { reduction, bits: 6, ..Options::default() };
     options.costing = (kind % 10 == 4).then_some(Costing { members: 7, max_weight: 2.0 });
@@ -46,8 +47,11 @@ fn setup(kind: u8) -> (Model, &'static str) {
         2 => (options.rule.l1, options.rule.l2, options.cost_scale) = (1e-3, 0.1, None),
         3 => {
             (options.rule.adaptive, options.rule.invariant) = (false, false);
-            options.rule.loss =
-                if reduction.regresses_on_costs() { Loss::Quantile } else { Loss::Logistic };
+            options.rule.loss = if options.shape().regresses && kind % 10 > 0 {
+                Loss::Quantile
+            } else {
+                Loss::Logistic
+            };
         }
         _ => {}
     }
@@ -81,28 +85,21 @@ fn settled<T>(outcome: Result<T>) -> Option<T> {
 }
 
 fn read(model: &Model, text: &[u8]) -> Parsed {
-    parse(&model.dialect(model.options.keep_names), text, 1)
+    parse(&model.dialect(model.options().keep_names), text, 1)
 }
 
 /// Trains and tests. The model's file must load again, which it does only if every number is finite.
 fn learn(model: &mut Model, parsed: Parsed) {
     let null = || Some(if cfg!(windows) { "NUL" } else { "/dev/null" }.into());
-    let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % 3];
-    let form =
-        if model.options.reduction.has_class_lanes() || model.options.reduction.has_candidates() {
-            form
-        } else {
-            Form::Answer
-        };
-    let settings = Settings {
-        skip_bad: true,
-        predictions: null(),
-        raw_predictions: null(),
-        form,
-        ..Settings::default()
-    };
-    settled(train::train(model, &mut Once(Some(parsed.clone())), &settings, true, &mut |_| Ok(())));
-    settled(train::test(model, &mut Once(Some(parsed)), &settings, &mut |_| Ok(())));
+    let label = model.options().shape().label;
+    let forms = if label.is_per_class() || label.has_candidates() { 3 } else { 1 };
+    let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % forms];
+    let settings = Settings { skip_bad: true, ..Settings::default() };
+    let output = Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
+    for learning in [true, false] {
+        let source = &mut Once(Some(parsed.clone()));
+        settled(vw::run(model, source, &settings, &output, learning, &mut |_| Ok(())));
+    }
 }
 
 fn assert_reloads(model: &Model) {
@@ -116,13 +113,15 @@ pub fn text(bytes: &[u8]) {
     let (mut model, _) = setup(kind);
     let parsed = read(&model, text);
     // Keeping names turns the fast paths off.
-    let other = parse(&model.dialect(!model.options.keep_names), text, 1);
+    let other = parse(&model.dialect(!model.options().keep_names), text, 1);
     assert!(
         (&parsed.hashes, &parsed.values, &parsed.faults)
             == (&other.hashes, &other.values, &other.faults)
     );
     let stored = encode_chunk(&parsed);
-    assert!(encode_chunk(&decode_chunk(&stored, model.dialect(false).grammar).unwrap()) == stored);
+    assert!(
+        encode_chunk(&decode_chunk(&stored, model.dialect(false).label_kind).unwrap()) == stored
+    );
     learn(&mut model, parsed);
     assert_reloads(&model);
 }
@@ -131,10 +130,10 @@ pub fn text(bytes: &[u8]) {
 pub fn cache(bytes: &[u8]) {
     let Some((&kind, chunk)) = bytes.split_first() else { return };
     let (mut model, _) = setup(kind);
-    let grammar = model.dialect(false).grammar;
+    let label_kind = model.dialect(false).label_kind;
     // A few bytes can stand for millions of equal features, which is sound but slow.
-    if let Some(parsed) =
-        decode_chunk(chunk, grammar).filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500)
+    if let Some(parsed) = decode_chunk(chunk, label_kind)
+        .filter(|p| p.hashes.len() + p.classes.len() + p.count() < 500)
     {
         learn(&mut model, parsed);
         assert_reloads(&model);
@@ -158,7 +157,7 @@ pub fn seeds(kind: u8) -> [Vec<u8>; 3] {
     let parsed = read(&model, text.as_bytes());
     let chunk = encode_chunk(&parsed);
     learn(&mut model, parsed);
-    assert!(model.course.counters.examples > 0);
+    assert!(model.labels().counters.examples > 0);
     let file = model.to_bytes().unwrap();
     let counts: String = (1..40).map(|at| format!(" {at}:{}", at * at)).collect();
     [

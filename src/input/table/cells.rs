@@ -28,7 +28,16 @@ pub enum Cell<'a> {
     Corrupt,
 }
 
-impl Cell<'_> {
+impl<'a> Cell<'a> {
+    /// The cell's text.
+    #[inline]
+    pub fn text(&self) -> Result<&'a [u8], String> {
+        match *self {
+            Self::Text(text) => Ok(text),
+            _ => Err(format!("found {}; expected a string", self.describe())),
+        }
+    }
+
     /// The cell as a message shows it.
     pub fn describe(&self) -> String {
         match self {

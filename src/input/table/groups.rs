@@ -8,9 +8,9 @@ use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use super::cells::Cell;
-use super::piece::{Piece, Side, piece_of};
+use super::partition::{Partition, RowValues, partition_of};
+use crate::error::Place;
 use crate::example::Fault;
-use crate::input::Origin;
 use crate::{Error, Result, limits};
 
 /// A stream's groups are remembered up to this many, so that its memory stays bounded.
@@ -33,15 +33,18 @@ pub struct Grouper {
     pub bounded: bool,
 }
 
-fn side<'p>(pieces: &'p [Arc<Piece>], row: u64) -> &'p Side {
-    piece_of(pieces, row).groups.as_ref().expect("every piece of a grouped table has groups")
+fn side<'p>(partitions: &'p [Arc<Partition>], row: u64) -> &'p RowValues {
+    partition_of(partitions, row)
+        .groups
+        .as_ref()
+        .expect("every partition of a grouped table has groups")
 }
 
 impl Grouper {
     /// The group that starts at row `first`, or `None` if it may go on past the rows at hand.
     pub fn next(
         &mut self,
-        pieces: &[Arc<Piece>],
+        partitions: &[Arc<Partition>],
         first: u64,
         available: u64,
         ended: bool,
@@ -49,16 +52,14 @@ impl Grouper {
         if first == available {
             return Ok(None);
         }
-        let groups = side(pieces, first);
+        let groups = side(partitions, first);
         let key = groups.get(first);
         let mut rows = self.scanned.max(first + 1)..available;
         self.scanned =
-            rows.find(|&row| !key.same_as(&side(pieces, row).get(row))).unwrap_or(available);
+            rows.find(|&row| !key.same_as(&side(partitions, row).get(row))).unwrap_or(available);
         if self.scanned - first > limits::CANDIDATES as u64 {
             let cause = format!("the group has more rows than the limit of {}", limits::CANDIDATES);
-            return Err(Error::Data(
-                Origin::Table(String::new()).describe(&groups.fault(first, cause)),
-            ));
+            return Err(Error::data(Place::in_column(&groups.name, Some(first)), cause));
         }
         if self.scanned == available && !ended {
             return Ok(None);

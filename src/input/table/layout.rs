@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::options::require;
-use crate::{Error, Result, limits};
+use super::Encoding;
+use crate::{Error, Result};
 
 /// The type of a single value, as far as features depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,58 +46,6 @@ impl fmt::Display for Kind {
     }
 }
 
-/// How a cell becomes features.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Encoding {
-    /// Words and their n-grams.
-    Text {
-        /// The most words in an n-gram; 0 leaves words out.
-        ngrams: u32,
-        /// The fewest and most characters in a character n-gram.
-        char_ngrams: Option<(u32, u32)>,
-        /// Whether case is folded.
-        lowercase: bool,
-    },
-    /// An undeclared string: its words and, if it is short, the whole of it.
-    Words,
-    /// A feature per value.
-    Category,
-    /// One feature with the cell's value.
-    Number,
-    /// A feature per position or key.
-    Vector,
-}
-
-impl Encoding {
-    /// The encoding of an undeclared column.
-    pub(super) fn infer(kind: Kind, dictionary: bool) -> Self {
-        match kind {
-            Kind::One(Scalar::Text) if !dictionary => Self::Words,
-            Kind::One(Scalar::Number) if !dictionary => Self::Number,
-            Kind::One(_) | Kind::List(Scalar::Text) => Self::Category,
-            Kind::List(_) | Kind::Map => Self::Vector,
-        }
-    }
-
-    /// What the encoding reads, if `kind` is not that.
-    pub(super) fn objection(self, kind: Kind) -> Option<&'static str> {
-        match (self, kind) {
-            (
-                Self::Text { .. } | Self::Words,
-                Kind::One(Scalar::Text) | Kind::List(Scalar::Text),
-            )
-            | (Self::Category, Kind::One(_) | Kind::List(_))
-            | (Self::Number, Kind::One(Scalar::Number | Scalar::Boolean))
-            | (Self::Vector, Kind::List(Scalar::Number | Scalar::Boolean) | Kind::Map) => None,
-            (Self::Text { .. } | Self::Words, _) => Some("strings for Text"),
-            (Self::Category, _) => Some("single values or lists of them for Category"),
-            (Self::Number, _) => Some("numbers for Number"),
-            (Self::Vector, _) => Some("lists of numbers or maps for Vector"),
-        }
-    }
-}
-
 /// A column of features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -134,20 +82,9 @@ impl Layout {
     /// Refuses encodings past their limits.
     pub fn validate(&self) -> Result<()> {
         for column in self.columns() {
-            let Some(Encoding::Text { ngrams, char_ngrams, .. }) = column.encoding else {
-                continue;
-            };
-            let (least, most) = char_ngrams.unwrap_or((1, 1));
-            require(
-                ngrams <= limits::NGRAM && 1 <= least && least <= most && most <= limits::NGRAM,
-                || {
-                    format!(
-                        "column '{}': n-grams have from 1 to {} words or characters",
-                        column.name,
-                        limits::NGRAM
-                    )
-                },
-            )?;
+            if let Some(Err(cause)) = column.encoding.as_ref().map(|own| own.encoder().validate()) {
+                return Err(Error::Options(format!("column '{}': {cause}", column.name)));
+            }
         }
         Ok(())
     }
@@ -172,9 +109,9 @@ impl Layout {
                 .iter()
                 .find(|other| (&other.name, other.shared) == (&column.name, column.shared));
             let Some(theirs) = theirs else { return refuse(&format!("column '{}'", column.name)) };
-            (column.encoding, column.kind) =
-                (column.encoding.or(theirs.encoding), column.kind.or(theirs.kind));
-            if theirs.encoding.or(column.encoding) != column.encoding
+            column.encoding = column.encoding.take().or(theirs.encoding.clone());
+            column.kind = column.kind.or(theirs.kind);
+            if (theirs.encoding.is_some() && theirs.encoding != column.encoding)
                 || theirs.kind.or(column.kind) != column.kind
             {
                 return refuse(&format!("column '{}'", column.name));

@@ -3,9 +3,8 @@
 use ndarray::ArrayView2;
 
 use super::cells::not_finite;
-use super::columns::Namespace;
-use super::piece::{Blame, Rows};
-use super::words::Words;
+use super::encoders::{Namespace, Tokenizer};
+use super::partition::{CellError, Rows};
 use crate::example::{FeatureOptions, Parsed};
 
 /// A float of either width.
@@ -75,7 +74,7 @@ fn finish(
     namespace: &Namespace,
     outcome: Result<(), (usize, String)>,
     out: &mut Parsed,
-) -> Result<(), Blame> {
+) -> Result<(), CellError> {
     outcome.map_err(|(column, cause)| (column.to_string(), cause))?;
     out.end_run(namespace.group);
     Ok(())
@@ -99,9 +98,9 @@ impl<T: Float> Rows for Dense<'_, T> {
         &self,
         row: usize,
         shared: bool,
-        _: &mut Words,
+        _: &mut Tokenizer,
         out: &mut Parsed,
-    ) -> Result<(), Blame> {
+    ) -> Result<(), CellError> {
         let values = self.array.row(row);
         let outcome = match values.as_slice() {
             _ if shared => Ok(()),
@@ -139,9 +138,9 @@ impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
         &self,
         row: usize,
         shared: bool,
-        _: &mut Words,
+        _: &mut Tokenizer,
         out: &mut Parsed,
-    ) -> Result<(), Blame> {
+    ) -> Result<(), CellError> {
         if shared {
             return Ok(());
         }

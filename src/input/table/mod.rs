@@ -2,15 +2,16 @@
 
 mod cells;
 mod columns;
+mod encoders;
 mod groups;
 mod layout;
 mod matrix;
-mod piece;
+mod partition;
 mod source;
-mod words;
 
 pub use columns::ArrowBatch;
-pub use layout::{Column, Encoding, Layout};
+pub use encoders::{Encoding, Text};
+pub use layout::{Column, Kind, Layout, Scalar};
 pub use matrix::{Csr, Dense};
-pub use piece::{Labels, Rows, Values};
+pub use partition::{Labels, Rows, Values};
 pub use source::{Block, Feed, Shuffle, TableSource};

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::columns::{ArrowBatch, Columns};
 use super::groups::{Grouper, Unit};
-use super::piece::{Builder, Labels, Piece, Rows, Side, Values, unequal_lengths};
+use super::partition::{Builder, Labels, Partition, RowValues, Rows, Values, unequal_lengths};
 use super::{Column, Layout};
+use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
 use crate::input::{Job, Next, Origin, Source};
 use crate::{Error, Result, random};
@@ -64,7 +65,7 @@ enum Order {
 /// A table with its labels.
 pub struct TableSource<'a> {
     /// The columns to read. It gains the types of columns as they are seen.
-    pub layout: Layout,
+    layout: Layout,
     /// A weight per row.
     pub weights: Option<Values>,
     /// For candidates: the group of each row.
@@ -78,8 +79,8 @@ pub struct TableSource<'a> {
     options: FeatureOptions,
     labels: Arc<Labels>,
     feed: Box<dyn Feed<'a> + 'a>,
-    /// The pieces with rows still to come; for a table in memory, all.
-    pieces: Arc<Vec<Arc<Piece<'a>>>>,
+    /// The partitions with rows still to come; for a table in memory, all.
+    partitions: Arc<Vec<Arc<Partition<'a>>>>,
     available: u64,
     /// How the feed ended. An error waits until the rows before it are out.
     end: Option<Result<()>>,
@@ -106,7 +107,7 @@ impl<'a> TableSource<'a> {
             options: options.clone(),
             labels: Arc::new(labels),
             feed,
-            pieces: Arc::default(),
+            partitions: Arc::default(),
             available: 0,
             end: None,
             order: Order::Given(0),
@@ -134,8 +135,8 @@ impl<'a> TableSource<'a> {
             Block::Matrix(matrix, count) => (None, Some(matrix), count),
         };
         let rows = first..first + count as u64;
-        let side = |values: &Values| Side::new(values, batch.as_ref(), &rows);
-        let piece = Piece {
+        let side = |values: &Values| RowValues::new(values, batch.as_ref(), &rows);
+        let partition = Partition {
             labels: self.labels.values().iter().map(side).collect::<Result<_>>()?,
             weights: self.weights.as_ref().map(side).transpose()?,
             groups: self.groups.as_ref().map(side).transpose()?,
@@ -152,16 +153,17 @@ impl<'a> TableSource<'a> {
                     Box::new(Columns::new(&self.options, &mut [column], batch, first)?)
                 }
                 _ => {
-                    return Err(Error::Data(
-                        "a model reads either named columns or arrays, as it was trained".into(),
+                    return Err(Error::data(
+                        Place::default(),
+                        "a model reads either named columns or arrays, as it was trained",
                     ));
                 }
             },
             rows,
         };
-        self.available = piece.rows.end;
+        self.available = partition.rows.end;
         if count > 0 {
-            Arc::make_mut(&mut self.pieces).push(Arc::new(piece));
+            Arc::make_mut(&mut self.partitions).push(Arc::new(partition));
         }
         Ok(())
     }
@@ -180,7 +182,7 @@ impl<'a> TableSource<'a> {
     /// Up to about `wanted` rows from `first` on, in the order given.
     fn given_units(&mut self, first: u64, wanted: u64) -> Result<Vec<Unit>> {
         if !self.feed.is_in_memory() {
-            Arc::make_mut(&mut self.pieces).retain(|piece| piece.rows.end > first);
+            Arc::make_mut(&mut self.partitions).retain(|partition| partition.rows.end > first);
         }
         let (mut units, mut next) = (Vec::new(), first);
         while next - first < wanted {
@@ -188,7 +190,7 @@ impl<'a> TableSource<'a> {
                 // After an error the last group may be incomplete.
                 (Some(_), end) => self
                     .grouper
-                    .next(&self.pieces, next, self.available, matches!(end, Some(Ok(()))))
+                    .next(&self.partitions, next, self.available, matches!(end, Some(Ok(()))))
                     .unwrap_or_else(|error| {
                         (self.end, self.available) = (Some(Err(error)), next);
                         None
@@ -213,7 +215,7 @@ impl<'a> TableSource<'a> {
     }
 
     fn job(&self, units: Vec<Unit>) -> Job<'a> {
-        let (pieces, labels) = (Arc::clone(&self.pieces), Arc::clone(&self.labels));
+        let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
         let grouped = self.groups.is_some();
         Box::new(move || {
@@ -221,7 +223,7 @@ impl<'a> TableSource<'a> {
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
             let expected = rows * features_per_row.load(Ordering::Relaxed).max(32);
             let out = Parsed::new((expected + expected / 4).min(2 * JOB_FEATURES), keep_names);
-            let mut builder = Builder::new(&pieces, &labels, out);
+            let mut builder = Builder::new(&partitions, &labels, out);
             for Unit { rows, fault } in units {
                 match fault {
                     Some(fault) => builder.out.reject(*fault),
@@ -241,7 +243,7 @@ impl<'a> Source<'a> for TableSource<'a> {
         (self.order, self.grouper) = (Order::Given(0), Grouper::default());
         if !self.feed.is_in_memory() {
             self.grouper.bounded = true;
-            (self.pieces, self.available, self.end) = (Arc::default(), 0, None);
+            (self.partitions, self.available, self.end) = (Arc::default(), 0, None);
             return Ok(());
         }
         // A table that is wrong as a whole is refused before any of it is learned.
@@ -292,6 +294,10 @@ impl<'a> Source<'a> for TableSource<'a> {
 
     fn origin(&self) -> Origin {
         Origin::Table(self.labels.values().first().map_or("y", Values::name).into())
+    }
+
+    fn layout(&self) -> Option<&Layout> {
+        Some(&self.layout)
     }
 
     fn needs_calling_thread(&self) -> bool {

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::{TextSource, decode_chunk, encode_chunk};
+use crate::error::Place;
 use crate::files::AtomicFile;
 use crate::input::{Next, Origin, Source};
 use crate::{Error, Result};
@@ -24,7 +25,7 @@ const END: [u8; 8] = *b"\0\0\0\0END.";
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Header {
     version: String,
-    dialect: serde_json::Value,
+    dialect: String,
     source: Option<PathBuf>,
     /// Changes whenever the source's content may have.
     fingerprint: Option<String>,
@@ -113,7 +114,7 @@ impl Cached {
         let source = self.text.path.as_deref().and_then(|path| path.canonicalize().ok());
         Header {
             version: env!("CARGO_PKG_VERSION").into(),
-            dialect: serde_json::to_value(&*self.text.dialect).unwrap_or_default(),
+            dialect: serde_json::to_string(&*self.text.dialect).unwrap_or_default(),
             fingerprint: source.as_deref().and_then(fingerprint),
             source: source.filter(|path| path.to_str().is_some()),
         }
@@ -134,18 +135,18 @@ impl Cached {
         };
         match found {
             Some((file, header)) if self.current || matches(&header) => Ok(Some(file)),
-            _ if self.alone => Err(Error::Data(format!(
-                "{}: the cache is damaged, or was made with other options or by another program, \
+            _ if self.alone => Err(Error::data(
+                Place::in_file(&self.path, None),
+                "the cache is damaged, or was made with other options or by another program, \
                  and there is no data to make it again from; give the data with -d",
-                self.path.display()
-            ))),
+            )),
             _ => Ok(None),
         }
     }
 }
 
 fn damaged(path: &Path) -> Error {
-    Error::Data(format!("{}: the cache is damaged; make it again with -k", path.display()))
+    Error::data(Place::in_file(path, None), "the cache is damaged; make it again with -k")
 }
 
 impl<'a> Source<'a> for Cached {
@@ -175,7 +176,7 @@ impl<'a> Source<'a> for Cached {
                 Ok(Some((checksum, content))) => Ok(Next::Job(Box::new(move || {
                     let sound = crc32fast::hash(&content) == checksum;
                     sound
-                        .then(|| decode_chunk(&content, dialect.grammar))
+                        .then(|| decode_chunk(&content, dialect.label_kind))
                         .flatten()
                         .ok_or_else(|| damaged(&path))
                 }))),

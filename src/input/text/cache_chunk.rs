@@ -1,8 +1,7 @@
 //! The stored form of one chunk of a cache.
 
-use super::Grammar;
 use super::packing::{Unpacker, pack, pack_bytes, pack_floats};
-use crate::example::{ClassKind, Offsets, Parsed, Strings};
+use crate::example::{ClassKind, LabelKind, Offsets, Parsed, Strings};
 
 fn pack_offsets(offsets: &Offsets, out: &mut Vec<u8>) {
     pack((0..offsets.count()).map(|item| offsets.range(item).len() as u32), out);
@@ -66,14 +65,14 @@ impl Unpacker<'_> {
 }
 
 /// The reverse of [`encode_chunk`], or `None` for anything that the parser could not have made.
-pub fn decode_chunk(bytes: &[u8], grammar: Grammar) -> Option<Parsed> {
+pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
     let mut stored = Unpacker(bytes);
     let (class_kind, named, faults): (_, bool, _) = serde_json::from_slice(stored.bytes()?).ok()?;
     let places = stored.wide(None)?;
     let count = places.len();
     let (weights, initials) = (stored.floats(count)?, stored.floats(count)?);
-    let shared_written =
-        stored.numbers(Some(if grammar == Grammar::Candidates { count } else { 0 }), |n| n != 0)?;
+    let shared_written = stored
+        .numbers(Some(if label_kind == LabelKind::Candidates { count } else { 0 }), |n| n != 0)?;
     let (labels, lines) = (stored.offsets(Some(count))?, stored.offsets(Some(count))?);
     let runs = stored.offsets(Some(lines.end()))?;
     let features = stored.offsets(Some(runs.end()))?;
@@ -97,18 +96,18 @@ pub fn decode_chunk(bytes: &[u8], grammar: Grammar) -> Option<Parsed> {
         features,
         faults,
     };
-    is_sound(&parsed, grammar).then_some(parsed)
+    is_sound(&parsed, label_kind).then_some(parsed)
 }
 
-fn is_sound(parsed: &Parsed, grammar: Grammar) -> bool {
+fn is_sound(parsed: &Parsed, label_kind: LabelKind) -> bool {
     let finite =
         |numbers: &[f32]| numbers.iter().fold(true, |all, number| all & number.is_finite());
     let shaped = |example: usize| {
         let faulty = parsed.faults.binary_search_by_key(&example, |(at, _)| *at).is_ok();
-        match (grammar, parsed.labels.range(example).len(), parsed.lines.range(example).len()) {
+        match (label_kind, parsed.labels.range(example).len(), parsed.lines.range(example).len()) {
             (_, labels, lines) if faulty => (labels, lines) == (0, 0),
-            (Grammar::Candidates, labels, lines) => labels > 0 && lines == labels + 1,
-            (_, labels, lines) => lines == 1 && (labels <= 1 || grammar == Grammar::Costs),
+            (LabelKind::Candidates, labels, lines) => labels > 0 && lines == labels + 1,
+            (_, labels, lines) => lines == 1 && (labels <= 1 || label_kind == LabelKind::Costs),
         }
     };
     let named = |&code: &i64| (code as usize) < parsed.class_texts.count();
@@ -120,5 +119,5 @@ fn is_sound(parsed: &Parsed, grammar: Grammar) -> bool {
         && parsed
             .targets
             .iter()
-            .all(|t| t.is_finite() || (t.is_nan() && grammar != Grammar::Number))
+            .all(|t| t.is_finite() || (t.is_nan() && label_kind != LabelKind::Number))
 }

@@ -12,7 +12,7 @@ use crate::input::scan::block_stops;
 const GROUP: usize = 128;
 /// Shorter namespaces are not worth a round.
 const LEAST_BYTES: usize = 96;
-/// Room for a round's fields, and for those of its last stretch of text.
+/// Capacity for a round's fields, and for those of its last stretch of text.
 const FIELDS: usize = 2 * GROUP + 128;
 const ONES: u32 = u32::from_ne_bytes([1; 4]);
 const NO_NUMBER: u32 = u32::MAX;
@@ -121,7 +121,7 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Dialect, Grammar, parse};
+    use super::super::{Dialect, LabelKind, parse};
     use crate::example::FeatureOptions;
     use crate::random::mix;
 
@@ -168,9 +168,9 @@ mod tests {
         }
         let [fast, general] = [false, true].map(|keep_names| {
             let features = FeatureOptions { ignore: vec![b'i'], ..Default::default() };
-            let grammar = Grammar::Number;
+            let label_kind = LabelKind::Number;
             let dialect = Dialect {
-                grammar,
+                label_kind,
                 named_classes: false,
                 minus_one_is_class: false,
                 features,

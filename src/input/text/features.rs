@@ -2,7 +2,7 @@
 
 use super::counts::whole_number_features;
 use super::number::parse_number;
-use super::words::Words;
+use super::words::WordQueue;
 use crate::error::quote;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{digits, hash_short, stops, window};
@@ -38,7 +38,7 @@ pub fn parse_features<V: Real>(
     options: &FeatureOptions,
     text: &[u8],
     mut at: usize,
-    words: &mut Words,
+    words: &mut WordQueue,
     out: &mut Parsed,
 ) -> Result<usize, String> {
     let (hasher, before) = (options.hasher(), out.hashes.len());
@@ -121,7 +121,7 @@ fn usual_features<V: Real>(
     text: &[u8],
     mut at: usize,
     first: bool,
-    words: &mut Words,
+    words: &mut WordQueue,
     out: &mut Parsed,
 ) -> usize {
     if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {

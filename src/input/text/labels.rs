@@ -1,8 +1,9 @@
 //! The part of a line before its first bar: the label and the tag.
 
+use super::Dialect;
 use super::number::{parse_number, parse_whole};
-use super::{Dialect, Grammar};
 use crate::error::quote;
+use crate::example::LabelKind;
 use crate::example::Parsed;
 use crate::input::scan::{digits, stops, window};
 
@@ -89,7 +90,7 @@ pub fn parse_label(
     label: &[u8],
     out: &mut Parsed,
 ) -> Result<(f32, f32), String> {
-    if dialect.grammar == Grammar::Costs {
+    if dialect.label_kind == LabelKind::Costs {
         let done = if dialect.named_classes { 0 } else { common_costs(text, label.len(), out) };
         for word in words(&label[done.min(label.len())..]) {
             let (name, cost) = class_and_cost(word)?;
@@ -100,7 +101,7 @@ pub fn parse_label(
     }
     let mut words = words(label);
     let Some(first) = words.next() else { return Ok((1.0, 0.0)) };
-    if dialect.grammar == Grammar::Number {
+    if dialect.label_kind == LabelKind::Number {
         out.push_label(0, finite("label", first)?);
     } else {
         let class = class(dialect, first, out)?;
@@ -118,7 +119,7 @@ pub fn parse_label(
             )
         })
     })?;
-    let initial = if dialect.grammar == Grammar::Class { None } else { words.next() };
+    let initial = if dialect.label_kind == LabelKind::Class { None } else { words.next() };
     let initial = initial.map_or(Ok(0.0), |word| finite("base score", word))?;
     match words.next() {
         Some(extra) => {

@@ -2,10 +2,11 @@
 
 use memchr::{memchr, memchr2};
 
+use super::Dialect;
 use super::features::{NOT_TEXT, parse_features, skip_carriage_return};
 use super::labels::{is_shared, parse_candidate, parse_label, split_head};
-use super::words::Words;
-use super::{Dialect, Grammar};
+use super::words::WordQueue;
+use crate::example::LabelKind;
 use crate::example::{Fault, Parsed};
 use crate::input::scan::{PADDING, stops, window};
 use crate::limits;
@@ -28,7 +29,7 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
 /// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
     let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
-    let words = Words::default();
+    let words = WordQueue::default();
     Level::chosen().run(Parser { dialect, text, len, out, words, line: first_line, block: None })
 }
 
@@ -45,7 +46,7 @@ struct Parser<'a> {
     text: &'a [u8],
     len: usize,
     out: Parsed,
-    words: Words,
+    words: WordQueue,
     line: u64,
     block: Option<Block>,
 }
@@ -96,7 +97,7 @@ impl Parser<'_> {
             }
         }
         let (label, tag) = split_head(head);
-        let weights = if self.dialect.grammar == Grammar::Candidates {
+        let weights = if self.dialect.label_kind == LabelKind::Candidates {
             self.open_block_line(label)?;
             None
         } else {
@@ -141,7 +142,7 @@ impl Parser<'_> {
 
     fn fail(&mut self, cause: String) {
         let fault = Fault { place: self.line, column: None, cause };
-        if self.dialect.grammar != Grammar::Candidates {
+        if self.dialect.label_kind != LabelKind::Candidates {
             return self.reject(fault);
         }
         let block = self.block.get_or_insert(Block {

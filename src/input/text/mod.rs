@@ -19,28 +19,13 @@ pub use cache_chunk::{decode_chunk, encode_chunk};
 pub use lines::parse;
 pub use source::TextSource;
 
-use crate::example::FeatureOptions;
-
-/// The form of a line's label.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub enum Grammar {
-    /// `number [importance [initial]]`
-    Number,
-    /// `class [importance [initial]]`
-    Binary,
-    /// `class [importance]`
-    Class,
-    /// `class[:cost] class[:cost] ...`
-    Costs,
-    /// `shared`, or one `id[:cost]` per line of a block.
-    Candidates,
-}
+use crate::example::{FeatureOptions, LabelKind};
 
 /// All that decides how text is parsed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Dialect {
     /// The form of labels.
-    pub grammar: Grammar,
+    pub label_kind: LabelKind,
     /// Whether classes are names rather than numbers.
     pub named_classes: bool,
     /// Whether -1 is a class; in VW it means "no label".

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::Dialect;
 use super::chunks::{CHUNK_BYTES, Chunker};
 use super::lines::parse_padded;
+use crate::error::Place;
 use crate::input::{Next, Origin, Source};
 use crate::{Error, Result};
 
@@ -22,9 +23,9 @@ fn standard_input() -> io::Result<File> {
 }
 
 /// A pipe or terminal whose reads give up after a moment, so that the run can look for signals.
-struct Impatient(File);
+struct Polled(File);
 
-impl Read for Impatient {
+impl Read for Polled {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         #[cfg(unix)]
         {
@@ -78,7 +79,7 @@ impl TextSource {
         let mut file = self.path.as_ref().map_or_else(standard_input, File::open)?;
         self.size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         if self.size.is_none() {
-            return Ok(Box::new(Impatient(file)));
+            return Ok(Box::new(Polled(file)));
         }
         // Standard input may be a file that the shell has already read a part of.
         let beginning = *self.beginning.get_or_insert(file.stream_position()?);
@@ -101,7 +102,7 @@ impl TextSource {
                         Box::new(reader)
                     }
                 };
-                let blocks = self.dialect.grammar == super::Grammar::Candidates;
+                let blocks = self.dialect.label_kind.has_candidates();
                 self.reading = Reading::Text(Chunker::new(reader, blocks));
             }
         }
@@ -130,13 +131,17 @@ impl<'a> Source<'a> for TextSource {
     fn next(&mut self) -> Result<Next<'a>> {
         self.next_chunk().or_else(|error| {
             let line = if let Reading::Text(chunker) = &self.reading { chunker.line } else { 1 };
-            let place = format!("{}, line {line}", self.name().display());
+            let place = Place::in_file(self.name(), Some(line));
             match error.kind() {
                 ErrorKind::Interrupted | ErrorKind::WouldBlock => Ok(Next::Later),
-                ErrorKind::FileTooLarge => Err(Error::Data(format!("{place}: {error}"))),
-                ErrorKind::OutOfMemory => Err(Error::Memory(format!("{place}: out of memory"))),
-                _ if self.compressed && error.raw_os_error().is_none() => Err(Error::Data(
-                    format!("{place}: the compressed data is damaged or cut short ({error})"),
+                ErrorKind::FileTooLarge => Err(Error::data(place, error.to_string())),
+                ErrorKind::OutOfMemory => Err(Error::Memory(format!(
+                    "{}, line {line}: out of memory",
+                    self.name().display()
+                ))),
+                _ if self.compressed && error.raw_os_error().is_none() => Err(Error::data(
+                    place,
+                    format!("the compressed data is damaged or cut short ({error})"),
                 )),
                 _ => Err(Error::io(self.name())(error)),
             }

@@ -8,7 +8,7 @@ const BLOCK_WORDS: usize = 32;
 const CAPACITY: usize = 256;
 
 /// Words whose places in [`Parsed::hashes`] are still empty.
-pub struct Words {
+pub struct WordQueue {
     /// The first four bytes of each word, the next four, and so on.
     blocks: [[u32; CAPACITY]; 4],
     lens: [u32; CAPACITY],
@@ -18,14 +18,14 @@ pub struct Words {
     count: usize,
 }
 
-impl Default for Words {
+impl Default for WordQueue {
     fn default() -> Self {
         let zeros = [0; CAPACITY];
         Self { blocks: [zeros; 4], lens: zeros, hashes: zeros, places: zeros, count: 0 }
     }
 }
 
-impl Words {
+impl WordQueue {
     /// Takes short words without a value from `at` on. Gives the position of whatever follows.
     #[inline(always)]
     pub fn take(&mut self, seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {

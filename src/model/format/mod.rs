@@ -1,18 +1,22 @@
 //! The model file. docs/model-format.md describes the layout.
 
+mod frozen;
+mod rows;
+mod v1;
+
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Model, Record};
+use self::frozen::Stores;
+use self::rows::{pack, take, unpack};
+use super::{Model, Statistics};
 use crate::files::write_atomically;
 use crate::input::table::Layout;
 use crate::learner::{LaneTotals, Slot, WIDTH};
 use crate::memory::{Pages, ensure_available};
 use crate::options::Options;
-use crate::reductions::Course;
+use crate::reductions::LabelState;
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
@@ -20,13 +24,12 @@ const VERSION: u32 = 1;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// What a header says. Its stored form is in the module of its version.
 struct Header {
     options: Options,
     layout: Option<Layout>,
-    course: Course,
-    record: Record,
+    labels: LabelState,
+    statistics: Statistics,
     totals: Vec<LaneTotals>,
     metadata: String,
     increment_of: Option<u64>,
@@ -36,44 +39,14 @@ struct Header {
     named: bool,
 }
 
-fn numbers_of(slot: &Slot) -> [f32; 3] {
-    [slot.weight, slot.sum, slot.inverse_scale]
+fn newer(sign: &str) -> Error {
+    Error::ModelFile(format!(
+        "the model is from a newer release of leveret ({sign}); upgrade leveret"
+    ))
 }
 
-/// Appends a mask of the slots in use, then the first `N` numbers of each of those.
-fn pack<const N: usize>(slots: &[Slot], out: &mut Vec<u8>) {
-    let (mut mask, mut count) = (0u16, 0);
-    let mut kept = [[[0; 4]; N]; WIDTH];
-    for (lane, slot) in slots.iter().enumerate() {
-        let numbers = numbers_of(slot);
-        kept[count] = std::array::from_fn(|at| numbers[at].to_le_bytes());
-        let used = numbers[..N].iter().fold(false, |used, &number| used | (number != 0.0));
-        mask |= u16::from(used) << lane;
-        count += usize::from(used);
-    }
-    out.extend_from_slice(&mask.to_le_bytes());
-    out.extend_from_slice(kept[..count].as_flattened().as_flattened());
-}
-
-/// The reverse of [`pack`]; `None` if the bytes run out or a number is impossible.
-fn unpack<const N: usize>(bytes: &mut &[u8], slots: &mut [Slot]) -> Option<()> {
-    let mut mask = u16::from_le_bytes(take(bytes)?);
-    let stored = bytes.split_off(..mask.count_ones() as usize * N * 4)?;
-    slots.fill(Slot::default());
-    let mut sound = true;
-    for numbers in stored.as_chunks::<4>().0.as_chunks::<N>().0 {
-        let number = |at: usize| numbers.get(at).map_or(0.0, |bytes| f32::from_le_bytes(*bytes));
-        let slot = Slot { weight: number(0), sum: number(1), inverse_scale: number(2) };
-        let possible = |number: f32| (0.0..=f32::MAX).contains(&number);
-        sound &= possible(slot.weight.abs()) & possible(slot.sum) & possible(slot.inverse_scale);
-        *slots.get_mut(mask.trailing_zeros() as usize)? = slot;
-        mask &= mask - 1;
-    }
-    sound.then_some(())
-}
-
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    bytes.split_off(..N)?.try_into().ok()
+fn damaged(how: &str) -> Error {
+    Error::ModelFile(format!("the model is damaged: {how}"))
 }
 
 impl Model {
@@ -117,18 +90,18 @@ impl Model {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (rows, numbers, named) =
             (self.index.rows(), self.numbers_per_slot(), !self.names.is_empty());
-        let header = serde_json::to_vec(&Header {
+        let header = serde_json::to_vec(&v1::Header::store(&Header {
             options: self.options.clone(),
             layout: self.layout.clone(),
-            course: self.course.clone(),
-            record: self.record.clone(),
+            labels: self.labels.clone(),
+            statistics: self.statistics.clone(),
             totals: (0..self.lanes()).map(|lane| self.weights.totals(lane)).collect(),
             metadata: self.metadata.clone(),
             increment_of: self.increment_of,
             rows: rows - 1,
             numbers,
             named,
-        })?;
+        }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
                 "the model's classes and options are over the size limit",
@@ -185,7 +158,6 @@ impl Model {
 
     /// Reads the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let damaged = |how: &str| Error::ModelFile(format!("the model is damaged: {how}"));
         let length = header_length(bytes)?;
         let content = bytes.split_last_chunk::<4>().filter(|(content, sum)| {
             content.len() >= PREAMBLE + length
@@ -194,8 +166,15 @@ impl Model {
         let (content, _) =
             content.ok_or_else(|| damaged("it is cut short or its checksum is wrong"))?;
         let (header, body) = content[PREAMBLE..].split_at(length);
-        let header: Header = serde_json::from_slice(header).map_err(|e| damaged(&e.to_string()))?;
-        match Self::assemble(header, body) {
+        let header: v1::Header = serde_json::from_slice(header).map_err(|error| {
+            // The checksum is right, so this is how the file was written.
+            let cause = error.to_string();
+            match cause.split_once(", ").filter(|_| cause.starts_with("unknown ")) {
+                Some((unknown, _)) => newer(unknown),
+                None => damaged(&cause),
+            }
+        })?;
+        match Self::assemble(header.restore(), body) {
             Ok(Some(model)) => Ok(model),
             Ok(None) => Err(damaged("its rows do not match its header")),
             Err(Error::Options(cause)) => Err(damaged(&cause)),
@@ -204,10 +183,12 @@ impl Model {
     }
 
     fn assemble(header: Header, mut body: &[u8]) -> Result<Option<Self>> {
-        let Header { options, layout, course, record, totals, rows, numbers, named, .. } = header;
+        let Header { options, layout, labels, statistics, totals, rows, numbers, named, .. } =
+            header;
         layout.iter().try_for_each(Layout::validate)?;
-        let mut model = Self::new(options, course.classes)?;
-        (model.layout, model.course.counters, model.record) = (layout, course.counters, record);
+        let mut model = Self::new(options, labels.classes)?;
+        (model.layout, model.labels.counters, model.statistics) =
+            (layout, labels.counters, statistics);
         (model.metadata, model.increment_of) = (header.metadata, header.increment_of);
         let least_row_bytes = 4 + 2 * model.lanes().div_ceil(WIDTH);
         if totals.len() != model.lanes()
@@ -273,18 +254,16 @@ fn header_length(mut bytes: &[u8]) -> Result<usize> {
     }
     let mut number = || take(&mut bytes).map(u32::from_le_bytes);
     match [number(), number(), number(), number()] {
-        [.., None] => refuse("the model is damaged: it is empty or cut short".into()),
         [.., Some(VERSION), Some(length)] if length as usize <= limits::HEADER_BYTES => {
             Ok(length as usize)
         }
-        [.., Some(VERSION), _] => refuse(format!(
-            "the model is damaged: its header is over the limit of {} MiB",
+        [.., Some(VERSION), Some(_)] => Err(damaged(&format!(
+            "its header is over the limit of {} MiB",
             limits::HEADER_BYTES >> 20
-        )),
-        [.., version, _] => refuse(format!(
-            "the model has format version {}, and this leveret reads up to {VERSION}; upgrade \
-             leveret, unless the file is damaged",
-            version.unwrap_or(0)
-        )),
+        ))),
+        [.., Some(version @ 1..), Some(_)] => Err(newer(&format!(
+            "it has format version {version}, and this one reads up to {VERSION}"
+        ))),
+        _ => Err(damaged("it is empty, cut short or has no format version")),
     }
 }

@@ -4,29 +4,30 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use super::planner::Plan;
-use crate::format::{push_fixed, push_general};
-use crate::model::{Model, vw_slot};
-use crate::reductions::{Reduction, Role};
+use super::numbers::{push_fixed, push_general};
+use super::readable::{in_own_units, vw_slot};
+use crate::example::Batch;
+use crate::model::Model;
+use crate::reductions::{Role, Targets};
 use crate::{Error, Result};
 
-/// Prints the one example of `plan`, before it is learned.
-pub fn print(model: &Model, plan: &Plan) -> Result<()> {
-    let (batch, lessons) = (&plan.batch, &plan.admitted.lessons);
-    let Some(lesson) = lessons.list.first().filter(|lesson| lesson.role != Role::Skipped) else {
+/// Prints the one example of `targets`, before it is learned.
+pub fn print(model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
+    let Some(target) = targets.list.first().filter(|target| target.role != Role::Skipped) else {
         return Ok(());
     };
-    let (options, lines) = (&model.options, batch.parsed.lines.range(lessons.first));
-    let listed = lessons.listed(lesson);
+    let (options, lines) = (model.options(), batch.parsed.lines.range(targets.first));
+    let listed = targets.listed(target);
     let members = options.members();
     let first = batch.entries_of_lines(lines.start..lines.start + 1);
     // The lane, line and entries of each score.
-    let calls: Vec<(usize, usize, [Range<usize>; 3])> = match options.reduction {
-        Reduction::Ldf(_) => {
+    let calls: Vec<(usize, usize, [Range<usize>; 3])> = match options.shape().label.has_candidates()
+    {
+        true => {
             let parts = |[plain, crossed]: [Range<usize>; 2]| [plain, first.clone(), crossed];
             lines.skip(1).map(|line| (0, line, parts(batch.segments_of(line)))).collect()
         }
-        _ => {
+        false => {
             let mut outputs: Vec<usize> =
                 listed.iter().map(|&(position, _)| position as usize).collect();
             if outputs.is_empty() {
@@ -39,30 +40,33 @@ pub fn print(model: &Model, plan: &Plan) -> Result<()> {
     };
     let mut out = Vec::new();
     for (lane, line, parts) in calls {
-        let totals = model.weights.totals(lane);
+        let totals = model.weights().totals(lane);
         let entry = |at: usize| {
-            let slot =
-                model.weights.slot(&options.rule, model.index.row(batch.entries.hashes[at]), lane);
+            let slot = model.weights().slot(
+                &options.rule,
+                model.index().row(batch.entries.hashes[at]),
+                lane,
+            );
             (at, slot, totals.effective(slot.weight), batch.entries.values[at])
         };
         let mut entries: Vec<_> = parts.into_iter().flatten().map(entry).collect();
-        let initial = batch.parsed.initials[lessons.first];
+        let initial = batch.parsed.initials[targets.first];
         let score = entries.iter().fold(initial, |sum, (.., weight, value)| sum + weight * value);
-        push_fixed(&mut out, options.rule.bounds(model.course.counters.range).clip(score));
+        push_fixed(&mut out, model.bounds().clip(score));
         let tag = batch.parsed.tags.get(line);
         out.extend([if tag.is_empty() { &b""[..] } else { b" " }, tag, b"\n"].concat());
         entries.sort_by(|a, b| (b.2 * b.3).abs().total_cmp(&(a.2 * a.3).abs()));
         for (at, slot, weight, value) in entries {
             out.push(b'\t');
             out.extend(batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)));
-            let number = vw_slot(model.index.slot(batch.entries.hashes[at]), lane, model.lanes());
+            let number = vw_slot(model.index().slot(batch.entries.hashes[at]), lane, model.lanes());
             out.extend(format!(":{number}:").bytes());
             push_general(&mut out, f64::from(value));
             out.push(b':');
             push_general(&mut out, f64::from(weight) + 0.0);
-            if options.rule.adaptive && lesson.role == Role::Learned {
+            if options.rule.adaptive && target.role == Role::Learned {
                 out.push(b'@');
-                push_general(&mut out, slot.in_own_units(&options.rule).0);
+                push_general(&mut out, in_own_units(&slot, &options.rule).0);
             }
         }
         out.push(b'\n');

@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::report::Answer;
-use super::{Form, Settings};
-use crate::example::ClassName;
+use super::numbers::{push_fixed, push_general, push_integer, push_short};
+use super::{Form, Output, linked};
+use crate::example::{ClassName, LabelKind};
 use crate::files::AtomicFile;
-use crate::format::{push_fixed, push_general, push_integer, push_short};
-use crate::reductions::Reduction;
+use crate::train::Answer;
 use crate::{Error, Result};
 
 enum Destination {
@@ -19,13 +18,13 @@ enum Destination {
     Existing(AtomicFile),
 }
 
-struct Output {
+struct PredictionFile {
     path: PathBuf,
     destination: Destination,
     pending: Vec<u8>,
 }
 
-impl Output {
+impl PredictionFile {
     fn open(path: &Path) -> Result<Self> {
         let destination = match path.exists() {
             true => Destination::Existing(AtomicFile::create(path)?),
@@ -46,39 +45,30 @@ impl Output {
 }
 
 /// The files of `-p` and `-r`.
-pub struct Outputs {
-    answers: Option<Output>,
-    raw: Option<Output>,
+pub struct Predictions {
+    answers: Option<PredictionFile>,
+    raw: Option<PredictionFile>,
 }
 
-impl Outputs {
-    pub fn open(settings: &Settings) -> Result<Self> {
-        let open = |path: &Option<PathBuf>| path.as_deref().map(Output::open).transpose();
-        Ok(Self { answers: open(&settings.predictions)?, raw: open(&settings.raw_predictions)? })
+impl Predictions {
+    pub fn open(output: &Output) -> Result<Self> {
+        let open = |path: &Option<PathBuf>| path.as_deref().map(PredictionFile::open).transpose();
+        Ok(Self { answers: open(&output.predictions)?, raw: open(&output.raw_predictions)? })
     }
 
     #[inline]
-    pub fn write(&mut self, answer: &Answer, form: Form) {
-        let has_candidates = answer.options.reduction.has_candidates();
-        if let Some(Output { pending, .. }) = &mut self.answers {
-            if has_candidates {
-                write_candidates(pending, answer, form)
-            } else {
-                write_answer(pending, answer, form)
-            }
+    pub fn write(&mut self, answer: &Answer, form: Form, probabilities: &[f32]) {
+        if let Some(file) = &mut self.answers {
+            write_answer(&mut file.pending, answer, form, probabilities);
         }
-        if let Some(Output { pending, .. }) = &mut self.raw {
-            if has_candidates {
-                write_raw_candidates(pending, answer)
-            } else {
-                write_raw(pending, answer)
-            }
+        if let Some(file) = &mut self.raw {
+            write_raw(&mut file.pending, answer);
         }
     }
 
     /// Passes on what has been written, so that a reader at a pipe gets each answer in time.
     pub fn flush(&mut self) -> Result<()> {
-        self.answers.iter_mut().chain(&mut self.raw).try_for_each(Output::flush)
+        self.answers.iter_mut().chain(&mut self.raw).try_for_each(PredictionFile::flush)
     }
 
     pub fn close(self) -> Result<()> {
@@ -127,35 +117,34 @@ fn push_classes(
     }
 }
 
-fn linked(answer: &Answer, position: usize) -> f32 {
-    answer.options.link.apply(answer.clipped(answer.scores[position]))
-}
-
-fn write_answer(out: &mut Vec<u8>, answer: &Answer, form: Form) {
+fn write_answer(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &[f32]) {
     let all = answer.classes.in_order();
-    match (answer.options.reduction, form) {
-        (Reduction::Regression, _) => push_fixed(out, linked(answer, 0)),
-        (_, Form::Scores) => push_classes(out, answer, all, true, |at| linked(answer, at)),
-        (_, Form::Probabilities) => {
-            push_classes(out, answer, all, true, |at| answer.probabilities[at])
-        }
-        _ => push_class(out, answer, answer.outcome.choice, true),
+    match answer.options.shape().label {
+        LabelKind::Number => push_fixed(out, linked(answer, 0)),
+        LabelKind::Candidates => return write_candidates(out, answer, form, probabilities),
+        LabelKind::Binary | LabelKind::Class | LabelKind::Costs => match form {
+            Form::Scores => push_classes(out, answer, all, true, |at| linked(answer, at)),
+            Form::Probabilities => push_classes(out, answer, all, true, |at| probabilities[at]),
+            Form::Answer | Form::Rank => push_class(out, answer, answer.decision.choice, true),
+        },
     }
     end_line(out, answer, 0);
 }
 
 fn write_raw(out: &mut Vec<u8>, answer: &Answer) {
-    let listed =
-        answer.lessons.listed(answer.lesson).iter().map(|&(position, _)| position as usize);
-    match answer.options.reduction {
-        Reduction::Oaa | Reduction::Woaa => {
+    let shape = answer.options.shape();
+    match shape.label {
+        LabelKind::Number | LabelKind::Binary => push_fixed(out, answer.scores[0]),
+        LabelKind::Class => {
             out.push(b' ');
             push_classes(out, answer, answer.classes.in_order(), false, |at| linked(answer, at));
         }
-        Reduction::Csoaa => push_classes(out, answer, listed, false, |at| answer.scores[at]),
-        // Negated, so that lower is better here as under --csoaa.
-        Reduction::Wap => push_classes(out, answer, listed, false, |at| -answer.scores[at]),
-        _ => push_fixed(out, answer.scores[0]),
+        // Lower is better here, whatever the reduction.
+        LabelKind::Costs => {
+            let listed = answer.label.costs.iter().map(|&(position, _)| position as usize);
+            push_classes(out, answer, listed, false, |at| -shape.sign * answer.scores[at]);
+        }
+        LabelKind::Candidates => return write_raw_candidates(out, answer),
     }
     end_line(out, answer, 0);
 }
@@ -169,8 +158,8 @@ fn has_shared_line(answer: &Answer) -> bool {
     answer.batch.parsed.shared_written.get(answer.example) == Some(&true)
 }
 
-fn write_candidates(out: &mut Vec<u8>, answer: &Answer, form: Form) {
-    let (ids, scores, choice) = (candidate_ids(answer), answer.scores, answer.outcome.choice);
+fn write_candidates(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &[f32]) {
+    let (ids, scores, choice) = (candidate_ids(answer), answer.scores, answer.decision.choice);
     let first_line = usize::from(!has_shared_line(answer));
     match form {
         Form::Rank => {
@@ -188,12 +177,12 @@ fn write_candidates(out: &mut Vec<u8>, answer: &Answer, form: Form) {
             end_line(out, answer, first_line);
         }
         Form::Probabilities => {
-            for &probability in answer.probabilities {
+            for &probability in probabilities {
                 push_fixed(out, probability);
                 end_line(out, answer, first_line);
             }
         }
-        _ => {
+        Form::Answer | Form::Scores => {
             // Lines not chosen show 0, unless that is the answer.
             let passed_over = if ids[choice] == 0 { -1 } else { 0 };
             for (at, &id) in ids.iter().enumerate() {

@@ -7,12 +7,13 @@ use arrow_data::ArrayData;
 
 use super::cells::{Cell, Cells};
 use super::columns::{ArrowBatch, cells_of};
-use super::words::{NOT_UTF8, Words};
+use super::encoders::{NOT_UTF8, Tokenizer};
+use crate::error::Place;
 use crate::example::{ClassKind, ClassName, Fault, Parsed};
 use crate::{Error, Result};
 
 /// The column at fault, and the cause.
-pub type Blame = (String, String);
+pub type CellError = (String, String);
 
 /// The features of some rows.
 pub trait Rows: Send + Sync {
@@ -21,9 +22,9 @@ pub trait Rows: Send + Sync {
         &self,
         row: usize,
         shared: bool,
-        words: &mut Words,
+        tokenizer: &mut Tokenizer,
         out: &mut Parsed,
-    ) -> Result<(), Blame>;
+    ) -> Result<(), CellError>;
 
     /// The shared cells of a row that are not missing.
     fn shared_cells(&self, _row: usize) -> Vec<(&str, Cell<'_>)> {
@@ -33,7 +34,13 @@ pub trait Rows: Send + Sync {
 
 /// No features, for a pass that wants only labels.
 impl Rows for () {
-    fn encode(&self, _: usize, _: bool, _: &mut Words, _: &mut Parsed) -> Result<(), Blame> {
+    fn encode(
+        &self,
+        _: usize,
+        _: bool,
+        _: &mut Tokenizer,
+        _: &mut Parsed,
+    ) -> Result<(), CellError> {
         Ok(())
     }
 }
@@ -79,21 +86,24 @@ impl Labels {
     }
 }
 
-/// [`Values`] bound to one piece.
-pub struct Side {
-    name: String,
+/// [`Values`] bound to one partition.
+pub struct RowValues {
+    pub name: String,
     cells: Cells,
     /// The table's row number of the first cell.
     first_row: u64,
 }
 
-impl Side {
+impl RowValues {
     pub fn new(values: &Values, batch: Option<&ArrowBatch>, rows: &Range<u64>) -> Result<Self> {
         let (array, first_row) = match (values, batch) {
             (Values::Array(_, array), _) => (array, 0),
             (Values::Column(name), Some(batch)) => (batch.column(name, 0, rows.start)?, rows.start),
             (Values::Column(name), None) => {
-                return Err(Error::Data(format!("an array has no column '{name}'")));
+                return Err(Error::data(
+                    Place::default(),
+                    format!("an array has no column '{name}'"),
+                ));
             }
         };
         let (name, cells) = (values.name().to_owned(), cells_of(values.name(), array, rows.start)?);
@@ -125,39 +135,38 @@ impl Side {
 }
 
 pub fn unequal_lengths(name: &str, values: u64, rows: String) -> Error {
-    Error::Data(format!(
-        "column '{name}': inconsistent numbers of rows; it has {values}, the features have {rows}"
-    ))
+    let cause = format!("inconsistent numbers of rows; it has {values}, the features have {rows}");
+    Error::data(Place::in_column(name, None), cause)
 }
 
 /// Rows that lie together in memory.
-pub struct Piece<'a> {
+pub struct Partition<'a> {
     /// Their numbers in the whole table.
     pub rows: Range<u64>,
     pub features: Box<dyn Rows + 'a>,
-    pub labels: Vec<Side>,
-    pub weights: Option<Side>,
-    pub groups: Option<Side>,
+    pub labels: Vec<RowValues>,
+    pub weights: Option<RowValues>,
+    pub groups: Option<RowValues>,
 }
 
-/// The piece that holds `row`.
+/// The partition that holds `row`.
 #[inline]
-pub fn piece_of<'p, 'a>(pieces: &'p [Arc<Piece<'a>>], row: u64) -> &'p Piece<'a> {
-    &pieces[pieces.partition_point(|piece| piece.rows.end <= row)]
+pub fn partition_of<'p, 'a>(partitions: &'p [Arc<Partition<'a>>], row: u64) -> &'p Partition<'a> {
+    &partitions[partitions.partition_point(|partition| partition.rows.end <= row)]
 }
 
 /// Builds the examples of one job.
 pub struct Builder<'p, 'a> {
-    pieces: &'p [Arc<Piece<'a>>],
+    partitions: &'p [Arc<Partition<'a>>],
     labels: &'p Labels,
     /// The code of each class of a cost table.
     codes: Vec<i64>,
-    words: Words,
+    tokenizer: Tokenizer,
     pub out: Parsed,
 }
 
 impl<'p, 'a> Builder<'p, 'a> {
-    pub fn new(pieces: &'p [Arc<Piece<'a>>], labels: &'p Labels, mut out: Parsed) -> Self {
+    pub fn new(partitions: &'p [Arc<Partition<'a>>], labels: &'p Labels, mut out: Parsed) -> Self {
         let classes = if let Labels::Costs(classes, _) = labels { &classes[..] } else { &[] };
         out.class_kind = classes.first().map_or(ClassKind::Integer, ClassName::kind);
         let code = |class: &ClassName| match class {
@@ -166,10 +175,10 @@ impl<'p, 'a> Builder<'p, 'a> {
             ClassName::Text(text) => out.text_class(text.as_bytes()),
         };
         Self {
-            pieces,
+            partitions,
             labels,
             codes: classes.iter().map(code).collect(),
-            words: Words::default(),
+            tokenizer: Tokenizer::default(),
             out,
         }
     }
@@ -177,36 +186,36 @@ impl<'p, 'a> Builder<'p, 'a> {
     /// Adds one row as an example.
     #[inline]
     pub fn row(&mut self, row: u64) {
-        let piece = piece_of(self.pieces, row);
-        let built = self.label(piece, row).and_then(|()| self.line(piece, row, false));
-        self.close(built, piece, row);
+        let partition = partition_of(self.partitions, row);
+        let built = self.label(partition, row).and_then(|()| self.line(partition, row, false));
+        self.close(built, partition, row);
     }
 
     /// Adds some rows as the candidates of one example.
     pub fn group(&mut self, rows: Range<u64>) {
-        let (pieces, first) = (self.pieces, rows.start);
-        let leader = piece_of(pieces, first);
+        let (partitions, first) = (self.partitions, rows.start);
+        let leader = partition_of(partitions, first);
         let shared = leader.features.shared_cells((first - leader.rows.start) as usize);
         let built = self.line(leader, first, true).and_then(|()| {
             rows.into_iter().try_for_each(|row| {
-                let piece = piece_of(pieces, row);
-                let own = piece.features.shared_cells((row - piece.rows.start) as usize);
+                let partition = partition_of(partitions, row);
+                let own = partition.features.shared_cells((row - partition.rows.start) as usize);
                 if let Some(column) = first_difference(&shared, &own) {
                     let cause = format!("a shared column must be the same throughout a group, but it differs from row {first}");
                     return Err(Fault { place: row, column: Some(column.into()), cause });
                 }
-                let cost = piece.labels.first().map_or(Ok(f32::NAN), |costs| costs.number(row, "a cost"))?;
+                let cost = partition.labels.first().map_or(Ok(f32::NAN), |costs| costs.number(row, "a cost"))?;
                 self.out.push_label((row - first) as i64 + 1, cost);
-                self.line(piece, row, false)
+                self.line(partition, row, false)
             })
         });
         self.close(built, leader, first);
     }
 
     #[inline]
-    fn close(&mut self, built: Result<(), Fault>, piece: &Piece, row: u64) {
+    fn close(&mut self, built: Result<(), Fault>, partition: &Partition, row: u64) {
         let weight = built.and_then(|()| {
-            let Some(weights) = &piece.weights else { return Ok(1.0) };
+            let Some(weights) = &partition.weights else { return Ok(1.0) };
             match weights.number(row, "a weight")? {
                 weight if weight < 0.0 => Err(weights
                     .fault(row, format!("found negative weight {weight}; expected 0 or more"))),
@@ -220,11 +229,11 @@ impl<'p, 'a> Builder<'p, 'a> {
     }
 
     #[inline]
-    fn line(&mut self, piece: &Piece, row: u64, shared: bool) -> Result<(), Fault> {
-        let encoded = piece.features.encode(
-            (row - piece.rows.start) as usize,
+    fn line(&mut self, partition: &Partition, row: u64, shared: bool) -> Result<(), Fault> {
+        let encoded = partition.features.encode(
+            (row - partition.rows.start) as usize,
             shared,
-            &mut self.words,
+            &mut self.tokenizer,
             &mut self.out,
         );
         encoded.map_err(|(column, cause)| Fault { place: row, column: Some(column), cause })?;
@@ -233,8 +242,8 @@ impl<'p, 'a> Builder<'p, 'a> {
     }
 
     #[inline]
-    fn label(&mut self, piece: &Piece, row: u64) -> Result<(), Fault> {
-        let Some(side) = piece.labels.first() else { return Ok(()) };
+    fn label(&mut self, partition: &Partition, row: u64) -> Result<(), Fault> {
+        let Some(side) = partition.labels.first() else { return Ok(()) };
         match self.labels {
             Labels::None => {}
             Labels::Numbers(_) => self.out.push_label(0, side.number(row, "a number")?),
@@ -242,7 +251,7 @@ impl<'p, 'a> Builder<'p, 'a> {
                 let class = self.class(side.get(row)).map_err(|cause| side.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);
             }
-            Labels::Costs(..) => self.costs(&piece.labels, row)?,
+            Labels::Costs(..) => self.costs(&partition.labels, row)?,
         }
         Ok(())
     }
@@ -281,9 +290,9 @@ impl<'p, 'a> Builder<'p, 'a> {
         Ok(if let Cell::Text(text) = cell { self.out.text_class(text) } else { code })
     }
 
-    fn costs(&mut self, sides: &[Side], row: u64) -> Result<(), Fault> {
+    fn costs(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {
         let Self { codes, out, .. } = self;
-        let mut push = |side: &Side, code: i64, cell: Cell| {
+        let mut push = |side: &RowValues, code: i64, cell: Cell| {
             let cost = cell.number().map_err(|cause| side.fault(row, cause))?;
             cost.inspect(|&cost| out.push_label(code, cost));
             Ok(())

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use super::columns::Namespace;
+use super::Namespace;
 use crate::example::{Parsed, extend_ngram, murmur3};
 use crate::input::scan::{hash_short, stops, window};
 use crate::limits;
@@ -19,7 +19,7 @@ pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
 
 /// The words of one cell.
 #[derive(Default)]
-pub struct Words {
+pub struct Tokenizer {
     /// The cell with spaces for all that is not a word: one in front, and padding behind.
     text: Vec<u8>,
     spans: Vec<Range<usize>>,
@@ -40,7 +40,7 @@ fn is_ideograph(character: char) -> bool {
     matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
 }
 
-impl Words {
+impl Tokenizer {
     /// Takes in a cell.
     #[inline]
     pub fn read(&mut self, cell: &[u8], lowercase: bool) -> Result<(), String> {
@@ -204,7 +204,7 @@ mod tests {
     use super::*;
 
     fn words(cell: &str) -> Vec<String> {
-        let mut words = Words::default();
+        let mut words = Tokenizer::default();
         words.read(cell.as_bytes(), true).unwrap();
         words
             .spans

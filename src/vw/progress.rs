@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use super::Interval;
-use super::report::{Answer, Mean, Summary};
-use crate::example::ClassName;
-use crate::reductions::{Reduction, Role};
+use super::{Interval, feature_count, linked};
+use crate::example::{ClassName, LabelKind};
+use crate::reductions::Role;
+use crate::train::{Answer, Mean, Summary};
 
 const HEADING: &str = "\
 average  since         example        example        current        current  current
@@ -32,14 +32,15 @@ impl Progress {
     }
 
     #[inline]
-    pub fn show_if_due(&mut self, summary: &Summary, holdout: Mean, answer: &Answer) {
+    pub fn show_if_due(&mut self, summary: &Summary, answer: &Answer, probabilities: &[f32]) {
         if summary.importance >= self.due {
-            self.show(summary, holdout, answer);
+            self.show(summary, answer, probabilities);
         }
     }
 
     #[cold]
-    fn show(&mut self, summary: &Summary, holdout: Mean, answer: &Answer) {
+    fn show(&mut self, summary: &Summary, answer: &Answer, probabilities: &[f32]) {
+        let holdout = summary.holdout;
         let held_out = summary.passes > 1 && summary.holdout_loss.is_some();
         let (now, before) = match held_out {
             true if self.last.2 == summary.passes => (holdout, self.last.1),
@@ -49,12 +50,12 @@ impl Progress {
         let since = Mean { sum: now.sum - before.sum, weight: now.weight - before.weight };
         let [average, since] =
             [now, since].map(|mean| mean.value().map_or("n.a.".into(), loss_text));
-        let (label, prediction) = columns(answer);
+        let (label, prediction) = columns(answer, probabilities);
         print(&format!(
             "{average:<8} {since:<8} {:>12} {:>14.1} {label:>14} {prediction:>14} {:>8}{}\n",
             summary.examples,
             summary.importance,
-            answer.features(),
+            feature_count(answer),
             if held_out { " h" } else { "" }
         ));
         self.last = (summary.loss, holdout, summary.passes);
@@ -71,24 +72,22 @@ fn loss_text(loss: f64) -> String {
     format!("{loss:.*}", 7usize.saturating_sub(whole).min(6))
 }
 
-fn columns(answer: &Answer) -> (String, String) {
-    let Answer { lesson, batch, example, outcome, options, .. } = *answer;
-    let first_label = batch.parsed.labels.start(example);
-    let label = match options.reduction {
-        _ if lesson.role == Role::Unlabelled => "unknown".into(),
-        Reduction::Regression | Reduction::Binary => format!("{:.4}", lesson.target),
-        Reduction::Oaa | Reduction::Woaa => ClassName::of(&batch.parsed, first_label).plain(),
-        _ => "known".into(),
+fn columns(answer: &Answer, probabilities: &[f32]) -> (String, String) {
+    let (target, parsed, choice) =
+        (answer.label.target, &answer.batch.parsed, answer.decision.choice);
+    let (kind, first_label) = (answer.options.shape().label, parsed.labels.start(answer.example));
+    let label = match kind {
+        _ if target.role == Role::Unlabelled => "unknown".into(),
+        LabelKind::Number | LabelKind::Binary => format!("{:.4}", target.value),
+        LabelKind::Class => ClassName::of(parsed, first_label).plain(),
+        LabelKind::Costs | LabelKind::Candidates => "known".into(),
     };
-    let class =
-        || answer.classes.names().get(outcome.choice).map_or_else(String::new, ClassName::plain);
-    let prediction = match options.reduction {
-        Reduction::Regression => {
-            format!("{:.4}", options.link.apply(answer.clipped(answer.scores[0])))
-        }
-        Reduction::Binary => format!("{:.4}", if outcome.choice == 1 { 1.0 } else { -1.0 }),
-        Reduction::Ldf(_) => batch.parsed.classes[first_label + outcome.choice].to_string(),
-        _ => match answer.probabilities.get(outcome.choice) {
+    let class = || answer.classes.names().get(choice).map_or_else(String::new, ClassName::plain);
+    let prediction = match kind {
+        LabelKind::Number => format!("{:.4}", linked(answer, 0)),
+        LabelKind::Binary => format!("{:.4}", if choice == 1 { 1.0 } else { -1.0 }),
+        LabelKind::Candidates => parsed.classes[first_label + choice].to_string(),
+        LabelKind::Class | LabelKind::Costs => match probabilities.get(choice) {
             Some(probability) => format!("{}({:2.0}%)", class(), 100.0 * probability),
             None => class(),
         },

@@ -1,0 +1,217 @@
+//! The core's results as the named tuples of python/leveret/_types.py.
+
+use std::collections::BTreeMap;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+use super::{build, from_python, to_python};
+use crate::error::{DataError, Place};
+use crate::example::{Batch, ClassKind, LabelKind, Policy, Strings};
+use crate::input::Origin;
+use crate::learner::Bounds;
+use crate::model::{Model, Statistics};
+use crate::options::Options;
+use crate::reductions::{Counters, LabelState, Reduction, Role, Shape};
+use crate::train::{Admission, Admitted, ClassSurvey, Mean, Summary, Survey};
+use crate::{Result, vw};
+
+pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
+
+pub fn data_error(py: Python<'_>, DataError { place, cause }: DataError) -> Object<'_> {
+    let Place { path, line, column, row } = place;
+    build!(py, DataError in "leveret._errors" { cause, path, line, column, row })
+}
+
+#[pyfunction]
+pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
+    let Shape { label, coupled, regresses, sign } =
+        from_python::<Reduction>(reduction)?.reduce().shape();
+    let (py, per_class) = (reduction.py(), label.is_per_class());
+    let label = match label {
+        LabelKind::Number => "number",
+        LabelKind::Binary | LabelKind::Class => "class",
+        LabelKind::Costs => "costs",
+        LabelKind::Candidates => "candidates",
+    };
+    build!(py, Shape { label, per_class, coupled, regresses, sign })
+}
+
+fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {
+    build!(py, Mean { sum, weight })
+}
+
+pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
+    let Summary { passes, examples, labelled, importance, holdout_loss, skipped, .. } = summary;
+    let Summary { sorted_by_label, label_like_tags, first_label_like_tag, .. } = summary;
+    let errors = summary.errors.into_iter().map(|error| data_error(py, error));
+    let (loss, errors) = (mean(py, summary.loss)?, errors.collect::<PyResult<Vec<_>>>()?);
+    build!(
+        py,
+        Summary {
+            passes,
+            examples,
+            labelled,
+            importance,
+            loss,
+            holdout_loss,
+            skipped,
+            errors,
+            sorted_by_label,
+            label_like_tags,
+            first_label_like_tag,
+        }
+    )
+}
+
+pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_> {
+    let vw::Totals { features, log_loss, target, targets } = totals;
+    let (run, log_loss, target) = (summary(py, run)?, mean(py, log_loss)?, mean(py, target)?);
+    build!(py, VwSummary { run, features, log_loss, target, targets })
+}
+
+pub fn survey(
+    py: Python<'_>,
+    Survey { classes, examples, max_weight, target_squares }: Survey,
+) -> Object<'_> {
+    let class = |ClassSurvey { name, weight, max_weight }| {
+        build!(py, ClassSurvey { name: to_python(py, &name)?, weight, max_weight })
+    };
+    let classes = classes.into_iter().map(class).collect::<PyResult<Vec<_>>>()?;
+    build!(py, Survey { classes, examples, max_weight, target_squares: mean(py, target_squares)? })
+}
+
+/// It changes whenever the sorted names do.
+pub struct ClassCount {
+    pub class_count: usize,
+    pub numbering_open: bool,
+}
+
+impl ClassCount {
+    pub fn of(model: &Model) -> Self {
+        let classes = &model.labels().classes;
+        Self { class_count: classes.len(), numbering_open: classes.policy() == Policy::Numbered }
+    }
+}
+
+/// A model's figures at one moment.
+pub struct Status(Statistics, Counters, Bounds, usize, ClassCount);
+
+impl Status {
+    pub fn of(model: &Model) -> Self {
+        let (statistics, slots) = (model.statistics().clone(), model.index().rows() - 1);
+        Self(statistics, model.labels().counters, model.bounds(), slots, ClassCount::of(model))
+    }
+
+    pub fn into_object(self, py: Python<'_>) -> Object<'_> {
+        let Self(statistics, Counters { importance, rate_factor, .. }, bounds, slots, classes) =
+            self;
+        let ClassCount { class_count, numbering_open } = classes;
+        let loss = mean(py, Mean { sum: statistics.loss, weight: statistics.importance })?;
+        build!(
+            py,
+            Status {
+                rows_learned: statistics.examples,
+                rows_skipped: statistics.skipped,
+                loss,
+                importance,
+                rate_factor,
+                lowest_prediction: bounds.low,
+                highest_prediction: bounds.high,
+                slots,
+                class_count,
+                numbering_open,
+            }
+        )
+    }
+}
+
+/// A batch with what a scan was asked for.
+pub struct Scanned {
+    batch: Batch,
+    weights: Vec<f32>,
+    errors: BTreeMap<usize, DataError>,
+    scores: Vec<f32>,
+    probabilities: Vec<f64>,
+    slots: Option<Vec<u32>>,
+}
+
+impl Scanned {
+    pub fn new(model: &Model, origin: &Origin, batch: Batch, scored: bool, features: bool) -> Self {
+        let (mut scores, mut probabilities) = (Vec::new(), Vec::new());
+        if scored {
+            let lanes = model.lane_scores(&batch);
+            if model.options().shape().label.is_one_class() {
+                probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
+            }
+            scores = model.oriented(lanes, true);
+        }
+        let error = |(nth, example)| Some((nth, origin.locate(batch.fault(example)?.clone())));
+        let slots = batch.entries.hashes.iter().map(|&hash| model.index().slot(hash));
+        Self {
+            weights: batch.parsed.weights[batch.examples.clone()].to_vec(),
+            errors: batch.examples.clone().enumerate().filter_map(error).collect(),
+            scores,
+            probabilities,
+            slots: features.then(|| slots.collect()),
+            batch,
+        }
+    }
+
+    /// Checks and weights the labels as training would.
+    pub fn admit(
+        &mut self,
+        admission: &mut Admission,
+        options: &Options,
+        state: &mut LabelState,
+    ) -> Result<()> {
+        admission.admit_all(options, state, &self.batch, &mut |Admitted { targets, errors }| {
+            let listed = (targets.first - self.batch.examples.start..).zip(&targets.list);
+            listed.clone().for_each(|(nth, target)| self.weights[nth] = target.importance);
+            let skipped = listed.filter(|(_, target)| target.role == Role::Skipped);
+            self.errors.extend(skipped.map(|(nth, _)| nth).zip(errors));
+            Ok(())
+        })
+    }
+
+    pub fn into_object(self, py: Python<'_>) -> Object<'_> {
+        let (batch, parsed) = (&self.batch, &*self.batch.parsed);
+        let (first, end) = (batch.examples.start, batch.examples.end);
+        let starts = |count: usize, start: &dyn Fn(usize) -> usize| {
+            (first..=end)
+                .take(count)
+                .map(|at| start(at) as i64)
+                .collect::<Vec<_>>()
+                .into_pyarray(py)
+        };
+        let texts = |strings: &Strings| -> Vec<String> {
+            (0..strings.count()).map(|at| String::from_utf8_lossy(strings.get(at)).into()).collect()
+        };
+        let errors = self.errors.into_iter().map(|(nth, error)| Ok((nth, data_error(py, error)?)));
+        let (labels, features) = (parsed.labels.span(first..end), self.slots.is_some());
+        build!(
+            py,
+            Scanned {
+                places: PyArray1::from_slice(py, &parsed.places[first..end]),
+                weights: self.weights.into_pyarray(py),
+                label_starts: starts(usize::MAX, &|at| parsed.labels.span(first..at).len()),
+                classes: PyArray1::from_slice(py, &parsed.classes[labels.clone()]),
+                targets: PyArray1::from_slice(py, &parsed.targets[labels]),
+                boolean: parsed.class_kind == ClassKind::Boolean,
+                texts: (parsed.class_kind == ClassKind::Text).then(|| texts(&parsed.class_texts)),
+                errors: errors.collect::<PyResult<BTreeMap<_, _>>>()?,
+                scores: self.scores.into_pyarray(py),
+                probabilities: self.probabilities.into_pyarray(py),
+                feature_starts: starts(if features { usize::MAX } else { 0 }, &|at| batch
+                    .entries_of(first..at)
+                    .end),
+                slots: self.slots.unwrap_or_default().into_pyarray(py),
+                values: PyArray1::from_slice(
+                    py,
+                    if features { &batch.entries.values } else { &[] }
+                ),
+                names: batch.entries.names.as_ref().map(texts).unwrap_or_default(),
+            }
+        )
+    }
+}

@@ -1,0 +1,35 @@
+//! The kinds of label, each with its form in VW text.
+
+use serde::Serialize;
+
+/// What an example's label says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum LabelKind {
+    /// `number [importance [initial]]`
+    Number,
+    /// `class [importance [initial]]`
+    Binary,
+    /// `class [importance]`
+    Class,
+    /// `class[:cost] class[:cost] ...`
+    Costs,
+    /// `shared`, or one `id[:cost]` per line of a block.
+    Candidates,
+}
+
+impl LabelKind {
+    /// Whether each class has a learner of its own; otherwise there is one output.
+    pub fn is_per_class(self) -> bool {
+        matches!(self, Self::Class | Self::Costs)
+    }
+
+    /// Whether a label is one class.
+    pub fn is_one_class(self) -> bool {
+        matches!(self, Self::Binary | Self::Class)
+    }
+
+    /// Whether an example is a group of candidates.
+    pub fn has_candidates(self) -> bool {
+        self == Self::Candidates
+    }
+}

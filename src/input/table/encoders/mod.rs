@@ -1,0 +1,96 @@
+//! How cells become features: a file per encoder.
+
+mod category;
+mod namespace;
+mod number;
+mod text;
+mod tokenizer;
+mod vector;
+mod words;
+
+use serde::{Deserialize, Serialize};
+
+pub use namespace::Namespace;
+pub use text::Text;
+pub use tokenizer::{NOT_UTF8, Tokenizer};
+
+use super::cells::Cell;
+use super::layout::{Kind, Scalar};
+use crate::example::Parsed;
+
+/// Turns cells into features. An encoder's fields, learned ones too, are saved with the model.
+pub(super) trait Encode {
+    /// What it reads, if `kind` is not that.
+    fn objection(&self, kind: Kind) -> Option<&'static str>;
+
+    /// Adds the features of a cell that is not missing, or says what is wrong with it.
+    fn encode(
+        &self,
+        cell: Cell,
+        namespace: &Namespace,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), String>;
+
+    /// Refuses settings past their limits.
+    fn validate(&self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// A column's encoder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Encoding {
+    /// Words and their n-grams.
+    Text(Text),
+    /// An undeclared string: its words and, if it is short, the whole of it.
+    Words,
+    /// A feature per value.
+    Category,
+    /// One feature with the cell's value.
+    Number,
+    /// A feature per position or key.
+    Vector,
+}
+
+impl Encoding {
+    #[inline]
+    pub(super) fn encoder(&self) -> &dyn Encode {
+        match self {
+            Self::Text(text) => text,
+            Self::Words => &words::Words,
+            Self::Category => &category::Category,
+            Self::Number => &number::Number,
+            Self::Vector => &vector::Vector,
+        }
+    }
+
+    /// The encoding of an undeclared column.
+    pub(super) fn infer(kind: Kind, dictionary: bool) -> Self {
+        match kind {
+            Kind::One(Scalar::Text) if !dictionary => Self::Words,
+            Kind::One(Scalar::Number) if !dictionary => Self::Number,
+            Kind::One(_) | Kind::List(Scalar::Text) => Self::Category,
+            Kind::List(_) | Kind::Map => Self::Vector,
+        }
+    }
+
+    /// Adds the features of a cell. A list that is no vector stands for each of its items.
+    #[inline]
+    pub(super) fn encode(
+        &self,
+        cell: Cell,
+        namespace: &Namespace,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), String> {
+        match cell {
+            Cell::Missing => Ok(()),
+            Cell::List(items, mut range) if *self != Self::Vector => {
+                range.try_for_each(|item| self.encode(items.get(item), namespace, tokenizer, out))
+            }
+            cell => self.encoder().encode(cell, namespace, tokenizer, out),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Words, and n-grams of words and of characters.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Encode, Kind, Namespace, Scalar, Tokenizer};
+use crate::example::Parsed;
+use crate::limits::NGRAM;
+
+/// The settings of a column that is declared as text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Text {
+    /// The most words in an n-gram; 0 leaves words out.
+    pub ngrams: u32,
+    /// The fewest and most characters in a character n-gram.
+    pub char_ngrams: Option<(u32, u32)>,
+    /// Whether case is folded.
+    pub lowercase: bool,
+}
+
+pub fn objection(kind: Kind) -> Option<&'static str> {
+    let fits = matches!(kind, Kind::One(Scalar::Text) | Kind::List(Scalar::Text));
+    (!fits).then_some("strings for Text")
+}
+
+impl Encode for Text {
+    fn objection(&self, kind: Kind) -> Option<&'static str> {
+        objection(kind)
+    }
+
+    fn encode(
+        &self,
+        cell: Cell,
+        namespace: &Namespace,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), String> {
+        tokenizer.read(cell.text()?, self.lowercase)?;
+        if self.ngrams > 0 {
+            tokenizer.push_words(namespace, self.ngrams as usize, out)?;
+        }
+        self.char_ngrams
+            .map_or(Ok(()), |lengths| tokenizer.push_characters(namespace, lengths, out))
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        let (least, most) = self.char_ngrams.unwrap_or((1, 1));
+        let fits = self.ngrams <= NGRAM && 1 <= least && least <= most && most <= NGRAM;
+        fits.then_some(())
+            .ok_or_else(|| format!("n-grams have from 1 to {NGRAM} words or characters"))
+    }
+}

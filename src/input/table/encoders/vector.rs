@@ -1,0 +1,50 @@
+//! A feature per position of a list, or per key of a map.
+
+use super::category::name_of;
+use super::{Cell, Encode, Kind, Namespace, Scalar, Tokenizer};
+use crate::example::Parsed;
+use crate::input::table::matrix::push_dense;
+
+pub struct Vector;
+
+impl Encode for Vector {
+    fn objection(&self, kind: Kind) -> Option<&'static str> {
+        let fits = matches!(kind, Kind::List(Scalar::Number | Scalar::Boolean) | Kind::Map);
+        (!fits).then_some("lists of numbers or maps for Vector")
+    }
+
+    fn encode(
+        &self,
+        cell: Cell,
+        namespace: &Namespace,
+        _: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), String> {
+        let at = |(position, cause): (usize, String)| format!("at position {position}, {cause}");
+        match cell {
+            Cell::List(items, range) => {
+                if let Some(values) = items.as_singles() {
+                    return push_dense(namespace, &values[range], out).map_err(at);
+                }
+                for (position, item) in range.enumerate() {
+                    let value = items.get(item).number().map_err(|cause| at((position, cause)))?;
+                    value
+                        .filter(|&x| x != 0.0)
+                        .inspect(|&x| namespace.push_numbered(position, x, out));
+                }
+            }
+            Cell::Map(keys, values, range) => {
+                for pair in range {
+                    if let (Some(key), Some(value)) =
+                        (name_of(&keys.get(pair))?, values.get(pair).number()?)
+                        && value != 0.0
+                    {
+                        namespace.push_named(&key, value, out);
+                    }
+                }
+            }
+            cell => return Err(format!("found {}; expected a list or a map", cell.describe())),
+        }
+        Ok(())
+    }
+}

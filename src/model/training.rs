@@ -1,0 +1,135 @@
+//! The ways in which training changes a model.
+
+use std::ops::Range;
+
+use super::{Calibration, Model, Sortedness, Statistics};
+use crate::Result;
+use crate::example::{Batch, LabelKind, Policy};
+use crate::input::table::Layout;
+use crate::learner::{Bounds, Entry, Loss, PREFETCH_DISTANCE, Shard};
+use crate::options::Options;
+use crate::reductions::{Counters, LabelState, Role, Target, Targets};
+
+/// A point before some examples were planned, to go back to if they are not learned.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    classes: (usize, Policy),
+    counters: Counters,
+    rows: usize,
+}
+
+/// The features of neighbouring examples, as the learner addresses them.
+pub struct Indexed {
+    /// Padded by [`PREFETCH_DISTANCE`].
+    pub entries: Vec<Entry>,
+    /// The most entries that one example has.
+    pub longest: usize,
+    /// The rows that these examples are the first to use.
+    pub fresh_rows: Range<usize>,
+}
+
+impl Model {
+    /// The state that resolving labels advances.
+    pub fn labels_mut(&mut self) -> &mut LabelState {
+        &mut self.labels
+    }
+
+    /// Its shards, which training borrows between pauses.
+    pub fn shards_mut(&mut self) -> &mut Vec<Shard> {
+        &mut self.weights.shards
+    }
+
+    /// Replaces what training has measured.
+    pub fn set_statistics(&mut self, statistics: Statistics) {
+        self.statistics = statistics;
+    }
+
+    /// The order of the classes in earlier runs.
+    pub fn sortedness_mut(&mut self) -> &mut Sortedness {
+        &mut self.sortedness
+    }
+
+    /// Keeps the layout of a table that it has learned from.
+    pub fn adopt_layout(&mut self, layout: &Layout) {
+        self.layout = Some(layout.clone());
+    }
+
+    /// Whether the banks hold the rows and classes that it has.
+    pub fn has_room(&self, all_ones: bool) -> bool {
+        self.weights.capacity.holds(&self.options.rule, self.index.rows(), self.lanes(), all_ones)
+    }
+
+    /// The present point.
+    pub fn mark(&self) -> Mark {
+        Mark {
+            classes: self.labels.classes.mark(),
+            counters: self.labels.counters,
+            rows: self.index.rows(),
+        }
+    }
+
+    /// Undoes all resolving and indexing since the mark.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.labels.classes.rewind(mark.classes);
+        self.labels.counters = mark.counters;
+        self.index.truncate(mark.rows);
+        self.names.truncate(mark.rows);
+    }
+
+    /// Gives the examples to be learned their rows, and finds those of the others.
+    pub fn index_features(&mut self, batch: &Batch, targets: &Targets) -> Result<Indexed> {
+        let all = batch.entries_of(targets.examples());
+        let (mut entries, mut longest) = (Vec::new(), 0);
+        entries.try_reserve_exact(all.len() + PREFETCH_DISTANCE)?;
+        entries.resize(all.len() + PREFETCH_DISTANCE, Entry::default());
+        let (hashes, rows_before) = (&batch.entries.hashes, self.index.rows());
+        for (example, target) in targets.examples().zip(&targets.list) {
+            let own = batch.entries_of(example..example + 1);
+            longest = longest.max(own.len());
+            let out = &mut entries[own.start - all.start..own.end - all.start];
+            if target.role == Role::Learned && target.importance > 0.0 {
+                self.index.insert(&hashes[own.start..], out)?;
+            } else {
+                self.index.find(&hashes[own.start..], out);
+            }
+            if let (true, Some(names)) = (self.options.keep_names, &batch.entries.names) {
+                let known = own.zip(&*out).filter(|(_, entry)| entry.row > 0);
+                known.for_each(|(at, entry)| self.names.add(entry.row as usize, names.get(at)));
+            }
+        }
+        Ok(Indexed { entries, longest, fresh_rows: rows_before..self.index.rows() })
+    }
+}
+
+impl Statistics {
+    /// Counts an example with its scores and loss from before it was first learned.
+    #[inline]
+    pub fn add(
+        &mut self,
+        options: &Options,
+        label: LabelKind,
+        target: &Target,
+        scores: &[f32],
+        loss: f32,
+    ) {
+        self.loss += f64::from(loss) * f64::from(target.importance);
+        self.importance += f64::from(target.importance);
+        self.examples += 1;
+        if !label.is_one_class()
+            || options.rule.loss == Loss::Logistic
+            || !Calibration::wants(target.ordinal, scores.len())
+        {
+            return;
+        }
+        let both = [-scores[0], scores[0]];
+        let scores = if label == LabelKind::Binary { &both } else { scores };
+        let clipped: Vec<_> =
+            scores.iter().map(|&score| options.rule.bounds(Bounds::SIGNS).clip(score)).collect();
+        self.calibration.observe(
+            target.ordinal,
+            target.importance,
+            &clipped,
+            target.class as usize,
+        );
+    }
+}

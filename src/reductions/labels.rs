@@ -1,0 +1,278 @@
+//! The part of training that needs only the labels, in their order.
+
+use std::ops::Range;
+
+use super::{Label, Reduce, Resolved, costing};
+use crate::example::{ClassName, Classes, LabelKind, Parsed};
+use crate::learner::{Bounds, Schedule};
+use crate::limits;
+use crate::options::Options;
+
+/// The numbers that labels have left in a model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Counters {
+    /// The range of 0 and all targets learned.
+    pub range: Bounds,
+    /// The examples learned.
+    pub examples: u64,
+    /// Their importance.
+    pub importance: f64,
+    /// The sum over examples of largest cost minus smallest.
+    pub cost_spread: f64,
+    /// The sum over examples of the largest magnitude of a cost.
+    pub cost_size: f64,
+    /// The factor on the learning rate, from decay between passes or the unit of the targets.
+    pub rate_factor: f32,
+}
+
+impl Default for Counters {
+    fn default() -> Self {
+        let range = Bounds::default();
+        Self {
+            range,
+            examples: 0,
+            importance: 0.0,
+            cost_spread: 0.0,
+            cost_size: 0.0,
+            rate_factor: 1.0,
+        }
+    }
+}
+
+/// Everything that labels have left in a model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelState {
+    /// The classes and their positions.
+    pub classes: Classes,
+    /// Ranges and sums.
+    pub counters: Counters,
+}
+
+/// What the caller wants from an example, should it have a label.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Purpose {
+    /// Learn from it.
+    #[default]
+    Learn,
+    /// Keep it from training, to measure the loss on it.
+    HoldOut,
+    /// Only predict.
+    Test,
+}
+
+/// What becomes of an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    /// It is bad, and left out.
+    #[default]
+    Skipped,
+    /// It has no label, and is only predicted.
+    Unlabelled,
+    /// It is predicted and its loss counted.
+    Scored,
+    /// It is predicted, its loss counted, and then learned.
+    Learned,
+}
+
+/// One example's label, resolved against the model.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    /// What becomes of the example.
+    pub role: Role,
+    /// What the caller wanted from it.
+    pub purpose: Purpose,
+    /// Whether its costs stretch `range`.
+    pub widens: bool,
+    /// Its weight, class weight included.
+    pub importance: f32,
+    /// The target of a single learner.
+    pub value: f32,
+    /// The position of its class.
+    pub class: u32,
+    /// The number of classes so far.
+    pub known: u32,
+    /// The range of targets: before this example if it has costs, else with it.
+    pub range: Bounds,
+    /// The learning rate and clock.
+    pub schedule: Schedule,
+    /// The unit of its costs.
+    pub unit: f32,
+    /// The number of examples learned before it.
+    pub ordinal: u64,
+    pub(super) listed: Range<u32>,
+    pub(super) sorted: Range<u32>,
+}
+
+/// The targets of neighbouring examples.
+#[derive(Debug, Default)]
+pub struct Targets {
+    /// The first example.
+    pub first: usize,
+    /// One target per example.
+    pub list: Vec<Target>,
+    /// Classes that joined or settled the numbering, by the target that brought them.
+    pub new_classes: Vec<(usize, ClassName)>,
+    /// Positions and costs; NaN where a class is allowed but has no cost.
+    pub(super) costs: Vec<(u32, f32)>,
+}
+
+impl Targets {
+    /// No targets yet, for the examples from `first` on.
+    pub fn starting_at(first: usize, expected: usize) -> Self {
+        Self { first, list: Vec::with_capacity(expected), ..Self::default() }
+    }
+
+    /// The examples covered.
+    #[inline]
+    pub fn examples(&self) -> Range<usize> {
+        self.first..self.first + self.list.len()
+    }
+
+    /// A target's positions and costs, as they were listed.
+    #[inline]
+    pub fn listed(&self, target: &Target) -> &[(u32, f32)] {
+        &self.costs[target.listed.start as usize..target.listed.end as usize]
+    }
+
+    /// A target with its costs.
+    #[inline]
+    pub fn resolved<'a>(&'a self, target: &'a Target) -> Resolved<'a> {
+        Resolved { target, costs: self.listed(target) }
+    }
+
+    /// A target's positions and costs, by position.
+    #[inline]
+    pub(super) fn sorted(&self, target: &Target) -> &[(u32, f32)] {
+        &self.costs[target.sorted.start as usize..target.sorted.end as usize]
+    }
+}
+
+/// Turns labels into targets, advancing a [`LabelState`].
+pub struct Resolver<'a> {
+    pub(super) options: &'a Options,
+    pub(super) state: &'a mut LabelState,
+    reduce: &'static dyn Reduce,
+    base_rate: f32,
+    /// By position, as far as they have been needed.
+    class_weights: Vec<f32>,
+}
+
+impl<'a> Resolver<'a> {
+    /// A resolver for the next examples of `state`.
+    pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
+        let (reduce, base_rate) = (options.reduction.reduce(), options.rule.base_rate());
+        Self { options, state, reduce, base_rate, class_weights: Vec::new() }
+    }
+
+    /// The number of classes so far.
+    pub fn class_count(&self) -> usize {
+        self.state.classes.len()
+    }
+
+    /// Appends the target of the next example. If its label is bad, nothing changes.
+    #[inline]
+    pub fn resolve(
+        &mut self,
+        parsed: &Parsed,
+        purpose: Purpose,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        let example = out.first + out.list.len();
+        let Counters { range, examples, importance, rate_factor, .. } = self.state.counters;
+        let clock = (f64::from(self.options.rule.initial_t) + importance) as f32;
+        let mut target = Target {
+            role: if purpose == Purpose::Learn { Role::Learned } else { Role::Scored },
+            purpose,
+            importance: parsed.weights[example],
+            range,
+            schedule: Schedule { rate: self.base_rate * rate_factor, clock },
+            unit: 1.0,
+            ordinal: examples,
+            ..Target::default()
+        };
+        let before = (self.state.classes.mark(), out.new_classes.len(), out.costs.len());
+        let items = parsed.labels.range(example);
+        let outcome = if items.is_empty() {
+            target.role = Role::Unlabelled;
+            Ok(())
+        } else {
+            self.reduce.resolve(Label { parsed, items }, self, &mut target, out)
+        };
+        let mut counters = self.state.counters;
+        let outcome = outcome.and_then(|()| self.advance(&mut counters, &mut target, out));
+        if outcome.is_err() {
+            self.state.classes.rewind(before.0);
+            self.class_weights.clear();
+            out.new_classes.truncate(before.1);
+            out.costs.truncate(before.2);
+            return outcome;
+        }
+        self.state.counters = counters;
+        target.known = self.state.classes.len() as u32;
+        out.list.push(target);
+        Ok(())
+    }
+
+    #[inline]
+    fn advance(
+        &self,
+        counters: &mut Counters,
+        target: &mut Target,
+        out: &Targets,
+    ) -> Result<(), String> {
+        if target.role != Role::Learned {
+            return Ok(());
+        }
+        counters.examples += 1;
+        counters.importance += f64::from(target.importance);
+        self.reduce.count(self.options, counters, target, out.listed(target));
+        counters.range.widen(target.range.low);
+        counters.range.widen(target.range.high);
+        costing::check_weight(self.options, out.resolved(target))
+    }
+
+    /// The position of a label's class, which joins the model if it is new and may.
+    #[inline]
+    pub(super) fn position(
+        &mut self,
+        parsed: &Parsed,
+        label: usize,
+        out: &mut Targets,
+    ) -> Result<u32, String> {
+        match self.state.classes.find(parsed, label) {
+            Some(position) => Ok(position),
+            None => self.add_class(ClassName::of(parsed, label), out),
+        }
+    }
+
+    #[cold]
+    fn add_class(&mut self, name: ClassName, out: &mut Targets) -> Result<u32, String> {
+        let binary = self.reduce.shape().label == LabelKind::Binary;
+        let most = if binary { 2 } else { limits::CLASSES / self.options.members() };
+        let position = self.state.classes.admit(&name, most)?;
+        self.class_weights.truncate(position as usize);
+        out.new_classes.push((out.list.len(), name));
+        Ok(position)
+    }
+
+    /// Resolves a label of one class, and applies that class's weight if it is to be learned.
+    #[inline]
+    pub(super) fn resolve_class(
+        &mut self,
+        label: Label,
+        target: &mut Target,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        target.class = self.position(label.parsed, label.items.start, out)?;
+        if target.role != Role::Learned || self.options.class_weights.is_empty() {
+            return Ok(());
+        }
+        let names = self.state.classes.names();
+        for name in names.iter().take(target.class as usize + 1).skip(self.class_weights.len()) {
+            self.class_weights.push(self.options.class_weight(name));
+        }
+        target.importance =
+            (target.importance * self.class_weights[target.class as usize]).min(f32::MAX);
+        Ok(())
+    }
+}

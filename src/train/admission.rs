@@ -1,0 +1,112 @@
+//! Walking through the labels of a pass in order, to decide what becomes of each example.
+
+use super::Settings;
+use crate::error::DataError;
+use crate::example::{Batch, Fault};
+use crate::input::Origin;
+use crate::learner::WIDTH;
+use crate::options::Options;
+use crate::reductions::{LabelState, Purpose, Resolver, Target, Targets};
+use crate::{Error, Result};
+
+/// A plan ends once it has about this many vector operations, so that a run stops promptly and
+/// its scores stay small whatever the number of classes.
+const PLAN_WORK: usize = 1 << 22;
+
+/// How far a pass has come.
+pub struct Admission<'a> {
+    settings: &'a Settings,
+    origin: Origin,
+    learning: bool,
+    /// Examples read in this pass, bad ones included.
+    seen: u64,
+}
+
+/// Neighbouring examples that have been admitted.
+pub struct Admitted {
+    /// What becomes of each.
+    pub targets: Targets,
+    /// What is wrong with those that are skipped.
+    pub errors: Vec<DataError>,
+}
+
+impl<'a> Admission<'a> {
+    /// The start of a pass. Without `learning`, labels are only scored.
+    pub fn new(settings: &'a Settings, origin: Origin, learning: bool) -> Self {
+        Self { settings, origin, learning, seen: 0 }
+    }
+
+    /// Whether the pass has had all the examples that it may.
+    pub fn is_full(&self) -> bool {
+        self.settings.examples.is_some_and(|most| self.seen >= most)
+    }
+
+    /// Admits examples from `first` on, at most `most`. A bad example that may not be skipped ends
+    /// the targets before it, and is the error of the next call.
+    pub fn admit(
+        &mut self,
+        options: &Options,
+        state: &mut LabelState,
+        batch: &Batch,
+        first: usize,
+        most: u64,
+    ) -> Result<Admitted> {
+        let (parsed, shape) = (&*batch.parsed, options.shape());
+        let most = most.min(self.settings.examples.map_or(u64::MAX, |all| all - self.seen));
+        let count = most.min((batch.examples.end - first) as u64) as usize;
+        let mut resolver = Resolver::new(options, state);
+        let (mut targets, mut errors) = (Targets::starting_at(first, count), Vec::new());
+        let mut work = 0;
+        for example in first..first + count {
+            let block = shape.label.has_candidates().then_some(self.seen + 1);
+            let purpose = match self.settings.holdout {
+                _ if !self.learning => Purpose::Test,
+                Some(holdout) if holdout.covers(parsed, example, block) => Purpose::HoldOut,
+                _ => Purpose::Learn,
+            };
+            let fault = batch.fault(example).cloned().or_else(|| {
+                let cause = resolver.resolve(parsed, purpose, &mut targets).err()?;
+                Some(Fault {
+                    place: parsed.places[example],
+                    column: self.origin.label_column(),
+                    cause,
+                })
+            });
+            match fault.map(|fault| self.origin.locate(fault)) {
+                None => {}
+                Some(error) if self.settings.skip_bad => {
+                    targets.list.push(Target::default());
+                    errors.push(error);
+                }
+                Some(error) if example == first => return Err(Error::Data(Box::new(error))),
+                Some(_) => break,
+            }
+            self.seen += 1;
+            let classes = if shape.label.is_per_class() { resolver.class_count() } else { 1 };
+            let lanes = classes * options.members();
+            work += (batch.entries_of(example..example + 1).len() + WIDTH) * lanes.div_ceil(WIDTH);
+            work += if shape.coupled { lanes * classes / 8 } else { 0 };
+            if work > PLAN_WORK {
+                break;
+            }
+        }
+        Ok(Admitted { targets, errors })
+    }
+
+    /// Admits a whole batch, as far as the pass may go, and hands `take` each part.
+    pub fn admit_all(
+        &mut self,
+        options: &Options,
+        state: &mut LabelState,
+        batch: &Batch,
+        take: &mut dyn FnMut(Admitted) -> Result<()>,
+    ) -> Result<()> {
+        let mut next = batch.examples.start;
+        while next < batch.examples.end && !self.is_full() {
+            let admitted = self.admit(options, state, batch, next, u64::MAX)?;
+            next = admitted.targets.examples().end;
+            take(admitted)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! What a run came to.
+
+use super::Answer;
+use crate::error::DataError;
+use crate::reductions::{Purpose, Role};
+
+/// A weighted sum and its weight.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mean {
+    /// The weighted sum.
+    pub sum: f64,
+    /// The sum of the weights.
+    pub weight: f64,
+}
+
+impl Mean {
+    /// Counts a value.
+    #[inline]
+    pub fn add(&mut self, value: impl Into<f64>, weight: f32) {
+        self.sum += value.into() * f64::from(weight);
+        self.weight += f64::from(weight);
+    }
+
+    /// The mean, if there is any weight.
+    pub fn value(self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.sum / self.weight)
+    }
+}
+
+/// The totals of a run. Held-out examples count only where it says so.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The passes made.
+    pub passes: u32,
+    /// The examples of all passes.
+    pub examples: u64,
+    /// Those with a label, held-out ones included.
+    pub labelled: u64,
+    /// The importance of all examples.
+    pub importance: f64,
+    /// The loss on labelled examples.
+    pub loss: Mean,
+    /// The loss on the latest pass's held-out examples.
+    pub holdout: Mean,
+    /// The lowest such loss of a whole pass.
+    pub holdout_loss: Option<f64>,
+    /// The bad examples skipped in one pass.
+    pub skipped: u64,
+    /// What was wrong with the first few.
+    pub errors: Vec<DataError>,
+    /// Whether classes came in long runs, which an online learner takes badly.
+    pub sorted_by_label: bool,
+    /// How many lines have no label but a tag that looks like one.
+    pub label_like_tags: u64,
+    /// The first of them.
+    pub first_label_like_tag: u64,
+}
+
+impl Summary {
+    #[inline]
+    pub(super) fn add(&mut self, answer: &Answer) {
+        let (target, parsed) = (answer.label.target, &answer.batch.parsed);
+        let labelled = target.role != Role::Unlabelled;
+        self.labelled += u64::from(labelled);
+        if target.purpose == Purpose::HoldOut {
+            if labelled {
+                self.holdout.add(answer.decision.loss, target.importance);
+            }
+            return;
+        }
+        self.examples += 1;
+        self.importance += f64::from(target.importance);
+        let mut tags = parsed.lines.range(answer.example).map(|line| parsed.tags.get(line));
+        if labelled {
+            self.loss.add(answer.decision.loss, target.importance);
+        } else if self.passes == 1 && tags.any(looks_like_label) {
+            if self.label_like_tags == 0 {
+                self.first_label_like_tag = parsed.places[answer.example];
+            }
+            self.label_like_tags += 1;
+        }
+    }
+}
+
+fn looks_like_label(tag: &[u8]) -> bool {
+    tag.last().is_some_and(u8::is_ascii_digit)
+        && tag.iter().all(|byte| b"+-.:0123456789".contains(byte))
+}

@@ -1,0 +1,186 @@
+//! Vowpal Wabbit's output: prediction files, the progress table, the audit and readable models.
+
+mod audit;
+mod numbers;
+mod predictions;
+mod progress;
+mod readable;
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+pub use readable::save_readable;
+
+use self::predictions::Predictions;
+use self::progress::Progress;
+use crate::Result;
+use crate::example::{Batch, LabelKind};
+use crate::input::Source;
+use crate::learner::{ln, sigmoid};
+use crate::model::Model;
+use crate::reductions::{Purpose, Role, Targets};
+use crate::train::{self, Answer, Mean, Settings, Sink, Summary, Tick};
+
+/// What a run writes.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Output {
+    /// Where answers go.
+    pub predictions: Option<PathBuf>,
+    /// Where raw scores go.
+    pub raw_predictions: Option<PathBuf>,
+    /// What an answer looks like.
+    pub form: Form,
+    /// When rows of the progress table are printed, if at all.
+    pub progress: Option<Interval>,
+    /// Print each example's features and weights.
+    pub audit: bool,
+}
+
+/// What the prediction file has for an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    /// The number, class or candidate.
+    #[default]
+    Answer,
+    /// Every class's score.
+    Scores,
+    /// Every class's or candidate's probability.
+    Probabilities,
+    /// The candidates from best to worst.
+    Rank,
+}
+
+/// How the importance at which the next progress row is due moves on.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interval {
+    /// By adding.
+    Add(f64),
+    /// By multiplying.
+    Multiply(f64),
+}
+
+/// The totals that only VW's summary shows. Held-out examples do not count.
+#[derive(Debug, Default)]
+pub struct Totals {
+    /// The features of all examples.
+    pub features: u64,
+    /// The log loss of printed probabilities.
+    pub log_loss: Mean,
+    /// The target of a single learner.
+    pub target: Mean,
+    /// The distinct such targets, up to three.
+    pub targets: Vec<f32>,
+}
+
+struct Printer<'a> {
+    output: &'a Output,
+    label: LabelKind,
+    predictions: Predictions,
+    progress: Option<Progress>,
+    totals: Totals,
+    /// Those of the latest answer, only in the form [`Form::Probabilities`].
+    probabilities: Vec<f32>,
+}
+
+/// Trains or tests as the command line does. Without `learning` the model gains only names.
+pub fn run(
+    model: &mut Model,
+    source: &mut dyn Source,
+    settings: &Settings,
+    output: &Output,
+    learning: bool,
+    tick: Tick,
+) -> Result<(Summary, Totals)> {
+    let mut printer = Printer {
+        output,
+        label: model.options().shape().label,
+        predictions: Predictions::open(output)?,
+        progress: output.progress.map(Progress::start),
+        totals: Totals::default(),
+        probabilities: Vec::new(),
+    };
+    // Auditing and collecting names go example by example, as training does.
+    let summary = if learning || output.audit || model.options().keep_names {
+        train::train(model, source, settings, learning, Some(&mut printer), tick)?
+    } else {
+        train::test(model, source, settings, Some(&mut printer), tick)?
+    };
+    printer.predictions.close()?;
+    Ok((summary, printer.totals))
+}
+
+impl Sink for Printer<'_> {
+    fn answer(&mut self, answer: &Answer, summary: &Summary) {
+        let (target, totals) = (answer.label.target, &mut self.totals);
+        if self.output.form == Form::Probabilities {
+            let odds = |&score: &f32| {
+                if self.label.has_candidates() { -score } else { clipped(answer, score) }
+            };
+            self.probabilities.clear();
+            self.probabilities.extend(answer.scores.iter().map(odds).map(sigmoid));
+            let sum: f32 = self.probabilities.iter().sum();
+            self.probabilities.iter_mut().for_each(|share| *share /= sum);
+        }
+        self.predictions.write(answer, self.output.form, &self.probabilities);
+        if target.purpose == Purpose::HoldOut {
+            return;
+        }
+        totals.features += feature_count(answer) as u64;
+        match self.label {
+            _ if target.role == Role::Unlabelled => {}
+            LabelKind::Number | LabelKind::Binary => {
+                totals.target.add(target.value, target.importance);
+                if totals.targets.len() < 3 && !totals.targets.contains(&target.value) {
+                    totals.targets.push(target.value);
+                }
+            }
+            LabelKind::Class if !self.probabilities.is_empty() => {
+                let probability = self.probabilities.get(target.class as usize).map_or(0.0, |p| *p);
+                totals.log_loss.add(-ln(probability.max(f32::MIN_POSITIVE)), target.importance);
+            }
+            LabelKind::Class | LabelKind::Costs | LabelKind::Candidates => {}
+        }
+        if let Some(progress) = &mut self.progress {
+            progress.show_if_due(summary, answer, &self.probabilities);
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.predictions.flush()
+    }
+
+    /// Scores are printed by class, so there a new class 0 counts from its own line.
+    fn shows_new_classes(&self) -> bool {
+        self.output.form != Form::Answer
+    }
+
+    fn inspects(&self) -> bool {
+        self.output.audit
+    }
+
+    fn inspect(&mut self, model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
+        audit::print(model, batch, targets)
+    }
+}
+
+/// A score as the learner's prediction.
+fn clipped(answer: &Answer, score: f32) -> f32 {
+    answer.options.rule.bounds(answer.label.target.range).clip(score)
+}
+
+/// The prediction for a class position, or the only one, after the link.
+fn linked(answer: &Answer, position: usize) -> f32 {
+    answer.options.link.apply(clipped(answer, answer.scores[position]))
+}
+
+/// The number of features, shared ones counting once per candidate.
+#[inline]
+fn feature_count(Answer { batch, example, .. }: &Answer) -> usize {
+    let lines = batch.parsed.lines.range(*example);
+    let first = batch.entries_of_lines(lines.start..lines.start + 1).len();
+    batch.entries_of_lines(lines.clone()).len() + first * lines.len().saturating_sub(2)
+}

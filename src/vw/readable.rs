@@ -1,0 +1,87 @@
+//! A model's weights as text, in the form of VW's `--readable_model` and `--invert_hash`.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::numbers::push_general;
+use crate::Result;
+use crate::files::write_atomically;
+use crate::learner::{Rule, Slot};
+use crate::model::Model;
+
+/// VW's number for a learner's slot: learners interleave, padded to a power of two.
+pub fn vw_slot(slot: u32, lane: usize, lanes: usize) -> u64 {
+    u64::from(slot) * lanes.next_power_of_two() as u64 + lane as u64
+}
+
+/// The sum of squared gradients and the scale, in the feature's own units.
+pub fn in_own_units(slot: &Slot, rule: &Rule) -> (f64, f64) {
+    let scale = if slot.inverse_scale > 0.0 { 1.0 / f64::from(slot.inverse_scale) } else { 0.0 };
+    let sum = match (slot.sum > 0.0, rule.normalized) {
+        (false, _) => f64::from(rule.initial_t),
+        (true, true) => f64::from(slot.sum) * scale * scale,
+        (true, false) => f64::from(slot.sum),
+    };
+    (sum, scale)
+}
+
+/// Writes a line per weight: `[name:]slot:weight`, then the optimiser's state if `state`.
+/// `flags` is shown as the model's options.
+pub fn save_readable(
+    model: &Model,
+    path: &Path,
+    flags: &str,
+    names: bool,
+    state: bool,
+) -> Result<()> {
+    write_atomically(path, |out| write_readable(model, out, flags, names, state))
+}
+
+fn write_readable(
+    model: &Model,
+    out: &mut dyn Write,
+    flags: &str,
+    names: bool,
+    state: bool,
+) -> io::Result<()> {
+    let (rule, lanes) = (&model.options().rule, model.lanes());
+    let bounds = model.bounds();
+    let bits = model.options().bits + lanes.next_power_of_two().ilog2();
+    writeln!(out, "Version {}\nId leveret", env!("CARGO_PKG_VERSION"))?;
+    writeln!(out, "Min label:{}\nMax label:{}\nbits:{bits}", bounds.low, bounds.high)?;
+    // The three constant lines keep the rows where scripts written for VW expect them.
+    writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
+    let mut rows: Vec<usize> = (1..model.index().rows()).collect();
+    rows.sort_unstable_by_key(|&row| model.index().slot_of(row));
+    let (mut slots, mut line) = (vec![Slot::default(); lanes], Vec::new());
+    for row in rows {
+        model.weights().read_row(rule, row, &mut slots);
+        for (lane, slot) in slots.iter().enumerate() {
+            let weight = model.weights().totals(lane).effective(slot.weight);
+            if weight == 0.0 {
+                continue;
+            }
+            line.clear();
+            if let (true, Some(name)) = (names, model.names().of(row).next()) {
+                // A table's cell may hold a line break, which must not start a line here.
+                line.extend(name.iter().map(|&byte| if byte < b' ' { b' ' } else { byte }));
+                if lane > 0 {
+                    write!(line, "[{lane}]")?;
+                }
+                line.push(b':');
+            }
+            write!(line, "{}:", vw_slot(model.index().slot_of(row), lane, lanes))?;
+            push_general(&mut line, f64::from(weight));
+            let (sum, scale) = in_own_units(slot, rule);
+            for (shown, number) in [(rule.adaptive, sum), (rule.normalized, scale)] {
+                if state && shown {
+                    line.push(b' ');
+                    push_general(&mut line, number);
+                }
+            }
+            line.push(b'\n');
+            out.write_all(&line)?;
+        }
+    }
+    Ok(())
+}
