@@ -24,4 +24,6 @@ def test_the_level_named_is_the_one_in_use(level):
 
 def test_an_unknown_level_is_an_error():
     result = level_under("avx3")
-    assert result.returncode and "LEVERET_SIMD is 'avx3'; this processor has portable" in result.stderr
+    assert (
+        result.returncode and "LEVERET_SIMD is 'avx3'; this processor has portable" in result.stderr
+    )

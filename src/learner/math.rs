@@ -47,16 +47,18 @@ pub fn ln<V: Real>(x: V) -> V {
 /// `x` to the power `power`, for positive `x`.
 #[inline(always)]
 pub fn pow<V: Real>(x: V, power: f32) -> V {
-    if power == 1.0 {
-        x
-    } else if power == 0.5 {
+    if power == 0.5 {
         x.root()
     } else if power == -0.5 {
         V::splat(1.0) / x.root()
-    } else if power == 2.0 {
-        x * x
+    } else if power == 1.0 {
+        x
     } else {
-        exp(V::splat(power) * ln(x))
+        // Apart, or the compiler makes a copy of the calling loop for each case.
+        V::apart(
+            #[inline(always)]
+            move || if power == 2.0 { x * x } else { exp(V::splat(power) * ln(x)) },
+        )
     }
 }
 

@@ -81,8 +81,11 @@ pub struct ArrayMask<const N: usize>([u32; N]);
 macro_rules! each_lane {
     ($lane:ident => $value:expr) => {{
         let mut lanes = [Default::default(); N];
-        for ($lane, result) in lanes.iter_mut().enumerate() {
-            *result = $value;
+        // No iterator: inlining one for every operation takes the compiler long.
+        let mut $lane = 0;
+        while $lane < N {
+            lanes[$lane] = $value;
+            $lane += 1;
         }
         lanes
     }};

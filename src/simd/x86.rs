@@ -63,15 +63,21 @@ macro_rules! intrinsics {
 
 macro_rules! each_register {
     ($at:ident => $value:expr) => {{
-        let mut registers = [_mm256_setzero_ps(); R];
-        for ($at, register) in registers.iter_mut().enumerate() {
-            *register = $value;
+        let mut registers = [{
+            let $at = 0;
+            $value
+        }; R];
+        if R > 1 {
+            registers[R - 1] = {
+                let $at = R - 1;
+                $value
+            };
         }
         Self(registers)
     }};
 }
 
-/// `R` registers of numbers, or the mask that comparing them gives.
+/// `R` registers, one or two, of numbers, or the mask that comparing them gives.
 #[derive(Clone, Copy)]
 struct Avx2<const R: usize>([__m256; R]);
 

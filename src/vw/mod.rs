@@ -1,4 +1,5 @@
 //! Vowpal Wabbit's output: prediction files, the progress table, the audit and readable models.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 mod audit;
 mod numbers;

@@ -47,7 +47,7 @@ fn setup(kind: u8) -> (Model, &'static str) {
         2 => (options.rule.l1, options.rule.l2, options.cost_scale) = (1e-3, 0.1, None),
         3 => {
             (options.rule.adaptive, options.rule.invariant) = (false, false);
-            options.rule.loss = if options.shape().regresses && kind % 10 > 0 {
+            options.rule.loss = if options.shape().regresses && !kind.is_multiple_of(10) {
                 Loss::Quantile
             } else {
                 Loss::Logistic

@@ -14,7 +14,9 @@ SAMPLE = (Path(__file__).parent / "version-1" / "oaa.lv").read_bytes()
 def rewritten(version=1, old=b"", new=b""):
     (length,) = struct.unpack_from("<I", SAMPLE, 12)
     header = SAMPLE[16 : 16 + length].replace(old, new, 1)
-    content = SAMPLE[:8] + struct.pack("<II", version, len(header)) + header + SAMPLE[16 + length : -4]
+    content = (
+        SAMPLE[:8] + struct.pack("<II", version, len(header)) + header + SAMPLE[16 + length : -4]
+    )
     return content + struct.pack("<I", zlib.crc32(content))
 
 

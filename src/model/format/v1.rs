@@ -1,4 +1,5 @@
 //! The header of format version 1. What this file reads and writes never changes.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 use serde::{Deserialize, Serialize};
 
