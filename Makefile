@@ -33,6 +33,7 @@ test: build $(VENV)/.group-test
 lint: build $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
+	! grep -rE 'Reduction::[A-Z*{]' src --exclude-dir reductions --exclude-dir format
 	cargo clippy --quiet --all-targets --features python -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

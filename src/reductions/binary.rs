@@ -1,12 +1,7 @@
 //! Two classes, one score: the class at position 0 has target -1, the other 1.
 
-use super::lanes::{self, Goals, Lanes};
-use super::{Counters, Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Goal, Rates, Shard};
-use crate::options::Options;
-use crate::simd::Wide;
+use super::lanes::{Goals, Lanes};
+use super::*;
 
 pub struct Binary;
 
@@ -15,15 +10,9 @@ impl Reduce for Binary {
         Shape::classifying(LabelKind::Binary)
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        resolver.resolve_class(label, target, out)?;
-        target.value = if target.class == 1 { 1.0 } else { -1.0 };
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        label.resolve_class()?;
+        label.target.value = if label.target.class == 1 { 1.0 } else { -1.0 };
         Ok(())
     }
 

@@ -1,28 +1,24 @@
 //! What the reductions with costs share: their labels, the unit of cost, and the answer.
 
-use super::{Counters, Decision, Label, Resolver, Role, Target, Targets};
+use super::{Counters, Decision, Label, Role, Target};
 use crate::example::Classes;
 use crate::learner::Bounds;
 use crate::options::Options;
 use crate::simd::Real;
 
 /// Resolves a list of classes and costs, or a class under a cost matrix.
-pub(super) fn resolve(
-    Label { parsed, items: labels }: Label,
-    resolver: &mut Resolver,
-    target: &mut Target,
-    out: &mut Targets,
-) -> Result<(), String> {
-    let start = out.costs.len();
-    if let Some(matrix) = resolver.options.cost_matrix.as_ref() {
-        let truth = resolver.position(parsed, labels.start, out)?;
-        out.costs.extend((0..).zip(matrix[truth as usize].iter().copied()));
+pub(super) fn resolve(label: &mut Label) -> Result<(), String> {
+    let start = label.out.costs.len();
+    if let Some(matrix) = &label.resolver.options.cost_matrix {
+        let truth = label.position(label.items.start)?;
+        label.out.costs.extend((0..).zip(matrix[truth as usize].iter().copied()));
     } else {
-        for label in labels {
-            let position = resolver.position(parsed, label, out)?;
-            out.costs.push((position, parsed.targets[label]));
+        for item in label.items.clone() {
+            let position = label.position(item)?;
+            label.out.costs.push((position, label.parsed.targets[item]));
         }
     }
+    let Label { resolver, target, out, .. } = label;
     let end = out.costs.len();
     target.listed = start as u32..end as u32;
     target.sorted = target.listed.clone();

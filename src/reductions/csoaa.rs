@@ -1,14 +1,8 @@
 //! Cost-sensitive one-against-all: each listed class regresses on its cost.
 
-use super::lanes::{self, Goals, Lanes};
-use super::{
-    Counters, Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work, costs,
-};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Bounds, Goal, Rates, Rule, Shard, WIDTH};
-use crate::options::Options;
-use crate::simd::Wide;
+use super::lanes::{Goals, Lanes};
+use super::*;
+use crate::learner::{Rule, WIDTH};
 
 pub struct Csoaa;
 
@@ -17,14 +11,8 @@ impl Reduce for Csoaa {
         Shape { label: LabelKind::Costs, coupled: false, regresses: true, sign: -1.0 }
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        costs::resolve(label, resolver, target, out)
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        costs::resolve(label)
     }
 
     fn count(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Label, Reduce, Resolved, costing};
+use super::{Reduce, Resolved, costing};
 use crate::example::{ClassName, Classes, LabelKind, Parsed};
 use crate::learner::{Bounds, Schedule};
 use crate::limits;
@@ -196,7 +196,8 @@ impl<'a> Resolver<'a> {
             target.role = Role::Unlabelled;
             Ok(())
         } else {
-            self.reduce.resolve(Label { parsed, items }, self, &mut target, out)
+            let reduce = self.reduce;
+            reduce.resolve(&mut Label { parsed, items, resolver: self, target: &mut target, out })
         };
         let mut counters = self.state.counters;
         let outcome = outcome.and_then(|()| self.advance(&mut counters, &mut target, out));
@@ -230,49 +231,53 @@ impl<'a> Resolver<'a> {
         counters.range.widen(target.range.high);
         costing::check_weight(self.options, out.resolved(target))
     }
+}
 
-    /// The position of a label's class, which joins the model if it is new and may.
+/// One example's label, on its way from the input to a target.
+pub struct Label<'a, 'r> {
+    pub(super) parsed: &'a Parsed,
+    /// Its classes and numbers in `parsed`; never empty.
+    pub(super) items: Range<usize>,
+    pub(super) resolver: &'a mut Resolver<'r>,
+    pub(super) target: &'a mut Target,
+    pub(super) out: &'a mut Targets,
+}
+
+impl Label<'_, '_> {
+    /// The position of an item's class, which joins the model if it is new and may.
     #[inline]
-    pub(super) fn position(
-        &mut self,
-        parsed: &Parsed,
-        label: usize,
-        out: &mut Targets,
-    ) -> Result<u32, String> {
-        match self.state.classes.find(parsed, label) {
+    pub(super) fn position(&mut self, item: usize) -> Result<u32, String> {
+        match self.resolver.state.classes.find(self.parsed, item) {
             Some(position) => Ok(position),
-            None => self.add_class(ClassName::of(parsed, label), out),
+            None => self.add_class(ClassName::of(self.parsed, item)),
         }
     }
 
     #[cold]
-    fn add_class(&mut self, name: ClassName, out: &mut Targets) -> Result<u32, String> {
-        let binary = self.reduce.shape().label == LabelKind::Binary;
-        let most = if binary { 2 } else { limits::CLASSES / self.options.members() };
-        let position = self.state.classes.admit(&name, most)?;
-        self.class_weights.truncate(position as usize);
-        out.new_classes.push((out.list.len(), name));
+    fn add_class(&mut self, name: ClassName) -> Result<u32, String> {
+        let Resolver { options, state, class_weights, .. } = self.resolver;
+        let binary = options.shape().label == LabelKind::Binary;
+        let position = state
+            .classes
+            .admit(&name, if binary { 2 } else { limits::CLASSES / options.members() })?;
+        class_weights.truncate(position as usize);
+        self.out.new_classes.push((self.out.list.len(), name));
         Ok(position)
     }
 
     /// Resolves a label of one class, and applies that class's weight if it is to be learned.
     #[inline]
-    pub(super) fn resolve_class(
-        &mut self,
-        label: Label,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        target.class = self.position(label.parsed, label.items.start, out)?;
-        if target.role != Role::Learned || self.options.class_weights.is_empty() {
-            return Ok(());
+    pub(super) fn resolve_class(&mut self) -> Result<(), String> {
+        self.target.class = self.position(self.items.start)?;
+        let (Resolver { options, state, class_weights, .. }, target) =
+            (&mut *self.resolver, &mut *self.target);
+        if target.role == Role::Learned && !options.class_weights.is_empty() {
+            let names = state.classes.names().iter().take(target.class as usize + 1);
+            class_weights
+                .extend(names.skip(class_weights.len()).map(|name| options.class_weight(name)));
+            target.importance =
+                (target.importance * class_weights[target.class as usize]).min(f32::MAX);
         }
-        let names = self.state.classes.names();
-        for name in names.iter().take(target.class as usize + 1).skip(self.class_weights.len()) {
-            self.class_weights.push(self.options.class_weight(name));
-        }
-        target.importance =
-            (target.importance * self.class_weights[target.class as usize]).min(f32::MAX);
         Ok(())
     }
 }

@@ -1,13 +1,7 @@
 //! Label-dependent features: one learner scores each candidate, and the lowest score wins.
 
-use super::{
-    Counters, Decision, Label, Purpose, Reduce, Resolved, Resolver, Role, Shape, Target, Targets,
-    Work, costs,
-};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Bounds, Features, Goal, Learner, Rates, Shard};
-use crate::options::Options;
+use super::*;
+use crate::learner::{Features, Learner};
 
 /// How candidates become examples for the learner.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,14 +19,9 @@ impl Reduce for Ldf {
         Shape { label: LabelKind::Candidates, coupled: false, regresses, sign: -1.0 }
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        _: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        let costs = &label.parsed.targets[label.items];
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        let Label { parsed, items, target, out, .. } = label;
+        let costs = &parsed.targets[items.clone()];
         let missing = costs.iter().filter(|cost| cost.is_nan()).count();
         if missing > 0 && missing < costs.len() && target.purpose != Purpose::Test {
             return Err(format!(

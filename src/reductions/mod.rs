@@ -21,19 +21,18 @@ mod tests;
 mod wap;
 mod woaa;
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 pub use costing::Costing;
-pub use labels::{Counters, LabelState, Purpose, Resolver, Role, Target, Targets};
+pub use labels::{Counters, Label, LabelState, Purpose, Resolver, Role, Target, Targets};
 pub use lanes::Work;
 pub use scores::{class_scores, first_highest};
 
 use crate::Result;
-use crate::example::{Classes, LabelKind, Parsed};
-use crate::learner::{Bounds, Rates, Shard};
+use crate::example::{Classes, LabelKind};
+use crate::learner::{Bounds, Goal, Rates, Shard};
 use crate::options::Options;
+use crate::simd::Wide;
 
 /// The kind of problem, and how it is reduced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,13 +97,6 @@ impl Shape {
     }
 }
 
-/// One example's label, as the input has it.
-pub struct Label<'a> {
-    parsed: &'a Parsed,
-    /// Its classes and numbers in `parsed`; never empty.
-    items: Range<usize>,
-}
-
 /// What a model made of one example.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
@@ -133,19 +125,16 @@ pub struct Resolved<'a> {
     pub costs: &'a [(u32, f32)],
 }
 
-/// A reduction. Its methods are listed in the order in which an example meets them.
+/// A reduction. Its methods are listed in the order in which an example meets them, and the
+/// defaults suit a label of one class.
 pub trait Reduce: Sync {
     /// What it takes and gives.
     fn shape(&self) -> Shape;
 
-    /// Fills in `target` from a label, or says what is wrong with the label.
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String>;
+    /// Fills in a label's target, or says what is wrong with the label.
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        label.resolve_class()
+    }
 
     /// Counts a target that will be learned, and gives it its range and unit.
     fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _costs: &[(u32, f32)]) {
@@ -162,11 +151,7 @@ pub trait Reduce: Sync {
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>>;
 
     /// The answer that `scores`, one per class or candidate, give.
-    fn decide(
-        &self,
-        options: &Options,
-        classes: &Classes,
-        label: Resolved,
-        scores: &[f32],
-    ) -> Decision;
+    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        Decision::of_class(scores::highest(scores, classes), classes, label)
+    }
 }

@@ -1,12 +1,7 @@
 //! One-against-all: a learner per class, with target 1 for the example's class and -1 otherwise.
 
-use super::lanes::{self, Goals, Lanes};
-use super::{Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work, scores};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Goal, Rates, Shard};
-use crate::options::Options;
-use crate::simd::Wide;
+use super::lanes::{Goals, Lanes};
+use super::*;
 
 pub struct Oaa;
 
@@ -15,22 +10,8 @@ impl Reduce for Oaa {
         Shape::classifying(LabelKind::Class)
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        resolver.resolve_class(label, target, out)
-    }
-
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
         lanes::learn(self, work, shard, rates)
-    }
-
-    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
-        Decision::of_class(scores::highest(scores, classes), classes, label)
     }
 }
 

@@ -1,13 +1,8 @@
 //! A number per example, learned as it stands.
 
-use super::{
-    Counters, Decision, Label, Reduce, Resolved, Resolver, Role, Shape, Target, Targets, Work,
-    lanes,
-};
-use crate::Result;
-use crate::example::{ClassName, Classes, LabelKind};
-use crate::learner::{Loss, Rates, Shard};
-use crate::options::Options;
+use super::*;
+use crate::example::ClassName;
+use crate::learner::Loss;
 
 pub struct Regression;
 
@@ -16,15 +11,9 @@ impl Reduce for Regression {
         Shape { regresses: true, ..Shape::classifying(LabelKind::Number) }
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        _: &mut Targets,
-    ) -> Result<(), String> {
-        let label = label.parsed.targets[label.items.start];
-        let options = resolver.options;
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        let Label { parsed, items, resolver, target, .. } = label;
+        let (label, options) = (parsed.targets[items.start], resolver.options);
         target.value = match options.rule.loss {
             Loss::Squared | Loss::Quantile => label,
             // People write 0 for "no". Taken literally it would mean "even odds".

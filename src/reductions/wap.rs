@@ -4,15 +4,9 @@
 //! the K scores alone, between one first and one second sweep. That costs features × K + K²
 //! rather than features × K².
 
-use super::costs::{self, pair_values};
-use super::{
-    Counters, Decision, Label, Reduce, Resolved, Resolver, Role, Shape, Target, Targets, Work,
-    costing,
-};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Bank, Bounds, Rates, Shard, Sweep, WIDTH};
-use crate::options::Options;
+use super::costs::pair_values;
+use super::*;
+use crate::learner::{Bank, Sweep, WIDTH};
 use crate::simd::{Kernel, Lanes, Level, Mask};
 
 /// Pairs that matter less than this are left out.
@@ -25,14 +19,8 @@ impl Reduce for Wap {
         Shape { coupled: true, ..Shape::classifying(LabelKind::Costs) }
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        costs::resolve(label, resolver, target, out)
+    fn resolve(&self, label: &mut Label) -> Result<(), String> {
+        costs::resolve(label)
     }
 
     fn count(

@@ -3,15 +3,8 @@
 //! A missed positive usually loses the example, while a false positive loses it only half the
 //! time. So positives weigh K - 1 and negatives K / 2.
 
-use super::lanes::{self, Goals, Lanes};
-use super::{
-    Decision, Label, Reduce, Resolved, Resolver, Shape, Target, Targets, Work, oaa, scores,
-};
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Goal, Rates, Shard};
-use crate::options::Options;
-use crate::simd::Wide;
+use super::lanes::{Goals, Lanes};
+use super::*;
 
 pub struct Woaa;
 
@@ -20,22 +13,8 @@ impl Reduce for Woaa {
         Shape::classifying(LabelKind::Class)
     }
 
-    fn resolve(
-        &self,
-        label: Label,
-        resolver: &mut Resolver,
-        target: &mut Target,
-        out: &mut Targets,
-    ) -> Result<(), String> {
-        resolver.resolve_class(label, target, out)
-    }
-
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
         lanes::learn(self, work, shard, rates)
-    }
-
-    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
-        Decision::of_class(scores::highest(scores, classes), classes, label)
     }
 }
 

@@ -4,7 +4,7 @@ use arrow_data::ArrayData;
 
 use super::Column;
 use super::cells::{Cell, Cells};
-use super::encoders::{Encoding, Namespace, Tokenizer};
+use super::encoders::{Encoding, Namespace, Output, Tokenizer};
 use super::partition::{CellError, Rows};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
@@ -113,7 +113,8 @@ impl Rows for Columns {
     ) -> Result<(), CellError> {
         for column in self.0.iter().filter(|column| column.shared == shared) {
             let BoundColumn { namespace, encoding, cells, .. } = column;
-            let outcome = encoding.encode(cells.get(row), namespace, tokenizer, out);
+            let outcome =
+                encoding.encode(cells.get(row), &mut Output { namespace, tokenizer, out });
             outcome.map_err(|cause| (column.namespace.name.clone(), cause))?;
             out.end_run(column.namespace.group);
         }

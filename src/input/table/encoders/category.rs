@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Cell, Encode, Kind, NOT_UTF8, Namespace, Tokenizer};
-use crate::example::{Parsed, trim};
+use super::{Cell, Encode, Kind, NOT_UTF8, Output};
+use crate::example::trim;
 
 pub struct Category;
 
@@ -12,14 +12,8 @@ impl Encode for Category {
         (kind == Kind::Map).then_some("single values or lists of them for Category")
     }
 
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        _: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
-        name_of(&cell)?.iter().for_each(|name| namespace.push_named(name, 1.0, out));
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+        name_of(&cell)?.iter().for_each(|name| to.namespace.push_named(name, 1.0, to.out));
         Ok(())
     }
 }

@@ -18,19 +18,20 @@ use super::cells::Cell;
 use super::layout::{Kind, Scalar};
 use crate::example::Parsed;
 
+/// Where a cell's features go.
+pub(super) struct Output<'a> {
+    pub namespace: &'a Namespace,
+    pub tokenizer: &'a mut Tokenizer,
+    pub out: &'a mut Parsed,
+}
+
 /// Turns cells into features. An encoder's fields, learned ones too, are saved with the model.
 pub(super) trait Encode {
     /// What it reads, if `kind` is not that.
     fn objection(&self, kind: Kind) -> Option<&'static str>;
 
     /// Adds the features of a cell that is not missing, or says what is wrong with it.
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        tokenizer: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String>;
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String>;
 
     /// Refuses settings past their limits.
     fn validate(&self) -> Result<(), String> {
@@ -78,19 +79,13 @@ impl Encoding {
 
     /// Adds the features of a cell. A list that is no vector stands for each of its items.
     #[inline]
-    pub(super) fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        tokenizer: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
+    pub(super) fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         match cell {
             Cell::Missing => Ok(()),
             Cell::List(items, mut range) if *self != Self::Vector => {
-                range.try_for_each(|item| self.encode(items.get(item), namespace, tokenizer, out))
+                range.try_for_each(|item| self.encode(items.get(item), to))
             }
-            cell => self.encoder().encode(cell, namespace, tokenizer, out),
+            cell => self.encoder().encode(cell, to),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! One feature with the cell's value.
 
-use super::{Cell, Encode, Kind, Namespace, Scalar, Tokenizer};
-use crate::example::Parsed;
+use super::{Cell, Encode, Kind, Output, Scalar};
 
 pub struct Number;
 
@@ -11,15 +10,9 @@ impl Encode for Number {
         (!fits).then_some("numbers for Number")
     }
 
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        _: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         if let Some(value) = cell.number()?.filter(|&value| value != 0.0) {
-            namespace.push_numbered(0, value, out);
+            to.namespace.push_numbered(0, value, to.out);
         }
         Ok(())
     }

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Encode, Kind, Namespace, Scalar, Tokenizer};
-use crate::example::Parsed;
+use super::{Cell, Encode, Kind, Output, Scalar};
 use crate::limits::NGRAM;
 
 /// The settings of a column that is declared as text.
@@ -27,19 +26,13 @@ impl Encode for Text {
         objection(kind)
     }
 
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        tokenizer: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
-        tokenizer.read(cell.text()?, self.lowercase)?;
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+        to.tokenizer.read(cell.text()?, self.lowercase)?;
         if self.ngrams > 0 {
-            tokenizer.push_words(namespace, self.ngrams as usize, out)?;
+            to.tokenizer.push_words(to.namespace, self.ngrams as usize, to.out)?;
         }
         self.char_ngrams
-            .map_or(Ok(()), |lengths| tokenizer.push_characters(namespace, lengths, out))
+            .map_or(Ok(()), |lengths| to.tokenizer.push_characters(to.namespace, lengths, to.out))
     }
 
     fn validate(&self) -> Result<(), String> {

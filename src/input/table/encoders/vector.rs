@@ -1,8 +1,7 @@
 //! A feature per position of a list, or per key of a map.
 
 use super::category::name_of;
-use super::{Cell, Encode, Kind, Namespace, Scalar, Tokenizer};
-use crate::example::Parsed;
+use super::{Cell, Encode, Kind, Output, Scalar};
 use crate::input::table::matrix::push_dense;
 
 pub struct Vector;
@@ -13,24 +12,18 @@ impl Encode for Vector {
         (!fits).then_some("lists of numbers or maps for Vector")
     }
 
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        _: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         let at = |(position, cause): (usize, String)| format!("at position {position}, {cause}");
         match cell {
             Cell::List(items, range) => {
                 if let Some(values) = items.as_singles() {
-                    return push_dense(namespace, &values[range], out).map_err(at);
+                    return push_dense(to.namespace, &values[range], to.out).map_err(at);
                 }
                 for (position, item) in range.enumerate() {
                     let value = items.get(item).number().map_err(|cause| at((position, cause)))?;
                     value
                         .filter(|&x| x != 0.0)
-                        .inspect(|&x| namespace.push_numbered(position, x, out));
+                        .inspect(|&x| to.namespace.push_numbered(position, x, to.out));
                 }
             }
             Cell::Map(keys, values, range) => {
@@ -39,7 +32,7 @@ impl Encode for Vector {
                         (name_of(&keys.get(pair))?, values.get(pair).number()?)
                         && value != 0.0
                     {
-                        namespace.push_named(&key, value, out);
+                        to.namespace.push_named(&key, value, to.out);
                     }
                 }
             }

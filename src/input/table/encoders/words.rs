@@ -1,7 +1,7 @@
 //! An undeclared string, which may be prose or a code.
 
-use super::{Cell, Encode, Kind, Namespace, Tokenizer};
-use crate::example::{Parsed, trim};
+use super::{Cell, Encode, Kind, Output};
+use crate::example::trim;
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
 const WHOLE_CELL_BYTES: usize = 32;
@@ -13,18 +13,12 @@ impl Encode for Words {
         super::text::objection(kind)
     }
 
-    fn encode(
-        &self,
-        cell: Cell,
-        namespace: &Namespace,
-        tokenizer: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), String> {
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         let text = trim(cell.text()?);
-        tokenizer.read(text, true)?;
-        tokenizer.push_words(namespace, 1, out)?;
-        if (1..=WHOLE_CELL_BYTES).contains(&text.len()) && !tokenizer.is_one_word() {
-            namespace.push_named(text, 1.0, out);
+        to.tokenizer.read(text, true)?;
+        to.tokenizer.push_words(to.namespace, 1, to.out)?;
+        if (1..=WHOLE_CELL_BYTES).contains(&text.len()) && !to.tokenizer.is_one_word() {
+            to.namespace.push_named(text, 1.0, to.out);
         }
         Ok(())
     }
