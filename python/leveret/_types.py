@@ -66,6 +66,8 @@ class FeatureOptions(TypedDict, total=False):
     interactions: Interactions
     cross_with_candidates: list[str]
     leave_duplicate_interactions: bool
+    reading: int  # the format version whose rules apply to tables
+    plain_number_bits: int
 
 
 class CostingOptions(TypedDict):

@@ -133,6 +133,10 @@ impl Model {
         Shared::read_all(py, &[&self.0, &base.0], |cores| cores[0].increment(cores[1])).map(Self)
     }
 
+    fn with_fewer_bits(&self, py: Python, bits: u32) -> PyResult<Self> {
+        Ok(Self(self.0.read(py, |core| core.with_fewer_bits(bits))?.into()))
+    }
+
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         self.0.read(py, |core| core.save(&path))
     }

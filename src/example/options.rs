@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::{Result, limits};
 
 /// How names are hashed and which features are derived from them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FeatureOptions {
     /// The seed of namespace hashes.
@@ -30,6 +30,30 @@ pub struct FeatureOptions {
     pub cross_with_candidates: Vec<String>,
     /// Keep interactions that are permutations of each other.
     pub leave_duplicate_interactions: bool,
+    /// The format version whose rules turn the cells of tables into features.
+    pub reading: u32,
+    /// In a table, a whole number below two to this power stands for its value, as in VW text.
+    /// A larger one is hashed, or it would share a slot with its remainder.
+    pub plain_number_bits: u32,
+}
+
+impl Default for FeatureOptions {
+    fn default() -> Self {
+        Self {
+            hash_seed: 0,
+            hash_all: false,
+            noconstant: false,
+            ignore: Vec::new(),
+            keep: Vec::new(),
+            ngram: Vec::new(),
+            skips: Vec::new(),
+            interactions: Interactions::default(),
+            cross_with_candidates: Vec::new(),
+            leave_duplicate_interactions: false,
+            reading: 2,
+            plain_number_bits: 22,
+        }
+    }
 }
 
 /// An n-gram setting. Later ones override earlier ones.
@@ -87,6 +111,7 @@ impl FeatureOptions {
         require(self.skips.iter().all(|gram| gram.size <= limits::SKIPS), || {
             format!("--skips is over the limit of {}", limits::SKIPS)
         })?;
+        require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || "the way of reading tables is unknown".into())?;
         require(self.skips.is_empty() || !self.ngram.is_empty(), || "--skips needs --ngram".into())
     }
 }

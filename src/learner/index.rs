@@ -206,6 +206,11 @@ impl Index {
         self.slots[row]
     }
 
+    /// Whether its first rows are those of `other`.
+    pub fn starts_with(&self, other: &Self) -> bool {
+        self.slots.starts_with(&other.slots)
+    }
+
     /// The row of a hash, or 0.
     pub fn row(&self, hash: u32) -> usize {
         with_buckets!(&self.table, |buckets| row_of(buckets, self.slot(hash))) as usize

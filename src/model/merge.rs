@@ -8,10 +8,19 @@ use serde_json::Value;
 use super::{Model, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
-use crate::learner::{LaneTotals, Rule, Slot};
+use crate::learner::{LaneTotals, MAX_WEIGHT, Rule, Slot};
 use crate::options::{Options, as_tree};
 use crate::reductions::Counters;
 use crate::{Error, Result};
+
+/// The model that an increment started from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Base {
+    /// The examples that it had learned.
+    pub examples: u64,
+    /// A checksum of its learners. Format version 1 had none.
+    pub fingerprint: Option<u32>,
+}
 
 /// The name and values of the first field in which two JSON documents differ.
 pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)> {
@@ -29,8 +38,15 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 }
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
-    // Parts may well sample and shuffle differently.
-    let described = |model: &Model| as_tree(&Options { seed: 0, ..model.options.clone() });
+    let reads_columns = |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
+    let described = |model: &Model| {
+        // Parts may well sample and shuffle differently.
+        let mut options = Options { seed: 0, ..model.options.clone() };
+        if !(reads_columns(first) && reads_columns(other)) {
+            (options.features.reading, options.features.plain_number_bits) = (0, 0);
+        }
+        as_tree(&options)
+    };
     if let Some((name, a, b)) = difference(&described(first), &described(other)) {
         return Err(Error::Options(format!(
             "cannot merge models that differ in {name}: {a} and {b}"
@@ -123,13 +139,21 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.labels.counters.examples);
+    let fingerprint = std::cell::LazyCell::new(|| base.map(Model::fingerprint));
     for part in parts {
-        let fits = part.labels.counters.examples >= started_at;
-        require(fits && part.increment_of.is_none_or(|examples| examples == started_at), || {
-            "cannot merge: base is not the model that these started from".into()
-        })?;
+        let fits = match (part.increment_of, base) {
+            (Some(own), _) => {
+                own.examples == started_at && (started_at == 0 || own.fingerprint.is_none() || own.fingerprint == *fingerprint)
+            }
+            // Rows are numbered by first use, so a model has its base's slots first.
+            (None, Some(base)) => part.labels.counters.examples >= started_at && part.index.starts_with(&base.index),
+            (None, None) => true,
+        };
+        require(fits, || "cannot merge: base is not the model that these started from".into())?;
     }
-    let mut merged = Model::new(all[0].options.clone(), united_classes(&all)?)?;
+    let template = all.iter().find(|model| model.layout.is_some()).unwrap_or(&all[0]);
+    let options = Options { features: template.options.features.clone(), ..all[0].options.clone() };
+    let mut merged = Model::new(options, united_classes(&all)?)?;
     merged.metadata.clone_from(&parts[0].metadata);
     for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
         merged.layout.get_or_insert_with(|| layout.clone()).unite(layout)?;
@@ -262,7 +286,7 @@ fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
     let size = f64::from(weight.abs());
     let hidden = if size < from.threshold { size / from.threshold } else { 1.0 };
     let size = (size - from.threshold).max(0.0) * from.factor / to.factor + hidden * to.threshold;
-    (size.min(f64::from(crate::learner::MAX_WEIGHT)) as f32).copysign(weight)
+    (size.min(f64::from(MAX_WEIGHT)) as f32).copysign(weight)
 }
 
 /// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
@@ -302,16 +326,54 @@ fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
 }
 
 impl Model {
+    /// A checksum of its slots and weights that does not depend on the order of rows or classes.
+    fn fingerprint(&self) -> u32 {
+        let (mut slots, mut sum) = (vec![Slot::default(); self.lanes()], 0u64);
+        for row in 1..self.index.rows() {
+            self.weights.read_row(&self.options.rule, row, &mut slots);
+            let weights: u64 = slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
+            sum = sum.wrapping_add(crate::random::mix(u64::from(self.index.slot_of(row)) << 32 ^ weights));
+        }
+        sum as u32
+    }
+
+    /// The same model in fewer slots. Features that come to share one have their weights added.
+    pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
+        require(bits <= self.options.bits && !self.is_increment(), || "these bits cannot be reduced".into())?;
+        let (mut narrow, rule) = (self.without_rows(Options { bits, ..self.options.clone() })?, &self.options.rule);
+        let all_ones = self.weights.scales_are_implied(rule, self.index.rows());
+        let (mut own, mut sums) = (vec![Slot::default(); self.lanes()], vec![Slot::default(); self.lanes()]);
+        for row in 1..self.index.rows() {
+            let shared = narrow.index.insert_slot(narrow.index.slot(self.index.slot_of(row)))?;
+            narrow.make_room(all_ones)?;
+            self.weights.read_row(rule, row, &mut own);
+            narrow.weights.read_row(rule, shared, &mut sums);
+            for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default()) {
+                // Each is as if learned from nothing, so their gradients add up.
+                let both = [(*sum, 1.0), (*own, 1.0)];
+                let joined = merge_slot(rule, Slot::default(), &both[usize::from(*sum == Slot::default())..]);
+                *sum = Slot { weight: (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT), ..joined };
+            }
+            narrow.weights.write_row(shared, &sums);
+            narrow.names.add_packed(shared, self.names.packed(row));
+        }
+        Ok(narrow)
+    }
+
+    /// All of it but its rows, under other options.
+    fn without_rows(&self, options: Options) -> Result<Self> {
+        let mut other = Self::new(options, self.labels.classes.clone())?;
+        (other.layout, other.statistics) = (self.layout.clone(), self.statistics.clone());
+        (other.labels.counters, other.metadata) = (self.labels.counters, self.metadata.clone());
+        (0..self.lanes()).for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
+        Ok(other)
+    }
+
     /// This model with only the rows that differ from `base`. It serves [`merge`] alone.
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
-        let mut increment = Self::new(self.options.clone(), self.labels.classes.clone())?;
-        (increment.layout, increment.statistics) = (self.layout.clone(), self.statistics.clone());
-        (increment.labels.counters, increment.metadata) =
-            (self.labels.counters, self.metadata.clone());
-        increment.increment_of = Some(base.labels.counters.examples);
-        (0..self.lanes())
-            .for_each(|lane| increment.weights.set_totals(lane, self.weights.totals(lane)));
+        let mut increment = self.without_rows(self.options.clone())?;
+        increment.increment_of = Some(Base { examples: base.labels.counters.examples, fingerprint: Some(base.fingerprint()) });
 
         let rule = &self.options.rule;
         let all_ones = self.weights.scales_are_implied(rule, self.index.rows());

@@ -9,7 +9,7 @@ mod sortedness;
 mod training;
 
 pub use calibration::Calibration;
-pub use merge::merge;
+pub use merge::{Base, merge};
 pub use names::Names;
 pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};
@@ -48,8 +48,8 @@ pub struct Model {
     names: Names,
     weights: Weights,
     metadata: String,
-    /// Set if it has only the rows that changed since a base: that base's number of examples.
-    increment_of: Option<u64>,
+    /// Set if it has only the rows that changed since a base.
+    increment_of: Option<Base>,
     /// The order of the classes over all runs in this process. It is not saved.
     sortedness: Sortedness,
 }

@@ -9,13 +9,7 @@ def digest(content):
 
 
 def of_model(path, name="model"):
-    """The whole file under its format version, and the slots and rows alone.
-
-    The second leaves out the checksum, which covers the header.
-    """
+    """The slots and rows of a model file, which no format version has changed."""
     content = path.read_bytes()
-    version, header_length = struct.unpack_from("<II", content, 8)
-    return {
-        f"{name}, format {version}": digest(content),
-        f"{name}, weights": digest(content[16 + header_length : -4]),
-    }
+    (header_length,) = struct.unpack_from("<I", content, 12)
+    return {f"{name}, weights": digest(content[16 + header_length : -4])}

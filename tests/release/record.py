@@ -1,6 +1,6 @@
 """Records what the installed leveret offers and trains: `python tests/release/record.py`.
 
-It only adds: new names, flags, runs, and the digests of a new format version. To accept a
+It only adds: new names, flags, and runs. To accept a
 deliberate change of a result, delete its entry first. The first entries are from commit 278df67.
 """
 

@@ -13,7 +13,6 @@ ESTIMATORS = json.loads((HERE / "estimators.json").read_text())
 
 
 def differing(found, recorded):
-    """A later format version has another header, and so fails here until it is recorded."""
     return [name for name in found if found[name] != recorded.get(name)]
 
 

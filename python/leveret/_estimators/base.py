@@ -204,6 +204,7 @@ class Estimator(Parameters):
         }
         if self.bits is not None:
             options["bits"] = whole("bits", self.bits, 0, 32)
+            options["features"]["plain_number_bits"] = options["bits"]
         return request_for(self.learner, options)
 
     def _train(

@@ -109,6 +109,13 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
         raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
     parts = [each.model if isinstance(each, Increment) else _model_of(each) for each in models]
     start = _model_of(base) if base is not None and base.__sklearn_is_fitted__() else None
+    if start is None and all(isinstance(each, Estimator) and each.bits is None for each in models):
+        # Automatic bits follow the number of classes, which differs from part to part.
+        bits = [part.options()["bits"] for part in parts]
+        parts = [
+            part.with_fewer_bits(min(bits)) if own > min(bits) else part
+            for part, own in zip(parts, bits, strict=True)
+        ]
     merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
         merged.set_params(**{name: getattr(template, name) for name in NOT_SAVED})

@@ -63,6 +63,7 @@ def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Back
         warn("features= has no effect on VW text: every namespace in it is learned, as written")
     if before and "form" in before.metadata():
         flags = before.options["features"].copy()
+        del flags["reading"], flags["plain_number_bits"]
         if any([*flags.pop("interactions").values(), *flags.values()]):
             warn(
                 "fit starts afresh, without the flags for hashing, n-grams and interactions that "

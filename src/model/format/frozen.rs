@@ -3,20 +3,26 @@
 //! A stored type names each field itself, so a change to the live type stops the build here
 //! instead of changing the format.
 
-/// The stored form of `Live`.
+/// A stored form of `Live`.
+pub trait Restores<Live> {
+    fn restore(self) -> Live;
+}
+
+/// The stored form of `Live` in the current version.
 pub trait Stores<Live> {
     fn store(live: &Live) -> Self;
-    fn restore(self) -> Live;
 }
 
 macro_rules! as_they_are {
     ($($type:ty),*) => {$(
+        impl Restores<$type> for $type {
+            fn restore(self) -> Self {
+                self
+            }
+        }
         impl Stores<$type> for $type {
             fn store(live: &Self) -> Self {
                 live.clone()
-            }
-            fn restore(self) -> Self {
-                self
             }
         }
     )*};
@@ -24,12 +30,21 @@ macro_rules! as_they_are {
 
 as_they_are!(bool, u8, u32, u64, usize, i64, f32, f64, String, (u32, u32), [f64; 16]);
 
+impl<Live, S: Restores<Live>> Restores<Vec<Live>> for Vec<S> {
+    fn restore(self) -> Vec<Live> {
+        self.into_iter().map(S::restore).collect()
+    }
+}
+
 impl<Live, S: Stores<Live>> Stores<Vec<Live>> for Vec<S> {
     fn store(live: &Vec<Live>) -> Self {
         live.iter().map(S::store).collect()
     }
-    fn restore(self) -> Vec<Live> {
-        self.into_iter().map(S::restore).collect()
+}
+
+impl<Live, S: Restores<Live>> Restores<Option<Live>> for Option<S> {
+    fn restore(self) -> Option<Live> {
+        self.map(S::restore)
     }
 }
 
@@ -37,24 +52,46 @@ impl<Live, S: Stores<Live>> Stores<Option<Live>> for Option<S> {
     fn store(live: &Option<Live>) -> Self {
         live.as_ref().map(S::store)
     }
-    fn restore(self) -> Option<Live> {
-        self.map(S::restore)
-    }
 }
 
 /// Declares stored structs. Their fields have the names of the live ones unless serde renames them.
+///
+/// `old` ones are only read, and give the fields that they lack after `else`. In the others, fields
+/// after `optional` are left out of the file while they have their type's default.
 macro_rules! structs {
-    ($($name:ident for $live:path { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(serde::Serialize, serde::Deserialize)]
+    (old $($name:ident for $live:path {
+        $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
+    } $(else { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
+        #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct $name { $($(#[$note])* $field: $type),* }
 
+        impl Restores<$live> for $name {
+            fn restore(self) -> $live {
+                $live { $($field: self.$field.restore(),)* $($($later: $value),*)? }
+            }
+        }
+    )*};
+    ($($name:ident for $live:path {
+        $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
+        $(; optional $($more:ident: $more_type:ty),* $(,)?)?
+    })*) => {$(
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$note])* $field: $type,)*
+            $($(#[serde(default, skip_serializing_if = "Optional::is_default")] $more: $more_type,)*)?
+        }
+
+        impl Restores<$live> for $name {
+            fn restore(self) -> $live {
+                $live { $($field: self.$field.restore(),)* $($($more: self.$more.restore(),)*)? }
+            }
+        }
+
         impl Stores<$live> for $name {
             fn store(live: &$live) -> Self {
-                Self { $($field: Stores::store(&live.$field)),* }
-            }
-            fn restore(self) -> $live {
-                $live { $($field: self.$field.restore()),* }
+                Self { $($field: Stores::store(&live.$field),)* $($($more: Stores::store(&live.$more),)*)? }
             }
         }
     )*};
@@ -62,23 +99,40 @@ macro_rules! structs {
 
 /// Declares stored enums whose variants have the names of the live ones, and at most one value.
 macro_rules! enums {
-    ($($(#[$note:meta])* $name:ident for $live:path { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? })*) => {$(
-        #[derive(serde::Serialize, serde::Deserialize)]
-        #[serde(rename_all = "snake_case")]
+    (old $($(#[$note:meta])* $name:ident for $live:path { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? })*) => {$(
+        #[derive(serde::Deserialize)]
         $(#[$note])*
+        #[serde(rename_all = "snake_case")]
         pub enum $name { $($variant $(($type))?),* }
 
-        impl Stores<$live> for $name {
-            fn store(live: &$live) -> Self {
-                use $live as Live;
-                match live { $(Live::$variant $(($value))? => Self::$variant $((Stores::store($value)))?),* }
-            }
+        impl Restores<$live> for $name {
             fn restore(self) -> $live {
                 use $live as Live;
                 match self { $(Self::$variant $(($value))? => Live::$variant $(($value.restore()))?),* }
             }
         }
     )*};
+    ($($(#[$note:meta])* $name:ident for $live:path { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? })*) => {$(
+        enums! { old #[derive(serde::Serialize)] $(#[$note])* $name for $live { $($variant $(($value: $type))?),* } }
+
+        impl Stores<$live> for $name {
+            fn store(live: &$live) -> Self {
+                use $live as Live;
+                match live { $(Live::$variant $(($value))? => Self::$variant $((Stores::store($value)))?),* }
+            }
+        }
+    )*};
 }
 
 pub(super) use {enums, structs};
+
+/// A value that a header may leave out.
+pub trait Optional {
+    fn is_default(&self) -> bool;
+}
+
+impl<T: serde::Serialize + Default> Optional for T {
+    fn is_default(&self) -> bool {
+        serde_json::to_vec(self).ok() == serde_json::to_vec(&T::default()).ok()
+    }
+}

@@ -3,14 +3,15 @@
 mod frozen;
 mod rows;
 mod v1;
+mod v2;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use self::frozen::Stores;
+use self::frozen::{Restores, Stores};
 use self::rows::{pack, take, unpack};
-use super::{Model, Statistics};
+use super::{Base, Model, Statistics};
 use crate::files::write_atomically;
 use crate::input::table::Layout;
 use crate::learner::{LaneTotals, Slot, WIDTH};
@@ -20,7 +21,7 @@ use crate::reductions::LabelState;
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
 
@@ -32,7 +33,7 @@ struct Header {
     statistics: Statistics,
     totals: Vec<LaneTotals>,
     metadata: String,
-    increment_of: Option<u64>,
+    increment_of: Option<Base>,
     rows: usize,
     /// Numbers per stored slot: the weight, then the sum, then the inverse scale.
     numbers: usize,
@@ -90,7 +91,7 @@ impl Model {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (rows, numbers, named) =
             (self.index.rows(), self.numbers_per_slot(), !self.names.is_empty());
-        let header = serde_json::to_vec(&v1::Header::store(&Header {
+        let header = serde_json::to_vec(&v2::Header::store(&Header {
             options: self.options.clone(),
             layout: self.layout.clone(),
             labels: self.labels.clone(),
@@ -142,7 +143,7 @@ impl Model {
         let mut bytes = Vec::new();
         (&mut file).take(PREAMBLE as u64).read_to_end(&mut bytes).map_err(Error::io(path))?;
         // Before the rest is read, which may be a large file of another kind.
-        header_length(&bytes).map_err(named)?;
+        preamble(&bytes).map_err(named)?;
         let size = file.metadata().map_err(Error::io(path))?.len() as usize;
         if size < PREAMBLE {
             // A pipe, whose size is unknown.
@@ -158,7 +159,7 @@ impl Model {
 
     /// Reads the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let length = header_length(bytes)?;
+        let (version, length) = preamble(bytes)?;
         let content = bytes.split_last_chunk::<4>().filter(|(content, sum)| {
             content.len() >= PREAMBLE + length
                 && crc32fast::hash(content) == u32::from_le_bytes(**sum)
@@ -166,7 +167,11 @@ impl Model {
         let (content, _) =
             content.ok_or_else(|| damaged("it is cut short or its checksum is wrong"))?;
         let (header, body) = content[PREAMBLE..].split_at(length);
-        let header: v1::Header = serde_json::from_slice(header).map_err(|error| {
+        let header = match version {
+1 => serde_json::from_slice(header).map(v1::Header::restore),
+_ => serde_json::from_slice(header).map(v2::Header::restore),
+};
+ let header = header.map_err(|error| {
             // The checksum is right, so this is how the file was written.
             let cause = error.to_string();
             match cause.split_once(", ").filter(|_| cause.starts_with("unknown ")) {
@@ -174,7 +179,7 @@ impl Model {
                 None => damaged(&cause),
             }
         })?;
-        match Self::assemble(header.restore(), body) {
+        match Self::assemble(header, body) {
             Ok(Some(model)) => Ok(model),
             Ok(None) => Err(damaged("its rows do not match its header")),
             Err(Error::Options(cause)) => Err(damaged(&cause)),
@@ -230,8 +235,8 @@ impl Model {
     }
 }
 
-/// Checks the preamble.
-fn header_length(mut bytes: &[u8]) -> Result<usize> {
+/// The format version and the length of the header.
+fn preamble(mut bytes: &[u8]) -> Result<(u32, usize)> {
     let refuse = |cause: String| Err(Error::ModelFile(cause));
     match bytes {
         // VW starts with the length of its version string, then that string.
@@ -254,10 +259,10 @@ fn header_length(mut bytes: &[u8]) -> Result<usize> {
     }
     let mut number = || take(&mut bytes).map(u32::from_le_bytes);
     match [number(), number(), number(), number()] {
-        [.., Some(VERSION), Some(length)] if length as usize <= limits::HEADER_BYTES => {
-            Ok(length as usize)
+        [.., Some(version @ 1..=VERSION), Some(length)] if length as usize <= limits::HEADER_BYTES => {
+            Ok((version, length as usize))
         }
-        [.., Some(VERSION), Some(_)] => Err(damaged(&format!(
+        [.., Some(1..=VERSION), Some(_)] => Err(damaged(&format!(
             "its header is over the limit of {} MiB",
             limits::HEADER_BYTES >> 20
         ))),

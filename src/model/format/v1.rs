@@ -1,13 +1,13 @@
-//! The header of format version 1. What this file reads and writes never changes.
+//! The header of format version 1. What this file reads never changes.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::frozen::{Stores, enums, structs};
+use super::frozen::{Restores, enums, structs};
 use crate::input::table;
 use crate::{example, learner, model, options, reductions};
 
-structs! {
+structs! { old
     Header for super::Header {
         options: Options, layout: Option<Layout>,
         #[serde(rename = "course")] labels: LabelState,
@@ -25,7 +25,7 @@ structs! {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    }
+    } else { reading: 1, plain_number_bits: 32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
@@ -50,7 +50,7 @@ structs! {
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
 }
 
-enums! {
+enums! { old
     Interactions for example::Interactions { Letters(terms: Vec<Vec<u8>>), Names(terms: Vec<Vec<String>>) }
     Loss for learner::Loss { Squared, Logistic, Hinge, Quantile }
     Link for options::Link { Identity, Logistic, Glf1 }
@@ -63,35 +63,32 @@ enums! {
     ClassName for example::ClassName { Boolean(value: bool), Integer(value: i64), Text(text: String) }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Classes {
     policy: Policy,
     names: Vec<ClassName>,
 }
 
-impl Stores<example::Classes> for Classes {
-    fn store(live: &example::Classes) -> Self {
-        Self {
-            policy: Policy::store(&live.policy()),
-            names: live.names().iter().map(ClassName::store).collect(),
-        }
-    }
+impl Restores<example::Classes> for Classes {
     fn restore(self) -> example::Classes {
         example::Classes::new(self.policy.restore(), self.names.restore())
     }
 }
 
-impl Stores<options::ClassWeight> for (ClassName, f32) {
-    fn store(live: &options::ClassWeight) -> Self {
-        (ClassName::store(&live.name), live.weight)
-    }
+impl Restores<options::ClassWeight> for (ClassName, f32) {
     fn restore(self) -> options::ClassWeight {
         options::ClassWeight { name: self.0.restore(), weight: self.1 }
     }
 }
 
-#[derive(Serialize, Deserialize)]
+impl Restores<model::Base> for u64 {
+    fn restore(self) -> model::Base {
+        model::Base { examples: self, fingerprint: None }
+    }
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reduction {
     Regression,
@@ -103,7 +100,7 @@ pub enum Reduction {
     Ldf(Ldf),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ldf {
     Regression,
@@ -111,20 +108,7 @@ pub enum Ldf {
     Pairs,
 }
 
-impl Stores<reductions::Reduction> for Reduction {
-    fn store(live: &reductions::Reduction) -> Self {
-        match live {
-            reductions::Reduction::Regression => Self::Regression,
-            reductions::Reduction::Binary => Self::Binary,
-            reductions::Reduction::Oaa => Self::Oaa,
-            reductions::Reduction::Woaa => Self::Woaa,
-            reductions::Reduction::Csoaa => Self::Csoaa,
-            reductions::Reduction::Wap => Self::Wap,
-            reductions::Reduction::LdfRegression => Self::Ldf(Ldf::Regression),
-            reductions::Reduction::LdfClassifier => Self::Ldf(Ldf::Classifier),
-            reductions::Reduction::LdfPairs => Self::Ldf(Ldf::Pairs),
-        }
-    }
+impl Restores<reductions::Reduction> for Reduction {
     fn restore(self) -> reductions::Reduction {
         match self {
             Self::Regression => reductions::Reduction::Regression,
