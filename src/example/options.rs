@@ -111,7 +111,9 @@ impl FeatureOptions {
         require(self.skips.iter().all(|gram| gram.size <= limits::SKIPS), || {
             format!("--skips is over the limit of {}", limits::SKIPS)
         })?;
-        require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || "the way of reading tables is unknown".into())?;
+        require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || {
+            "the way of reading tables is unknown".into()
+        })?;
         require(self.skips.is_empty() || !self.ngram.is_empty(), || "--skips needs --ngram".into())
     }
 }

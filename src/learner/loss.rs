@@ -35,14 +35,15 @@ impl Rule {
     /// The loss itself, for reports.
     pub fn loss_at(&self, p: f32, y: f32) -> f32 {
         let logistic = |margin: f32| ln(1.0 + exp(-margin));
-        match self.loss {
-            Loss::Squared => ((p - y) * (p - y)).min(f32::MAX),
+        let loss = match self.loss {
+            Loss::Squared => (p - y) * (p - y),
             Loss::Logistic if y.abs() == 1.0 => logistic(y * p),
             Loss::Logistic => blend(y, logistic(p), logistic(-p)),
             Loss::Hinge => (1.0 - y * p).max(0.0),
             Loss::Quantile if y > p => self.quantile_tau * (y - p),
             Loss::Quantile => (1.0 - self.quantile_tau) * (p - y),
-        }
+        };
+        loss.min(f32::MAX)
     }
 
     /// Where the loss is above zero, and its derivative there.

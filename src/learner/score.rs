@@ -2,7 +2,7 @@
 
 use super::bank::{Bank, Cell, Totals};
 use super::{Features, Rule};
-use crate::simd::{Lanes, prefetch};
+use crate::simd::{Lanes, Mask, prefetch};
 
 /// From this many entries on, a score is summed in four parts, which the processor overlaps.
 const LONG_EXAMPLE: usize = 64;
@@ -27,8 +27,46 @@ pub(super) fn narrow<const N: usize, V: Lanes<N>>(wide: &[f64; N]) -> V {
     V::load(&lanes)
 }
 
+/// Never NaN or infinite.
 #[inline(always)]
 pub(super) fn score<const N: usize, V: Lanes<N>>(
+    rule: &Rule,
+    cells: &[Cell<N>],
+    totals: &Totals<N>,
+    features: Features,
+    initial: f32,
+) -> V {
+    let sum: V = in_singles(rule, cells, totals, features, initial);
+    let finite = sum.magnitude().less(V::splat(f32::INFINITY));
+    if finite.bits().count_ones() == N as u32 {
+        sum
+    } else {
+        V::select(finite, sum, V::load(&in_doubles(cells, totals, features, initial)))
+    }
+}
+
+/// For sums that overflow on the way.
+#[cold]
+#[inline(never)]
+fn in_doubles<const N: usize>(
+    cells: &[Cell<N>],
+    totals: &Totals<N>,
+    features: Features,
+    initial: f32,
+) -> [f32; N] {
+    std::array::from_fn(|lane| {
+        let terms = features.entries.iter().zip(features.values).map(|(entry, &value)| {
+            let weight = f64::from(cells[entry.row as usize][0][lane]);
+            (weight - weight.clamp(-totals.threshold[lane].abs(), totals.threshold[lane].abs()))
+                * f64::from(value)
+        });
+        (((f64::from(initial) + terms.sum::<f64>()) * totals.factor[lane]) as f32)
+            .clamp(f32::MIN, f32::MAX)
+    })
+}
+
+#[inline(always)]
+fn in_singles<const N: usize, V: Lanes<N>>(
     rule: &Rule,
     cells: &[Cell<N>],
     totals: &Totals<N>,

@@ -64,8 +64,8 @@ fn train<const N: usize, V: Lanes<N>>(
         };
         let score: V = learner.score(features, 0.0);
         for (trace, score) in trace.iter_mut().zip(score.store()) {
-            // Processors differ in the bits of a NaN, which a score may be but no state is.
-            trace.push(if score.is_nan() { 0 } else { score.to_bits() });
+            assert!(score.is_finite());
+            trace.push(score.to_bits());
         }
         update(&mut learner, features, score, goal, Schedule { rate: 0.5, clock: n as f32 + 1.0 });
     }

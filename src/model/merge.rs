@@ -38,7 +38,8 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 }
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
-    let reads_columns = |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
+    let reads_columns =
+        |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {
         // Parts may well sample and shuffle differently.
         let mut options = Options { seed: 0, ..model.options.clone() };
@@ -143,10 +144,15 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     for part in parts {
         let fits = match (part.increment_of, base) {
             (Some(own), _) => {
-                own.examples == started_at && (started_at == 0 || own.fingerprint.is_none() || own.fingerprint == *fingerprint)
+                own.examples == started_at
+                    && (started_at == 0
+                        || own.fingerprint.is_none()
+                        || own.fingerprint == *fingerprint)
             }
             // Rows are numbered by first use, so a model has its base's slots first.
-            (None, Some(base)) => part.labels.counters.examples >= started_at && part.index.starts_with(&base.index),
+            (None, Some(base)) => {
+                part.labels.counters.examples >= started_at && part.index.starts_with(&base.index)
+            }
             (None, None) => true,
         };
         require(fits, || "cannot merge: base is not the model that these started from".into())?;
@@ -331,28 +337,43 @@ impl Model {
         let (mut slots, mut sum) = (vec![Slot::default(); self.lanes()], 0u64);
         for row in 1..self.index.rows() {
             self.weights.read_row(&self.options.rule, row, &mut slots);
-            let weights: u64 = slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
-            sum = sum.wrapping_add(crate::random::mix(u64::from(self.index.slot_of(row)) << 32 ^ weights));
+            let weights: u64 =
+                slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
+            sum = sum.wrapping_add(crate::random::mix(
+                u64::from(self.index.slot_of(row)) << 32 ^ weights,
+            ));
         }
         sum as u32
     }
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
     pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
-        require(bits <= self.options.bits && !self.is_increment(), || "these bits cannot be reduced".into())?;
-        let (mut narrow, rule) = (self.without_rows(Options { bits, ..self.options.clone() })?, &self.options.rule);
+        require(bits <= self.options.bits && !self.is_increment(), || {
+            "these bits cannot be reduced".into()
+        })?;
+        let (mut narrow, rule) =
+            (self.without_rows(Options { bits, ..self.options.clone() })?, &self.options.rule);
         let all_ones = self.weights.scales_are_implied(rule, self.index.rows());
-        let (mut own, mut sums) = (vec![Slot::default(); self.lanes()], vec![Slot::default(); self.lanes()]);
+        let (mut own, mut sums) =
+            (vec![Slot::default(); self.lanes()], vec![Slot::default(); self.lanes()]);
         for row in 1..self.index.rows() {
             let shared = narrow.index.insert_slot(narrow.index.slot(self.index.slot_of(row)))?;
             narrow.make_room(all_ones)?;
             self.weights.read_row(rule, row, &mut own);
             narrow.weights.read_row(rule, shared, &mut sums);
-            for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default()) {
+            for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default())
+            {
                 // Each is as if learned from nothing, so their gradients add up.
                 let both = [(*sum, 1.0), (*own, 1.0)];
-                let joined = merge_slot(rule, Slot::default(), &both[usize::from(*sum == Slot::default())..]);
-                *sum = Slot { weight: (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT), ..joined };
+                let joined = merge_slot(
+                    rule,
+                    Slot::default(),
+                    &both[usize::from(*sum == Slot::default())..],
+                );
+                *sum = Slot {
+                    weight: (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT),
+                    ..joined
+                };
             }
             narrow.weights.write_row(shared, &sums);
             narrow.names.add_packed(shared, self.names.packed(row));
@@ -365,7 +386,8 @@ impl Model {
         let mut other = Self::new(options, self.labels.classes.clone())?;
         (other.layout, other.statistics) = (self.layout.clone(), self.statistics.clone());
         (other.labels.counters, other.metadata) = (self.labels.counters, self.metadata.clone());
-        (0..self.lanes()).for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
+        (0..self.lanes())
+            .for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
         Ok(other)
     }
 
@@ -373,7 +395,10 @@ impl Model {
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
         let mut increment = self.without_rows(self.options.clone())?;
-        increment.increment_of = Some(Base { examples: base.labels.counters.examples, fingerprint: Some(base.fingerprint()) });
+        increment.increment_of = Some(Base {
+            examples: base.labels.counters.examples,
+            fingerprint: Some(base.fingerprint()),
+        });
 
         let rule = &self.options.rule;
         let all_ones = self.weights.scales_are_implied(rule, self.index.rows());

@@ -28,7 +28,37 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u8, u32, u64, usize, i64, f32, f64, String, (u32, u32), [f64; 16]);
+as_they_are!(bool, u8, u32, u64, usize, i64, String, (u32, u32));
+
+/// JSON has no infinity or NaN, and whatever is saved must load.
+macro_rules! floats {
+    ($($type:ty),*) => {$(
+        impl Restores<$type> for $type {
+            fn restore(self) -> Self {
+                self
+            }
+        }
+        impl Stores<$type> for $type {
+            fn store(live: &Self) -> Self {
+                if live.is_nan() { 0.0 } else { live.clamp(Self::MIN, Self::MAX) }
+            }
+        }
+    )*};
+}
+
+floats!(f32, f64);
+
+impl<Live, S: Restores<Live>, const N: usize> Restores<[Live; N]> for [S; N] {
+    fn restore(self) -> [Live; N] {
+        self.map(S::restore)
+    }
+}
+
+impl<Live, S: Stores<Live>, const N: usize> Stores<[Live; N]> for [S; N] {
+    fn store(live: &[Live; N]) -> Self {
+        live.each_ref().map(S::store)
+    }
+}
 
 impl<Live, S: Restores<Live>> Restores<Vec<Live>> for Vec<S> {
     fn restore(self) -> Vec<Live> {
@@ -56,12 +86,12 @@ impl<Live, S: Stores<Live>> Stores<Option<Live>> for Option<S> {
 
 /// Declares stored structs. Their fields have the names of the live ones unless serde renames them.
 ///
-/// `old` ones are only read, and give the fields that they lack after `else`. In the others, fields
+/// `old` ones are only read, and give the fields that they lack after `+`. In the others, fields
 /// after `optional` are left out of the file while they have their type's default.
 macro_rules! structs {
     (old $($name:ident for $live:path {
         $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
-    } $(else { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
+    } $(+ { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
         #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct $name { $($(#[$note])* $field: $type),* }

@@ -168,10 +168,10 @@ impl Model {
             content.ok_or_else(|| damaged("it is cut short or its checksum is wrong"))?;
         let (header, body) = content[PREAMBLE..].split_at(length);
         let header = match version {
-1 => serde_json::from_slice(header).map(v1::Header::restore),
-_ => serde_json::from_slice(header).map(v2::Header::restore),
-};
- let header = header.map_err(|error| {
+            1 => serde_json::from_slice(header).map(v1::Header::restore),
+            _ => serde_json::from_slice(header).map(v2::Header::restore),
+        };
+        let header = header.map_err(|error| {
             // The checksum is right, so this is how the file was written.
             let cause = error.to_string();
             match cause.split_once(", ").filter(|_| cause.starts_with("unknown ")) {
@@ -259,7 +259,9 @@ fn preamble(mut bytes: &[u8]) -> Result<(u32, usize)> {
     }
     let mut number = || take(&mut bytes).map(u32::from_le_bytes);
     match [number(), number(), number(), number()] {
-        [.., Some(version @ 1..=VERSION), Some(length)] if length as usize <= limits::HEADER_BYTES => {
+        [.., Some(version @ 1..=VERSION), Some(length)]
+            if length as usize <= limits::HEADER_BYTES =>
+        {
             Ok((version, length as usize))
         }
         [.., Some(1..=VERSION), Some(_)] => Err(damaged(&format!(

@@ -25,7 +25,7 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    } else { reading: 1, plain_number_bits: 32 }
+    } + { reading: 1, plain_number_bits: 32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
@@ -44,7 +44,7 @@ structs! { old
     }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
-        loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
+        loss: Option<f64>, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
     }
     Calibration for model::Calibration { slopes: [f64; 16], weight: f64, samples: u64 }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
@@ -79,6 +79,13 @@ impl Restores<example::Classes> for Classes {
 impl Restores<options::ClassWeight> for (ClassName, f32) {
     fn restore(self) -> options::ClassWeight {
         options::ClassWeight { name: self.0.restore(), weight: self.1 }
+    }
+}
+
+/// A sum that overflowed was written as null.
+impl Restores<f64> for Option<f64> {
+    fn restore(self) -> f64 {
+        self.unwrap_or(f64::MAX)
     }
 }
 

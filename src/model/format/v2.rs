@@ -17,8 +17,8 @@ structs! {
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
-        cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64,
-        keep_names: bool,
+        cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
+        optional keep_names: bool,
     }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
@@ -83,6 +83,9 @@ impl Restores<example::Classes> for Classes {
 
 impl Stores<example::Classes> for Classes {
     fn store(live: &example::Classes) -> Self {
-        Self { policy: Policy::store(&live.policy()), names: live.names().iter().map(ClassName::store).collect() }
+        Self {
+            policy: Policy::store(&live.policy()),
+            names: live.names().iter().map(ClassName::store).collect(),
+        }
     }
 }
