@@ -88,9 +88,13 @@ pub fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Options(cause())) }
 }
 
-/// Runs `work`, turning a panic into [`Error::Internal`].
+/// Runs `work`, turning a panic into [`Error::Internal`], unless it carries an error of its own.
 pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let panic = match panic.downcast::<Error>() {
+            Ok(error) => return Err(*error),
+            Err(other) => other,
+        };
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
         Err(Error::Internal(text.unwrap_or("unknown panic").to_owned()))

@@ -127,6 +127,18 @@ fn available() -> Option<u64> {
     (machine > 0).then(|| machine.min(container.unwrap_or(u64::MAX)))
 }
 
+/// Makes sure that the buffers for one large cell or line of `bytes` can be had. A vector that fails
+/// to grow would abort the process, so this unwinds to the nearest `catch_panic` instead.
+#[inline]
+pub fn demand_room_for(bytes: usize) {
+    /// A one-letter word takes two bytes as text, and 40 on its way to the learner, in vectors
+    /// that grow by doubling.
+    const GROWTH: usize = 40;
+    if bytes >= 1 << 18 && let Err(error) = Vec::<u8>::new().try_reserve_exact(bytes.saturating_mul(GROWTH)) {
+        std::panic::resume_unwind(Box::new(Error::from(error)));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,7 +14,7 @@ use crate::error::catch_panic;
 use crate::example::Batch;
 use crate::input::Source;
 use crate::model::{self, Model as Core};
-use crate::train::{self, Admission, Settings};
+use crate::train::{self, Admission, Hooks, Settings};
 use crate::{Error, Result, vw};
 
 #[pyclass(frozen, module = "leveret._core")]
@@ -121,16 +121,15 @@ impl Model {
 
     #[staticmethod]
     fn merge(py: Python, parts: Vec<Py<Self>>, base: Option<Py<Self>>) -> PyResult<Self> {
-        let models: Vec<_> = parts.iter().chain(&base).map(|model| &model.get().0).collect();
-        let count = parts.len();
-        Shared::read_all(py, &models, |cores| {
-            model::merge(&cores[..count], cores.get(count).copied())
-        })
-        .map(Self)
+        let snapshot = |model: &Py<Self>| model.get().0.snapshot(py);
+        let parts = parts.iter().map(snapshot).collect::<PyResult<Vec<_>>>()?;
+        let base = base.as_ref().map(snapshot).transpose()?;
+        Self::made_by(py, || model::merge(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), base.as_deref()))
     }
 
     fn increment(&self, py: Python, base: &Self) -> PyResult<Self> {
-        Shared::read_all(py, &[&self.0, &base.0], |cores| cores[0].increment(cores[1])).map(Self)
+        let (own, base) = (self.0.snapshot(py)?, base.0.snapshot(py)?);
+        Self::made_by(py, || own.increment(&base))
     }
 
     fn with_fewer_bits(&self, py: Python, bits: u32) -> PyResult<Self> {
@@ -205,7 +204,7 @@ impl Model {
     ) -> Object<'py> {
         let settings = from_python(settings)?;
         let summary = self.changing(data, false, |core, source| {
-            train::train(core, source, &settings, true, None, &mut ticker(progress))
+            train::train(core, source, &settings, true, Hooks { sink: None, lender: Some(&self.0) }, &mut ticker(progress))
         })?;
         results::summary(data.py(), summary)
     }

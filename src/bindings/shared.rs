@@ -1,7 +1,18 @@
 //! A model that Python's threads share.
+//!
+//! The rule: nothing ever waits for Python code that another call is running.
+//!
+//! - A reader takes a reference to the model as it is, and holds no lock.
+//! - A writer gives readers a moment to finish, and otherwise changes a copy.
+//! - While a writer waits for its stream, it lends a copy to the readers that wait for it.
+//!
+//! Only two writers take turns regardless. Every wait notices Ctrl-C. The state is touched only
+//! with the GIL, so a fork never finds it locked.
 
-use std::sync::{Mutex, PoisonError, RwLock};
-use std::thread::{self, ThreadId};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread, ThreadId};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -9,60 +20,126 @@ use pyo3::prelude::*;
 use crate::Result;
 use crate::error::catch_panic;
 use crate::model::Model;
+use crate::train::Lender;
 
-/// Many threads may read a model at once; one that changes it has it alone.
-pub struct Shared {
-    core: RwLock<Model>,
-    /// The thread that is changing it, which would wait for itself if its input used the model.
-    writer: Mutex<Option<ThreadId>>,
+/// How long a writer waits for readers, rather than copy the model.
+const GRACE: Duration = Duration::from_millis(250);
+const BETWEEN_SIGNALS: Duration = Duration::from_millis(20);
+
+pub struct Shared(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// `None` while a writer has it.
+    model: Option<Arc<Model>>,
+    writer: Option<ThreadId>,
+    /// The writer's model as it was when its stream stalled, for the readers that waited then.
+    lent: Option<Arc<Model>>,
+    /// Those who wait, first come first, and whether each would only read.
+    queue: VecDeque<(Thread, bool)>,
+    /// The process whose threads those are.
+    process: u32,
+}
+
+impl State {
+    fn has_readers(&self) -> bool {
+        self.queue.iter().any(|&(_, reads)| reads)
+    }
 }
 
 impl From<Model> for Shared {
-    fn from(core: Model) -> Self {
-        Self { core: RwLock::new(core), writer: Mutex::new(None) }
+    fn from(model: Model) -> Self {
+        Self(Mutex::new(State { model: Some(Arc::new(model)), ..State::default() }))
     }
 }
 
 impl Shared {
-    fn set_writer(&self, writer: Option<ThreadId>) {
-        *self.writer.lock().unwrap_or_else(PoisonError::into_inner) = writer;
+    fn state(&self, _: Python) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn refuse_reentry(&self) -> Result<()> {
-        if *self.writer.lock().unwrap_or_else(PoisonError::into_inner)
-            == Some(thread::current().id())
-        {
-            let cause = "the model is in use by the training call that reads this input; call partial_fit once per batch instead";
-            return Err(PyRuntimeError::new_err(cause).into());
+    fn wake(&self, py: Python) {
+        self.state(py).queue.iter().for_each(|(thread, _)| thread.unpark());
+    }
+
+    /// Waits until `take` succeeds. It is told whether the turn has come.
+    fn wait<T>(&self, py: Python, reads: bool, mut take: impl FnMut(&mut State, bool) -> Option<T>) -> PyResult<T> {
+        let me = thread::current();
+        let mut state = self.state(py);
+        if let Some(taken) = state.queue.is_empty().then(|| take(&mut state, true)).flatten() {
+            return Ok(taken);
         }
-        Ok(())
+        if state.process != std::process::id() {
+            if state.writer.is_some() {
+                let cause = "this process was forked while another thread trained the model, so its copy is incomplete; fork between training calls, or load a saved model";
+                return Err(PyRuntimeError::new_err(cause));
+            }
+            (state.queue, state.process) = (VecDeque::new(), std::process::id());
+        }
+        if state.writer == Some(me.id()) || state.queue.iter().any(|(thread, _)| thread.id() == me.id()) {
+            let cause = "the model is in use by the call that runs this code; call partial_fit once per batch, and use the model between those calls";
+            return Err(PyRuntimeError::new_err(cause));
+        }
+        state.queue.push_back((me.clone(), reads));
+        let outcome = loop {
+            let first = state.queue[0].0.id() == me.id();
+            if let Some(taken) = take(&mut state, first) {
+                break Ok(taken);
+            }
+            drop(state);
+            py.detach(|| thread::park_timeout(BETWEEN_SIGNALS));
+            let signalled = py.check_signals();
+            state = self.state(py);
+            if let Err(error) = signalled {
+                break Err(error);
+            }
+        };
+        state.queue.retain(|(thread, _)| thread.id() != me.id());
+        if !state.has_readers() {
+            state.lent = None;
+        }
+        drop(state);
+        self.wake(py);
+        outcome
     }
 
-    /// Locks are only ever awaited without the GIL, since their holder may need it.
-    pub fn read<T: Send>(
-        &self,
-        py: Python,
-        work: impl FnOnce(&Model) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        self.refuse_reentry()?;
-        Ok(py.detach(|| {
-            catch_panic(|| work(&self.core.read().unwrap_or_else(PoisonError::into_inner)))
-        })?)
+    /// The model as it is now.
+    pub fn snapshot(&self, py: Python) -> PyResult<Arc<Model>> {
+        self.wait(py, true, |state, first| state.model.clone().filter(|_| first).or(state.lent.clone()))
     }
 
-    pub fn write<T: Send>(
-        &self,
-        py: Python,
-        work: impl FnOnce(&mut Model) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        self.refuse_reentry()?;
-        Ok(py.detach(|| {
-            let mut core = self.core.write().unwrap_or_else(PoisonError::into_inner);
-            self.set_writer(Some(thread::current().id()));
-            let outcome = catch_panic(|| work(&mut core));
-            self.set_writer(None);
-            outcome
-        })?)
+    /// Runs `work` without the GIL.
+    pub fn read<T: Send>(&self, py: Python, work: impl FnOnce(&Model) -> Result<T> + Send) -> PyResult<T> {
+        let model = self.snapshot(py)?;
+        let outcome = py.detach(move || catch_panic(|| work(&model)));
+        self.wake(py);
+        Ok(outcome?)
+    }
+
+    /// Runs `work` without the GIL, and with the model to itself.
+    pub fn write<T: Send>(&self, py: Python, work: impl FnOnce(&mut Model) -> Result<T> + Send) -> PyResult<T> {
+        let mut turn_came = None;
+        let mut model = self.wait(py, false, |state, first| {
+            let read = Arc::strong_count(state.model.as_ref().filter(|_| first)?) > 1;
+            if read && turn_came.get_or_insert_with(Instant::now).elapsed() < GRACE {
+                return None;
+            }
+            (state.writer, state.process) = (Some(thread::current().id()), std::process::id());
+            state.model.take()
+        })?;
+        let outcome = py.detach(|| {
+            catch_panic(|| {
+                if Arc::get_mut(&mut model).is_none() {
+                    model = Arc::new(model.try_clone()?);
+                }
+                work(Arc::get_mut(&mut model).expect("nobody else has it"))
+            })
+        });
+        let mut state = self.state(py);
+        (state.model, state.writer, state.lent) = (Some(model), None, None);
+        drop(state);
+        self.wake(py);
+        Ok(outcome?)
     }
 
     /// Makes a change that cannot fail.
@@ -72,29 +149,22 @@ impl Shared {
             Ok(())
         })
     }
+}
 
-    /// Reads several models at once, locking each only once and always in the same order.
-    pub fn read_all(
-        py: Python,
-        models: &[&Self],
-        work: impl FnOnce(&[&Model]) -> Result<Model> + Send,
-    ) -> PyResult<Self> {
-        models.iter().try_for_each(|model| model.refuse_reentry())?;
-        let outcome = py.detach(|| {
-            let mut distinct = models.to_vec();
-            distinct.sort_by_key(|model| std::ptr::from_ref(*model));
-            distinct.dedup_by_key(|model| std::ptr::from_ref(*model));
-            let guards: Vec<_> = distinct
-                .iter()
-                .map(|m| m.core.read().unwrap_or_else(PoisonError::into_inner))
-                .collect();
-            let core = |model: &&Self| {
-                &*guards[distinct.partition_point(|other| {
-                    std::ptr::from_ref(*other) < std::ptr::from_ref(*model)
-                })]
-            };
-            catch_panic(|| work(&models.iter().map(core).collect::<Vec<_>>()))
+impl Lender for Shared {
+    fn is_awaited(&self) -> bool {
+        Python::attach(|py| {
+            let state = self.state(py);
+            state.lent.is_none() && state.has_readers()
+        })
+    }
+
+    fn lend(&self, copy: Model) {
+        Python::attach(|py| {
+            let mut state = self.state(py);
+            state.lent = state.has_readers().then(|| Arc::new(copy));
+            drop(state);
+            self.wake(py);
         });
-        Ok(outcome?.into())
     }
 }

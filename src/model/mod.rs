@@ -103,6 +103,11 @@ impl Model {
         Ok(model)
     }
 
+    /// A copy, if there is memory for one.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { sortedness: self.sortedness.clone(), ..Self::from_bytes(&self.to_bytes()?)? })
+    }
+
     /// The number of learners.
     pub fn lanes(&self) -> usize {
         self.options.lanes(self.labels.classes.len())

@@ -2,7 +2,7 @@
 //! answers the last class for everything.
 
 /// Counts how often the class changes from one example to the next.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sortedness {
     examples_by_class: Vec<u64>,
     last: usize,

@@ -52,6 +52,11 @@ impl Reduce for Ldf {
         }
     }
 
+    fn work(&self, label: Resolved, entries: usize) -> usize {
+        let rivals = if *self == Self::Pairs { label.costs.len() } else { 1 };
+        (entries + 16 * label.costs.len()) * rivals
+    }
+
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
         Ok(learn(
             *self,

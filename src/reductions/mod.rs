@@ -146,6 +146,11 @@ pub trait Reduce: Sync {
         label.target.importance
     }
 
+    /// About how many vector operations an example of so many `entries` takes one bank.
+    fn work(&self, _: Resolved, entries: usize) -> usize {
+        entries + crate::learner::WIDTH
+    }
+
     /// Trains a shard, and gives its scores from before each update: for lanes, bank by bank and
     /// example by example; for a single learner, one per example or candidate.
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>>;

@@ -40,6 +40,11 @@ impl Reduce for Wap {
         label.target.importance * values.into_iter().fold(0.0, f32::max)
     }
 
+    /// The pairs are played one by one, and shared here among the banks.
+    fn work(&self, label: Resolved, entries: usize) -> usize {
+        entries + WIDTH + 8 * WIDTH * label.costs.len()
+    }
+
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
         let banks = shard.lanes();
         let rates = rates.lend(work.longest * banks.len())?;

@@ -51,7 +51,7 @@ impl<'a> Admission<'a> {
         first: usize,
         most: u64,
     ) -> Result<Admitted> {
-        let (parsed, shape) = (&*batch.parsed, options.shape());
+        let (parsed, shape, reduce) = (&*batch.parsed, options.shape(), options.reduction.reduce());
         let most = most.min(self.settings.examples.map_or(u64::MAX, |all| all - self.seen));
         let count = most.min((batch.examples.end - first) as u64) as usize;
         let mut resolver = Resolver::new(options, state);
@@ -83,9 +83,9 @@ impl<'a> Admission<'a> {
             }
             self.seen += 1;
             let classes = if shape.label.is_per_class() { resolver.class_count() } else { 1 };
-            let lanes = classes * options.members();
-            work += (batch.entries_of(example..example + 1).len() + WIDTH) * lanes.div_ceil(WIDTH);
-            work += if shape.coupled { lanes * classes / 8 } else { 0 };
+            let label = targets.resolved(&targets.list[example - first]);
+            let banks = (classes * options.members()).div_ceil(WIDTH);
+            work += reduce.work(label, batch.entries_of(example..example + 1).len()) * banks;
             if work > PLAN_WORK {
                 break;
             }

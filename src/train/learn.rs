@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pipeline::{self, Parts, Stages, Step, Tick};
 use super::report::{Reporter, Scores};
-use super::{Admission, Admitted, Settings};
+use super::{Admission, Admitted, Lender, Settings};
 use crate::Result;
 use crate::error::catch_panic;
 use crate::example::{Batch, Expander, Parsed};
@@ -23,6 +23,7 @@ struct Training<'a, 's> {
     inspected: bool,
     /// Whether the model has one learner, and no bank.
     single: bool,
+    lender: Option<&'a dyn Lender>,
     sink: PhantomData<&'s ()>,
 }
 
@@ -103,11 +104,18 @@ impl<'a, 's> Stages for Training<'a, 's> {
         Ok(Step::Plan { plan, spent: *next == batch.examples.end && !planner.admission.is_full() })
     }
 
+    fn wants_pause(&self) -> bool {
+        self.lender.is_some_and(Lender::is_awaited)
+    }
+
     fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
         std::mem::swap(planner.model.shards_mut(), shards);
         let outcome = catch_panic(|| {
             let Some(plan) = &planner.waiting else {
                 planner.model.set_statistics(reporter.statistics.clone());
+                if let Some(lender) = self.lender.filter(|lender| lender.is_awaited()) {
+                    lender.lend(planner.model.try_clone()?);
+                }
                 return planner.save_if_due(self.settings);
             };
             planner.model.make_room(plan.batch.entries.all_ones)?;
@@ -149,6 +157,7 @@ pub fn pass(
     source: &mut dyn Source,
     settings: &Settings,
     learning: bool,
+    lender: Option<&dyn Lender>,
     reporter: &mut Reporter,
     tick: Tick,
 ) -> Result<()> {
@@ -159,6 +168,7 @@ pub fn pass(
         expander: model.expander(),
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
         single: matches!(shards[0], Shard::Single(_)),
+        lender,
         sink: PhantomData,
     };
     let admission = Admission::new(settings, source.origin(), learning);

@@ -14,7 +14,7 @@ mod tests;
 pub use admission::{Admission, Admitted};
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
-pub use run::{test, train};
+pub use run::{Hooks, Lender, test, train};
 pub use scan::{ClassSurvey, Survey, scan, survey};
 pub use settings::{Checkpoint, Holdout, Settings};
 pub use summary::{Mean, Summary};

@@ -48,6 +48,10 @@ pub trait Stages: Sync {
         planner: &mut Self::Planner,
         batch: &mut Self::Batch,
     ) -> Result<Step<Self::Plan>>;
+    /// Asked while the source has been stalled for a while.
+    fn wants_pause(&self) -> bool {
+        false
+    }
     /// Runs alone, after all earlier plans have been reported.
     fn pause(&self, parts: Parts<'_, Self>) -> Result<()>;
     fn learn(
@@ -159,9 +163,7 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
             return None;
         }
         if self.pausing {
-            let reporter = self.reporter.take_if(|_| self.plans.is_empty())?;
-            let shards = self.shards.drain(..).filter_map(|(home, _)| home).collect();
-            return Some(Task::Pause(self.planner.take()?, shards, reporter));
+            return self.pick_pause();
         }
         let front = self.inputs.front_mut()?;
         match std::mem::replace(front, Input::Busy) {
@@ -172,6 +174,12 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
             other => *front = other,
         }
         None
+    }
+
+    fn pick_pause(&mut self) -> Option<Task<'a, 'j, S>> {
+        let reporter = self.reporter.take_if(|_| self.plans.is_empty() && self.planner.is_some())?;
+        let shards = self.shards.drain(..).filter_map(|(home, _)| home).collect();
+        Some(Task::Pause(self.planner.take()?, shards, reporter))
     }
 
     fn pick_report(&mut self) -> Option<Task<'a, 'j, S>> {
@@ -202,6 +210,8 @@ struct Pipeline<'a, 'j, S: Stages> {
     stages: &'a S,
     state: Mutex<State<'a, 'j, S>>,
     wake: Condvar,
+    /// Wakes the thread that watches.
+    over: Condvar,
     threads: usize,
     /// Whether only the calling thread may read.
     pinned: bool,
@@ -264,6 +274,28 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                     state.stop(Some(error));
                 }
             }
+        }
+    }
+
+    /// The loop of a thread that only pauses, while the calling thread is held up in a read.
+    fn watch(&self) {
+        let (mut state, mut stalled_at) = (self.lock(), None);
+        while !state.is_over() {
+            let reading = (state.source.is_none() && state.plans.is_empty()).then_some(state.first_input + state.inputs.len() as u64);
+            if reading.is_some() && std::mem::replace(&mut stalled_at, reading) == reading {
+                drop(state);
+                let wanted = self.stages.wants_pause();
+                state = self.lock();
+                if let Some(task) = wanted.then(|| state.pick_pause()).flatten() {
+                    state.running += 1;
+                    drop(state);
+                    state = self.perform(task, &mut Rates::default(), false);
+                    state.running -= 1;
+                    self.wake.notify_all();
+                    continue;
+                }
+            }
+            state = self.over.wait_timeout(state, Duration::from_millis(25)).unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
@@ -374,6 +406,7 @@ pub fn run<S: Stages>(
 ) -> Result<()> {
     let threads = super::settings::thread_count(threads).min(source.useful_threads()).max(1);
     let pinned = source.needs_calling_thread();
+    let watched = pinned && !parts.shards.is_empty();
     let state = State {
         source: Some(source),
         exhausted: false,
@@ -393,13 +426,17 @@ pub fn run<S: Stages>(
         sleeping: 0,
     };
     let pipeline =
-        Pipeline { stages, state: Mutex::new(state), wake: Condvar::new(), threads, pinned };
+        Pipeline { stages, state: Mutex::new(state), wake: Condvar::new(), over: Condvar::new(), threads, pinned };
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let spawn =
             |_| std::thread::Builder::new().spawn_scoped(scope, || pipeline.work(None, false)).ok();
         let helpers = (1..threads).map_while(spawn).count();
+        if watched {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || pipeline.watch());
+        }
         pipeline.work(Some(tick), helpers == 0);
+        pipeline.over.notify_all();
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     parts.shards.extend(state.shards.into_iter().filter_map(|(home, _)| home));

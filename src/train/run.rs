@@ -15,6 +15,23 @@ pub(super) fn check(model: &Model, threads: Option<usize>) -> Result<()> {
     })
 }
 
+/// Knows of others who want to read a model while it trains.
+pub trait Lender: Sync {
+    /// Whether anyone waits.
+    fn is_awaited(&self) -> bool;
+    /// Takes a copy of the model, made while the input was stalled.
+    fn lend(&self, copy: Model);
+}
+
+/// Who else takes part in a run.
+#[derive(Default)]
+pub struct Hooks<'a> {
+    /// Gets the answers.
+    pub sink: Option<&'a mut dyn Sink>,
+    /// Gets copies of the model.
+    pub lender: Option<&'a dyn Lender>,
+}
+
 /// Trains `model` on `source`; without `learning` it only goes through the motions.
 ///
 /// With a holdout, the model ends as it was after the pass with the lowest holdout loss.
@@ -23,7 +40,7 @@ pub fn train(
     source: &mut dyn Source,
     settings: &Settings,
     learning: bool,
-    sink: Option<&mut dyn Sink>,
+    Hooks { sink, lender }: Hooks,
     tick: Tick,
 ) -> Result<Summary> {
     check(model, settings.threads)?;
@@ -38,7 +55,7 @@ pub fn train(
         source.start(pass)?;
         reporter.start_pass();
         let done = reporter.reported;
-        learn::pass(model, source, settings, learning, &mut reporter, &mut |more| {
+        learn::pass(model, source, settings, learning, lender, &mut reporter, &mut |more| {
             tick(done + more)
         })?;
         source.finish()?;

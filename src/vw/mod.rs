@@ -21,7 +21,7 @@ use crate::input::Source;
 use crate::learner::{ln, sigmoid};
 use crate::model::Model;
 use crate::reductions::{Purpose, Role, Targets};
-use crate::train::{self, Answer, Mean, Settings, Sink, Summary, Tick};
+use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
 
 /// What a run writes.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -106,7 +106,7 @@ pub fn run(
     };
     // Auditing and collecting names go example by example, as training does.
     let summary = if learning || output.audit || model.options().keep_names {
-        train::train(model, source, settings, learning, Some(&mut printer), tick)?
+        train::train(model, source, settings, learning, Hooks { sink: Some(&mut printer), lender: None }, tick)?
     } else {
         train::test(model, source, settings, Some(&mut printer), tick)?
     };

@@ -167,3 +167,27 @@ def test_other_options_are_refused_by_name(other, named):
     texts, labels = ["a", "b", "c"], [0, 1, 2]
     with pytest.raises(ValueError, match=f"differ in {named}"):
         lv.merge([lv.OneAgainstAll(classes=labels).fit(texts, labels), other.fit(texts, labels)])
+
+
+def test_a_base_is_known_by_its_content():
+    def learned(words, labels, start=None):
+        return (copy.deepcopy(start) or lv.OneAgainstAll()).partial_fit(words, labels)
+
+    base = learned(["oak", "elm"], [1, 2])
+    part = learned(["fig"], [1], base)
+    assert lv.merge([part.increment(base)], copy.deepcopy(base)).rows_learned_ == 3
+    with pytest.raises(ValueError, match="base is not the model"):
+        lv.merge([part.increment(base)], learned(["oak", "elm"], [1, 1]))
+    with pytest.raises(ValueError, match="base is not the model"):
+        lv.merge([part], learned(["ash", "yew"], [1, 2]))
+
+
+def test_default_models_merge_though_their_bits_differ():
+    def fitted(first, count, **keywords):
+        names = [f"name{number}" for number in range(first, first + count)]
+        return lv.OneAgainstAll(**keywords).fit(names, names)
+
+    merged = lv.merge([fitted(0, 85), fitted(40, 86)])
+    assert merged.predict(merged.classes_.tolist()).tolist() == merged.classes_.tolist()
+    with pytest.raises(ValueError, match="differ in bits"):
+        lv.merge([fitted(0, 85), fitted(0, 85, bits=21)])

@@ -1,6 +1,7 @@
 """Table cells to features. A column is a namespace of the same name."""
 
 import math
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -8,22 +9,70 @@ from typing import Any
 from .example import Example, Feature, InputError
 from .features import ngrams
 from .floats import to_float32
-from .hashing import BLANK_BYTES, MASK, hash_name, hash_namespace, murmur3
+from .hashing import MASK, hash_namespace, murmur3
 
-HAN_RANGES = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
 LONGEST_WHOLE_CELL = 32  # bytes
+PLAIN_NUMBER_BITS = 22
+UNSPACED = ("CJK ", "HIRAGANA", "THAI", "LAO", "KHMER", "MYANMAR")
+SYMBOLS = "#$%&*+<=>@^|~"
+ASCII_SIGN = re.compile(rf"[:;][-']?[()]|[{re.escape(SYMBOLS)}]+")
 
 
-def split_words(text: str) -> list[str]:
-    words = [""]
+def _clusters(text: str) -> list[str]:
+    """Characters with their marks and skin tones. Joined emoji and flags are not covered."""
+    clusters: list[str] = []
     for character in text:
-        if any(first <= ord(character) <= last for first, last in HAN_RANGES):
-            words += [character, ""]
-        elif character == "_" or unicodedata.category(character)[0] in "LNM":
-            words[-1] += character
+        extends = unicodedata.category(character)[0] == "M" or "\U0001f3fb" <= character <= "\U0001f3ff"
+        if extends and clusters and clusters[-1] >= " ":
+            clusters[-1] += character
         else:
-            words.append("")
-    return [word for word in words if word]
+            clusters.append(character)
+    return clusters
+
+
+def _kind(cluster: str) -> str | None:
+    first = cluster[0]
+    if first != "_" and unicodedata.category(first)[0] not in "LNM":
+        return None
+    name = unicodedata.name(first, "")
+    return "unspaced" if name.startswith(UNSPACED) else "kana" if "KATAKANA" in name else "letter"
+
+
+def tokenise(cell: str, lowercase: bool = True) -> tuple[list[str], set[int], list[str]]:
+    """The words, the numbers of those that are joined to the one before, and the signs."""
+    text = re.sub("[\u00ad\ufe00-\ufe0f]", "", cell)
+    if lowercase:
+        text = "".join(character.lower() for character in text).replace("ς", "σ")  # noqa: RUF001
+    words, joints, signs, before = [], set(), [], None
+    for cluster in _clusters(unicodedata.normalize("NFC", text)):
+        kind = _kind(cluster)
+        if kind == before == "unspaced":
+            joints.add(len(words))
+        if kind and kind == before != "unspaced":
+            words[-1] += cluster
+        elif kind:
+            words.append(cluster)
+        elif not cluster[0].isascii() and unicodedata.category(cluster[0])[0] == "S":
+            signs.append(cluster)
+        before = kind
+    for found in ASCII_SIGN.finditer(cell):
+        sign = found[0]
+        if not sign.strip("+#") and not re.match(r"\w", cell[found.end() :], re.ASCII):
+            sign = re.search(r"\w*\Z", cell[: found.start()], re.ASCII)[0] + sign
+        signs.append(sign.lower() if lowercase else sign)
+    return words, joints, signs
+
+
+def _hash(name: str, seed: int) -> int:
+    """Only small whole numbers, written the usual way, stand for their value."""
+    if re.fullmatch("0|[1-9][0-9]*", name) and int(name) < 1 << PLAIN_NUMBER_BITS:
+        return (int(name) + seed) & MASK
+    return murmur3(name.encode(), seed)
+
+
+def _whole(cell: str) -> str:
+    blank = r"[\s\0- \ufeff]*"
+    return unicodedata.normalize("NFC", re.sub(rf"\A{blank}|{blank}\Z", "", cell))
 
 
 def _is_missing(cell: Any) -> bool:
@@ -48,12 +97,14 @@ class Text:
     lowercase: bool = True
 
     def features(self, cell: str, seed: int) -> list[Feature]:
-        words = split_words(cell)
-        if self.lowercase:
-            # Not word.lower(), which treats a final sigma differently.
-            words = ["".join(character.lower() for character in word) for word in words]
-        features = [(hash_name(word.encode(), seed), 1.0) for word in words]
-        features = features + ngrams(features, self.ngrams) if self.ngrams else []
+        words, joints, signs = tokenise(cell, self.lowercase)
+        single = [(_hash(word, seed), 1.0) for word in words]
+        features = single + ngrams(single, self.ngrams) if self.ngrams else []
+        for length in range(self.ngrams + 1, 4) if self.ngrams else ():
+            for start in range(len(words)):
+                if joints.issuperset(range(start + 1, start + length)):
+                    features.append(ngrams(single[start : start + length], length)[-1])
+        features += [(_hash(sign, seed), 1.0) for sign in signs]
         return features + [(murmur3(piece.encode(), seed + 1), 1.0) for piece in self._cut(words)]
 
     def _cut(self, words: list[str]) -> list[str]:
@@ -73,10 +124,11 @@ class Undeclared:
     """A string column with no spec: its words, and a short cell as a whole."""
 
     def features(self, cell: str, seed: int) -> list[Feature]:
-        features = Text().features(cell, seed)
-        trimmed = cell.encode().strip(BLANK_BYTES)
-        if 1 <= len(trimmed) <= LONGEST_WHOLE_CELL and split_words(cell) != [trimmed.decode()]:
-            features.append((hash_name(trimmed, seed), 1.0))
+        whole = _whole(cell)
+        features = Text().features(whole, seed)
+        one_word = len(tokenise(whole)[0]) == 1 and all(map(_kind, _clusters(whole)))
+        if 1 <= len(whole.encode()) <= LONGEST_WHOLE_CELL and not one_word:
+            features.append((_hash(whole, seed), 1.0))
         return features
 
 
@@ -84,8 +136,8 @@ class Undeclared:
 class Category:
     def features(self, cell: Any, seed: int) -> list[Feature]:
         items = cell if isinstance(cell, list | tuple) else [cell]
-        names = [self._text(item).encode() for item in items if not _is_missing(item)]
-        return [(hash_name(name, seed), 1.0) for name in names if name.strip(BLANK_BYTES)]
+        names = [_whole(self._text(item)) for item in items if not _is_missing(item)]
+        return [(_hash(name, seed), 1.0) for name in names if name]
 
     @staticmethod
     def _text(item: Any) -> str:
@@ -106,7 +158,7 @@ class Number:
 class Vector:
     def features(self, cell: list | dict[str, float], seed: int) -> list[Feature]:
         if isinstance(cell, dict):
-            return _numbers([(hash_name(key.encode(), seed), x) for key, x in cell.items()])
+            return _numbers([(_hash(_whole(key), seed), x) for key, x in cell.items()])
         return _numbers(list(enumerate(cell, start=seed)))
 
 
@@ -120,7 +172,9 @@ def encode_row(
     groups = {}
     for name, spec in specs.items():
         if not _is_missing(row[name]):
-            groups[name] = spec.features(row[name], hash_namespace(name.encode(), 0))
+            numbered = isinstance(spec, Number)
+            seed = hash_namespace(name.encode(), 0) if numbered else murmur3(name.encode(), 0)
+            groups[name] = spec.features(row[name], seed)
     return Example({name: found for name, found in groups.items() if found}, label, importance)
 
 

@@ -1,7 +1,6 @@
 """What all estimators share: data handling, training, saving and inspection."""
 
 import os
-import threading
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -17,6 +16,7 @@ from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_la
 from leveret._data.sources import Data, Inputs, open_data
 from leveret._errors import DataError
 from leveret._estimators.trained import Trained, encoded
+from leveret._estimators.turns import Turn
 from leveret._estimators.warnings import warn_after_training, warn_before_training
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import Tally
@@ -210,7 +210,7 @@ class Estimator(Parameters):
     def _train(
         self, X: Inputs, y: PerRow, weights: PerRow, classes: object, *, fitting: bool
     ) -> Self:
-        with vars(self).setdefault("_lock", threading.RLock()):
+        with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
             source, before = open_data(X), self._trained
             trained = None if fitting else before
             labels = self._labels(source, y, weights, trained.backend if trained else None)
@@ -315,7 +315,7 @@ class Estimator(Parameters):
     def __copy__(self) -> Self:
         """The copy shares the trained model."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), _lock=threading.RLock())
+        vars(other).update(vars(self), _lock=Turn())
         return other
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -29,6 +29,16 @@ pub enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    /// The bytes of a text, or the items of a list or map.
+    #[inline]
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::List(_, items) | Self::Map(.., items) => items.len(),
+            _ => 0,
+        }
+    }
+
     /// The cell's text.
     #[inline]
     pub fn text(&self) -> Result<&'a [u8], String> {

@@ -89,7 +89,7 @@ impl Columns {
                 settled.push((at, encoding.clone(), kind));
             }
             bound.push(BoundColumn {
-                namespace: Namespace::new(options, name),
+                namespace: encoding.namespace(options, name),
                 encoding,
                 shared: column.shared,
                 cells,

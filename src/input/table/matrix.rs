@@ -50,6 +50,7 @@ pub(super) fn push_dense<T: Float>(
     values: &[T],
     out: &mut Parsed,
 ) -> Result<(), (usize, String)> {
+    crate::memory::demand_room_for(values.len());
     let infinite = values.iter().fold(false, |any, value| any | value.single().is_infinite());
     if infinite || out.names.is_some() || namespace.hasher.all {
         return push_each(namespace, values.iter().copied().enumerate(), out);
@@ -89,7 +90,7 @@ pub struct Dense<'a, T> {
 impl<'a, T> Dense<'a, T> {
     /// Reads `array` in place.
     pub fn new(options: &FeatureOptions, array: ArrayView2<'a, T>) -> Self {
-        Self { namespace: Namespace::new(options, ""), array }
+        Self { namespace: Namespace::numbered(options, ""), array }
     }
 }
 
@@ -129,7 +130,7 @@ impl<'a, I, T> Csr<'a, I, T> {
         values: &'a [T],
         width: usize,
     ) -> Self {
-        Self { namespace: Namespace::new(options, ""), starts, columns, values, width }
+        Self { namespace: Namespace::numbered(options, ""), starts, columns, values, width }
     }
 }
 
@@ -153,6 +154,7 @@ impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
         else {
             return Err(("indices".into(), "the sparse matrix has an index out of bounds".into()));
         };
+        crate::memory::demand_room_for(values.len());
         let outcome =
             push_each(&self.namespace, columns.iter().map(index).zip(values.iter().copied()), out);
         finish(&self.namespace, outcome, out)

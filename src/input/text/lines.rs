@@ -28,6 +28,7 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
 
 /// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
+    crate::memory::demand_room_for(len.saturating_sub(super::chunks::CHUNK_BYTES));
     let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
     let words = WordQueue::default();
     Level::chosen().run(Parser { dialect, text, len, out, words, line: first_line, block: None })

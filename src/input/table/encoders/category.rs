@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Cell, Encode, Kind, NOT_UTF8, Output};
-use crate::example::trim;
+use super::{Cell, Encode, Kind, Namespace, Output, unicode};
 
 pub struct Category;
 
@@ -13,21 +12,16 @@ impl Encode for Category {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
-        name_of(&cell)?.iter().for_each(|name| to.namespace.push_named(name, 1.0, to.out));
+        name_of(&cell, to.namespace)?.iter().for_each(|name| to.namespace.push_named(name, 1.0, to.out));
         Ok(())
     }
 }
 
 /// The text that a single value has as a feature's name; `None` if it is missing or blank.
-pub fn name_of<'a>(cell: &Cell<'a>) -> Result<Option<Cow<'a, [u8]>>, String> {
+pub fn name_of<'a>(cell: &Cell<'a>, namespace: &Namespace) -> Result<Option<Cow<'a, [u8]>>, String> {
     Ok(Some(match *cell {
         Cell::Missing => return Ok(None),
-        Cell::Text(text) if !text.is_ascii() && std::str::from_utf8(text).is_err() => {
-            return Err(NOT_UTF8.into());
-        }
-        Cell::Text(text) => {
-            return Ok(Some(trim(text)).filter(|text| !text.is_empty()).map(Cow::from));
-        }
+        Cell::Text(text) => return Ok(Some(unicode::whole(text, namespace)?).filter(|name| !name.is_empty())),
         Cell::Boolean(value) => Cow::from(if value { &b"true"[..] } else { b"false" }),
         Cell::Integer(value) => value.to_string().into_bytes().into(),
         // Whole floats print as integers, which is what they were before pandas met a null.

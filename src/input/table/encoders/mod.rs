@@ -5,6 +5,7 @@ mod namespace;
 mod number;
 mod text;
 mod tokenizer;
+mod unicode;
 mod vector;
 mod words;
 
@@ -12,11 +13,12 @@ use serde::{Deserialize, Serialize};
 
 pub use namespace::Namespace;
 pub use text::Text;
-pub use tokenizer::{NOT_UTF8, Tokenizer};
+pub use tokenizer::Tokenizer;
+pub use unicode::NOT_UTF8;
 
 use super::cells::Cell;
 use super::layout::{Kind, Scalar};
-use crate::example::Parsed;
+use crate::example::{FeatureOptions, Parsed};
 
 /// Where a cell's features go.
 pub(super) struct Output<'a> {
@@ -77,9 +79,19 @@ impl Encoding {
         }
     }
 
+    /// The namespace of a column. The nameless one carries matrices, and so is numbered like them.
+    pub(super) fn namespace(&self, options: &FeatureOptions, name: &str) -> Namespace {
+        match self {
+            Self::Number => Namespace::numbered(options, name),
+            Self::Vector if name.is_empty() => Namespace::numbered(options, name),
+            _ => Namespace::named(options, name),
+        }
+    }
+
     /// Adds the features of a cell. A list that is no vector stands for each of its items.
     #[inline]
     pub(super) fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+        crate::memory::demand_room_for(cell.size());
         match cell {
             Cell::Missing => Ok(()),
             Cell::List(items, mut range) if *self != Self::Vector => {

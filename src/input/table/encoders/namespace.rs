@@ -1,6 +1,7 @@
 //! Hashing the features of one column.
 
-use crate::example::{FeatureOptions, Hasher, Parsed};
+use crate::example::{FeatureOptions, Hasher, Parsed, murmur3, trim};
+use crate::input::scan::{hash_short, window};
 
 /// A column or matrix as a namespace.
 pub struct Namespace {
@@ -8,18 +9,59 @@ pub struct Namespace {
     pub hash: u32,
     pub group: Option<u32>,
     pub hasher: Hasher,
+    /// Whether the model reads tables as format version 1 did.
+    pub first_reading: bool,
+    plain_numbers_below: u64,
 }
 
 impl Namespace {
-    pub fn new(options: &FeatureOptions, name: &str) -> Self {
+    /// The namespace of a matrix, or of a column with one number. Names are hashed as in VW text.
+    pub fn numbered(options: &FeatureOptions, name: &str) -> Self {
         let (hasher, group) = (options.hasher(), options.group(name.as_bytes()));
-        Self { name: name.into(), hash: hasher.namespace(name.as_bytes()), group, hasher }
+        let hash = hasher.namespace(name.as_bytes());
+        Self { name: name.into(), hash, group, hasher, first_reading: true, plain_numbers_below: 0 }
+    }
+
+    /// The namespace of any other column.
+    pub fn named(options: &FeatureOptions, name: &str) -> Self {
+        let mut namespace = Self::numbered(options, name);
+        if options.reading > 1 {
+            namespace.first_reading = false;
+            namespace.plain_numbers_below = 1 << options.plain_number_bits;
+            // As a number, column 0's value 1 would be column 1's value 0.
+            namespace.hash = murmur3(trim(name.as_bytes()), namespace.hasher.seed);
+        }
+        namespace
+    }
+
+    /// The hash of a feature's name.
+    #[inline]
+    pub fn hash_of(&self, name: &[u8]) -> u32 {
+        let name = if self.hasher.all { name } else { trim(name) };
+        if self.first_reading || !name.first().is_some_and(u8::is_ascii_digit) {
+            return self.hasher.name(name, self.hash);
+        }
+        let number = std::str::from_utf8(name).ok().and_then(|digits| digits.parse::<u64>().ok());
+        // 007 is not 7.
+        match number.filter(|&number| number < self.plain_numbers_below && (name[0] != b'0' || name.len() == 1)) {
+            Some(number) => self.hasher.number(number as usize, self.hash),
+            None => murmur3(name, self.hash),
+        }
+    }
+
+    /// The same for the `len` bytes from `start` of a padded text, none of them blank.
+    #[inline(always)]
+    pub fn hash_of_word(&self, text: &[u8], start: usize, len: usize) -> u32 {
+        if len < 16 && !text[start].is_ascii_digit() {
+            return hash_short(self.hasher, window(text, start), len, self.hash);
+        }
+        self.hash_of(&text[start..start + len])
     }
 
     /// Adds the feature of this name.
     #[inline]
     pub fn push_named(&self, name: &[u8], value: f32, out: &mut Parsed) {
-        out.push_feature(self.hasher.name(name, self.hash), value);
+        out.push_feature(self.hash_of(name), value);
         out.name_feature(self.name.as_bytes(), name);
     }
 

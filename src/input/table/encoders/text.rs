@@ -27,10 +27,11 @@ impl Encode for Text {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
-        to.tokenizer.read(cell.text()?, self.lowercase)?;
+        to.tokenizer.read(cell.text()?, self.lowercase, to.namespace)?;
         if self.ngrams > 0 {
             to.tokenizer.push_words(to.namespace, self.ngrams as usize, to.out)?;
         }
+        to.tokenizer.push_signs(to.namespace, to.out);
         self.char_ngrams
             .map_or(Ok(()), |lengths| to.tokenizer.push_characters(to.namespace, lengths, to.out))
     }

@@ -1,99 +1,116 @@
-//! Text cells into words and n-grams.
+//! Text cells into words, n-grams and signs.
 //!
-//! A word is a run of letters, marks, digits and underscores. A Han ideograph is a word of its
-//! own, since such text has no spaces.
+//! A word is a run of letters, marks, digits and underscores. A sign is a symbol such as an emoji,
+//! a run of ASCII symbols, a word that ends in `+` or `#`, or a smiley.
 
 use std::ops::Range;
 
-use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
-
 use super::Namespace;
+use super::unicode::{self, NOT_UTF8};
 use crate::example::{Parsed, extend_ngram, murmur3};
-use crate::input::scan::{hash_short, stops, window};
+use crate::input::scan::{stops, window};
 use crate::limits;
 
 /// Spaces after the text, so that a window fits wherever a word starts or ends.
 const PADDING: usize = 32;
 
-pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
-
-/// The words of one cell.
+/// The words and signs of one cell.
 #[derive(Default)]
 pub struct Tokenizer {
     /// The cell with spaces for all that is not a word: one in front, and padding behind.
     text: Vec<u8>,
     spans: Vec<Range<usize>>,
+    /// The words that follow another with no space, in scripts that have none.
+    joints: Vec<usize>,
+    /// Each followed by a space.
+    signs: Vec<u8>,
     /// Whether the cell had only characters of words.
     unbroken: bool,
     characters: Vec<usize>,
 }
 
-fn is_word_character(character: char) -> bool {
-    use GeneralCategoryGroup::{Letter, Mark, Number};
-    match character.is_ascii() {
-        true => character.is_ascii_alphanumeric() || character == '_',
-        false => matches!(character.general_category_group(), Letter | Mark | Number),
-    }
+#[inline(always)]
+fn is_word_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 
-fn is_ideograph(character: char) -> bool {
-    matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
+/// `#$%&*+<=>@^|~`, in a form that becomes vector code.
+#[inline(always)]
+fn is_symbol(byte: u8) -> bool {
+    let within = |first: u8, count: u8| byte.wrapping_sub(first) < count;
+    within(b'#', 4) | within(b'*', 2) | within(b'<', 3) | (byte == b'@') | (byte | 0x20 == b'~') | (byte == b'|')
+}
+
+#[inline(always)]
+fn may_start_sign(byte: u8) -> bool {
+    is_symbol(byte) | (byte | 1 == b';')
 }
 
 impl Tokenizer {
     /// Takes in a cell.
-    #[inline]
-    pub fn read(&mut self, cell: &[u8], lowercase: bool) -> Result<(), String> {
+    pub fn read(&mut self, cell: &[u8], lowercase: bool, namespace: &Namespace) -> Result<(), String> {
         if cell.len() > limits::EXAMPLE_BYTES {
-            return Err(format!(
-                "the text is longer than the limit of {} MiB",
-                limits::EXAMPLE_BYTES >> 20
-            ));
+            return Err(format!("the text is longer than the limit of {} MiB", limits::EXAMPLE_BYTES >> 20));
         }
         self.text.clear();
+        self.joints.clear();
+        self.signs.clear();
         self.text.push(b' ');
-        let ascii = cell.is_ascii();
-        if ascii {
-            // Whole groups of sixteen, so that no scalar loop is left for the end of the cell.
-            self.text.extend_from_slice(cell);
-            self.text.extend_from_slice(&[b' '; PADDING]);
-            let fold = if lowercase { 0x20 } else { 0 };
-            for group in
-                self.text[1..].as_chunks_mut::<16>().0.iter_mut().take(cell.len().div_ceil(16))
-            {
-                for byte in group {
-                    let letter = (*byte | 0x20).wrapping_sub(b'a') < 26;
-                    let kept = letter | (byte.wrapping_sub(b'0') < 10) | (*byte == b'_');
-                    let folded = *byte | if letter { fold } else { 0 };
-                    *byte = if kept { folded } else { b' ' };
-                }
-            }
+        let has_signs = if cell.is_ascii() {
+            self.read_ascii(cell, lowercase)
         } else {
-            self.read_unicode(std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?, lowercase);
-        }
-        self.split();
-        if ascii {
-            self.unbroken = self.spans.first().is_some_and(|word| word.len() == cell.len());
+            let cell = std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?;
+            let split = if namespace.first_reading { unicode::split_as_first_read } else { unicode::split };
+            let parts = split(cell, lowercase);
+            self.text.extend(parts.words.bytes().chain([b' '; PADDING]));
+            self.split();
+            let word_at = |&at: &usize| self.spans.partition_point(|word| word.start <= at);
+            self.joints.extend(parts.joints.iter().map(word_at));
+            self.signs.extend(parts.symbols.bytes());
+            self.unbroken = parts.unbroken;
+            true
+        };
+        if has_signs && !namespace.first_reading {
+            self.find_ascii_signs(cell, lowercase);
         }
         Ok(())
     }
 
-    fn read_unicode(&mut self, cell: &str, lowercase: bool) {
-        let mut text = String::with_capacity(cell.len());
-        self.unbroken = true;
-        for character in cell.chars() {
-            if is_ideograph(character) {
-                text.extend([' ', character, ' ']);
-            } else if !is_word_character(character) {
-                self.unbroken = false;
-                text.push(' ');
-            } else if lowercase {
-                text.extend(character.to_lowercase());
-            } else {
-                text.push(character);
+    /// Gives whether the cell may have signs.
+    #[inline]
+    fn read_ascii(&mut self, cell: &[u8], lowercase: bool) -> bool {
+        // Whole groups of sixteen, so that no scalar loop is left for the end of the cell.
+        self.text.extend_from_slice(cell);
+        self.text.extend_from_slice(&[b' '; PADDING]);
+        let (fold, mut signs) = (if lowercase { 0x20 } else { 0 }, false);
+        for byte in &mut self.text[1..=cell.len().next_multiple_of(16)] {
+            signs |= may_start_sign(*byte);
+            let folded = *byte | if byte.wrapping_sub(b'A') < 26 { fold } else { 0 };
+            *byte = if is_word_byte(*byte) { folded } else { b' ' };
+        }
+        self.split();
+        self.unbroken = self.spans.first().is_some_and(|word| word.len() == cell.len());
+        signs
+    }
+
+    fn find_ascii_signs(&mut self, cell: &[u8], lowercase: bool) {
+        let mut at = 0;
+        while let Some(skipped) = cell[at..].iter().position(|&byte| may_start_sign(byte)) {
+            let (before, rest) = cell.split_at(at + skipped);
+            let len = match rest {
+                [b':' | b';', b'(' | b')', ..] => 2,
+                [b':' | b';', b'-' | b'\'', b'(' | b')', ..] => 3,
+                _ => rest.iter().take_while(|&&byte| is_symbol(byte)).count(),
+            };
+            at = before.len() + len.max(1);
+            if len > 0 {
+                let ends_word = rest[..len].iter().all(|byte| b"+#".contains(byte)) && !rest.get(len).copied().is_some_and(is_word_byte);
+                let word = before.iter().rev().take_while(|&&byte| ends_word && is_word_byte(byte)).count();
+                let sign = &cell[before.len() - word..at];
+                self.signs.extend(sign.iter().map(|byte| if lowercase { byte.to_ascii_lowercase() } else { *byte }));
+                self.signs.push(b' ');
             }
         }
-        self.text.extend(text.bytes().chain([b' '; PADDING]));
     }
 
     #[inline]
@@ -135,11 +152,8 @@ impl Tokenizer {
         out: &mut Parsed,
     ) -> Result<(), String> {
         check_count(self.spans.len() * longest)?;
-        let (first, hasher) = (out.hashes.len(), namespace.hasher);
-        out.hashes.extend(self.spans.iter().map(|word| match word.len() {
-            len @ ..16 => hash_short(hasher, window(&self.text, word.start), len, namespace.hash),
-            _ => hasher.name(&self.text[word.clone()], namespace.hash),
-        }));
+        let first = out.hashes.len();
+        out.hashes.extend(self.spans.iter().map(|word| namespace.hash_of_word(&self.text, word.start, word.len())));
         // Each level extends the n-grams of the one before by the word that follows them.
         let mut shorter = first;
         for len in 2..=longest.min(self.spans.len()) {
@@ -152,12 +166,33 @@ impl Tokenizer {
         }
         out.values.resize(out.hashes.len(), 1.0);
         for len in 1..=if out.names.is_some() { longest } else { 0 } {
-            for gram in self.spans.windows(len) {
-                let words: Vec<_> = gram.iter().map(|word| &self.text[word.clone()]).collect();
-                out.name_feature(namespace.name.as_bytes(), &words.join(&b'^'));
+            self.spans.windows(len).for_each(|gram| self.name_gram(gram, namespace, out));
+        }
+        // Without spaces, sequences of two and three characters stand in for words.
+        for len in longest + 1..=3 {
+            for run in self.joints.windows(len - 1).filter(|run| run[len - 2] - run[0] == len - 2) {
+                let words = run[0] - 1..run[0] - 1 + len;
+                let hashes = out.hashes[first..][words.clone()].iter().copied();
+                out.push_feature(hashes.reduce(extend_ngram).unwrap_or(0), 1.0);
+                self.name_gram(&self.spans[words], namespace, out);
             }
         }
         Ok(())
+    }
+
+    fn name_gram(&self, gram: &[Range<usize>], namespace: &Namespace, out: &mut Parsed) {
+        if out.names.is_some() {
+            let words: Vec<_> = gram.iter().map(|word| &self.text[word.clone()]).collect();
+            out.name_feature(namespace.name.as_bytes(), &words.join(&b'^'));
+        }
+    }
+
+    /// Adds the signs.
+    #[inline]
+    pub fn push_signs(&self, namespace: &Namespace, out: &mut Parsed) {
+        for sign in self.signs.split_inclusive(|&byte| byte == b' ') {
+            namespace.push_named(&sign[..sign.len() - 1], 1.0, out);
+        }
     }
 
     /// Adds the character n-grams of each word, with a space on either side of it.
@@ -202,28 +237,37 @@ fn check_count(features: usize) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::example::FeatureOptions;
 
-    fn words(cell: &str) -> Vec<String> {
-        let mut words = Tokenizer::default();
-        words.read(cell.as_bytes(), true).unwrap();
-        words
-            .spans
-            .iter()
-            .map(|word| String::from_utf8(words.text[word.clone()].to_vec()).unwrap())
-            .collect()
+    fn features(cell: &str, reading: u32) -> String {
+        let namespace = Namespace::named(&FeatureOptions { reading, ..Default::default() }, "");
+        let (mut tokenizer, mut out) = (Tokenizer::default(), Parsed::new(0, true));
+        tokenizer.read(cell.as_bytes(), true, &namespace).unwrap();
+        tokenizer.push_words(&namespace, 1, &mut out).unwrap();
+        tokenizer.push_signs(&namespace, &mut out);
+        let names = out.names.unwrap();
+        let names: Vec<_> = (0..names.count()).map(|at| names.get(at)).collect();
+        String::from_utf8(names.join(&b' ')).unwrap()
     }
 
     #[test]
-    fn nothing_in_text_has_a_meaning_of_its_own() {
-        assert_eq!(words("Meet 9:30 a|b\tc_d\ne"), ["meet", "9", "30", "a", "b", "c_d", "e"]);
-        assert_eq!(words("Ünï—cöde 東京x नमस्ते"), ["ünï", "cöde", "東", "京", "x", "नमस्ते"]);
+    fn the_first_reading_has_words_alone() {
+        assert_eq!(features("Meet 9:30 a|b\tc_d\ne C++", 1), "meet 9 30 a b c_d e c");
+        assert_eq!(features("Ünï—cöde 東京x नमस्ते 👍", 1), "ünï cöde 東 京 x नमस्ते");
+    }
+
+    #[test]
+    fn symbols_and_scripts_without_spaces_give_features() {
+        assert_eq!(features("C++, C# or a+b: $5 :-)", 2), "c c or a b 5 c++ c# + $ :-)");
+        assert_eq!(features("CAFE\u{301} ΟΔΟΣ οδος ❤\u{fe0f}👍🏽", 2), "café οδοσ οδοσ ❤ 👍🏽");
+        assert_eq!(features("カードを見た。ที่นี่", 2), "カード を 見 た ที่ นี่ を^見 見^た ที่^นี่ を^見^た");
     }
 
     #[test]
     fn words_may_start_and_end_anywhere_in_a_window() {
         for (gap, len) in (0..35).flat_map(|gap| (1..35).map(move |len| (gap, len))) {
             let word = "w".repeat(len);
-            assert_eq!(words(&format!("{}{word}, {word}", " ".repeat(gap))), [word.as_str(); 2]);
+            assert_eq!(features(&format!("{}{word}, {word}", " ".repeat(gap)), 2), format!("{word} {word}"));
         }
     }
 }

@@ -29,7 +29,7 @@ impl Encode for Vector {
             Cell::Map(keys, values, range) => {
                 for pair in range {
                     if let (Some(key), Some(value)) =
-                        (name_of(&keys.get(pair))?, values.get(pair).number()?)
+                        (name_of(&keys.get(pair), to.namespace)?, values.get(pair).number()?)
                         && value != 0.0
                     {
                         to.namespace.push_named(&key, value, to.out);

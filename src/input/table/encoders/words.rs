@@ -1,7 +1,6 @@
 //! An undeclared string, which may be prose or a code.
 
-use super::{Cell, Encode, Kind, Output};
-use crate::example::trim;
+use super::{Cell, Encode, Kind, Output, unicode};
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
 const WHOLE_CELL_BYTES: usize = 32;
@@ -14,11 +13,12 @@ impl Encode for Words {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
-        let text = trim(cell.text()?);
-        to.tokenizer.read(text, true)?;
+        let text = unicode::whole(cell.text()?, to.namespace)?;
+        to.tokenizer.read(&text, true, to.namespace)?;
         to.tokenizer.push_words(to.namespace, 1, to.out)?;
+        to.tokenizer.push_signs(to.namespace, to.out);
         if (1..=WHOLE_CELL_BYTES).contains(&text.len()) && !to.tokenizer.is_one_word() {
-            to.namespace.push_named(text, 1.0, to.out);
+            to.namespace.push_named(&text, 1.0, to.out);
         }
         Ok(())
     }

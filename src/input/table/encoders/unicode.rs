@@ -1,0 +1,125 @@
+//! Text beyond ASCII: one spelling for equal text, and words in scripts that have no spaces.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+use unicode_script::{Script, UnicodeScript};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::Namespace;
+use crate::example::trim;
+
+pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
+
+/// The composed form (NFC), which canonically equal texts share.
+fn composed(text: &str) -> Cow<'_, str> {
+    if is_nfc_quick(text.chars()) == IsNormalized::Yes { text.into() } else { Cow::Owned(text.nfc().collect()) }
+}
+
+/// A cell as one name: composed, and without blanks or a byte order mark around it.
+#[inline]
+pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>, String> {
+    if cell.is_ascii() {
+        return Ok(trim(cell).into());
+    }
+    let text = std::str::from_utf8(trim(cell)).map_err(|_| NOT_UTF8)?;
+    let blank = |character: char| character <= ' ' || character.is_whitespace() || character == '\u{feff}';
+    Ok(match if namespace.first_reading { text.into() } else { composed(text.trim_matches(blank)) } {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
+    })
+}
+
+/// A cell taken apart.
+#[derive(Default)]
+pub struct Parts {
+    /// The words, with spaces between.
+    pub words: String,
+    /// Where in `words` a character of a script without spaces starts right after another.
+    pub joints: Vec<usize>,
+    /// The symbols beyond ASCII, with spaces between.
+    pub symbols: String,
+    /// Whether the cell had only characters of words.
+    pub unbroken: bool,
+}
+
+fn is_word_character(character: char) -> bool {
+    use GeneralCategoryGroup::{Letter, Mark, Number};
+    match character.is_ascii() {
+        true => character.is_ascii_alphanumeric() || character == '_',
+        false => matches!(character.general_category_group(), Letter | Mark | Number),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Separator,
+    /// Part of a word that spaces or punctuation end.
+    Letter,
+    /// Loanwords in Japanese, which the change of script sets off.
+    Katakana,
+    /// A word of its own.
+    Unspaced,
+}
+
+fn class_of(character: char, before: Class) -> Class {
+    use Script::{Han, Hiragana, Khmer, Lao, Myanmar, Thai};
+    match character {
+        _ if !is_word_character(character) => Class::Separator,
+        ..'\u{e00}' => Class::Letter,
+        // The sign of a long vowel belongs to no script.
+        'ー' | 'ｰ' if before == Class::Katakana => before,
+        _ => match character.script() {
+            Han | Hiragana | Thai | Lao | Khmer | Myanmar => Class::Unspaced,
+            Script::Katakana => Class::Katakana,
+            _ => Class::Letter,
+        },
+    }
+}
+
+/// Takes a cell apart by characters as a reader sees them, marks included.
+pub fn split(cell: &str, lowercase: bool) -> Parts {
+    // Soft hyphens and the choice of a glyph are no part of the spelling.
+    let shown = cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
+    let folded = |character: char| if character == 'ς' { 'σ' } else { character };
+    let cell: String = if lowercase { shown.flat_map(char::to_lowercase).map(folded).collect() } else { shown.collect() };
+    let (mut parts, mut before) = (Parts { unbroken: true, ..Parts::default() }, Class::Separator);
+    for grapheme in composed(&cell).graphemes(true) {
+        let Some(first) = grapheme.chars().next() else { continue };
+        let class = class_of(first, before);
+        if class != before || class == Class::Unspaced {
+            parts.words.push(' ');
+        }
+        if (before, class) == (Class::Unspaced, Class::Unspaced) {
+            parts.joints.push(parts.words.len());
+        }
+        if class != Class::Separator {
+            parts.words.extend(grapheme.chars().filter(|&character| character > ' '));
+        } else if !first.is_ascii() && first.general_category_group() == GeneralCategoryGroup::Symbol {
+            parts.symbols.extend([grapheme, " "]);
+        }
+        parts.unbroken &= class != Class::Separator;
+        before = class;
+    }
+    parts
+}
+
+/// The rules of format version 1: a word is a run of letters, marks, digits and underscores, or one
+/// Han ideograph.
+pub fn split_as_first_read(cell: &str, lowercase: bool) -> Parts {
+    let mut parts = Parts { unbroken: true, ..Parts::default() };
+    for character in cell.chars() {
+        if matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF) {
+            parts.words.extend([' ', character, ' ']);
+        } else if !is_word_character(character) {
+            parts.unbroken = false;
+            parts.words.push(' ');
+        } else if lowercase {
+            parts.words.extend(character.to_lowercase());
+        } else {
+            parts.words.push(character);
+        }
+    }
+    parts
+}
