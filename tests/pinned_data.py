@@ -46,7 +46,7 @@ def table(seed, rows, kinds=3):
         kind = draw.below(kinds)
         costs = [abs(kind - at) + draw.number(1) for at in range(len(COSTS))]
         return {
-            "note": draw.words(kind).title() + draw.pick(["", ".", ", A+"]),
+            "note": draw.words(kind).title() + draw.pick(["", ".", ", A-"]),
             "soil": ["clay", "sand", "Wet loam", None][(row // 3) % 4],
             "height": None if draw.below(8) == 0 else 10 * kind + draw.number(8),
             "age": draw.below(90),

@@ -15,7 +15,7 @@ PADDING = " and more words than make a short cell"
 
 def learned(cells, spec, **keywords):
     model = lv.OneAgainstAll(features={"x": spec}, **keywords)
-    return model.fit({"x": cells}, range(len(cells)))
+    return model.fit({"x": cells * 30}, [*range(len(cells))] * 30)
 
 
 @pytest.mark.parametrize("spec", [None, lv.Text(), lv.Category()], ids=repr)

@@ -71,7 +71,8 @@ class Classifier(Estimator):
         scores = self._predict(X, "scores").values
         if scores.shape[1] != 2:
             return scores
-        return scores[:, 1] - scores[:, 0] if shape(self._reduction).per_class else scores[:, 1]
+        with np.errstate(over="ignore"):
+            return scores[:, 1] - scores[:, 0] if shape(self._reduction).per_class else scores[:, 1]
 
     def top_k(self, X: Inputs, k: int) -> ClassArray:
         """Each row's `k` best classes, best first; all of them if there are fewer."""
