@@ -134,7 +134,9 @@ pub fn demand_room_for(bytes: usize) {
     /// A one-letter word takes two bytes as text, and 40 on its way to the learner, in vectors
     /// that grow by doubling.
     const GROWTH: usize = 40;
-    if bytes >= 1 << 18 && let Err(error) = Vec::<u8>::new().try_reserve_exact(bytes.saturating_mul(GROWTH)) {
+    if bytes >= 1 << 18
+        && let Err(error) = Vec::<u8>::new().try_reserve_exact(bytes.saturating_mul(GROWTH))
+    {
         std::panic::resume_unwind(Box::new(Error::from(error)));
     }
 }

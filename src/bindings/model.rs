@@ -124,7 +124,9 @@ impl Model {
         let snapshot = |model: &Py<Self>| model.get().0.snapshot(py);
         let parts = parts.iter().map(snapshot).collect::<PyResult<Vec<_>>>()?;
         let base = base.as_ref().map(snapshot).transpose()?;
-        Self::made_by(py, || model::merge(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), base.as_deref()))
+        Self::made_by(py, || {
+            model::merge(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), base.as_deref())
+        })
     }
 
     fn increment(&self, py: Python, base: &Self) -> PyResult<Self> {
@@ -204,7 +206,14 @@ impl Model {
     ) -> Object<'py> {
         let settings = from_python(settings)?;
         let summary = self.changing(data, false, |core, source| {
-            train::train(core, source, &settings, true, Hooks { sink: None, lender: Some(&self.0) }, &mut ticker(progress))
+            train::train(
+                core,
+                source,
+                &settings,
+                true,
+                Hooks { sink: None, lender: Some(&self.0) },
+                &mut ticker(progress),
+            )
         })?;
         results::summary(data.py(), summary)
     }

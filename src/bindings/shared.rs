@@ -63,7 +63,12 @@ impl Shared {
     }
 
     /// Waits until `take` succeeds. It is told whether the turn has come.
-    fn wait<T>(&self, py: Python, reads: bool, mut take: impl FnMut(&mut State, bool) -> Option<T>) -> PyResult<T> {
+    fn wait<T>(
+        &self,
+        py: Python,
+        reads: bool,
+        mut take: impl FnMut(&mut State, bool) -> Option<T>,
+    ) -> PyResult<T> {
         let me = thread::current();
         let mut state = self.state(py);
         if let Some(taken) = state.queue.is_empty().then(|| take(&mut state, true)).flatten() {
@@ -76,7 +81,9 @@ impl Shared {
             }
             (state.queue, state.process) = (VecDeque::new(), std::process::id());
         }
-        if state.writer == Some(me.id()) || state.queue.iter().any(|(thread, _)| thread.id() == me.id()) {
+        if state.writer == Some(me.id())
+            || state.queue.iter().any(|(thread, _)| thread.id() == me.id())
+        {
             let cause = "the model is in use by the call that runs this code; call partial_fit once per batch, and use the model between those calls";
             return Err(PyRuntimeError::new_err(cause));
         }
@@ -105,11 +112,17 @@ impl Shared {
 
     /// The model as it is now.
     pub fn snapshot(&self, py: Python) -> PyResult<Arc<Model>> {
-        self.wait(py, true, |state, first| state.model.clone().filter(|_| first).or(state.lent.clone()))
+        self.wait(py, true, |state, first| {
+            state.model.clone().filter(|_| first).or(state.lent.clone())
+        })
     }
 
     /// Runs `work` without the GIL.
-    pub fn read<T: Send>(&self, py: Python, work: impl FnOnce(&Model) -> Result<T> + Send) -> PyResult<T> {
+    pub fn read<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Model) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let model = self.snapshot(py)?;
         let outcome = py.detach(move || catch_panic(|| work(&model)));
         self.wake(py);
@@ -117,7 +130,11 @@ impl Shared {
     }
 
     /// Runs `work` without the GIL, and with the model to itself.
-    pub fn write<T: Send>(&self, py: Python, work: impl FnOnce(&mut Model) -> Result<T> + Send) -> PyResult<T> {
+    pub fn write<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut Model) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let mut turn_came = None;
         let mut model = self.wait(py, false, |state, first| {
             let read = Arc::strong_count(state.model.as_ref().filter(|_| first)?) > 1;

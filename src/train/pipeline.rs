@@ -177,7 +177,8 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
     }
 
     fn pick_pause(&mut self) -> Option<Task<'a, 'j, S>> {
-        let reporter = self.reporter.take_if(|_| self.plans.is_empty() && self.planner.is_some())?;
+        let reporter =
+            self.reporter.take_if(|_| self.plans.is_empty() && self.planner.is_some())?;
         let shards = self.shards.drain(..).filter_map(|(home, _)| home).collect();
         Some(Task::Pause(self.planner.take()?, shards, reporter))
     }
@@ -281,7 +282,8 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
     fn watch(&self) {
         let (mut state, mut stalled_at) = (self.lock(), None);
         while !state.is_over() {
-            let reading = (state.source.is_none() && state.plans.is_empty()).then_some(state.first_input + state.inputs.len() as u64);
+            let reading = (state.source.is_none() && state.plans.is_empty())
+                .then_some(state.first_input + state.inputs.len() as u64);
             if reading.is_some() && std::mem::replace(&mut stalled_at, reading) == reading {
                 drop(state);
                 let wanted = self.stages.wants_pause();
@@ -295,7 +297,11 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                     continue;
                 }
             }
-            state = self.over.wait_timeout(state, Duration::from_millis(25)).unwrap_or_else(PoisonError::into_inner).0;
+            state = self
+                .over
+                .wait_timeout(state, Duration::from_millis(25))
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         }
     }
 
@@ -425,8 +431,14 @@ pub fn run<S: Stages>(
         running: 0,
         sleeping: 0,
     };
-    let pipeline =
-        Pipeline { stages, state: Mutex::new(state), wake: Condvar::new(), over: Condvar::new(), threads, pinned };
+    let pipeline = Pipeline {
+        stages,
+        state: Mutex::new(state),
+        wake: Condvar::new(),
+        over: Condvar::new(),
+        threads,
+        pinned,
+    };
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let spawn =

@@ -106,7 +106,14 @@ pub fn run(
     };
     // Auditing and collecting names go example by example, as training does.
     let summary = if learning || output.audit || model.options().keep_names {
-        train::train(model, source, settings, learning, Hooks { sink: Some(&mut printer), lender: None }, tick)?
+        train::train(
+            model,
+            source,
+            settings,
+            learning,
+            Hooks { sink: Some(&mut printer), lender: None },
+            tick,
+        )?
     } else {
         train::test(model, source, settings, Some(&mut printer), tick)?
     };

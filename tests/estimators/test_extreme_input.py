@@ -22,7 +22,9 @@ def test_a_sum_that_overflows_keeps_its_sign(kind, learner):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("weight", [1, 3e38])
-@pytest.mark.parametrize("learner", [lv.Linear("quantile"), lv.Linear(), lv.Linear(l1=1e30, l2=1e30)])
+@pytest.mark.parametrize(
+    "learner", [lv.Linear("quantile"), lv.Linear(), lv.Linear(l1=1e30, l2=1e30)]
+)
 def test_whatever_saves_also_loads(learner, weight, tmp_path):
     X, y = [[-1.0], [0.0], [-3.4e38]], [1, 3.4e38, -3.4e38]
     model = lv.Regressor(learner).partial_fit(X, y, [weight] * 3)
@@ -34,7 +36,8 @@ _WITH_LITTLE_MEMORY = """
 import json, resource, sys, numpy as np, pyarrow as pa, leveret as lv
 model = lv.OneAgainstAll(threads=1).fit(["a b", "c"], [0, 1])
 open("line", "w").write("1 |text " + "a " * (22 << 20))
-inputs = [pa.table({"text": ["a " * (22 << 20)]}), pa.table({"text": ["é " * (15 << 20)]}), lv.read_vw("line")]
+inputs = [pa.table({"text": [text]}) for text in ("a " * (22 << 20), "é " * (15 << 20))]
+inputs.append(lv.read_vw("line"))
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + (150 << 20),) * 2)
 errors = []

@@ -22,7 +22,9 @@ def learned(cells, spec, **keywords):
 @pytest.mark.parametrize(("trained", "asked"), [("NFC", "NFD"), ("NFD", "NFC")])
 def test_canonically_equal_text_is_equal(spec, trained, asked):
     cells = ["café", "thé", "한국", "がくせい", "Việt Nam"]
-    forms = {form: [unicodedata.normalize(form, cell) for cell in cells] for form in (trained, asked)}
+    forms = {
+        form: [unicodedata.normalize(form, cell) for cell in cells] for form in (trained, asked)
+    }
     model = learned(forms[trained], spec)
     scores = [model.decision_function({"x": cells}).tolist() for cells in forms.values()]
     assert scores[0] == scores[1]
@@ -44,7 +46,9 @@ def test_canonically_equal_text_is_equal(spec, trained, asked):
 )
 def test_scripts_without_spaces_and_symbols_are_learned(spec, trained, asked):
     model = learned([cell + PADDING for cell in trained], spec)
-    assert model.predict({"x": [cell + PADDING for cell in asked]}).tolist() == list(range(len(asked)))
+    assert model.predict({"x": [cell + PADDING for cell in asked]}).tolist() == list(
+        range(len(asked))
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +76,11 @@ def test_columns_named_by_numbers_do_not_share_their_values():
 @given(st.text("aC9_ +#$:;-()é\u0301Σกี่น東をカ👍\U0001f3fd\ufe0f,", max_size=12))
 def test_words_and_signs_equal_the_twins(cell):
     model = lv.Regressor(features={"x": lv.Text(3)}).partial_fit({"x": ["a"]}, [1.0])
-    found = [name[2:] for name in model.explain({"x": [cell]})["feature"].to_pylist() if name != "Constant"]
+    found = [
+        name[2:]
+        for name in model.explain({"x": [cell]})["feature"].to_pylist()
+        if name != "Constant"
+    ]
     words, _, signs = tokenise(cell)
     grams = ["^".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words) - n + 1)]
     assert sorted(found) == sorted(grams + signs)

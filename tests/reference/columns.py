@@ -22,7 +22,9 @@ def _clusters(text: str) -> list[str]:
     """Characters with their marks and skin tones. Joined emoji and flags are not covered."""
     clusters: list[str] = []
     for character in text:
-        extends = unicodedata.category(character)[0] == "M" or "\U0001f3fb" <= character <= "\U0001f3ff"
+        extends = (
+            unicodedata.category(character)[0] == "M" or "\U0001f3fb" <= character <= "\U0001f3ff"
+        )
         if extends and clusters and clusters[-1] >= " ":
             clusters[-1] += character
         else:

@@ -43,7 +43,9 @@ impl Namespace {
         }
         let number = std::str::from_utf8(name).ok().and_then(|digits| digits.parse::<u64>().ok());
         // 007 is not 7.
-        match number.filter(|&number| number < self.plain_numbers_below && (name[0] != b'0' || name.len() == 1)) {
+        match number.filter(|&number| {
+            number < self.plain_numbers_below && (name[0] != b'0' || name.len() == 1)
+        }) {
             Some(number) => self.hasher.number(number as usize, self.hash),
             None => murmur3(name, self.hash),
         }

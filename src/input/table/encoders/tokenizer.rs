@@ -38,7 +38,12 @@ fn is_word_byte(byte: u8) -> bool {
 #[inline(always)]
 fn is_symbol(byte: u8) -> bool {
     let within = |first: u8, count: u8| byte.wrapping_sub(first) < count;
-    within(b'#', 4) | within(b'*', 2) | within(b'<', 3) | (byte == b'@') | (byte | 0x20 == b'~') | (byte == b'|')
+    within(b'#', 4)
+        | within(b'*', 2)
+        | within(b'<', 3)
+        | (byte == b'@')
+        | (byte | 0x20 == b'~')
+        | (byte == b'|')
 }
 
 #[inline(always)]
@@ -48,9 +53,17 @@ fn may_start_sign(byte: u8) -> bool {
 
 impl Tokenizer {
     /// Takes in a cell.
-    pub fn read(&mut self, cell: &[u8], lowercase: bool, namespace: &Namespace) -> Result<(), String> {
+    pub fn read(
+        &mut self,
+        cell: &[u8],
+        lowercase: bool,
+        namespace: &Namespace,
+    ) -> Result<(), String> {
         if cell.len() > limits::EXAMPLE_BYTES {
-            return Err(format!("the text is longer than the limit of {} MiB", limits::EXAMPLE_BYTES >> 20));
+            return Err(format!(
+                "the text is longer than the limit of {} MiB",
+                limits::EXAMPLE_BYTES >> 20
+            ));
         }
         self.text.clear();
         self.joints.clear();
@@ -60,7 +73,8 @@ impl Tokenizer {
             self.read_ascii(cell, lowercase)
         } else {
             let cell = std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?;
-            let split = if namespace.first_reading { unicode::split_as_first_read } else { unicode::split };
+            let split =
+                if namespace.first_reading { unicode::split_as_first_read } else { unicode::split };
             let parts = split(cell, lowercase);
             self.text.extend(parts.words.bytes().chain([b' '; PADDING]));
             self.split();
@@ -104,10 +118,18 @@ impl Tokenizer {
             };
             at = before.len() + len.max(1);
             if len > 0 {
-                let ends_word = rest[..len].iter().all(|byte| b"+#".contains(byte)) && !rest.get(len).copied().is_some_and(is_word_byte);
-                let word = before.iter().rev().take_while(|&&byte| ends_word && is_word_byte(byte)).count();
+                let ends_word = rest[..len].iter().all(|byte| b"+#".contains(byte))
+                    && !rest.get(len).copied().is_some_and(is_word_byte);
+                let word = before
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| ends_word && is_word_byte(byte))
+                    .count();
                 let sign = &cell[before.len() - word..at];
-                self.signs.extend(sign.iter().map(|byte| if lowercase { byte.to_ascii_lowercase() } else { *byte }));
+                self.signs.extend(
+                    sign.iter()
+                        .map(|byte| if lowercase { byte.to_ascii_lowercase() } else { *byte }),
+                );
                 self.signs.push(b' ');
             }
         }
@@ -153,7 +175,11 @@ impl Tokenizer {
     ) -> Result<(), String> {
         check_count(self.spans.len() * longest)?;
         let first = out.hashes.len();
-        out.hashes.extend(self.spans.iter().map(|word| namespace.hash_of_word(&self.text, word.start, word.len())));
+        out.hashes.extend(
+            self.spans
+                .iter()
+                .map(|word| namespace.hash_of_word(&self.text, word.start, word.len())),
+        );
         // Each level extends the n-grams of the one before by the word that follows them.
         let mut shorter = first;
         for len in 2..=longest.min(self.spans.len()) {
@@ -267,7 +293,10 @@ mod tests {
     fn words_may_start_and_end_anywhere_in_a_window() {
         for (gap, len) in (0..35).flat_map(|gap| (1..35).map(move |len| (gap, len))) {
             let word = "w".repeat(len);
-            assert_eq!(features(&format!("{}{word}, {word}", " ".repeat(gap)), 2), format!("{word} {word}"));
+            assert_eq!(
+                features(&format!("{}{word}, {word}", " ".repeat(gap)), 2),
+                format!("{word} {word}")
+            );
         }
     }
 }

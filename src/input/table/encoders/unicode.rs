@@ -14,7 +14,11 @@ pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
 
 /// The composed form (NFC), which canonically equal texts share.
 fn composed(text: &str) -> Cow<'_, str> {
-    if is_nfc_quick(text.chars()) == IsNormalized::Yes { text.into() } else { Cow::Owned(text.nfc().collect()) }
+    if is_nfc_quick(text.chars()) == IsNormalized::Yes {
+        text.into()
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
 }
 
 /// A cell as one name: composed, and without blanks or a byte order mark around it.
@@ -24,11 +28,15 @@ pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>,
         return Ok(trim(cell).into());
     }
     let text = std::str::from_utf8(trim(cell)).map_err(|_| NOT_UTF8)?;
-    let blank = |character: char| character <= ' ' || character.is_whitespace() || character == '\u{feff}';
-    Ok(match if namespace.first_reading { text.into() } else { composed(text.trim_matches(blank)) } {
-        Cow::Borrowed(text) => text.as_bytes().into(),
-        Cow::Owned(text) => text.into_bytes().into(),
-    })
+    let blank =
+        |character: char| character <= ' ' || character.is_whitespace() || character == '\u{feff}';
+    Ok(
+        match if namespace.first_reading { text.into() } else { composed(text.trim_matches(blank)) }
+        {
+            Cow::Borrowed(text) => text.as_bytes().into(),
+            Cow::Owned(text) => text.into_bytes().into(),
+        },
+    )
 }
 
 /// A cell taken apart.
@@ -81,9 +89,14 @@ fn class_of(character: char, before: Class) -> Class {
 /// Takes a cell apart by characters as a reader sees them, marks included.
 pub fn split(cell: &str, lowercase: bool) -> Parts {
     // Soft hyphens and the choice of a glyph are no part of the spelling.
-    let shown = cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
+    let shown =
+        cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
     let folded = |character: char| if character == 'ς' { 'σ' } else { character };
-    let cell: String = if lowercase { shown.flat_map(char::to_lowercase).map(folded).collect() } else { shown.collect() };
+    let cell: String = if lowercase {
+        shown.flat_map(char::to_lowercase).map(folded).collect()
+    } else {
+        shown.collect()
+    };
     let (mut parts, mut before) = (Parts { unbroken: true, ..Parts::default() }, Class::Separator);
     for grapheme in composed(&cell).graphemes(true) {
         let Some(first) = grapheme.chars().next() else { continue };
@@ -96,7 +109,9 @@ pub fn split(cell: &str, lowercase: bool) -> Parts {
         }
         if class != Class::Separator {
             parts.words.extend(grapheme.chars().filter(|&character| character > ' '));
-        } else if !first.is_ascii() && first.general_category_group() == GeneralCategoryGroup::Symbol {
+        } else if !first.is_ascii()
+            && first.general_category_group() == GeneralCategoryGroup::Symbol
+        {
             parts.symbols.extend([grapheme, " "]);
         }
         parts.unbroken &= class != Class::Separator;
@@ -110,7 +125,8 @@ pub fn split(cell: &str, lowercase: bool) -> Parts {
 pub fn split_as_first_read(cell: &str, lowercase: bool) -> Parts {
     let mut parts = Parts { unbroken: true, ..Parts::default() };
     for character in cell.chars() {
-        if matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF) {
+        if matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
+        {
             parts.words.extend([' ', character, ' ']);
         } else if !is_word_character(character) {
             parts.unbroken = false;
