@@ -3,12 +3,16 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)/oldest
+OLDEST_TESTS := $(addprefix tests/estimators/test_,estimator_inputs.py estimator_streams.py \
+	estimator_columns.py estimator_answers.py generated_arrays.py estimators_in_sklearn.py) \
+	tests/oracles/test_oracle_inputs.py tests/oracles/test_black_boxes_in_sklearn.py
 WORKLOADS ?= benches/data
 FUZZ_SECONDS ?= 600
 export VIRTUAL_ENV := $(VENV)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint check-packages bench fuzz
+.PHONY: build demo test test-oldest lint check-packages bench fuzz
 
 # Dependency groups need pip 25.1.
 $(VENV)/.base: pyproject.toml
@@ -29,6 +33,16 @@ demo: build
 test: build $(VENV)/.group-test
 	cargo test --quiet
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+# The core is built for the stable ABI and for any numpy, so the one in python/ serves here too.
+test-oldest: build $(OLDEST)/.installed
+	PYTHONPATH=python $(OLDEST)/bin/pytest --quiet $(OLDEST_TESTS)
+
+$(OLDEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet "pip>=25.1"
+	$(OLDEST)/bin/pip install --quiet --group oldest
+	touch $@
 
 lint: build $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --check

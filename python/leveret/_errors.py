@@ -29,6 +29,10 @@ class DataError(ValueError):
         self.cause, self.path, self.line, self.column, self.row = cause, path, line, column, row
 
 
+class InputTypeError(DataError, TypeError):
+    """An object that is no kind of input."""
+
+
 class ModelFileError(ValueError):
     """A model file that is damaged, foreign or too new."""
 

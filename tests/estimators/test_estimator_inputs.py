@@ -121,7 +121,8 @@ TAGS = [["a", "b"], None, [], ["b", None], ["c"], ["a"]]
 MAPS = [{"0": 1, "1": 2}, None, {"1": 4}, {"0": None, "1": 3}, {"0": 5, "1": 5}, {"0": 7}]
 KEYS = [pa.int8(), pa.uint8(), pa.int16(), pa.uint16(), pa.int32(), pa.uint32(), pa.uint64()]
 LIST_TYPES = [pa.list_, pa.large_list, pa.list_view, pa.large_list_view]
-DECIMALS = [pa.decimal32(7, 2), pa.decimal64(9, 2), pa.decimal128(9, 2), pa.decimal256(50, 20)]
+DECIMALS = [pa.decimal128(9, 2), pa.decimal256(50, 20)]
+DECIMALS += [pa.decimal32(7, 2), pa.decimal64(9, 2)] if hasattr(pa, "decimal32") else []
 TYPES = [
     *[(STRINGS, STRINGS, kind, None) for kind in (pa.large_string(), pa.string_view())],
     *[(STRINGS, STRINGS, pa.dictionary(key, pa.string()), lv.Category()) for key in KEYS],
@@ -293,7 +294,7 @@ def test_bad_data_for_a_trained_model():
         (on_arrays, TABLE, "trained on arrays"),
         (on_arrays, stray, "row 39"),
         (MODEL, DENSE, "trained on named columns"),
-        (MODEL, {"colour": "red"}, "column 'note'.*missing"),
+        (MODEL, {"colour": ["red"]}, "column 'note'.*missing"),
         (MODEL, {"colour": "red", "note": "", "size": "big"}, "column 'size'.*found strings"),
         (MODEL, TABLE.append_column("size", TABLE["size"]), "column 'size'.*several"),
         (MODEL, [TABLE, TABLE.drop_columns("size")], "column 'size', row 120"),

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from leveret._data import matrices
 from leveret._data.arrays import ClassArray
-from leveret._data.sources import Data, VWData, to_arrow
+from leveret._data.conversion import library_of, to_arrow
+from leveret._data.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._spec.parameters import sklearn_class
 from leveret._spec.warnings import warn
@@ -75,6 +76,7 @@ def row_values(name: str, given: Any) -> Values:
         or hasattr(given, "columns")
     ):
         array = np.asanyarray(given, dtype=object if _is_mixed(given) else None)
+        array = array if np.ma.is_masked(array) else np.asarray(array)
         if array.ndim == 2 and array.shape[1] == 1 and name == "y":
             message = "A column-vector y was passed when a 1d array was expected"
             warn(sklearn_class("DataConversionWarning", UserWarning)(message))
@@ -86,12 +88,16 @@ def row_values(name: str, given: Any) -> Values:
         if type(array) is np.ndarray and array.dtype.kind in "if":
             wide = np.int64 if array.dtype.kind == "i" else np.float64
             return Array(name, np.require(array, wide, "A"))
+        if np.ma.is_masked(array) and array.dtype.kind not in "biuf":
+            array = array.tolist()
     array = to_arrow(name, array)
     return Array(name, array.combine_chunks() if hasattr(array, "combine_chunks") else array)
 
 
 def _is_arrow(given: object) -> bool:
-    return hasattr(given, "__arrow_c_array__") or hasattr(given, "__arrow_c_stream__")
+    exports = hasattr(given, "__arrow_c_array__") or hasattr(given, "__arrow_c_stream__")
+    # Older pandas has neither, and numpy would lose its nulls and categories.
+    return exports or library_of(given) == "pandas"
 
 
 def _is_mixed(given: object) -> bool:
@@ -120,6 +126,7 @@ def _weights(sample_weight: PerRow) -> Values | None:
 
 def _list_length(array: "pa.Array") -> int | None:
     """The length of the first list, if the Arrow array holds lists."""
+    array = getattr(array, "storage", array)  # of a tensor
     if array is None or not hasattr(array.type, "value_field"):
         return None
     return next((len(row) for row in array if row.is_valid), 0)

@@ -1,5 +1,6 @@
 """numpy arrays and SciPy matrices, in the forms that the core reads in place."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def _floats(values: NDArray[Any]) -> NDArray[Any]:
         return values.astype(np.float32 if values.dtype.itemsize < 8 else np.float64)
     try:
         if values.dtype.kind == "O":
+            if pandas := sys.modules.get("pandas"):  # numpy does not know its NA
+                values = np.where(pandas.isna(values), np.nan, values)
             return values.astype(np.float64)
     except ValueError:
         pass
@@ -34,11 +37,28 @@ def _floats(values: NDArray[Any]) -> NDArray[Any]:
     )
 
 
+def _dense(given: Any) -> NDArray[Any]:
+    """A plain array, in which masked values are NaN."""
+    if type(given) is np.ndarray:
+        return given
+    masked = np.ma.MaskedArray
+    if isinstance(given, list | tuple) and masked in set(map(type, given)):
+        given = np.ma.stack(given)
+    if not isinstance(given, masked) or not np.ma.is_masked(given):
+        return np.asarray(given)
+    values = np.asarray(given)
+    if values.dtype.kind != "O":
+        values = _floats(values)
+    return np.where(np.ma.getmaskarray(given), values.dtype.type(np.nan), values)
+
+
 def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
     """The matrix as an array or CSR matrix, and its parts for the core."""
     sparse = hasattr(given, "tocsr")
     try:
-        matrix = given if sparse else np.asanyarray(given)
+        matrix = given if sparse else _dense(given)
+    except DataError:
+        raise
     except ValueError as error:
         raise DataError(f"the rows of X have unequal lengths ({error})") from error
     if matrix.ndim != 2:
@@ -52,7 +72,7 @@ def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
         )
     if not sparse:
         values = _floats(matrix)
-        return matrix, np.asarray(values.filled(np.nan) if hasattr(values, "filled") else values)
+        return values if matrix.dtype.kind == "O" else matrix, values
     matrix = matrix.tocsr()
     starts = matrix.indptr
     if starts[0] != 0 or starts[-1] > len(matrix.indices) or (starts[1:] < starts[:-1]).any():

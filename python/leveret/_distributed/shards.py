@@ -9,7 +9,7 @@ import pyarrow as pa
 import ray
 from numpy.typing import NDArray
 
-from leveret._errors import DataError
+from leveret._data.names import missing_column
 
 
 class Part(NamedTuple):
@@ -64,7 +64,7 @@ def shards(dataset: ray.data.Dataset, size: int, group: str | None) -> Generator
         if group is not None:
             edges = ray.get(ray.remote(_group_edges).options(num_cpus=0).remote(block, group))
             if edges is None:
-                raise DataError("the column is missing", column=group, row=first_row + held)
+                raise missing_column(group, dataset.columns() or [], first_row + held)
             cuts = [0] * bool(edges[1] != last_key) + edges[0].tolist()
             last_key = edges[2]
         start = 0

@@ -14,6 +14,7 @@ from leveret._core import MAX_THREADS, Model
 from leveret._data.dataset import Dataset
 from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
 from leveret._data.sources import Data, Inputs, open_data
+from leveret._data.watch import Watch
 from leveret._errors import DataError
 from leveret._estimators.trained import Trained, encoded
 from leveret._estimators.turns import Turn
@@ -138,7 +139,7 @@ class Estimator(Parameters):
 
         `row` is any input with one row. By default `label` is the class with the highest score.
         """
-        return self._fitted().backend.explain(self._dataset(open_data(row)), label)
+        return self._fitted().backend.explain(self._dataset(self._open(row)), label)
 
     @property
     def n_features_in_(self) -> int:
@@ -211,7 +212,7 @@ class Estimator(Parameters):
         self, X: Inputs, y: PerRow, weights: PerRow, classes: object, *, fitting: bool
     ) -> Self:
         with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
-            source, before = open_data(X), self._trained
+            source, before = open_data(X) if fitting else self._open(X), self._trained
             trained = None if fitting else before
             labels = self._labels(source, y, weights, trained.backend if trained else None)
             passes = self._pass_count(source) if fitting else 1
@@ -221,7 +222,7 @@ class Estimator(Parameters):
                         "X has no rows or no columns; training needs at least one of each"
                     )
                 return self
-            data, threads = self._dataset(source, labels), self._threads()
+            data, threads = self._dataset(source, labels, fresh=not trained), self._threads()
             names = None if classes is None else class_names(classes)
             if trained:
                 backend = self._resume(trained, data, names)
@@ -231,6 +232,7 @@ class Estimator(Parameters):
                 backend = create_backend(self._request(data, names), data, first)
             shuffle = switch("shuffle", self.shuffle) and fitting
             run = Run(threads, self.verbose, "score", self._skips(), passes, shuffle)
+            watch = Watch(data, backend.schema)
             try:
                 summary = backend.learn(data, run)
             finally:
@@ -239,6 +241,7 @@ class Estimator(Parameters):
                     self._trained = Trained(backend, encoded(self.get_params(deep=False)))
                     self._note(self._trained)
             warn_after_training(backend, summary, source, fresh=not trained)
+            watch.report(backend, backend.classes())
         return self
 
     def _resume(self, trained: Trained, data: Dataset, classes: list[ClassName] | None) -> Backend:
@@ -274,18 +277,27 @@ class Estimator(Parameters):
     def _skips(self) -> bool:
         return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
 
-    def _dataset(self, source: Data, labels: Labels = _NO_LABELS) -> Dataset:
-        return Dataset(source, labels, self._column_choice(source), type(self).__name__)
+    def _open(self, X: Inputs | Data) -> Data:
+        schema = self._trained.backend.schema if self._trained else None
+        return open_data(X, schema.columns if schema else ())
+
+    def _dataset(self, source: Data, labels: Labels = _NO_LABELS, *, fresh: bool = False) -> Dataset:
+        reading = None if fresh else self._fitted().backend.options["features"]["reading"]
+        choice, owner = self._column_choice(source), type(self).__name__
+        return Dataset(source, labels, choice, owner, as_first_release=reading == 1)
 
     def _predict(self, X: Inputs | Data, want: Output) -> Predictions:
         backend, threads = self._fitted().backend, self._threads()
-        if found := backend.predict_small(X, want, threads):
-            return found
+        try:
+            if found := backend.predict_small(X, want, threads):
+                return found
+        except DataError:
+            pass  # the general way reads it after all, or explains it better
         run = Run(threads, self.verbose, self._decision(backend))
-        return backend.predict(self._dataset(open_data(X)), want, run)
+        return backend.predict(self._dataset(self._open(X)), want, run)
 
     def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
-        backend, source = self._fitted().backend, open_data(X)
+        backend, source = self._fitted().backend, self._open(X)
         data = self._dataset(source, self._labels(source, y, weights, backend))
         run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
         return tally.measure(backend, data, run)

@@ -8,11 +8,11 @@ import numpy as np
 from leveret._backends.base import Backend, Predictions
 from leveret._backends.decisions import Decision
 from leveret._core import shape
-from leveret._data.allowed import allowed_mask
+from leveret._data.allowed import allowed_mask, keeping_allowed
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels import PerRow, class_names
-from leveret._data.sources import Data, Inputs, open_data
+from leveret._data.sources import Data, Inputs
 from leveret._estimators.base import Estimator
 from leveret._spec.parameters import one_of, whole
 from leveret._spec.planning import Request
@@ -104,7 +104,7 @@ class Classifier(Estimator):
     def _choose(self, X: Inputs, allowed: Allowed) -> ClassArray:
         if allowed is None and self._decision(self._fitted().backend) == "score":
             return self._predict(X, "answers").values
-        source = open_data(X)
+        source = keeping_allowed(self._open(X), allowed)
         return self._best(source, self._merits(source), allowed)
 
     def _merits(self, X: Inputs | Data) -> Predictions:

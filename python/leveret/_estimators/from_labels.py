@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from leveret._backends.base import Predictions
 from leveret._backends.decisions import Decision
+from leveret._data.allowed import keeping_allowed
 from leveret._data.arrays import ClassArray
 from leveret._data.cost_matrices import CostMatrix, cost_array
 from leveret._data.dataset import Dataset
 from leveret._data.labels import PerRow, class_name
-from leveret._data.sources import Inputs, open_data
+from leveret._data.sources import Inputs
 from leveret._estimators.classifier import Allowed, Classifier
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import ClassTally
@@ -46,7 +47,7 @@ class _FromLabels(Classifier, _Arguments):
         """
         if cost_matrix is None:
             return self._choose(X, allowed)
-        source = open_data(X)
+        source = keeping_allowed(self._open(X), allowed)
         probabilities, classes, _ = self._predict(source, "probabilities")
         expected = probabilities @ cost_array(cost_matrix, classes.tolist())
         return self._best(source, Predictions(-expected, classes), allowed)

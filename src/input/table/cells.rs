@@ -143,6 +143,8 @@ enum Storage {
     Texts(Bounds, Buffer),
     Views(Buffer, Vec<Buffer>),
     Dictionary(Box<[Cells; 2]>),
+    /// The row after each run, and a value per run from the given one on.
+    Runs(Vec<usize>, Box<Cells>, usize),
     Lists(Bounds, Box<Cells>),
     Maps(Bounds, Box<[Cells; 2]>),
 }
@@ -157,6 +159,22 @@ pub struct Cells {
 #[inline]
 fn float(value: f64) -> Cell<'static> {
     if value.is_nan() { Cell::Missing } else { Cell::Float(value) }
+}
+
+/// The first run that reaches into the `len` rows from `offset` on, and where each ends among them.
+fn run_ends(stored: &Cells, offset: usize, len: usize) -> Option<(usize, Vec<usize>)> {
+    let (mut first, mut ends) = (0, Vec::new());
+    for run in 0..stored.len {
+        let reached = ends.last().copied().unwrap_or(0);
+        let Cell::Integer(end) = stored.get(run) else { return None };
+        match usize::try_from(end).ok()?.saturating_sub(offset).min(len) {
+            _ if reached == len => break,
+            0 if ends.is_empty() => first += 1,
+            end if end > reached => ends.push(end),
+            _ => return None,
+        }
+    }
+    (ends.last().copied().unwrap_or(0) == len).then_some((first, ends))
 }
 
 impl Cells {
@@ -251,6 +269,12 @@ impl Cells {
                     child()?,
                 ]))
             }
+            DataType::RunEndEncoded(..) => {
+                let values = Self::new(data.child_data().get(1)?)?;
+                let (first, ends) = run_ends(&child()?, offset, len)?;
+                (first + ends.len() <= values.len).then_some(())?;
+                Storage::Runs(ends, Box::new(values), first)
+            }
             DataType::List(_) => Storage::Lists(narrow(), Box::new(child()?)),
             DataType::LargeList(_) => Storage::Lists(wide(), Box::new(child()?)),
             DataType::ListView(_) => {
@@ -295,6 +319,7 @@ impl Cells {
             }
             Storage::Texts(..) | Storage::Views(..) => Some(Kind::One(Scalar::Text)),
             Storage::Dictionary(parts) => parts[1].kind(),
+            Storage::Runs(_, values, _) => values.kind(),
             Storage::Lists(_, items) => scalar(items).map(Kind::List),
             Storage::Maps(_, parts) => (scalar(&parts[0]).is_some()
                 && scalar(&parts[1]) == Some(Scalar::Number))
@@ -304,13 +329,30 @@ impl Cells {
 
     /// Whether the cells are dictionary-encoded.
     pub fn is_dictionary(&self) -> bool {
-        matches!(self.storage, Storage::Dictionary(_))
+        match &self.storage {
+            Storage::Runs(_, values, _) => values.is_dictionary(),
+            storage => matches!(storage, Storage::Dictionary(_)),
+        }
+    }
+
+    /// The rows that may have a value, which skips runs of nulls without visiting them.
+    pub fn filled(&self) -> impl Iterator<Item = Range<usize>> {
+        let count = match &self.storage {
+            Storage::Null => 0,
+            Storage::Runs(ends, ..) => ends.len(),
+            _ => 1,
+        };
+        (0..count).filter_map(|run| match &self.storage {
+            Storage::Runs(ends, values, first) => (!matches!(values.get(first + run), Cell::Missing))
+                .then(|| run.checked_sub(1).map_or(0, |before| ends[before])..ends[run]),
+            _ => Some(0..self.len),
+        })
     }
 
     /// The first row that has a value. Where there is none, the type says little: pandas makes
     /// such a column float, and pyarrow makes it null.
     pub fn first_value(&self) -> Option<usize> {
-        (0..self.len).find(|&at| match self.get(at) {
+        self.filled().flatten().find(|&at| match self.get(at) {
             Cell::List(items, range) => {
                 range.into_iter().any(|item| !matches!(items.get(item), Cell::Missing))
             }
@@ -368,6 +410,9 @@ impl Cells {
                 let Cell::Integer(key) = parts[0].get(at) else { return None };
                 parts[1].get(usize::try_from(key).ok().filter(|&key| key < parts[1].len)?)
             }
+            Storage::Runs(ends, values, first) => {
+ values.get(first + ends.partition_point(|&end| end <= at))
+}
             Storage::Lists(bounds, items) => Cell::List(items, bounds.get(at, items.len)?),
             Storage::Maps(bounds, parts) => {
                 Cell::Map(&parts[0], &parts[1], bounds.get(at, parts[0].len)?)

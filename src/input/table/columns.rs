@@ -5,6 +5,7 @@ use arrow_data::ArrayData;
 use super::Column;
 use super::cells::{Cell, Cells};
 use super::encoders::{Encoding, Namespace, Output, Tokenizer};
+use super::layout::{Kind, Scalar};
 use super::partition::{CellError, Rows};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
@@ -58,7 +59,38 @@ struct BoundColumn {
 }
 
 /// The feature columns of one batch.
-pub struct Columns(Vec<BoundColumn>);
+pub struct Columns {
+    bound: Vec<BoundColumn>,
+    /// The places of the shared ones.
+    shared: Vec<usize>,
+    /// For a sparse batch: the columns that each row has, so that it need not ask them all.
+    by_row: Option<Vec<Vec<usize>>>,
+}
+
+/// A batch is sparse if at most one cell in this many is filled.
+const SPARSE: usize = 8;
+
+fn columns_by_row(bound: &[BoundColumn], rows: usize) -> Option<Vec<Vec<usize>>> {
+    let filled = bound.iter().flat_map(|column| column.cells.filled()).map(|run| run.len());
+    (SPARSE * filled.sum::<usize>() < bound.len() * rows).then(|| {
+        let mut by_row = vec![Vec::new(); rows];
+        for (at, column) in bound.iter().enumerate() {
+            column.cells.filled().flatten().for_each(|row| by_row[row].push(at));
+        }
+        by_row
+    })
+}
+
+impl BoundColumn {
+    #[inline]
+    fn encode(&self, row: usize, tokenizer: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError> {
+        let Self { namespace, encoding, cells, .. } = self;
+        let outcome = encoding.encode(cells.get(row), &mut Output { namespace, tokenizer, out });
+        outcome.map_err(|cause| (namespace.name.clone(), cause))?;
+        out.end_run(namespace.group);
+        Ok(())
+    }
+}
 
 impl Columns {
     /// Matches `layout` to the batch by name, and completes it where a column has its first value.
@@ -76,9 +108,14 @@ impl Columns {
             let Some((row, kind)) = cells.first_value().zip(cells.kind()) else { continue };
             let encoding =
                 column.encoding.clone().unwrap_or(Encoding::infer(kind, cells.is_dictionary()));
+            // Codes such as 101 and "B7" may begin with a batch that has only numbers.
+            let widens = |known| {
+                (known, kind) == (Kind::One(Scalar::Number), Kind::One(Scalar::Text))
+                    && encoding == Encoding::Category
+            };
             let retyped = column
                 .kind
-                .filter(|&known| known != kind)
+                .filter(|&known| known != kind && !widens(known))
                 .map(|known| format!("{known}, as in training"));
             if let Some(expected) = retyped.or(encoding.encoder().objection(kind).map(String::from))
             {
@@ -99,7 +136,8 @@ impl Columns {
         for (at, encoding, kind) in settled {
             (layout[at].encoding, layout[at].kind) = (Some(encoding), Some(kind));
         }
-        Ok(Self(bound))
+        let shared = (0..bound.len()).filter(|&at| bound[at].shared).collect();
+        Ok(Self { by_row: columns_by_row(&bound, batch.rows), shared, bound })
     }
 }
 
@@ -111,18 +149,17 @@ impl Rows for Columns {
         tokenizer: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
-        for column in self.0.iter().filter(|column| column.shared == shared) {
-            let BoundColumn { namespace, encoding, cells, .. } = column;
-            let outcome =
-                encoding.encode(cells.get(row), &mut Output { namespace, tokenizer, out });
-            outcome.map_err(|cause| (column.namespace.name.clone(), cause))?;
-            out.end_run(column.namespace.group);
+        let mut encode = |column: &BoundColumn| {
+            if column.shared == shared { column.encode(row, tokenizer, out) } else { Ok(()) }
+        };
+        match &self.by_row {
+            Some(by_row) => by_row[row].iter().try_for_each(|&at| encode(&self.bound[at])),
+            None => self.bound.iter().try_for_each(encode),
         }
-        Ok(())
     }
 
     fn shared_cells(&self, row: usize) -> Vec<(&str, Cell<'_>)> {
-        let shared = self.0.iter().filter(|column| column.shared);
+        let shared = self.shared.iter().map(|&at| &self.bound[at]);
         let cells = shared.map(|column| (column.namespace.name.as_str(), column.cells.get(row)));
         cells.filter(|(_, cell)| !matches!(cell, Cell::Missing)).collect()
     }

@@ -1,0 +1,307 @@
+"""Rows of features: in a file of text, a matrix, a table, or a stream of those."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leveret._data import matrices
+from leveret._data.conversion import arrow, chunks_of, to_arrow
+from leveret._data.names import index_columns, listed, missing_column, near_misses
+from leveret._data.records import Records
+from leveret._data.small_inputs import arrow_batches
+from leveret._data.streams import Opener
+from leveret._errors import DataError
+from leveret._spec.planning import ONE_SHOT
+from leveret._spec.warnings import warn
+from leveret._types import Rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Roles(NamedTuple):
+    """What some of the wanted columns are for."""
+
+    features: Collection[str] = ()
+    codes: Collection[str] = ()  # declared as categories
+
+
+_NO_ROLES = Roles()
+_SPENT = "It can be read only once, and may have been read already; open it anew for each call"
+
+
+class Data(ABC):
+    """Rows of features."""
+
+    count: int | None = None  # known only for data in memory
+    replayable = True
+    keyed = False  # the rows are dicts, which need not have every feature
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names, if it has named columns."""
+        return None
+
+    @property
+    def width(self) -> int | None:
+        """The number of columns, if it is a matrix."""
+        return None
+
+    def index_columns(self) -> set[str]:
+        """The columns that were a pandas index."""
+        return set()
+
+    def is_empty(self) -> bool:
+        return self.count == 0 if self.count is not None else self.columns == []
+
+    @abstractmethod
+    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+        """The rows as the core takes them, with at least these columns."""
+
+    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+        """The same as Arrow record batches."""
+        return self.rows(names, roles)  # type: ignore[return-value]
+
+    def head(self, name: str) -> "pa.Array | None":
+        """The first values of a column, as an Arrow array, if there are any."""
+        return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
+
+    def keep(self, name: str) -> None:
+        """Have `column` ready after the rows are read: a second reading may have another order."""
+        return
+
+    def column(self, name: str) -> list["pa.Array"]:
+        """The chunks of a column. A stream must have been told to `keep` it."""
+        raise missing_column(name, [], 0)
+
+
+class VWData(Data):
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.replayable = os.path.isfile(path)
+
+    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+        raise DataError("a stream is made of tables or arrays; pass read_vw(...) on its own")
+
+
+class Matrix(Data):
+    def __init__(self, given: object) -> None:
+        self.original, self._parts = matrices.prepare(given)
+        self.count = self.original.shape[0]
+
+    @property
+    def width(self) -> int:
+        return int(self.original.shape[1])
+
+    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+        return self._parts
+
+    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+        return [matrices.as_batch(self._parts)]
+
+
+class Table(Data):
+    """Named columns in memory. Only those in use are converted, so the others may be anything."""
+
+    count: int
+    first_row = 0  # within a stream
+
+    def __init__(self, frame: Any, library: str, count: int | None = None) -> None:
+        self._frame, self._library = frame, library
+        self.count = len(frame) if count is None else count
+        self._converted: dict[str, pa.Array] = {}
+
+    @cached_property
+    def columns(self) -> list[str]:
+        frame = self._frame
+        if self._library == "pyarrow":
+            return list(frame.schema.names)
+        return [str(name) for name in (frame if self._library == "dict" else frame.columns)]
+
+    def index_columns(self) -> set[str]:
+        schema = self._frame.schema if self._library == "pyarrow" else None
+        return index_columns(self.columns, schema)
+
+    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> list["pa.RecordBatch"]:
+        if self._library == "pyarrow" and (batches := arrow_batches(self._frame, names)):
+            return batches
+        pa, optional = arrow(), roles.features if self.keyed else ()
+        names = [name for name in names if self.count or name in self._places]
+        if not names:
+            return [pa.record_batch({"unused": pa.nulls(self.count)}).select([])]
+        if self._library == "pyarrow":
+            table = self._frame.select([self._place(name) for name in names])
+            return table.to_batches() if hasattr(table, "to_batches") else [table]
+        absent = {name for name in names if name in optional and name not in self._places}
+        blank = pa.nulls(self.count) if absent else None
+        arrays = [blank if name in absent else self._array(name, roles) for name in names]
+        return list(pa.table(arrays, names=names).to_batches())
+
+    def column(self, name: str) -> list["pa.Array"]:
+        if self._library == "pyarrow":
+            return chunks_of(self._frame.column(self._place(name)))
+        return chunks_of(self._array(name, _NO_ROLES))
+
+    def raw_columns(self) -> list[Iterable[object]]:
+        """The columns as their library has them."""
+        return self._raw
+
+    @cached_property
+    def _raw(self) -> list[Iterable[object]]:
+        if self._library in ("dict", "pandas"):
+            return [column for _, column in self._frame.items()]
+        return list(self._frame.columns if self._library == "pyarrow" else self._frame)
+
+    @cached_property
+    def _places(self) -> dict[str, int | None]:
+        places: dict[str, int | None] = {}
+        for at, name in enumerate(self.columns):
+            places[name] = None if name in places else at
+        return places
+
+    def _place(self, name: str) -> int:
+        if name not in self._places:
+            raise missing_column(name, self.columns, self.first_row)
+        if (at := self._places[name]) is None:
+            raise DataError("the table has several of this name", column=name)
+        return at
+
+    def _array(self, name: str, roles: Roles) -> "pa.Array":
+        if name not in self._converted:
+            try:
+                self._converted[name] = self._convert(name, self._place(name), roles)
+            except DataError as error:
+                if not self.first_row or error.row is None or name not in self._places:
+                    raise
+                raise DataError(error.cause, column=name, row=self.first_row + error.row) from error
+        return self._converted[name]
+
+    def _convert(self, name: str, at: int, roles: Roles) -> "pa.Array":
+        values = self._raw[at]
+        categorical = hasattr(getattr(values, "dtype", None), "categories")
+        codes = name in roles.codes or (categorical and name in roles.features)
+        return to_arrow(name, values, codes=codes)
+
+
+class DictRows(Table):
+    def __init__(self, rows: Sequence[Any], *, keyed: bool = True) -> None:
+        self._records, self.keyed = Records(rows), keyed
+        super().__init__(self._records.keys, "dict", len(rows))
+
+    def raw_columns(self) -> list[Iterable[object]]:
+        return [self._records.cells(at) for at in range(len(self.columns))]
+
+    def _convert(self, name: str, at: int, roles: Roles) -> "pa.Array":
+        return self._records.column(at, partial(to_arrow, name, codes=name in roles.codes))
+
+
+def check_keys(data: Data, features: Collection[str]) -> None:
+    """An absent key is a missing value, unless the rows seem to mean something else."""
+    found = data.columns or []
+    known = set(found)
+    if not (absent := [name for name in features if name not in known]):
+        return
+    if len(absent) == len(features):
+        cause = f"{missing_column(absent[0], found, 0).cause}, and none of {listed(absent)}"
+        raise DataError(cause, column=absent[0], row=0)
+    strangers = [name for name in found if name not in features]
+    # Among keys that are a vocabulary, both spellings are to be expected.
+    if strangers and len(features) <= 100 and (near := near_misses(absent, strangers)):
+        name, other = next(iter(near.items()))
+        warn(f"the rows have {other!r} but not {name!r}, which counts as missing; rename the key")
+
+
+class Stream(Data):
+    """Batches that come one after another. `open_batch` tells what each one is."""
+
+    def __init__(self, opener: Opener, open_batch: Callable[[object], Iterable[Data]]) -> None:
+        self._opener, self._open_batch, self.replayable = opener, open_batch, opener.replayable
+        self._opened: Iterator[Data] | None = None
+        self._had_rows = False
+        self._kept: dict[str, list[pa.Array]] = {}
+        self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
+        self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
+
+    def _start(self, names: Iterable[str]) -> Iterator[Data]:
+        """The batches that have rows."""
+        known, spent = set(self._opener.columns or ()), not self.replayable
+        try:
+            for item in self._opener.start([n for n in dict.fromkeys(names) if n in known]):
+                spent = False
+                yield from (batch for batch in self._open_batch(item) if batch.count)
+        except ValueError as error:
+            if spent and "closed file" in str(error):
+                raise DataError(f"X is closed. {_SPENT}") from error
+            raise
+        if spent and not self._had_rows:
+            warn(f"X gave no rows. {_SPENT}")
+
+    @cached_property
+    def _first(self) -> Data | None:
+        """The first batch, which stays in the stream."""
+        rest = self._start(self._opener.columns or ())
+        first = next(rest, None)
+        self._opened = chain([] if first is None else [first], rest)
+        return first
+
+    @property
+    def _sample(self) -> Data | None:
+        """The first batch, if nothing else tells what the stream holds."""
+        return self._first if self._opener.columns is None else None
+
+    @property
+    def columns(self) -> list[str] | None:
+        return self._sample.columns if self._sample else self._opener.columns or []
+
+    @property
+    def width(self) -> int | None:
+        return self._sample.width if self._sample else None
+
+    @property
+    def keyed(self) -> bool:  # type: ignore[override]
+        return bool(self._sample and self._sample.keyed)
+
+    def index_columns(self) -> set[str]:
+        own = index_columns(self.columns or (), self._opener.schema)
+        return own | self._sample.index_columns() if self._sample else own
+
+    def head(self, name: str) -> "pa.Array | None":
+        return self._first.head(name) if self._first else None
+
+    def keep(self, name: str) -> None:
+        self._kept[name] = []
+
+    def column(self, name: str) -> list["pa.Array"]:
+        return self._kept[name]
+
+    def rows(
+        self, names: Sequence[str], roles: Roles = _NO_ROLES
+    ) -> Callable[[], Iterator["pa.RecordBatch"]]:
+        return lambda: iter(self.batches(names, roles))
+
+    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+        width, opened, self._opened = self.width, self._opened, None
+        kept = self._kept = {name: [] for name in self._kept}
+        count, wanted, found = 0, [*names, *kept], self._opener.columns
+        for batch in opened or self._start(wanted):
+            if batch.width != width:
+                raise DataError("this batch has other columns than the first", row=count)
+            if found and not count and (absent := set(wanted).difference(found)):
+                raise missing_column(min(absent, key=wanted.index), found, 0)
+            if isinstance(batch, Table):
+                batch.first_row = count
+            count += batch.count or 0
+            ready = batch.batches(names, roles)
+            for name, chunks in kept.items():
+                chunks.extend(batch.column(name))
+            if self.on_batch:
+                self.on_batch(batch)
+            if self.watcher:
+                self.watcher(batch)
+            yield from ready
+        if self._had_rows and not count:
+            raise ValueError(ONE_SHOT.format(need="another pass"))
+        self._had_rows, self.watcher = count > 0, None

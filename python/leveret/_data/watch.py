@@ -1,0 +1,133 @@
+"""Warnings about training data that is read without error, but hardly as it was meant."""
+
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from leveret._data.conversion import arrow, holds_text
+from leveret._data.dataset import Dataset, Schema
+from leveret._data.names import listed
+from leveret._data.tables import Data, Stream, Table
+from leveret._spec.warnings import warn
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Fewer rows than this say little about whether values recur.
+_FEWEST_ROWS = 20
+_SAMPLE = 200
+
+# The warnings that each model has had, since partial_fit would repeat them for every batch.
+_given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
+
+
+class Watch:
+    """Looks at the batches of one call as they are learned, so that nothing is read twice."""
+
+    def __init__(self, data: Dataset, schema: Schema | None) -> None:
+        source, labels = data.source, data.labels
+        self._data, self._fresh = data, schema is None
+        self._label = labels.values[0] if labels.kind == "classes" and labels.values else None
+        self._others = {*labels.column_names(), data.choice.group}
+        self._known = set(data.candidates(source) if schema is None else schema.columns)
+        self._rows, self._blank = 0, 0
+        self._seen: dict[str, None] = {}
+        self._prose: list[str] | None = None if self._fresh else []
+        if isinstance(source, Stream):
+            source.watcher = self._look
+
+    def report(self, model: object, classes: Iterable[object]) -> None:
+        """`classes` are the model's, sorted."""
+        source, label = self._data.source, self._label
+        self._look(source)
+        if label is not None and _has_blank(classes):
+            if not isinstance(label, str):
+                self._blank = _count_blank(label.values)
+            elif isinstance(source, Table):
+                self._blank = sum(map(_count_blank, source.column(label)))
+        for kind, message in self._findings().items():
+            if kind not in (given := _given.setdefault(model, set())):
+                given.add(kind)
+                warn(message)
+
+    def _look(self, batch: Data) -> None:
+        if not isinstance(batch, Table):
+            return
+        self._rows += batch.count
+        self._seen.update(dict.fromkeys(batch.columns))
+        if batch is not self._data.source and isinstance(self._label, str):
+            self._blank += sum(map(_count_blank, batch.column(self._label)))
+        if self._prose is None and batch.count >= _FEWEST_ROWS:
+            inferred = self._inferred() if not batch.keyed else []
+            self._prose = [name for name in inferred if _is_prose(batch.column(name))]
+
+    def _inferred(self) -> list[str]:
+        features = self._data.choice.features
+        if features is None:
+            return [name for name in self._seen if name in self._known and name not in self._others]
+        return [name for name in features if not isinstance(features, Mapping) or not features[name]]
+
+    def _findings(self) -> dict[str, str]:
+        found, source, features = {}, self._data.source, self._data.choice.features
+        if self._blank:
+            found["blank"] = (
+                f"{self._blank} row(s) have a blank label, which was learned as a class; leave "
+                "them out, or make them null and set on_error='skip'"
+            )
+        if self._prose:
+            found["prose"] = (
+                f"column {listed(self._prose)} is stored as a category, so each whole text is one "
+                "feature, and hardly any recurs; declare it as Text() in features="
+            )
+        if features is not None:
+            never = self._fresh and self._rows > 1 and [n for n in features if n not in self._seen]
+            if never:
+                found["absent"] = f"no row has the key {listed(never)}; check features="
+            return found
+        new = [name for name in self._seen if name not in self._known and name not in self._others]
+        index = source.index_columns() if new else ()
+        if new := [name for name in new if name not in index]:
+            found["new"] = (
+                f"the first rows settled the model's columns, so new keys or columns are ignored: "
+                f"{listed(new)}. List all that you want in features=, or put keys that vary in "
+                "one column of dicts"
+            )
+        if self._fresh and "Unnamed: 0" in self._known - self._others:
+            found["index"] = (
+                "column 'Unnamed: 0' was learned as a feature, but looks like a saved index; read "
+                "the file with index_col=0, or list the columns in features="
+            )
+        return found
+
+
+def _has_blank(classes: Iterable[object]) -> bool:
+    first = takewhile(lambda name: isinstance(name, str) and not name[:1].strip(), classes)
+    return any(not str(name).strip() for name in first)
+
+
+def _count_blank(labels: Any) -> int:
+    if not hasattr(labels, "type") or not holds_text(labels.type):
+        return 0
+    import pyarrow.compute as pc
+
+    try:
+        counts = pc.value_counts(labels)
+        names = counts.field("values").cast(arrow().large_string())
+        blank = pc.equal(pc.binary_length(pc.ascii_trim_whitespace(names)), 0)
+        return int(pc.sum(counts.field("counts").filter(blank)).as_py() or 0)
+    except arrow().ArrowNotImplementedError:  # string views, in older pyarrow
+        return sum(label is not None and not label.strip() for label in labels.to_pylist())
+
+
+def _is_prose(chunks: list["pa.Array"]) -> bool:
+    """Whether a column is dictionary-encoded text that is long and nearly unique."""
+    column = max(chunks, key=len)
+    if not hasattr(column, "dictionary") or not holds_text(column.type):
+        return False
+    count = len(column) - column.null_count
+    if count < _FEWEST_ROWS or len(column.dictionary) < 0.8 * count:
+        return False
+    texts = [text.encode() for text in column[:_SAMPLE].to_pylist() if text]
+    long = sum(len(text.split()) > 3 or len(text) > 40 for text in texts)
+    return 2 * long > len(texts) and len(column.indices.unique()) >= 0.8 * count
