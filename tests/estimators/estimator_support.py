@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 from hypothesis import assume
@@ -12,6 +13,8 @@ FRUITS = ["cherry", "lemon", "lime"]
 COLOURS = ["red", "yellow", "green"]
 COSTS = ["cost_a", "cost_b", "cost_c"]
 FEATURES = ["colour", "note", "size"]
+# Older relations do not keep their connection open.
+DUCKDB = duckdb.connect(config={"autoinstall_known_extensions": False})
 
 
 def orchard(rows=120, seed=0):

@@ -56,7 +56,10 @@ CASES = {
     "uuid": (reread(UUIDS), coded(IDS)),
     "uuid objects": ({"x": IDS}, coded(IDS)),
     "json": (reread(marked("arrow.json", pa.array(["1", "[]", "2", "1"]))), ["1", "[]", "2", "1"]),
-    "tensor": (pa.table({"x": pa.ExtensionArray.from_storage(TENSOR, STORED)}), GRID.reshape(4, 6).tolist()),
+    "tensor": (
+        pa.table({"x": pa.ExtensionArray.from_storage(TENSOR, STORED)}),
+        GRID.reshape(4, 6).tolist(),
+    ),
     "matrix": ({"x": GRID[:, 0]}, GRID[:, 0].tolist()),
     "dummies": (pd.get_dummies(list("xyxy"), sparse=True)[["x"]], [True, False] * 2),
     "sparse": (pd.DataFrame({"x": pd.arrays.SparseArray([1, np.nan, 2, 0])}), [1, None, 2, 0]),
@@ -92,7 +95,9 @@ def test_an_old_model_reads_as_it_did():
 
 def test_codes_of_mixed_types():
     spec, plain = {"x": lv.Category()}, {"x": ["101", "B7", "2", None]}
-    expected = one_pass(features=spec, classes=[0, 1, 2]).fit(plain, LABELS).decision_function(plain)
+    expected = (
+        one_pass(features=spec, classes=[0, 1, 2]).fit(plain, LABELS).decision_function(plain)
+    )
     rows = [{"x": code} for code in MIXED]
     for X in ({"x": MIXED}, pd.DataFrame(rows), rows, iter(rows)):
         model = one_pass(features=spec, classes=[0, 1, 2]).fit(X, LABELS)

@@ -3,7 +3,6 @@
 import datetime
 from decimal import Decimal
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,7 +11,7 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sparse
-from estimator_support import FEATURES, cut, one_pass, orchard
+from estimator_support import DUCKDB, FEATURES, cut, one_pass, orchard
 from numpy.testing import assert_array_equal
 
 import leveret as lv
@@ -49,7 +48,7 @@ SOURCES = {
     "pandas-arrow": lambda _: TABLE.to_pandas(types_mapper=pd.ArrowDtype),
     "polars": lambda _: pl.from_arrow(TABLE),
     "polars-lazy": lambda path: pl.scan_parquet(path),
-    "duckdb": lambda path: duckdb.connect().read_parquet(str(path)),
+    "duckdb": lambda path: DUCKDB.read_parquet(str(path)),
     "columns": lambda _: TABLE.to_pydict(),
     "records": lambda _: TABLE.to_pylist(),
     "record-array": lambda _: TABLE.to_pandas().to_records(index=False),
@@ -126,7 +125,8 @@ DECIMALS += [pa.decimal32(7, 2), pa.decimal64(9, 2)] if hasattr(pa, "decimal32")
 TYPES = [
     *[(STRINGS, STRINGS, kind, None) for kind in (pa.large_string(), pa.string_view())],
     *[(STRINGS, STRINGS, pa.dictionary(key, pa.string()), lv.Category()) for key in KEYS],
-    *[(NUMBERS, NUMBERS, kind, None) for kind in (*KEYS, pa.float16(), pa.float32(), *DECIMALS)],
+    *[(NUMBERS, NUMBERS, kind, None) for kind in (*KEYS, pa.float32(), *DECIMALS)],
+    (NUMBERS, [n if n is None else np.float16(n) for n in NUMBERS], pa.float16(), None),
     *[(LISTS, LISTS, kind(pa.float32()), None) for kind in LIST_TYPES],
     *[(TAGS, TAGS, kind(pa.string_view()), lv.Category()) for kind in LIST_TYPES],
     (LISTS, LISTS, pa.list_(pa.float64(), 2), None),

@@ -3,7 +3,6 @@
 import pickle
 import warnings
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,7 +12,7 @@ import pyarrow.dataset as ds
 import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
-from estimator_support import FEATURES, FRUITS, cut, orchard
+from estimator_support import DUCKDB, FEATURES, FRUITS, cut, orchard
 from numpy.testing import assert_array_equal
 
 import leveret as lv
@@ -26,15 +25,14 @@ MODEL = lv.OneAgainstAll().partial_fit(TABLE, "fruit")
 SCORES = MODEL.decision_function(TABLE)
 
 
-def connect():
-    return duckdb.connect(config={"autoinstall_known_extensions": False})
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("streams")
     pq.write_table(TABLE, folder / "t.parquet", row_group_size=50)
-    pq.write_table(pa.concat_tables([TABLE, TABLE.set_column(2, "size", pa.array([-1.0] * 120))]), folder / "more.parquet")
+    pq.write_table(
+        pa.concat_tables([TABLE, TABLE.set_column(2, "size", pa.array([-1.0] * 120))]),
+        folder / "more.parquet",
+    )
     pyarrow.csv.write_csv(TABLE, folder / "t.csv")
     pyarrow.orc.write_table(TABLE, folder / "t.orc")
     TABLE.to_pandas().to_json(folder / "t.json", orient="records", lines=True)
@@ -55,7 +53,7 @@ REPLAYABLE = {
     "ipc file": lambda at: pa.ipc.open_file(at("t.arrow")),
     "orc": lambda at: pyarrow.orc.ORCFile(at("t.orc")),
     "filtered": lambda at: pq.ParquetDataset(at("more.parquet"), filters=[("size", ">", 0)]),
-    "relation": lambda at: connect().sql(f"from '{at('t.parquet')}'"),
+    "relation": lambda at: DUCKDB.sql(f"from '{at('t.parquet')}'"),
     "lazy": lambda at: pl.scan_csv(at("t.csv")),
 }
 ONE_SHOT = {
@@ -66,7 +64,7 @@ ONE_SHOT = {
     "ipc stream": lambda at: pa.ipc.open_stream(at("t.arrows")),
     "tagged": lambda at: ds.dataset(at("t.parquet")).scanner().scan_batches(),
     "fragments": lambda at: ds.dataset(at("t.parquet")).get_fragments(),
-    "result": lambda at: connect().execute(f"from '{at('t.parquet')}'"),
+    "result": lambda at: DUCKDB.cursor().execute(f"from '{at('t.parquet')}'"),
     "slices": lambda _: pl.from_arrow(TABLE).iter_slices(50),
     "dicts": lambda _: iter(TABLE.to_pylist()),
     "reader": lambda _: TABLE.to_reader(50),
@@ -96,7 +94,8 @@ def test_streams_that_are_read_once(name, files):
 
 
 @pytest.mark.parametrize(
-    "X", [7, None, {1, 2}, iter("ab"), ds.field("x"), pl.col("x"), TABLE.to_pandas().groupby("fruit")]
+    "X",
+    [7, None, {1, 2}, iter("ab"), ds.field("x"), pl.col("x"), TABLE.to_pandas().groupby("fruit")],
 )
 def test_other_objects_are_told_what_works(X):
     with pytest.raises(TypeError, match="DuckDB relation") as caught:
@@ -109,8 +108,13 @@ def test_names_are_not_patterns(name, tmp_path):
     table = pa.table({name: ["p", "q"], "a": ["r", "r"], "ab": [1, 2], "y": [0, 1]})
     expected = lv.OneAgainstAll(features=[name]).partial_fit(table, "y").decision_function(table)
     pq.write_table(table, path := tmp_path / "t.parquet")
-    forms = [pl.scan_parquet(path), pl.DataFrame(table.to_pydict()), ds.dataset(path), pq.ParquetFile(path)]
-    for X in forms + [connect().from_arrow(table)] * (name != "A"):
+    forms = [
+        pl.scan_parquet(path),
+        pl.DataFrame(table.to_pydict()),
+        ds.dataset(path),
+        pq.ParquetFile(path),
+    ]
+    for X in forms + [DUCKDB.from_arrow(table)] * (name != "A"):
         model = lv.OneAgainstAll(features=[name]).partial_fit(X, "y")
         assert_array_equal(model.decision_function(X), expected)
 
@@ -130,7 +134,7 @@ def test_allowed_classes_come_from_the_same_reading(keywords):
         found = MODEL.predict(stream(), allowed="open", **keywords)
         (order,) = orders
         assert found.tolist() == [FRUITS[row % 3] for row in order]
-    for X in (pl.from_arrow(table).lazy(), connect().from_arrow(table)):
+    for X in (pl.from_arrow(table).lazy(), DUCKDB.from_arrow(table)):
         assert MODEL.predict(X, allowed="open", **keywords).tolist() == FRUITS * 40
 
 
@@ -148,7 +152,7 @@ def test_a_pandas_index_is_no_feature(index, tmp_path):
     forms = [table, table.to_reader(), table.to_batches(), pq.ParquetFile(path), fragment(path)]
     forms += [ds.dataset(path), ds.dataset(path).scanner()]
     if index is None:
-        forms += [pl.scan_parquet(path), pl.read_parquet(path), connect().read_parquet(str(path))]
+        forms += [pl.scan_parquet(path), pl.read_parquet(path), DUCKDB.read_parquet(str(path))]
     for X in forms:
         assert lv.OneAgainstAll().fit(X, "fruit").feature_names_in_.tolist() == FEATURES
     name = index or "__index_level_0__"
@@ -165,7 +169,9 @@ def test_a_missing_column_is_set_beside_those_found(form):
             MODEL.predict(form(X))
 
 
-@pytest.mark.parametrize("form", [lambda t: t, pa.Table.to_pandas, pl.from_arrow, pa.Table.to_reader])
+@pytest.mark.parametrize(
+    "form", [lambda t: t, pa.Table.to_pandas, pl.from_arrow, pa.Table.to_reader]
+)
 @pytest.mark.parametrize("by_name", [True, False])
 def test_blank_labels_are_counted_once(form, by_name):
     table, model = pa.table({"x": list("pqrs"), "y": ["a", "", " ", "b"]}), lv.OneAgainstAll()

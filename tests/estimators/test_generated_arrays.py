@@ -16,10 +16,26 @@ import leveret as lv
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 WORDS = ["oak", "elm fig", "", "Ash", "a string of more than twelve bytes", "42"]
-INTEGERS = [pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()]
+INTEGERS = [
+    pa.int8(),
+    pa.int16(),
+    pa.int32(),
+    pa.int64(),
+    pa.uint8(),
+    pa.uint16(),
+    pa.uint32(),
+    pa.uint64(),
+]
 DECIMALS = [pa.decimal128(9, 2), pa.decimal256(50, 20)]
 DECIMALS += [pa.decimal32(7, 2), pa.decimal64(9, 2)] if hasattr(pa, "decimal32") else []
-TIMES = [pa.date32(), pa.date64(), pa.time32("s"), pa.time64("us"), pa.timestamp("s"), pa.duration("s")]
+TIMES = [
+    pa.date32(),
+    pa.date64(),
+    pa.time32("s"),
+    pa.time64("us"),
+    pa.timestamp("s"),
+    pa.duration("s"),
+]
 # A type, its values, and what they are to leveret: `None` if it cannot read them.
 LEAVES = [
     *[(kind, WORDS, "text") for kind in (pa.string(), pa.large_string(), pa.string_view())] * 4,
@@ -30,7 +46,10 @@ LEAVES = [
     (pa.decimal128(5, -2), [Decimal("3e2"), Decimal("-1e2")], "number"),
     *[(pa.bool_(), [True, False], "boolean")] * 3,
     (pa.null(), [None], None),
-    *[(kind, [b"ab"], None) for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(2))],
+    *[
+        (kind, [b"ab"], None)
+        for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(2))
+    ],
     *[(kind, [0], None) for kind in TIMES],
     (pa.month_day_nano_interval(), [(1, 2, 3)], None),
 ]
@@ -80,7 +99,9 @@ def whole(draw, count, depth):
         return pa.array(values, kind), [*map(plain, values)], meaning
     if form == "dictionary":
         (values, cells, meaning), keys = child(4), some([0, 1, 2, 3, None])
-        array = pa.DictionaryArray.from_arrays(pa.array(keys, draw(st.sampled_from(INTEGERS))), values)
+        array = pa.DictionaryArray.from_arrays(
+            pa.array(keys, draw(st.sampled_from(INTEGERS))), values
+        )
         meaning = "code" if meaning in ("text", "number") else meaning
         return array, [None if key is None else cells[key] for key in keys], meaning
     if form == "runs":
@@ -117,8 +138,14 @@ def whole(draw, count, depth):
         kind, width = draw(st.sampled_from([*(VIEWS if form == "view" else LISTS).items()]))
         bounds = [starts, sizes] if form == "view" else [offsets]
         array = kind.from_arrays(*(np.array(b, width) for b in bounds), items, mask=pa.array(nulls))
-    meaning = {"text": "codes", "number": "vector", "boolean": "vector"}.get(meaning, meaning == "code" and "coded items")
-    return array, [None if null else row for row, null in zip(rows, nulls, strict=True)], meaning or None
+    meaning = {"text": "codes", "number": "vector", "boolean": "vector"}.get(
+        meaning, meaning == "code" and "coded items"
+    )
+    return (
+        array,
+        [None if null else row for row, null in zip(rows, nulls, strict=True)],
+        meaning or None,
+    )
 
 
 def twin_spec(meaning, cells):

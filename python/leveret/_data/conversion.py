@@ -23,7 +23,9 @@ def arrow() -> ModuleType:
         import pyarrow
     except ImportError as error:
         if np.__version__.startswith("1."):
-            error.add_note("pyarrow 27 and later need numpy 2; upgrade numpy, or install an older pyarrow")
+            error.add_note(
+                "pyarrow 27 and later need numpy 2; upgrade numpy, or install an older pyarrow"
+            )
         raise
     return cast(ModuleType, pyarrow)
 

@@ -129,6 +129,8 @@ def _with_codes_as_text(
             continue
         if holds_text(field.type):
             texts.add(field.name)
-        elif field.name in texts and (pa.types.is_integer(field.type) or pa.types.is_floating(field.type)):
+        elif field.name in texts and (
+            pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        ):
             batch = batch.set_column(at, field.name, named(batch[at], code_name))
     return batch

@@ -46,7 +46,9 @@ def plain_batch(batch: "pa.RecordBatch", *, old: bool) -> "pa.RecordBatch":
         try:
             columns.append(plain_array(array, field, old=old))
         except pa.ArrowException as error:
-            raise DataError(f"cannot read the type {field.type} ({error})", column=field.name) from error
+            raise DataError(
+                f"cannot read the type {field.type} ({error})", column=field.name
+            ) from error
     return pa.record_batch(columns, names=batch.schema.names)
 
 
@@ -70,7 +72,11 @@ def plain_array(array: "pa.Array", field: "pa.Field | None" = None, *, old: bool
         return pa.DictionaryArray.from_arrays(array.indices, values, safe=False)
     if isinstance(array, pa.RunEndEncodedArray):
         values = plain_array(array.values, old=old)
-        return _with_children(array, pa.run_end_encoded(array.type.run_end_type, values.type), [array.run_ends, values])
+        return _with_children(
+            array,
+            pa.run_end_encoded(array.type.run_end_type, values.type),
+            [array.run_ends, values],
+        )
     if (lists := _list_type(array)) and has_extensions(pa.schema([array.type.value_field])):
         items = plain_array(array.values, array.type.value_field, old=old)
         return _with_children(array, lists(items.type), [items])
@@ -91,7 +97,9 @@ def _list_type(array: "pa.Array") -> Callable[["pa.DataType"], "pa.DataType"] | 
     return makers.get(type(array))
 
 
-def _with_children(array: "pa.Array", kind: "pa.DataType", children: list["pa.Array"]) -> "pa.Array":
+def _with_children(
+    array: "pa.Array", kind: "pa.DataType", children: list["pa.Array"]
+) -> "pa.Array":
     own = array.buffers()[: kind.num_buffers]
     return array.from_buffers(kind, len(array), own, offset=array.offset, children=children)
 

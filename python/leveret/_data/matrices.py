@@ -56,7 +56,7 @@ def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
     """The matrix as an array or CSR matrix, and its parts for the core."""
     sparse = hasattr(given, "tocsr")
     try:
-        matrix = given if sparse else _dense(given)
+        matrix: Any = given if sparse else _dense(given)
     except DataError:
         raise
     except ValueError as error:

@@ -15,7 +15,15 @@ from leveret._data.tables import Data, DictRows, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
 
 __all__ = [
-    "Data", "Inputs", "Matrix", "Stream", "Table", "VWData", "VWText", "open_data", "read_vw"
+    "Data",
+    "Inputs",
+    "Matrix",
+    "Stream",
+    "Table",
+    "VWData",
+    "VWText",
+    "open_data",
+    "read_vw",
 ]
 
 _WHAT_WORKS = (
@@ -98,7 +106,9 @@ def _open_in_memory(X: Any, library: str, expected: Collection[str]) -> Data | N
     if isinstance(X, list | tuple):
         return _open_sequence(X)
     if library:
-        if library == "duckdb" or not (isinstance(X, Sized) and hasattr(type(X), "__array__")):
+        if library == "duckdb" or not (
+            hasattr(type(X), "__len__") and hasattr(type(X), "__array__")
+        ):
             return None
         if len(getattr(X, "shape", ())) == 2:
             return Table(X, library)

@@ -85,7 +85,7 @@ def _duckdb(X: Any) -> Opener | None:
         ways = ("to_arrow_reader", "fetch_arrow_reader", "fetch_record_batch")
         way = next(way for way in ways if hasattr(type(result), way))
         batches: Iterable[object] = getattr(result, way)(_BATCH_ROWS)
-        return batches
+        return batches or ()  # a spent result may give `None`
 
     def run(kept: list[str]) -> Iterable[object]:
         if len({name.lower() for name in X.columns}) < len(X.columns):

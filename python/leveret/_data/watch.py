@@ -66,7 +66,9 @@ class Watch:
         features = self._data.choice.features
         if features is None:
             return [name for name in self._seen if name in self._known and name not in self._others]
-        return [name for name in features if not isinstance(features, Mapping) or not features[name]]
+        return [
+            name for name in features if not isinstance(features, Mapping) or not features[name]
+        ]
 
     def _findings(self) -> dict[str, str]:
         found, source, features = {}, self._data.source, self._data.choice.features

@@ -281,7 +281,9 @@ class Estimator(Parameters):
         schema = self._trained.backend.schema if self._trained else None
         return open_data(X, schema.columns if schema else ())
 
-    def _dataset(self, source: Data, labels: Labels = _NO_LABELS, *, fresh: bool = False) -> Dataset:
+    def _dataset(
+        self, source: Data, labels: Labels = _NO_LABELS, *, fresh: bool = False
+    ) -> Dataset:
         reading = None if fresh else self._fitted().backend.options["features"]["reading"]
         choice, owner = self._column_choice(source), type(self).__name__
         return Dataset(source, labels, choice, owner, as_first_release=reading == 1)

@@ -343,8 +343,10 @@ impl Cells {
             _ => 1,
         };
         (0..count).filter_map(|run| match &self.storage {
-            Storage::Runs(ends, values, first) => (!matches!(values.get(first + run), Cell::Missing))
-                .then(|| run.checked_sub(1).map_or(0, |before| ends[before])..ends[run]),
+            Storage::Runs(ends, values, first) => {
+                (!matches!(values.get(first + run), Cell::Missing))
+                    .then(|| run.checked_sub(1).map_or(0, |before| ends[before])..ends[run])
+            }
             _ => Some(0..self.len),
         })
     }
@@ -411,8 +413,8 @@ impl Cells {
                 parts[1].get(usize::try_from(key).ok().filter(|&key| key < parts[1].len)?)
             }
             Storage::Runs(ends, values, first) => {
- values.get(first + ends.partition_point(|&end| end <= at))
-}
+                values.get(first + ends.partition_point(|&end| end <= at))
+            }
             Storage::Lists(bounds, items) => Cell::List(items, bounds.get(at, items.len)?),
             Storage::Maps(bounds, parts) => {
                 Cell::Map(&parts[0], &parts[1], bounds.get(at, parts[0].len)?)

@@ -83,7 +83,12 @@ fn columns_by_row(bound: &[BoundColumn], rows: usize) -> Option<Vec<Vec<usize>>>
 
 impl BoundColumn {
     #[inline]
-    fn encode(&self, row: usize, tokenizer: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError> {
+    fn encode(
+        &self,
+        row: usize,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), CellError> {
         let Self { namespace, encoding, cells, .. } = self;
         let outcome = encoding.encode(cells.get(row), &mut Output { namespace, tokenizer, out });
         outcome.map_err(|cause| (namespace.name.clone(), cause))?;
