@@ -5,8 +5,8 @@ VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)/oldest
 OLDEST_TESTS := $(addprefix tests/estimators/test_,estimator_inputs.py estimator_streams.py \
-	estimator_columns.py estimator_answers.py generated_arrays.py estimators_in_sklearn.py) \
-	tests/oracles/test_oracle_inputs.py tests/oracles/test_black_boxes_in_sklearn.py
+	estimator_columns.py estimator_answers.py generated_arrays.py *sklearn*.py) \
+	tests/oracles/test_oracle_inputs.py
 WORKLOADS ?= benches/data
 FUZZ_SECONDS ?= 600
 export VIRTUAL_ENV := $(VENV)

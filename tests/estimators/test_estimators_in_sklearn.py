@@ -28,8 +28,13 @@ ESTIMATORS = [
     lv.WeightedAllPairs(),
     lv.Regressor(),
 ]
+with_public_checks = pytest.mark.skipif(
+    not hasattr(estimator_checks, "estimator_checks_generator"),
+    reason="before 1.6, scikit-learn lacks these checks and their exemptions",
+)
 
 
+@with_public_checks
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_check_estimator(estimator):
@@ -41,21 +46,22 @@ def test_check_estimator(estimator):
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
+@with_public_checks
 @pytest.mark.parametrize(
     "check",
     [
-        estimator_checks.check_estimator_cloneable,
-        estimator_checks.check_estimator_repr,
-        estimator_checks.check_no_attributes_set_in_init,
-        estimator_checks.check_parameters_default_constructible,
-        estimator_checks.check_get_params_invariance,
-        estimator_checks.check_set_params,
-        estimator_checks.check_valid_tag_types,
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_valid_tag_types",
     ],
 )
 def test_the_checks_that_a_ranker_can_take(check):
     # The other checks fit on bare arrays, which have no column of groups.
-    check("CandidateRanker", lv.CandidateRanker())
+    getattr(estimator_checks, check)("CandidateRanker", lv.CandidateRanker())
 
 
 def test_pipeline():
