@@ -26,6 +26,8 @@ pub struct Options {
     pub class_weights: Vec<ClassWeight>,
     /// The cost of each answer (columns) for each label (rows), both by class position.
     pub cost_matrix: Option<Vec<Vec<f32>>>,
+    /// The sorted labels of its rows, where they are not the same as the classes that are answers.
+    pub cost_labels: Vec<ClassName>,
     /// The unit of cost; `None` follows the data.
     pub cost_scale: Option<f32>,
     /// Transforms printed scores. It affects neither training nor decisions.
@@ -46,6 +48,7 @@ impl Default for Options {
             costing: None,
             class_weights: Vec::new(),
             cost_matrix: None,
+            cost_labels: Vec::new(),
             cost_scale: Some(1.0),
             link: Link::Identity,
             seed: 0,
@@ -112,11 +115,6 @@ impl Options {
     /// Learners per class: one, or the members of the Costing ensemble.
     pub fn members(&self) -> usize {
         self.costing.map_or(1, |costing| costing.members as usize)
-    }
-
-    /// The factor on the importance of examples of this class.
-    pub fn class_weight(&self, class: &ClassName) -> f32 {
-        self.class_weights.iter().rfind(|own| own.name == *class).map_or(1.0, |own| own.weight)
     }
 
     /// Refuses values out of range and combinations that mean nothing.

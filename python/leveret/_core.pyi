@@ -34,6 +34,7 @@ SIMD: str
 
 _Path: TypeAlias = str | PathLike[str]
 _Progress: TypeAlias = Callable[[int], object] | None
+_Receiver: TypeAlias = Callable[[Prediction], object] | None
 
 def shape(reduction: Reduction) -> Shape: ...
 
@@ -68,11 +69,20 @@ class Model:
     def survey(self, data: Input, threads: int | None) -> Survey: ...
     def choices(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:
         """The number of each row's best class."""
-    def scores(self, data: Input, threads: int | None, progress: _Progress) -> Prediction: ...
-    def member_scores(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:
+    def best_classes(
+        self, data: Input, threads: int | None, progress: _Progress, count: int
+    ) -> Prediction:
+        """The numbers of each row's `count` best classes, or of all if there are fewer."""
+    def scores(
+        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
+    ) -> Prediction:
+        """With `receive`, that gets each batch's values in order, and the result has none."""
+    def member_scores(
+        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
+    ) -> Prediction:
         """A score per class and Costing member."""
     def probabilities(
-        self, data: Input, threads: int | None, progress: _Progress
+        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
     ) -> Prediction: ...
     def scan(
         self,

@@ -1,4 +1,16 @@
-"""The errors that the core and the Python layers share."""
+"""The errors that the core and the Python layers share, and making names safe to show."""
+
+import re
+
+# Controls, line separators, overrides of direction, and what XML forbids.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text with escapes for the characters that would steer a terminal or break an SVG."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class DataError(ValueError):
@@ -25,7 +37,8 @@ class DataError(ValueError):
     ) -> None:
         parts = {"{}": path, "line {}": line, "column '{}'": column, "row {}": row}
         place = ", ".join(form.format(part) for form, part in parts.items() if part is not None)
-        super().__init__(f"{place}: {cause}" if place else cause, *more)
+        message = f"{place}: {cause}" if place else cause
+        super().__init__(printable(message) if isinstance(message, str) else message, *more)
         self.cause, self.path, self.line, self.column, self.row = cause, path, line, column, row
 
 
@@ -37,3 +50,6 @@ class ModelFileError(ValueError):
     """A model file that is damaged, foreign or too new."""
 
     __module__ = "leveret"
+
+    def __str__(self) -> str:
+        return printable(super().__str__())

@@ -88,6 +88,7 @@ class Options(TypedDict, total=False):
     costing: CostingOptions | None
     class_weights: list[ClassWeight]
     cost_matrix: list[list[float]] | None
+    cost_labels: list[ClassName]  # of its rows, sorted; empty if they are the classes
     cost_scale: float | None  # None follows the data
     link: Link
     seed: int
@@ -261,6 +262,7 @@ class Summary(NamedTuple):
     sorted_by_label: bool
     label_like_tags: int  # lines with no label, but a tag that looks like one
     first_label_like_tag: int
+    forgets_classes: bool  # a few classes crowded out those of earlier runs
 
 
 class VwSummary(NamedTuple):

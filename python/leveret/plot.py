@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from leveret._data.sources import Inputs, open_data
+from leveret._errors import printable
 from leveret._estimators.base import Estimator
 from leveret._estimators.ranker import group_column
 from leveret._evaluation.result import Evaluation
@@ -37,7 +38,7 @@ def _axes(ax: Axes | None, width: float, height: float) -> Axes:
 
 
 def _label(name: object) -> str:
-    text = " ".join(str(name).split())
+    text = printable(" ".join(str(name).split()))
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
 

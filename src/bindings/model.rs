@@ -21,6 +21,7 @@ use crate::{Error, Result, vw};
 pub struct Model(Shared);
 
 type Progress = Option<Py<PyAny>>;
+type Receiver = Option<Py<PyAny>>;
 
 impl Model {
     fn made_by(py: Python, make: impl FnOnce() -> Result<Core> + Send) -> PyResult<Self> {
@@ -55,13 +56,14 @@ impl Model {
         })
     }
 
-    /// Joins what `answer` gives for each batch.
+    /// Joins what `answer` gives for each batch, or hands each batch's to `receive` instead.
     fn predict<'py, T: Element + 'static>(
         &self,
         data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         progress: Progress,
-        answer: fn(&Core, &Batch) -> Vec<T>,
+        receive: Receiver,
+        answer: &(dyn Fn(&Core, &Batch) -> Vec<T> + Sync),
     ) -> Object<'py> {
         let (mut values, mut sizes) = (Vec::new(), Vec::new());
         let classes = self.reading(data, Detail::Hashes, |core, source| {
@@ -78,6 +80,13 @@ impl Model {
                 Ok((answer(core, &batch), sizes.collect()))
             };
             let mut take = |(more, more_sizes): (Vec<T>, Vec<u32>)| {
+                if let Some(receive) = &receive {
+                    let classes = ClassCount::of(core);
+                    Python::attach(|py| {
+                        receive.call1(py, (results::prediction(py, more, more_sizes, classes)?,))
+                    })?;
+                    return Ok(true);
+                }
                 values.try_reserve(more.len())?;
                 sizes.try_reserve(more_sizes.len())?;
                 values.extend(more);
@@ -87,17 +96,7 @@ impl Model {
             train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))?;
             Ok(ClassCount::of(core))
         })?;
-        let (py, ClassCount { class_count, numbering_open }) = (data.py(), classes);
-        let group_sizes = (!sizes.is_empty()).then(|| sizes.into_pyarray(py));
-        build!(
-            py,
-            Prediction {
-                values: values.into_pyarray(py),
-                group_sizes,
-                class_count,
-                numbering_open
-            }
-        )
+        results::prediction(data.py(), values, sizes, classes)
     }
 }
 
@@ -245,38 +244,58 @@ impl Model {
         threads: Option<usize>,
         progress: Progress,
     ) -> Object<'py> {
-        self.predict(data, threads, progress, |core, batch| {
+        self.predict(data, threads, progress, None, &|core, batch| {
             core.choices(batch, &core.scores(batch))
         })
     }
 
+    fn best_classes<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+        count: usize,
+    ) -> Object<'py> {
+        self.predict(data, threads, progress, None, &|core, batch| {
+            core.best_classes(&core.scores(batch), count)
+        })
+    }
+
+    #[pyo3(signature = (data, threads, progress, receive=None))]
     fn scores<'py>(
         &self,
         data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         progress: Progress,
+        receive: Receiver,
     ) -> Object<'py> {
-        self.predict(data, threads, progress, Core::scores)
+        self.predict(data, threads, progress, receive, &Core::scores)
     }
 
+    #[pyo3(signature = (data, threads, progress, receive=None))]
     fn member_scores<'py>(
         &self,
         data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         progress: Progress,
+        receive: Receiver,
     ) -> Object<'py> {
-        self.predict(data, threads, progress, |core, batch| {
+        self.predict(data, threads, progress, receive, &|core, batch| {
             core.oriented(core.lane_scores(batch), true)
         })
     }
 
+    #[pyo3(signature = (data, threads, progress, receive=None))]
     fn probabilities<'py>(
         &self,
         data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         progress: Progress,
+        receive: Receiver,
     ) -> Object<'py> {
-        self.predict(data, threads, progress, |core, batch| core.probabilities(&core.scores(batch)))
+        self.predict(data, threads, progress, receive, &|core, batch| {
+            core.probabilities(&core.scores(batch))
+        })
     }
 
     #[pyo3(signature = (data, threads, receive, *, scores=false, features=false, names=false, admit=false))]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use super::{build, from_python, to_python};
@@ -44,6 +44,7 @@ fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {
 pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
     let Summary { passes, examples, labelled, importance, holdout_loss, skipped, .. } = summary;
     let Summary { sorted_by_label, label_like_tags, first_label_like_tag, .. } = summary;
+    let forgets_classes = summary.forgets_classes;
     let errors = summary.errors.into_iter().map(|error| data_error(py, error));
     let (loss, errors) = (mean(py, summary.loss)?, errors.collect::<PyResult<Vec<_>>>()?);
     build!(
@@ -60,6 +61,7 @@ pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
             sorted_by_label,
             label_like_tags,
             first_label_like_tag,
+            forgets_classes,
         }
     )
 }
@@ -92,6 +94,17 @@ impl ClassCount {
         let classes = &model.labels().classes;
         Self { class_count: classes.len(), numbering_open: classes.policy() == Policy::Numbered }
     }
+}
+
+pub fn prediction<T: Element>(
+    py: Python<'_>,
+    values: Vec<T>,
+    sizes: Vec<u32>,
+    ClassCount { class_count, numbering_open }: ClassCount,
+) -> Object<'_> {
+    let group_sizes = (!sizes.is_empty()).then(|| sizes.into_pyarray(py));
+    let values = values.into_pyarray(py);
+    build!(py, Prediction { values, group_sizes, class_count, numbering_open })
 }
 
 /// A model's figures at one moment.

@@ -126,10 +126,13 @@ impl Model {
     /// The text that it expects.
     pub fn dialect(&self, keep_names: bool) -> Dialect {
         let (label_kind, classes) = (self.options.written_label(), &self.labels.classes);
+        let labels = &self.options.cost_labels;
+        let is_text = |label: &ClassName| matches!(label, ClassName::Text(_));
         Dialect {
             label_kind,
-            named_classes: classes.are_text(),
+            named_classes: labels.first().map_or(classes.are_text(), is_text),
             minus_one_is_class: label_kind == LabelKind::Binary
+                || labels.contains(&ClassName::Integer(-1))
                 || classes.position(&ClassName::Integer(-1)).is_some(),
             features: self.options.features.clone(),
             keep_names,
@@ -241,12 +244,13 @@ fn check(options: &Options, classes: &Classes) -> Result<()> {
     require(options.shape().label != LabelKind::Binary || classes.len() <= 2, || {
         format!("Only binary classification is supported. Found {} classes", classes.len())
     })?;
-    let square = |matrix: &Vec<Vec<f32>>| {
-        let sized =
-            matrix.len() == classes.len() && matrix.iter().all(|row| row.len() == classes.len());
-        sized && classes.policy() != Policy::Open
+    let labels = &options.cost_labels;
+    let rows = if labels.is_empty() { classes.len() } else { labels.len() };
+    let fits = |matrix: &Vec<Vec<f32>>| {
+        let sized = matrix.len() == rows && matrix.iter().all(|row| row.len() == classes.len());
+        sized && classes.policy() != Policy::Open && labels.is_sorted_by(|a, b| a < b)
     };
-    require(options.cost_matrix.as_ref().is_none_or(square), || {
+    require(options.cost_matrix.as_ref().map_or(labels.is_empty(), fits), || {
         format!(
             "cost_matrix must have a row and a column for each of the {} classes",
             classes.len()

@@ -103,6 +103,29 @@ impl Model {
         batch.examples.clone().zip(scores.chunks(self.outputs().max(1))).map(choose).collect()
     }
 
+    /// For each example, the numbers (by name) of its `count` best classes, the lower of equals
+    /// first. It gets all if there are fewer.
+    pub fn best_classes(&self, scores: &[f32], count: usize) -> Vec<u32> {
+        let (mut best, mut order) = (Vec::new(), Vec::new());
+        let (classes, per_class) =
+            (self.labels.classes.len(), self.options.shape().label.is_per_class());
+        for row in scores.chunks(self.outputs().max(1)) {
+            let both = [-row[0] + 0.0, row[0]];
+            let row = if per_class { row } else { &both[..classes] };
+            let better_first =
+                |a: &u32, b: &u32| row[*b as usize].total_cmp(&row[*a as usize]).then(a.cmp(b));
+            order.clear();
+            order.extend(0..row.len() as u32);
+            if count < order.len() {
+                order.select_nth_unstable_by(count, better_first);
+                order.truncate(count);
+            }
+            order.sort_unstable_by(better_first);
+            best.extend(&order);
+        }
+        best
+    }
+
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options.rule;

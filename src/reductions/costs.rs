@@ -1,7 +1,7 @@
 //! What the reductions with costs share: their labels, the unit of cost, and the answer.
 
 use super::{Counters, Decision, Label, Role, Target};
-use crate::example::Classes;
+use crate::example::{ClassName, Classes};
 use crate::learner::Bounds;
 use crate::options::Options;
 use crate::simd::Real;
@@ -10,7 +10,8 @@ use crate::simd::Real;
 pub(super) fn resolve(label: &mut Label) -> Result<(), String> {
     let start = label.out.costs.len();
     if let Some(matrix) = &label.resolver.options.cost_matrix {
-        let truth = label.position(label.items.start)?;
+        let truth = matrix_row(label)?;
+        label.target.class = truth;
         label.out.costs.extend((0..).zip(matrix[truth as usize].iter().copied()));
     } else {
         for item in label.items.clone() {
@@ -36,6 +37,19 @@ pub(super) fn resolve(label: &mut Label) -> Result<(), String> {
         target.role = Role::Unlabelled;
     }
     Ok(())
+}
+
+/// The row of the cost matrix for a label of one class.
+fn matrix_row(label: &mut Label) -> Result<u32, String> {
+    let labels = &label.resolver.options.cost_labels;
+    if labels.is_empty() {
+        return label.position(label.items.start);
+    }
+    let name = ClassName::of(label.parsed, label.items.start);
+    match labels.binary_search(&name) {
+        Ok(row) => Ok(row as u32),
+        Err(_) => Err(format!("found class {name}, which cost_matrix has no row for")),
+    }
 }
 
 /// The smallest and largest cost.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::{Reduce, Resolved, costing};
 use crate::example::{ClassName, Classes, LabelKind, Parsed};
 use crate::learner::{Bounds, Schedule};
@@ -153,15 +155,20 @@ pub struct Resolver<'a> {
     pub(super) state: &'a mut LabelState,
     reduce: &'static dyn Reduce,
     base_rate: f32,
-    /// By position, as far as they have been needed.
-    class_weights: Vec<f32>,
+    class_weights: HashMap<&'a ClassName, f32>,
 }
 
 impl<'a> Resolver<'a> {
     /// A resolver for the next examples of `state`.
     pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
         let (reduce, base_rate) = (options.reduction.reduce(), options.rule.base_rate());
-        Self { options, state, reduce, base_rate, class_weights: Vec::new() }
+        let class_weights = options.class_weights.iter().map(|own| (&own.name, own.weight));
+        Self { options, state, reduce, base_rate, class_weights: class_weights.collect() }
+    }
+
+    /// The factor on the importance of examples of this class.
+    pub(super) fn class_weight(&self, class: &ClassName) -> f32 {
+        self.class_weights.get(class).copied().unwrap_or(1.0)
     }
 
     /// The number of classes so far.
@@ -203,7 +210,6 @@ impl<'a> Resolver<'a> {
         let outcome = outcome.and_then(|()| self.advance(&mut counters, &mut target, out));
         if outcome.is_err() {
             self.state.classes.rewind(before.0);
-            self.class_weights.clear();
             out.new_classes.truncate(before.1);
             out.costs.truncate(before.2);
             return outcome;
@@ -255,12 +261,11 @@ impl Label<'_, '_> {
 
     #[cold]
     fn add_class(&mut self, name: ClassName) -> Result<u32, String> {
-        let Resolver { options, state, class_weights, .. } = self.resolver;
+        let Resolver { options, state, .. } = self.resolver;
         let binary = options.shape().label == LabelKind::Binary;
         let position = state
             .classes
             .admit(&name, if binary { 2 } else { limits::CLASSES / options.members() })?;
-        class_weights.truncate(position as usize);
         self.out.new_classes.push((self.out.list.len(), name));
         Ok(position)
     }
@@ -269,14 +274,10 @@ impl Label<'_, '_> {
     #[inline]
     pub(super) fn resolve_class(&mut self) -> Result<(), String> {
         self.target.class = self.position(self.items.start)?;
-        let (Resolver { options, state, class_weights, .. }, target) =
-            (&mut *self.resolver, &mut *self.target);
-        if target.role == Role::Learned && !options.class_weights.is_empty() {
-            let names = state.classes.names().iter().take(target.class as usize + 1);
-            class_weights
-                .extend(names.skip(class_weights.len()).map(|name| options.class_weight(name)));
-            target.importance =
-                (target.importance * class_weights[target.class as usize]).min(f32::MAX);
+        let (resolver, target) = (&*self.resolver, &mut *self.target);
+        if target.role == Role::Learned && !resolver.class_weights.is_empty() {
+            let name = &resolver.state.classes.names()[target.class as usize];
+            target.importance = (target.importance * resolver.class_weight(name)).min(f32::MAX);
         }
         Ok(())
     }

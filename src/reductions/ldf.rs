@@ -71,6 +71,12 @@ impl Reduce for Ldf {
             (1..scores.len()).fold(0, |best, at| if scores[at] < scores[best] { at } else { best });
         Decision { choice, loss: label.costs[choice].1 }
     }
+
+    fn fair_loss(&self, decision: Decision, label: Resolved, scores: &[f32]) -> f32 {
+        let tied = || (0..scores.len()).filter(|&at| scores[at] == scores[decision.choice]);
+        let sum: f64 = tied().map(|at| f64::from(label.costs[at].1)).sum();
+        (sum / tied().count().max(1) as f64) as f32
+    }
 }
 
 /// One request to the learner: a candidate, or a candidate minus a rival.

@@ -159,4 +159,9 @@ pub trait Reduce: Sync {
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
         Decision::of_class(scores::highest(scores, classes), classes, label)
     }
+
+    /// The loss of that answer, less any luck that the order of the input gave it in a tie.
+    fn fair_loss(&self, decision: Decision, _label: Resolved, _scores: &[f32]) -> f32 {
+        decision.loss
+    }
 }

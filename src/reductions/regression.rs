@@ -29,7 +29,7 @@ impl Reduce for Regression {
         };
         if target.role == Role::Learned && !options.class_weights.is_empty() && label.fract() == 0.0
         {
-            let weight = |label: f32| options.class_weight(&ClassName::Integer(label as i64));
+            let weight = |label: f32| resolver.class_weight(&ClassName::Integer(label as i64));
             let as_written = weight(label);
             let factor = if as_written == 1.0 { weight(target.value) } else { as_written };
             target.importance = (target.importance * factor).min(f32::MAX);

@@ -146,8 +146,9 @@ impl<'a> Reporter<'a> {
             }
             // In later passes the scores come from examples that the model has already learned.
             if target.role == Role::Learned && self.summary.passes == 1 {
-                self.statistics.add(options, kind, target, scores, decision.loss);
-                if kind.is_one_class() {
+                let loss = reduce.fair_loss(decision, label, scores);
+                self.statistics.add(options, kind, target, scores, loss);
+                if kind.is_one_class() || options.cost_matrix.is_some() {
                     self.sortedness.add(target.class as usize);
                 }
             }

@@ -47,6 +47,9 @@ pub fn train(
     require(settings.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.every > 0), || {
         "the number of examples between checkpoints must be positive".into()
     })?;
+    let (examples, classes) = (model.statistics().examples, model.labels().classes.len());
+    let labels = classes.max(model.options().cost_labels.len());
+    model.sortedness_mut().inherit(examples, labels);
     let sortedness = model.sortedness_mut().successor();
     let mut reporter = Reporter::new(model, sortedness, sink);
     let mut best = None;
@@ -79,9 +82,12 @@ pub fn train(
     if let (true, Some(bytes)) = (passes_since_best > 0, best) {
         *model = Model::from_bytes(&bytes)?;
     }
-    model.sortedness_mut().absorb(&reporter.sortedness);
-    let sorted_by_label = reporter.sortedness.is_sorted() || model.sortedness_mut().is_sorted();
-    Ok(Summary { sorted_by_label, ..reporter.summary })
+    let so_far = model.sortedness_mut();
+    let was_sorted = so_far.is_sorted();
+    so_far.absorb(&reporter.sortedness);
+    let sorted_by_label = reporter.sortedness.is_sorted() || so_far.is_sorted();
+    let forgets_classes = !was_sorted && so_far.crowds_out_earlier_classes();
+    Ok(Summary { sorted_by_label, forgets_classes, ..reporter.summary })
 }
 
 /// Predicts `source` and measures the loss on its labels.

@@ -50,6 +50,8 @@ pub struct Summary {
     pub errors: Vec<DataError>,
     /// Whether classes came in long runs, which an online learner takes badly.
     pub sorted_by_label: bool,
+    /// Whether a few classes crowded out those of earlier runs, which the model then forgets.
+    pub forgets_classes: bool,
     /// How many lines have no label but a tag that looks like one.
     pub label_like_tags: u64,
     /// The first of them.

@@ -8,23 +8,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import leveret as lv
 
-# Faults: the estimator offers what its learner cannot do.
-NO_PARTIAL_FIT = dict.fromkeys(
-    [
-        "check_estimators_partial_fit_n_features",
-        "check_fit_score_takes_y",
-        "check_n_features_in_after_fitting",
-    ],
-    "the estimator has partial_fit although its learner has none",
-)
-NO_NAN = {"check_estimators_pickle": "the tags allow NaN although the learner refuses it"}
-NO_SPARSE = dict.fromkeys(
-    [
-        "check_estimator_sparse_tag",
-        "check_sample_weight_equivalence_on_sparse_data",
-    ],
-    "the tags allow sparse input although the learner refuses it",
-)
 # By design.
 TIES = {"check_classifiers_train": "tied votes are drawn at random, not given to the first class"}
 NOT_REPEATS = dict.fromkeys(
@@ -40,15 +23,15 @@ UNCLIPPED = {"check_regressors_no_decision_function": "Regressor has one"}
 # The check of class weights sets this on trees that it can see.
 TREE = DecisionTreeClassifier(min_weight_fraction_leaf=0.01)
 CASES = [
-    (lv.OneAgainstAll(TREE), NO_PARTIAL_FIT | TIES),
-    (lv.OneAgainstAll(TREE, decision="score", one_classifier=True), NO_PARTIAL_FIT),
-    (lv.WeightedOneAgainstAll(lv.Costing(TREE, 3)), NO_PARTIAL_FIT | TIES | NOT_REPEATS),
-    (lv.BinaryClassifier(TREE), NO_PARTIAL_FIT),
-    (lv.BinaryClassifier(GaussianNB()), NO_NAN | NO_SPARSE | HASHED),
-    (lv.CostSensitiveOneAgainstAll(DecisionTreeRegressor()), NO_PARTIAL_FIT),
-    (lv.WeightedAllPairs(DecisionTreeClassifier()), NO_PARTIAL_FIT),
-    (lv.Regressor(DecisionTreeRegressor()), NO_PARTIAL_FIT | UNCLIPPED),
-    (lv.Regressor(SGDRegressor(random_state=0)), NO_NAN | NOT_REPEATS | UNCLIPPED),
+    (lv.OneAgainstAll(TREE), TIES),
+    (lv.OneAgainstAll(TREE, decision="score", one_classifier=True), {}),
+    (lv.WeightedOneAgainstAll(lv.Costing(TREE, 3)), TIES | NOT_REPEATS),
+    (lv.BinaryClassifier(TREE), {}),
+    (lv.BinaryClassifier(GaussianNB()), HASHED),
+    (lv.CostSensitiveOneAgainstAll(DecisionTreeRegressor()), {}),
+    (lv.WeightedAllPairs(DecisionTreeClassifier()), {}),
+    (lv.Regressor(DecisionTreeRegressor()), UNCLIPPED),
+    (lv.Regressor(SGDRegressor(random_state=0)), NOT_REPEATS | UNCLIPPED),
 ]
 
 
@@ -60,3 +43,10 @@ def test_exactly_the_expected_checks_fail(estimator, expected):
     assert {name: error for name, error in failed.items() if name not in expected} == {}
     assert [name for name in expected if name not in failed] == [], "these pass now"
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_partial_fit_is_offered_only_if_the_learner_has_it():
+    assert not hasattr(lv.OneAgainstAll(TREE), "partial_fit")
+    assert not hasattr(lv.OneAgainstAll(lv.Costing(TREE)), "partial_fit")
+    assert not hasattr(lv.Regressor(DecisionTreeRegressor()), "partial_fit")
+    assert hasattr(lv.OneAgainstAll(TREE).set_params(learner=GaussianNB()), "partial_fit")

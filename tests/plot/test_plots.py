@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import matplotlib
 import numpy as np
 import pytest
@@ -50,3 +52,15 @@ def test_top_features_are_the_models():
     ax.figure.canvas.draw()
     assert [bar.get_width() for bar in ax.patches] == expected["weight"].to_pylist()
     assert [label.get_text() for label in ax.get_yticklabels()] == expected["feature"].to_pylist()
+
+
+def test_control_characters_do_not_break_an_svg(tmp_path):
+    rows = {"no\x02te": ["oak", "elm"], "tree": ["a\x1b", "b\x00"]}
+    model = lv.OneAgainstAll(keep_names=True).fit(rows, "tree")
+    for ax in (
+        plot.confusion_matrix(model.evaluate(rows, "tree")),
+        plot.top_features(model, "a\x1b"),
+    ):
+        ax.figure.savefig(tmp_path / "plot.svg")
+        ElementTree.parse(tmp_path / "plot.svg")
+        assert r"a\x1b" in (tmp_path / "plot.svg").read_text()

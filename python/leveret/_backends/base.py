@@ -3,8 +3,10 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.decisions import Decision
@@ -42,6 +44,10 @@ class Predictions(NamedTuple):
     group_sizes: Integers | None = None
 
 
+# Makes a little out of the values of each batch, which come in order.
+Fold: TypeAlias = Callable[[Predictions], NDArray[Any]]
+
+
 class Scored(NamedTuple):
     """Labelled examples, and what the model makes of them."""
 
@@ -54,6 +60,7 @@ class Backend(ABC):
     options: Options
     schema: Schema | None
     default_decision: Decision = "score"
+    warned: frozenset[str] = frozenset()  # of what need be said only once about a model
 
     @abstractmethod
     def classes(self) -> ClassArray: ...
@@ -76,7 +83,15 @@ class Backend(ABC):
         """After an error or Ctrl-C the model has the rows before it."""
 
     @abstractmethod
-    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions: ...
+    def predict(
+        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+    ) -> Predictions:
+        """With `fold`, only its results are kept. It is called at least once."""
+
+    def best_classes(self, data: Dataset, count: int, run: Run) -> ClassArray:
+        """Each row's best classes, best first."""
+        fold = partial(best_first, count=count)
+        return self.predict(data, merits_for(run.decision), run, fold).values
 
     @abstractmethod
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
@@ -107,6 +122,15 @@ class Backend(ABC):
 
     def explain(self, row: Dataset, label: object) -> "pa.Table":
         raise _only_built_in("explain")
+
+
+def best_first(merits: Predictions, count: int) -> ClassArray:
+    return merits.classes[np.argsort(-merits.values, axis=1, kind="stable")[:, :count]]
+
+
+def merits_for(decision: Decision) -> Output:
+    """What has a number per row and class whose first maximum is the decision."""
+    return "scores" if decision == "score" else "votes"
 
 
 def _only_built_in(method: str, advice: str = "use Linear") -> TypeError:

@@ -54,10 +54,14 @@ def vote_merits(
 
 def pair_wins(scores: Floats) -> NDArray[np.int64]:
     """From scores by row, class and member: how many pairs each class wins, over all members."""
-    wins = np.zeros(scores.shape[:2], np.int64)
-    for rival in range(scores.shape[1]):
-        wins += (scores > scores[:, rival : rival + 1]).sum(axis=2)
-    return wins
+    order = scores.argsort(axis=1)
+    rising = np.take_along_axis(scores, order, axis=1)
+    # A class beats those before the first of its equals.
+    beaten = np.zeros(scores.shape, np.int64)
+    beaten[:, 1:] = (rising[:, 1:] > rising[:, :-1]) * np.arange(1, scores.shape[1])[:, None]
+    wins = np.empty_like(beaten)
+    np.put_along_axis(wins, order, np.maximum.accumulate(beaten, axis=1), axis=1)
+    return np.asarray(wins.sum(axis=2))
 
 
 def group_ranks(scores: Floats, sizes: Integers) -> NDArray[np.int64]:

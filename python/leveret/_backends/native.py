@@ -7,11 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leveret._backends import inspection
-from leveret._backends.base import Backend, Output, Predictions, Run, Scored, State
+from leveret._backends.base import Backend, Fold, Output, Predictions, Run, Scored, State
 from leveret._backends.decisions import Decision, pair_wins, row_keys, vote_merits
 from leveret._backends.progress import Advance, with_progress
+from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
@@ -52,6 +54,8 @@ class NativeBackend(Backend):
 
     def learn(self, data: Dataset, run: Run) -> Summary:
         rows = data.input(self.schema, shuffle=run.shuffle)
+        if isinstance(rows, TextInput):
+            warn_of_raw_text(self.model, self.model.layout(), data.source)
         settings: Settings = {
             "threads": run.threads,
             "passes": run.passes,
@@ -69,9 +73,20 @@ class NativeBackend(Backend):
         finally:
             self._adopt_layout()
 
-    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions:
-        work = partial(self._predict, self._test_input(data), want, run.threads, run.decision)
+    def predict(
+        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+    ) -> Predictions:
+        rows = self._test_input(data)
+        work = partial(self._predict, rows, want, run.threads, run.decision, fold=fold)
         return with_progress(work, run.verbose, data.total())
+
+    def best_classes(self, data: Dataset, count: int, run: Run) -> ClassArray:
+        if run.decision != "score":
+            return super().best_classes(data, count, run)
+        work = partial(self.model.best_classes, self._test_input(data), run.threads, count=count)
+        found = with_progress(work, run.verbose, data.total())
+        classes = self._classes_at(found)
+        return classes[cast(Integers, found.values).reshape(-1, min(count, len(classes)))]
 
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
         schema = self.schema
@@ -145,22 +160,44 @@ class NativeBackend(Backend):
                 "the model knows next to none of these features; a column stands for the VW "
                 "namespace of the same name, and the column '' for features after a bare bar"
             )
+        elif crosses_over and self.schema is not None:
+            warn_of_raw_text(self.model, self.model.layout(), data.source)
         return rows
 
     def _predict(
-        self, rows: Input, want: Output, threads: int | None, decision: Decision, advance: Advance
+        self,
+        rows: Input,
+        want: Output,
+        threads: int | None,
+        decision: Decision,
+        advance: Advance,
+        fold: Fold | None = None,
     ) -> Predictions:
-        model, has_classes = self.model, self._shape.label not in ("number", "candidates")
-        if want == "answers" and has_classes:
+        model = self.model
+        if want == "answers" and self._shape.label not in ("number", "candidates"):
             found = model.choices(rows, threads, advance)
             classes = self._classes_at(found)
             return Predictions(classes.take(cast(Integers, found.values)), classes)
         ask = model.member_scores if want == "votes" else model.scores
-        found = (model.probabilities if want == "probabilities" else ask)(rows, threads, advance)
+        ask = model.probabilities if want == "probabilities" else ask
+        if fold is None:
+            return self._shaped(ask(rows, threads, advance), want, decision)
+        parts: list[NDArray[Any]] = []
+        nothing = ask(
+            rows,
+            threads,
+            advance,
+            lambda got: parts.append(fold(self._shaped(got, want, decision))),
+        )
+        empty = self._shaped(nothing, want, decision)
+        return empty._replace(values=np.concatenate(parts or [fold(empty)]))
+
+    def _shaped(self, found: Prediction, want: Output, decision: Decision) -> Predictions:
+        has_classes = self._shape.label not in ("number", "candidates")
         values, count = cast(Floats, found.values), found.class_count
         outputs = count if self._shape.per_class else 1
         if want == "answers":
-            values = self._finished(values, model.status())
+            values = self._finished(values, self.model.status())
         elif want == "probabilities":
             values = values.reshape(-1, count)
         elif want == "votes":

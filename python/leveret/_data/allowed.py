@@ -16,27 +16,67 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def keeping_allowed(data: Data, allowed: object) -> Data:
-    """Call this before the data is read, so that one reading serves `allowed_mask` too."""
-    if isinstance(allowed, str):
-        data.keep(allowed)
-    return data
+class AllowedMasks:
+    """Which classes each row may get, a batch at a time.
 
+    Make it before the data is read: a column then comes from the same reading as the features.
+    """
 
-def allowed_mask(allowed: Any, data: Data, classes: ClassArray, count: int) -> Flags:
-    """Which classes each row may get."""
-    name = allowed if isinstance(allowed, str) else "allowed"
-    if isinstance(allowed, str):
-        mask = _mask_of_chunks(data.column(name) if count else [], classes, name)
-    elif chunks := _list_chunks(allowed):
-        mask = _mask_of_chunks(chunks, classes, name)
-    else:
-        mask = _mask_of_objects(allowed, classes, count)
-    if mask.shape != (count, len(classes)):
-        raise DataError(f"found shape {mask.shape}; expected {(count, len(classes))}", column=name)
-    if len(empty := np.flatnonzero(~mask.any(axis=1))):
-        raise DataError("no class is allowed", column=name, row=int(empty[0]))
-    return mask
+    def __init__(self, allowed: Any, data: Data) -> None:
+        self._data, self._done, self._width = data, 0, 0
+        self._name = allowed if isinstance(allowed, str) else "allowed"
+        self._chunks: list[pa.Array] | None = None  # a stream adds to them as it is read
+        self._next_chunk, self._offset = 0, 0
+        self._rows: Any = None  # a mask or a list per row; if `_shared`, one list for all
+        self._shared = False
+        if isinstance(allowed, str):
+            data.keep(allowed)
+        elif chunks := _list_chunks(allowed):
+            self._chunks = chunks
+        else:
+            self._rows = _plain_rows(allowed)
+            self._shared = all(map(_is_class, self._rows))
+
+    def next(self, count: int, classes: ClassArray) -> Flags:
+        """The mask of the next `count` rows."""
+        first, self._width = self._done, len(classes)
+        self._done += count
+        if self._rows is None:
+            mask = _mask_of_chunks(self._take(count), classes, self._name, first)
+        elif self._shared:
+            mask = _mask_of_lists([self._rows], classes, self._name).repeat(count, axis=0)
+        elif _is_mask(rows := self._rows[first : first + count], classes):
+            mask = np.asarray(rows)
+        else:
+            mask = _mask_of_lists(rows, classes, self._name, first)
+        if mask.shape != (count, len(classes)):
+            raise self._misfit(mask.shape[1])
+        if len(empty := np.flatnonzero(~mask.any(axis=1))):
+            raise DataError("no class is allowed", column=self._name, row=first + int(empty[0]))
+        return mask
+
+    def finish(self) -> None:
+        if not self._shared and self._length() != self._done:
+            raise self._misfit(self._width)
+
+    def _length(self) -> int:
+        return sum(map(len, self._chunks or ())) if self._rows is None else len(self._rows)
+
+    def _misfit(self, width: int) -> DataError:
+        expected = (self._data.count or self._done, self._width)
+        found = (self._length(), width)
+        return DataError(f"found shape {found}; expected {expected}", column=self._name)
+
+    def _take(self, count: int) -> list["pa.Array"]:
+        if self._chunks is None and count:
+            self._chunks = self._data.column(self._name)
+        parts, chunks = [], self._chunks or []
+        while count and self._next_chunk < len(chunks):
+            parts.append(chunks[self._next_chunk].slice(self._offset, count))
+            count, self._offset = count - len(parts[-1]), self._offset + len(parts[-1])
+            if self._offset == len(chunks[self._next_chunk]):
+                self._next_chunk, self._offset = self._next_chunk + 1, 0
+        return parts
 
 
 def _list_chunks(allowed: Any) -> list["pa.Array"]:
@@ -48,8 +88,8 @@ def _list_chunks(allowed: Any) -> list["pa.Array"]:
     return []
 
 
-def _mask_of_chunks(chunks: list["pa.Array"], classes: ClassArray, name: str) -> Flags:
-    masks, first = [np.ones((0, len(classes)), bool)], 0
+def _mask_of_chunks(chunks: list["pa.Array"], classes: ClassArray, name: str, first: int) -> Flags:
+    masks = [np.ones((0, len(classes)), bool)]
     columns = {label: at for at, label in enumerate(classes.tolist())}
     for chunk in chunks:
         mask = None
@@ -88,17 +128,11 @@ def _mask_of_arrow(lists: "pa.Array", columns: dict[Any, int], *, flags: bool) -
     return mask
 
 
-def _mask_of_objects(allowed: Any, classes: ClassArray, count: int) -> Flags:
+def _plain_rows(allowed: Any) -> Any:
     rows = allowed.to_pylist() if hasattr(allowed, "to_pylist") else allowed
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
-        rows = np.asarray(np.ma.filled(rows, False) if rows.dtype == bool else rows)
-    else:
-        rows = list(rows)
-    if not len(rows) and not count:
-        return np.ones((0, len(classes)), bool)
-    if all(map(_is_class, rows)):
-        return np.broadcast_to(_mask_of_lists([rows], classes, "allowed"), (count, len(classes)))
-    return np.asarray(rows) if _is_mask(rows, classes) else _mask_of_lists(rows, classes, "allowed")
+        return np.asarray(np.ma.filled(rows, False) if rows.dtype == bool else rows)
+    return list(rows)
 
 
 def _is_class(item: object) -> bool:

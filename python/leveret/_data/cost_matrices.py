@@ -1,12 +1,12 @@
-"""Cost matrices, with a row per true class and a column per predicted one."""
+"""Cost matrices, with a row per true class and a column per action, which may be a class."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leveret._data.labels import class_names
+from leveret._data.labels import class_name, class_names
 from leveret._types import ClassName
 
 # A dict of dicts, a labelled pandas frame, or an array.
@@ -14,6 +14,12 @@ CostMatrix: TypeAlias = Mapping[Any, Mapping[Any, float]] | ArrayLike
 
 # The default of 0/1 costs is a K by K matrix.
 _MOST_CLASSES_WITHOUT_COSTS = 2048
+
+
+class Costs(NamedTuple):
+    labels: list[ClassName]
+    actions: list[ClassName]
+    values: NDArray[np.float64]  # labels by actions
 
 
 def labelled_rows(cost_matrix: Any) -> Mapping[ClassName, object] | None:
@@ -24,40 +30,91 @@ def labelled_rows(cost_matrix: Any) -> Mapping[ClassName, object] | None:
         return None
     rows, columns = list(cost_matrix.index), list(cost_matrix.columns)
     unlabelled = list(range(len(rows)))
-    if len(rows) != len(columns) or rows == columns == unlabelled:
+    if columns == list(range(len(columns))) and (rows == unlabelled or len(rows) != len(columns)):
         return None
     # With labels on one side only, the other is in the same order.
-    if set(rows) != set(columns) and unlabelled in (rows, columns):
+    if len(rows) == len(columns) and set(rows) != set(columns) and unlabelled in (rows, columns):
         rows = columns = columns if rows == unlabelled else rows
     costs = [dict(zip(columns, row, strict=True)) for row in np.asarray(cost_matrix).tolist()]
     return dict(zip(rows, costs, strict=True))
 
 
-def named_classes(cost_matrix: CostMatrix | None) -> list[ClassName] | None:
-    rows = labelled_rows(cost_matrix)
-    return class_names(rows) if rows else None
+def costs_for(cost_matrix: object, classes: Sequence[ClassName]) -> Costs:
+    """Its labels start with `classes`, and its actions with those that are among them.
 
-
-def cost_array(cost_matrix: object, classes: Sequence[ClassName]) -> NDArray[np.float64]:
-    """The costs in the order of `classes`, which is also that of a matrix without labels."""
+    A matrix without labels is square, and in the order of `classes`.
+    """
+    labels, actions = list(classes), list(classes)
     if (rows := labelled_rows(cost_matrix)) is not None:
-        cost_matrix = [[_cost(rows, true, answer) for answer in classes] for true in classes]
-    costs, size = np.asarray(cost_matrix, np.float64), len(classes)
-    if costs.shape != (size, size) or not (np.abs(costs) <= np.finfo(np.float32).max).all():
+        actions, known = _actions(rows, labels), set(labels)
+        labels += [
+            class_name(label)
+            for label, row in rows.items()
+            if label not in known and isinstance(row, Mapping) and row.keys() >= set(actions)
+        ]
+        cost_matrix = [[_cost(rows, true, answer) for answer in actions] for true in labels]
+    costs, shape = np.asarray(cost_matrix, np.float64), (len(labels), len(actions))
+    if costs.shape != shape or not (np.abs(costs) <= np.finfo(np.float32).max).all():
         raise ValueError(
-            f"cost_matrix must be {size} x {size} finite numbers, a row per true class; "
-            "if the data lacks some classes, name them all with classes="
+            f"cost_matrix must be {shape[0]} x {shape[1]} finite numbers, a row per true class; "
+            "if the data lacks some classes, name them all with classes=; for actions that are "
+            "not classes, give a dict of dicts or a labelled frame"
         )
-    return costs
+    return Costs(labels, actions, costs)
+
+
+def labelled_costs(cost_matrix: CostMatrix | None, classes: list[ClassName] | None) -> Costs | None:
+    """A labelled matrix for training, with both sides sorted.
+
+    `classes` may name actions too. Rows that it leaves out go, and so do their columns.
+    """
+    if not (rows := labelled_rows(cost_matrix)):
+        return None
+    every = class_names(rows)
+    offered = set(_actions(rows, every)) if classes and not rows.keys() >= set(classes) else ()
+    labels = sorted(name for name in classes or every if name in rows or name not in offered)
+    labels = labels or sorted(every)
+    left_out = set(every).difference(labels)
+    _, actions, values = costs_for(
+        {name: _without(rows.get(name), left_out) for name in labels}, labels
+    )
+    if len({type(action) for action in actions}) > 1:
+        raise ValueError(
+            f"the actions of cost_matrix are {actions}; for training they must be all strings or "
+            "all integers, such as -1 for one that is not a class"
+        )
+    order = sorted(range(len(actions)), key=actions.__getitem__)
+    return Costs(labels, sorted(actions), values[:, order])
 
 
 def sorted_costs(cost_matrix: CostMatrix | None, classes: list[ClassName]) -> list[list[float]]:
     """From the order of `classes` to sorted order. Without a matrix, every mistake costs 1."""
     if cost_matrix is None and len(classes) > _MOST_CLASSES_WITHOUT_COSTS:
         raise ValueError("so many classes without costs are a job for OneAgainstAll")
-    costs = 1 - np.eye(len(classes)) if cost_matrix is None else cost_array(cost_matrix, classes)
+    costs = costs_for(1 - np.eye(len(classes)) if cost_matrix is None else cost_matrix, classes)
     order = sorted(range(len(classes)), key=classes.__getitem__)
-    return cast(list[list[float]], costs[np.ix_(order, order)].tolist())
+    return cast(list[list[float]], costs.values[np.ix_(order, order)].tolist())
+
+
+def _without(row: object, names: set[ClassName]) -> object:
+    return (
+        {k: cost for k, cost in row.items() if k not in names} if isinstance(row, Mapping) else row
+    )
+
+
+def _actions(rows: Mapping[ClassName, object], classes: list[ClassName]) -> list[ClassName]:
+    """A class need not be an action, but one that is only spelled otherwise is a mistake."""
+    own = (row for name in classes if isinstance(row := rows.get(name), Mapping))
+    offered, known = dict.fromkeys(action for row in own for action in row), set(classes)
+    others = [class_name(action) for action in offered if action not in known]
+    alike = {_spelling(action) for action in others}
+    return [
+        name for name in classes if name in offered or _spelling(name) in alike
+    ] + others or classes
+
+
+def _spelling(name: ClassName) -> str:
+    return str(name).strip().casefold()
 
 
 def _cost(rows: Mapping[ClassName, object], true: ClassName, answer: ClassName) -> object:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._backends.base import Backend, Output, Predictions, Run, State
+from leveret._backends.base import Backend, Fold, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
 from leveret._backends.factory import create_backend, restore_backend
 from leveret._core import MAX_THREADS, Model
@@ -16,6 +16,8 @@ from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_la
 from leveret._data.sources import Data, Inputs, open_data
 from leveret._data.watch import Watch
 from leveret._errors import DataError
+from leveret._estimators.contract import Contract
+from leveret._estimators.incremental import incremental
 from leveret._estimators.trained import Trained, encoded
 from leveret._estimators.turns import Turn
 from leveret._estimators.warnings import warn_after_training, warn_before_training
@@ -25,13 +27,12 @@ from leveret._pickles import stamped, upgraded
 from leveret._spec.columns import ColumnChoice, Features, Interactions
 from leveret._spec.defaults import default_passes
 from leveret._spec.learners import Learner, Linear, request_for
-from leveret._spec.parameters import Parameters, one_of, sklearn_class, switch, whole
+from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import ONE_SHOT, Request
 from leveret._types import ClassName, Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from sklearn.utils import Tags
 
 
 _SHARED_ARGUMENTS = """
@@ -74,7 +75,7 @@ class Increment(Generic[Kind]):
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Parameters):
+class Estimator(Contract):
     """The arguments and methods of every estimator.
 
     A subclass has its own arguments in a dataclass that it lists as its last base, which puts
@@ -112,6 +113,7 @@ class Estimator(Parameters):
         """
         return self._train(X, y, sample_weight, None, fitting=True)
 
+    @incremental
     def partial_fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
         """Go on training, with one pass in the given order. Arguments are those of `fit`."""
         return self._train(X, y, sample_weight, None, fitting=False)
@@ -246,7 +248,7 @@ class Estimator(Parameters):
 
     def _resume(self, trained: Trained, data: Dataset, classes: list[ClassName] | None) -> Backend:
         self._check_labels(data.labels, trained.backend)
-        if classes is not None and set(classes) != set(trained.backend.classes().tolist()):
+        if classes is not None and not _are_classes_of(trained.backend, set(classes)):
             raise ValueError(
                 f"classes={classes} is not the same as on the first call of partial_fit"
             )
@@ -288,15 +290,15 @@ class Estimator(Parameters):
         choice, owner = self._column_choice(source), type(self).__name__
         return Dataset(source, labels, choice, owner, as_first_release=reading == 1)
 
-    def _predict(self, X: Inputs | Data, want: Output) -> Predictions:
+    def _predict(self, X: Inputs | Data, want: Output, fold: Fold | None = None) -> Predictions:
         backend, threads = self._fitted().backend, self._threads()
         try:
             if found := backend.predict_small(X, want, threads):
-                return found
+                return found._replace(values=fold(found)) if fold else found
         except DataError:
             pass  # the general way reads it after all, or explains it better
         run = Run(threads, self.verbose, self._decision(backend))
-        return backend.predict(self._dataset(self._open(X)), want, run)
+        return backend.predict(self._dataset(self._open(X)), want, run, fold)
 
     def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
         backend, source = self._fitted().backend, self._open(X)
@@ -335,12 +337,6 @@ class Estimator(Parameters):
     def __sklearn_is_fitted__(self) -> bool:
         return self._trained is not None
 
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import InputTags, Tags, TargetTags
-
-        inputs = InputTags(sparse=True, allow_nan=True)
-        return Tags(estimator_type=None, target_tags=TargetTags(required=True), input_tags=inputs)
-
 
 # The package's way to an estimator's model: as methods these would be public.
 
@@ -351,6 +347,11 @@ def trained_of(estimator: Estimator) -> Trained:
 
 def set_trained(estimator: Estimator, trained: Trained) -> None:
     estimator._trained = trained  # noqa: SLF001
+
+
+def _are_classes_of(model: Backend, names: set[ClassName]) -> bool:
+    actions, labels = set(model.classes().tolist()), set(model.options["cost_labels"])
+    return names in (actions, labels, actions | labels)
 
 
 def _seed_of(random_state: object) -> int:

@@ -1,19 +1,22 @@
 """What estimators that choose among fixed classes share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
-from leveret._backends.base import Backend, Predictions
+from leveret._backends.base import Backend, Output, Predictions, Run, best_first, merits_for
 from leveret._backends.decisions import Decision
 from leveret._core import shape
-from leveret._data.allowed import allowed_mask, keeping_allowed
+from leveret._data.allowed import AllowedMasks
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels import PerRow, class_names
-from leveret._data.sources import Data, Inputs
+from leveret._data.sources import Inputs
+from leveret._errors import DataError
 from leveret._estimators.base import Estimator
+from leveret._estimators.incremental import incremental
 from leveret._spec.parameters import one_of, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, Options, Reduction
@@ -29,6 +32,7 @@ Allowed: TypeAlias = str | Iterable[object] | None
 class Classifier(Estimator):
     """An estimator with `classes_`."""
 
+    _estimator_type = "classifier"
     _reduction: ClassVar[Reduction]
     classes: Iterable[object] | None
     decision: Literal["auto", Decision]
@@ -39,6 +43,7 @@ class Classifier(Estimator):
         """The classes, sorted. Every output with a column per class is in this order."""
         return self._fitted().backend.classes()
 
+    @incremental
     def partial_fit(
         self,
         X: Inputs,
@@ -52,6 +57,10 @@ class Classifier(Estimator):
         A new class joins at its first row, unless `classes` was given here or to the constructor.
         """
         return self._train(X, y, sample_weight, classes, fitting=False)
+
+    def set_predict_request(self, **requests: bool | str | None) -> Self:
+        """Which of `predict`'s keywords scikit-learn's metadata routing is to pass."""
+        return self._set_requests("predict", requests)
 
     def predict(self, X: Inputs, *, allowed: Allowed = None) -> ClassArray:
         """The class of each row.
@@ -76,8 +85,12 @@ class Classifier(Estimator):
 
     def top_k(self, X: Inputs, k: int) -> ClassArray:
         """Each row's `k` best classes, best first; all of them if there are fewer."""
-        merits, classes, _ = self._merits(X)
-        return classes[np.argsort(-merits, axis=1, kind="stable")[:, : whole("k", k, 1, 2**32)]]
+        backend, count = self._fitted().backend, whole("k", k, 1, 2**32)
+        run = Run(self._threads(), self.verbose, self._decision(backend))
+        with suppress(DataError):  # the general way reads it after all, or explains it better
+            if run.decision == "score" and (few := backend.predict_small(X, "scores", run.threads)):
+                return best_first(few, count)
+        return backend.best_classes(self._dataset(self._open(X)), count, run)
 
     def _class_request(
         self, data: Dataset, options: Options, classes: list[ClassName] | None
@@ -102,29 +115,40 @@ class Classifier(Estimator):
         return self.decision
 
     def _choose(self, X: Inputs, allowed: Allowed) -> ClassArray:
-        if allowed is None and self._decision(self._fitted().backend) == "score":
+        decision = self._decision(self._fitted().backend)
+        if allowed is None and decision == "score":
             return self._predict(X, "answers").values
-        source = keeping_allowed(self._open(X), allowed)
-        return self._best(source, self._merits(source), allowed)
+        return self._best(X, merits_for(decision), allowed)
 
-    def _merits(self, X: Inputs | Data) -> Predictions:
-        """Per row and class, a number whose first maximum is the decision."""
-        by_score = self._decision(self._fitted().backend) == "score"
-        return self._predict(X, "scores" if by_score else "votes")
+    def _best(
+        self,
+        X: Inputs,
+        want: Output,
+        allowed: Allowed,
+        to_merits: Callable[[Predictions], Predictions] = lambda merits: merits,
+    ) -> ClassArray:
+        """Each row's best allowed answer. Only a batch at a time has a number per class."""
+        source = self._open(X)
+        masks = None if allowed is None else AllowedMasks(allowed, source)
 
-    @staticmethod
-    def _best(source: Data, found: Predictions, allowed: Allowed) -> ClassArray:
-        merits, classes, _ = found
-        if allowed is not None:
-            mask = allowed_mask(allowed, source, classes, len(merits))
-            merits = np.where(mask, np.nan_to_num(merits), -np.inf)
-        best: Integers = merits.argmax(axis=1)
-        return classes.take(best)
+        def best(part: Predictions) -> ClassArray:
+            merits, classes, _ = to_merits(part)
+            if masks:
+                merits = np.where(masks.next(len(merits), classes), np.nan_to_num(merits), -np.inf)
+            places: Integers = merits.argmax(axis=1)
+            return classes.take(places)
+
+        answers = self._predict(source, want, best).values
+        if masks:
+            masks.finish()
+        return answers
 
     def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "classifier"
         tags.classifier_tags = ClassifierTags(multi_class=shape(self._reduction).per_class)
         return tags
+
+    def _more_tags(self) -> dict[str, object]:
+        return super()._more_tags() | {"binary_only": not shape(self._reduction).per_class}

@@ -9,7 +9,7 @@ import numpy as np
 from leveret._backends.base import Backend
 from leveret._backends.decisions import Decision
 from leveret._data.arrays import Floats
-from leveret._data.cost_matrices import CostMatrix, named_classes, sorted_costs
+from leveret._data.cost_matrices import CostMatrix, Costs, labelled_costs, sorted_costs
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels, PerRow, read_costs
 from leveret._data.sources import Data, Inputs, VWData
@@ -38,8 +38,10 @@ class _FromCosts(Classifier, _Arguments):
 
         A row gets the best of the classes that have a cost in it.
         """
-        matrix = self._fitted().backend.options["cost_matrix"]
-        tally = ClassTally(self.classes_, None if matrix is None else np.array(matrix))
+        options, actions = self._fitted().backend.options, self.classes_.tolist()
+        matrix, labels = options["cost_matrix"], options["cost_labels"] or actions
+        costs = None if matrix is None else Costs(labels, actions, np.array(matrix))
+        tally = ClassTally(self.classes_, costs)
         return self._measure(tally, X, y, sample_weight)
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
@@ -68,9 +70,14 @@ class _FromCosts(Classifier, _Arguments):
             request = self._class_request(data, options, classes)
             first: Classes = {"policy": "open", "names": sorted(labels.cost_classes)}
             return request if classes else request._replace(classes=first)
-        listed = classes or named_classes(matrix)
-        request = self._class_request(data, options, listed)
-        return request._replace(costs_of=lambda found: sorted_costs(matrix, listed or found))
+        if costs := labelled_costs(matrix, classes):
+            options["cost_labels"] = (
+                [] if repr(costs.labels) == repr(costs.actions) else costs.labels
+            )
+            request = self._class_request(data, options, costs.actions)
+            return request._replace(costs_of=lambda _: costs.values.tolist())
+        request = self._class_request(data, options, classes)
+        return request._replace(costs_of=lambda found: sorted_costs(matrix, classes or found))
 
 
 class CostSensitiveOneAgainstAll(_FromCosts):
@@ -84,7 +91,8 @@ class CostSensitiveOneAgainstAll(_FromCosts):
         classes: The class of each cost, or of each row and column of `cost_matrix`. By default
             the names of the cost columns, 0 to K - 1, or the sorted labels.
         cost_matrix: True by predicted classes: an array, a labelled pandas frame or a dict of
-            dicts. With labels and no matrix, every mistake costs 1.
+            dicts. The last two may have actions that are not classes, and `classes_` then lists
+            the actions. With labels and no matrix, every mistake costs 1.
         cost_scale: The unit of cost. "auto" follows the data, so that decisions do not depend on
             the unit; 1 is Vowpal Wabbit's arithmetic.
         decision: As for `OneAgainstAll`; regression has only "score".

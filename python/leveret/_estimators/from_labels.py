@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from leveret._backends.base import Predictions
 from leveret._backends.decisions import Decision
-from leveret._data.allowed import keeping_allowed
 from leveret._data.arrays import ClassArray
-from leveret._data.cost_matrices import CostMatrix, cost_array
+from leveret._data.cost_matrices import CostMatrix, costs_for
 from leveret._data.dataset import Dataset
-from leveret._data.labels import PerRow, class_name
+from leveret._data.labels import PerRow, class_array, class_name
 from leveret._data.sources import Inputs
 from leveret._estimators.classifier import Allowed, Classifier
 from leveret._evaluation.result import Evaluation
@@ -31,6 +30,22 @@ class _Arguments:
     one_classifier: bool = False
 
 
+class _ExpectedGains:
+    """From the probabilities of classes to minus the expected costs of actions."""
+
+    def __init__(self, cost_matrix: CostMatrix) -> None:
+        self._cost_matrix = cost_matrix
+        self._gains: Predictions | None = None
+
+    def __call__(self, part: Predictions) -> Predictions:
+        if self._gains is None:
+            _, actions, costs = costs_for(self._cost_matrix, part.classes.tolist())
+            mixed = len({type(action) for action in actions}) > 1
+            names = np.array(actions, object) if mixed else class_array(actions)
+            self._gains = Predictions(-costs[: len(part.classes)], names)
+        return self._gains._replace(values=part.values @ self._gains.values)
+
+
 @dataclass(eq=False, repr=False)
 class _FromLabels(Classifier, _Arguments):
     def predict(
@@ -43,14 +58,12 @@ class _FromLabels(Classifier, _Arguments):
             allowed: The classes that rows may get: one list for all, a list per row, the name of
                 a column of such lists, or a boolean array of rows by `classes_`.
             cost_matrix: True by predicted classes: a labelled pandas frame, a dict of dicts, or
-                an array in the order of `classes_`. Rows then get the class of least expected cost.
+                an array in the order of `classes_`. Rows then get the action of least expected
+                cost. With labels, an action need not be a class.
         """
         if cost_matrix is None:
             return self._choose(X, allowed)
-        source = keeping_allowed(self._open(X), allowed)
-        probabilities, classes, _ = self._predict(source, "probabilities")
-        expected = probabilities @ cost_array(cost_matrix, classes.tolist())
-        return self._best(source, Predictions(-expected, classes), allowed)
+        return self._best(X, "probabilities", allowed, _ExpectedGains(cost_matrix))
 
     def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
         """The probability of each class, calibrated while training."""
@@ -68,7 +81,7 @@ class _FromLabels(Classifier, _Arguments):
 
         With `cost_matrix`, decisions are those of `predict` with it.
         """
-        costs = None if cost_matrix is None else cost_array(cost_matrix, self.classes_.tolist())
+        costs = None if cost_matrix is None else costs_for(cost_matrix, self.classes_.tolist())
         return self._measure(ClassTally(self.classes_, costs), X, y, sample_weight)
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:

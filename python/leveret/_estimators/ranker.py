@@ -78,7 +78,7 @@ class CandidateRanker(Estimator, _Arguments):
         return self._predict(X, "scores").values
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
-        """Measure the choices in one streaming pass, which changes nothing."""
+        """Measure the choices in one streaming pass, which changes nothing. Ties are averaged."""
         return self._measure(GroupTally(), X, y, sample_weight)
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:

@@ -41,6 +41,7 @@ class Regressor(Estimator, _Arguments):
 
     __module__ = "leveret"
     _label_kind = "numbers"
+    _estimator_type = "regressor"
 
     def predict(self, X: Inputs) -> Floats:
         """The prediction for each row, within the range of 0 and the targets learned."""
@@ -76,5 +77,5 @@ class Regressor(Estimator, _Arguments):
         from sklearn.utils import RegressorTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.regressor_tags = RegressorTags()
         return tags

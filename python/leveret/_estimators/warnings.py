@@ -18,12 +18,15 @@ from leveret._types import Summary
 _ROWS_COMPARED = 200
 
 
+_ORDER: set[Finding] = {"forgets classes", "sorted by label"}
 _ADVICE: dict[Finding, str] = {
+    "forgets classes": "the latest rows are long runs of one class, or a few, that were new or "
+    "rare, so the model forgets the others; replay old rows, about four for each new one, and "
+    "shuffle them together",
     "sorted by label": "the rows come in long runs of one class, so the model will favour the last "
     "ones; shuffle them, or give fit a table in memory, which it shuffles itself",
     "large targets": "the errors are far larger than the learning rate, so the model learns very "
     "slowly; set target_scale to the typical size of y",
-    # Without figures that change, so that Python shows it once.
     "crowded slots": "most slots are in use, so many features collide; raise bits above {bits}",
 }
 
@@ -51,7 +54,8 @@ def warn_after_training(backend: Backend, run: Summary, source: Data, *, fresh: 
         elif finding == "unlabelled rows":
             count = (run.examples - run.labelled) // run.passes
             warn(f"{count} example(s) had no label and were not learned")
-        elif finding in _ADVICE:
+        elif finding in _ADVICE and finding not in backend.warned:
+            backend.warned |= _ORDER if finding in _ORDER else {finding}
             warn(_ADVICE[finding].format(bits=backend.options["bits"]))
 
 

@@ -43,7 +43,7 @@ class Evaluation:
 
     @property
     def classes(self) -> ClassArray:
-        """The model's classes, then any that only the evaluated data has."""
+        """The model's classes, then any that only a cost matrix or the evaluated data has."""
         kinds = {type(name) for name in self._names}
         return class_array(self._names) if len(kinds) < 2 else np.array(self._names, object)
 

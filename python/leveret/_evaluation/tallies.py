@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
-from leveret._backends.decisions import group_ranks
 from leveret._data.arrays import ClassArray, Flags, Floats, Integers
+from leveret._data.cost_matrices import Costs
 from leveret._data.dataset import Dataset
 from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
 from leveret._evaluation.result import Evaluation
 from leveret._spec.warnings import warn, warn_of_skipped
-from leveret._types import Scanned
+from leveret._types import ClassName, Scanned
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -50,65 +50,102 @@ class Tally(ABC):
 
 
 class ClassTally(Tally):
-    def __init__(self, classes: ClassArray, cost_matrix: Floats | None) -> None:
+    """Ties between classes go by name, as in `predict`, so the order of rows has no say."""
+
+    def __init__(self, classes: ClassArray, costs: Costs | None) -> None:
         super().__init__()
-        self.known, self.cost_matrix = len(classes), cost_matrix
+        self.known, self.costs = len(classes), costs
         self.numbers = numbering(classes.tolist())
+        self.actions = self._numbered(costs.actions if costs else [])
+        self.cost_rows = {
+            number: row
+            for row, number in enumerate(self._numbered(costs.labels if costs else []).tolist())
+        }
+        self.listed = len(self.numbers)
+        self.stranger: int | None = None
         self.pairs: Counter[tuple[int, int]] = Counter()
+
+    def _numbered(self, names: list[ClassName]) -> Integers:
+        numbers = self.numbers
+        return np.array([numbers.setdefault((type(n), n), len(numbers)) for n in names], np.int64)
 
     def add(self, scored: Scored) -> None:
         batch, merits, probabilities = scored
         rows, truth = label_rows(batch), label_numbers(batch, self.numbers)
         if merits.shape[1] != self.known:
             raise RuntimeError("the model gained a class while it was being evaluated")
-        if probabilities is not None and self.cost_matrix is not None:
-            merits = -(probabilities @ self.cost_matrix)
+        strangers = truth[truth >= (self.listed if probabilities is None else self.known)]
+        if self.stranger is None and len(strangers):
+            self.stranger = int(strangers[0])
         if probabilities is None and not np.isnan(batch.targets).all():
-            rows, truth, answers, figures = self._from_costs(batch, rows, truth, merits)
-        elif probabilities is None and self.cost_matrix is None:
+            self._add_costs(batch, rows, truth, merits)
+            return
+        figures: dict[str, Floats | Flags]
+        if self.costs:
+            if probabilities is not None:
+                merits = -(probabilities @ self.costs.values[: self.known])
+            answers, figures = self._by_matrix(
+                self.costs.values, truth, merits[rows].argmax(axis=1)
+            )
+        elif probabilities is None:
             return  # lines that only list their allowed classes
         else:
-            answers, seen = merits[rows].argmax(axis=1), truth < self.known
+            answers = merits[rows].argmax(axis=1)
             figures = {"accuracy": answers == truth, "mean_cost": answers != truth}
-            if self.cost_matrix is not None:
-                if not seen.all():
-                    name = list(self.numbers)[truth[~seen][0]][1]
-                    raise DataError(f"found class {name!r}, which cost_matrix has no row for")
-                figures["mean_cost"] = self.cost_matrix[truth, answers]
-            if probabilities is not None:
-                given = np.where(seen, probabilities[rows, np.where(seen, truth, 0)], 0)
-                figures["log_loss"] = -np.log(np.maximum(given, _LEAST_PROBABILITY))
-        weights = batch.weights[rows]
-        self.count(weights, **figures)
+        if probabilities is not None:
+            seen = truth < self.known
+            given = np.where(seen, probabilities[rows, np.where(seen, truth, 0)], 0)
+            figures["log_loss"] = -np.log(np.maximum(given, _LEAST_PROBABILITY))
+        self.count(batch.weights[rows], **figures)
+        self._add_pairs(truth, answers, batch.weights[rows])
+
+    def _by_matrix(
+        self, matrix: Floats, truth: Integers, columns: Integers
+    ) -> tuple[Integers, dict[str, Floats | Flags]]:
+        labels, inverse = np.unique(truth, return_inverse=True)
+        if lacking := [label for label in labels.tolist() if label not in self.cost_rows]:
+            name = list(self.numbers)[lacking[0]][1]
+            raise DataError(f"found class {name!r}, which cost_matrix has no row for")
+        costs = matrix[[self.cost_rows[label] for label in labels.tolist()]]
+        answers, paid = self.actions[columns], costs[inverse, columns]
+        cheapest = paid == costs.min(axis=1)[inverse]
+        right = np.where(np.isin(truth, self.actions), answers == truth, cheapest)
+        return answers, {"accuracy": right, "mean_cost": paid}
+
+    def _add_costs(self, batch: Scanned, rows: Integers, classes: Integers, merits: Floats) -> None:
+        costs = np.full((len(merits), len(self.numbers)), np.inf)
+        costs[rows, classes] = np.nan_to_num(batch.targets, nan=np.inf)
+        rows = np.flatnonzero(np.isfinite(costs).any(axis=1))
+        costs, weights = costs[rows], batch.weights[rows]
+        chosen = np.isfinite(costs)
+        # Where it knows none of a row's classes the model has no answer, and each has its share.
+        answered = np.flatnonzero(chosen[:, : self.known].any(axis=1))
+        ranked = np.where(chosen[:, : self.known], np.nan_to_num(merits[rows]), -np.inf)
+        chosen[answered] = False
+        chosen[answered, ranked[answered].argmax(axis=1)] = True
+        at, answers = np.nonzero(chosen)
+        shares, paid = 1 / np.bincount(at)[at], costs[at, answers]
+        right = paid == costs.min(axis=1)[at]
+        self.count(
+            weights,
+            accuracy=np.bincount(at, shares * right).astype(np.float64),
+            mean_cost=np.bincount(at, shares * paid).astype(np.float64),
+        )
+        truth = np.where(right, answers, costs.argmin(axis=1)[at])
+        self._add_pairs(truth, answers, shares * weights[at])
+
+    def _add_pairs(self, truth: Integers, answers: Integers, weights: Floats) -> None:
         pairs, inverse = np.unique(truth << 32 | answers, return_inverse=True)
         for pair, weight in zip(
             pairs.tolist(), np.bincount(inverse, weights).tolist(), strict=True
         ):
             self.pairs[pair >> 32, pair & 0xFFFFFFFF] += weight
 
-    def _from_costs(
-        self, batch: Scanned, rows: Integers, classes: Integers, merits: Floats
-    ) -> tuple[Integers, Integers, Integers, dict[str, Floats | Flags]]:
-        costs = np.full((len(merits), len(self.numbers)), np.inf)
-        costs[rows, classes] = np.nan_to_num(batch.targets, nan=np.inf)
-        rows = np.flatnonzero(np.isfinite(costs).any(axis=1))
-        costs, ranked = costs[rows], np.full((len(rows), len(self.numbers)), np.finfo(float).min)
-        ranked[:, : self.known] = np.nan_to_num(merits[rows])
-        answers = np.where(np.isfinite(costs), ranked, -np.inf).argmax(axis=1)
-        paid = costs[np.arange(len(rows)), answers]
-        right = paid == costs.min(axis=1)
-        return (
-            rows,
-            np.where(right, answers, costs.argmin(axis=1)),
-            answers,
-            {"accuracy": right, "mean_cost": paid},
-        )
-
     def result(self, skipped: int) -> Evaluation:
         names = tuple(name for _, name in self.numbers)
-        if strangers := names[self.known :]:
+        if self.stranger is not None:
             warn(
-                f"the data has classes that the model never saw, such as {strangers[0]!r}; "
+                f"the data has classes that the model never saw, such as {names[self.stranger]!r}; "
                 f"the model's classes start with {list(names[: min(self.known, 3)])}"
             )
         return Evaluation(self.rows, skipped, **self.means(), _names=names, _pairs=dict(self.pairs))
@@ -148,14 +185,19 @@ class NumberTally(Tally):
 
 
 class GroupTally(Tally):
+    """Candidates that tie for the top share the choice, since their order may follow the costs."""
+
     def add(self, scored: Scored) -> None:
         batch, scores, _ = scored
-        sizes, costs = np.diff(batch.label_starts), batch.targets
-        paid = costs[group_ranks(scores, sizes) == 1]
-        least = np.minimum.reduceat(costs, batch.label_starts[:-1][sizes > 0])
+        sizes, costs = np.diff(batch.label_starts), batch.targets.astype(np.float64)
+        starts, weights = batch.label_starts[:-1][sizes > 0], batch.weights[sizes > 0]
+        sizes, least = sizes[sizes > 0], np.minimum.reduceat(costs, starts)
+        tied = scores == np.repeat(np.maximum.reduceat(scores, starts), sizes)
         priced = ~np.isnan(least)
-        self.count(
-            batch.weights[sizes > 0][priced],
-            accuracy=(paid == least)[priced],
-            mean_cost=paid[priced],
-        )
+
+        def mean_of_tied(values: Floats | Flags) -> Floats:
+            sums = np.add.reduceat(np.where(tied, values, 0.0), starts)
+            return np.asarray(sums / np.add.reduceat(tied, starts, dtype=np.int64))[priced]
+
+        right = costs == np.repeat(least, sizes)
+        self.count(weights[priced], accuracy=mean_of_tied(right), mean_cost=mean_of_tied(costs))

@@ -1,8 +1,8 @@
 """Which columns become features, and how."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias, cast
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from leveret._errors import DataError
 from leveret._spec.parameters import name_list, whole
@@ -104,6 +104,48 @@ def _encoding_of(name: str, spec: object) -> Encoding | None:
     return None
 
 
+def feature_params(features: object) -> dict[str, object]:
+    """Each column's spec as `column`, and its arguments as `column__name`."""
+    params: dict[str, object] = {}
+    for name, spec in features.items() if isinstance(features, Mapping) else ():
+        params[f"{name}"] = spec
+        if isinstance(spec, ColumnSpec):
+            params |= {f"{name}__{each.name}": getattr(spec, each.name) for each in fields(spec)}
+    return params
+
+
+def with_feature_params(features: Features, params: Mapping[str, Any]) -> Features:
+    """`features` with those changed; it is itself left alone. Only `Text` has arguments."""
+    if features is None:
+        raise ValueError(
+            f"features__{next(iter(params))} needs the columns to be listed, as in "
+            "features={'text': Text()}"
+        )
+    before = (
+        features
+        if isinstance(features, Mapping)
+        else dict.fromkeys(name_list("features", features))
+    )
+    specs, known = dict(before), [each.name for each in fields(Text)]
+    changes: dict[str, dict[str, Any]] = {}
+    for key, value in params.items():
+        column, _, argument = key.rpartition("__")
+        if key in specs:
+            specs[key] = value
+        elif column in specs and argument in known:
+            changes.setdefault(column, {})[argument] = value
+        else:
+            raise ValueError(
+                f"features has no parameter {key!r}; it has the columns {list(specs)}, and Text "
+                f"has {', '.join(known)}"
+            )
+    for column, arguments in changes.items():
+        if not isinstance(spec := specs[column] or Text(), Text):
+            raise ValueError(f"features[{column!r}] is {spec!r}, which has no parameters")
+        specs[column] = replace(spec, **arguments)
+    return features if specs == before else specs
+
+
 class ColumnChoice(NamedTuple):
     """What the user said about the columns. It is checked against a model's first table."""
 
@@ -122,12 +164,13 @@ class ColumnChoice(NamedTuple):
             if features is not None or crossed - {""}:
                 raise DataError("features and interactions name columns, but X is an array")
             return {"matrix": found}
+        taken = set(labels)
         if features is None:
-            features = [name for name in found if name not in (*labels, self.group)]
+            features = [name for name in found if name not in taken and name != self.group]
         names = name_list("features", features)
         specs = features if isinstance(features, Mapping) else dict.fromkeys(names)
-        if leaked := [name for name in names if name in labels]:
-            raise ValueError(f"column '{leaked[0]}' is both a feature and a label or weight")
+        if leaked := [name for name in names if name in taken]:
+            raise ValueError(f"column {leaked[0]!r} is both a feature and a label or weight")
         if not specs and not empty:
             raise DataError("X has no column of features")
         if found and (unknown := sorted({*crossed, *self.shared} - set(specs))):

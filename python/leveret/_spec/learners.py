@@ -95,6 +95,12 @@ def unwrap(learner: Learner | None) -> tuple[Linear | BlackBox, Costing | None]:
     return inner, costing
 
 
+def black_box_in(learner: object) -> Any:
+    """The innermost learner, unchecked; `None` for the built-in one."""
+    inner = learner.learner if isinstance(learner, Costing) else learner
+    return None if isinstance(inner, Linear | type) else inner
+
+
 def is_built_in(learner: Learner | None) -> bool:
     """Whether the whole stack runs in the core."""
     return learner is None or isinstance(unwrap(learner)[0], Linear)

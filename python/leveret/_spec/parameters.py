@@ -7,6 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar, cast
 
+from leveret._errors import printable
+
 Choice = TypeVar("Choice", bound=str)
 Raised = TypeVar("Raised", bound=Exception)
 
@@ -28,7 +30,7 @@ class Parameters:
         """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
         params = {name: getattr(self, name) for name in self._defaults()}
         learner = params.get("learner")
-        if deep and learner is not None and hasattr(learner, "get_params"):
+        if deep and hasattr(learner, "get_params") and not isinstance(learner, type | None):
             params.update({f"learner__{k}": v for k, v in learner.get_params().items()})
         return params
 
@@ -54,7 +56,9 @@ class Parameters:
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         defaults = self._defaults()
         changed = [f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name])]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        # A frame or another library's learner may show names as they are, on several lines.
+        text = "\n".join(map(printable, ", ".join(changed).split("\n")))
+        return f"{type(self).__name__}({text})"
 
 
 def sklearn_class(name: str, fallback: type[Raised]) -> type[Raised]:

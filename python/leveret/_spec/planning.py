@@ -100,7 +100,7 @@ def plan(request: Request, data: Preview) -> ModelSpec:
 def replan(options: Options, request: Request, *, keep: Collection[str]) -> Options:
     """A trained model's options under a new request. The core refuses what cannot change."""
     _refuse_balancing(unless=not request.balanced or "class_weights" in keep)
-    kept = {*keep, "features", "bits"}
+    kept = {*keep, "features", "bits", "cost_labels"}
     asked = {name: value for name, value in request.options.items() if name not in kept}
     changed = options | cast(Options, asked)
     changed["rule"], changed["costing"] = options["rule"] | changed["rule"], None
@@ -137,7 +137,8 @@ def class_factors(options: Options) -> dict[ClassName, float]:
 
 def _check_classes(options: Options, classes: Classes) -> None:
     names, factors = classes["names"], class_factors(options)
-    strays = [name for name in factors if names and name not in names]
+    known = set(names)
+    strays = [name for name in factors if names and name not in known]
     # A fold may lack a class, but a key of another type is a mistake.
     if strays and (
         classes["policy"] == "fixed"

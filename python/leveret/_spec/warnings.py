@@ -3,14 +3,14 @@
 import inspect
 import warnings
 
-from leveret._errors import DataError
+from leveret._errors import DataError, printable
 
 
 def warn(warning: str | Warning) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("leveret."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
+    warnings.warn(printable(warning) if isinstance(warning, str) else warning, stacklevel=level)
 
 
 def warn_of_skipped(count: int, first: DataError) -> None:

@@ -18,7 +18,7 @@ structs! {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
-        optional keep_names: bool,
+        optional keep_names: bool, cost_labels: Vec<ClassName>,
     }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,

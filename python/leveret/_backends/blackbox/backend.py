@@ -7,23 +7,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._backends.base import Backend, Output, Predictions, Run, Scored, State
+from leveret._backends.base import Backend, Fold, Output, Predictions, Run, Scored, State
 from leveret._backends.blackbox.answers import Predictor
 from leveret._backends.blackbox.ensembles import Ensemble, PrefixedEnsemble
 from leveret._backends.blackbox.examples import Examples, LabelReader, classes_in, joined
 from leveret._backends.blackbox.features import FeatureReader
+from leveret._backends.blackbox.label_order import LabelOrder
 from leveret._backends.blackbox.matrices import cut, stack
 from leveret._backends.blackbox.members import Member, Template, fresh_copy
 from leveret._backends.blackbox.problems import Problems
+from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
-from leveret._data.arrays import ClassArray, FeatureMatrix, Flags, Floats, Integers
+from leveret._data.arrays import ClassArray, FeatureMatrix, Flags, Floats
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows, label_numbers, label_rows, numbering
 from leveret._data.sources import VWData
 from leveret._errors import DataError
 from leveret._spec.planning import Request, member_count
-from leveret._types import Array, ClassName, Mean, Options, Scanned, Status, Summary, TableInput
+from leveret._types import ClassName, Mean, Options, Scanned, Status, Summary, TableInput
 
 # A stream reaches partial_fit in chunks of this size, whatever its batch boundaries.
 CHUNK_ROWS = 4096
@@ -54,7 +56,7 @@ class BlackBoxBackend(Backend):
         self._model, self.options, self.schema = model, model.options(), None
         self._features, self._ensemble, self._history = features, ensemble, history
         self._shape = shape(self.options["reduction"])
-        self._label_order: Model | None = None
+        self._label_order = LabelOrder(history.seen, history.taught)
         self.default_decision = "score" if self._shape.regresses else "vote"
 
     @classmethod
@@ -124,6 +126,7 @@ class BlackBoxBackend(Backend):
                 f"partial_fit needs a learner that has partial_fit, and {template.name} has none; "
                 "use fit, which also takes a stream and collects it in memory"
             )
+        self._check_text(data)
         summary = self._pass(data, run, incremental=incremental, first=True)
         for _ in range(run.passes - 1 if incremental and self._history.learned else 0):
             self._pass(data, run, incremental=True, first=False)
@@ -132,15 +135,19 @@ class BlackBoxBackend(Backend):
     def _pass(self, data: Dataset, run: Run, *, incremental: bool, first: bool) -> Summary:
         history, bad, waiting = self._history, BadRows(skip=run.skip_bad), list[Examples]()
         reader = LabelReader(self.options, history.names)
-        rows, labelled, weight, is_sorted = 0, 0, 0.0, False
+        rows, labelled, weight, is_sorted, forgets = 0, 0, 0.0, False, False
 
         def learn(examples: Examples) -> None:
-            nonlocal is_sorted
+            nonlocal is_sorted, forgets
             names, labels = reader.by_name(examples.labels, history.names)
             matrix = self._features.finish(examples.raw, data.source, training=True)
             self._teach(Examples(matrix, examples.weights, labels), names, run, incremental)
             history.learned += first * len(labels)
-            is_sorted = incremental and self._is_sorted(labels)
+            if first and self._has_one_label() and self._ensemble.template.has("partial_fit"):
+                classes = labels if labels.ndim == 1 else labels.argmin(axis=1)
+                order = self._label_order.add(names, classes, in_order=incremental)
+                is_sorted |= incremental and order.sorted_by_label
+                forgets |= order.forgets_classes
 
         def receive(batch: Scanned, raw: FeatureMatrix) -> None:
             nonlocal rows, labelled, weight
@@ -174,7 +181,7 @@ class BlackBoxBackend(Backend):
         history.skipped += first * bad.count
         loss = Mean(np.nan, weight)
         return Summary(
-            1, rows, labelled, weight, loss, None, bad.count, bad.errors, is_sorted, 0, 0
+            1, rows, labelled, weight, loss, None, bad.count, bad.errors, is_sorted, 0, 0, forgets
         )
 
     def _teach(
@@ -203,18 +210,18 @@ class BlackBoxBackend(Backend):
         if names:
             history.seen.update(names[at] for at in classes_in(labels[weights > 0]))
 
-    def _is_sorted(self, labels: Integers) -> bool:
-        """The core tells while it trains, so a model without features learns the labels too."""
-        if self._shape.label != "class":
-            return False
-        if self._label_order is None:
-            self._label_order = Model({"reduction": "oaa", "bits": 0}, Request({}).classes)
-        classes = Array("y", np.array([hash(str(name)) for name in self._history.names])[labels])
-        rows = TableInput(np.zeros((len(labels), 1)), {"matrix": 1}, classes)
-        return self._label_order.train(rows, {"threads": 1}, None).sorted_by_label
+    def _has_one_label(self) -> bool:
+        return self._shape.label == "class" or self.options["cost_matrix"] is not None
 
-    def predict(self, data: Dataset, want: Output, run: Run) -> Predictions:
-        names, bad = self._history.names, BadRows(skip=False)
+    def _check_text(self, data: Dataset) -> None:
+        warn_of_raw_text(self._model, self.schema and self.schema.pending, data.source)
+
+    def predict(
+        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+    ) -> Predictions:
+        self._check_text(data)
+        names, bad, classes = self._history.names, BadRows(skip=False), self.classes()
+        most_rows = min(_MOST_ROWS, _MOST_ANSWERS // max(1, len(names)))
         has_lists = (
             want in ("answers", "votes")
             and isinstance(data.source, VWData)
@@ -223,11 +230,16 @@ class BlackBoxBackend(Backend):
         )
         waiting, masks, results = list[FeatureMatrix](), list[Flags](), list[NDArray[Any]]()
 
+        def kept(values: Floats) -> NDArray[Any]:
+            if want == "answers" and names:
+                return np.asarray(classes.take(values.argmax(axis=1)))
+            return fold(Predictions(values, classes)) if fold else values
+
         def answer_waiting() -> None:
             values = self._ask(self._features.finish(stack(waiting), data.source), want, run)
             if masks:
                 values = np.where(stack(masks), values, -np.inf)
-            results.append(values.argmax(axis=1) if want == "answers" and names else values)
+            results.append(kept(values))
             waiting.clear()
             masks.clear()
 
@@ -236,19 +248,17 @@ class BlackBoxBackend(Backend):
             waiting.append(raw)
             if has_lists:
                 masks.append(_listed(batch, names))
-            if sum(part.shape[0] for part in waiting) >= _MOST_ROWS:
+            if sum(part.shape[0] for part in waiting) >= most_rows:
                 answer_waiting()
 
         self._features.read(self._model, data, self.schema, run.threads, receive)
         if waiting:
             answer_waiting()
-        classes = self.classes()
-        if want == "answers" and names:
-            return Predictions(classes.take(np.concatenate([np.zeros(0, int), *results])), classes)
         nothing = np.zeros((0, len(names)) if names else 0)
-        return Predictions(np.concatenate([nothing, *results]), classes)
+        return Predictions(np.concatenate(results or [kept(nothing)]), classes)
 
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
+        self._check_text(data)
         bad, has_chances = BadRows(skip=run.skip_bad), self._shape.label == "class"
 
         def score(batch: Scanned, raw: FeatureMatrix) -> None:

@@ -46,6 +46,7 @@ class LabelReader:
     def __init__(self, options: Options, known: list[ClassName]) -> None:
         self._label, self._numbers = shape(options["reduction"]).label, numbering(known)
         self._cost_matrix = np.array(options["cost_matrix"] or ())
+        self._cost_rows = numbering(options["cost_labels"] or known)
 
     def read(self, batch: Scanned, raw: FeatureMatrix, *, skip: bool) -> Examples:
         """The examples to learn. Without `skip` they end at the first bad one."""
@@ -54,7 +55,7 @@ class LabelReader:
         labelled[bad if skip else slice(min(bad, default=count), None)] = False
         labels: NDArray[Any] = np.zeros(count, np.float64 if self._label == "number" else np.int64)
         if self._label == "costs":
-            labels = self._costs(batch, rows, label_numbers(batch, self._numbers))
+            labels = self._costs(batch, rows)
             labelled &= ~np.isnan(labels).all(axis=1)
         elif self._label == "number":
             labels[rows] = batch.targets
@@ -78,11 +79,13 @@ class LabelReader:
         positions[order] = np.arange(len(order))
         return names, positions[labels]
 
-    def _costs(self, batch: Scanned, rows: Integers, numbers: Integers) -> Floats:
+    def _costs(self, batch: Scanned, rows: Integers) -> Floats:
+        size = len(self._cost_matrix)
+        numbers = label_numbers(batch, self._cost_rows if size else self._numbers)
         costs = np.full((len(batch.places), len(self._numbers)), np.nan)
-        if size := len(self._cost_matrix):
+        if size:
             # A stranger's row is a bad one, so any row of the matrix will do for it.
-            costs[rows, :size] = self._cost_matrix[numbers.clip(max=size - 1)]
+            costs[rows] = self._cost_matrix[numbers.clip(max=size - 1)]
         else:
             costs[rows, numbers] = batch.targets
         return costs

@@ -1,0 +1,41 @@
+"""Watching the order of the labels that a black box is given."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from leveret._core import Model
+from leveret._data.arrays import Integers
+from leveret._types import Array, ClassName, Summary, TableInput
+
+_MOST_EARLIER_ROWS = 100_000
+
+
+class LabelOrder:
+    """The core judges the order while it trains, so a model without features learns the labels.
+
+    Args:
+        earlier: The classes of a model that was trained in another process, on so many `rows`.
+    """
+
+    def __init__(self, earlier: Collection[ClassName], rows: int) -> None:
+        self._earlier, self._rows = list(earlier), rows
+        self._model: Model | None = None
+
+    def add(self, names: list[ClassName], labels: Integers, *, in_order: bool) -> Summary:
+        """`labels` are positions in `names`. A learner's `fit` does not take them `in_order`."""
+        if self._model is None:
+            self._model = Model({"reduction": "oaa", "bits": 0}, {"policy": "open", "names": []})
+            if count := len(self._earlier):
+                rows = max(count, min(self._rows, _MOST_EARLIER_ROWS))
+                _learn(self._model, self._earlier, np.arange(rows) % count)
+                # Saving drops the shares of the classes, which were made up.
+                self._model = Model.from_bytes(self._model.to_bytes())
+        labels = labels if in_order else np.random.default_rng(0).permutation(labels)
+        return _learn(self._model, names, labels)
+
+
+def _learn(model: Model, names: list[ClassName], labels: Integers) -> Summary:
+    classes = Array("y", np.array([hash(str(name)) for name in names], np.int64)[labels])
+    rows = TableInput(np.zeros((len(labels), 1)), {"matrix": 1}, classes)
+    return model.train(rows, {"threads": 1}, None)

@@ -1,0 +1,116 @@
+"""What scikit-learn asks of an estimator, from version 1.5 on. It is imported only when it asks."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+from leveret._spec.columns import Features, feature_params, with_feature_params
+from leveret._spec.learners import Learner, black_box_in
+from leveret._spec.parameters import Parameters
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+# Whether a keyword is wanted, or the name it is passed under. With `None`, passing it is an error.
+_Requests: TypeAlias = dict[str, bool | str | None]
+
+_ROUTED = ("fit", "partial_fit", "predict", "score")
+_FEATURES = "features__"
+
+
+class Contract(Parameters):
+    learner: Learner | None
+    features: Features
+    _estimator_type: ClassVar[str | None] = None
+    # By method. These are plain values, so that a pickle opens with any scikit-learn or none.
+    _requests: Mapping[str, _Requests] = {}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments; with `deep`, also `learner__x` and `features__column__x`."""
+        params = super().get_params(deep)
+        nested = feature_params(self.features) if deep else {}
+        return params | {_FEATURES + name: value for name, value in nested.items()}
+
+    def set_params(self, **params: object) -> Self:
+        """Change arguments, or parts of them: `learner__l2`, `features__text__ngrams`."""
+        nested = [name for name in params if name.startswith(_FEATURES)]
+        changes = {name.removeprefix(_FEATURES): params.pop(name) for name in nested}
+        super().set_params(**params)
+        if changes:
+            self.features = with_feature_params(self.features, changes)
+        return self
+
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """Which of `fit`'s keywords scikit-learn's metadata routing is to pass."""
+        return self._set_requests("fit", requests)
+
+    def set_partial_fit_request(self, **requests: bool | str | None) -> Self:
+        """Which of `partial_fit`'s keywords scikit-learn's metadata routing is to pass."""
+        return self._set_requests("partial_fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """Which of `score`'s keywords scikit-learn's metadata routing is to pass."""
+        return self._set_requests("score", requests)
+
+    def get_metadata_routing(self) -> "MetadataRequest":
+        """The keywords that each method takes, and which of them were asked for."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in _ROUTED:
+            for name, alias in self._requests_of(method).items():
+                getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    def _requests_of(self, method: str) -> _Requests:
+        names = list(inspect.signature(getattr(type(self), method)).parameters)[1:]
+        unset: _Requests = dict.fromkeys(name for name in names if name not in ("X", "y"))
+        return unset | self._requests.get(method, {})
+
+    def _set_requests(self, method: str, requests: _Requests) -> Self:
+        from sklearn import get_config
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                f"set_{method}_request needs sklearn.set_config(enable_metadata_routing=True)"
+            )
+        if unknown := requests.keys() - (known := self._requests_of(method)):
+            raise TypeError(f"{method} has no keyword {min(unknown)!r}; it has {', '.join(known)}")
+        routing = self.get_metadata_routing()
+        for name, alias in requests.items():
+            getattr(routing, method).add_request(param=name, alias=alias)
+        self._metadata_request = routing
+        return self
+
+    @property
+    def _metadata_request(self) -> "MetadataRequest":
+        """`clone` copies this."""
+        if not self._requests:
+            raise AttributeError("_metadata_request")
+        return self.get_metadata_routing()
+
+    @_metadata_request.setter
+    def _metadata_request(self, routing: "MetadataRequest") -> None:
+        self._requests = {method: dict(getattr(routing, method).requests) for method in _ROUTED}
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(sparse=True, allow_nan=True)
+        # Arrays reach a black box as they are.
+        if hasattr(box := black_box_in(self.learner), "__sklearn_tags__"):
+            own = box.__sklearn_tags__().input_tags
+            inputs = InputTags(
+                sparse=own.sparse, allow_nan=own.allow_nan, positive_only=own.positive_only
+            )
+        return Tags(self._estimator_type, TargetTags(required=True), input_tags=inputs)
+
+    def _more_tags(self) -> dict[str, object]:
+        """The tags before scikit-learn 1.6."""
+        own: dict[str, object] = getattr(black_box_in(self.learner), "_get_tags", dict)()
+        return {
+            "requires_y": True,
+            "allow_nan": own.get("allow_nan", True),
+            "requires_positive_X": own.get("requires_positive_X", False),
+        }

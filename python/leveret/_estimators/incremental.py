@@ -1,0 +1,81 @@
+"""`partial_fit` as scikit-learn's users expect it."""
+
+from collections.abc import Callable, Sized
+from functools import wraps
+from types import MethodType
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from leveret._core import MAX_CLASSES
+from leveret._data.sources import open_data
+from leveret._errors import DataError
+from leveret._spec.learners import black_box_in
+from leveret._spec.warnings import warn
+
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+class _NotOfferedError(ValueError, AttributeError):
+    pass
+
+
+class _IfLearnerHasIt:
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Callable[..., object]:
+        if estimator is None:
+            return self._function
+        box = black_box_in(estimator.learner)
+        if hasattr(box, "fit") and not hasattr(box, "partial_fit"):
+            raise _NotOfferedError(
+                f"partial_fit needs a learner that has partial_fit, and {type(box).__name__} has "
+                "none; use fit, which also takes a stream and collects it in memory"
+            )
+        return MethodType(self._function, estimator)
+
+
+def incremental(method: Method) -> Method:
+    """Offers the method only if the learner has it, and watches its third position."""
+
+    @wraps(method)
+    def checked(estimator: Any, *positional: Any, **keywords: Any) -> object:
+        if len(positional) == 3 and "classes" not in keywords:
+            _check_not_classes(*positional)
+        return method(estimator, *positional, **keywords)
+
+    return cast(Method, _IfLearnerHasIt(checked if "classes" in method.__annotations__ else method))
+
+
+def _check_not_classes(X: Any, y: Any, third: Any) -> None:
+    """scikit-learn has `classes` where we have `sample_weight`."""
+    if isinstance(third, str) or not isinstance(third, Sized) or not 1 < len(third) <= MAX_CLASSES:
+        return
+    values = np.asarray(list(third) if isinstance(third, set) else third)
+    if values.ndim != 1 or (values.dtype.kind == "f" and (values != values.round()).any()):
+        return
+    if len(distinct := set(values.tolist())) < len(values):
+        return
+    if isinstance(y, str):
+        # Nothing may be taken from a stream.
+        source = open_data(X) if isinstance(X, Sized) and not isinstance(X, str) else None
+        if source is None or source.count is None or y not in (source.columns or ()):
+            return
+        y = [label for batch in source.batches([y]) for label in batch[y].to_pylist()]
+    labels = np.asarray(y)
+    if (
+        labels.ndim != 1
+        or labels.dtype.kind == "V"
+        or not all(
+            isinstance(label, str | int | float) and label in distinct for label in labels.tolist()
+        )
+    ):
+        return
+    advice = (
+        "the third argument of partial_fit is sample_weight, but it looks like the classes; "
+        "write classes=... or sample_weight=..."
+    )
+    if len(labels) != len(values) or any(isinstance(value, str) for value in distinct):
+        raise DataError(advice, column="sample_weight")
+    warn(advice)
