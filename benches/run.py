@@ -64,6 +64,7 @@ def main() -> None:
         "tables": lambda: tables.estimators(folder, data, repeats),
         "merging": lambda: merging.rounds(folder),
         "scaling": lambda: scaling.growth(repeats),
+        "growth": lambda: scaling.growth_in_python(repeats),
         "validation": lambda: accuracy.validation(folder, data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
