@@ -17,7 +17,7 @@ export PYO3_PYTHON := $(BIN)/python
 # Dependency groups need pip 25.1.
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "pip>=25.1" "maturin>=1.9,<2"
+	$(BIN)/pip install --quiet "pip>=25.1" "maturin>=1.9.4,<2"
 	touch $@
 
 $(VENV)/.group-%: $(VENV)/.base

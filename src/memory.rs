@@ -1,6 +1,8 @@
 //! Large zeroed arrays taken straight from the system, and a check that their pages can be had.
 #![allow(unsafe_code)]
 
+mod cgroup;
+
 use std::collections::TryReserveError;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -121,9 +123,7 @@ fn available() -> Option<u64> {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let machine = system.available_memory() + system.free_swap();
-    // A container's file cache is given back on demand, so only resident memory counts as used.
-    let container =
-        system.cgroup_limits().map(|limit| limit.total_memory.saturating_sub(limit.rss));
+    let container = cgroup::room(std::path::Path::new("/"), system.free_swap());
     (machine > 0).then(|| machine.min(container.unwrap_or(u64::MAX)))
 }
 
