@@ -25,7 +25,16 @@ from leveret._types import (
     VwSummary,
 )
 
-__all__ = ["MAX_CLASSES", "MAX_THREADS", "SIMD", "Model", "__version__", "shape"]
+__all__ = [
+    "MAX_CLASSES",
+    "MAX_THREADS",
+    "SIMD",
+    "Drafts",
+    "Model",
+    "__version__",
+    "shape",
+    "watch_signals",
+]
 
 __version__: str
 MAX_CLASSES: int
@@ -37,6 +46,21 @@ _Progress: TypeAlias = Callable[[int], object] | None
 _Receiver: TypeAlias = Callable[[Prediction], object] | None
 
 def shape(reduction: Reduction) -> Shape: ...
+def watch_signals(numbers: list[int]) -> int | None:
+    """A descriptor for `signal.set_wakeup_fd`, open until the next call.
+
+    After one of these signals, the core stops waiting for the readers of its output.
+    """
+
+@final
+class Drafts:
+    """Output files that have been written, and take their names together."""
+
+    def __new__(cls) -> Self: ...
+    def commit(self) -> None: ...
+    def keep_visible(self) -> None:
+        """Keeps only the new files of answers, which grew under their own names."""
+    def discard(self) -> None: ...
 
 @final
 class Model:
@@ -51,7 +75,10 @@ class Model:
     def with_fewer_bits(self, bits: int) -> Model: ...
     def save(self, path: _Path) -> None: ...
     def to_bytes(self) -> bytes: ...
-    def save_readable(self, path: _Path, flags: str, names: bool, state: bool) -> None: ...
+    def draft(self, drafts: Drafts, path: _Path) -> None: ...
+    def draft_readable(
+        self, drafts: Drafts, path: _Path, flags: str, names: bool, state: bool
+    ) -> None: ...
     def options(self) -> Options: ...
     def classes(self) -> Classes: ...
     def layout(self) -> Layout | None: ...
@@ -64,7 +91,7 @@ class Model:
     def keep_only_weights(self) -> None: ...
     def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...
     def run_vw(
-        self, data: Input, settings: Settings, output: VwOutput, learn: bool
+        self, data: Input, settings: Settings, output: VwOutput, learn: bool, drafts: Drafts
     ) -> VwSummary: ...
     def survey(self, data: Input, threads: int | None) -> Survey: ...
     def choices(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:

@@ -66,6 +66,7 @@ class FeatureOptions(TypedDict, total=False):
     interactions: Interactions
     cross_with_candidates: list[str]
     leave_duplicate_interactions: bool
+    sort_features: bool
     reading: int  # the format version whose rules apply to tables
     plain_number_bits: int
 
@@ -190,7 +191,7 @@ class Cache(NamedTuple):
 
 class TextInput(NamedTuple):
     path: str | None  # None is standard input
-    cache: Cache | None = None
+    caches: Sequence[Cache] = ()  # several are all alone, and read in turn
 
 
 # Bare rows have no labels, and need a model that has its layout.
@@ -219,6 +220,7 @@ class Settings(TypedDict, total=False):
     early_terminate: int
     examples: int | None
     skip_bad: bool
+    placeholders: bool  # a test answers examples whose label the model cannot use
     checkpoint: Checkpoint | None
 
 
@@ -271,6 +273,8 @@ class VwSummary(NamedTuple):
     log_loss: Mean  # of printed probabilities
     target: Mean  # of a model with one output
     targets: list[float]  # the distinct ones, up to three
+    placeholders: int  # examples answered although their label is unusable
+    first_placeholder: DataError | None
 
 
 class Status(NamedTuple):

@@ -16,7 +16,7 @@ use crate::Result;
 use crate::example::FeatureOptions;
 use crate::input::Source;
 use crate::input::table::{ArrowBatch, Block, Csr, Dense, Feed, Labels, Layout, Shuffle, Values};
-use crate::input::text::{Cached, TextSource};
+use crate::input::text::{Cached, Chain, TextSource};
 use crate::model::Model;
 use pyo3::intern;
 
@@ -118,7 +118,7 @@ pub struct Cache {
 #[derive(FromPyObject)]
 pub struct Text {
     path: Option<PathBuf>,
-    cache: Option<Cache>,
+    caches: Vec<Cache>,
 }
 
 pub struct Table<'a> {
@@ -233,10 +233,14 @@ impl<'a> Input<'a> {
     pub fn open(self, model: &Model, detail: Detail) -> Result<Box<dyn Source<'a> + 'a>> {
         let table = match self {
             Self::Table(table) => *table,
-            Self::Text(Text { path, cache }) => {
-                let text = TextSource::new(path, model.dialect(detail == Detail::Names));
-                let Some(Cache { path, rebuild, alone }) = cache else { return Ok(Box::new(text)) };
-                return Ok(Box::new(Cached::new(text, path, rebuild, alone)));
+            Self::Text(Text { path, caches }) => {
+                let text = || TextSource::new(path.clone(), model.dialect(detail == Detail::Names));
+                if caches.is_empty() {
+                    return Ok(Box::new(text()));
+                }
+                let open =
+                    |Cache { path, rebuild, alone }| Cached::new(text(), path, rebuild, alone);
+                return Ok(Box::new(Chain::new(caches.into_iter().map(open).collect())));
             }
         };
         let feed: Box<dyn Feed<'a>> = match table.rows {

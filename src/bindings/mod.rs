@@ -5,6 +5,7 @@
 mod capsule;
 mod input;
 mod model;
+mod outputs;
 mod record;
 mod results;
 mod shared;
@@ -120,5 +121,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     Level::requested()?;
     module.add("SIMD", Level::chosen().name())?;
     module.add_function(wrap_pyfunction!(results::shape, module)?)?;
+    module.add_function(wrap_pyfunction!(outputs::watch_signals, module)?)?;
+    module.add_class::<outputs::Drafts>()?;
     module.add_class::<model::Model>()
 }

@@ -7,11 +7,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::input::{Detail, Input};
+use super::outputs::Drafts;
 use super::results::{self, ClassCount, Object, Scanned};
 use super::shared::Shared;
 use super::{build, from_python, ticker, to_python};
 use crate::error::catch_panic;
 use crate::example::Batch;
+use crate::files::AtomicFile;
 use crate::input::Source;
 use crate::model::{self, Model as Core};
 use crate::train::{self, Admission, Hooks, Settings};
@@ -149,15 +151,26 @@ impl Model {
         })
     }
 
-    fn save_readable(
+    fn draft(&self, py: Python, drafts: &Drafts, path: PathBuf) -> PyResult<()> {
+        drafts
+            .add(self.0.read(py, |core| AtomicFile::written(&path, |out| core.write(out)))?, true);
+        Ok(())
+    }
+
+    fn draft_readable(
         &self,
         py: Python,
+        drafts: &Drafts,
         path: PathBuf,
         flags: &str,
         names: bool,
         state: bool,
     ) -> PyResult<()> {
-        self.0.read(py, |core| vw::save_readable(core, &path, flags, names, state))
+        let file = self.0.read(py, |core| {
+            AtomicFile::written(&path, |out| vw::write_readable(core, out, flags, names, state))
+        })?;
+        drafts.add(file, true);
+        Ok(())
     }
 
     fn options<'py>(&self, py: Python<'py>) -> Object<'py> {
@@ -223,10 +236,15 @@ impl Model {
         settings: &Bound<PyAny>,
         output: &Bound<PyAny>,
         learn: bool,
+        drafts: &Drafts,
     ) -> Object<'py> {
         let (settings, output): (_, vw::Output) = (from_python(settings)?, from_python(output)?);
         let (summary, totals) = self.changing(data, output.audit, |core, source| {
-            vw::run(core, source, &settings, &output, learn, &mut ticker(None))
+            let mut files = Vec::new();
+            let outcome =
+                vw::run(core, source, &settings, &output, learn, &mut files, &mut ticker(None));
+            files.into_iter().for_each(|file| drafts.add(file, false));
+            outcome
         })?;
         results::vw_summary(data.py(), summary, totals)
     }

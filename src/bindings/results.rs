@@ -68,8 +68,13 @@ pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
 
 pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_> {
     let vw::Totals { features, log_loss, target, targets } = totals;
+    let placeholders = run.placeholders;
+    let first_placeholder = run.first_placeholder.clone().map(|e| data_error(py, e)).transpose()?;
     let (run, log_loss, target) = (summary(py, run)?, mean(py, log_loss)?, mean(py, target)?);
-    build!(py, VwSummary { run, features, log_loss, target, targets })
+    build!(
+        py,
+        VwSummary { run, features, log_loss, target, targets, placeholders, first_placeholder }
+    )
 }
 
 pub fn survey(
@@ -178,13 +183,18 @@ impl Scanned {
         options: &Options,
         state: &mut LabelState,
     ) -> Result<()> {
-        admission.admit_all(options, state, &self.batch, &mut |Admitted { targets, errors }| {
-            let listed = (targets.first - self.batch.examples.start..).zip(&targets.list);
-            listed.clone().for_each(|(nth, target)| self.weights[nth] = target.importance);
-            let skipped = listed.filter(|(_, target)| target.role == Role::Skipped);
-            self.errors.extend(skipped.map(|(nth, _)| nth).zip(errors));
-            Ok(())
-        })
+        admission.admit_all(
+            options,
+            state,
+            &self.batch,
+            &mut |Admitted { targets, errors, .. }| {
+                let listed = (targets.first - self.batch.examples.start..).zip(&targets.list);
+                listed.clone().for_each(|(nth, target)| self.weights[nth] = target.importance);
+                let skipped = listed.filter(|(_, target)| target.role == Role::Skipped);
+                self.errors.extend(skipped.map(|(nth, _)| nth).zip(errors));
+                Ok(())
+            },
+        )
     }
 
     pub fn into_object(self, py: Python<'_>) -> Object<'_> {

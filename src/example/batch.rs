@@ -97,8 +97,17 @@ impl Batch {
     /// What is wrong with an example, if anything.
     #[inline]
     pub fn fault(&self, example: usize) -> Option<&Fault> {
-        [&self.parsed.faults, &self.faults].into_iter().find_map(|faults| {
-            faults.binary_search_by_key(&example, |(at, _)| *at).ok().map(|at| &faults[at].1)
-        })
+        self.fault_beyond_label(example).or_else(|| find(&self.parsed.unreadable_labels, example))
     }
+
+    /// What keeps an example from even being answered.
+    #[inline]
+    pub fn fault_beyond_label(&self, example: usize) -> Option<&Fault> {
+        find(&self.parsed.faults, example).or_else(|| find(&self.faults, example))
+    }
+}
+
+#[inline]
+fn find(faults: &[(usize, Fault)], example: usize) -> Option<&Fault> {
+    faults.binary_search_by_key(&example, |(at, _)| *at).ok().map(|at| &faults[at].1)
 }

@@ -29,11 +29,14 @@ pub struct Expander {
     crossed_with_candidates: Vec<u32>,
     constant: bool,
     has_candidates: bool,
+    /// The part of a hash that groups are sorted by, if they are.
+    sort_mask: Option<u32>,
 }
 
 impl Expander {
     /// With `has_candidates`, the first line of each example is shared by the others.
-    pub fn new(options: &FeatureOptions, has_candidates: bool) -> Self {
+    /// `table_bits` is VW's `-b`, which counts the slots of all classes.
+    pub fn new(options: &FeatureOptions, has_candidates: bool, table_bits: u32) -> Self {
         let (terms, grams) = (Terms::new(options), Grams::new(options));
         let shared = options.cross_with_candidates.iter();
         let crossed_with_candidates =
@@ -44,6 +47,7 @@ impl Expander {
             crossed_with_candidates,
             constant: !options.noconstant,
             has_candidates,
+            sort_mask: options.sort_features.then(|| !u32::MAX.unbounded_shl(table_bits)),
         }
     }
 
@@ -158,7 +162,7 @@ impl Expander {
         make_room(out, written.len() as f64, limit)?;
         groups.clear();
         let distinct = ids.len() <= 64 && (1..ids.len()).all(|at| !ids[..at].contains(&ids[at]));
-        if distinct && self.grams.is_empty() {
+        if distinct && self.grams.is_empty() && self.sort_mask.is_none() {
             let moved = |at: usize| at - written.start + out.len();
             let extents = runs.map(|run| parsed.features.range(run));
             groups
@@ -172,7 +176,18 @@ impl Expander {
         order.sort_unstable();
         for members in order.chunk_by(|a, b| a.0 == b.0) {
             let (group, start) = (parsed.groups[members[0].0], out.len());
-            members.iter().for_each(|&(_, run)| out.append(source, parsed.features.range(run)));
+            let extents = members.iter().map(|&(_, run)| parsed.features.range(run));
+            if let Some(mask) = self.sort_mask {
+                let slot = |at: usize| parsed.hashes[at] & mask;
+                let mut sorted: Vec<usize> = extents.flatten().collect();
+                sorted.sort_by(|&a, &b| {
+                    slot(a).cmp(&slot(b)).then(parsed.values[a].total_cmp(&parsed.values[b]))
+                });
+                sorted.dedup_by_key(|at| slot(*at));
+                sorted.into_iter().for_each(|at| out.append(source, at..at + 1));
+            } else {
+                extents.for_each(|extent| out.append(source, extent));
+            }
             let plain = start..out.len();
             let shapes = self.grams.of(group);
             let starts = |shape: &Vec<usize>| plain.len().saturating_sub(shape[shape.len() - 1]);

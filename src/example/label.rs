@@ -1,9 +1,9 @@
 //! The kinds of label, each with its form in VW text.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What an example's label says.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LabelKind {
     /// `number [importance [initial]]`
     Number,

@@ -30,6 +30,8 @@ pub struct FeatureOptions {
     pub cross_with_candidates: Vec<String>,
     /// Keep interactions that are permutations of each other.
     pub leave_duplicate_interactions: bool,
+    /// Sort each group by slot, and keep of those in one slot only the smallest value.
+    pub sort_features: bool,
     /// The format version whose rules turn the cells of tables into features.
     pub reading: u32,
     /// In a table, a whole number below two to this power stands for its value, as in VW text.
@@ -50,6 +52,7 @@ impl Default for FeatureOptions {
             interactions: Interactions::default(),
             cross_with_candidates: Vec::new(),
             leave_duplicate_interactions: false,
+            sort_features: false,
             reading: 2,
             plain_number_bits: 22,
         }
@@ -113,6 +116,9 @@ impl FeatureOptions {
         })?;
         require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || {
             "the way of reading tables is unknown".into()
+        })?;
+        require(!self.sort_features || self.ngram.is_empty(), || {
+            "--sort_features and --ngram cannot be combined".into()
         })?;
         require(self.skips.is_empty() || !self.ngram.is_empty(), || "--skips needs --ngram".into())
     }

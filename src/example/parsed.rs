@@ -70,8 +70,14 @@ pub struct Parsed {
     pub values: Vec<f32>,
     /// Per feature, when names are kept: `namespace^name`.
     pub names: Option<Strings>,
-    /// The bad examples, in order. Each stands in the lists above with no label and no line.
+    /// The bad examples, in order. None has a label, and its lines may be missing.
     pub faults: Vec<(usize, Fault)>,
+    /// The examples, in order, that are bad only in their right answer, which they now lack.
+    pub unreadable_labels: Vec<(usize, Fault)>,
+    /// For bad blocks of text, in order: the example, and how many candidates it had.
+    pub lost_candidates: Vec<(usize, u32)>,
+    /// Per example, for a cache: its label as written.
+    pub label_texts: Option<Strings>,
 }
 
 impl Parsed {
@@ -149,8 +155,43 @@ impl Parsed {
         self.lines.push(self.runs.count());
     }
 
+    /// Notes why the right answer of the open example cannot be read. The first cause stands.
+    #[cold]
+    pub fn mark_unreadable(&mut self, place: u64, cause: String) {
+        if self.unreadable_labels.last().is_none_or(|(at, _)| *at < self.count()) {
+            self.unreadable_labels.push((self.count(), Fault { place, column: None, cause }));
+        }
+    }
+
+    /// The number of candidates that an example was written with, even if it is bad.
+    pub fn written_candidates(&self, example: usize) -> usize {
+        let lost = self.lost_candidates.binary_search_by_key(&example, |(at, _)| *at);
+        lost.map_or(self.labels.range(example).len(), |at| self.lost_candidates[at].1 as usize)
+    }
+
+    /// Drops the runs of the groups that are not `wanted`.
+    pub fn retain_groups(&mut self, wanted: impl Fn(u32) -> bool) {
+        let mut kept = Self::new(self.hashes.len(), self.names.is_some());
+        for line in 0..self.runs.count() {
+            for run in self.runs.range(line).filter(|&run| wanted(self.groups[run])) {
+                let features = self.features.range(run);
+                kept.hashes.extend_from_slice(&self.hashes[features.clone()]);
+                kept.values.extend_from_slice(&self.values[features.clone()]);
+                if let (Some(names), Some(all)) = (&mut kept.names, &self.names) {
+                    features.for_each(|at| names.push(&[all.get(at)]));
+                }
+                kept.end_run(Some(self.groups[run]));
+            }
+            kept.runs.push(kept.groups.len());
+        }
+        (self.runs, self.groups, self.features) = (kept.runs, kept.groups, kept.features);
+        (self.hashes, self.values, self.names) = (kept.hashes, kept.values, kept.names);
+    }
+
     /// Replaces the open example with an empty one that carries `fault`.
     pub fn reject(&mut self, fault: Fault) {
+        let example = self.count();
+        self.unreadable_labels.pop_if(|(at, _)| *at == example);
         self.classes.truncate(self.labels.end());
         self.targets.truncate(self.labels.end());
         self.tags.truncate(self.lines.end());

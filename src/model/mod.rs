@@ -136,6 +136,7 @@ impl Model {
                 || classes.position(&ClassName::Integer(-1)).is_some(),
             features: self.options.features.clone(),
             keep_names,
+            keep_labels: false,
         }
     }
 
@@ -155,7 +156,12 @@ impl Model {
 
     /// What derives its n-grams and interactions.
     pub fn expander(&self) -> Expander {
-        Expander::new(&self.options.features, self.options.shape().label.has_candidates())
+        let table_bits = self.options.bits + self.outputs().next_power_of_two().ilog2();
+        Expander::new(
+            &self.options.features,
+            self.options.shape().label.has_candidates(),
+            table_bits,
+        )
     }
 
     /// Replaces the calling program's text.

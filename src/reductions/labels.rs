@@ -184,6 +184,22 @@ impl<'a> Resolver<'a> {
         purpose: Purpose,
         out: &mut Targets,
     ) -> Result<(), String> {
+        self.resolve_items(parsed, parsed.labels.range(out.examples().end), purpose, out)
+    }
+
+    /// Appends the target of the next example, as if it had no label.
+    pub fn pass_over_label(&mut self, parsed: &Parsed, out: &mut Targets) -> Result<(), String> {
+        self.resolve_items(parsed, 0..0, Purpose::Test, out)
+    }
+
+    #[inline(always)]
+    fn resolve_items(
+        &mut self,
+        parsed: &Parsed,
+        items: Range<usize>,
+        purpose: Purpose,
+        out: &mut Targets,
+    ) -> Result<(), String> {
         let example = out.first + out.list.len();
         let Counters { range, examples, importance, rate_factor, .. } = self.state.counters;
         let clock = (f64::from(self.options.rule.initial_t) + importance) as f32;
@@ -198,7 +214,6 @@ impl<'a> Resolver<'a> {
             ..Target::default()
         };
         let before = (self.state.classes.mark(), out.new_classes.len(), out.costs.len());
-        let items = parsed.labels.range(example);
         let outcome = if items.is_empty() {
             target.role = Role::Unlabelled;
             Ok(())

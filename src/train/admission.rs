@@ -28,6 +28,10 @@ pub struct Admitted {
     pub targets: Targets,
     /// What is wrong with those that are skipped.
     pub errors: Vec<DataError>,
+    /// How many are answered although their label is unusable.
+    pub placeholders: u64,
+    /// What is wrong with the first of them.
+    pub first_placeholder: Option<DataError>,
 }
 
 impl<'a> Admission<'a> {
@@ -56,7 +60,7 @@ impl<'a> Admission<'a> {
         let count = most.min((batch.examples.end - first) as u64) as usize;
         let mut resolver = Resolver::new(options, state);
         let (mut targets, mut errors) = (Targets::starting_at(first, count), Vec::new());
-        let mut work = 0;
+        let (mut work, mut placeholders) = (0, Vec::new());
         for example in first..first + count {
             let block = shape.label.has_candidates().then_some(self.seen + 1);
             let purpose = match self.settings.holdout {
@@ -64,7 +68,7 @@ impl<'a> Admission<'a> {
                 Some(holdout) if holdout.covers(parsed, example, block) => Purpose::HoldOut,
                 _ => Purpose::Learn,
             };
-            let fault = batch.fault(example).cloned().or_else(|| {
+            let mut fault = batch.fault(example).cloned().or_else(|| {
                 let cause = resolver.resolve(parsed, purpose, &mut targets).err()?;
                 Some(Fault {
                     place: parsed.places[example],
@@ -72,6 +76,13 @@ impl<'a> Admission<'a> {
                     cause,
                 })
             });
+            if fault.is_some()
+                && self.settings.placeholders
+                && purpose == Purpose::Test
+                && answer_anyway(&mut resolver, batch, &mut targets)
+            {
+                placeholders.extend(fault.take());
+            }
             match fault.map(|fault| self.origin.locate(fault)) {
                 None => {}
                 Some(error) if self.settings.skip_bad => {
@@ -90,7 +101,8 @@ impl<'a> Admission<'a> {
                 break;
             }
         }
-        Ok(Admitted { targets, errors })
+        let first_placeholder = placeholders.first().map(|fault| self.origin.locate(fault.clone()));
+        Ok(Admitted { targets, errors, placeholders: placeholders.len() as u64, first_placeholder })
     }
 
     /// Admits a whole batch, as far as the pass may go, and hands `take` each part.
@@ -109,4 +121,17 @@ impl<'a> Admission<'a> {
         }
         Ok(())
     }
+}
+
+/// Admits the next example as unlabelled, if all that is wrong with it is its right answer.
+#[cold]
+fn answer_anyway(resolver: &mut Resolver, batch: &Batch, targets: &mut Targets) -> bool {
+    let (parsed, example) = (&*batch.parsed, targets.examples().end);
+    if batch.fault_beyond_label(example).is_some() {
+        return false;
+    }
+    // A list says which classes are allowed, so it must hold even without its costs.
+    resolver.resolve(parsed, Purpose::Test, targets).is_ok()
+        || (parsed.labels.range(example).len() == 1
+            && resolver.pass_over_label(parsed, targets).is_ok())
 }

@@ -41,6 +41,8 @@ pub struct Answer<'a> {
 pub trait Sink: Send {
     /// Takes an answer, with the run's totals up to it.
     fn answer(&mut self, answer: &Answer, summary: &Summary);
+    /// Takes the news that an example is bad, and gets no answer.
+    fn skip(&mut self, batch: &Batch, example: usize);
     /// Called after each few answers.
     fn flush(&mut self) -> Result<()>;
     /// Whether a class counts from the example that brings it, rather than from the next.
@@ -105,10 +107,12 @@ impl<'a> Reporter<'a> {
         let mut row = vec![0.0; banks.len() * WIDTH];
         let shows_new_classes = self.sink.as_ref().is_some_and(|sink| sink.shows_new_classes());
         let mut new_classes = targets.new_classes.iter().peekable();
-        for (nth, target) in
-            targets.list.iter().enumerate().filter(|(_, t)| t.role != Role::Skipped)
-        {
+        for (nth, target) in targets.list.iter().enumerate() {
             let example = targets.first + nth;
+            if target.role == Role::Skipped {
+                self.sink.iter_mut().for_each(|sink| sink.skip(batch, example));
+                continue;
+            }
             let mut add_new = |classes: &mut Classes| {
                 while let Some((_, name)) = new_classes.next_if(|(at, _)| *at == nth) {
                     // The planner has already accepted it.
@@ -163,6 +167,10 @@ impl<'a> Reporter<'a> {
         if self.summary.passes == 1 {
             self.summary.skipped += admitted.errors.len() as u64;
             self.statistics.skipped += admitted.errors.len() as u64;
+            self.summary.placeholders += admitted.placeholders;
+            if self.summary.first_placeholder.is_none() {
+                self.summary.first_placeholder.clone_from(&admitted.first_placeholder);
+            }
             let room = ERRORS_KEPT - self.summary.errors.len();
             self.summary.errors.extend(admitted.errors.iter().take(room).cloned());
         }

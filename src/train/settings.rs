@@ -25,6 +25,8 @@ pub struct Settings {
     pub examples: Option<u64>,
     /// Skip and count bad examples instead of stopping.
     pub skip_bad: bool,
+    /// In a test, take a label that the model cannot use for a placeholder, and answer anyway.
+    pub placeholders: bool,
     /// Saving the model on the way.
     pub checkpoint: Option<Checkpoint>,
 }
@@ -39,6 +41,7 @@ impl Default for Settings {
             early_terminate: 3,
             examples: None,
             skip_bad: false,
+            placeholders: false,
             checkpoint: None,
         }
     }

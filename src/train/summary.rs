@@ -48,6 +48,10 @@ pub struct Summary {
     pub skipped: u64,
     /// What was wrong with the first few.
     pub errors: Vec<DataError>,
+    /// The examples that were answered although their label is unusable.
+    pub placeholders: u64,
+    /// What was wrong with the first.
+    pub first_placeholder: Option<DataError>,
     /// Whether classes came in long runs, which an online learner takes badly.
     pub sorted_by_label: bool,
     /// Whether a few classes crowded out those of earlier runs, which the model then forgets.

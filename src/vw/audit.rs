@@ -6,13 +6,15 @@ use std::path::Path;
 
 use super::numbers::{push_fixed, push_general};
 use super::readable::{in_own_units, vw_slot};
+use super::visible::push_visible;
 use crate::example::Batch;
+use crate::files::streams::Outlet;
 use crate::model::Model;
 use crate::reductions::{Role, Targets};
 use crate::{Error, Result};
 
 /// Prints the one example of `targets`, before it is learned.
-pub fn print(model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
+pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
     let Some(target) = targets.list.first().filter(|target| target.role != Role::Skipped) else {
         return Ok(());
     };
@@ -54,11 +56,16 @@ pub fn print(model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
         let score = entries.iter().fold(initial, |sum, (.., weight, value)| sum + weight * value);
         push_fixed(&mut out, model.bounds().clip(score));
         let tag = batch.parsed.tags.get(line);
-        out.extend([if tag.is_empty() { &b""[..] } else { b" " }, tag, b"\n"].concat());
+        out.extend((!tag.is_empty()).then_some(b' '));
+        push_visible(&mut out, tag);
+        out.push(b'\n');
         entries.sort_by(|a, b| (b.2 * b.3).abs().total_cmp(&(a.2 * a.3).abs()));
         for (at, slot, weight, value) in entries {
             out.push(b'\t');
-            out.extend(batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)));
+            push_visible(
+                &mut out,
+                batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)),
+            );
             let number = vw_slot(model.index().slot(batch.entries.hashes[at]), lane, model.lanes());
             out.extend(format!(":{number}:").bytes());
             push_general(&mut out, f64::from(value));
@@ -71,5 +78,5 @@ pub fn print(model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
         }
         out.push(b'\n');
     }
-    std::io::stdout().write_all(&out).map_err(Error::io(Path::new("standard output")))
+    outlet.write_all(&out).map_err(Error::io(Path::new("standard output")))
 }

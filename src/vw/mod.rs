@@ -6,22 +6,25 @@ mod numbers;
 mod predictions;
 mod progress;
 mod readable;
+mod visible;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub use readable::save_readable;
+pub use readable::write_readable;
 
 use self::predictions::Predictions;
 use self::progress::Progress;
-use crate::Result;
 use crate::example::{Batch, LabelKind};
+use crate::files::AtomicFile;
+use crate::files::streams::{Outlet, copy_of};
 use crate::input::Source;
 use crate::learner::{ln, sigmoid};
 use crate::model::Model;
 use crate::reductions::{Purpose, Role, Targets};
 use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
+use crate::{Error, Result};
 
 /// What a run writes.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -82,25 +85,31 @@ struct Printer<'a> {
     label: LabelKind,
     predictions: Predictions,
     progress: Option<Progress>,
+    audit: Outlet,
     totals: Totals,
     /// Those of the latest answer, only in the form [`Form::Probabilities`].
     probabilities: Vec<f32>,
 }
 
 /// Trains or tests as the command line does. Without `learning` the model gains only names.
+/// However it ends, `files` gains those of `output`, which the caller commits or drops.
 pub fn run(
     model: &mut Model,
     source: &mut dyn Source,
     settings: &Settings,
     output: &Output,
     learning: bool,
+    files: &mut Vec<AtomicFile>,
     tick: Tick,
 ) -> Result<(Summary, Totals)> {
+    let audit = output.audit.then(|| copy_of(std::io::stdout())).transpose();
+    let audit = audit.map_err(Error::io(Path::new("standard output")))?;
     let mut printer = Printer {
         output,
         label: model.options().shape().label,
         predictions: Predictions::open(output)?,
         progress: output.progress.map(Progress::start),
+        audit: audit.map(Outlet::from).unwrap_or_default(),
         totals: Totals::default(),
         probabilities: Vec::new(),
     };
@@ -113,12 +122,12 @@ pub fn run(
             learning,
             Hooks { sink: Some(&mut printer), lender: None },
             tick,
-        )?
+        )
     } else {
-        train::test(model, source, settings, Some(&mut printer), tick)?
+        train::test(model, source, settings, Some(&mut printer), tick)
     };
-    printer.predictions.close()?;
-    Ok((summary, printer.totals))
+    files.extend(printer.predictions.into_files());
+    Ok((summary?, printer.totals))
 }
 
 impl Sink for Printer<'_> {
@@ -157,6 +166,10 @@ impl Sink for Printer<'_> {
         }
     }
 
+    fn skip(&mut self, batch: &Batch, example: usize) {
+        self.predictions.skip(&batch.parsed, example, self.label, self.output.form);
+    }
+
     fn flush(&mut self) -> Result<()> {
         self.predictions.flush()
     }
@@ -171,7 +184,7 @@ impl Sink for Printer<'_> {
     }
 
     fn inspect(&mut self, model: &Model, batch: &Batch, targets: &Targets) -> Result<()> {
-        audit::print(model, batch, targets)
+        audit::print(&mut self.audit, model, batch, targets)
     }
 }
 

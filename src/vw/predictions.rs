@@ -1,43 +1,40 @@
 //! The prediction files, in VW's formats.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::numbers::{push_fixed, push_general, push_integer, push_short};
+use super::visible::visible_lines;
 use super::{Form, Output, linked};
-use crate::example::{ClassName, LabelKind};
+use crate::example::{ClassName, LabelKind, Parsed};
 use crate::files::AtomicFile;
 use crate::train::Answer;
 use crate::{Error, Result};
 
-enum Destination {
-    /// A new file grows as answers come.
-    Fresh(File),
-    /// An existing one is replaced only by a run that succeeds.
-    Existing(AtomicFile),
-}
-
 struct PredictionFile {
     path: PathBuf,
-    destination: Destination,
+    file: AtomicFile,
+    is_terminal: bool,
     pending: Vec<u8>,
 }
 
 impl PredictionFile {
     fn open(path: &Path) -> Result<Self> {
-        let destination = match path.exists() {
-            true => Destination::Existing(AtomicFile::create(path)?),
-            false => Destination::Fresh(File::create(path).map_err(Error::io(path))?),
-        };
-        Ok(Self { path: path.to_owned(), destination, pending: Vec::new() })
+        let file = AtomicFile::create_visibly(path)?;
+        Ok(Self {
+            path: path.to_owned(),
+            is_terminal: file.is_terminal(),
+            file,
+            pending: Vec::new(),
+        })
     }
 
     fn flush(&mut self) -> Result<()> {
-        let writer: &mut dyn Write = match &mut self.destination {
-            Destination::Fresh(file) => file,
-            Destination::Existing(file) => file.writer(),
-        };
+        // Programs get tags byte for byte, since they join on them.
+        if self.is_terminal {
+            self.pending = visible_lines(&self.pending);
+        }
+        let writer = self.file.writer();
         let written = writer.write_all(&self.pending).and_then(|()| writer.flush());
         self.pending.clear();
         written.map_err(Error::io(&self.path))
@@ -71,11 +68,21 @@ impl Predictions {
         self.answers.iter_mut().chain(&mut self.raw).try_for_each(PredictionFile::flush)
     }
 
-    pub fn close(self) -> Result<()> {
-        self.answers.into_iter().chain(self.raw).try_for_each(|output| match output.destination {
-            Destination::Existing(file) => file.commit(false),
-            Destination::Fresh(_) => Ok(()),
-        })
+    /// Leaves empty all the lines that a bad example would have had, so that no answer shifts.
+    pub fn skip(&mut self, parsed: &Parsed, example: usize, label: LabelKind, form: Form) {
+        let (mut answer_lines, mut raw_lines) = (1, 1);
+        if label.has_candidates() {
+            let candidates = parsed.written_candidates(example);
+            answer_lines += if form == Form::Rank { 1 } else { candidates };
+            raw_lines = candidates + usize::from(has_shared_line(parsed, example));
+        }
+        for (file, lines) in [(&mut self.answers, answer_lines), (&mut self.raw, raw_lines)] {
+            file.iter_mut().for_each(|file| file.pending.extend(std::iter::repeat_n(b'\n', lines)));
+        }
+    }
+
+    pub fn into_files(self) -> impl Iterator<Item = AtomicFile> {
+        self.answers.into_iter().chain(self.raw).map(|output| output.file)
     }
 }
 
@@ -154,13 +161,13 @@ fn candidate_ids<'a>(answer: &Answer<'a>) -> &'a [i64] {
     &parsed.classes[parsed.labels.range(answer.example)]
 }
 
-fn has_shared_line(answer: &Answer) -> bool {
-    answer.batch.parsed.shared_written.get(answer.example) == Some(&true)
+fn has_shared_line(parsed: &Parsed, example: usize) -> bool {
+    parsed.shared_written.get(example) == Some(&true)
 }
 
 fn write_candidates(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &[f32]) {
     let (ids, scores, choice) = (candidate_ids(answer), answer.scores, answer.decision.choice);
-    let first_line = usize::from(!has_shared_line(answer));
+    let first_line = usize::from(!has_shared_line(&answer.batch.parsed, answer.example));
     match form {
         Form::Rank => {
             let mut order: Vec<usize> = (0..ids.len()).collect();
@@ -195,7 +202,7 @@ fn write_candidates(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilitie
 }
 
 fn write_raw_candidates(out: &mut Vec<u8>, answer: &Answer) {
-    if has_shared_line(answer) {
+    if has_shared_line(&answer.batch.parsed, answer.example) {
         out.extend_from_slice(b"0:0");
         end_line(out, answer, 0);
     }

@@ -2,8 +2,10 @@
 
 use std::io::Write;
 
+use super::visible::push_visible;
 use super::{Interval, feature_count, linked};
 use crate::example::{ClassName, LabelKind};
+use crate::files::streams::{Outlet, copy_of};
 use crate::reductions::Role;
 use crate::train::{Answer, Mean, Summary};
 
@@ -13,22 +15,25 @@ loss     last          counter         weight          label        predict feat
 ";
 
 pub struct Progress {
+    log: Outlet,
     interval: Interval,
     due: f64,
     /// The training loss and the holdout loss at the last row, and its pass.
     last: (Mean, Mean, u32),
 }
 
-fn print(text: &str) {
-    // Training goes on if nobody reads the table.
-    let _ = std::io::stderr().write_all(text.as_bytes());
-}
-
 impl Progress {
     pub fn start(interval: Interval) -> Self {
-        print(HEADING);
         let due = if let Interval::Add(step) = interval { step } else { 1.0 };
-        Self { interval, due, last: Default::default() }
+        let log = copy_of(std::io::stderr()).map(Outlet::from).unwrap_or_default();
+        let mut progress = Self { log, interval, due, last: Default::default() };
+        progress.print(HEADING);
+        progress
+    }
+
+    fn print(&mut self, text: &str) {
+        // Training goes on if nobody reads the table.
+        let _ = self.log.write_all(text.as_bytes());
     }
 
     #[inline]
@@ -50,8 +55,12 @@ impl Progress {
         let since = Mean { sum: now.sum - before.sum, weight: now.weight - before.weight };
         let [average, since] =
             [now, since].map(|mean| mean.value().map_or("n.a.".into(), loss_text));
-        let (label, prediction) = columns(answer, probabilities);
-        print(&format!(
+        let [label, prediction] = columns(answer, probabilities).map(|text| {
+            let mut shown = Vec::new();
+            push_visible(&mut shown, text.as_bytes());
+            String::from_utf8_lossy(&shown).into_owned()
+        });
+        self.print(&format!(
             "{average:<8} {since:<8} {:>12} {:>14.1} {label:>14} {prediction:>14} {:>8}{}\n",
             summary.examples,
             summary.importance,
@@ -72,7 +81,7 @@ fn loss_text(loss: f64) -> String {
     format!("{loss:.*}", 7usize.saturating_sub(whole).min(6))
 }
 
-fn columns(answer: &Answer, probabilities: &[f32]) -> (String, String) {
+fn columns(answer: &Answer, probabilities: &[f32]) -> [String; 2] {
     let (target, parsed, choice) =
         (answer.label.target, &answer.batch.parsed, answer.decision.choice);
     let (kind, first_label) = (answer.options.shape().label, parsed.labels.start(answer.example));
@@ -92,5 +101,5 @@ fn columns(answer: &Answer, probabilities: &[f32]) -> (String, String) {
             None => class(),
         },
     };
-    (label, prediction)
+    [label, prediction]
 }

@@ -1,11 +1,9 @@
 //! A model's weights as text, in the form of VW's `--readable_model` and `--invert_hash`.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use super::numbers::push_general;
-use crate::Result;
-use crate::files::write_atomically;
+use super::visible::push_visible;
 use crate::learner::{Rule, Slot};
 use crate::model::Model;
 
@@ -27,17 +25,7 @@ pub fn in_own_units(slot: &Slot, rule: &Rule) -> (f64, f64) {
 
 /// Writes a line per weight: `[name:]slot:weight`, then the optimiser's state if `state`.
 /// `flags` is shown as the model's options.
-pub fn save_readable(
-    model: &Model,
-    path: &Path,
-    flags: &str,
-    names: bool,
-    state: bool,
-) -> Result<()> {
-    write_atomically(path, |out| write_readable(model, out, flags, names, state))
-}
-
-fn write_readable(
+pub fn write_readable(
     model: &Model,
     out: &mut dyn Write,
     flags: &str,
@@ -49,6 +37,9 @@ fn write_readable(
     let bits = model.options().bits + lanes.next_power_of_two().ilog2();
     writeln!(out, "Version {}\nId leveret", env!("CARGO_PKG_VERSION"))?;
     writeln!(out, "Min label:{}\nMax label:{}\nbits:{bits}", bounds.low, bounds.high)?;
+    let mut shown = Vec::new();
+    push_visible(&mut shown, flags.as_bytes());
+    let flags = String::from_utf8_lossy(&shown);
     // The three constant lines keep the rows where scripts written for VW expect them.
     writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
     let mut rows: Vec<usize> = (1..model.index().rows()).collect();
@@ -63,8 +54,7 @@ fn write_readable(
             }
             line.clear();
             if let (true, Some(name)) = (names, model.names().of(row).next()) {
-                // A table's cell may hold a line break, which must not start a line here.
-                line.extend(name.iter().map(|&byte| if byte < b' ' { b' ' } else { byte }));
+                push_visible(&mut line, name);
                 if lane > 0 {
                     write!(line, "[{lane}]")?;
                 }

@@ -147,7 +147,8 @@ def test_any_name_gets_the_twins_slot(space, words, flags):
 
 
 @given(
-    files(class_labels), one_of(["x | a", "19 | a", "1.5 | a", "1 -2 | a", "1 | a:inf", "1 | a:"])
+    files(class_labels),
+    one_of(["x | a", "19 | a", "1.5 | a", "1 -2 | a", "1 | a:inf", "1 | a: inf"]),
 )
 def test_errors_name_the_twins_line(text, bad):
     text = f"{text}{bad}\n1 | a\n"

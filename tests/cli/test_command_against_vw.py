@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import PROBABILITIES, leveret, refusal
+from command import PROBABILITIES, leveret, near, refusal
+from reference import run as run_twin
 from sklearn.datasets import load_digits
 from vw_samples import (
     NAMES,
@@ -68,6 +69,44 @@ def assert_parity(flags, text, compared=("raw", "answers")):
 )
 def test_generated_lines(label_for, flags):
     assert_parity(f"{flags} -b 18", single_lines(label_for, 300))
+
+
+COLONS = ["note: slow x", "note: 5", "a:", "b a: ", "x :) :-)", ": x", "b :", "a::", ": 3 7: 2 7:"]
+REPEATS = "|b 9 3 x x |a 7:2 3 7:5 7:-1 1027:4 259:0.5 |ab z z:3"
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        ("", "".join(f"{n % 4} |t {line}\n" for n, line in enumerate(COLONS * 3))),
+        ("", "1 |t: 2 a\n0 |t a\n" * 3),
+        ("--csoaa 3", "1::2 2:0: 3:1 | a\n1: 2: 3: | a\n2: 3 | a\n" * 3),
+        ("--csoaa_ldf m", "1::2 | a\n2:0: | b\n\n" * 3),
+        ("--sort_features -q ab -q aa", f"1 {REPEATS}\n-1 |a 7 7 3 |b x\n" * 4),
+        ("--sort_features --oaa 3 -q aa", f"1 {REPEATS}\n3 |a 7 7 3 |b x\n" * 4),
+        (
+            "--sort_features --csoaa_ldf m -q ab",
+            f"shared |a 3 3\n1:2 {REPEATS}\n2:0 |b x x\n\n" * 4,
+        ),
+    ],
+)
+def test_loose_colons_and_sorted_features(flags, text):
+    assert_parity(f"{flags} -b 10", text, compared=["raw"])
+    assert leveret(f"{flags} -b 10", text).loss == near(
+        run_twin(text, f"{flags} -b 10").average_loss
+    )
+
+
+def test_weights_as_text_in_a_test_run():
+    text = "1 |a x:2 |b y:3\n2 |a x:0.5 z:5\n"
+    run_vw(Path(), text, "-b 18 -f their_model")
+    leveret("-b 18 -f our_model", text)
+    vw_prints("-t -i their_model -d data.vw --invert_hash theirs --readable_model theirs_plain")
+    leveret("-t -i our_model -d data.vw --invert_hash ours --readable_model ours_plain")
+    for ending in ("", "_plain"):
+        ours, theirs = (Path(name + ending).read_text().splitlines() for name in ("ours", "theirs"))
+        assert len(ours[11:]) == 4
+        assert_same_text("\n".join(ours[11:]), "\n".join(theirs[-4:]))
 
 
 def test_a_limit_on_examples():

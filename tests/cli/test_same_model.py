@@ -91,6 +91,23 @@ def test_compressed_files_also_when_joined(pack):
     assert "data.vw" in refusal("--oaa 40", joined[:-200])
 
 
+def test_gzip_padded_with_zeros():
+    half = gzip.compress(b"1 | a\n")
+    expected = model_bytes("", "1 | a\n" * 2)
+    assert model_bytes("", half + bytes(9) + half + bytes(100_000)) == expected
+    assert "damaged" in refusal("", half + bytes(9) + b"1 | a\n" * 9)
+
+
+def test_zstd_with_a_long_window():
+    def frame(window_bits):
+        """No checksum and no size, then one block, stored as it is."""
+        block = (6 << 3 | 1).to_bytes(3, "little") + b"1 | a\n"
+        return b"\x28\xb5\x2f\xfd\0" + bytes([window_bits - 10 << 3]) + block
+
+    assert model_bytes("", frame(31)) == model_bytes("", "1 | a\n")
+    assert "window is over the limit of 2 GiB" in refusal("", frame(32))
+
+
 def test_passes_need_no_cache_and_equal_a_repeated_file():
     text, flags = single_lines(real_label), "--passes 3 --holdout_off"
     expected = answers("", text * 3).output

@@ -24,6 +24,8 @@ def audited(text, flags=""):
         ("1 | city:infra b", {"city^infra": 1, "b": 1}),
         ("1 | t:12:30 b", {"t^12:30": 1, "b": 1}),
         ("1 | k:e5 b:nan", {"k^e5": 1}),
+        ("1 | note: info b", {"note^info": 1, "b": 1}),
+        ("1 | a:|m k: |n c:\r\n", {"a": 1, "n^c": 1}),
         ("1 |n:2 s:abc", {"n^s^abc": 2}),
         ("1 |n s:abc|m k", {"n^s^abc": 1, "m^k": 1}),
     ],
@@ -37,7 +39,7 @@ def test_a_value_is_a_number_only_if_all_of_it_is_one(line, features):
     [
         ("", "1 | a:1e256", "infinite"),
         ("", "1 | x:inf", "infinite"),
-        ("", "1 | b: c", "nothing after the colon"),
+        ("", "1 | b: inf", "infinite"),
         ("", "1 |n:abc x", "expected |name or |name:number"),
         ("", "abc | a", "abc"),
         ("", "1 -2 | a", "-2"),

@@ -98,7 +98,9 @@ fn learn(model: &mut Model, parsed: Parsed) {
     let output = Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
     for learning in [true, false] {
         let source = &mut Once(Some(parsed.clone()));
-        settled(vw::run(model, source, &settings, &output, learning, &mut |_| Ok(())));
+        settled(vw::run(model, source, &settings, &output, learning, &mut Vec::new(), &mut |_| {
+            Ok(())
+        }));
     }
 }
 

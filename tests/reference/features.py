@@ -39,9 +39,19 @@ def _prepared(groups: Groups, options: Options) -> Groups:
     for name, features in groups.items():
         if name in set(options.ignore) or (options.keep and name not in set(options.keep)):
             continue
+        if options.sort_features:
+            features = _sorted_and_unique(features, options)
         longest, skips = _setting_for(name, options.ngram), _setting_for(name, options.skips)
         prepared[name] = features + ngrams(features, longest, skips)
     return prepared
+
+
+def _sorted_and_unique(features: list[Feature], options: Options) -> list[Feature]:
+    table_size = 2 ** (options.bits + ((options.class_count or 1) - 1).bit_length())
+    by_slot: dict[int, list[Feature]] = {}
+    for feature in features:
+        by_slot.setdefault(feature[0] % table_size, []).append(feature)
+    return [min(by_slot[slot], key=lambda feature: feature[1]) for slot in sorted(by_slot)]
 
 
 def _setting_for(group: str, settings: tuple[str, ...]) -> int:

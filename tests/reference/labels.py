@@ -76,11 +76,14 @@ def _multiclass_label(words: list[bytes], options: Options) -> dict[str, Any]:
 def _cost_list(words: list[bytes], options: Options) -> dict[Any, float | None]:
     costs = {}
     for word in words:
-        class_word, colon, cost_word = word.partition(b":")
+        pieces = [piece for piece in word.split(b":") if piece]
+        if len(pieces) not in (1, 2):
+            raise InputError(f"{word!r} is not a class with an optional cost")
+        class_word, *cost_words = pieces
         name = _class(class_word, options)
         if name in costs:
             raise InputError(f"class {name} is listed twice")
-        costs[name] = _finite(cost_word, "cost") if colon else None
+        costs[name] = _finite(cost_words[0], "cost") if cost_words else None
     return costs
 
 

@@ -35,6 +35,7 @@ class Options:
     skips: tuple[str, ...] = ()
     interactions: tuple[str, ...] = ()  # group letters and wildcards
     leave_duplicate_interactions: bool = False
+    sort_features: bool = False
     column_interactions: tuple[tuple[str, ...], ...] = ()
 
     loss: str = "squared"
@@ -105,7 +106,7 @@ def _flag_parser() -> argparse.ArgumentParser:
     add_each("quantile_tau initial_t power_t l1 l2 decay_learning_rate", type=float)
     add_each("min_prediction max_prediction", type=float)
     add_each("binary sgd adaptive normalized invariant", action="store_true")
-    add_each("holdout_off leave_duplicate_interactions", action="store_true")
+    add_each("holdout_off leave_duplicate_interactions sort_features", action="store_true")
     add_each("csoaa_ldf wap_ldf named_labels link hash")
     add_each("ignore keep ngram skips classweight", action="append", type=_as_group_letters)
     terms = ("--interactions", "-q", "--quadratic", "--cubic")

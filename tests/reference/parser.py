@@ -12,6 +12,8 @@ from .options import LDF_REDUCTIONS, Options
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 WORD = re.compile(rb"[^ \t]+")
+# A name, and after a colon any spaces and the next word.
+FEATURE = re.compile(rb"(?=[^ \t])([^ \t:]*)(?:(:[ \t]*)([^ \t]*))?")
 
 
 def parse(text: str | bytes, options: Options) -> Iterator[Example | Block]:
@@ -74,10 +76,13 @@ def _example(line: bytes, number: int, options: Options) -> Example:
 
 
 def _namespace(section: bytes, options: Options) -> tuple[str, list[Feature]]:
-    words = WORD.findall(section)
+    words = [
+        (name, colon, value or (b"1" if colon == b":" else b"0"))
+        for name, colon, value in FEATURE.findall(section)
+    ]
     name, scale = b"", 1.0
     if WORD.match(section):
-        name, colon, scale_word = words.pop(0).partition(b":")
+        name, colon, scale_word = words.pop(0)
         if colon:
             scale = read_number(scale_word)
         if not name or scale is None or math.isinf(scale):
@@ -86,13 +91,12 @@ def _namespace(section: bytes, options: Options) -> tuple[str, list[Feature]]:
     return chr(name[0]) if name else " ", _features(words, seed, scale, options.hash_all)
 
 
-def _features(words: list[bytes], seed: int, scale: float, hash_all: bool) -> list[Feature]:
+def _features(
+    words: list[tuple[bytes, bytes, bytes]], seed: int, scale: float, hash_all: bool
+) -> list[Feature]:
     features = []
     anonymous_count = 0
-    for word in words:
-        name, colon, written = word.partition(b":")
-        if colon and not written:
-            raise InputError(f"the feature {word!r} has an empty value")
+    for name, colon, written in words:
         feature_hash = hash_name(name, seed, hash_all)
         number = read_number(written) if colon else 1.0
         if number is None:
@@ -102,7 +106,7 @@ def _features(words: list[bytes], seed: int, scale: float, hash_all: bool) -> li
             anonymous_count += 1
         value = to_float32(scale * number)
         if math.isinf(number) or math.isinf(value):
-            raise InputError(f"the feature {word!r} is infinite")
+            raise InputError(f"the feature {name!r} is infinite")
         if value != 0 and not math.isnan(value):
             features.append((feature_hash, value))
     return features

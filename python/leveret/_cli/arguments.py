@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 
+from leveret._cli import values
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Flag, Given, Table
 
@@ -67,7 +68,7 @@ def _further_switches(word: str, spelling: str, attached: str, known: dict[str, 
 def _further_values(flag: Flag, rest: deque[str]) -> list[object]:
     """VW reads `-q ab cd` as two terms. A word that may be the data file is left alone."""
     found = []
-    while flag.read and rest and not os.path.exists(rest[0]):
+    while flag.read and flag.read is not values.path and rest and not os.path.exists(rest[0]):
         if re.search(r"^-(?![0-9])|/|\.(?![0-9])", rest[0]):
             break
         try:

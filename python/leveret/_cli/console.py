@@ -1,7 +1,11 @@
 """Messages. They go straight to the descriptors, to stay in order with what the core prints."""
 
 import os
+import select
 from contextlib import suppress
+
+# Names from the data or a model must not steer the terminal.
+_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != ord("\n")}
 
 
 class UsageError(Exception):
@@ -9,7 +13,7 @@ class UsageError(Exception):
 
 
 def _write_line(descriptor: int, text: str) -> None:
-    rest = f"{text}\n".encode(errors="backslashreplace")
+    rest = f"{text}\n".translate(_ESCAPES).encode(errors="backslashreplace")
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
@@ -22,6 +26,14 @@ def say(text: str) -> None:
     # A log that nobody reads any more is no reason to lose a run.
     with suppress(OSError):
         _write_line(2, text)
+
+
+def say_in_parting(text: str) -> None:
+    """Does not wait long for the log's reader, since no further signal could end the wait."""
+    with suppress(OSError):  # on Windows, only sockets can be asked
+        if not select.select([], [2], [], 0.2)[1]:
+            return
+    say(text)
 
 
 def warn(text: str) -> None:

@@ -1,6 +1,6 @@
 """`leveret merge`."""
 
-from leveret._cli import console, outputs
+from leveret._cli import console, models, outputs
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import Model
@@ -11,8 +11,8 @@ def merge(given: Given, paths: list[str]) -> int:
         raise UsageError("merge needs models and -f, as in: leveret merge a b -f out")
     target = given["final_regressor"]
     outputs.require_writable(target)
-    base = Model.load(given["base"]) if "base" in given else None
-    merged = Model.merge([Model.load(path) for path in paths], base)
+    base = models.load(given["base"]) if "base" in given else None
+    merged = Model.merge([models.load(path) for path in paths], base)
     merged.save(target)
     if "quiet" not in given:
         console.say(

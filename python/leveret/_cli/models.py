@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import cast
 
-from leveret._cli import structure
+from leveret._cli import signals, source, structure
 from leveret._cli.classes import (
     at_most_one,
     chosen_reduction,
@@ -70,8 +70,16 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
         raise UsageError(error) from None
 
 
+def load(path: str) -> Model:
+    if os.path.isfile(path):
+        return Model.load(path)
+    # A pipe may keep us waiting, and there is nothing to rescue yet.
+    with signals.fatal():
+        return Model.load(path)
+
+
 def _loaded(given: Given) -> tuple[Model, dict[str, Form]]:
-    model = Model.load(given["initial_regressor"])
+    model = load(given["initial_regressor"])
     options, classes = model.options(), model.classes()
     options["reduction"] = structure.reduction_for_loaded(given, options, classes)
     _override(given, options, classes)
@@ -105,4 +113,4 @@ def _override(given: Given, options: Options, classes: Classes) -> None:
 def _read_ahead(data: TextInput) -> Callable[[], TextInput] | None:
     if data.path is not None and os.path.isfile(data.path):
         return lambda: TextInput(data.path)
-    return (lambda: data) if data.cache and data.cache.alone else None
+    return (lambda: data) if source.lone_caches(data) else None

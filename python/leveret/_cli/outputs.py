@@ -66,11 +66,11 @@ def check(given: Given, data: TextInput) -> None:
             raise UsageError(f"{flag} {path} would overwrite {victim}")
         taken[identity] = role
 
-    if data.cache:
-        claim("--cache_file", data.cache.path, "the cache")
+    for cache in data.caches:
+        claim("--cache_file", cache.path, "the cache")
         # A current cache is only read, so it may be in a read-only place.
-        if not os.path.isfile(data.cache.path):
-            require_writable(data.cache.path)
+        if not os.path.isfile(cache.path):
+            require_writable(cache.path)
     for name, flag in _OUTPUTS.items():
         if name in given and not is_stream(given[name]):
             claim(flag, given[name], f"the output of {flag}")

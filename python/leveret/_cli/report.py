@@ -4,9 +4,10 @@ import math
 import os
 
 from leveret._cli.flags import Given
+from leveret._cli.source import lone_caches
 from leveret._cli.structure import spelled, total_bits
 from leveret._core import Model, shape
-from leveret._types import Form, Mean, Reduction, Rule, Settings, TextInput, VwSummary
+from leveret._types import Cache, Form, Mean, Reduction, Rule, Settings, TextInput, VwSummary
 
 _FILES = {
     "final_regressor": "final_regressor",
@@ -34,11 +35,10 @@ def header(given: Given, model: Model, data: TextInput, settings: Settings, form
         f"using {name} regularization = {rule[name]:g}" for name in ("l1", "l2") if rule[name]
     ]
     lines += [f"{title} = {given[name]}" for name, title in _FILES.items() if name in given]
-    alone = data.cache is not None and data.cache.alone
     lines += [
-        _cache_line(data),
-        f"Reading datafile = {data.path or ('none' if alone else 'stdin')}",
-        "num sources = 1",
+        *(map(_cache_line, data.caches) if data.caches else ["using no cache"]),
+        f"Reading datafile = {data.path or ('none' if lone_caches(data) else 'stdin')}",
+        f"num sources = {len(data.caches) or 1}",
         f"Num weight bits = {total_bits(options, model.classes())}",
         f"learning rate = {rule['learning_rate']:g}",
         f"initial_t = {rule['initial_t'] + model.status().importance:g}",
@@ -70,11 +70,9 @@ def _stack(reduction: Reduction) -> tuple[str, str, str]:
     return "count_label" if form.regresses else "binary, count_label", "SIMPLE", "SCALAR"
 
 
-def _cache_line(data: TextInput) -> str:
-    if data.cache is None:
-        return "using no cache"
-    exists = os.path.exists(data.cache.path) and not data.cache.rebuild
-    return f"{'using' if exists else 'creating'} cache_file = {data.cache.path}"
+def _cache_line(cache: Cache) -> str:
+    exists = os.path.exists(cache.path) and not cache.rebuild
+    return f"{'using' if exists else 'creating'} cache_file = {cache.path}"
 
 
 def _mean(mean: Mean) -> str:

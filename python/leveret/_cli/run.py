@@ -1,14 +1,15 @@
 """One run of training or testing, from its flags to its saved model."""
 
 import os
+from contextlib import suppress
 
 from leveret._cli import combinations, console, models, outputs, report, source, structure
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
-from leveret._core import Model
+from leveret._core import Drafts, Model
 from leveret._errors import DataError
 from leveret._spec.diagnostics import Finding, diagnose
-from leveret._types import Form, Settings, Summary, TextInput, VwOutput
+from leveret._types import Form, Settings, Summary, TextInput, VwOutput, VwSummary
 
 _CLOSED_PIPE_EXIT_CODE = 141
 
@@ -30,20 +31,29 @@ def run(given: Given, files: list[str]) -> int:
         console.say(report.header(given, model, data, settings, form))
 
     target = given.get("final_regressor") if learning else None
+    drafts = Drafts()
     try:
-        totals = model.run_vw(data, settings, _output(given, form), learning)
+        totals = model.run_vw(data, settings, _output(given, form), learning, drafts)
         findings = diagnose(options, model.status(), totals.run)
         if "skipped rows" in findings:
             _report_skipped(totals.run)
-        _check_labels(given, data, totals.run, findings)
-        _save(given, model)
+        if totals.placeholders:
+            _report_placeholders(totals)
+        else:
+            _check_labels(given, data, totals.run, findings)
+        _draft_models(given, model, drafts)
+        drafts.commit()
     except (Interrupted, BrokenPipeError) as stop:
+        drafts.keep_visible()
         if target is None or outputs.is_stream(target):
             raise
         model.save(f"{target}.interrupted")
-        console.say(f"leveret: stopped early; the model so far is in {target}.interrupted")
+        console.say_in_parting(
+            f"leveret: stopped early; the model so far is in {target}.interrupted"
+        )
         return stop.exit_code if isinstance(stop, Interrupted) else _CLOSED_PIPE_EXIT_CODE
-    _save_readable(given, model)
+    finally:
+        drafts.discard()
 
     if not quiet:
         console.say(report.summary(totals, options["rule"]))
@@ -66,6 +76,7 @@ def _settings(given: Given, learning: bool) -> Settings:
         "passes": 1,
         "examples": given.get("examples"),
         "skip_bad": "skip_bad_lines" in given,
+        "placeholders": not learning,
     }
     if not learning:
         return settings
@@ -98,6 +109,15 @@ def _report_skipped(run: Summary) -> None:
         console.say(f"  {error}")
 
 
+def _report_placeholders(totals: VwSummary) -> None:
+    count = totals.placeholders
+    console.warn(
+        f"{count} example{'s' * (count > 1)} had a label that the model cannot use, and "
+        f"{'were' if count > 1 else 'was'} answered but left out of the loss; correct such labels, "
+        f"or leave them out (first at {totals.first_placeholder})"
+    )
+
+
 def _check_labels(given: Given, data: TextInput, run: Summary, findings: list[Finding]) -> None:
     """Training that learned nothing must not pass for a success."""
     count, first, learning = run.label_like_tags, run.first_label_like_tag, "testonly" not in given
@@ -120,20 +140,18 @@ def _check_labels(given: Given, data: TextInput, run: Summary, findings: list[Fi
         cause = "to predict without learning, use -t"
     else:
         cause = "the input is empty"
-    name = data.path or (data.cache.path if data.cache and data.cache.alone else "standard input")
+    name = data.path or source.lone_caches(data) or "standard input"
     raise DataError(f"no example had a label, so nothing was learned; {cause}", path=name)
 
 
-def _save(given: Given, model: Model) -> None:
+def _draft_models(given: Given, model: Model, drafts: Drafts) -> None:
     if "predict_only_model" in given:
         model.keep_only_weights()
     if "final_regressor" in given:
-        model.save(given["final_regressor"])
-
-
-def _save_readable(given: Given, model: Model) -> None:
+        model.draft(drafts, given["final_regressor"])
+    with_state = not given.keys() & {"predict_only_model", "testonly"}
     for name in ("readable_model", "invert_hash"):
         if name in given:
             flags = structure.as_flags(model.options(), model.classes())
-            with_state = "predict_only_model" not in given
-            model.save_readable(given[name], flags, name == "invert_hash", with_state)
+            with suppress(BrokenPipeError):  # a look at the first weights costs no other output
+                model.draft_readable(drafts, given[name], flags, name == "invert_hash", with_state)

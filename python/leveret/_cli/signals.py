@@ -1,8 +1,10 @@
 """Ctrl-C and SIGTERM as exceptions, which the core passes on between examples."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+
+from leveret._core import watch_signals
 
 
 class Interrupted(BaseException):
@@ -22,14 +24,29 @@ def as_exceptions() -> Iterator[None]:
             raised = True
             raise Interrupted(number)
 
+    with _handled(interrupt) as numbers, ExitStack() as undo:
+        if numbers and (descriptor := watch_signals(numbers)) is not None:
+            undo.callback(watch_signals, [])
+            earlier = signal.set_wakeup_fd(descriptor, warn_on_full_buffer=False)
+            undo.callback(signal.set_wakeup_fd, earlier)
+        yield
+
+
+def fatal() -> AbstractContextManager[object]:
+    """Lets the signals end the process at once."""
+    return _handled(signal.SIG_DFL)
+
+
+@contextmanager
+def _handled(handler: Callable[[int, object], None] | signal.Handlers) -> Iterator[list[int]]:
     previous = {}
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             # Shells start background jobs with Ctrl-C ignored, and it should stay so.
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 with suppress(ValueError):  # only the main thread may set handlers
-                    previous[number] = signal.signal(number, interrupt)
-        yield
+                    previous[number] = signal.signal(number, handler)
+        yield list(previous)
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)

@@ -16,14 +16,18 @@ def choose(given: Given, files: list[str], passes: int) -> TextInput:
     if len(named) > 1:
         raise UsageError(f"found {named[0]!r} and {named[1]!r}; expected one data file")
     path = named[0] if named and named[0] not in ("", "-") else None
-    cache_path = given.get("cache_file", f"{path or ''}.cache" if "cache" in given else None)
+    beside = [f"{path or ''}.cache"] if "cache" in given else []
+    cache_paths = list(dict.fromkeys(given.get("cache_file", beside)))
     rebuild = "kill_cache" in given
+    if len(cache_paths) > 1 and (found := _several_caches(given, path, cache_paths)):
+        return TextInput(None, [Cache(each, alone=True) for each in found])
+    cache_path = cache_paths[0] if cache_paths else None
     if cache_path and os.path.exists(cache_path) and not rebuild:
         if path is None and ("no_stdin" in given or _input_is_empty()):
-            return TextInput(None, Cache(cache_path, alone=True))
+            return TextInput(None, [Cache(cache_path, alone=True)])
         if path is not None and not os.path.exists(path):
             console.warn(f"{path} does not exist; reading its cache, {cache_path}")
-            return TextInput(None, Cache(cache_path, alone=True))
+            return TextInput(None, [Cache(cache_path, alone=True)])
     if path is not None:
         os.stat(path)  # a missing file fails before any output is opened
     elif cache_path and ("no_stdin" in given or _input_is_empty()):
@@ -35,7 +39,29 @@ def choose(given: Given, files: list[str], passes: int) -> TextInput:
     if passes > 1 and not cache_path and not (status and stat.S_ISREG(status.st_mode)):
         name = path or "standard input"
         raise UsageError(f"{name} can be read only once; --passes needs a file, or a cache (-c)")
-    return TextInput(path, Cache(cache_path, rebuild) if cache_path else None)
+    return TextInput(path, [Cache(cache_path, rebuild)] if cache_path else [])
+
+
+def _several_caches(given: Given, path: str | None, cache_paths: list[str]) -> list[str]:
+    """Those to read. As in VW they take the place of the data, and with none the first is made."""
+    found = [each for each in cache_paths if os.path.exists(each) and "kill_cache" not in given]
+    missing = [each for each in cache_paths if each not in found]
+    if path is None and ("no_stdin" in given or _input_is_empty()):
+        if found and missing:
+            raise UsageError(f"there is no cache {missing[0]}; make it in a run of its own")
+    elif found:
+        console.warn(
+            f"reading {' and '.join(found)}, and not {path or 'standard input'}; "
+            "to cache new data, give one --cache_file"
+        )
+    else:
+        console.warn(f"only {missing[0]} is made; make each cache in a run of its own")
+    return found
+
+
+def lone_caches(data: TextInput) -> str:
+    """The names of the caches that stand in for the data, if any do."""
+    return " + ".join(cache.path for cache in data.caches if cache.alone)
 
 
 def input_status() -> os.stat_result | None:

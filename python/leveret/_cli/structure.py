@@ -9,6 +9,14 @@ from leveret._core import shape
 from leveret._types import Classes, FeatureOptions, Options, Reduction, Rule
 
 _SWITCHES: Final = ("adaptive", "normalized", "invariant")
+_AS_GIVEN = (
+    "hash_seed",
+    "noconstant",
+    "ngram",
+    "skips",
+    "sort_features",
+    "leave_duplicate_interactions",
+)
 
 
 def class_bits(count: int) -> int:
@@ -37,11 +45,7 @@ def chosen_mode(given: Given) -> Rule | None:
 
 def chosen_features(given: Given) -> FeatureOptions:
     """The feature options that the flags mention."""
-    features: Given = {
-        name: given[name]
-        for name in ("hash_seed", "noconstant", "ngram", "skips", "leave_duplicate_interactions")
-        if name in given
-    }
+    features: Given = {name: given[name] for name in _AS_GIVEN if name in given}
     if "hash" in given:
         features["hash_all"] = given["hash"] == "all"
     for name in given.keys() & {"ignore", "keep"}:

@@ -1,7 +1,7 @@
 //! Parsed text kept in a file, for later passes and later runs.
 //!
 //! The file is a magic, then frames of a length, a CRC-32 and that many bytes: a header, one frame
-//! per chunk, and an empty frame at the end. It is tied to one version of leveret.
+//! per chunk, an end mark, and a frame with the number of lines. It is tied to one version of leveret.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,21 +11,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{TextSource, decode_chunk, encode_chunk};
+use super::cache_form::Form;
+use super::{Dialect, TextSource, decode_chunk, encode_chunk};
 use crate::error::Place;
 use crate::files::AtomicFile;
 use crate::input::{Next, Origin, Source};
 use crate::{Error, Result};
 
-const MAGIC: [u8; 8] = *b"LVCACHE1";
+const MAGIC: [u8; 8] = *b"LVCACHE2";
 /// A length of 0, and a checksum that no empty frame has, so that zeros do not pass for it.
 const END: [u8; 8] = *b"\0\0\0\0END.";
 
 /// What a cache was made from.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Header {
     version: String,
-    dialect: String,
+    form: Form,
     source: Option<PathBuf>,
     /// Changes whenever the source's content may have.
     fingerprint: Option<String>,
@@ -65,18 +66,24 @@ fn read_frame(file: &mut File) -> io::Result<Option<(u32, Vec<u8>)>> {
     }
 }
 
-/// Opens a cache that is whole, and reads its header.
-fn open(path: &Path) -> Option<(File, Header)> {
-    let mut file = File::open(path).ok()?;
+fn read_sound_frame(file: &mut File) -> Option<Vec<u8>> {
+    let (checksum, content) = read_frame(file).ok()??;
+    (crc32fast::hash(&content) == checksum).then_some(content)
+}
+
+/// Opens a cache that is whole, and reads its header and its number of lines.
+fn open(path: &Path) -> Option<(File, Header, u64)> {
+    // Opening a FIFO would wait for its writer.
+    let mut file = path.is_file().then(|| File::open(path))?.ok()?;
     let (mut magic, mut end) = ([0; 8], [0; 8]);
-    file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(&mut end)).ok()?;
+    file.seek(SeekFrom::End(-24)).and_then(|_| file.read_exact(&mut end)).ok()?;
+    let lines = u64::from_le_bytes(read_sound_frame(&mut file)?.try_into().ok()?);
     file.rewind().and_then(|()| file.read_exact(&mut magic)).ok()?;
     if (magic, end) != (MAGIC, END) {
         return None;
     }
-    let (_, header) =
-        read_frame(&mut file).ok()?.filter(|(sum, header)| crc32fast::hash(header) == *sum)?;
-    Some((file, serde_json::from_slice(&header).ok()?))
+    let header = serde_json::from_slice(&read_sound_frame(&mut file)?).ok()?;
+    Some((file, header, lines))
 }
 
 /// Writes frames in the order of the input, as the threads finish them in any.
@@ -88,13 +95,16 @@ struct Writer {
 
 enum Mode {
     Idle,
-    Reading(File),
+    Reading { file: File, form: Form, lines: u64 },
     Writing { writer: Arc<Mutex<Option<Writer>>>, jobs: u64, complete: bool },
 }
 
-/// Text with a cache, which is used while it matches the text and options, and rebuilt otherwise.
+/// Text with a cache, which is used while it matches the text and can serve the run, and rebuilt
+/// otherwise.
 pub struct Cached {
     text: TextSource,
+    /// How the run reads text; `text` is parsed as the cache stores it.
+    wanted: Arc<Dialect>,
     path: PathBuf,
     /// Whether the cache's content is current, which after the first pass needs no checking.
     current: bool,
@@ -106,42 +116,62 @@ pub struct Cached {
 impl Cached {
     /// With `rebuild` an existing cache is ignored. With `alone` there is no text to read, unless
     /// the file that the cache was made from is still there.
-    pub fn new(text: TextSource, path: PathBuf, rebuild: bool, alone: bool) -> Self {
-        Self { text, path, current: false, rebuild, alone, mode: Mode::Idle }
+    pub fn new(mut text: TextSource, path: PathBuf, rebuild: bool, alone: bool) -> Self {
+        let stored = Arc::new(Form::dialect_to_store(&text.dialect));
+        let wanted = std::mem::replace(&mut text.dialect, stored);
+        Self { text, wanted, path, current: false, rebuild, alone, mode: Mode::Idle }
+    }
+
+    /// The number of lines, once all have been read.
+    pub(super) fn lines(&self) -> u64 {
+        if let Mode::Reading { lines, .. } = self.mode { lines } else { self.text.line() - 1 }
+    }
+
+    pub(super) fn name(&self) -> String {
+        if self.alone { &self.path } else { self.text.name() }.display().to_string()
     }
 
     fn header(&self) -> Header {
         let source = self.text.path.as_deref().and_then(|path| path.canonicalize().ok());
         Header {
             version: env!("CARGO_PKG_VERSION").into(),
-            dialect: serde_json::to_string(&*self.text.dialect).unwrap_or_default(),
+            form: Form::of(&self.wanted),
             fingerprint: source.as_deref().and_then(fingerprint),
             source: source.filter(|path| path.to_str().is_some()),
         }
     }
 
     /// The cache, if it can stand in for the text.
-    fn usable(&mut self) -> Result<Option<File>> {
+    fn usable(&mut self) -> Result<Option<Mode>> {
         let found = open(&self.path).filter(|_| self.current || !self.rebuild);
-        if let (true, Some((_, Header { source: Some(source), .. }))) = (self.alone, &found)
+        if let (true, Some((_, Header { source: Some(source), .. }, _))) = (self.alone, &found)
             && source.is_file()
         {
             (self.text.path, self.alone) = (Some(source.clone()), false);
         }
-        let wanted = self.header();
-        let matches = |header: &Header| match self.alone {
-            true => (&header.version, &header.dialect) == (&wanted.version, &wanted.dialect),
-            false => *header == wanted && wanted.fingerprint.is_some(),
+        let now = self.header();
+        let obstacle = match found.filter(|(_, header, _)| header.version == now.version) {
+            None => "is damaged, or was made by another program or version",
+            Some((file, Header { form, source, fingerprint, .. }, lines)) => {
+                let same_text =
+                    fingerprint.is_some() && (source, fingerprint) == (now.source, now.fingerprint);
+                match form.obstacle(&self.wanted) {
+                    Some(obstacle) => obstacle,
+                    None if self.current || self.alone || same_text => {
+                        return Ok(Some(Mode::Reading { file, form, lines }));
+                    }
+                    None => "is stale",
+                }
+            }
         };
-        match found {
-            Some((file, header)) if self.current || matches(&header) => Ok(Some(file)),
-            _ if self.alone => Err(Error::data(
-                Place::in_file(&self.path, None),
-                "the cache is damaged, or was made with other options or by another program, \
-                 and there is no data to make it again from; give the data with -d",
-            )),
-            _ => Ok(None),
+        if !self.alone {
+            return Ok(None);
         }
+        let advice = "and there is no data to make it again from; give the data with -d";
+        Err(Error::data(
+            Place::in_file(&self.path, None),
+            format!("the cache {obstacle}, {advice}"),
+        ))
     }
 }
 
@@ -151,8 +181,8 @@ fn damaged(path: &Path) -> Error {
 
 impl<'a> Source<'a> for Cached {
     fn start(&mut self, pass: u32) -> Result<()> {
-        if let Some(file) = self.usable()? {
-            (self.mode, self.current) = (Mode::Reading(file), true);
+        if let Some(reading) = self.usable()? {
+            (self.mode, self.current) = (reading, true);
             return Ok(());
         }
         // Before the text is opened, so that an edit while we read makes the cache stale.
@@ -168,16 +198,18 @@ impl<'a> Source<'a> for Cached {
     }
 
     fn next(&mut self) -> Result<Next<'a>> {
-        let (path, dialect) = (self.path.clone(), Arc::clone(&self.text.dialect));
+        let (path, wanted) = (self.path.clone(), Arc::clone(&self.wanted));
         match &mut self.mode {
             Mode::Idle => Ok(Next::End),
-            Mode::Reading(file) => match read_frame(file) {
+            &mut Mode::Reading { ref mut file, form, .. } => match read_frame(file) {
                 Ok(None) => Ok(Next::End),
                 Ok(Some((checksum, content))) => Ok(Next::Job(Box::new(move || {
                     let sound = crc32fast::hash(&content) == checksum;
                     sound
-                        .then(|| decode_chunk(&content, dialect.label_kind))
+                        .then(|| decode_chunk(&content, form.label_kind))
                         .flatten()
+                        .filter(|parsed| parsed.label_texts.is_some() == form.keeps_labels())
+                        .map(|parsed| form.adapt(parsed, &wanted))
                         .ok_or_else(|| damaged(&path))
                 }))),
                 Err(error) if error.raw_os_error().is_some() => Err(Error::io(&path)(error)),
@@ -201,7 +233,7 @@ impl<'a> Source<'a> for Cached {
                             writer.next += 1;
                         }
                     }
-                    Ok(parsed)
+                    Ok(Form::of(&wanted).adapt(parsed, &wanted))
                 })))
             }
         }
@@ -214,7 +246,8 @@ impl<'a> Source<'a> for Cached {
             && let Some(mut writer) = writer.lock().unwrap_or_else(PoisonError::into_inner).take()
             && writer.next == jobs
         {
-            writer.file.writer().write_all(&END).map_err(Error::io(&self.path))?;
+            let end = [&END[..], &frame(&self.lines().to_le_bytes())].concat();
+            writer.file.writer().write_all(&end).map_err(Error::io(&self.path))?;
             writer.file.commit(false)?;
             self.current = true;
         }
@@ -222,7 +255,7 @@ impl<'a> Source<'a> for Cached {
     }
 
     fn origin(&self) -> Origin {
-        if self.alone { Origin::Text(self.path.display().to_string()) } else { self.text.origin() }
+        Origin::Text(self.name())
     }
 
     fn needs_calling_thread(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::packing::{Unpacker, pack, pack_bytes, pack_floats};
 use crate::example::{ClassKind, LabelKind, Offsets, Parsed, Strings};
+use crate::limits;
 
 fn pack_offsets(offsets: &Offsets, out: &mut Vec<u8>) {
     pack((0..offsets.count()).map(|item| offsets.range(item).len() as u32), out);
@@ -21,7 +22,9 @@ fn pack_wide(numbers: impl ExactSizeIterator<Item = u64> + Clone, out: &mut Vec<
 pub fn encode_chunk(parsed: &Parsed) -> Vec<u8> {
     let mut bytes = Vec::new();
     let out = &mut bytes;
-    let rest = (parsed.class_kind, parsed.names.is_some(), &parsed.faults);
+    let kept = (parsed.names.is_some(), parsed.label_texts.is_some());
+    let flaws = (&parsed.faults, &parsed.unreadable_labels, &parsed.lost_candidates);
+    let rest = (parsed.class_kind, kept, flaws);
     pack_bytes(&serde_json::to_vec(&rest).unwrap_or_default(), out);
     pack_wide(parsed.places.iter().copied(), out);
     pack_floats(&parsed.weights, out);
@@ -38,6 +41,7 @@ pub fn encode_chunk(parsed: &Parsed) -> Vec<u8> {
     [&parsed.class_texts, &parsed.tags]
         .into_iter()
         .chain(&parsed.names)
+        .chain(&parsed.label_texts)
         .for_each(|s| pack_strings(s, out));
     bytes
 }
@@ -67,7 +71,8 @@ impl Unpacker<'_> {
 /// The reverse of [`encode_chunk`], or `None` for anything that the parser could not have made.
 pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
     let mut stored = Unpacker(bytes);
-    let (class_kind, named, faults): (_, bool, _) = serde_json::from_slice(stored.bytes()?).ok()?;
+    let (class_kind, (named, with_labels), (faults, unreadable_labels, lost_candidates)) =
+        serde_json::from_slice(stored.bytes()?).ok()?;
     let places = stored.wide(None)?;
     let count = places.len();
     let (weights, initials) = (stored.floats(count)?, stored.floats(count)?);
@@ -85,6 +90,7 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         class_texts: stored.strings(None)?,
         tags: stored.strings(Some(lines.end()))?,
         names: if named { Some(stored.strings(Some(features.end()))?) } else { None },
+        label_texts: if with_labels { Some(stored.strings(Some(count))?) } else { None },
         places,
         weights,
         initials,
@@ -95,6 +101,8 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         runs,
         features,
         faults,
+        unreadable_labels,
+        lost_candidates,
     };
     is_sound(&parsed, label_kind).then_some(parsed)
 }
@@ -112,6 +120,7 @@ fn is_sound(parsed: &Parsed, label_kind: LabelKind) -> bool {
     };
     let named = |&code: &i64| (code as usize) < parsed.class_texts.count();
     parsed.faults.is_sorted_by(|a, b| a.0 < b.0)
+        && parsed.lost_candidates.iter().all(|(_, count)| *count as usize <= limits::EXAMPLE_BYTES)
         && (0..parsed.count()).all(shaped)
         && (parsed.class_kind != ClassKind::Text || parsed.classes.iter().all(named))
         && [&parsed.values, &parsed.weights, &parsed.initials].into_iter().all(|list| finite(list))

@@ -109,7 +109,8 @@ impl Chunker {
         (self.filled, self.open_line) = (rest.len(), self.open_line.saturating_sub(len));
         bytes[len..=len + PADDING].fill(b'\n');
         let first_line = self.line;
-        self.line += memchr_iter(b'\n', &bytes[..len]).count() as u64;
+        // The last line counts whether or not it has its LF.
+        self.line += memchr_iter(b'\n', &bytes[..len - 1]).count() as u64 + 1;
         Ok(Chunk { bytes, len, first_line, spares: Arc::clone(&self.spares) })
     }
 }

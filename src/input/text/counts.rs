@@ -170,6 +170,7 @@ mod tests {
             let features = FeatureOptions { ignore: vec![b'i'], ..Default::default() };
             let label_kind = LabelKind::Number;
             let dialect = Dialect {
+                keep_labels: false,
                 label_kind,
                 named_classes: false,
                 minus_one_is_class: false,

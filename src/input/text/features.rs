@@ -1,6 +1,7 @@
 //! The part of a line from its first bar on.
 
 use super::counts::whole_number_features;
+use super::labels::is_space;
 use super::number::parse_number;
 use super::words::WordQueue;
 use crate::error::quote;
@@ -30,6 +31,18 @@ fn token_end(text: &[u8], mut at: usize, at_colon: bool) -> usize {
             _ => at += 1,
         }
     }
+}
+
+/// The value after the colon at `colon`, and its end. As in VW it is the next word, even past spaces.
+fn value_after(text: &[u8], colon: usize) -> (&[u8], usize) {
+    let start = colon + 1 + text[colon + 1..].iter().take_while(|byte| is_space(byte)).count();
+    let end = token_end(text, start, false);
+    let value: &[u8] = match &text[start..end] {
+        [] if start == colon + 1 => b"1",
+        [] => b"0",
+        word => word,
+    };
+    (value, end)
 }
 
 /// Parses namespaces from the bar at `at`. Gives the position of the line's end.
@@ -96,8 +109,8 @@ fn open_namespace(
     let mut end = token_end(text, start, true);
     let (name, mut scale) = (&text[start..end], 1.0);
     if text[end] == b':' {
-        let token = &text[end + 1..token_end(text, end + 1, false)];
-        end += 1 + token.len();
+        let token;
+        (token, end) = value_after(text, end);
         scale = parse_number(token).filter(|scale| !scale.is_infinite() && !name.is_empty()).ok_or_else(|| {
             let found = quote(&text[start - 1..end]);
             format!("found namespace {found}; expected |name or |name:number (a feature needs a space after the bar)")
@@ -200,15 +213,9 @@ fn any_feature(
     let mut hash = hasher.name(name, namespace.hash);
     let mut string_value = None;
     if text[end] == b':' {
-        let token = &text[end + 1..token_end(text, end + 1, false)];
-        end += 1 + token.len();
+        let token;
+        (token, end) = value_after(text, end);
         match parse_number(token) {
-            _ if token.is_empty() => {
-                return Err(format!(
-                    "found {} with nothing after the colon; expected a value",
-                    quote(&text[start..end])
-                ));
-            }
             Some(number) => {
                 value = if number.is_infinite() { number } else { value * number };
                 if name.is_empty() {

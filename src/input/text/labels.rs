@@ -3,9 +3,8 @@
 use super::Dialect;
 use super::number::{parse_number, parse_whole};
 use crate::error::quote;
-use crate::example::LabelKind;
-use crate::example::Parsed;
-use crate::input::scan::{digits, stops, window};
+use crate::example::{Fault, LabelKind, Parsed};
+use crate::input::scan::{PADDING, digits, stops, window};
 
 #[inline]
 pub fn is_space(byte: &u8) -> bool {
@@ -71,44 +70,71 @@ fn class(dialect: &Dialect, word: &[u8], out: &mut Parsed) -> Result<i64, String
     })
 }
 
-/// A class and its cost, NaN if it has none.
-fn class_and_cost(word: &[u8]) -> Result<(&[u8], f32), String> {
-    let Some(colon) = word.iter().position(|&byte| byte == b':') else {
-        return Ok((word, f32::NAN));
-    };
-    let cost = parse_number(&word[colon + 1..]).filter(|cost| cost.is_finite() && colon > 0);
+/// A class and its cost, NaN if it has none. As in VW, empty pieces between colons vanish.
+fn class_and_cost(word: &[u8]) -> (&[u8], Result<f32, String>) {
+    let mut pieces = word.split(|&byte| byte == b':').filter(|piece| !piece.is_empty());
+    let (name, cost) = (pieces.next(), pieces.next());
+    let cost = cost.map_or(Some(f32::NAN), |cost| parse_number(cost).filter(|c| c.is_finite()));
     let complaint = || format!("found {}; expected class:cost, with a finite cost", quote(word));
-    Ok((&word[..colon], cost.ok_or_else(complaint)?))
+    let cost = cost.filter(|_| name.is_some() && pieces.next().is_none());
+    (name.unwrap_or(word), cost.ok_or_else(complaint))
 }
 
-/// Adds the label of a one-line example. Gives its importance and base score.
-/// `label` starts `text`, which is padded.
+/// What the label of a one-line example says besides its classes and numbers.
+pub struct Head {
+    pub importance: f32,
+    pub initial: f32,
+    /// Why the right answer cannot be read. The example can still be answered.
+    pub unreadable: Option<String>,
+}
+
+impl Head {
+    const PLAIN: Self = Self { importance: 1.0, initial: 0.0, unreadable: None };
+
+    /// Closes the open example, which is at this line.
+    #[inline]
+    pub fn end_example(self, line: u64, out: &mut Parsed) {
+        if let Some(cause) = self.unreadable {
+            out.mark_unreadable(line, cause);
+        }
+        out.end_example(line, self.importance, self.initial);
+    }
+}
+
+/// Adds the label of a one-line example. `label` starts `text`, which is padded.
 #[inline]
 pub fn parse_label(
     dialect: &Dialect,
     text: &[u8],
     label: &[u8],
     out: &mut Parsed,
-) -> Result<(f32, f32), String> {
+) -> Result<Head, String> {
     if dialect.label_kind == LabelKind::Costs {
-        let done = if dialect.named_classes { 0 } else { common_costs(text, label.len(), out) };
-        for word in words(&label[done.min(label.len())..]) {
-            let (name, cost) = class_and_cost(word)?;
-            let class = class(dialect, name, out)?;
-            out.push_label(class, cost);
-        }
-        return Ok((1.0, 0.0));
+        return parse_costs(dialect, text, label, out);
     }
     let mut words = words(label);
-    let Some(first) = words.next() else { return Ok((1.0, 0.0)) };
-    if dialect.label_kind == LabelKind::Number {
-        out.push_label(0, finite("label", first)?);
+    let Some(first) = words.next() else { return Ok(Head::PLAIN) };
+    let read = if dialect.label_kind == LabelKind::Number {
+        finite("label", first).map(|number| out.push_label(0, number))
     } else {
-        let class = class(dialect, first, out)?;
-        if class != -1 || dialect.minus_one_is_class {
-            out.push_label(class, f32::NAN);
-        }
+        class(dialect, first, out).map(|class| {
+            if class != -1 || dialect.minus_one_is_class {
+                out.push_label(class, f32::NAN);
+            }
+        })
+    };
+    match importance_and_initial(dialect, first, words) {
+        Ok((importance, initial)) => Ok(Head { importance, initial, unreadable: read.err() }),
+        Err(cause) => Err(read.err().unwrap_or(cause)),
     }
+}
+
+#[inline]
+fn importance_and_initial<'t>(
+    dialect: &Dialect,
+    first: &[u8],
+    mut words: impl Iterator<Item = &'t [u8]>,
+) -> Result<(f32, f32), String> {
     let importance = words.next().map_or(Ok(1.0), |word| {
         let importance = parse_number(word).filter(|number| (0.0..=f32::MAX).contains(number));
         importance.ok_or_else(|| {
@@ -127,6 +153,73 @@ pub fn parse_label(
         }
         None => Ok((importance, initial)),
     }
+}
+
+#[inline]
+fn parse_costs(
+    dialect: &Dialect,
+    text: &[u8],
+    label: &[u8],
+    out: &mut Parsed,
+) -> Result<Head, String> {
+    let done = if dialect.named_classes { 0 } else { common_costs(text, label.len(), out) };
+    let mut unreadable = None;
+    for word in words(&label[done.min(label.len())..]) {
+        let (name, cost) = class_and_cost(word);
+        let cost = cost_or_none(cost, &mut unreadable);
+        match class(dialect, name, out) {
+            Ok(class) => out.push_label(class, cost),
+            // Of a longer list, we would not know which classes are allowed.
+            Err(cause) if words(label).count() > 1 => return Err(unreadable.unwrap_or(cause)),
+            Err(cause) => unreadable = unreadable.or(Some(cause)),
+        }
+    }
+    if unreadable.is_some() {
+        let listed = out.open_labels();
+        out.targets[listed].fill(f32::NAN);
+    }
+    Ok(Head { unreadable, ..Head::PLAIN })
+}
+
+fn cost_or_none(cost: Result<f32, String>, unreadable: &mut Option<String>) -> f32 {
+    cost.unwrap_or_else(|cause| {
+        unreadable.get_or_insert(cause);
+        f32::NAN
+    })
+}
+
+/// Reads the labels of `parsed` anew, from its [`Parsed::label_texts`].
+pub fn relabel(dialect: &Dialect, parsed: &mut Parsed) {
+    let (mut out, mut padded) = (Parsed::default(), Vec::new());
+    let texts = parsed.label_texts.take().unwrap_or_default();
+    let mut faults = std::mem::take(&mut parsed.faults).into_iter().peekable();
+    for (example, &place) in parsed.places.iter().enumerate() {
+        let label = texts.get(example);
+        padded.clear();
+        padded.extend(label.iter().chain(&[b' '; PADDING]));
+        let head = match faults.next_if(|(at, _)| *at == example) {
+            Some((_, fault)) => Err(fault.cause),
+            None => parse_label(dialect, &padded, label, &mut out),
+        };
+        match head {
+            Ok(head) => head.end_example(place, &mut out),
+            Err(cause) => out.reject(Fault { place, column: None, cause }),
+        }
+    }
+    let Parsed { weights, initials, labels, classes, targets, .. } = out;
+    let Parsed { class_kind, class_texts, faults, unreadable_labels, .. } = out;
+    *parsed = Parsed {
+        weights,
+        initials,
+        labels,
+        classes,
+        targets,
+        class_kind,
+        class_texts,
+        faults,
+        unreadable_labels,
+        ..std::mem::take(parsed)
+    };
 }
 
 /// Takes short `number:number` words from the first `len` bytes. Gives where it stopped.
@@ -154,12 +247,17 @@ fn common_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
 }
 
 /// Adds the label of one candidate. Without an id it goes by its number in the block.
+/// Gives why its cost cannot be read, if so.
 #[inline]
-pub fn parse_candidate(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Result<(), String> {
+pub fn parse_candidate(
+    dialect: &Dialect,
+    label: &[u8],
+    out: &mut Parsed,
+) -> Result<Option<String>, String> {
     let mut words = words(label);
     let Some(word) = words.next() else {
         out.push_label(out.open_labels().len() as i64 + 1, f32::NAN);
-        return Ok(());
+        return Ok(None);
     };
     if words.next().is_some() {
         return Err(format!(
@@ -168,7 +266,7 @@ pub fn parse_candidate(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Res
             quote(label)
         ));
     }
-    let (name, cost) = class_and_cost(word)?;
+    let (name, cost) = class_and_cost(word);
     let id = match (parse_whole(name), name) {
         (Some(id), _) => id,
         (None, b"label") => {
@@ -182,6 +280,7 @@ pub fn parse_candidate(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Res
         }
         (None, _) => i64::from(dialect.features.hasher().name(name, 0)),
     };
-    out.push_label(id, cost);
-    Ok(())
+    let mut unreadable = None;
+    out.push_label(id, cost_or_none(cost, &mut unreadable));
+    Ok(unreadable)
 }

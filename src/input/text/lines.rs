@@ -29,7 +29,8 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
 /// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
     crate::memory::demand_room_for(len.saturating_sub(super::chunks::CHUNK_BYTES));
-    let out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
+    let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
+    out.label_texts = dialect.keep_labels.then(Default::default);
     let words = WordQueue::default();
     Level::chosen().run(Parser { dialect, text, len, out, words, line: first_line, block: None })
 }
@@ -98,7 +99,7 @@ impl Parser<'_> {
             }
         }
         let (label, tag) = split_head(head);
-        let weights = if self.dialect.label_kind == LabelKind::Candidates {
+        let head = if self.dialect.label_kind == LabelKind::Candidates {
             self.open_block_line(label)?;
             None
         } else {
@@ -107,8 +108,9 @@ impl Parser<'_> {
         let end =
             parse_features::<V>(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
         self.out.end_line(tag);
-        if let Some((importance, initial)) = weights {
-            self.out.end_example(self.line, importance, initial);
+        if let Some(head) = head {
+            self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));
+            head.end_example(self.line, &mut self.out);
         }
         Ok(end)
     }
@@ -138,7 +140,10 @@ impl Parser<'_> {
             }
             Some(_) => {}
         }
-        parse_candidate(self.dialect, label, &mut self.out)
+        if let Some(cause) = parse_candidate(self.dialect, label, &mut self.out)? {
+            self.out.mark_unreadable(self.line, cause);
+        }
+        Ok(())
     }
 
     fn fail(&mut self, cause: String) {
@@ -156,6 +161,7 @@ impl Parser<'_> {
 
     fn reject(&mut self, fault: Fault) {
         self.words.hash(&mut self.out);
+        self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[]));
         self.out.reject(fault);
     }
 
@@ -163,7 +169,11 @@ impl Parser<'_> {
         let Some(Block { first_line, has_shared, fault }) = self.block.take() else { return };
         self.out.shared_written.push(has_shared);
         match fault {
-            Some(fault) => self.reject(fault),
+            Some(fault) => {
+                let candidates = self.line - first_line - u64::from(has_shared);
+                self.out.lost_candidates.push((self.out.count(), candidates as u32));
+                self.reject(fault);
+            }
             None if self.out.open_labels().is_empty() => {
                 let cause = "found a shared line alone; expected candidates after it, with no blank line between";
                 self.reject(Fault { place: first_line, column: None, cause: cause.into() });

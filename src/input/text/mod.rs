@@ -2,7 +2,10 @@
 
 mod cache;
 mod cache_chunk;
+mod cache_form;
+mod chain;
 mod chunks;
+mod compression;
 mod counts;
 mod features;
 mod labels;
@@ -12,17 +15,16 @@ mod packing;
 mod source;
 mod words;
 
-use serde::Serialize;
-
 pub use cache::Cached;
 pub use cache_chunk::{decode_chunk, encode_chunk};
+pub use chain::Chain;
 pub use lines::parse;
 pub use source::TextSource;
 
 use crate::example::{FeatureOptions, LabelKind};
 
 /// All that decides how text is parsed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Dialect {
     /// The form of labels.
     pub label_kind: LabelKind,
@@ -34,4 +36,6 @@ pub struct Dialect {
     pub features: FeatureOptions,
     /// Whether features keep their names.
     pub keep_names: bool,
+    /// Whether labels are also kept as they were written.
+    pub keep_labels: bool,
 }

@@ -1,48 +1,24 @@
 //! A file or standard input as a source of examples.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Dialect;
 use super::chunks::{CHUNK_BYTES, Chunker};
+use super::compression::{self, Reader};
 use super::lines::parse_padded;
 use crate::error::Place;
+use crate::files::streams::{self, Polled};
 use crate::input::{Next, Origin, Source};
 use crate::{Error, Result};
 
 const STANDARD_INPUT: &str = "standard input";
 
-fn standard_input() -> io::Result<File> {
-    #[cfg(unix)]
-    let copy = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
-    #[cfg(windows)]
-    let copy = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
-    copy.map(File::from)
-}
-
-/// A pipe or terminal whose reads give up after a moment, so that the run can look for signals.
-struct Polled(File);
-
-impl Read for Polled {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        {
-            use rustix::event::{PollFd, PollFlags, Timespec, poll};
-            let moment = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-            if poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&moment))? == 0 {
-                return Err(ErrorKind::WouldBlock.into());
-            }
-        }
-        self.0.read(out)
-    }
-}
-
 enum Reading {
     Closed,
     /// Opened, but it is not yet known whether it is compressed.
-    Opened(BufReader<Box<dyn Read + Send>>),
+    Opened(BufReader<Reader>),
     Text(Chunker),
 }
 
@@ -71,12 +47,20 @@ impl TextSource {
         }
     }
 
-    fn name(&self) -> &Path {
+    /// The number of the first line that has not been handed out.
+    pub(super) fn line(&self) -> u64 {
+        if let Reading::Text(chunker) = &self.reading { chunker.line } else { 1 }
+    }
+
+    pub(super) fn name(&self) -> &Path {
         self.path.as_deref().unwrap_or(Path::new(STANDARD_INPUT))
     }
 
-    fn open(&mut self) -> io::Result<Box<dyn Read + Send>> {
-        let mut file = self.path.as_ref().map_or_else(standard_input, File::open)?;
+    fn open(&mut self) -> io::Result<Reader> {
+        let mut file = self
+            .path
+            .as_deref()
+            .map_or_else(|| streams::copy_of(io::stdin()), streams::open_to_read)?;
         self.size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         if self.size.is_none() {
             return Ok(Box::new(Polled(file)));
@@ -91,17 +75,8 @@ impl TextSource {
         if let Reading::Opened(reader) = &mut self.reading {
             reader.fill_buf()?;
             if let Reading::Opened(reader) = std::mem::replace(&mut self.reading, Reading::Closed) {
-                self.compressed = true;
-                let reader: Box<dyn Read + Send> = match reader.buffer() {
-                    [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-                    [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                        Box::new(zstd::Decoder::with_buffer(reader)?)
-                    }
-                    _ => {
-                        self.compressed = false;
-                        Box::new(reader)
-                    }
-                };
+                let (reader, compressed) = compression::unpacked(reader)?;
+                self.compressed = compressed;
                 let blocks = self.dialect.label_kind.has_candidates();
                 self.reading = Reading::Text(Chunker::new(reader, blocks));
             }
@@ -129,8 +104,17 @@ impl<'a> Source<'a> for TextSource {
     }
 
     fn next(&mut self) -> Result<Next<'a>> {
-        self.next_chunk().or_else(|error| {
-            let line = if let Reading::Text(chunker) = &self.reading { chunker.line } else { 1 };
+        self.next_chunk().or_else(|mut error| {
+            let of_decoder = self.compressed
+                && error.raw_os_error().is_none()
+                && !matches!(
+                    error.kind(),
+                    ErrorKind::WouldBlock | ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
+                );
+            if of_decoder {
+                error = compression::explained(&error);
+            }
+            let line = self.line();
             let place = Place::in_file(self.name(), Some(line));
             match error.kind() {
                 ErrorKind::Interrupted | ErrorKind::WouldBlock => Ok(Next::Later),
@@ -139,10 +123,7 @@ impl<'a> Source<'a> for TextSource {
                     "{}, line {line}: out of memory",
                     self.name().display()
                 ))),
-                _ if self.compressed && error.raw_os_error().is_none() => Err(Error::data(
-                    place,
-                    format!("the compressed data is damaged or cut short ({error})"),
-                )),
+                _ if of_decoder => Err(Error::data(place, error.to_string())),
                 _ => Err(Error::io(self.name())(error)),
             }
         })

@@ -88,7 +88,8 @@ impl Model {
         }
     }
 
-    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes the content of the model's file.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (rows, numbers, named) =
             (self.index.rows(), self.numbers_per_slot(), !self.names.is_empty());
         let header = serde_json::to_vec(&v2::Header::store(&Header {

@@ -25,7 +25,7 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    } + { reading: 1, plain_number_bits: 32 }
+    } + { reading: 1, plain_number_bits: 32, sort_features: false }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,

@@ -24,7 +24,8 @@ structs! {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-        reading: u32, plain_number_bits: u32,
+        reading: u32, plain_number_bits: u32;
+        optional sort_features: bool,
     }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {

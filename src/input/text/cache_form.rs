@@ -1,0 +1,89 @@
+//! What of a run's options goes into a cache, and how a run with other options reads it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Dialect;
+use super::labels::relabel;
+use crate::example::{FeatureOptions, Interactions, LabelKind, Parsed};
+
+/// The choices that a cache's examples were parsed with. Everything else is applied on reading.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Form {
+    pub label_kind: LabelKind,
+    named_classes: bool,
+    minus_one_is_class: bool,
+    hashing: (u32, bool),
+    /// Whether a group is a whole namespace, rather than its first byte.
+    whole_groups: bool,
+    names: bool,
+}
+
+impl Form {
+    pub fn of(dialect: &Dialect) -> Self {
+        let features = &dialect.features;
+        Self {
+            label_kind: dialect.label_kind,
+            named_classes: dialect.named_classes,
+            minus_one_is_class: dialect.minus_one_is_class,
+            hashing: (features.hash_seed, features.hash_all),
+            whole_groups: matches!(features.interactions, Interactions::Names(_)),
+            names: dialect.keep_names,
+        }
+    }
+
+    /// The dialect in which text is parsed for a cache.
+    pub fn dialect_to_store(wanted: &Dialect) -> Dialect {
+        let mut features = wanted.features.clone();
+        if !Self::of(wanted).whole_groups {
+            (features.ignore, features.keep) = Default::default();
+        }
+        Dialect { features, keep_labels: Self::of(wanted).keeps_labels(), ..wanted.clone() }
+    }
+
+    /// Lists of costs and blocks can be read in no other way, so their text would only take room.
+    pub fn keeps_labels(self) -> bool {
+        !matches!(self.label_kind, LabelKind::Costs | LabelKind::Candidates)
+    }
+
+    fn same_labels(self, other: Self) -> bool {
+        let labels = |form: Self| (form.label_kind, form.named_classes, form.minus_one_is_class);
+        labels(self) == labels(other)
+    }
+
+    /// Why a cache in this form cannot serve a run, if so.
+    pub fn obstacle(self, wanted: &Dialect) -> Option<&'static str> {
+        let form = Self::of(wanted);
+        let can_relabel = self.keeps_labels() && !form.label_kind.has_candidates();
+        if self.hashing != form.hashing {
+            Some("was made with another --hash or --hash_seed")
+        } else if !(self.same_labels(form) || can_relabel) {
+            Some("was made for another kind of label")
+        } else if form.names && !self.names {
+            Some("lacks the feature names that --audit and --invert_hash need")
+        } else if self.whole_groups != form.whole_groups
+            || (self.whole_groups && drops_groups(&wanted.features))
+        {
+            Some("was made for a model that groups namespaces in another way")
+        } else {
+            None
+        }
+    }
+
+    /// Turns examples in this form into what their text gives in the dialect `wanted`.
+    pub fn adapt(self, mut parsed: Parsed, wanted: &Dialect) -> Parsed {
+        if !wanted.keep_names {
+            parsed.names = None;
+        }
+        if !self.same_labels(Self::of(wanted)) {
+            relabel(wanted, &mut parsed);
+        }
+        if !self.whole_groups && drops_groups(&wanted.features) {
+            parsed.retain_groups(|letter| wanted.features.group(&[letter as u8]).is_some());
+        }
+        parsed
+    }
+}
+
+fn drops_groups(features: &FeatureOptions) -> bool {
+    !(features.ignore.is_empty() && features.keep.is_empty())
+}

@@ -1,0 +1,32 @@
+//! Names and tags in a form that cannot steer a terminal.
+
+use std::io::Write;
+
+/// Appends `text` with white space as spaces, and other control characters as `\x1b` and so on.
+pub fn push_visible(out: &mut Vec<u8>, text: &[u8]) {
+    let escape = |out: &mut Vec<u8>, code: u32| drop(write!(out, "\\x{code:02x}"));
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '\t'..='\r' => out.push(b' '),
+                _ if character.is_control() => escape(out, character.into()),
+                _ => out.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        // Names may be in an older encoding, whose controls are single bytes.
+        for &byte in chunk.invalid() {
+            if byte < 0xa0 { escape(out, byte.into()) } else { out.push(byte) }
+        }
+    }
+}
+
+/// Whole lines, each made visible.
+pub fn visible_lines(text: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(text.len() + 1);
+    for line in text.split(|&byte| byte == b'\n') {
+        push_visible(&mut out, line);
+        out.push(b'\n');
+    }
+    out.pop();
+    out
+}
