@@ -45,6 +45,8 @@ WORKLOADS = (
     Workload("Text, 1,000 classes", "parents", "--oaa 1000 -b 26"),
     Workload("Text, 2 classes", "nouns5", LOGISTIC),
     Workload("Text, 2 classes, crossed words", "nouns5", f"{LOGISTIC} -q lg"),
+    Workload("Clicks", "clicks", LOGISTIC, also_on_one_thread=True),
+    Workload("Clicks, all pairs of fields", "clicks", f"{LOGISTIC} -q ::", also_on_one_thread=True),
     Workload("Images, 10 classes", "fashion", "--oaa 10 -b 18"),
     Workload(
         "Images, 10 classes, from a cache",

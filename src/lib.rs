@@ -10,7 +10,7 @@ pub mod files;
 pub mod input;
 pub mod learner;
 pub mod limits;
-mod memory;
+pub mod memory;
 pub mod model;
 pub mod options;
 mod random;

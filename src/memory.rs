@@ -49,6 +49,12 @@ impl<T: Pod> Pages<T> {
         Ok(())
     }
 
+    /// Writes to every page of an array that is still all zeros. A page that is read first has to
+    /// be mapped twice, and on many kernels stops being huge.
+    pub fn claim_all(&mut self) {
+        self.map.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+    }
+
     /// Whole huge pages once half of one would be filled: fewer faults and TLB misses.
     fn bytes_for(len: usize) -> usize {
         let bytes = len.max(1) * size_of::<T>();

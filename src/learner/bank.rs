@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Rule;
+use super::places::Places;
 use crate::Result;
 use crate::memory::Pages;
 
@@ -57,6 +58,8 @@ pub struct Bank<const N: usize> {
     /// the sum is above 0, and a third of the memory is saved.
     pub(super) scales: Option<Pages<[f32; N]>>,
     pub(super) totals: Totals<N>,
+    /// Without them, each row has the cell of its number.
+    pub(super) places: Option<Places>,
 }
 
 /// The inverse scale of a slot in a bank that stores none.
@@ -65,11 +68,22 @@ fn implied_scale(rule: &Rule, sum: f32) -> f32 {
 }
 
 impl<const N: usize> Bank<N> {
-    /// Learners that have seen nothing.
-    pub fn new(rows: usize) -> Result<Self> {
+    /// Learners that have seen nothing. If `lazy`, a row takes memory only once it is updated.
+    pub fn new(rows: usize, lazy: bool) -> Result<Self> {
         let zeros = [0.0; N];
         let totals = Totals { norm: zeros, importance: zeros, threshold: zeros, factor: [1.0; N] };
-        Ok(Self { cells: Pages::zeroed(rows)?, scales: None, totals })
+        let places = lazy.then(|| Places::new(rows)).transpose()?;
+        Ok(Self { cells: Pages::zeroed(rows)?, scales: None, totals, places })
+    }
+
+    #[inline]
+    fn cell_of(&self, row: usize) -> usize {
+        self.places.as_ref().map_or(row, |places| places.cells[row] as usize)
+    }
+
+    /// The cells that the first `rows` rows may have.
+    fn cells_in_use(&self, rows: usize) -> usize {
+        self.places.as_ref().map_or(rows, |places| places.count as usize)
     }
 
     /// Makes room for `rows` rows, and for scales if `scaled`. Only the first `used` are in use.
@@ -77,6 +91,8 @@ impl<const N: usize> Bank<N> {
         // Scales first: should the cells fail to grow, there is still a scale for each.
         self.scales.iter_mut().try_for_each(|scales| scales.grow(rows))?;
         self.cells.grow(rows)?;
+        self.places.iter_mut().try_for_each(|places| places.cells.grow(rows))?;
+        let used = self.cells_in_use(used);
         if self.scales.is_none() && scaled {
             let mut scales = Pages::<[f32; N]>::zeroed(self.cells.len())?;
             for (scales, [_, sums]) in scales.iter_mut().zip(self.cells.iter()).take(used) {
@@ -90,6 +106,9 @@ impl<const N: usize> Bank<N> {
     /// Writes to the pages of rows that are still all zeros. A page that is read first has to be
     /// mapped twice, and on many kernels stops being huge.
     pub fn claim(&mut self, fresh: Range<usize>) {
+        if let Some(places) = &mut self.places {
+            return fresh.step_by(256).for_each(|row| places.cells[row] = 0);
+        }
         for row in fresh.step_by(1024 / size_of::<Cell<N>>()) {
             self.cells[row][0][0] = 0.0;
             self.scales.iter_mut().for_each(|scales| scales[row][0] = 0.0);
@@ -99,6 +118,7 @@ impl<const N: usize> Bank<N> {
     /// What one learner holds for one row.
     #[inline]
     pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
+        let row = self.cell_of(row);
         let [weights, sums] = &self.cells[row];
         let stored = self.scales.as_ref().map(|scales| scales[row][lane]);
         Slot {
@@ -111,6 +131,7 @@ impl<const N: usize> Bank<N> {
     /// Copies the first lanes of one row.
     #[inline]
     pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
+        let row = self.cell_of(row);
         let [weights, sums] = &self.cells[row];
         for ((slot, &weight), &sum) in out.iter_mut().zip(weights).zip(sums) {
             *slot = Slot { weight, sum, inverse_scale: implied_scale(rule, sum) };
@@ -125,6 +146,11 @@ impl<const N: usize> Bank<N> {
     /// Overwrites the first lanes of one row. Scales are dropped if the bank stores none.
     #[inline]
     pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
+        let row = match &mut self.places {
+            Some(places) if places.cells[row] == 0 && slots.iter().all(|slot| *slot == Slot::default()) => return,
+            Some(places) => places.make(row),
+            None => row,
+        };
         let [weights, sums] = &mut self.cells[row];
         for ((slot, weight), sum) in slots.iter().zip(weights).zip(sums) {
             (*weight, *sum) = (slot.weight, slot.sum);
@@ -140,7 +166,7 @@ impl<const N: usize> Bank<N> {
     /// Whether any of the first `used` rows has a scale that its sum does not imply.
     pub fn has_own_scales(&self, rule: &Rule, used: usize) -> bool {
         let rows = self.scales.iter().flat_map(|scales| scales.iter().zip(self.cells.iter()));
-        rows.take(used).any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
+        rows.take(self.cells_in_use(used)).any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
     }
 
     /// One learner's totals.

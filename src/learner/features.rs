@@ -2,42 +2,103 @@
 
 use std::ops::Range;
 
-use super::Entry;
+use crate::{Result, limits};
 
-/// The most entries ahead that rows are requested from memory. Entry lists are padded by as much.
+/// The most entries ahead that rows are requested from memory. Lists of rows are padded by as much.
 pub const PREFETCH_DISTANCE: usize = 320;
 
-/// Entries and their values.
+/// The entries of an example: a row and a value each.
 #[derive(Clone, Copy)]
 pub struct Features<'a> {
-    pub(super) entries: &'a [Entry],
+    pub(super) rows: &'a [u32],
+    /// For each entry, the position in its example of the first one with its row. Entries that
+    /// share a row share a rate, which is kept at that position between the two sweeps.
+    pub(super) firsts: &'a [u32],
     pub(super) values: &'a [f32],
-    pub(super) ahead: &'a [Entry],
+    /// Rows that come later.
+    pub(super) ahead: &'a [u32],
 }
 
 impl<'a> Features<'a> {
-    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more items. With
-    /// `candidates`, a whole group is scored before any is learned, so rows are needed earlier.
+    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more rows. With `candidates`,
+    /// a whole group is scored before any is learned, so rows are needed earlier.
     #[inline(always)]
-    pub fn new(padded: &'a [Entry], values: &'a [f32], candidates: bool) -> Self {
+    pub fn new(padded: &'a [u32], values: &'a [f32], candidates: bool) -> Self {
         let ahead = &padded[if candidates { PREFETCH_DISTANCE } else { 96 }..][..values.len()];
-        Self { entries: &padded[..values.len()], values, ahead }
+        let rows = &padded[..values.len()];
+        Self { rows, firsts: rows, values, ahead }
+    }
+
+    /// Adds what [`Repeats`] found, if it was asked. Most updates need that.
+    pub fn with_firsts(self, firsts: &'a [u32]) -> Self {
+        Self { firsts: firsts.get(..self.rows.len()).unwrap_or(self.firsts), ..self }
     }
 
     /// Whether these are a whole example in which no row occurs twice.
     #[inline(always)]
     pub(super) fn are_distinct(self) -> bool {
-        (0..).zip(self.entries).fold(0, |differ, (at, entry)| differ | entry.first ^ at) == 0
+        (0..).zip(self.firsts).fold(0, |differ, (at, first)| differ | first ^ at) == 0
     }
 
     /// A part of the entries.
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {
-        let Self { entries, values, ahead } = self;
+        // Equal lengths let one bounds check serve all.
+        let (Self { rows, firsts, values, ahead }, len) = (self, self.rows.len());
         Self {
-            entries: &entries[range.clone()],
-            values: &values[range.clone()],
-            ahead: &ahead[range],
+            rows: &rows[range.clone()],
+            firsts: &firsts[..len][range.clone()],
+            values: &values[..len][range.clone()],
+            ahead: &ahead[..len][range],
         }
+    }
+}
+
+/// Finds the entries of an example that share a row.
+#[derive(Default)]
+pub struct Repeats {
+    /// For each row, the tick of its first entry in the latest example that had it.
+    seen: Vec<u32>,
+    /// Counts entries.
+    tick: u32,
+}
+
+impl Repeats {
+    /// Makes room for so many rows.
+    pub fn reserve(&mut self, rows: usize) -> Result<()> {
+        self.seen.try_reserve(rows.saturating_sub(self.seen.len()))?;
+        self.seen.resize(rows.max(self.seen.len()), 0);
+        Ok(())
+    }
+
+    /// Fills `firsts` for the example with these rows.
+    #[inline]
+    pub fn find(&mut self, rows: &[u32], firsts: &mut [u32]) {
+        if self.tick > u32::MAX - 2 * limits::FEATURES as u32 {
+            self.seen.fill(0);
+            self.tick = 0;
+        }
+        // From 1, so that a fresh row looks long unseen.
+        let (seen, tick) = (&mut self.seen[..], self.tick + 1);
+        for (at, (first, &row)) in firsts.iter_mut().zip(rows).enumerate() {
+            // A tick from before this example wraps around to a huge distance.
+            *first = seen[row as usize].wrapping_sub(tick).min(at as u32);
+            seen[row as usize] = tick + *first;
+        }
+        self.tick += rows.len() as u32;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn repeats_point_at_their_first_entry() {
+        let (mut repeats, mut firsts) = (super::Repeats::default(), [0; 4]);
+        repeats.reserve(4).unwrap();
+        repeats.find(&[1, 2, 1, 2], &mut firsts);
+        assert_eq!(firsts, [0, 1, 0, 1]);
+        repeats.tick = u32::MAX - 3;
+        repeats.find(&[2, 3, 1, 3], &mut firsts);
+        assert_eq!(firsts, [0, 1, 2, 1]);
     }
 }

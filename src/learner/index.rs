@@ -1,44 +1,25 @@
 //! From hashes to rows. Memory follows the slots in use, not the number of slots.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 
 use crate::memory::{Pages, ensure_available};
 use crate::simd::prefetch;
-use crate::{Error, Result, limits};
+use crate::{Error, Result};
 
-/// One feature of an example, as the learner addresses it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Entry {
-    /// Its row in every bank. Row 0 stands for all slots without one, and stays zero.
-    pub row: u32,
-    /// The position in its example of the first entry with this row. Entries that share a row
-    /// share a rate, which is kept at that position between the two sweeps.
-    pub first: u32,
-}
-
-/// What the index knows of a slot.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct SlotRow {
-    /// 0 if the slot has no row.
-    row: u32,
-    /// The tick of the row's first entry in the latest example that had it.
-    seen: u32,
-}
-
-/// A way to keep a [`SlotRow`] per slot.
+/// A way to keep the row of each slot; 0 where it has none.
 trait Bucket: Pod {
     /// Where to start looking for `slot` among so many buckets.
     fn home(slot: u32, buckets: usize) -> usize;
     /// The bucket that holds `slot`, or the empty one where it belongs.
     fn probe(buckets: &[Self], slot: u32) -> usize;
-    fn row(&self) -> u32;
-    /// Makes this the bucket of `slot`.
-    fn claim(&mut self, slot: u32) -> &mut SlotRow;
+    fn new(slot: u32, row: u32) -> Self;
+    fn row(self) -> u32;
+    /// The slot of the bucket at this position.
+    fn slot(self, at: usize) -> u32;
 }
 
 /// A bucket for every slot: no probing, but memory for all of them.
-impl Bucket for SlotRow {
+impl Bucket for u32 {
     #[inline(always)]
     fn home(slot: u32, _: usize) -> usize {
         slot as usize
@@ -48,24 +29,20 @@ impl Bucket for SlotRow {
         slot as usize
     }
     #[inline(always)]
-    fn row(&self) -> u32 {
-        self.row
+    fn new(_: u32, row: u32) -> Self {
+        row
     }
     #[inline(always)]
-    fn claim(&mut self, _: u32) -> &mut SlotRow {
+    fn row(self) -> u32 {
         self
+    }
+    fn slot(self, at: usize) -> u32 {
+        at as u32
     }
 }
 
-/// A bucket of an open-addressed table, at most half full.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Keyed {
-    slot: u32,
-    slot_row: SlotRow,
-}
-
-impl Bucket for Keyed {
+/// A slot and its row, in an open-addressed table that is at most half full.
+impl Bucket for [u32; 2] {
     #[inline(always)]
     fn home(slot: u32, buckets: usize) -> usize {
         // Fibonacci hashing, which spreads runs of numbered features without collisions.
@@ -74,26 +51,29 @@ impl Bucket for Keyed {
     #[inline(always)]
     fn probe(buckets: &[Self], slot: u32) -> usize {
         let mut at = Self::home(slot, buckets.len());
-        while buckets[at].slot != slot && buckets[at].slot_row.row != 0 {
+        // One test for both, since whether a slot is new cannot be predicted.
+        while (buckets[at][0] ^ slot).min(buckets[at][1]) != 0 {
             at = (at + 1) & (buckets.len() - 1);
         }
         at
     }
     #[inline(always)]
-    fn row(&self) -> u32 {
-        self.slot_row.row
+    fn new(slot: u32, row: u32) -> Self {
+        [slot, row]
     }
     #[inline(always)]
-    fn claim(&mut self, slot: u32) -> &mut SlotRow {
-        self.slot = slot;
-        &mut self.slot_row
+    fn row(self) -> u32 {
+        self[1]
+    }
+    fn slot(self, _: usize) -> u32 {
+        self[0]
     }
 }
 
 enum Table {
-    Sparse(Pages<Keyed>),
+    Sparse(Pages<[u32; 2]>),
     /// Taken once it is no more than a few times the size of the sparse one.
-    Full(Pages<SlotRow>),
+    Full(Pages<u32>),
 }
 
 /// Runs the same expression on either kind of table.
@@ -106,42 +86,20 @@ macro_rules! with_buckets {
     };
 }
 
-/// The row of each slot in use.
+/// The row of each slot in use. Row 0 stands for all slots without one, and stays zero.
 ///
 /// Rows are numbered by first use, so frequent features sit together and win their home buckets.
 pub struct Index {
     table: Table,
-    /// The slot of each row.
-    slots: Vec<u32>,
-    /// The rows that fit before anything has to grow.
+    rows: usize,
+    /// The rows that fit before the table has to grow.
     capacity: usize,
     slot_mask: u32,
-    /// Counts entries. It starts at 1, so that a fresh bucket looks long unseen.
-    tick: u32,
 }
 
 const PREFETCH_DISTANCE: usize = 64;
-
-#[inline(always)]
-fn row_of<B: Bucket>(buckets: &[B], slot: u32) -> u32 {
-    buckets[B::probe(buckets, slot)].row()
-}
-
-#[inline(always)]
-fn request<B: Bucket>(buckets: &[B], slot: u32) {
-    prefetch(buckets, B::home(slot, buckets.len()));
-}
-
-/// The slot_row of `slot`, which gets the next row if it has none.
-#[inline(always)]
-fn settle<'b, B: Bucket>(buckets: &'b mut [B], slots: &mut Vec<u32>, slot: u32) -> &'b mut SlotRow {
-    let slot_row = buckets[B::probe(buckets, slot)].claim(slot);
-    if slot_row.row == 0 {
-        slot_row.row = slots.len() as u32;
-        slots.push(slot);
-    }
-    slot_row
-}
+/// Hashes are looked up in parts, since each needs room, and hashes after it to prefetch.
+const PART: usize = 256;
 
 /// For each of the first `len` hashes, a later one to prefetch; near the end, any.
 #[inline(always)]
@@ -150,37 +108,32 @@ fn later(hashes: &[u32], len: usize) -> &[u32] {
 }
 
 #[inline(never)]
-fn find<B: Bucket>(buckets: &[B], mask: u32, hashes: &[u32], out: &mut [Entry]) {
+fn find<B: Bucket>(buckets: &[B], mask: u32, hashes: &[u32], out: &mut [u32]) {
     let later = later(hashes, out.len());
-    for ((entry, hash), later) in out.iter_mut().zip(hashes).zip(later) {
-        request(buckets, later & mask);
-        entry.row = row_of(buckets, hash & mask);
+    for ((row, hash), later) in out.iter_mut().zip(hashes).zip(later) {
+        prefetch(buckets, B::home(later & mask, buckets.len()));
+        *row = buckets[B::probe(buckets, hash & mask)].row();
     }
 }
 
+/// Numbers new rows from `next` on, and gives the number after the last.
 #[inline(never)]
-fn insert<B: Bucket>(
-    buckets: &mut [B],
-    slots: &mut Vec<u32>,
-    (mask, tick): (u32, u32),
-    hashes: &[u32],
-    out: &mut [Entry],
-) {
+fn insert<B: Bucket>(buckets: &mut [B], mask: u32, mut next: u32, hashes: &[u32], out: &mut [u32]) -> u32 {
     let later = later(hashes, out.len());
-    for (at, ((entry, hash), later)) in out.iter_mut().zip(hashes).zip(later).enumerate() {
-        request(buckets, later & mask);
-        let slot_row = settle(buckets, slots, hash & mask);
-        // A tick from before this example wraps around to a huge distance.
-        let first = slot_row.seen.wrapping_sub(tick).min(at as u32);
-        slot_row.seen = tick + first;
-        *entry = Entry { row: slot_row.row, first };
+    for ((row, hash), later) in out.iter_mut().zip(hashes).zip(later) {
+        prefetch(buckets, B::home(later & mask, buckets.len()));
+        let bucket = &mut buckets[B::probe(buckets, hash & mask)];
+        *row = std::hint::select_unpredictable(bucket.row() == 0, next, bucket.row());
+        next += u32::from(bucket.row() == 0);
+        *bucket = B::new(hash & mask, *row);
     }
+    next
 }
 
 fn refill<B: Bucket>(buckets: &mut [B], slots: &[u32]) {
     for (row, &slot) in slots.iter().enumerate().skip(1) {
-        request(buckets, slots.get(row + PREFETCH_DISTANCE).copied().unwrap_or(0));
-        buckets[B::probe(buckets, slot)].claim(slot).row = row as u32;
+        prefetch(buckets, B::home(slots.get(row + PREFETCH_DISTANCE).map_or(0, |later| *later), buckets.len()));
+        buckets[B::probe(buckets, slot)] = B::new(slot, row as u32);
     }
 }
 
@@ -188,12 +141,12 @@ impl Index {
     /// An empty index over 2^`bits` slots.
     pub fn new(bits: u32) -> Result<Self> {
         let (table, slot_mask) = (Table::Sparse(Pages::zeroed(2)?), ((1u64 << bits) - 1) as u32);
-        Ok(Self { table, slots: vec![0], capacity: 1, slot_mask, tick: 1 })
+        Ok(Self { table, rows: 1, capacity: 1, slot_mask })
     }
 
     /// The number of rows, counting row 0.
     pub fn rows(&self) -> usize {
-        self.slots.len()
+        self.rows
     }
 
     /// The slot that a hash falls into.
@@ -201,104 +154,85 @@ impl Index {
         hash & self.slot_mask
     }
 
-    /// The slot of a row.
-    pub fn slot_of(&self, row: usize) -> u32 {
-        self.slots[row]
-    }
-
-    /// Whether its first rows are those of `other`.
-    pub fn starts_with(&self, other: &Self) -> bool {
-        self.slots.starts_with(&other.slots)
+    /// The slot of each row. Training does not need them, so they are not kept.
+    pub fn slots(&self) -> Result<Pages<u32>> {
+        let mut slots = Pages::zeroed(self.rows)?;
+        let list = &mut slots[..];
+        with_buckets!(&self.table, |buckets| {
+            buckets.iter().enumerate().for_each(|(at, bucket)| list[bucket.row() as usize] = bucket.slot(at));
+        });
+        list[0] = 0;
+        Ok(slots)
     }
 
     /// The row of a hash, or 0.
     pub fn row(&self, hash: u32) -> usize {
-        with_buckets!(&self.table, |buckets| row_of(buckets, self.slot(hash))) as usize
+        with_buckets!(&self.table, |buckets| buckets[Bucket::probe(buckets, self.slot(hash))].row()) as usize
     }
 
-    /// Fills `out` with the entries of the first hashes, giving no slot a new row.
-    pub fn find(&self, hashes: &[u32], out: &mut [Entry]) {
-        // In parts, since each needs hashes after it to prefetch.
-        for (nth, part) in out.chunks_mut(256).enumerate() {
-            with_buckets!(&self.table, |buckets| find(
-                buckets,
-                self.slot_mask,
-                &hashes[256 * nth..],
-                part
-            ));
+    /// Fills `out` with the rows of the first hashes, giving no slot a new one.
+    pub fn find(&self, hashes: &[u32], out: &mut [u32]) {
+        for (nth, part) in out.chunks_mut(PART).enumerate() {
+            with_buckets!(&self.table, |buckets| find(buckets, self.slot_mask, &hashes[PART * nth..], part));
         }
     }
 
-    /// Fills `out` with the entries of the example made of the first hashes, giving new slots
-    /// rows. The hashes after those are prefetched.
-    #[inline]
-    pub fn insert(&mut self, hashes: &[u32], out: &mut [Entry]) -> Result<()> {
-        self.reserve(out.len())?;
-        if self.tick > u32::MAX - 2 * limits::FEATURES as u32 {
-            self.rebuild();
+    /// Fills `out` with the rows of the first hashes, giving new slots rows.
+    pub fn insert(&mut self, hashes: &[u32], out: &mut [u32]) -> Result<()> {
+        for (nth, part) in out.chunks_mut(PART).enumerate() {
+            self.reserve(part.len())?;
+            let (mask, next, hashes) = (self.slot_mask, self.rows as u32, &hashes[PART * nth..]);
+            self.rows = with_buckets!(&mut self.table, |buckets| insert(buckets, mask, next, hashes, part)) as usize;
         }
-        let key = (self.slot_mask, self.tick);
-        with_buckets!(&mut self.table, |buckets| insert(
-            buckets,
-            &mut self.slots,
-            key,
-            hashes,
-            out
-        ));
-        self.tick += out.len() as u32;
         Ok(())
     }
 
     /// The row of a slot, made if need be.
     pub fn insert_slot(&mut self, slot: u32) -> Result<usize> {
-        self.reserve(1)?;
-        Ok(with_buckets!(&mut self.table, |buckets| settle(buckets, &mut self.slots, slot).row)
-            as usize)
+        let mut row = [0];
+        self.insert(&[slot], &mut row).map(|()| row[0] as usize)
     }
 
     /// Forgets all but the first `rows` rows.
     pub fn truncate(&mut self, rows: usize) {
-        if rows < self.rows() {
-            self.slots.truncate(rows);
-            self.rebuild();
+        // A later row never stands in the way to an earlier one, so the others need not move.
+        if rows < self.rows {
+            with_buckets!(&mut self.table, |buckets| {
+                buckets.iter_mut().filter(|bucket| bucket.row() as usize >= rows).for_each(|bucket| *bucket = Bucket::new(0, 0));
+            });
+            self.rows = rows;
         }
     }
 
     /// Makes room for `more` rows.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result<()> {
-        let rows = (self.rows() + more).min(self.slot_mask as usize + 2);
+        let rows = (self.rows + more).min(self.slot_mask as usize + 2);
         if rows > self.capacity { self.grow(rows) } else { Ok(()) }
     }
 
     #[cold]
     fn grow(&mut self, rows: usize) -> Result<()> {
-        let (capacity, slots) = (rows.next_power_of_two().max(128), self.slot_mask as usize + 1);
+        let (capacity, all) = (rows.next_power_of_two().max(128), self.slot_mask as usize + 1);
         if rows > u32::MAX as usize {
             return Err(Error::Memory("the model has as many rows as it can number".into()));
         }
-        self.slots.try_reserve_exact(capacity - self.rows())?;
         if let Table::Sparse(_) = self.table {
-            self.table = if slots <= (8 * capacity).max(1 << 16) {
-                ensure_available(slots * size_of::<SlotRow>())?;
-                Table::Full(Pages::zeroed(slots)?)
+            let slots = self.slots()?;
+            self.table = if all <= (16 * capacity).max(1 << 16) {
+                ensure_available(4 * all)?;
+                Table::Full(Pages::zeroed(all)?)
             } else {
-                ensure_available(2 * capacity * size_of::<Keyed>())?;
+                ensure_available(16 * capacity)?;
                 Table::Sparse(Pages::zeroed(2 * capacity)?)
             };
-            with_buckets!(&mut self.table, |buckets| refill(buckets, &self.slots));
+            with_buckets!(&mut self.table, |buckets| {
+                buckets.claim_all();
+                refill(buckets, &slots);
+            });
         }
         self.capacity = capacity;
         Ok(())
-    }
-
-    #[cold]
-    fn rebuild(&mut self) {
-        with_buckets!(&mut self.table, |buckets| {
-            buckets.fill(Zeroable::zeroed());
-            refill(buckets, &self.slots);
-        });
-        self.tick = 1;
     }
 }
 
@@ -306,18 +240,11 @@ impl Index {
 mod tests {
     use super::*;
 
-    fn insert(index: &mut Index, hashes: &[u32]) -> Vec<(u32, u32)> {
-        let mut entries = vec![Entry::default(); hashes.len()];
-        index.insert(hashes, &mut entries).unwrap();
-        entries.iter().map(|entry| (entry.row, entry.first)).collect()
-    }
-
     #[test]
-    fn repeats_and_collisions_point_at_their_first_entry() {
-        let mut index = Index::new(4).unwrap();
-        assert_eq!(insert(&mut index, &[0, 5, 16, 5]), [(1, 0), (2, 1), (1, 0), (2, 1)]);
-        index.tick = u32::MAX - 3;
-        assert_eq!(insert(&mut index, &[5, 7, 0, 7]), [(2, 0), (3, 1), (1, 2), (3, 1)]);
+    fn repeats_and_collisions_share_a_row() {
+        let (mut index, mut rows) = (Index::new(4).unwrap(), [0; 4]);
+        index.insert(&[0, 5, 16, 5], &mut rows).unwrap();
+        assert_eq!((rows, &index.slots().unwrap()[1..]), ([1, 2, 1, 2], &[0, 5][..]));
     }
 
     #[test]
@@ -325,7 +252,7 @@ mod tests {
         // With 17 bits the table turns from sparse to full on the way.
         for bits in [17, 32] {
             let mut index = Index::new(bits).unwrap();
-            (0..20_000).for_each(|n| drop(insert(&mut index, &[n * 7919])));
+            (0..20_000).for_each(|n| drop(index.insert_slot(index.slot(n * 7919))));
             index.truncate(3001);
             let expected = |n| if n < 3000 { n as usize + 1 } else { 0 };
             assert!((0..20_000).all(|n| index.row(n * 7919) == expected(n)));

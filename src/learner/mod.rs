@@ -9,9 +9,11 @@ mod features;
 mod index;
 mod loss;
 mod math;
+mod places;
 mod row;
 mod rule;
 mod score;
+mod single;
 mod sweeps;
 mod weights;
 
@@ -20,8 +22,8 @@ mod tests;
 
 pub use crate::simd::WIDTH;
 pub use bank::{Bank, LaneTotals, Slot};
-pub use features::{Features, PREFETCH_DISTANCE};
-pub use index::{Entry, Index};
+pub use features::{Features, PREFETCH_DISTANCE, Repeats};
+pub use index::Index;
 pub use loss::Loss;
 pub use math::{clip, exp, ln, sigmoid};
 pub use row::MAX_WEIGHT;

@@ -11,8 +11,8 @@ impl<const N: usize> Bank<N> {
     /// The scores of `features`, on top of `initial`, prefetching the rows that come next.
     #[inline(always)]
     pub fn score<V: Lanes<N>>(&self, rule: &Rule, features: Features, initial: f32) -> V {
-        for entry in features.ahead {
-            prefetch(self.cells.as_flattened(), 2 * entry.row as usize);
+        for &row in features.ahead {
+            prefetch(self.cells.as_flattened(), 2 * row as usize);
         }
         score(rule, &self.cells, &self.totals, features, initial)
     }
@@ -55,8 +55,8 @@ fn in_doubles<const N: usize>(
     initial: f32,
 ) -> [f32; N] {
     std::array::from_fn(|lane| {
-        let terms = features.entries.iter().zip(features.values).map(|(entry, &value)| {
-            let weight = f64::from(cells[entry.row as usize][0][lane]);
+        let terms = features.rows.iter().zip(features.values).map(|(&row, &value)| {
+            let weight = f64::from(cells[row as usize][0][lane]);
             (weight - weight.clamp(-totals.threshold[lane].abs(), totals.threshold[lane].abs()))
                 * f64::from(value)
         });
@@ -75,7 +75,7 @@ fn in_singles<const N: usize, V: Lanes<N>>(
 ) -> V {
     let mut sum = V::splat(initial);
     if !rule.is_penalised() {
-        let (mut entries, mut values) = (features.entries, features.values);
+        let (mut entries, mut values) = (features.rows, features.values);
         if entries.len() >= LONG_EXAMPLE {
             let (fours, four_values);
             ((fours, entries), (four_values, values)) =
@@ -84,19 +84,19 @@ fn in_singles<const N: usize, V: Lanes<N>>(
             for (four, values) in fours.iter().zip(four_values) {
                 for at in 0..4 {
                     parts[at] = parts[at]
-                        + V::load(&cells[four[at].row as usize][0]) * V::splat(values[at]);
+                        + V::load(&cells[four[at] as usize][0]) * V::splat(values[at]);
                 }
             }
             sum = sum + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
         }
-        for (entry, &value) in entries.iter().zip(values) {
-            sum = sum + V::load(&cells[entry.row as usize][0]) * V::splat(value);
+        for (&row, &value) in entries.iter().zip(values) {
+            sum = sum + V::load(&cells[row as usize][0]) * V::splat(value);
         }
         return sum;
     }
     let threshold: V = narrow(&totals.threshold);
-    for (entry, &value) in features.entries.iter().zip(features.values) {
-        let weight = V::load(&cells[entry.row as usize][0]);
+    for (&row, &value) in features.rows.iter().zip(features.values) {
+        let weight = V::load(&cells[row as usize][0]);
         let owed = weight.at_most(threshold).at_least(V::splat(0.0) - threshold);
         sum = sum + (weight - owed) * V::splat(value);
     }

@@ -10,14 +10,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::bank::{Bank, Cell, Totals};
-use super::loss::blend;
 use super::math::{clip, pow};
+use super::places::Places;
 use super::row::{
     MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_gradient, direction, nudge, rescale, span,
     span_mut,
 };
 use super::score::{narrow, score};
-use super::{Bounds, Features, LaneTotals, Loss, Rule, Schedule, WIDTH};
+use super::{Bounds, Features, LaneTotals, Rule, Schedule, WIDTH};
 use crate::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
@@ -98,9 +98,9 @@ pub struct Sweep<V: Real> {
     /// place of its rate, and the second need not read the scales again.
     distinct: bool,
     active: V::Mask,
-    gradient: V,
-    movement: V,
-    length: V,
+    pub(super) gradient: V,
+    pub(super) movement: V,
+    pub(super) length: V,
     multiplier: V,
 }
 
@@ -133,6 +133,7 @@ impl<const N: usize> Bank<N> {
             cells: &mut self.cells,
             scales,
             totals: &mut self.totals,
+            places: self.places.as_mut(),
             rates: rates.as_flattened_mut(),
         }
     }
@@ -149,14 +150,21 @@ fn accumulate<const N: usize, V: Lanes<N>>(totals: &mut [f64; N], more: V) {
 pub struct Learner<'a, const N: usize> {
     /// The update rule.
     pub rule: Rule,
-    cells: &'a mut [Cell<N>],
+    pub(super) cells: &'a mut [Cell<N>],
     /// Empty if the bank stores no scales.
     scales: &'a mut [[f32; N]],
     totals: &'a mut Totals<N>,
-    rates: &'a mut [f32],
+    places: Option<&'a mut Places>,
+    pub(super) rates: &'a mut [f32],
 }
 
 impl<const N: usize> Learner<'_, N> {
+    /// Whether the rule is the standard one, and every value and scale so far has been 1.
+    #[inline(always)]
+    pub(super) fn has_only_ones(&self) -> bool {
+        self.rule.is_standard() && self.scales.is_empty()
+    }
+
     /// The unclipped scores of `features`, on top of `initial`.
     #[inline(always)]
     pub fn score<V: Lanes<N>>(&self, features: Features, initial: f32) -> V {
@@ -169,51 +177,30 @@ impl<const N: usize> Learner<'_, N> {
     /// Requests the rows that follow `features`. A first sweep does this on its way.
     #[inline(always)]
     pub fn prefetch(&self, features: Features) {
-        for entry in features.ahead {
-            prefetch(self.cells, entry.row as usize);
+        for &row in features.ahead {
+            prefetch(self.cells, row as usize);
         }
     }
 
-    /// One whole update from `score`, over parts that each count with a sign.
-    /// A part with sign 0 shapes the rates but takes no step.
-    #[inline(always)]
-    pub fn update<V: Lanes<N>>(
-        &mut self,
-        parts: &[(Features, f32)],
-        score: V,
-        goal: Goal<V>,
-        schedule: Schedule,
-    ) {
-        let (active, residual) = Residual::new(&self.rule, score, goal);
-        if active.any() {
-            return self.correct(parts, 0, residual, schedule);
-        }
-        for &(features, _) in parts {
-            self.prefetch(features);
-        }
-    }
-
-    /// Updates the `M` lanes from `first` on.
+    /// Updates the `M` lanes from `first` on, from one whole example.
     #[inline(always)]
     fn correct<const M: usize, V: Lanes<M>>(
         &mut self,
-        parts: &[(Features, f32)],
+        features: Features,
         first: usize,
         Residual { prediction, target, slope, importance }: Residual<V>,
         schedule: Schedule,
     ) {
         let active = V::splat(0.0).less(importance);
         let scaled = self.rule.is_standard() && !self.scales.is_empty();
-        let distinct = scaled && matches!(parts, [(features, _)] if features.are_distinct());
+        let distinct = scaled && features.are_distinct();
         let mut sweep =
             Sweep { first, distinct, ..Sweep::new(active, importance * (slope * slope)) };
-        for &(features, _) in parts {
-            self.measure(&mut sweep, features);
-        }
+        self.measure(&mut sweep, features);
         let q = self.sensitivity(&mut sweep, importance);
         let size = self.rule.step_size(schedule, importance);
         let step = self.rule.step(prediction, target, slope, size, q);
-        self.finish(&sweep, parts, step, V::splat(0.0) - step / slope);
+        self.finish(&sweep, &[(features, 1.0)], step, V::splat(0.0) - step / slope);
     }
 
     /// The first sweep, over one part of an example.
@@ -249,16 +236,16 @@ impl<const N: usize> Learner<'_, N> {
         let Sweep { first, active, gradient, mut movement, .. } = *sweep;
         let start = V::select(active, V::splat(self.rule.initial_t.max(MIN_SUM)), V::splat(0.0));
         let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
-        for (entry, later) in features.entries.iter().zip(features.ahead) {
-            prefetch(cells, later.row as usize);
+        for ((&row, &at), &later) in features.rows.iter().zip(features.firsts).zip(features.ahead) {
+            prefetch(cells, later as usize);
             let sum =
-                add_gradient(span_mut(&mut cells[entry.row as usize][1], first), start, gradient);
+                add_gradient(span_mut(&mut cells[row as usize][1], first), start, gradient);
             let rate = sum.inverse_root();
-            rates[entry.first as usize] = rate.store();
+            rates[at as usize] = rate.store();
             movement = movement + rate;
         }
         sweep.movement = movement;
-        sweep.length = sweep.length + V::splat(features.entries.len() as f32);
+        sweep.length = sweep.length + V::splat(features.rows.len() as f32);
     }
 
     #[inline(always)]
@@ -275,19 +262,18 @@ impl<const N: usize> Learner<'_, N> {
         let Sweep { first, distinct, active, gradient, mut movement, mut length, .. } = *sweep;
         let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
         let start = V::select(active, start, c(0.0));
-        for ((entry, &value), later) in
-            features.entries.iter().zip(features.values).zip(features.ahead)
+        for (((&row, &at), &value), &later) in features.rows.iter().zip(features.firsts).zip(features.values).zip(features.ahead)
         {
             if PREFETCH {
-                prefetch(cells, later.row as usize);
-                prefetch(scales, later.row as usize);
+                prefetch(cells, later as usize);
+                prefetch(scales, later as usize);
             }
-            let [weights, sums] = &mut cells[entry.row as usize];
+            let [weights, sums] = &mut cells[row as usize];
             let (weights, sums) = (span_mut(weights, first), span_mut(sums, first));
             let (x, mut inverse) = (V::select(active, c(value), c(0.0)), c(1.0));
             let squared;
             if normalized {
-                let scales = span_mut(&mut scales[entry.row as usize], first);
+                let scales = span_mut(&mut scales[row as usize], first);
                 inverse = V::load(scales);
                 let scaled = (x * inverse) * (x * inverse);
                 let outgrown = active & (inverse.equals(c(0.0)) | c(1.0).less(scaled));
@@ -319,7 +305,7 @@ impl<const N: usize> Learner<'_, N> {
                 c(1.0)
             };
             let kept = if STANDARD && distinct { direction(rate, x, inverse) } else { rate };
-            rates[entry.first as usize] = kept.store();
+            rates[at as usize] = kept.store();
             movement = movement + squared * rate;
             length = length + squared;
         }
@@ -346,23 +332,22 @@ impl<const N: usize> Learner<'_, N> {
         V::select(sweep.active, sweep.multiplier * sweep.movement, zero)
     }
 
-    /// Charges the penalties for a step of size `effort`, then makes the second sweep.
+    /// Charges the penalties for a step of size `effort`. Gives the step that the weights take.
     #[inline(always)]
-    pub fn finish<const M: usize, V: Lanes<M>>(
-        &mut self,
-        sweep: &Sweep<V>,
-        parts: &[(Features, f32)],
-        mut step: V,
-        effort: V,
-    ) {
+    pub(super) fn final_step<const M: usize, V: Lanes<M>>(&mut self, sweep: &Sweep<V>, mut step: V, effort: V) -> V {
         let (c, &Sweep { first, active, .. }) = (V::splat, sweep);
         if self.rule.is_penalised() {
             let moved = active & c(1e-8).less(step.magnitude());
             self.charge(first, &V::select(moved, effort, c(0.0)).store());
             step = V::select(moved, step / narrow(span(&self.totals.factor, first)), step);
         }
-        let step =
-            V::select(active, clip(step * sweep.multiplier, c(-MAX_STEP), c(MAX_STEP)), c(0.0));
+        V::select(active, clip(step * sweep.multiplier, c(-MAX_STEP), c(MAX_STEP)), c(0.0))
+    }
+
+    /// The second sweep, over parts that each count with a sign.
+    #[inline(always)]
+    pub fn finish<const M: usize, V: Lanes<M>>(&mut self, sweep: &Sweep<V>, parts: &[(Features, f32)], step: V, effort: V) {
+        let (c, step) = (V::splat, self.final_step(sweep, step, effort));
         for &(features, sign) in parts {
             if sign != 0.0 {
                 let (learner, step) = (&mut *self, step * c(sign));
@@ -386,35 +371,35 @@ impl<const N: usize> Learner<'_, N> {
     ) {
         let (cells, scales, rates) = (&mut *self.cells, &*self.scales, self.rates.as_chunks().0);
         if self.rule.is_standard() && scales.is_empty() {
-            for entry in features.entries {
-                let weights = span_mut(&mut cells[entry.row as usize][0], first);
+            for (&row, &at) in features.rows.iter().zip(features.firsts) {
+                let weights = span_mut(&mut cells[row as usize][0], first);
                 *weights =
-                    (V::load(weights) + step * V::load(&rates[entry.first as usize])).store();
+                    (V::load(weights) + step * V::load(&rates[at as usize])).store();
             }
             return;
         }
         if distinct {
-            for (entry, direction) in features.entries.iter().zip(rates) {
+            for (&row, direction) in features.rows.iter().zip(rates) {
                 nudge(
-                    span_mut(&mut cells[entry.row as usize][0], first),
+                    span_mut(&mut cells[row as usize][0], first),
                     step * V::load(direction),
                 );
             }
             return;
         }
         if scales.is_empty() {
-            for (entry, &value) in features.entries.iter().zip(features.values) {
-                let change = step * V::load(&rates[entry.first as usize]) * V::splat(value);
-                nudge(span_mut(&mut cells[entry.row as usize][0], first), change);
+            for ((&row, &at), &value) in features.rows.iter().zip(features.firsts).zip(features.values) {
+                let change = step * V::load(&rates[at as usize]) * V::splat(value);
+                nudge(span_mut(&mut cells[row as usize][0], first), change);
             }
             return;
         }
         let scales = &scales[..cells.len()];
-        for (entry, &value) in features.entries.iter().zip(features.values) {
-            let row = entry.row as usize;
+        for ((&row, &at), &value) in features.rows.iter().zip(features.firsts).zip(features.values) {
+            let row = row as usize;
             // An idle lane's scale may be so small that the scaled value is infinite.
             let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
-            let rate = V::load(&rates[entry.first as usize]);
+            let rate = V::load(&rates[at as usize]);
             nudge(
                 span_mut(&mut cells[row][0], first),
                 step * direction(rate, V::splat(value), inverse),
@@ -432,7 +417,7 @@ impl<const N: usize> Learner<'_, N> {
     }
 
     /// Pays the penalties of any lane that owes so much that its weights would lose precision.
-    fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         for lane in 0..N {
             let (threshold, factor) = (self.totals.threshold[lane], self.totals.factor[lane]);
             if factor < 1e-9 || threshold > 1e3 {
@@ -448,39 +433,52 @@ impl<const N: usize> Learner<'_, N> {
 }
 
 impl Learner<'_, WIDTH> {
-    /// [`update`](Self::update) on half the lanes where that covers all that learn. Under most
-    /// losses only a few classes do, and the roots of the others would take most of the time.
+    /// The features as the other methods take them: in a lazy bank, with cells in place of rows.
     #[inline(always)]
-    pub fn update_few<V: Wide>(
-        &mut self,
-        features: Features,
-        score: V,
-        goal: Goal<V>,
-        schedule: Schedule,
-    ) {
-        let (active, residual) = Residual::new(&self.rule, score, goal);
-        if !active.any() {
-            return self.prefetch(features);
+    pub fn locate<'f>(&self, features: Features<'f>, buffer: &'f mut Vec<u32>) -> Features<'f> {
+        match &self.places {
+            Some(places) => places.find(features, buffer),
+            None => features,
         }
-        // Apart, so that all reductions share one copy of the sweeps.
-        V::apart(
-            #[inline(always)]
-            move || self.correct_few(features, active.bits(), residual, schedule),
-        );
     }
 
+    /// One whole update from `score`, of `features` as they were before [`locate`](Self::locate).
+    /// Gives whether any lane had something to learn.
     #[inline(always)]
-    fn correct_few<V: Wide>(
-        &mut self,
-        features: Features,
-        lanes: u32,
-        residual: Residual<V>,
-        schedule: Schedule,
-    ) {
-        let parts = &[(features, 1.0)];
+    pub fn update<V: Wide>(&mut self, features: Features, score: V, goal: Goal<V>, schedule: Schedule, buffer: &mut Vec<u32>) -> bool {
+        let (active, residual) = Residual::new(&self.rule, score, goal);
+        if active.any() {
+            // Apart, so that all reductions share one copy of the sweeps.
+            V::apart(
+                #[inline(always)]
+                move || {
+                    self.make_cells(features);
+                    self.correct_few(self.locate(features, buffer), active.bits(), residual, schedule);
+                },
+            );
+        }
+        active.any()
+    }
+
+    #[inline]
+    fn make_cells(&mut self, features: Features) {
+        let Some(places) = &mut self.places else { return };
+        let before = places.count as usize;
+        features.rows.iter().for_each(|&row| _ = places.make(row as usize));
+        // See `Bank::claim`.
+        for cell in before..places.count as usize {
+            self.cells[cell][0][0] = 0.0;
+            self.scales.get_mut(cell).into_iter().for_each(|scales| scales[0] = 0.0);
+        }
+    }
+
+    /// Updates half the lanes where that covers all that learn. Under most losses only a few
+    /// classes do, and the roots of the others would take most of the time.
+    #[inline(always)]
+    fn correct_few<V: Wide>(&mut self, features: Features, lanes: u32, residual: Residual<V>, schedule: Schedule) {
         let first = (lanes.trailing_zeros() as usize).min(HALF);
         if lanes >> first >> HALF != 0 {
-            return self.correct(parts, 0, residual, schedule);
+            return self.correct(features, 0, residual, schedule);
         }
         let half = Residual {
             prediction: residual.prediction.half(first),
@@ -488,35 +486,6 @@ impl Learner<'_, WIDTH> {
             slope: residual.slope.half(first),
             importance: residual.importance.half(first),
         };
-        self.correct(parts, first, half, schedule);
-    }
-}
-
-impl Learner<'_, 1> {
-    /// [`update`](Self::update) for a single learner, where a logistic target may lie between
-    /// -1 and 1.
-    #[inline(always)]
-    pub fn update_soft(
-        &mut self,
-        features: Features,
-        score: f32,
-        goal: Goal<f32>,
-        schedule: Schedule,
-    ) {
-        let (rule, y) = (self.rule, goal.target);
-        if rule.loss != Loss::Logistic || y.abs() == 1.0 || goal.importance == 0.0 {
-            return self.update(&[(features, 1.0)], score, goal, schedule);
-        }
-        let p = clip(score, goal.low, goal.high);
-        let (up, down) = (rule.slope(p, 1.0).1, rule.slope(p, -1.0).1);
-        let slope = blend(y, up, down);
-        let mut sweep = Sweep::new(true, goal.importance * (slope * slope));
-        self.measure(&mut sweep, features);
-        let (q, tau) = (
-            self.sensitivity(&mut sweep, goal.importance),
-            rule.step_size(schedule, goal.importance),
-        );
-        let step = blend(y, rule.step(p, 1.0, up, tau, q), rule.step(p, -1.0, down, tau, q));
-        self.finish(&sweep, &[(features, 1.0)], step, -step / slope);
+        self.correct(features, first, half, schedule);
     }
 }

@@ -7,7 +7,8 @@ use crate::simd::{Kernel, Lanes, Level, Wide};
 const ROWS: usize = 41;
 
 struct Example {
-    entries: Vec<Entry>,
+    rows: Vec<u32>,
+    firsts: Vec<u32>,
     values: Vec<f32>,
     targets: [f32; WIDTH],
     importances: [f32; WIDTH],
@@ -15,19 +16,22 @@ struct Example {
 
 /// Examples with repeated slots, idle lanes, and values from `value`.
 fn examples(loss: Loss, value: fn(f32) -> f32) -> Vec<Example> {
-    let mut index = Index::new(5).unwrap();
+    let (mut index, mut repeats) = (Index::new(5).unwrap(), Repeats::default());
+    repeats.reserve(ROWS).unwrap();
     let example = |n: u64| {
         let draw = |at: usize| uniform(mix(n), at as u64);
         let len = if n.is_multiple_of(10) { 70 } else { (draw(0) * 9.0) as usize };
         let hashes: Vec<u32> = (0..len).map(|at| (draw(100 + at) * 40.0) as u32).collect();
-        let mut entries = vec![Entry::default(); len + PREFETCH_DISTANCE];
-        index.insert(&hashes, &mut entries[..len]).unwrap();
+        let (mut rows, mut firsts) = (vec![0; len + PREFETCH_DISTANCE], vec![0; len]);
+        index.insert(&hashes, &mut rows[..len]).unwrap();
+        repeats.find(&rows[..len], &mut firsts);
         let target = |lane| match loss {
             Loss::Logistic | Loss::Hinge => (draw(20 + lane) - 0.7).signum(),
             _ => 2.0 * draw(20 + lane) - 1.0,
         };
         Example {
-            entries,
+            rows,
+            firsts,
             values: (0..len).map(|at| value(draw(200 + at))).collect(),
             targets: std::array::from_fn(target),
             importances: std::array::from_fn(|lane| {
@@ -50,12 +54,12 @@ fn train<const N: usize, V: Lanes<N>>(
     first: usize,
     scaled: bool,
 ) -> Vec<Vec<u32>> {
-    let (mut bank, mut rates) = (Bank::<N>::new(1).unwrap(), Rates::default());
+    let (mut bank, mut rates) = (Bank::<N>::new(1, false).unwrap(), Rates::default());
     bank.grow(rule, 1, ROWS, scaled).unwrap();
-    let mut learner = bank.learner(rule, rates.lend(70).unwrap());
+    let mut learner = bank.learner(rule, rates.lend(70 + WIDTH).unwrap());
     let mut trace = vec![Vec::new(); N];
     for (n, example) in examples.iter().enumerate() {
-        let features = Features::new(&example.entries, &example.values, false);
+        let features = Features::new(&example.rows, &example.values, false).with_firsts(&example.firsts);
         let goal = Goal {
             target: V::load(example.targets[first..].first_chunk().unwrap()),
             importance: V::load(example.importances[first..].first_chunk().unwrap()),
@@ -88,7 +92,7 @@ impl Kernel for AllLanes<'_> {
     #[inline(always)]
     fn run<V: Wide>(self) -> Self::Output {
         train::<WIDTH, V>(
-            |l, f, score, goal, schedule| l.update_few(f, score, goal, schedule),
+            |l, f, score, goal, schedule| _ = l.update(f, score, goal, schedule, &mut Vec::new()),
             self.0,
             self.1,
             0,
@@ -148,6 +152,8 @@ fn implied_scales_equal_stored_ones() {
                 let [implied, stored] =
                     [false, true].map(|scaled| level.run(AllLanes(&rule, &examples, scaled)));
                 assert!(implied == stored, "{level:?} {rule:?}");
+                let alone = train::<1, f32>(|l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule), &rule, &examples, 3, false);
+                assert!(alone[0] == stored[3], "{rule:?}");
             }
         }
     }

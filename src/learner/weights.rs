@@ -7,6 +7,10 @@ use crate::Result;
 use crate::memory::ensure_available;
 use crate::simd::{Kernel, Lanes, Level};
 
+/// The later banks are lazy. In the first few nearly every row gets updated, and finding its cell
+/// would only cost time.
+const EAGER_BANKS: usize = 6;
+
 /// Banks that one thread trains at a time.
 pub enum Shard {
     /// The only learner of a model with one output.
@@ -72,8 +76,8 @@ impl Capacity {
             coupled: self.coupled,
         };
         ensure_available(wanted.bytes() - self.bytes())?;
-        for _ in shards.iter().map(Shard::banks).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
-            let bank = Bank::new(self.rows)?;
+        for nth in shards.iter().map(Shard::banks).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
+            let bank = Bank::new(self.rows, nth >= EAGER_BANKS && !self.coupled)?;
             match shards.last_mut() {
                 Some(Shard::Lanes(banks)) if self.coupled => banks.push(bank),
                 _ => shards.push(Shard::Lanes(vec![bank])),
@@ -136,9 +140,9 @@ impl Weights {
     /// One learner if `single`, else a first bank. `coupled` keeps all banks in one shard.
     pub fn new(rule: &Rule, single: bool, coupled: bool) -> Result<Self> {
         let (shard, lanes) = if single {
-            (Shard::Single(Box::new(Bank::new(1)?)), 1)
+            (Shard::Single(Box::new(Bank::new(1, false)?)), 1)
         } else {
-            (Shard::Lanes(vec![Bank::new(1)?]), WIDTH)
+            (Shard::Lanes(vec![Bank::new(1, false)?]), WIDTH)
         };
         let capacity = Capacity { rows: 1, lanes, scaled: false, coupled };
         let mut weights = Self { shards: vec![shard], capacity };
@@ -154,6 +158,11 @@ impl Weights {
             return Ok(());
         }
         self.capacity.grow(&mut self.shards, rule, rows, lanes, all_ones)
+    }
+
+    /// Whether updates need [`Repeats`](super::Repeats), once there is room for such values.
+    pub fn need_repeats(&self, rule: &Rule, all_ones: bool) -> bool {
+        self.capacity.lanes > 1 || self.capacity.scaled || !(all_ones && rule.is_standard())
     }
 
     /// One learner's totals.
@@ -240,8 +249,10 @@ impl Kernel for Scoring<'_> {
 
     #[inline(always)]
     fn run<V: Lanes<WIDTH>>(self) {
+        let mut buffer = Vec::new();
         for (row, &(features, initial)) in self.scores.chunks_exact_mut(self.lanes).zip(self.items)
         {
+            let features = self.bank.places.as_ref().map_or(features, |places| places.find(features, &mut buffer));
             let scores = self.bank.score::<V>(self.rule, features, initial).store();
             let row = &mut row[self.first..];
             match row.first_chunk_mut() {

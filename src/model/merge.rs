@@ -9,6 +9,7 @@ use super::{Model, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
 use crate::learner::{LaneTotals, MAX_WEIGHT, Rule, Slot};
+use crate::memory::Pages;
 use crate::options::{Options, as_tree};
 use crate::reductions::Counters;
 use crate::{Error, Result};
@@ -140,18 +141,18 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.labels.counters.examples);
-    let fingerprint = std::cell::LazyCell::new(|| base.map(Model::fingerprint));
+    let fingerprint = base.filter(|_| parts.iter().any(|part| part.is_increment())).map(Model::fingerprint).transpose()?;
     for part in parts {
         let fits = match (part.increment_of, base) {
             (Some(own), _) => {
                 own.examples == started_at
                     && (started_at == 0
                         || own.fingerprint.is_none()
-                        || own.fingerprint == *fingerprint)
+                        || own.fingerprint == fingerprint)
             }
             // Rows are numbered by first use, so a model has its base's slots first.
             (None, Some(base)) => {
-                part.labels.counters.examples >= started_at && part.index.starts_with(&base.index)
+                part.labels.counters.examples >= started_at && part.index.slots()?.starts_with(&base.index.slots()?)
             }
             (None, None) => true,
         };
@@ -178,16 +179,15 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
 
     let rule = merged.options.rule;
     for model in &all {
-        (1..model.index.rows())
-            .try_for_each(|row| merged.index.insert_slot(model.index.slot_of(row)).map(drop))?;
+        let slots = model.index.slots()?;
+        merged.index.insert(&slots[1..], &mut Pages::zeroed(slots.len() - 1)?)?;
     }
     merged.make_room(
         all.iter().all(|model| model.weights.scales_are_implied(&rule, model.index.rows())),
     )?;
     let (mut slots, mut having, mut changes) =
         (vec![Slot::default(); merged.lanes()], Vec::new(), Vec::new());
-    for row in 1..merged.index.rows() {
-        let slot = merged.index.slot_of(row);
+    for (row, &slot) in merged.index.slots()?.iter().enumerate().skip(1) {
         let mut seek = |view: &mut View| {
             let found = view.seek(slot);
             found
@@ -333,17 +333,17 @@ fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
 
 impl Model {
     /// A checksum of its slots and weights that does not depend on the order of rows or classes.
-    fn fingerprint(&self) -> u32 {
+    fn fingerprint(&self) -> Result<u32> {
         let (mut slots, mut sum) = (vec![Slot::default(); self.lanes()], 0u64);
-        for row in 1..self.index.rows() {
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
             self.weights.read_row(&self.options.rule, row, &mut slots);
             let weights: u64 =
                 slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
             sum = sum.wrapping_add(crate::random::mix(
-                u64::from(self.index.slot_of(row)) << 32 ^ weights,
+                u64::from(slot) << 32 ^ weights,
             ));
         }
-        sum as u32
+        Ok(sum as u32)
     }
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
@@ -356,8 +356,8 @@ impl Model {
         let all_ones = self.weights.scales_are_implied(rule, self.index.rows());
         let (mut own, mut sums) =
             (vec![Slot::default(); self.lanes()], vec![Slot::default(); self.lanes()]);
-        for row in 1..self.index.rows() {
-            let shared = narrow.index.insert_slot(narrow.index.slot(self.index.slot_of(row)))?;
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
+            let shared = narrow.index.insert_slot(narrow.index.slot(slot))?;
             narrow.make_room(all_ones)?;
             self.weights.read_row(rule, row, &mut own);
             narrow.weights.read_row(rule, shared, &mut sums);
@@ -397,15 +397,14 @@ impl Model {
         let mut increment = self.without_rows(self.options.clone())?;
         increment.increment_of = Some(Base {
             examples: base.labels.counters.examples,
-            fingerprint: Some(base.fingerprint()),
+            fingerprint: Some(base.fingerprint()?),
         });
 
         let rule = &self.options.rule;
         let all_ones = self.weights.scales_are_implied(rule, self.index.rows());
         let (mut origin, mut slots) =
             (View::new(base, self, 0.0), vec![Slot::default(); self.lanes()]);
-        for row in 1..self.index.rows() {
-            let slot = self.index.slot_of(row);
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
             self.weights.read_row(rule, row, &mut slots);
             let unchanged = origin.seek(slot).is_some_and(|old| {
                 let same =

@@ -18,7 +18,7 @@ use crate::error::require;
 use crate::example::{ClassName, Classes, Expander, LabelKind, Policy};
 use crate::input::table::{Feed, Labels, Layout, TableSource};
 use crate::input::text::Dialect;
-use crate::learner::{Bounds, Index, Weights};
+use crate::learner::{Bounds, Index, Repeats, Weights};
 use crate::options::{Options, as_tree};
 use crate::reductions::{Counters, LabelState};
 use crate::{Error, Result, limits};
@@ -45,6 +45,7 @@ pub struct Model {
     labels: LabelState,
     statistics: Statistics,
     index: Index,
+    repeats: Repeats,
     names: Names,
     weights: Weights,
     metadata: String,
@@ -92,6 +93,7 @@ impl Model {
             labels: LabelState { classes, counters: Counters::default() },
             statistics: Statistics::default(),
             index: Index::new(options.bits)?,
+            repeats: Repeats::default(),
             names: Names::default(),
             weights: Weights::new(&options.rule, single, options.shape().coupled)?,
             metadata: String::new(),

@@ -2,16 +2,16 @@
 
 use super::{Calibration, Model};
 use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
-use crate::learner::{Bounds, Entry, Features, Loss, PREFETCH_DISTANCE};
+use crate::learner::{Bounds, Features, Loss, PREFETCH_DISTANCE};
 use crate::reductions::{class_scores, first_highest};
 
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
     pub fn lane_scores(&self, batch: &Batch) -> Vec<f32> {
         let hashes = &batch.entries.hashes;
-        let mut entries = vec![Entry::default(); hashes.len() + PREFETCH_DISTANCE];
-        self.index.find(hashes, &mut entries[..hashes.len()]);
-        let features = Features::new(&entries, &batch.entries.values, false);
+        let mut rows = vec![0; hashes.len() + PREFETCH_DISTANCE];
+        self.index.find(hashes, &mut rows[..hashes.len()]);
+        let features = Features::new(&rows, &batch.entries.values, false);
         let (parsed, rule) = (&batch.parsed, &self.options.rule);
         if !self.options.shape().label.has_candidates() {
             let item =

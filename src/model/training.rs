@@ -6,7 +6,7 @@ use super::{Calibration, Model, Sortedness, Statistics};
 use crate::Result;
 use crate::example::{Batch, LabelKind, Policy};
 use crate::input::table::Layout;
-use crate::learner::{Bounds, Entry, Loss, PREFETCH_DISTANCE, Shard};
+use crate::learner::{Bounds, Loss, PREFETCH_DISTANCE, Shard};
 use crate::options::Options;
 use crate::reductions::{Counters, LabelState, Role, Target, Targets};
 
@@ -21,7 +21,9 @@ pub struct Mark {
 /// The features of neighbouring examples, as the learner addresses them.
 pub struct Indexed {
     /// Padded by [`PREFETCH_DISTANCE`].
-    pub entries: Vec<Entry>,
+    pub rows: Vec<u32>,
+    /// See [`Features`](crate::learner::Features). Empty if the learner has no use for them.
+    pub firsts: Vec<u32>,
     /// The most entries that one example has.
     pub longest: usize,
     /// The rows that these examples are the first to use.
@@ -79,25 +81,34 @@ impl Model {
     /// Gives the examples to be learned their rows, and finds those of the others.
     pub fn index_features(&mut self, batch: &Batch, targets: &Targets) -> Result<Indexed> {
         let all = batch.entries_of(targets.examples());
-        let (mut entries, mut longest) = (Vec::new(), 0);
-        entries.try_reserve_exact(all.len() + PREFETCH_DISTANCE)?;
-        entries.resize(all.len() + PREFETCH_DISTANCE, Entry::default());
+        let (mut rows, mut firsts) = (Vec::new(), Vec::new());
+        rows.try_reserve_exact(all.len() + PREFETCH_DISTANCE)?;
+        rows.resize(all.len() + PREFETCH_DISTANCE, 0);
         let (hashes, rows_before) = (&batch.entries.hashes, self.index.rows());
-        for (example, target) in targets.examples().zip(&targets.list) {
-            let own = batch.entries_of(example..example + 1);
-            longest = longest.max(own.len());
-            let out = &mut entries[own.start - all.start..own.end - all.start];
-            if target.role == Role::Learned && target.importance > 0.0 {
-                self.index.insert(&hashes[own.start..], out)?;
-            } else {
-                self.index.find(&hashes[own.start..], out);
-            }
-            if let (true, Some(names)) = (self.options.keep_names, &batch.entries.names) {
-                let known = own.zip(&*out).filter(|(_, entry)| entry.row > 0);
-                known.for_each(|(at, entry)| self.names.add(entry.row as usize, names.get(at)));
-            }
+        let within = |examples: Range<usize>| {
+            let own = batch.entries_of(examples);
+            own.start - all.start..own.end - all.start
+        };
+        let (learned, mut first) = (|target: &Target| target.role == Role::Learned && target.importance > 0.0, targets.first);
+        for run in targets.list.chunk_by(|a, b| learned(a) == learned(b)) {
+            let own = within(first..first + run.len());
+            let (hashes, out) = (&hashes[all.start + own.start..], &mut rows[own]);
+            if learned(&run[0]) { self.index.insert(hashes, out)? } else { self.index.find(hashes, out) }
+            first += run.len();
         }
-        Ok(Indexed { entries, longest, fresh_rows: rows_before..self.index.rows() })
+        let examples = targets.examples().map(|example| within(example..example + 1));
+        if self.weights.need_repeats(&self.options.rule, batch.entries.all_ones) {
+            self.repeats.reserve(self.index.rows())?;
+            firsts.try_reserve_exact(all.len())?;
+            firsts.resize(all.len(), 0);
+            examples.clone().for_each(|own| self.repeats.find(&rows[own.clone()], &mut firsts[own]));
+        }
+        if let (true, Some(names)) = (self.options.keep_names, &batch.entries.names) {
+            let known = all.clone().zip(&rows).filter(|(_, row)| **row > 0);
+            known.for_each(|(at, &row)| self.names.add(row as usize, names.get(at)));
+        }
+        let longest = examples.map(|own| own.len()).max().unwrap_or(0);
+        Ok(Indexed { rows, firsts, longest, fresh_rows: rows_before..self.index.rows() })
     }
 }
 

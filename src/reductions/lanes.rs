@@ -91,14 +91,15 @@ pub(super) fn learn(
 
 /// Trains the only learner of a model towards each example's value.
 pub(super) fn learn_single(work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-    let mut learner = shard.single().learner(&work.options.rule, rates.lend(work.longest)?);
+    let mut learner = shard.single().learner(&work.options.rule, rates.lend(work.longest + WIDTH)?);
     let learn = |(nth, target): (usize, &Target)| {
         let (features, initial) = work.example(nth);
+        learner.prefetch(features);
         let score = learner.score(features, initial);
         if target.role == Role::Learned {
             let goal =
                 Goal::new(target.value, target.importance, learner.rule.bounds(target.range));
-            learner.update_soft(features, score, goal, target.schedule);
+            learner.update(&[(features, 1.0)], score, goal, target.schedule);
         }
         score
     };
@@ -120,13 +121,15 @@ impl<G: Goals> Kernel for Independent<'_, G> {
         let (options, first) = (work.options, (work.shard * WIDTH) as u32);
         let (classes, members) = costing::classes_and_members(options, first);
         let lanes = Lanes { first, classes: V::load(&classes) };
+        let (mut buffer, mut spare) = (Vec::new(), Vec::new());
         let mut scores = vec![[0.0; WIDTH]; work.targets.list.len()];
         for (nth, (target, scores)) in work.targets.list.iter().zip(&mut scores).enumerate() {
             let (features, initial) = work.example(nth);
-            let score: V = learner.score(features, initial);
+            let located = learner.locate(features, &mut buffer);
+            let score: V = learner.score(located, initial);
             *scores = score.store();
             if target.role != Role::Learned {
-                learner.prefetch(features);
+                learner.prefetch(located);
                 continue;
             }
             let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
@@ -137,7 +140,9 @@ impl<G: Goals> Kernel for Independent<'_, G> {
                 let kept = draws.less(goal.importance / ceiling);
                 goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
             }
-            learner.update_few(features, score, goal, target.schedule);
+            if !learner.update(features, score, goal, target.schedule, &mut spare) {
+ learner.prefetch(located);
+ }
         }
         scores.into_flattened()
     }

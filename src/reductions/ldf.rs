@@ -1,7 +1,7 @@
 //! Label-dependent features: one learner scores each candidate, and the lowest score wins.
 
 use super::*;
-use crate::learner::{Features, Learner};
+use crate::learner::{Features, Learner, WIDTH};
 
 /// How candidates become examples for the learner.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +61,7 @@ impl Reduce for Ldf {
         Ok(learn(
             *self,
             work,
-            shard.single().learner(&work.options.rule, rates.lend(work.longest)?),
+            shard.single().learner(&work.options.rule, rates.lend(2 * work.longest + WIDTH)?),
         ))
     }
 
@@ -129,6 +129,7 @@ fn learn(method: Ldf, work: Work, mut learner: Learner<1>) -> Vec<f32> {
         let own_score = |learner: &Learner<1>, [plain, crossed]: [Features; 2]| {
             learner.score::<f32>(plain, 0.0) + learner.score::<f32>(crossed, 0.0)
         };
+        learner.prefetch(work.example(nth).0);
         let common: f32 = learner.score(shared, 0.0);
         scores.extend(candidates.iter().map(|&parts| common + own_score(&learner, parts)));
         if target.role != Role::Learned {

@@ -42,8 +42,9 @@ pub fn write_readable(
     let flags = String::from_utf8_lossy(&shown);
     // The three constant lines keep the rows where scripts written for VW expect them.
     writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
+    let slot_of = model.index().slots().map_err(io::Error::other)?;
     let mut rows: Vec<usize> = (1..model.index().rows()).collect();
-    rows.sort_unstable_by_key(|&row| model.index().slot_of(row));
+    rows.sort_unstable_by_key(|&row| slot_of[row]);
     let (mut slots, mut line) = (vec![Slot::default(); lanes], Vec::new());
     for row in rows {
         model.weights().read_row(rule, row, &mut slots);
@@ -60,7 +61,7 @@ pub fn write_readable(
                 }
                 line.push(b':');
             }
-            write!(line, "{}:", vw_slot(model.index().slot_of(row), lane, lanes))?;
+            write!(line, "{}:", vw_slot(slot_of[row], lane, lanes))?;
             push_general(&mut line, f64::from(weight));
             let (sum, scale) = in_own_units(slot, rule);
             for (shown, number) in [(rule.adaptive, sum), (rule.normalized, scale)] {

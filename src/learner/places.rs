@@ -1,0 +1,39 @@
+//! Cells made on first update. With many classes, most rare features never move most banks.
+
+use super::Features;
+use crate::Result;
+use crate::memory::Pages;
+
+/// The cell of each row in one bank. Cell 0 stands for all rows without one, and stays zero.
+pub struct Places {
+    pub(super) cells: Pages<u32>,
+    /// The cells made, counting cell 0.
+    pub(super) count: u32,
+}
+
+impl Places {
+    pub fn new(rows: usize) -> Result<Self> {
+        Ok(Self { cells: Pages::zeroed(rows)?, count: 1 })
+    }
+
+    /// The cell of a row, made if need be.
+    #[inline(always)]
+    pub fn make(&mut self, row: usize) -> usize {
+        let cell = &mut self.cells[row];
+        let fresh = *cell == 0 && row > 0;
+        *cell = std::hint::select_unpredictable(fresh, self.count, *cell);
+        self.count += u32::from(fresh);
+        *cell as usize
+    }
+
+    /// The same features, with cells in place of rows.
+    #[inline]
+    pub fn find<'a>(&self, features: Features<'a>, buffer: &'a mut Vec<u32>) -> Features<'a> {
+        let cells = &self.cells[..];
+        buffer.clear();
+        buffer.extend(features.rows.iter().map(|&row| cells[row as usize]));
+        buffer.extend(features.ahead.iter().map(|&row| cells[row as usize]));
+        let (rows, ahead) = buffer.split_at(features.rows.len());
+        Features { rows, ahead, ..features }
+    }
+}
