@@ -19,6 +19,13 @@ impl Offsets {
         self.0.push(end as u32);
     }
 
+    /// Adds `count` items of length 1.
+    #[inline]
+    pub fn push_singles(&mut self, count: usize) {
+        let first = self.end() as u32 + 1;
+        self.0.extend(first..first + count as u32);
+    }
+
     /// Where `item` starts; one past the last item gives the end of all.
     #[inline]
     pub fn start(&self, item: usize) -> usize {

@@ -33,6 +33,15 @@ pub fn stops(window: &[u8; 16]) -> u32 {
     portable_stops(window)
 }
 
+/// A bit for each byte that passes a test. The test should be free of branches.
+#[inline(always)]
+pub fn bytes_where(window: &[u8; 16], test: impl Fn(u8) -> bool) -> u32 {
+    // As stops or not, which the processor turns into bits at once.
+    let mut marks = *window;
+    marks.iter_mut().for_each(|byte| *byte = u8::from(!test(*byte)).wrapping_neg());
+    stops(&marks) & 0xffff
+}
+
 /// [`stops`] for the 64 bytes from `at`.
 #[inline(always)]
 pub fn block_stops(block: &[u8; 80], at: usize) -> u64 {

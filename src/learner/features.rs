@@ -20,11 +20,11 @@ pub struct Features<'a> {
 }
 
 impl<'a> Features<'a> {
-    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more rows. With `candidates`,
-    /// a whole group is scored before any is learned, so rows are needed earlier.
+    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more rows. With `far`, rows
+    /// are requested earlier: a single learner gets through them quickly.
     #[inline(always)]
-    pub fn new(padded: &'a [u32], values: &'a [f32], candidates: bool) -> Self {
-        let ahead = &padded[if candidates { PREFETCH_DISTANCE } else { 96 }..][..values.len()];
+    pub fn new(padded: &'a [u32], values: &'a [f32], far: bool) -> Self {
+        let ahead = &padded[if far { PREFETCH_DISTANCE } else { 96 }..][..values.len()];
         let rows = &padded[..values.len()];
         Self { rows, firsts: rows, values, ahead }
     }

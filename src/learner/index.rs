@@ -97,7 +97,7 @@ pub struct Index {
     slot_mask: u32,
 }
 
-const PREFETCH_DISTANCE: usize = 64;
+const PREFETCH_DISTANCE: usize = 192;
 /// Hashes are looked up in parts, since each needs room, and hashes after it to prefetch.
 const PART: usize = 256;
 

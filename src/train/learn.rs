@@ -138,8 +138,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
         let (options, batch, targets) = (&self.options, &*plan.batch, &plan.admitted.targets);
         let all = batch.entries_of(targets.examples());
         let (first_entry, longest) = (all.start, plan.indexed.longest);
-        let candidates = options.shape().label.has_candidates();
-        let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], candidates).with_firsts(&plan.indexed.firsts);
+        let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], self.single).with_firsts(&plan.indexed.firsts);
         shard.claim(plan.indexed.fresh_rows.clone());
         let work = Work { options, batch, targets, features, first_entry, longest, shard: at };
         options.reduction.reduce().learn(work, shard, rates)

@@ -139,6 +139,8 @@ enum Storage {
     Booleans(BooleanBuffer),
     Singles(ScalarBuffer<f32>),
     Doubles(ScalarBuffer<f64>),
+    Ints(ScalarBuffer<i32>),
+    Longs(ScalarBuffer<i64>),
     OtherNumbers(Box<dyn Fn(usize) -> Cell<'static> + Send + Sync>),
     Texts(Bounds, Buffer),
     Views(Buffer, Vec<Buffer>),
@@ -230,8 +232,8 @@ impl Cells {
             DataType::Float16 => numbers!(half::f16, |value: half::f16| float(value.to_f64())),
             DataType::Int8 => integers!(i8),
             DataType::Int16 => integers!(i16),
-            DataType::Int32 => integers!(i32),
-            DataType::Int64 => integers!(i64),
+            DataType::Int32 => Storage::Ints(typed(data, offset, len)),
+            DataType::Int64 => Storage::Longs(typed(data, offset, len)),
             DataType::UInt8 => integers!(u8),
             DataType::UInt16 => integers!(u16),
             DataType::UInt32 => integers!(u32),
@@ -314,7 +316,7 @@ impl Cells {
         match &self.storage {
             Storage::Null => None,
             Storage::Booleans(_) => Some(Kind::One(Scalar::Boolean)),
-            Storage::Singles(_) | Storage::Doubles(_) | Storage::OtherNumbers(_) => {
+            Storage::Singles(_) | Storage::Doubles(_) | Storage::Ints(_) | Storage::Longs(_) | Storage::OtherNumbers(_) => {
                 Some(Kind::One(Scalar::Number))
             }
             Storage::Texts(..) | Storage::Views(..) => Some(Kind::One(Scalar::Text)),
@@ -381,21 +383,63 @@ impl Cells {
     }
 
     /// The cell in row `at`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, at: usize) -> Cell<'_> {
-        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
-            return Cell::Missing;
+        match &self.storage {
+            _ if self.is_null(at) => Cell::Missing,
+            Storage::Singles(values) => float(values[at].into()),
+            Storage::Doubles(values) => float(values[at]),
+            Storage::Longs(values) => Cell::Integer(values[at].into()),
+            _ => self.stored(at).unwrap_or(Cell::Corrupt),
         }
-        self.stored(at).unwrap_or(Cell::Corrupt)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_null(&self, at: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at))
+    }
+
+    /// Sixteen bytes that start with the cell, and its length, if it is text of 1 to 15 bytes that
+    /// lies so in memory.
+    #[inline(always)]
+    pub fn short_text(&self, at: usize) -> Option<(&[u8; 16], usize)> {
+        let (bytes, start, len) = match &self.storage {
+            _ if self.is_null(at) => return None,
+            Storage::Texts(Bounds::Narrow(ends), bytes) => (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize),
+            Storage::Texts(Bounds::Wide(ends), bytes) => (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize),
+            Storage::Views(views, _) => {
+                let len = u32::from_le_bytes(*views[16 * at..].first_chunk()?);
+                (views, 16 * at + 4, if len <= 12 { len as usize } else { 0 })
+            }
+            _ => return None,
+        };
+        (1..16).contains(&len).then_some((bytes.get(start..)?.first_chunk()?, len))
+    }
+
+    /// The number of values in the dictionary, if the cells are keys to one.
+    pub fn dictionary_len(&self) -> Option<usize> {
+        if let Storage::Dictionary(parts) = &self.storage { Some(parts[1].len) } else { None }
+    }
+
+    /// The cell's key to that dictionary, unless it is null.
+    #[inline(always)]
+    pub fn key(&self, at: usize) -> Option<usize> {
+        let Storage::Dictionary(parts) = &self.storage else { return None };
+        match &parts[0].storage {
+            _ if self.is_null(at) => None,
+            Storage::Ints(keys) => Some(keys[at] as usize),
+            _ => if let Cell::Integer(key) = parts[0].get(at) { Some(key as usize) } else { None },
+        }
+    }
+
     fn stored(&self, at: usize) -> Option<Cell<'_>> {
         Some(match &self.storage {
             Storage::Null => Cell::Missing,
             Storage::Booleans(bits) => Cell::Boolean(bits.value(at)),
             Storage::Singles(values) => float(values[at].into()),
             Storage::Doubles(values) => float(values[at]),
+            Storage::Ints(values) => Cell::Integer(values[at].into()),
+            Storage::Longs(values) => Cell::Integer(values[at].into()),
             Storage::OtherNumbers(read) => read(at),
             Storage::Texts(bounds, bytes) => Cell::Text(&bytes[bounds.get(at, bytes.len())?]),
             Storage::Views(views, buffers) => {

@@ -1,12 +1,16 @@
 //! The feature columns of an Arrow batch.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+
 use arrow_data::ArrayData;
 
 use super::Column;
 use super::cells::{Cell, Cells};
-use super::encoders::{Encoding, Namespace, Output, Tokenizer};
+use super::encoders::{Encoding, Namespace, Output, Single, Strip, Tokenizer};
 use super::layout::{Kind, Scalar};
-use super::partition::{CellError, Rows};
+use super::partition::{CellError, Row, Rows};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
 use crate::{Error, Result};
@@ -56,6 +60,8 @@ struct BoundColumn {
     encoding: Encoding,
     shared: bool,
     cells: Cells,
+    /// See [`Strip::known`].
+    known: OnceLock<Vec<AtomicU64>>,
 }
 
 /// The feature columns of one batch.
@@ -63,6 +69,8 @@ pub struct Columns {
     bound: Vec<BoundColumn>,
     /// The places of the shared ones.
     shared: Vec<usize>,
+    /// The group of each, unless some are shared or dropped.
+    groups: Vec<u32>,
     /// For a sparse batch: the columns that each row has, so that it need not ask them all.
     by_row: Option<Vec<Vec<usize>>>,
 }
@@ -135,6 +143,7 @@ impl Columns {
                 encoding,
                 shared: column.shared,
                 cells,
+                known: OnceLock::new(),
             });
         }
         // Only a batch that is accepted as a whole may change the layout.
@@ -142,25 +151,49 @@ impl Columns {
             (layout[at].encoding, layout[at].kind) = (Some(encoding), Some(kind));
         }
         let shared = (0..bound.len()).filter(|&at| bound[at].shared).collect();
-        Ok(Self { by_row: columns_by_row(&bound, batch.rows), shared, bound })
+        let groups: Option<_> = bound.iter().map(|column| column.namespace.group.filter(|_| !column.shared)).collect();
+        Ok(Self { groups: groups.unwrap_or_default(), by_row: columns_by_row(&bound, batch.rows), shared, bound })
     }
 }
 
 impl Rows for Columns {
-    fn encode(
-        &self,
-        row: usize,
-        shared: bool,
-        tokenizer: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), CellError> {
-        let mut encode = |column: &BoundColumn| {
-            if column.shared == shared { column.encode(row, tokenizer, out) } else { Ok(()) }
-        };
-        match &self.by_row {
-            Some(by_row) => by_row[row].iter().try_for_each(|&at| encode(&self.bound[at])),
-            None => self.bound.iter().try_for_each(encode),
+    fn prepare(&self, rows: Range<usize>, singles: &mut Vec<Single>) {
+        let (start, stride) = (singles.len(), if self.by_row.is_some() { 0 } else { self.bound.len() });
+        singles.resize(start + rows.len() * stride, Single::OTHER);
+        for (at, BoundColumn { namespace, encoding, cells, known, .. }) in self.bound.iter().enumerate().take(stride) {
+            // A dictionary that far outnumbers the rows is shared with other batches.
+            let values = cells.dictionary_len().filter(|&values| values <= 8 * cells.count());
+            let known = known.get_or_init(|| (0..values.unwrap_or(0)).map(|_| AtomicU64::new(0)).collect());
+            let (rows, out) = (rows.clone(), &mut singles[start + at..]);
+            encoding.encoder().fill(Strip { cells, namespace, known, rows, out, stride });
         }
+    }
+
+    fn encode(&self, row: Row, tokenizer: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError> {
+        let Row { number, shared, singles } = row;
+        if singles.is_empty() {
+            let mut encode = |column: &BoundColumn| if column.shared == shared { column.encode(number, tokenizer, out) } else { Ok(()) };
+            return match &self.by_row {
+                Some(by_row) => by_row[number].iter().try_for_each(|&at| encode(&self.bound[at])),
+                None => self.bound.iter().try_for_each(encode),
+            };
+        }
+        if !shared && !self.groups.is_empty() && singles.iter().fold(true, |all, single| all & (single.1.abs() > 0.0)) {
+            out.features.push_singles(singles.len());
+            out.groups.extend_from_slice(&self.groups);
+            out.hashes.extend(singles.iter().map(|single| single.0));
+            out.values.extend(singles.iter().map(|single| single.1));
+            return Ok(());
+        }
+        for (column, &Single(hash, value)) in self.bound.iter().zip(singles).filter(|(column, _)| column.shared == shared) {
+            if value.is_nan() {
+                column.encode(number, tokenizer, out)?;
+            } else if value != 0.0 {
+                out.push_feature(hash, value);
+                out.end_run(column.namespace.group);
+            }
+        }
+        Ok(())
     }
 
     fn shared_cells(&self, row: usize) -> Vec<(&str, Cell<'_>)> {

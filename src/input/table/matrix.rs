@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 
 use super::cells::not_finite;
 use super::encoders::{Namespace, Tokenizer};
-use super::partition::{CellError, Rows};
+use super::partition::{CellError, Row, Rows};
 use crate::example::{FeatureOptions, Parsed};
 
 /// A float of either width.
@@ -97,9 +97,7 @@ impl<'a, T> Dense<'a, T> {
 impl<T: Float> Rows for Dense<'_, T> {
     fn encode(
         &self,
-        row: usize,
-        shared: bool,
-        _: &mut Tokenizer,
+        Row { number: row, shared, .. }: Row, _: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
         let values = self.array.row(row);
@@ -137,9 +135,7 @@ impl<'a, I, T> Csr<'a, I, T> {
 impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
     fn encode(
         &self,
-        row: usize,
-        shared: bool,
-        _: &mut Tokenizer,
+        Row { number: row, shared, .. }: Row, _: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
         if shared {

@@ -1,11 +1,13 @@
 //! Arrow batches, dense arrays and CSR matrices, read in place.
 
+mod builder;
 mod cells;
 mod columns;
 mod encoders;
 mod groups;
 mod layout;
 mod matrix;
+mod order;
 mod partition;
 mod source;
 

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::columns::{ArrowBatch, Columns};
 use super::groups::{Grouper, Unit};
-use super::partition::{Builder, Labels, Partition, RowValues, Rows, Values, unequal_lengths};
+use super::builder::Builder;
+use super::order::Shuffled;
+use super::partition::{Labels, Partition, RowValues, Rows, Values, unequal_lengths};
 use super::{Column, Layout};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
@@ -57,8 +59,7 @@ pub struct Shuffle(pub u64);
 enum Order {
     /// As the rows come, from this one on.
     Given(u64),
-    /// The rows still to come, last first.
-    Rows(Vec<u64>),
+    Rows(Shuffled),
     Groups(Vec<Unit>),
 }
 
@@ -214,22 +215,25 @@ impl<'a> TableSource<'a> {
         Ok(units)
     }
 
-    fn job(&self, units: Vec<Unit>) -> Job<'a> {
+    fn job(&self, units: Vec<Unit>, order: Vec<u16>) -> Job<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
         let grouped = self.groups.is_some();
         Box::new(move || {
             let rows =
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
-            let expected = rows * features_per_row.load(Ordering::Relaxed).max(32);
-            let out = Parsed::new((expected + expected / 4).min(2 * JOB_FEATURES), keep_names);
+            let expected = rows * features_per_row.load(Ordering::Relaxed).max(8);
+            let out = Parsed::new((expected + expected / 4).min(8 * JOB_FEATURES), keep_names);
             let mut builder = Builder::new(&partitions, &labels, out);
-            for Unit { rows, fault } in units {
-                match fault {
-                    Some(fault) => builder.out.reject(*fault),
-                    None if grouped => builder.group(rows),
-                    None => rows.for_each(|row| builder.row(row)),
+            if grouped {
+                for Unit { rows, fault } in units {
+                    match fault {
+                        Some(fault) => builder.out.reject(*fault),
+                        None => builder.group(rows),
+                    }
                 }
+            } else {
+                builder.rows(units.into_iter().map(|unit| unit.rows), &order);
             }
             features_per_row.store(1 + builder.out.hashes.len() / rows, Ordering::Relaxed);
             Ok(builder.out)
@@ -260,11 +264,7 @@ impl<'a> Source<'a> for TableSource<'a> {
                 random::shuffle(&mut groups, sequence);
                 self.order = Order::Groups(groups);
             } else {
-                let mut rows = Vec::new();
-                rows.try_reserve_exact(self.available as usize)?;
-                rows.extend(0..self.available);
-                random::shuffle(&mut rows, sequence);
-                self.order = Order::Rows(rows);
+                self.order = Order::Rows(Shuffled::new(self.available, self.layout.columns().len(), sequence)?);
             }
         }
         Ok(())
@@ -279,17 +279,19 @@ impl<'a> Source<'a> for TableSource<'a> {
             // Even a small table comes in several jobs, so that its steps overlap.
             wanted = wanted.min(FIRST_JOB_ROWS.max(self.available as usize / 4));
         }
+        let mut order = Vec::new();
         let units = match &mut self.order {
             &mut Order::Given(first) => self.given_units(first, wanted as u64)?,
             Order::Rows(rows) => {
-                let taken = rows.drain(rows.len().saturating_sub(wanted)..);
-                taken.rev().map(|row| Unit { rows: row..row + 1, fault: None }).collect()
+                let runs;
+                (runs, order) = rows.next(wanted);
+                runs.into_iter().map(|rows| Unit { rows, fault: None }).collect()
             }
             Order::Groups(groups) => {
                 groups.drain(groups.len().saturating_sub(wanted.div_ceil(8))..).rev().collect()
             }
         };
-        Ok(if units.is_empty() { Next::End } else { Next::Job(self.job(units)) })
+        Ok(if units.is_empty() { Next::End } else { Next::Job(self.job(units, order)) })
     }
 
     fn origin(&self) -> Origin {

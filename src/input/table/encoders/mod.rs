@@ -3,6 +3,7 @@
 mod category;
 mod namespace;
 mod number;
+mod single;
 mod text;
 mod tokenizer;
 mod unicode;
@@ -12,6 +13,7 @@ mod words;
 use serde::{Deserialize, Serialize};
 
 pub use namespace::Namespace;
+pub use single::{Single, Strip};
 pub use text::Text;
 pub use tokenizer::Tokenizer;
 pub use unicode::NOT_UTF8;
@@ -34,6 +36,9 @@ pub(super) trait Encode {
 
     /// Adds the features of a cell that is not missing, or says what is wrong with it.
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String>;
+
+    /// Encodes the cells that have at most one feature, if it has a quick way for them.
+    fn fill(&self, _: Strip) {}
 
     /// Refuses settings past their limits.
     fn validate(&self) -> Result<(), String> {

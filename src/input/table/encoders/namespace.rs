@@ -1,7 +1,7 @@
 //! Hashing the features of one column.
 
-use crate::example::{FeatureOptions, Hasher, Parsed, murmur3, trim};
-use crate::input::scan::{hash_short, window};
+use crate::example::{FeatureOptions, Hasher, Parsed, murmur3, murmur3_short, trim};
+use crate::input::scan::window;
 
 /// A column or matrix as a namespace.
 pub struct Namespace {
@@ -44,7 +44,7 @@ impl Namespace {
         let number = std::str::from_utf8(name).ok().and_then(|digits| digits.parse::<u64>().ok());
         // 007 is not 7.
         match number.filter(|&number| {
-            number < self.plain_numbers_below && (name[0] != b'0' || name.len() == 1)
+            self.is_plain(number.into()) && (name[0] != b'0' || name.len() == 1)
         }) {
             Some(number) => self.hasher.number(number as usize, self.hash),
             None => murmur3(name, self.hash),
@@ -54,10 +54,22 @@ impl Namespace {
     /// The same for the `len` bytes from `start` of a padded text, none of them blank.
     #[inline(always)]
     pub fn hash_of_word(&self, text: &[u8], start: usize, len: usize) -> u32 {
-        if len < 16 && !text[start].is_ascii_digit() {
-            return hash_short(self.hasher, window(text, start), len, self.hash);
+        if len < 16 { self.hash_of_short(window(text, start), len) } else { self.hash_of(&text[start..start + len]) }
+    }
+
+    /// The same for the first `len` bytes of a window, `0 < len < 16`.
+    #[inline(always)]
+    pub fn hash_of_short(&self, window: &[u8; 16], len: usize) -> u32 {
+        match window[0].is_ascii_digit() {
+            true => self.hash_of(&window[..len]),
+            false => murmur3_short(window, len, self.hash),
         }
-        self.hash_of(&text[start..start + len])
+    }
+
+    /// Whether a whole number stands for its value.
+    #[inline]
+    pub fn is_plain(&self, number: i128) -> bool {
+        (0..self.plain_numbers_below.into()).contains(&number)
     }
 
     /// Adds the feature of this name.

@@ -1,6 +1,7 @@
 //! One feature with the cell's value.
 
-use super::{Cell, Encode, Kind, Output, Scalar};
+use super::single::Quick;
+use super::{Namespace, Single, Strip, Cell, Encode, Kind, Output, Scalar};
 
 pub struct Number;
 
@@ -15,5 +16,16 @@ impl Encode for Number {
             to.namespace.push_numbered(0, value, to.out);
         }
         Ok(())
+    }
+
+    fn fill(&self, strip: Strip) {
+        strip.fill(self);
+    }
+}
+
+impl Quick for Number {
+    #[inline(always)]
+    fn other(&self, cell: Cell, namespace: &Namespace) -> Single {
+        cell.number().map_or(Single::OTHER, |value| Single(namespace.hasher.number(0, namespace.hash), value.unwrap_or(0.0)))
     }
 }

@@ -1,6 +1,9 @@
 //! An undeclared string, which may be prose or a code.
 
-use super::{Cell, Encode, Kind, Output, unicode};
+use super::single::Quick;
+use super::tokenizer::is_word_byte;
+use crate::input::scan::bytes_where;
+use super::{Namespace, Single, Strip, Cell, Encode, Kind, Output, unicode};
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
 const WHOLE_CELL_BYTES: usize = 32;
@@ -21,5 +24,21 @@ impl Encode for Words {
             to.namespace.push_named(&text, 1.0, to.out);
         }
         Ok(())
+    }
+
+    fn fill(&self, strip: Strip) {
+        strip.fill(self);
+    }
+}
+
+impl Quick for Words {
+    #[inline(always)]
+    fn short_text(&self, window: &[u8; 16], len: usize, namespace: &Namespace) -> Single {
+        if (bytes_where(window, is_word_byte).trailing_ones() as usize) < len {
+            return Single::OTHER;
+        }
+        let mut folded = *window;
+        folded.make_ascii_lowercase();
+        Single(namespace.hash_of_short(&folded, len), 1.0)
     }
 }
