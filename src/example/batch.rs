@@ -17,7 +17,7 @@ pub struct Entries {
     pub values: Vec<f32>,
     /// The name of each entry, when names are kept.
     pub names: Option<Strings>,
-    /// Whether every value is known to be 1.
+    /// Whether every value is known to be 1. Values are then filled in only when they are needed.
     pub all_ones: bool,
 }
 
@@ -37,10 +37,18 @@ impl Entries {
     #[inline]
     pub(super) fn append(&mut self, from: (&[u32], &[f32], &Option<Strings>), range: Range<usize>) {
         self.hashes.extend_from_slice(&from.0[range.clone()]);
-        self.values.extend_from_slice(&from.1[range.clone()]);
+        if !self.all_ones {
+            self.values.extend_from_slice(&from.1[range.clone()]);
+        }
         if let (Some(names), Some(source)) = (&mut self.names, from.2) {
             range.for_each(|at| names.push(&[source.get(at)]));
         }
+    }
+
+    /// Gives the entries that lack a value the value 1.
+    #[inline]
+    pub(super) fn fill_values(&mut self) {
+        self.values.resize(self.hashes.len(), 1.0);
     }
 
     pub(super) fn parts(&self) -> (&[u32], &[f32], &Option<Strings>) {
@@ -50,7 +58,7 @@ impl Entries {
 
 #[inline]
 pub(super) fn make_room(out: &mut Entries, more: f64, limit: usize) -> Result<(), TooMany> {
-    if out.len() as f64 + more > limit as f64 {
+    if more > limit.saturating_sub(out.len()) as i64 as f64 {
         return Err(TooMany);
     }
     out.hashes.try_reserve(more as usize + 1).map_err(|_| TooMany)?;

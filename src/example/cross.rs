@@ -30,23 +30,7 @@ pub fn cross(
         let both = s.own.iter().chain(&s.shared);
         both.filter(move |(id, _)| *id == group).map(|(_, range)| range.clone())
     };
-    let find = |groups: &Groups, group: u32| {
-        groups.iter().find(|(id, _)| *id == group).map(|(_, range)| range.clone())
-    };
-    if let (&[first, second], None) = (term, &out.names)
-        && first != second
-    {
-        match (find(&s.own, second), find(&s.shared, second)) {
-            (None, None) => return Ok(()),
-            (Some(right), None) | (None, Some(right)) => {
-                for left in [find(&s.own, first), find(&s.shared, first)].into_iter().flatten() {
-                    cross_pair(left, right.clone(), limit, out)?;
-                }
-                return Ok(());
-            }
-            (Some(_), Some(_)) => {}
-        }
-    }
+    out.fill_values();
     // Choosing r from n with repetition, in order, has n (n + 1) ... (n + r - 1) / r! ways.
     let (mut count, mut repeats) = (1.0, 0.0);
     for (at, &group) in term.iter().enumerate() {
@@ -85,7 +69,7 @@ pub fn cross(
 
 /// The common case of [`cross`]: two different groups and no names. It needs no copies.
 #[inline]
-fn cross_pair(
+pub fn cross_pair(
     left: Range<usize>,
     right: Range<usize>,
     limit: usize,
@@ -94,7 +78,6 @@ fn cross_pair(
     let (start, width) = (out.len(), right.len());
     make_room(out, left.len() as f64 * width as f64, limit)?;
     out.hashes.resize(start + left.len() * width, 0);
-    out.values.resize(start + left.len() * width, 1.0);
     fn fill<T: Copy>(
         list: &mut [T],
         start: usize,
@@ -127,6 +110,7 @@ fn cross_pair(
     }
     fill(&mut out.hashes, start, [left.clone(), right.clone()], extend_interaction);
     if !out.all_ones {
+        out.fill_values();
         fill(&mut out.values, start, [left, right], product);
     }
     Ok(())

@@ -5,28 +5,20 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::batch::{Batch, Entries, TooMany, make_room};
-use super::cross::{Groups, Operands, cross};
+use super::cross::Groups;
+use super::crossing::Crossing;
 use super::hash::{CONSTANT, extend_ngram};
-use super::terms::{Grams, Term, Terms};
+use super::terms::{Grams, Terms};
 use super::{Fault, FeatureOptions, Offsets, Parsed, Strings};
 use crate::limits;
 
 /// A batch closes at this many entries, so that interactions cannot make it outgrow the caches.
 const BATCH_ENTRIES: usize = 1 << 17;
 
-#[derive(Default)]
-struct Scratch {
-    operands: Operands,
-    /// The groups of the line, and the terms that wildcards came to for each such set.
-    letters: Vec<u32>,
-    resolved: HashMap<Vec<u32>, Arc<[Term]>>,
-}
-
 /// Adds n-grams, the constant and interactions.
 pub struct Expander {
     terms: Terms,
     grams: Grams,
-    crossed_with_candidates: Vec<u32>,
     constant: bool,
     has_candidates: bool,
     /// The part of a hash that groups are sorted by, if they are.
@@ -38,13 +30,9 @@ impl Expander {
     /// `table_bits` is VW's `-b`, which counts the slots of all classes.
     pub fn new(options: &FeatureOptions, has_candidates: bool, table_bits: u32) -> Self {
         let (terms, grams) = (Terms::new(options), Grams::new(options));
-        let shared = options.cross_with_candidates.iter();
-        let crossed_with_candidates =
-            shared.filter_map(|name| options.group(name.as_bytes())).collect();
         Self {
             terms,
             grams,
-            crossed_with_candidates,
             constant: !options.noconstant,
             has_candidates,
             sort_mask: options.sort_features.then(|| !u32::MAX.unbounded_shl(table_bits)),
@@ -58,22 +46,22 @@ impl Expander {
         // What is derived from ones is one.
         let mut entries =
             Entries { all_ones: parsed.values.chunks(256).all(all_ones), ..Entries::default() };
-        let expected = if self.terms.listed().is_empty() && self.grams.is_empty() {
+        let expected = if self.terms.is_empty() && self.grams.is_empty() {
             parsed.hashes.len() + parsed.runs.count()
         } else {
             parsed.hashes.len() * 8
         };
         entries.hashes.reserve(expected.min(BATCH_ENTRIES + 4096));
         entries.values.reserve(expected.min(BATCH_ENTRIES + 4096));
-        let mut scratch = Scratch::default();
-        for list in scratch.operands.factors.iter_mut().chain([&mut entries]) {
+        let mut crossing = Crossing::default();
+        for list in crossing.operands.factors.iter_mut().chain([&mut entries]) {
             list.names = parsed.names.as_ref().map(|_| Strings::default());
         }
         let (mut segments, mut faults) = (Offsets::default(), Vec::new());
         let mut next = first;
         while next < parsed.count() && next - first < most && entries.len() < BATCH_ENTRIES {
             let before = (entries.len(), segments.count());
-            if self.example(parsed, next, &mut entries, &mut segments, &mut scratch).is_err() {
+            if self.example(parsed, next, &mut entries, &mut segments, &mut crossing).is_err() {
                 entries.truncate(before.0);
                 segments.truncate(before.1);
                 (0..2 * parsed.lines.range(next).len()).for_each(|_| segments.push(before.0));
@@ -86,11 +74,10 @@ impl Expander {
             }
             next += 1;
         }
-
+        entries.fill_values();
         Batch {
             parsed: Arc::clone(parsed),
             examples: first..next,
-
             entries,
             segments,
             first_line: parsed.lines.start(first),
@@ -104,41 +91,27 @@ impl Expander {
         example: usize,
         out: &mut Entries,
         segments: &mut Offsets,
-        scratch: &mut Scratch,
+        crossing: &mut Crossing,
     ) -> Result<(), TooMany> {
         let limit = out.len() + limits::FEATURES;
         for (nth, line) in parsed.lines.range(example).enumerate() {
-            self.own_features(parsed, line, limit, out, &mut scratch.operands.own)?;
+            self.own_features(parsed, line, limit, out, &mut crossing.operands.own)?;
             if self.has_candidates && nth == 0 {
-                std::mem::swap(&mut scratch.operands.own, &mut scratch.operands.shared);
+                std::mem::swap(&mut crossing.operands.own, &mut crossing.operands.shared);
                 segments.push(out.len());
                 segments.push(out.len());
                 continue;
             }
             if self.constant {
                 out.hashes.push(CONSTANT);
-                out.values.push(1.0);
+                if !out.all_ones {
+                    out.values.push(1.0);
+                }
                 out.names.iter_mut().for_each(|names| names.push(&[b"Constant"]));
             }
             segments.push(out.len());
-            if self.terms.has_wildcards() {
-                for term in self.resolve_wildcards(scratch)?.iter() {
-                    cross(term, limit, out, &mut scratch.operands)?;
-                }
-            } else {
-                for term in self.terms.listed() {
-                    cross(term, limit, out, &mut scratch.operands)?;
-                }
-            }
-            for &shared in &self.crossed_with_candidates {
-                for own in 0..scratch.operands.own.len() {
-                    cross(
-                        &[shared, scratch.operands.own[own].0],
-                        limit,
-                        out,
-                        &mut scratch.operands,
-                    )?;
-                }
+            if !self.terms.is_empty() {
+                crossing.cross(&self.terms, limit, out)?;
             }
             segments.push(out.len());
         }
@@ -161,10 +134,11 @@ impl Expander {
         let ids = &parsed.groups[runs.clone()];
         make_room(out, written.len() as f64, limit)?;
         groups.clear();
-        let distinct = ids.len() <= 64 && (1..ids.len()).all(|at| !ids[..at].contains(&ids[at]));
+        let distinct = parsed.distinct_groups || are_distinct(ids);
         if distinct && self.grams.is_empty() && self.sort_mask.is_none() {
             let moved = |at: usize| at - written.start + out.len();
             let extents = runs.map(|run| parsed.features.range(run));
+            let ids = if self.terms.is_empty() { &[] } else { ids };
             groups
                 .extend(ids.iter().zip(extents).map(|(&id, r)| (id, moved(r.start)..moved(r.end))));
             out.append(source, written);
@@ -199,29 +173,20 @@ impl Expander {
         }
         Ok(())
     }
+}
 
-    fn resolve_wildcards(&self, scratch: &mut Scratch) -> Result<Arc<[Term]>, TooMany> {
-        let letters = &mut scratch.letters;
-        letters.clear();
-        letters.extend(
-            scratch.operands.own.iter().chain(&scratch.operands.shared).map(|(group, _)| group),
-        );
-        letters.sort_unstable();
-        letters.dedup();
-        if let Some(terms) = scratch.resolved.get(letters) {
-            return Ok(Arc::clone(terms));
-        }
-        let terms: Arc<[Term]> = self.terms.resolve(letters).ok_or(TooMany)?.into();
-        scratch.resolved.insert(letters.clone(), Arc::clone(&terms));
-        Ok(terms)
-    }
+/// It may miss that very many are.
+#[inline]
+fn are_distinct(groups: &[u32]) -> bool {
+    let seen = groups.iter().fold(0u64, |seen, group| seen | 1 << (group % 64));
+    seen.count_ones() as usize == groups.len() || (groups.len() <= 64 && (1..groups.len()).all(|at| !groups[..at].contains(&groups[at])))
 }
 
 fn push_gram(out: &mut Entries, first: usize, shape: &[usize]) {
     let further = shape.iter().map(|distance| first + distance);
     let hash = further.clone().fold(out.hashes[first], |h, at| extend_ngram(h, out.hashes[at]));
     out.hashes.push(hash);
-    out.values.push(1.0);
+    out.fill_values();
     if let Some(names) = &mut out.names {
         let mut name = names.get(first).to_vec();
         for at in further {

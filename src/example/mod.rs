@@ -6,6 +6,7 @@
 mod batch;
 mod classes;
 mod cross;
+mod crossing;
 mod expand;
 mod hash;
 mod label;

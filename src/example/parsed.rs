@@ -62,6 +62,8 @@ pub struct Parsed {
     pub runs: Offsets,
     /// Per run: the group of its namespace.
     pub groups: Vec<u32>,
+    /// Whether it is known that no line has two runs of one group.
+    pub distinct_groups: bool,
     /// Per run: its features.
     pub features: Offsets,
     /// Per feature: its hash.

@@ -16,6 +16,8 @@ pub struct Terms {
     listed: Vec<Term>,
     has_wildcards: bool,
     keep_duplicates: bool,
+    /// Shared groups that are crossed with each of a candidate's own.
+    with_candidates: Vec<u32>,
 }
 
 impl Terms {
@@ -33,23 +35,32 @@ impl Terms {
                 (terms.iter().map(|term| term.iter().map(group).collect()).collect(), false)
             }
         };
-        Self { listed, has_wildcards, keep_duplicates }
+        let shared = options.cross_with_candidates.iter();
+        let with_candidates = shared.filter_map(|name| options.group(name.as_bytes())).collect();
+        Self { listed, has_wildcards, keep_duplicates, with_candidates }
     }
 
-    /// The terms as given, wildcards and all.
-    pub fn listed(&self) -> &[Term] {
-        &self.listed
+    pub fn is_empty(&self) -> bool {
+        self.listed.is_empty() && self.with_candidates.is_empty()
     }
 
-    pub fn has_wildcards(&self) -> bool {
-        self.has_wildcards
+    /// The terms of a line whose first `own` groups are not shared; `None` if they are too many.
+    pub fn of_line(&self, groups: &[u32], own: usize) -> Option<Vec<Term>> {
+        let mut letters = groups.to_vec();
+        letters.sort_unstable();
+        letters.dedup();
+        let mut terms = if self.has_wildcards { self.resolve(&letters)? } else { self.listed.clone() };
+        for &shared in &self.with_candidates {
+            terms.extend(groups[..own].iter().map(|&group| vec![shared, group]));
+        }
+        Some(terms)
     }
 
     /// The terms for a line with these groups (sorted), or `None` if they are too many.
     ///
     /// VW fills wildcards with every group seen so far. A term with an absent group yields nothing,
     /// so the line's own groups give the same features, and chunks need no shared state.
-    pub fn resolve(&self, groups: &[u32]) -> Option<Vec<Term>> {
+    fn resolve(&self, groups: &[u32]) -> Option<Vec<Term>> {
         let printable = |group: &u32| (0x20..=0x7e).contains(group);
         let letters: Vec<u32> = groups.iter().copied().filter(printable).collect();
         let mut all = Vec::new();

@@ -77,6 +77,8 @@ pub struct TableSource<'a> {
     pub keep_names: bool,
     /// Whether features are left out.
     pub labels_only: bool,
+    /// Whether each column is a group of its own.
+    distinct_groups: bool,
     options: FeatureOptions,
     labels: Arc<Labels>,
     feed: Box<dyn Feed<'a> + 'a>,
@@ -98,7 +100,9 @@ impl<'a> TableSource<'a> {
         labels: Labels,
         feed: Box<dyn Feed<'a> + 'a>,
     ) -> Self {
+        let groups: foldhash::HashSet<_> = layout.columns().iter().map(|column| options.group(column.name.as_bytes())).collect();
         Self {
+            distinct_groups: groups.len() == layout.columns().len(),
             layout,
             weights: None,
             groups: None,
@@ -218,12 +222,13 @@ impl<'a> TableSource<'a> {
     fn job(&self, units: Vec<Unit>, order: Vec<u16>) -> Job<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
-        let grouped = self.groups.is_some();
+        let (grouped, distinct_groups) = (self.groups.is_some(), self.distinct_groups);
         Box::new(move || {
             let rows =
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
             let expected = rows * features_per_row.load(Ordering::Relaxed).max(8);
-            let out = Parsed::new((expected + expected / 4).min(8 * JOB_FEATURES), keep_names);
+            let mut out = Parsed::new((expected + expected / 4).min(8 * JOB_FEATURES), keep_names);
+            out.distinct_groups = distinct_groups;
             let mut builder = Builder::new(&partitions, &labels, out);
             if grouped {
                 for Unit { rows, fault } in units {

@@ -103,6 +103,7 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         faults,
         unreadable_labels,
         lost_candidates,
+        distinct_groups: false,
     };
     is_sound(&parsed, label_kind).then_some(parsed)
 }

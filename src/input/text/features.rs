@@ -2,6 +2,7 @@
 
 use super::counts::whole_number_features;
 use super::labels::is_space;
+use super::fields::Fields;
 use super::number::parse_number;
 use super::words::WordQueue;
 use crate::error::quote;
@@ -13,6 +14,7 @@ use crate::simd::Real;
 struct Namespace<'t> {
     name: &'t [u8],
     hash: u32,
+    group: Option<u32>,
     scale: f32,
     /// The anonymous features so far.
     anonymous: u32,
@@ -51,13 +53,19 @@ pub fn parse_features<V: Real>(
     options: &FeatureOptions,
     text: &[u8],
     mut at: usize,
-    words: &mut WordQueue,
+    (words, fields): (&mut WordQueue, &mut Fields),
     out: &mut Parsed,
 ) -> Result<usize, String> {
     let (hasher, before) = (options.hasher(), out.hashes.len());
-    while text[at] == b'|' {
+    loop {
+        if out.names.is_none() {
+            at = fields.take(options, text, at, out);
+        }
+        if text[at] != b'|' {
+            break;
+        }
         let mut namespace;
-        (namespace, at) = open_namespace(hasher, text, at + 1)?;
+        (namespace, at) = open_namespace(options, fields, text, at + 1)?;
         let mut opening = true;
         loop {
             if out.names.is_none() && namespace.scale == 1.0 {
@@ -72,11 +80,10 @@ pub fn parse_features<V: Real>(
                 _ => at = any_feature(hasher, &mut namespace, text, at, out)?,
             }
         }
-        let group = options.group(namespace.name);
-        if group.is_none() {
+        if namespace.group.is_none() {
             words.hash(out);
         }
-        out.end_run(group);
+        out.end_run(namespace.group);
     }
     if out.hashes.len() - before > limits::FEATURES {
         return Err(format!("the line has more features than the limit of {}", limits::FEATURES));
@@ -101,11 +108,12 @@ pub fn skip_carriage_return(text: &[u8], at: usize) -> Result<usize, String> {
 }
 
 #[inline(always)]
-fn open_namespace(
-    hasher: Hasher,
-    text: &[u8],
+fn open_namespace<'t>(
+    options: &FeatureOptions,
+    fields: &mut Fields,
+    text: &'t [u8],
     start: usize,
-) -> Result<(Namespace<'_>, usize), String> {
+) -> Result<(Namespace<'t>, usize), String> {
     let mut end = token_end(text, start, true);
     let (name, mut scale) = (&text[start..end], 1.0);
     if text[end] == b':' {
@@ -116,15 +124,11 @@ fn open_namespace(
             format!("found namespace {found}; expected |name or |name:number (a feature needs a space after the bar)")
         })?;
     }
-    let start_of_name = window(text, start);
-    let hash = if (1..16).contains(&name.len())
-        && stops(start_of_name).trailing_zeros() as usize == name.len()
-    {
-        hash_short(hasher, start_of_name, name.len(), hasher.seed)
-    } else {
-        hasher.namespace(name)
+    let (hash, group) = match name.len() {
+        len @ ..16 => fields.namespace(options, window(text, start), len),
+        _ => (options.hasher().namespace(name), options.group(name)),
     };
-    Ok((Namespace { name, hash, scale, anonymous: 0 }, end))
+    Ok((Namespace { name, hash, group, scale, anonymous: 0 }, end))
 }
 
 /// The fast paths. They stop at whatever they cannot take. `first` is the start of a namespace.

@@ -4,6 +4,7 @@ use memchr::{memchr, memchr2};
 
 use super::Dialect;
 use super::features::{NOT_TEXT, parse_features, skip_carriage_return};
+use super::fields::Fields;
 use super::labels::{is_shared, parse_candidate, parse_label, split_head};
 use super::words::WordQueue;
 use crate::example::LabelKind;
@@ -32,7 +33,7 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
     let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
     out.label_texts = dialect.keep_labels.then(Default::default);
     let words = WordQueue::default();
-    Level::chosen().run(Parser { dialect, text, len, out, words, line: first_line, block: None })
+    Level::chosen().run(Parser { dialect, text, len, out, words, fields: Fields::new(&dialect.features), line: first_line, block: None })
 }
 
 /// The block being read.
@@ -49,6 +50,7 @@ struct Parser<'a> {
     len: usize,
     out: Parsed,
     words: WordQueue,
+    fields: Fields,
     line: u64,
     block: Option<Block>,
 }
@@ -106,7 +108,7 @@ impl Parser<'_> {
             Some(parse_label(self.dialect, &text[start..], label, &mut self.out)?)
         };
         let end =
-            parse_features::<V>(&self.dialect.features, text, end, &mut self.words, &mut self.out)?;
+            parse_features::<V>(&self.dialect.features, text, end, (&mut self.words, &mut self.fields), &mut self.out)?;
         self.out.end_line(tag);
         if let Some(head) = head {
             self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));

@@ -8,6 +8,7 @@ mod chunks;
 mod compression;
 mod counts;
 mod features;
+mod fields;
 mod labels;
 mod lines;
 mod number;
