@@ -265,6 +265,7 @@ class Summary(NamedTuple):
     label_like_tags: int  # lines with no label, but a tag that looks like one
     first_label_like_tag: int
     forgets_classes: bool  # a few classes crowded out those of earlier runs
+    step_seconds: Sequence[float] = ()  # reading, decoding, planning, learning and reporting
 
 
 class VwSummary(NamedTuple):

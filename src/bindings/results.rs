@@ -50,6 +50,7 @@ pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
     build!(
         py,
         Summary {
+            step_seconds: summary.step_seconds,
             passes,
             examples,
             labelled,

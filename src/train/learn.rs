@@ -70,6 +70,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
     type Planner = Planner<'a>;
     type Shard = Shard;
     type Reporter = Reporter<'s>;
+    const TIMED: bool = true;
 
     fn expand(&self, parsed: &Arc<Parsed>, first: usize) -> Result<(Self::Batch, usize)> {
         let batch = self.expander.expand(parsed, first, usize::MAX);
@@ -178,6 +179,8 @@ pub fn pass(
         (planner.learned(), Parts { planner: &mut planner, shards: &mut shards, reporter });
     let outcome = pipeline::run(&stages, source, parts, settings.threads, tick);
 
+    let totals = &mut reporter.summary.step_seconds;
+    let outcome = outcome.map(|seconds| totals.iter_mut().zip(seconds).for_each(|(total, more)| *total += more));
     *planner.model.shards_mut() = shards;
     planner.model.set_statistics(reporter.statistics.clone());
     if let Some(mark) = planner.unreleased {

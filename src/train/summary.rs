@@ -60,6 +60,8 @@ pub struct Summary {
     pub label_like_tags: u64,
     /// The first of them.
     pub first_label_like_tag: u64,
+    /// Where the time went.
+    pub step_seconds: super::pipeline::StepSeconds,
 }
 
 impl Summary {

@@ -105,7 +105,7 @@ fn runs(failing: &'static str) -> Vec<(Result<()>, u64, u64)> {
         let source = &mut Numbers(0, pinned.then(|| thread::current().id()));
         let tick =
             &mut |done| crate::error::require(failing != "tick" || done < 70, || "tick".into());
-        let outcome = pipeline::run(&Noting(failing), source, parts, Some(threads), tick);
+        let outcome = pipeline::run(&Noting(failing), source, parts, Some(threads), tick).map(drop);
         let learned = shards[0].len() as u64;
         assert_eq!(shards, vec![(0..learned).collect::<Vec<_>>(); 4]);
         assert!(reported.iter().copied().eq(0..reported.len() as u64));

@@ -79,7 +79,7 @@ def test_text_is_only_text():
     row = {"note": ["meet 9:30 a|b\tc\nd"]}
     model = lv.Regressor(features={"note": lv.Text()}).fit(row, [1])
     found = {part["feature"]: part["value"] for part in model.explain(row).to_pylist()}
-    words = {f"note^{word}": 1 for word in ("meet", "9", "30", "a", "b", "c", "d")}
+    words = {f"note^{word}": 1 for word in ("meet", "9", "30", "a", "b", "c", "d", "|")}
     assert (found, model.rows_learned_) == (words | {"Constant": 1}, 1)
 
 
