@@ -77,7 +77,7 @@ impl<const N: usize> Bank<N> {
     }
 
     #[inline]
-    fn cell_of(&self, row: usize) -> usize {
+    pub(super) fn cell_of(&self, row: usize) -> usize {
         self.places.as_ref().map_or(row, |places| places.cells[row] as usize)
     }
 

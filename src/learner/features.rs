@@ -34,6 +34,11 @@ impl<'a> Features<'a> {
         Self { firsts: firsts.get(..self.rows.len()).unwrap_or(self.firsts), ..self }
     }
 
+    /// With other rows to request from memory, unless there are none.
+    pub fn with_ahead(self, ahead: &'a [u32]) -> Self {
+        Self { ahead: if ahead.is_empty() { self.ahead } else { ahead }, ..self }
+    }
+
     /// Whether these are a whole example in which no row occurs twice.
     #[inline(always)]
     pub(super) fn are_distinct(self) -> bool {

@@ -223,8 +223,10 @@ impl Index {
                 ensure_available(4 * all)?;
                 Table::Full(Pages::zeroed(all)?)
             } else {
-                ensure_available(16 * capacity)?;
-                Table::Sparse(Pages::zeroed(2 * capacity)?)
+                // Fewer probes, while that costs little memory.
+                let buckets = (4 * capacity).min(1 << 21).max(2 * capacity);
+                ensure_available(8 * buckets)?;
+                Table::Sparse(Pages::zeroed(buckets)?)
             };
             with_buckets!(&mut self.table, |buckets| {
                 buckets.claim_all();

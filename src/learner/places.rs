@@ -26,14 +26,18 @@ impl Places {
         *cell as usize
     }
 
+    /// The cells that the features to come have by now, all at once so that their loads overlap.
+    pub fn find_ahead(&self, features: Features) -> Vec<u32> {
+        let cells = &self.cells[..];
+        features.ahead.iter().map(|&row| cells[row as usize]).collect()
+    }
+
     /// The same features, with cells in place of rows.
     #[inline]
     pub fn find<'a>(&self, features: Features<'a>, buffer: &'a mut Vec<u32>) -> Features<'a> {
         let cells = &self.cells[..];
         buffer.clear();
         buffer.extend(features.rows.iter().map(|&row| cells[row as usize]));
-        buffer.extend(features.ahead.iter().map(|&row| cells[row as usize]));
-        let (rows, ahead) = buffer.split_at(features.rows.len());
-        Features { rows, ahead, ..features }
+        Features { rows: buffer, ..features }
     }
 }

@@ -12,7 +12,7 @@ impl<const N: usize> Bank<N> {
     #[inline(always)]
     pub fn score<V: Lanes<N>>(&self, rule: &Rule, features: Features, initial: f32) -> V {
         for &row in features.ahead {
-            prefetch(self.cells.as_flattened(), 2 * row as usize);
+            prefetch(self.cells.as_flattened(), 2 * self.cell_of(row as usize));
         }
         score(rule, &self.cells, &self.totals, features, initial)
     }

@@ -433,6 +433,11 @@ impl<const N: usize> Learner<'_, N> {
 }
 
 impl Learner<'_, WIDTH> {
+    /// For [`Features::with_ahead`]: in a lazy bank, the cells of the rows to come.
+    pub fn cells_ahead(&self, features: Features) -> Vec<u32> {
+        self.places.as_ref().map(|places| places.find_ahead(features)).unwrap_or_default()
+    }
+
     /// The features as the other methods take them: in a lazy bank, with cells in place of rows.
     #[inline(always)]
     pub fn locate<'f>(&self, features: Features<'f>, buffer: &'f mut Vec<u32>) -> Features<'f> {

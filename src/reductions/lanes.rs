@@ -118,6 +118,8 @@ impl<G: Goals> Kernel for Independent<'_, G> {
     #[inline(always)]
     fn run<V: Wide>(self) -> Vec<f32> {
         let Self { goals, work, mut learner } = self;
+        let ahead = learner.cells_ahead(work.features);
+        let work = Work { features: work.features.with_ahead(&ahead), ..work };
         let (options, first) = (work.options, (work.shard * WIDTH) as u32);
         let (classes, members) = costing::classes_and_members(options, first);
         let lanes = Lanes { first, classes: V::load(&classes) };

@@ -47,6 +47,14 @@ fn value_after(text: &[u8], colon: usize) -> (&[u8], usize) {
     (value, end)
 }
 
+/// Whether the second stop after the bar at `at` may end its namespace.
+#[inline(always)]
+fn may_be_field(text: &[u8], at: usize) -> bool {
+    let mask = stops(window(text, at + 1)) & 0xffff | stops(window(text, at + 17)) << 16;
+    let end = at + 1 + (mask & mask.wrapping_sub(1)).trailing_zeros() as usize;
+    matches!(text[end], b'|' | b'\n') | matches!(text[end + 1], b'|' | b'\n')
+}
+
 /// Parses namespaces from the bar at `at`. Gives the position of the line's end.
 #[inline(always)]
 pub fn parse_features<V: Real>(
@@ -58,8 +66,8 @@ pub fn parse_features<V: Real>(
 ) -> Result<usize, String> {
     let (hasher, before) = (options.hasher(), out.hashes.len());
     loop {
-        if out.names.is_none() {
-            at = fields.take(options, text, at, out);
+        if out.names.is_none() && text[at] == b'|' && may_be_field(text, at) {
+            at = fields.take(options, text, at, words, out);
         }
         if text[at] != b'|' {
             break;

@@ -1,5 +1,6 @@
 //! Namespaces of one word, such as `|site s12 |hour h3`, which is how logs write their fields.
 
+use super::words::WordQueue;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{hash_short, stops, window};
 
@@ -8,6 +9,21 @@ pub struct Fields {
     hasher: Hasher,
     /// The name padded with zeros, its hash and its group. A later name may take an earlier's place.
     known: [(u128, u32, Option<u32>); 128],
+    /// The latest field in each position of a line. The next line will most likely have it there too.
+    expected: [Field; MOST_FIELDS],
+}
+
+/// Fields are taken up to so many at a time.
+const MOST_FIELDS: usize = 64;
+
+#[derive(Clone, Copy)]
+struct Field {
+    /// The bar, the name and the space after it, padded with zeros.
+    opening: u128,
+    mask: u128,
+    len: usize,
+    seed: u32,
+    group: Option<u32>,
 }
 
 /// The first so many bytes of a window.
@@ -23,7 +39,8 @@ static FIRST_BYTES: [u128; 16] = {
 impl Fields {
     pub fn new(options: &FeatureOptions) -> Self {
         // No name has a byte 0xff in each place, since the last is always padding.
-        Self { hasher: options.hasher(), known: [(u128::MAX, 0, None); 128] }
+        let none = Field { opening: 1, mask: 0, len: 0, seed: 0, group: None };
+        Self { hasher: options.hasher(), known: [(u128::MAX, 0, None); 128], expected: [none; MOST_FIELDS] }
     }
 
     /// The hash and group of the namespace named by the first `len` bytes, `len < 16`.
@@ -44,28 +61,53 @@ impl Fields {
         (key, options.hasher().namespace(name), options.group(name))
     }
 
+    /// The field that these bytes open, if they do.
+    #[inline(always)]
+    fn opened_by(&mut self, options: &FeatureOptions, bytes: &[u8; 48]) -> Option<Field> {
+        let len = stops(window(bytes, 1)).trailing_zeros() as usize + 2;
+        if bytes[0] != b'|' || len >= 16 || bytes[len - 1] != b' ' {
+            return None;
+        }
+        let ((seed, group), mask) = (self.namespace(options, window(bytes, 1), len - 2), FIRST_BYTES[len]);
+        Some(Field { opening: u128::from_le_bytes(*window(bytes, 0)) & mask, mask, len, seed, group })
+    }
+
     /// Takes such namespaces from the bar at `at` on. Gives the position of the next bar or the LF.
     #[inline(always)]
-    pub fn take(&mut self, options: &FeatureOptions, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
-        while let Some(field @ [b'|', ..]) = text[at..].first_chunk::<48>() {
-            // The stops of 32 bytes at once, so that the next field can start before this one's word is read.
-            let mask = u64::from(stops(window(field, 1)) & 0xffff) | u64::from(stops(window(field, 17))) << 16;
-            let (name_len, end) = (mask.trailing_zeros() as usize, (mask & (mask - 1)).trailing_zeros() as usize + 1);
-            let (start, len) = (name_len + 2, end.wrapping_sub(name_len + 2));
-            if name_len >= 16 || !(1..16).contains(&len) || field[start - 1] != b' ' {
-                break;
+    pub fn take(&mut self, options: &FeatureOptions, text: &[u8], mut at: usize, words: &mut WordQueue, out: &mut Parsed) -> usize {
+        words.make_room(MOST_FIELDS, out);
+        let (mut hashes, mut groups) = ([0; MOST_FIELDS], [0; MOST_FIELDS]);
+        let (mut count, first) = (0, out.hashes.len());
+        for nth in 0..MOST_FIELDS {
+            let Some(bytes @ [b'|', ..]) = text[at..].first_chunk::<48>() else { break };
+            if u128::from_le_bytes(*window(bytes, 0)) & self.expected[nth].mask != self.expected[nth].opening {
+                let Some(field) = self.opened_by(options, bytes) else { break };
+                self.expected[nth] = field;
             }
-            let next = match [field[end], field[end + 1]] {
+            let Field { len: start, seed, group, .. } = self.expected[nth];
+            let word = window(bytes, start % 16);
+            let len = stops(word).trailing_zeros() as usize;
+            let end = start % 16 + len % 16;
+            at += match [bytes[end], bytes[end + 1]] {
+                _ if !(1..16).contains(&len) => break,
                 [b' ', b'|' | b'\n'] => end + 1,
                 [b'|' | b'\n', _] => end,
                 _ => break,
             };
-            if let (seed, Some(group)) = self.namespace(options, window(field, 1), name_len) {
-                out.push_feature(hash_short(self.hasher, window(field, start), len, seed), 1.0);
-                out.groups.push(group);
-                out.features.push(out.hashes.len());
+            let Some(group) = group else { continue };
+            if word[0].is_ascii_digit() {
+                hashes[count % MOST_FIELDS] = hash_short(self.hasher, word, len, seed);
+            } else {
+                words.push(word, len, seed, first + count);
             }
-            at += next;
+            groups[count % MOST_FIELDS] = group;
+            count += 1;
+        }
+        if count > 0 {
+            out.hashes.extend_from_slice(&hashes[..count]);
+            out.groups.extend_from_slice(&groups[..count]);
+            out.values.resize(first + count, 1.0);
+            out.features.push_singles(count);
         }
         at
     }

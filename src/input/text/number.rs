@@ -3,7 +3,12 @@
 /// The token's value, correctly rounded. It may be NaN or infinite.
 #[inline]
 pub fn parse_number(token: &[u8]) -> Option<f32> {
-    short_decimal(token).or_else(|| any_number(token))
+    match token {
+        // The commonest labels.
+        b"1" => Some(1.0),
+        b"-1" => Some(-1.0),
+        _ => short_decimal(token).or_else(|| any_number(token)),
+    }
 }
 
 /// Up to seven digits and a power of ten are both exact in f32, so one division rounds correctly.

@@ -26,16 +26,32 @@ impl Default for WordQueue {
 }
 
 impl WordQueue {
+    #[inline(always)]
+    pub fn make_room(&mut self, words: usize, out: &mut Parsed) {
+        if self.count + words > CAPACITY {
+            self.hash(out);
+        }
+    }
+
+    /// Queues the first `len` bytes as the word whose hash belongs at `place`.
+    #[inline(always)]
+    pub fn push(&mut self, word: &[u8; 16], len: usize, seed: u32, place: usize) {
+        let slot = self.count % CAPACITY;
+        for (column, bytes) in self.blocks.iter_mut().zip(word.as_chunks().0) {
+            column[slot] = u32::from_le_bytes(*bytes);
+        }
+        (self.lens[slot], self.hashes[slot], self.places[slot]) = (len as u32, seed, place as u32);
+        self.count += 1;
+    }
+
     /// Takes short words without a value from `at` on. Gives the position of whatever follows.
     #[inline(always)]
     pub fn take(&mut self, seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
         loop {
-            if self.count + BLOCK_WORDS > CAPACITY {
-                self.hash(out);
-            }
+            self.make_room(BLOCK_WORDS, out);
             let block: &[u8; 80] = text[at..at + 80].try_into().expect("the length is 80");
             let (mut mask, mut start) = (block_stops(block, 0), 0);
-            let (mut count, mut place) = (self.count, out.hashes.len());
+            let mut place = out.hashes.len();
             let mut goes_on = mask != 0;
             while mask != 0 {
                 let end = mask.trailing_zeros() as usize;
@@ -48,13 +64,8 @@ impl WordQueue {
                     goes_on = false;
                     break;
                 }
-                let slot = count % CAPACITY;
-                for (column, bytes) in self.blocks.iter_mut().zip(word.as_chunks().0) {
-                    column[slot] = u32::from_le_bytes(*bytes);
-                }
-                self.lens[slot] = len as u32;
-                (self.hashes[slot], self.places[slot]) = (seed, place as u32);
-                (count, place) = (count + 1, place + 1);
+                self.push(word, len, seed, place);
+                place += 1;
                 if after == b'\n' {
                     (start, goes_on) = (end, false);
                     break;
@@ -66,7 +77,7 @@ impl WordQueue {
             out.values.extend_from_slice(&[1.0; BLOCK_WORDS]);
             out.hashes.truncate(place);
             out.values.truncate(place);
-            (self.count, at) = (count, at + start);
+            at += start;
             if !goes_on {
                 return at;
             }
