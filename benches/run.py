@@ -17,6 +17,7 @@ import chart
 import command_line
 import merging
 import scaling
+import steps
 import tables
 import workloads
 
@@ -60,6 +61,7 @@ def main() -> None:
 
     sections: dict[str, Callable[[], str]] = {
         "speed": lambda: command_line.beside_vw(folder, repeats),
+        "steps": lambda: steps.ceilings(folder, repeats),
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "merging": lambda: merging.rounds(folder),

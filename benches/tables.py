@@ -110,6 +110,23 @@ def _one_pass(folder: Path, repeats: int) -> Iterator[Row]:
         yield f"{name}, beside VW's Python `predict`", f"{figure} against {theirs}"
 
 
+def _clicks(folder: Path, repeats: int) -> Iterator[Row]:
+    strings = pq.read_table(folder / "clicks.train.parquet").drop_columns("truth")
+    fields = strings.column_names[1:]
+    dictionaries = pq.read_table(folder / "clicks.train.parquet", read_dictionary=fields)
+    new = partial(lv.BinaryClassifier, lv.Linear("logistic"), bits=24, passes=1)
+    text, plain, coded, shuffled = in_turns(
+        repeats,
+        lambda: new().partial_fit(lv.read_vw(folder / "clicks.train.vw")),
+        lambda: new().partial_fit(strings, "label"),
+        lambda: new(features=fields).partial_fit(dictionaries, "label"),
+        lambda: new().fit(strings, "label"),
+    )
+    yield "Clicks from Arrow strings", f"{plain / text:.2f} of the time from VW text ({text:.2f} s)"
+    yield "Clicks from Arrow dictionaries", f"{coded / text:.2f} of that time"
+    yield "The strings, shuffled by `fit`", f"{shuffled / plain:.2f} times as long as in order"
+
+
 def _images(folder: Path) -> tuple[Any, Any]:
     images = pq.read_table(folder / "fashion.train.parquet")
     return images["pixels"].combine_chunks().flatten().to_numpy().reshape(-1, 784), images[
@@ -175,6 +192,7 @@ def _defaults(name: str, train: Path, test: Path) -> Iterator[Row]:
 def estimators(folder: Path, data: Path | None, repeats: int) -> str:
     def rows() -> Iterator[Row]:
         yield from _one_pass(folder, repeats)
+        yield from _clicks(folder, repeats)
         yield from _dense(folder, repeats)
         yield _stream(folder)
         yield from _defaults(

@@ -101,7 +101,9 @@ impl Model {
             self.repeats.reserve(self.index.rows())?;
             firsts.try_reserve_exact(all.len())?;
             firsts.resize(all.len(), 0);
-            examples.clone().for_each(|own| self.repeats.find(&rows[own.clone()], &mut firsts[own]));
+            examples.clone().for_each(|own| {
+ let (hashes, rows) = (&hashes[all.start + own.start..][..own.len()], &rows[own.clone()]);
+ if self.index.has_distinct_slots(hashes) { firsts[own].iter_mut().zip(0..).for_each(|(first, at)| *first = at) } else { self.repeats.find(rows, &mut firsts[own]) } });
         }
         if let (true, Some(names)) = (self.options.keep_names, &batch.entries.names) {
             let known = all.clone().zip(&rows).filter(|(_, row)| **row > 0);

@@ -181,8 +181,9 @@ impl Level {
     }
 }
 
-/// Starts loading `items[at]` into the second-level cache, which can await twice as many lines at
-/// once as the first. Any `at` is harmless.
+/// Starts loading `items[at]` into the cache. Any `at` is harmless.
+///
+/// Small items go to the second level, which can await twice as many lines at once as the first.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], at: usize) {
     let address = items.as_ptr().wrapping_add(at).cast::<i8>();
@@ -191,12 +192,13 @@ pub fn prefetch<T>(items: &[T], at: usize) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: SSE is part of x86-64, and a prefetch never faults or changes memory.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address);
+            use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+            if size_of::<T>() < 64 { _mm_prefetch::<_MM_HINT_T1>(address) } else { _mm_prefetch::<_MM_HINT_T0>(address) }
         }
         #[cfg(target_arch = "aarch64")]
         // SAFETY: a prefetch never faults or changes memory.
         unsafe {
-            std::arch::asm!("prfm pldl2keep, [{0}]", in(reg) address, options(nostack, readonly));
+            std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly));
         }
         let _ = address;
     }
