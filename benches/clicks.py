@@ -5,14 +5,15 @@ logistic model of all twelve and of two pairs, and about one row in seventy is a
 files also hold that chance, as `truth`, which is not a feature.
 """
 
-
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-SIZES = dict(zip("abcdefghijkl", (8, 24, 50, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6), strict=True))
+SIZES = dict(
+    zip("abcdefghijkl", (8, 24, 50, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6), strict=True)
+)
 PAIRS = (("a", "c"), ("b", "d"))
 SPLITS = {"train": slice(1_000_000), "test": slice(1_000_000, 1_200_000)}
 ROWS = 1_200_000

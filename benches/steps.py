@@ -36,6 +36,10 @@ def ceilings(folder: Path, repeats: int) -> str:
             seconds = [statistics.median(step) for step in zip(*runs, strict=True)]
             read, _, plan, learn, report = seconds
             longest = max(read, plan, learn / max(1, math.ceil(classes / 16)), report)
-            yield [name, *(f"{1000 * step:.0f}" for step in seconds), f"{sum(seconds) / longest:.1f}"]
+            yield [
+                name,
+                *(f"{1000 * step:.0f}" for step in seconds),
+                f"{sum(seconds) / longest:.1f}",
+            ]
 
     return table(["Workload", *(f"{step}, ms" for step in STEPS), "Ceiling"], rows())

@@ -179,7 +179,8 @@ impl Expander {
 #[inline]
 fn are_distinct(groups: &[u32]) -> bool {
     let seen = groups.iter().fold(0u64, |seen, group| seen | 1 << (group % 64));
-    seen.count_ones() as usize == groups.len() || (groups.len() <= 64 && (1..groups.len()).all(|at| !groups[..at].contains(&groups[at])))
+    seen.count_ones() as usize == groups.len()
+        || (groups.len() <= 64 && (1..groups.len()).all(|at| !groups[..at].contains(&groups[at])))
 }
 
 fn push_gram(out: &mut Entries, first: usize, shape: &[usize]) {

@@ -49,7 +49,8 @@ impl Terms {
         let mut letters = groups.to_vec();
         letters.sort_unstable();
         letters.dedup();
-        let mut terms = if self.has_wildcards { self.resolve(&letters)? } else { self.listed.clone() };
+        let mut terms =
+            if self.has_wildcards { self.resolve(&letters)? } else { self.listed.clone() };
         for &shared in &self.with_candidates {
             terms.extend(groups[..own].iter().map(|&group| vec![shared, group]));
         }

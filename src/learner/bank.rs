@@ -147,7 +147,11 @@ impl<const N: usize> Bank<N> {
     #[inline]
     pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
         let row = match &mut self.places {
-            Some(places) if places.cells[row] == 0 && slots.iter().all(|slot| *slot == Slot::default()) => return,
+            Some(places)
+                if places.cells[row] == 0 && slots.iter().all(|slot| *slot == Slot::default()) =>
+            {
+                return;
+            }
             Some(places) => places.make(row),
             None => row,
         };
@@ -166,7 +170,8 @@ impl<const N: usize> Bank<N> {
     /// Whether any of the first `used` rows has a scale that its sum does not imply.
     pub fn has_own_scales(&self, rule: &Rule, used: usize) -> bool {
         let rows = self.scales.iter().flat_map(|scales| scales.iter().zip(self.cells.iter()));
-        rows.take(self.cells_in_use(used)).any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
+        rows.take(self.cells_in_use(used))
+            .any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
     }
 
     /// One learner's totals.

@@ -118,7 +118,13 @@ fn find<B: Bucket>(buckets: &[B], mask: u32, hashes: &[u32], out: &mut [u32]) {
 
 /// Numbers new rows from `next` on, and gives the number after the last.
 #[inline(never)]
-fn insert<B: Bucket>(buckets: &mut [B], mask: u32, mut next: u32, hashes: &[u32], out: &mut [u32]) -> u32 {
+fn insert<B: Bucket>(
+    buckets: &mut [B],
+    mask: u32,
+    mut next: u32,
+    hashes: &[u32],
+    out: &mut [u32],
+) -> u32 {
     let later = later(hashes, out.len());
     for ((row, hash), later) in out.iter_mut().zip(hashes).zip(later) {
         prefetch(buckets, B::home(later & mask, buckets.len()));
@@ -132,7 +138,10 @@ fn insert<B: Bucket>(buckets: &mut [B], mask: u32, mut next: u32, hashes: &[u32]
 
 fn refill<B: Bucket>(buckets: &mut [B], slots: &[u32]) {
     for (row, &slot) in slots.iter().enumerate().skip(1) {
-        prefetch(buckets, B::home(slots.get(row + PREFETCH_DISTANCE).map_or(0, |later| *later), buckets.len()));
+        prefetch(
+            buckets,
+            B::home(slots.get(row + PREFETCH_DISTANCE).map_or(0, |later| *later), buckets.len()),
+        );
         buckets[B::probe(buckets, slot)] = B::new(slot, row as u32);
     }
 }
@@ -159,7 +168,10 @@ impl Index {
         let mut slots = Pages::zeroed(self.rows)?;
         let list = &mut slots[..];
         with_buckets!(&self.table, |buckets| {
-            buckets.iter().enumerate().for_each(|(at, bucket)| list[bucket.row() as usize] = bucket.slot(at));
+            buckets
+                .iter()
+                .enumerate()
+                .for_each(|(at, bucket)| list[bucket.row() as usize] = bucket.slot(at));
         });
         list[0] = 0;
         Ok(slots)
@@ -170,21 +182,34 @@ impl Index {
     #[inline]
     pub fn has_distinct_slots(&self, hashes: &[u32]) -> bool {
         let [rising @ .., last] = hashes else { return true };
-        let Some(&[first, ..]) = rising.first_chunk::<32>().filter(|start| start[31].wrapping_sub(start[0]) < 1 << 16) else { return false };
+        let Some(&[first, ..]) =
+            rising.first_chunk::<32>().filter(|start| start[31].wrapping_sub(start[0]) < 1 << 16)
+        else {
+            return false;
+        };
         let (offset, last) = (|hash: u32| self.slot(hash.wrapping_sub(first)), *last);
         let pairs = rising.iter().zip(&rising[1..]);
-        offset(last) != 0 && pairs.fold(true, |all, (&a, &b)| all & (offset(a) < offset(b)) & (offset(b) != offset(last)))
+        offset(last) != 0
+            && pairs.fold(true, |all, (&a, &b)| {
+                all & (offset(a) < offset(b)) & (offset(b) != offset(last))
+            })
     }
 
     /// The row of a hash, or 0.
     pub fn row(&self, hash: u32) -> usize {
-        with_buckets!(&self.table, |buckets| buckets[Bucket::probe(buckets, self.slot(hash))].row()) as usize
+        with_buckets!(&self.table, |buckets| buckets[Bucket::probe(buckets, self.slot(hash))].row())
+            as usize
     }
 
     /// Fills `out` with the rows of the first hashes, giving no slot a new one.
     pub fn find(&self, hashes: &[u32], out: &mut [u32]) {
         for (nth, part) in out.chunks_mut(PART).enumerate() {
-            with_buckets!(&self.table, |buckets| find(buckets, self.slot_mask, &hashes[PART * nth..], part));
+            with_buckets!(&self.table, |buckets| find(
+                buckets,
+                self.slot_mask,
+                &hashes[PART * nth..],
+                part
+            ));
         }
     }
 
@@ -193,7 +218,9 @@ impl Index {
         for (nth, part) in out.chunks_mut(PART).enumerate() {
             self.reserve(part.len())?;
             let (mask, next, hashes) = (self.slot_mask, self.rows as u32, &hashes[PART * nth..]);
-            self.rows = with_buckets!(&mut self.table, |buckets| insert(buckets, mask, next, hashes, part)) as usize;
+            self.rows =
+                with_buckets!(&mut self.table, |buckets| insert(buckets, mask, next, hashes, part))
+                    as usize;
         }
         Ok(())
     }
@@ -209,7 +236,10 @@ impl Index {
         // A later row never stands in the way to an earlier one, so the others need not move.
         if rows < self.rows {
             with_buckets!(&mut self.table, |buckets| {
-                buckets.iter_mut().filter(|bucket| bucket.row() as usize >= rows).for_each(|bucket| *bucket = Bucket::new(0, 0));
+                buckets
+                    .iter_mut()
+                    .filter(|bucket| bucket.row() as usize >= rows)
+                    .for_each(|bucket| *bucket = Bucket::new(0, 0));
             });
             self.rows = rows;
         }

@@ -83,8 +83,8 @@ fn in_singles<const N: usize, V: Lanes<N>>(
             let mut parts = [V::splat(0.0); 4];
             for (four, values) in fours.iter().zip(four_values) {
                 for at in 0..4 {
-                    parts[at] = parts[at]
-                        + V::load(&cells[four[at] as usize][0]) * V::splat(values[at]);
+                    parts[at] =
+                        parts[at] + V::load(&cells[four[at] as usize][0]) * V::splat(values[at]);
                 }
             }
             sum = sum + ((parts[0] + parts[1]) + (parts[2] + parts[3]));

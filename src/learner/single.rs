@@ -9,7 +9,7 @@ use super::loss::blend;
 use super::math::clip;
 use super::row::MIN_SUM;
 use super::{Features, Goal, Learner, Loss, Schedule, Sweep, WIDTH};
-use crate::simd::{Kernel, Level, Wide, Real};
+use crate::simd::{Kernel, Level, Real, Wide};
 
 /// Replaces each number, and any others in its vector, with its inverse root.
 struct InverseRoots<'a>(&'a mut [f32], usize);
@@ -30,10 +30,21 @@ impl Learner<'_, 1> {
     /// shapes the rates but takes no step. A logistic target may lie between -1 and 1.
     ///
     /// The learner needs room for the rates of all parts, and a vector more.
-    pub fn update(&mut self, parts: &[(Features, f32)], score: f32, goal: Goal<f32>, schedule: Schedule) {
+    pub fn update(
+        &mut self,
+        parts: &[(Features, f32)],
+        score: f32,
+        goal: Goal<f32>,
+        schedule: Schedule,
+    ) {
         let (rule, Goal { target: y, importance, .. }) = (self.rule, goal);
-        let (p, soft) = (clip(score, goal.low, goal.high), rule.loss == Loss::Logistic && y.abs() != 1.0);
-        let (wrong, slope) = if soft { (true, blend(y, rule.slope(p, 1.0).1, rule.slope(p, -1.0).1)) } else { rule.slope(p, y) };
+        let (p, soft) =
+            (clip(score, goal.low, goal.high), rule.loss == Loss::Logistic && y.abs() != 1.0);
+        let (wrong, slope) = if soft {
+            (true, blend(y, rule.slope(p, 1.0).1, rule.slope(p, -1.0).1))
+        } else {
+            rule.slope(p, y)
+        };
         if !(wrong && importance > 0.0) {
             return;
         }
@@ -44,9 +55,14 @@ impl Learner<'_, 1> {
         } else {
             parts.iter().for_each(|&(features, _)| self.measure(&mut sweep, features));
         }
-        let (q, size) = (self.sensitivity(&mut sweep, importance), rule.step_size(schedule, importance));
+        let (q, size) =
+            (self.sensitivity(&mut sweep, importance), rule.step_size(schedule, importance));
         let towards = |y: f32| rule.step(p, y, rule.slope(p, y).1, size, q);
-        let step = if soft { blend(y, towards(1.0), towards(-1.0)) } else { rule.step(p, y, slope, size, q) };
+        let step = if soft {
+            blend(y, towards(1.0), towards(-1.0))
+        } else {
+            rule.step(p, y, slope, size, q)
+        };
         if !ones {
             return self.finish(&sweep, parts, step, 0.0 - step / slope);
         }

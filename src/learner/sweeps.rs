@@ -238,8 +238,7 @@ impl<const N: usize> Learner<'_, N> {
         let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
         for ((&row, &at), &later) in features.rows.iter().zip(features.firsts).zip(features.ahead) {
             prefetch(cells, later as usize);
-            let sum =
-                add_gradient(span_mut(&mut cells[row as usize][1], first), start, gradient);
+            let sum = add_gradient(span_mut(&mut cells[row as usize][1], first), start, gradient);
             let rate = sum.inverse_root();
             rates[at as usize] = rate.store();
             movement = movement + rate;
@@ -262,7 +261,8 @@ impl<const N: usize> Learner<'_, N> {
         let Sweep { first, distinct, active, gradient, mut movement, mut length, .. } = *sweep;
         let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
         let start = V::select(active, start, c(0.0));
-        for (((&row, &at), &value), &later) in features.rows.iter().zip(features.firsts).zip(features.values).zip(features.ahead)
+        for (((&row, &at), &value), &later) in
+            features.rows.iter().zip(features.firsts).zip(features.values).zip(features.ahead)
         {
             if PREFETCH {
                 prefetch(cells, later as usize);
@@ -334,7 +334,12 @@ impl<const N: usize> Learner<'_, N> {
 
     /// Charges the penalties for a step of size `effort`. Gives the step that the weights take.
     #[inline(always)]
-    pub(super) fn final_step<const M: usize, V: Lanes<M>>(&mut self, sweep: &Sweep<V>, mut step: V, effort: V) -> V {
+    pub(super) fn final_step<const M: usize, V: Lanes<M>>(
+        &mut self,
+        sweep: &Sweep<V>,
+        mut step: V,
+        effort: V,
+    ) -> V {
         let (c, &Sweep { first, active, .. }) = (V::splat, sweep);
         if self.rule.is_penalised() {
             let moved = active & c(1e-8).less(step.magnitude());
@@ -346,7 +351,13 @@ impl<const N: usize> Learner<'_, N> {
 
     /// The second sweep, over parts that each count with a sign.
     #[inline(always)]
-    pub fn finish<const M: usize, V: Lanes<M>>(&mut self, sweep: &Sweep<V>, parts: &[(Features, f32)], step: V, effort: V) {
+    pub fn finish<const M: usize, V: Lanes<M>>(
+        &mut self,
+        sweep: &Sweep<V>,
+        parts: &[(Features, f32)],
+        step: V,
+        effort: V,
+    ) {
         let (c, step) = (V::splat, self.final_step(sweep, step, effort));
         for &(features, sign) in parts {
             if sign != 0.0 {
@@ -373,29 +384,28 @@ impl<const N: usize> Learner<'_, N> {
         if self.rule.is_standard() && scales.is_empty() {
             for (&row, &at) in features.rows.iter().zip(features.firsts) {
                 let weights = span_mut(&mut cells[row as usize][0], first);
-                *weights =
-                    (V::load(weights) + step * V::load(&rates[at as usize])).store();
+                *weights = (V::load(weights) + step * V::load(&rates[at as usize])).store();
             }
             return;
         }
         if distinct {
             for (&row, direction) in features.rows.iter().zip(rates) {
-                nudge(
-                    span_mut(&mut cells[row as usize][0], first),
-                    step * V::load(direction),
-                );
+                nudge(span_mut(&mut cells[row as usize][0], first), step * V::load(direction));
             }
             return;
         }
         if scales.is_empty() {
-            for ((&row, &at), &value) in features.rows.iter().zip(features.firsts).zip(features.values) {
+            for ((&row, &at), &value) in
+                features.rows.iter().zip(features.firsts).zip(features.values)
+            {
                 let change = step * V::load(&rates[at as usize]) * V::splat(value);
                 nudge(span_mut(&mut cells[row as usize][0], first), change);
             }
             return;
         }
         let scales = &scales[..cells.len()];
-        for ((&row, &at), &value) in features.rows.iter().zip(features.firsts).zip(features.values) {
+        for ((&row, &at), &value) in features.rows.iter().zip(features.firsts).zip(features.values)
+        {
             let row = row as usize;
             // An idle lane's scale may be so small that the scaled value is infinite.
             let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
@@ -450,7 +460,14 @@ impl Learner<'_, WIDTH> {
     /// One whole update from `score`, of `features` as they were before [`locate`](Self::locate).
     /// Gives whether any lane had something to learn.
     #[inline(always)]
-    pub fn update<V: Wide>(&mut self, features: Features, score: V, goal: Goal<V>, schedule: Schedule, buffer: &mut Vec<u32>) -> bool {
+    pub fn update<V: Wide>(
+        &mut self,
+        features: Features,
+        score: V,
+        goal: Goal<V>,
+        schedule: Schedule,
+        buffer: &mut Vec<u32>,
+    ) -> bool {
         let (active, residual) = Residual::new(&self.rule, score, goal);
         if active.any() {
             // Apart, so that all reductions share one copy of the sweeps.
@@ -458,7 +475,12 @@ impl Learner<'_, WIDTH> {
                 #[inline(always)]
                 move || {
                     self.make_cells(features);
-                    self.correct_few(self.locate(features, buffer), active.bits(), residual, schedule);
+                    self.correct_few(
+                        self.locate(features, buffer),
+                        active.bits(),
+                        residual,
+                        schedule,
+                    );
                 },
             );
         }
@@ -480,7 +502,13 @@ impl Learner<'_, WIDTH> {
     /// Updates half the lanes where that covers all that learn. Under most losses only a few
     /// classes do, and the roots of the others would take most of the time.
     #[inline(always)]
-    fn correct_few<V: Wide>(&mut self, features: Features, lanes: u32, residual: Residual<V>, schedule: Schedule) {
+    fn correct_few<V: Wide>(
+        &mut self,
+        features: Features,
+        lanes: u32,
+        residual: Residual<V>,
+        schedule: Schedule,
+    ) {
         let first = (lanes.trailing_zeros() as usize).min(HALF);
         if lanes >> first >> HALF != 0 {
             return self.correct(features, 0, residual, schedule);

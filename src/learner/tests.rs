@@ -59,7 +59,8 @@ fn train<const N: usize, V: Lanes<N>>(
     let mut learner = bank.learner(rule, rates.lend(70 + WIDTH).unwrap());
     let mut trace = vec![Vec::new(); N];
     for (n, example) in examples.iter().enumerate() {
-        let features = Features::new(&example.rows, &example.values, false).with_firsts(&example.firsts);
+        let features =
+            Features::new(&example.rows, &example.values, false).with_firsts(&example.firsts);
         let goal = Goal {
             target: V::load(example.targets[first..].first_chunk().unwrap()),
             importance: V::load(example.importances[first..].first_chunk().unwrap()),
@@ -152,7 +153,13 @@ fn implied_scales_equal_stored_ones() {
                 let [implied, stored] =
                     [false, true].map(|scaled| level.run(AllLanes(&rule, &examples, scaled)));
                 assert!(implied == stored, "{level:?} {rule:?}");
-                let alone = train::<1, f32>(|l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule), &rule, &examples, 3, false);
+                let alone = train::<1, f32>(
+                    |l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule),
+                    &rule,
+                    &examples,
+                    3,
+                    false,
+                );
                 assert!(alone[0] == stored[3], "{rule:?}");
             }
         }

@@ -252,7 +252,11 @@ impl Kernel for Scoring<'_> {
         let mut buffer = Vec::new();
         for (row, &(features, initial)) in self.scores.chunks_exact_mut(self.lanes).zip(self.items)
         {
-            let features = self.bank.places.as_ref().map_or(features, |places| places.find(features, &mut buffer));
+            let features = self
+                .bank
+                .places
+                .as_ref()
+                .map_or(features, |places| places.find(features, &mut buffer));
             let scores = self.bank.score::<V>(self.rule, features, initial).store();
             let row = &mut row[self.first..];
             match row.first_chunk_mut() {

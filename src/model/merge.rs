@@ -141,7 +141,10 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.labels.counters.examples);
-    let fingerprint = base.filter(|_| parts.iter().any(|part| part.is_increment())).map(Model::fingerprint).transpose()?;
+    let fingerprint = base
+        .filter(|_| parts.iter().any(|part| part.is_increment()))
+        .map(Model::fingerprint)
+        .transpose()?;
     for part in parts {
         let fits = match (part.increment_of, base) {
             (Some(own), _) => {
@@ -152,7 +155,8 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
             }
             // Rows are numbered by first use, so a model has its base's slots first.
             (None, Some(base)) => {
-                part.labels.counters.examples >= started_at && part.index.slots()?.starts_with(&base.index.slots()?)
+                part.labels.counters.examples >= started_at
+                    && part.index.slots()?.starts_with(&base.index.slots()?)
             }
             (None, None) => true,
         };
@@ -339,9 +343,7 @@ impl Model {
             self.weights.read_row(&self.options.rule, row, &mut slots);
             let weights: u64 =
                 slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
-            sum = sum.wrapping_add(crate::random::mix(
-                u64::from(slot) << 32 ^ weights,
-            ));
+            sum = sum.wrapping_add(crate::random::mix(u64::from(slot) << 32 ^ weights));
         }
         Ok(sum as u32)
     }

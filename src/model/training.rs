@@ -89,11 +89,18 @@ impl Model {
             let own = batch.entries_of(examples);
             own.start - all.start..own.end - all.start
         };
-        let (learned, mut first) = (|target: &Target| target.role == Role::Learned && target.importance > 0.0, targets.first);
+        let (learned, mut first) = (
+            |target: &Target| target.role == Role::Learned && target.importance > 0.0,
+            targets.first,
+        );
         for run in targets.list.chunk_by(|a, b| learned(a) == learned(b)) {
             let own = within(first..first + run.len());
             let (hashes, out) = (&hashes[all.start + own.start..], &mut rows[own]);
-            if learned(&run[0]) { self.index.insert(hashes, out)? } else { self.index.find(hashes, out) }
+            if learned(&run[0]) {
+                self.index.insert(hashes, out)?
+            } else {
+                self.index.find(hashes, out)
+            }
             first += run.len();
         }
         let examples = targets.examples().map(|example| within(example..example + 1));
@@ -102,8 +109,14 @@ impl Model {
             firsts.try_reserve_exact(all.len())?;
             firsts.resize(all.len(), 0);
             examples.clone().for_each(|own| {
- let (hashes, rows) = (&hashes[all.start + own.start..][..own.len()], &rows[own.clone()]);
- if self.index.has_distinct_slots(hashes) { firsts[own].iter_mut().zip(0..).for_each(|(first, at)| *first = at) } else { self.repeats.find(rows, &mut firsts[own]) } });
+                let (hashes, rows) =
+                    (&hashes[all.start + own.start..][..own.len()], &rows[own.clone()]);
+                if self.index.has_distinct_slots(hashes) {
+                    firsts[own].iter_mut().zip(0..).for_each(|(first, at)| *first = at)
+                } else {
+                    self.repeats.find(rows, &mut firsts[own])
+                }
+            });
         }
         if let (true, Some(names)) = (self.options.keep_names, &batch.entries.names) {
             let known = all.clone().zip(&rows).filter(|(_, row)| **row > 0);

@@ -143,8 +143,8 @@ impl<G: Goals> Kernel for Independent<'_, G> {
                 goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
             }
             if !learner.update(features, score, goal, target.schedule, &mut spare) {
- learner.prefetch(located);
- }
+                learner.prefetch(located);
+            }
         }
         scores.into_flattened()
     }

@@ -193,7 +193,11 @@ pub fn prefetch<T>(items: &[T], at: usize) {
         // SAFETY: SSE is part of x86-64, and a prefetch never faults or changes memory.
         unsafe {
             use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-            if size_of::<T>() < 64 { _mm_prefetch::<_MM_HINT_T1>(address) } else { _mm_prefetch::<_MM_HINT_T0>(address) }
+            if size_of::<T>() < 64 {
+                _mm_prefetch::<_MM_HINT_T1>(address)
+            } else {
+                _mm_prefetch::<_MM_HINT_T0>(address)
+            }
         }
         #[cfg(target_arch = "aarch64")]
         // SAFETY: a prefetch never faults or changes memory.

@@ -139,7 +139,8 @@ impl<'a, 's> Stages for Training<'a, 's> {
         let (options, batch, targets) = (&self.options, &*plan.batch, &plan.admitted.targets);
         let all = batch.entries_of(targets.examples());
         let (first_entry, longest) = (all.start, plan.indexed.longest);
-        let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], self.single).with_firsts(&plan.indexed.firsts);
+        let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], self.single)
+            .with_firsts(&plan.indexed.firsts);
         shard.claim(plan.indexed.fresh_rows.clone());
         let work = Work { options, batch, targets, features, first_entry, longest, shard: at };
         options.reduction.reduce().learn(work, shard, rates)
@@ -180,7 +181,8 @@ pub fn pass(
     let outcome = pipeline::run(&stages, source, parts, settings.threads, tick);
 
     let totals = &mut reporter.summary.step_seconds;
-    let outcome = outcome.map(|seconds| totals.iter_mut().zip(seconds).for_each(|(total, more)| *total += more));
+    let outcome = outcome
+        .map(|seconds| totals.iter_mut().zip(seconds).for_each(|(total, more)| *total += more));
     *planner.model.shards_mut() = shards;
     planner.model.set_statistics(reporter.statistics.clone());
     if let Some(mark) = planner.unreleased {

@@ -47,18 +47,28 @@ impl<'p, 'a> Builder<'p, 'a> {
                 let partition = partition_of(self.partitions, run.start);
                 // In strips, whose features stay in the nearest cache while the columns take turns.
                 let strip = run.start..run.end.min(partition.rows.end).min(run.start + STRIP_ROWS);
-                let (first, count, before) = ((strip.start - partition.rows.start) as usize, (strip.end - strip.start) as usize, singles.len());
+                let (first, count, before) = (
+                    (strip.start - partition.rows.start) as usize,
+                    (strip.end - strip.start) as usize,
+                    singles.len(),
+                );
                 if self.out.names.is_none() && (run.end - run.start > 1 || !rows.is_empty()) {
                     partition.features.prepare(first..first + count, &mut singles);
                 }
                 let width = (singles.len() - before) / count;
-                rows.extend((0..count).map(|nth| (partition, strip.start + nth as u64, before + nth * width, width)));
+                rows.extend(
+                    (0..count).map(|nth| {
+                        (partition, strip.start + nth as u64, before + nth * width, width)
+                    }),
+                );
                 run.start = strip.end;
             }
         }
         for nth in 0..rows.len() {
             let (partition, row, start, width) = rows[order.get(nth).map_or(nth, |&at| at.into())];
-            let built = self.label(partition, row).and_then(|()| self.line(partition, row, false, &singles[start..start + width]));
+            let built = self
+                .label(partition, row)
+                .and_then(|()| self.line(partition, row, false, &singles[start..start + width]));
             self.close(built, partition, row);
         }
     }
@@ -101,7 +111,13 @@ impl<'p, 'a> Builder<'p, 'a> {
     }
 
     #[inline]
-    fn line(&mut self, partition: &Partition, row: u64, shared: bool, singles: &[Single]) -> Result<(), Fault> {
+    fn line(
+        &mut self,
+        partition: &Partition,
+        row: u64,
+        shared: bool,
+        singles: &[Single],
+    ) -> Result<(), Fault> {
         let own = Row { number: (row - partition.rows.start) as usize, shared, singles };
         let encoded = partition.features.encode(own, &mut self.tokenizer, &mut self.out);
         encoded.map_err(|(column, cause)| Fault { place: row, column: Some(column), cause })?;

@@ -316,9 +316,11 @@ impl Cells {
         match &self.storage {
             Storage::Null => None,
             Storage::Booleans(_) => Some(Kind::One(Scalar::Boolean)),
-            Storage::Singles(_) | Storage::Doubles(_) | Storage::Ints(_) | Storage::Longs(_) | Storage::OtherNumbers(_) => {
-                Some(Kind::One(Scalar::Number))
-            }
+            Storage::Singles(_)
+            | Storage::Doubles(_)
+            | Storage::Ints(_)
+            | Storage::Longs(_)
+            | Storage::OtherNumbers(_) => Some(Kind::One(Scalar::Number)),
             Storage::Texts(..) | Storage::Views(..) => Some(Kind::One(Scalar::Text)),
             Storage::Dictionary(parts) => parts[1].kind(),
             Storage::Runs(_, values, _) => values.kind(),
@@ -405,8 +407,12 @@ impl Cells {
     pub fn short_text(&self, at: usize) -> Option<(&[u8; 16], usize)> {
         let (bytes, start, len) = match &self.storage {
             _ if self.is_null(at) => return None,
-            Storage::Texts(Bounds::Narrow(ends), bytes) => (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize),
-            Storage::Texts(Bounds::Wide(ends), bytes) => (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize),
+            Storage::Texts(Bounds::Narrow(ends), bytes) => {
+                (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
+            }
+            Storage::Texts(Bounds::Wide(ends), bytes) => {
+                (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
+            }
             Storage::Views(views, _) => {
                 let len = u32::from_le_bytes(*views[16 * at..].first_chunk()?);
                 (views, 16 * at + 4, if len <= 12 { len as usize } else { 0 })
@@ -416,9 +422,9 @@ impl Cells {
         (1..16).contains(&len).then_some((bytes.get(start..)?.first_chunk()?, len))
     }
 
-    /// The number of values in the dictionary, if the cells are keys to one.
-    pub fn dictionary_len(&self) -> Option<usize> {
-        if let Storage::Dictionary(parts) = &self.storage { Some(parts[1].len) } else { None }
+    /// The dictionary's values, if the cells are keys to one.
+    pub fn dictionary(&self) -> Option<&Cells> {
+        if let Storage::Dictionary(parts) = &self.storage { Some(&parts[1]) } else { None }
     }
 
     /// The cell's key to that dictionary, unless it is null.
@@ -428,7 +434,13 @@ impl Cells {
         match &parts[0].storage {
             _ if self.is_null(at) => None,
             Storage::Ints(keys) => Some(keys[at] as usize),
-            _ => if let Cell::Integer(key) = parts[0].get(at) { Some(key as usize) } else { None },
+            _ => {
+                if let Cell::Integer(key) = parts[0].get(at) {
+                    Some(key as usize)
+                } else {
+                    None
+                }
+            }
         }
     }
 

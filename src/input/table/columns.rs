@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 
 use arrow_data::ArrayData;
 
@@ -61,7 +60,7 @@ struct BoundColumn {
     shared: bool,
     cells: Cells,
     /// See [`Strip::known`].
-    known: OnceLock<Vec<AtomicU64>>,
+    known: OnceLock<Vec<Single>>,
 }
 
 /// The feature columns of one batch.
@@ -151,41 +150,59 @@ impl Columns {
             (layout[at].encoding, layout[at].kind) = (Some(encoding), Some(kind));
         }
         let shared = (0..bound.len()).filter(|&at| bound[at].shared).collect();
-        let groups: Option<_> = bound.iter().map(|column| column.namespace.group.filter(|_| !column.shared)).collect();
-        Ok(Self { groups: groups.unwrap_or_default(), by_row: columns_by_row(&bound, batch.rows), shared, bound })
+        let groups: Option<_> =
+            bound.iter().map(|column| column.namespace.group.filter(|_| !column.shared)).collect();
+        Ok(Self {
+            groups: groups.unwrap_or_default(),
+            by_row: columns_by_row(&bound, batch.rows),
+            shared,
+            bound,
+        })
     }
 }
 
 impl Rows for Columns {
     fn prepare(&self, rows: Range<usize>, singles: &mut Vec<Single>) {
-        let (start, stride) = (singles.len(), if self.by_row.is_some() { 0 } else { self.bound.len() });
+        let (start, stride) =
+            (singles.len(), if self.by_row.is_some() { 0 } else { self.bound.len() });
         singles.resize(start + rows.len() * stride, Single::OTHER);
-        for (at, BoundColumn { namespace, encoding, cells, known, .. }) in self.bound.iter().enumerate().take(stride) {
-            // A dictionary that far outnumbers the rows is shared with other batches.
-            let values = cells.dictionary_len().filter(|&values| values <= 8 * cells.count());
-            let known = known.get_or_init(|| (0..values.unwrap_or(0)).map(|_| AtomicU64::new(0)).collect());
+        for (at, BoundColumn { namespace, encoding, cells, known, .. }) in
+            self.bound.iter().enumerate().take(stride)
+        {
             let (rows, out) = (rows.clone(), &mut singles[start + at..]);
             encoding.encoder().fill(Strip { cells, namespace, known, rows, out, stride });
         }
     }
 
-    fn encode(&self, row: Row, tokenizer: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError> {
+    fn encode(
+        &self,
+        row: Row,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), CellError> {
         let Row { number, shared, singles } = row;
         if singles.is_empty() {
-            let mut encode = |column: &BoundColumn| if column.shared == shared { column.encode(number, tokenizer, out) } else { Ok(()) };
+            let mut encode = |column: &BoundColumn| {
+                if column.shared == shared { column.encode(number, tokenizer, out) } else { Ok(()) }
+            };
             return match &self.by_row {
                 Some(by_row) => by_row[number].iter().try_for_each(|&at| encode(&self.bound[at])),
                 None => self.bound.iter().try_for_each(encode),
             };
         }
-        if !shared && !self.groups.is_empty() && singles.iter().fold(true, |all, single| all & (single.1.abs() > 0.0)) {
+        if !shared
+            && !self.groups.is_empty()
+            && singles.iter().fold(true, |all, single| all & (single.1.abs() > 0.0))
+        {
             out.features.push_singles(singles.len());
             out.groups.extend_from_slice(&self.groups);
             out.hashes.extend(singles.iter().map(|single| single.0));
             out.values.extend(singles.iter().map(|single| single.1));
             return Ok(());
         }
-        for (column, &Single(hash, value)) in self.bound.iter().zip(singles).filter(|(column, _)| column.shared == shared) {
+        for (column, &Single(hash, value)) in
+            self.bound.iter().zip(singles).filter(|(column, _)| column.shared == shared)
+        {
             if value.is_nan() {
                 column.encode(number, tokenizer, out)?;
             } else if value != 0.0 {

@@ -97,7 +97,8 @@ impl<'a, T> Dense<'a, T> {
 impl<T: Float> Rows for Dense<'_, T> {
     fn encode(
         &self,
-        Row { number: row, shared, .. }: Row, _: &mut Tokenizer,
+        Row { number: row, shared, .. }: Row,
+        _: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
         let values = self.array.row(row);
@@ -135,7 +136,8 @@ impl<'a, I, T> Csr<'a, I, T> {
 impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
     fn encode(
         &self,
-        Row { number: row, shared, .. }: Row, _: &mut Tokenizer,
+        Row { number: row, shared, .. }: Row,
+        _: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
         if shared {

@@ -39,10 +39,13 @@ impl Shuffled {
 
     /// About `wanted` rows, or a whole window if that is not many times more.
     pub fn next(&mut self, wanted: usize) -> Selection {
-        let last = |list: &mut Vec<u64>, count: usize| list.drain(list.len().saturating_sub(count)..).rev().collect::<Vec<_>>();
+        let last = |list: &mut Vec<u64>, count: usize| {
+            list.drain(list.len().saturating_sub(count)..).rev().collect::<Vec<_>>()
+        };
         if self.block_rows > 1 && self.rest.is_empty() {
             let firsts = last(&mut self.blocks, WINDOW_BLOCKS);
-            let runs: Vec<_> = firsts.iter().map(|&first| first..self.rows.min(first + BLOCK_ROWS)).collect();
+            let runs: Vec<_> =
+                firsts.iter().map(|&first| first..self.rows.min(first + BLOCK_ROWS)).collect();
             let mut order: Vec<u16> = (0..runs.iter().cloned().flatten().count() as u16).collect();
             random::shuffle(&mut order, random::sequence(self.sequence, self.blocks.len() as u64));
             if 16 * wanted >= order.len() {
@@ -51,7 +54,8 @@ impl Shuffled {
             let rows: Vec<u64> = runs.into_iter().flatten().collect();
             self.rest = order.iter().rev().map(|&at| rows[usize::from(at)]).collect();
         }
-        let rows = last(if self.block_rows > 1 { &mut self.rest } else { &mut self.blocks }, wanted);
+        let rows =
+            last(if self.block_rows > 1 { &mut self.rest } else { &mut self.blocks }, wanted);
         (rows.into_iter().map(|row| row..row + 1).collect(), Vec::new())
     }
 }
@@ -67,7 +71,9 @@ mod tests {
             while all.len() < 300_001 {
                 let (runs, order) = shuffled.next(wanted);
                 let rows: Vec<u64> = runs.into_iter().flatten().collect();
-                all.extend((0..rows.len()).map(|nth| rows[order.get(nth).map_or(nth, |&at| at.into())]));
+                all.extend(
+                    (0..rows.len()).map(|nth| rows[order.get(nth).map_or(nth, |&at| at.into())]),
+                );
             }
             assert!(shuffled.next(wanted).0.is_empty());
             all

@@ -32,7 +32,12 @@ pub trait Rows: Send + Sync {
     fn prepare(&self, _rows: Range<usize>, _singles: &mut Vec<Single>) {}
 
     /// Adds the runs of one row.
-    fn encode(&self, row: Row, tokenizer: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError>;
+    fn encode(
+        &self,
+        row: Row,
+        tokenizer: &mut Tokenizer,
+        out: &mut Parsed,
+    ) -> Result<(), CellError>;
 
     /// The shared cells of a row that are not missing.
     fn shared_cells(&self, _row: usize) -> Vec<(&str, Cell<'_>)> {
@@ -42,12 +47,7 @@ pub trait Rows: Send + Sync {
 
 /// No features, for a pass that wants only labels.
 impl Rows for () {
-    fn encode(
-        &self,
-        _: Row,
-        _: &mut Tokenizer,
-        _: &mut Parsed,
-    ) -> Result<(), CellError> {
+    fn encode(&self, _: Row, _: &mut Tokenizer, _: &mut Parsed) -> Result<(), CellError> {
         Ok(())
     }
 }
@@ -161,4 +161,3 @@ pub struct Partition<'a> {
 pub fn partition_of<'p, 'a>(partitions: &'p [Arc<Partition<'a>>], row: u64) -> &'p Partition<'a> {
     &partitions[partitions.partition_point(|partition| partition.rows.end <= row)]
 }
-

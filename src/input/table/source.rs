@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::builder::Builder;
 use super::columns::{ArrowBatch, Columns};
 use super::groups::{Grouper, Unit};
-use super::builder::Builder;
 use super::order::Shuffled;
 use super::partition::{Labels, Partition, RowValues, Rows, Values, unequal_lengths};
 use super::{Column, Layout};
@@ -100,7 +100,8 @@ impl<'a> TableSource<'a> {
         labels: Labels,
         feed: Box<dyn Feed<'a> + 'a>,
     ) -> Self {
-        let groups: foldhash::HashSet<_> = layout.columns().iter().map(|column| options.group(column.name.as_bytes())).collect();
+        let groups: foldhash::HashSet<_> =
+            layout.columns().iter().map(|column| options.group(column.name.as_bytes())).collect();
         Self {
             distinct_groups: groups.len() == layout.columns().len(),
             layout,
@@ -269,7 +270,11 @@ impl<'a> Source<'a> for TableSource<'a> {
                 random::shuffle(&mut groups, sequence);
                 self.order = Order::Groups(groups);
             } else {
-                self.order = Order::Rows(Shuffled::new(self.available, self.layout.columns().len(), sequence)?);
+                self.order = Order::Rows(Shuffled::new(
+                    self.available,
+                    self.layout.columns().len(),
+                    sequence,
+                )?);
             }
         }
         Ok(())

@@ -161,8 +161,17 @@ mod tests {
                 match odd.get((draw % 2000) as usize) {
                     Some(token) => text.extend(format!(" {token}").bytes()),
                     None if line % 5 == 4 => {
-                        let name = ["a", "b", "", "ignored", "thirteen_long", "fourteen_chars"][token as usize % (2 + line as usize % 7).min(6)];
-                        text.extend(format!("{}|{name} {}{}", &" "[..(draw >> 9) as usize % 2], &"sixteen_letters_"[..(draw >> 11) as usize % 16], size(12)).bytes());
+                        let name = ["a", "b", "", "ignored", "thirteen_long", "fourteen_chars"]
+                            [token as usize % (2 + line as usize % 7).min(6)];
+                        text.extend(
+                            format!(
+                                "{}|{name} {}{}",
+                                &" "[..(draw >> 9) as usize % 2],
+                                &"sixteen_letters_"[..(draw >> 11) as usize % 16],
+                                size(12)
+                            )
+                            .bytes(),
+                        );
                     }
                     None if line % 4 == 3 => text.extend(format!(" w{}", size(12)).bytes()),
                     None => text.extend(format!(" {}:{}", size(12), 1 + size(20)).bytes()),

@@ -1,8 +1,8 @@
 //! The part of a line from its first bar on.
 
 use super::counts::whole_number_features;
-use super::labels::is_space;
 use super::fields::Fields;
+use super::labels::is_space;
 use super::number::parse_number;
 use super::words::WordQueue;
 use crate::error::quote;

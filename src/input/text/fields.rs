@@ -40,12 +40,21 @@ impl Fields {
     pub fn new(options: &FeatureOptions) -> Self {
         // No name has a byte 0xff in each place, since the last is always padding.
         let none = Field { opening: 1, mask: 0, len: 0, seed: 0, group: None };
-        Self { hasher: options.hasher(), known: [(u128::MAX, 0, None); 128], expected: [none; MOST_FIELDS] }
+        Self {
+            hasher: options.hasher(),
+            known: [(u128::MAX, 0, None); 128],
+            expected: [none; MOST_FIELDS],
+        }
     }
 
     /// The hash and group of the namespace named by the first `len` bytes, `len < 16`.
     #[inline(always)]
-    pub fn namespace(&mut self, options: &FeatureOptions, name: &[u8; 16], len: usize) -> (u32, Option<u32>) {
+    pub fn namespace(
+        &mut self,
+        options: &FeatureOptions,
+        name: &[u8; 16],
+        len: usize,
+    ) -> (u32, Option<u32>) {
         let key = u128::from_le_bytes(*name) & FIRST_BYTES[len % 16];
         let at = (key as u64 ^ (key >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 57;
         let known = &mut self.known[at as usize];
@@ -68,19 +77,35 @@ impl Fields {
         if bytes[0] != b'|' || len >= 16 || bytes[len - 1] != b' ' {
             return None;
         }
-        let ((seed, group), mask) = (self.namespace(options, window(bytes, 1), len - 2), FIRST_BYTES[len]);
-        Some(Field { opening: u128::from_le_bytes(*window(bytes, 0)) & mask, mask, len, seed, group })
+        let ((seed, group), mask) =
+            (self.namespace(options, window(bytes, 1), len - 2), FIRST_BYTES[len]);
+        Some(Field {
+            opening: u128::from_le_bytes(*window(bytes, 0)) & mask,
+            mask,
+            len,
+            seed,
+            group,
+        })
     }
 
     /// Takes such namespaces from the bar at `at` on. Gives the position of the next bar or the LF.
     #[inline(always)]
-    pub fn take(&mut self, options: &FeatureOptions, text: &[u8], mut at: usize, words: &mut WordQueue, out: &mut Parsed) -> usize {
+    pub fn take(
+        &mut self,
+        options: &FeatureOptions,
+        text: &[u8],
+        mut at: usize,
+        words: &mut WordQueue,
+        out: &mut Parsed,
+    ) -> usize {
         words.make_room(MOST_FIELDS, out);
         let (mut hashes, mut groups) = ([0; MOST_FIELDS], [0; MOST_FIELDS]);
         let (mut count, first) = (0, out.hashes.len());
         for nth in 0..MOST_FIELDS {
             let Some(bytes @ [b'|', ..]) = text[at..].first_chunk::<48>() else { break };
-            if u128::from_le_bytes(*window(bytes, 0)) & self.expected[nth].mask != self.expected[nth].opening {
+            if u128::from_le_bytes(*window(bytes, 0)) & self.expected[nth].mask
+                != self.expected[nth].opening
+            {
                 let Some(field) = self.opened_by(options, bytes) else { break };
                 self.expected[nth] = field;
             }

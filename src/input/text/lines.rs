@@ -33,7 +33,16 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
     let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
     out.label_texts = dialect.keep_labels.then(Default::default);
     let words = WordQueue::default();
-    Level::chosen().run(Parser { dialect, text, len, out, words, fields: Fields::new(&dialect.features), line: first_line, block: None })
+    Level::chosen().run(Parser {
+        dialect,
+        text,
+        len,
+        out,
+        words,
+        fields: Fields::new(&dialect.features),
+        line: first_line,
+        block: None,
+    })
 }
 
 /// The block being read.
@@ -107,8 +116,13 @@ impl Parser<'_> {
         } else {
             Some(parse_label(self.dialect, &text[start..], label, &mut self.out)?)
         };
-        let end =
-            parse_features::<V>(&self.dialect.features, text, end, (&mut self.words, &mut self.fields), &mut self.out)?;
+        let end = parse_features::<V>(
+            &self.dialect.features,
+            text,
+            end,
+            (&mut self.words, &mut self.fields),
+            &mut self.out,
+        )?;
         self.out.end_line(tag);
         if let Some(head) = head {
             self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));

@@ -113,7 +113,11 @@ impl Model {
         let mut pending =
             [&MAGIC[..], &VERSION.to_le_bytes(), &(header.len() as u32).to_le_bytes(), &header]
                 .concat();
-        pending.extend(self.index.slots().map_err(io::Error::other)?[1..].iter().flat_map(|slot| slot.to_le_bytes()));
+        pending.extend(
+            self.index.slots().map_err(io::Error::other)?[1..]
+                .iter()
+                .flat_map(|slot| slot.to_le_bytes()),
+        );
         let pack = [pack::<1>, pack::<2>, pack::<3>][numbers - 1];
         let mut slots = vec![Slot::default(); self.lanes()];
         for row in 1..rows {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::single::Quick;
+use super::{Cell, Encode, Kind, Namespace, Output, Single, Strip, unicode};
 use crate::input::scan::bytes_where;
-use super::{Single, Strip, Cell, Encode, Kind, Namespace, Output, unicode};
 
 pub struct Category;
 
@@ -28,16 +28,26 @@ impl Encode for Category {
 impl Quick for Category {
     #[inline(always)]
     fn short_text(&self, window: &[u8; 16], len: usize, namespace: &Namespace) -> Single {
-        let plain = bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones() as usize >= len;
-        if plain { Single(namespace.hash_of_short(window, len), 1.0) } else { self.other(Cell::Text(&window[..len]), namespace) }
+        let plain = bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones()
+            as usize
+            >= len;
+        if plain {
+            Single(namespace.hash_of_short(window, len), 1.0)
+        } else {
+            self.other(Cell::Text(&window[..len]), namespace)
+        }
     }
 
     fn other(&self, cell: Cell, namespace: &Namespace) -> Single {
         match cell {
-            Cell::Integer(number) if namespace.is_plain(number) => Single(namespace.hasher.number(number as usize, namespace.hash), 1.0),
+            Cell::Integer(number) if namespace.is_plain(number) => {
+                Single(namespace.hasher.number(number as usize, namespace.hash), 1.0)
+            }
             Cell::List(..) => Single::OTHER,
             _ if cell.size() > 1 << 10 => Single::OTHER,
-            _ => name_of(&cell, namespace).map_or(Single::OTHER, |name| name.map_or(Single::NONE, |name| Single(namespace.hash_of(&name), 1.0))),
+            _ => name_of(&cell, namespace).map_or(Single::OTHER, |name| {
+                name.map_or(Single::NONE, |name| Single(namespace.hash_of(&name), 1.0))
+            }),
         }
     }
 }

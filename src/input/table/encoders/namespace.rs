@@ -43,9 +43,9 @@ impl Namespace {
         }
         let number = std::str::from_utf8(name).ok().and_then(|digits| digits.parse::<u64>().ok());
         // 007 is not 7.
-        match number.filter(|&number| {
-            self.is_plain(number.into()) && (name[0] != b'0' || name.len() == 1)
-        }) {
+        match number
+            .filter(|&number| self.is_plain(number.into()) && (name[0] != b'0' || name.len() == 1))
+        {
             Some(number) => self.hasher.number(number as usize, self.hash),
             None => murmur3(name, self.hash),
         }
@@ -54,7 +54,11 @@ impl Namespace {
     /// The same for the `len` bytes from `start` of a padded text, none of them blank.
     #[inline(always)]
     pub fn hash_of_word(&self, text: &[u8], start: usize, len: usize) -> u32 {
-        if len < 16 { self.hash_of_short(window(text, start), len) } else { self.hash_of(&text[start..start + len]) }
+        if len < 16 {
+            self.hash_of_short(window(text, start), len)
+        } else {
+            self.hash_of(&text[start..start + len])
+        }
     }
 
     /// The same for the first `len` bytes of a window, `0 < len < 16`.

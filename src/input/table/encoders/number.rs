@@ -1,7 +1,7 @@
 //! One feature with the cell's value.
 
 use super::single::Quick;
-use super::{Namespace, Single, Strip, Cell, Encode, Kind, Output, Scalar};
+use super::{Cell, Encode, Kind, Namespace, Output, Scalar, Single, Strip};
 
 pub struct Number;
 
@@ -26,6 +26,8 @@ impl Encode for Number {
 impl Quick for Number {
     #[inline(always)]
     fn other(&self, cell: Cell, namespace: &Namespace) -> Single {
-        cell.number().map_or(Single::OTHER, |value| Single(namespace.hasher.number(0, namespace.hash), value.unwrap_or(0.0)))
+        cell.number().map_or(Single::OTHER, |value| {
+            Single(namespace.hasher.number(0, namespace.hash), value.unwrap_or(0.0))
+        })
     }
 }

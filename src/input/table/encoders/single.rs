@@ -1,7 +1,7 @@
 //! Cells that are at most one feature, encoded column by column without the general machinery.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::OnceLock;
 
 use super::{Cell, Namespace};
 use crate::input::table::cells::Cells;
@@ -33,9 +33,8 @@ pub(super) trait Quick {
 pub struct Strip<'a> {
     pub cells: &'a Cells,
     pub namespace: &'a Namespace,
-    /// For a dictionary: what each value came to, or 0 until it is first met. Threads that meet a
-    /// value at once store the same bits.
-    pub known: &'a [AtomicU64],
+    /// For a dictionary: what each of its values comes to.
+    pub known: &'a OnceLock<Vec<Single>>,
     pub rows: Range<usize>,
     /// Every `stride`th item, from the first.
     pub out: &'a mut [Single],
@@ -62,19 +61,19 @@ impl Strip<'_> {
     pub(super) fn fill(self, encoder: &impl Quick) {
         let Self { cells, namespace, known, rows, out, stride } = self;
         let places = out.iter_mut().step_by(stride).zip(rows);
-        if known.is_empty() {
+        // A dictionary that far outnumbers the rows is shared with other batches.
+        let Some(values) = cells.dictionary().filter(|values| values.count() <= 2 * cells.count())
+        else {
             return places.for_each(|(place, row)| *place = single(encoder, cells, row, namespace));
-        }
+        };
+        let known = known.get_or_init(|| {
+            (0..values.count()).map(|at| single(encoder, values, at, namespace)).collect()
+        });
         for (place, row) in places {
-            let memo = cells.key(row).and_then(|key| known.get(key));
-            *place = match memo.map_or(0, |memo| memo.load(Ordering::Relaxed)) {
-                0 => {
-                    let Single(hash, value) = single(encoder, cells, row, namespace);
-                    memo.inspect(|memo| memo.store(u64::from(hash) << 32 | u64::from(value.to_bits()), Ordering::Relaxed));
-                    Single(hash, value)
-                }
-                bits => Single((bits >> 32) as u32, f32::from_bits(bits as u32)),
-            };
+            *place = cells
+                .key(row)
+                .and_then(|key| known.get(key))
+                .map_or(Single::OTHER, |&single| single);
         }
     }
 }

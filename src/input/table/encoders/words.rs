@@ -2,8 +2,8 @@
 
 use super::single::Quick;
 use super::tokenizer::is_word_byte;
+use super::{Cell, Encode, Kind, Namespace, Output, Single, Strip, unicode};
 use crate::input::scan::bytes_where;
-use super::{Namespace, Single, Strip, Cell, Encode, Kind, Output, unicode};
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
 const WHOLE_CELL_BYTES: usize = 32;
