@@ -22,3 +22,5 @@ pub const SKIPS: u32 = 8;
 pub const HEADER_BYTES: usize = 256 << 20;
 /// Worker threads.
 pub const THREADS: usize = 1024;
+/// Knots of one curve.
+pub const KNOTS: usize = 1024;

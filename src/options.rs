@@ -107,6 +107,11 @@ impl Options {
         if self.cost_matrix.is_some() { LabelKind::Class } else { self.shape().label }
     }
 
+    /// Whether its learners depend on each other, and so train on one thread.
+    pub fn is_coupled(&self) -> bool {
+        self.shape().coupled || self.rule.loss == Loss::Softmax
+    }
+
     /// The number of learners that so many classes call for.
     pub fn lanes(&self, classes: usize) -> usize {
         self.members() * if self.shape().label.is_per_class() { classes } else { 1 }
@@ -133,6 +138,12 @@ impl Options {
                  as weighted all pairs",
                 self.rule.loss.name()
             )
+        })?;
+        let takes_softmax = self.reduction.reduce().takes_softmax() && self.costing.is_none();
+        require(takes_softmax || self.rule.loss != Loss::Softmax, || {
+            "the softmax loss is only for one-against-all, without Costing; for two classes the \
+             logistic loss is the same"
+                .into()
         })?;
         if let Some(costing) = self.costing {
             costing.validate(shape)?;

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # A model's options. Keys that are left out take the core's defaults; a model reports them all.
 
 ClassName: TypeAlias = bool | int | str
-Loss: TypeAlias = Literal["squared", "logistic", "hinge", "quantile"]
+Loss: TypeAlias = Literal["squared", "logistic", "hinge", "quantile", "softmax"]
 Link: TypeAlias = Literal["identity", "logistic", "glf1"]
 Reduction: TypeAlias = Literal[
     "regression",
@@ -118,8 +118,22 @@ class Shape(NamedTuple):
 # Tables.
 
 
-class Encoding(TypedDict, total=False):
-    kind: Literal["text", "words", "category", "number", "vector"]
+class CurveEncoding(TypedDict, total=False):
+    """See `Curve` in the core."""
+
+    centre: float
+    scale: float
+    knots: list[float]
+    knot_size: float
+    marks_missing: bool
+
+
+class Curves(TypedDict):
+    each: list[CurveEncoding]
+
+
+class Encoding(CurveEncoding, total=False):
+    kind: Literal["text", "words", "category", "number", "vector", "curve"]
     # Of "text" alone:
     ngrams: int
     char_ngrams: Sequence[int] | None
@@ -131,13 +145,15 @@ class Column(TypedDict, total=False):
     encoding: Encoding | None  # None is inferred from the first value
     kind: object  # the core's note of that value's type
     shared: bool
+    if_numbers: CurveEncoding | None  # for a column whose type is not yet known
 
 
 class Layout(TypedDict, total=False):
-    """One of the two: named columns, or the width of a matrix."""
+    """One of three: named columns, the width of a matrix, or a curve for each of its columns."""
 
     columns: list[Column]
     matrix: int
+    curves: Curves
 
 
 # Inputs.
@@ -169,6 +185,14 @@ Rows: TypeAlias = (
 )
 
 
+class Fold(TypedDict):
+    """One of `count` parts of a table in memory, or all the others."""
+
+    number: int
+    count: int
+    others: bool
+
+
 class TableInput(NamedTuple):
     """At most one of `classes`, `numbers` and `costs` is given."""
 
@@ -181,6 +205,7 @@ class TableInput(NamedTuple):
     weights: Values | None = None
     groups: Values | None = None
     shuffle: bool = False
+    fold: Fold | None = None
 
 
 class Cache(NamedTuple):
@@ -215,6 +240,7 @@ class Checkpoint(TypedDict):
 class Settings(TypedDict, total=False):
     threads: int | None
     passes: int
+    passes_before: int
     decay: float
     holdout: Holdout | None
     early_terminate: int
@@ -303,6 +329,7 @@ class Survey(NamedTuple):
     classes: list[ClassSurvey]  # sorted
     examples: int
     max_weight: float  # of an example; where learners are coupled, of a pair
+    targets: Mean
     target_squares: Mean
 
 

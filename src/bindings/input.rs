@@ -13,9 +13,8 @@ use super::capsule::{import_array, import_batch};
 use super::record::import_record;
 use super::{class, from_python};
 use crate::Result;
-use crate::example::FeatureOptions;
 use crate::input::Source;
-use crate::input::table::{ArrowBatch, Block, Csr, Dense, Feed, Labels, Layout, Shuffle, Values};
+use crate::input::table::{ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values};
 use crate::input::text::{Cached, Chain, TextSource};
 use crate::model::Model;
 use pyo3::intern;
@@ -39,31 +38,18 @@ pub enum Matrix<'py> {
     LargeSparseDoubles(Sparse<'py, i64, f64>),
 }
 
-/// Makes a block once the model's options can be read.
-type Pending<'a> = Box<dyn FnOnce(&FeatureOptions) -> Block<'a> + Send + 'a>;
-
 impl Matrix<'_> {
-    fn pending(&self) -> PyResult<Pending<'_>> {
+    fn block(&self) -> PyResult<Block<'_>> {
         macro_rules! dense {
-            ($array:expr) => {{
-                let view = $array.as_array();
-                Box::new(move |options| {
-                    Block::Matrix(Box::new(Dense::new(options, view)), view.nrows())
-                })
-            }};
+            ($array:expr) => {
+                Block::Matrix(Box::new(Dense($array.as_array())), $array.as_array().nrows())
+            };
         }
         macro_rules! sparse {
             ($parts:expr) => {{
-                let (starts, columns, values, width) = (
-                    $parts.indptr.as_slice()?,
-                    $parts.indices.as_slice()?,
-                    $parts.data.as_slice()?,
-                    $parts.width,
-                );
-                let rows = starts.len().saturating_sub(1);
-                Box::new(move |options| {
-                    Block::Matrix(Box::new(Csr::new(options, starts, columns, values, width)), rows)
-                })
+                let (starts, columns) = ($parts.indptr.as_slice()?, $parts.indices.as_slice()?);
+                let matrix = Csr { starts, columns, values: $parts.data.as_slice()?, width: $parts.width };
+                Block::Matrix(Box::new(matrix), starts.len().saturating_sub(1))
             }};
         }
         Ok(match self {
@@ -104,7 +90,7 @@ impl<'a> Feed<'a> for Stream {
 
 enum Rows<'a> {
     Batches(Vec<ArrowBatch>),
-    Matrix(Pending<'a>),
+    Matrix(Block<'a>),
     Stream(Stream),
 }
 
@@ -128,6 +114,7 @@ pub struct Table<'a> {
     weights: Option<Values>,
     groups: Option<Values>,
     shuffle: bool,
+    fold: Option<Fold>,
 }
 
 /// An input that no longer needs the GIL.
@@ -187,7 +174,7 @@ impl<'a> Rows<'a> {
         } else if rows.is_callable() {
             Self::Stream(Stream { make: rows.clone().unbind(), batches: None })
         } else {
-            Self::Matrix(held.insert(rows.extract()?).pending()?)
+            Self::Matrix(held.insert(rows.extract()?).block()?)
         })
     }
 }
@@ -202,7 +189,7 @@ impl<'a> Input<'a> {
         if !data.is_exact_instance(class!(py, TableInput)) {
             let (rows, labels) = (Rows::new(data, held)?, Labels::None);
             let bare =
-                Table { rows, layout: None, labels, weights: None, groups: None, shuffle: false };
+                Table { rows, layout: None, labels, weights: None, groups: None, shuffle: false, fold: None };
             return Ok(Self::Table(Box::new(bare)));
         }
         macro_rules! field {
@@ -226,6 +213,7 @@ impl<'a> Input<'a> {
             weights: optional_values(field!("weights"))?,
             groups: optional_values(field!("groups"))?,
             shuffle: field!("shuffle").is_truthy()?,
+            fold: from_python(field!("fold"))?,
         })))
     }
 
@@ -247,11 +235,11 @@ impl<'a> Input<'a> {
             Rows::Batches(batches) => {
                 Box::new(batches.into_iter().map(Block::Arrow).collect::<Vec<_>>().into_iter())
             }
-            Rows::Matrix(pending) => Box::new(vec![pending(&model.options().features)].into_iter()),
+            Rows::Matrix(block) => Box::new(vec![block].into_iter()),
             Rows::Stream(stream) => Box::new(stream),
         };
         let mut source = model.table(table.layout, table.labels, feed)?;
-        (source.weights, source.groups) = (table.weights, table.groups);
+        (source.weights, source.groups, source.fold) = (table.weights, table.groups, table.fold);
         (source.keep_names, source.labels_only) =
             (detail == Detail::Names, detail == Detail::Labels);
         source.shuffle =

@@ -206,6 +206,18 @@ impl Model {
         self.0.change(py, |core| core.set_target_unit(unit))
     }
 
+    fn set_weight_unit(&self, py: Python, unit: f32) -> PyResult<()> {
+        self.0.change(py, |core| core.set_weight_unit(unit))
+    }
+
+    fn set_intercept(&self, py: Python, weight: f32) -> PyResult<()> {
+        self.0.write(py, |core| core.set_intercept(weight))
+    }
+
+    fn scale_weights(&self, py: Python, factor: f32) -> PyResult<()> {
+        self.0.change(py, |core| core.scale_weights(factor))
+    }
+
     fn keep_only_weights(&self, py: Python) -> PyResult<()> {
         self.0.change(py, Core::keep_only_weights)
     }

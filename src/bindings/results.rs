@@ -80,13 +80,14 @@ pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_
 
 pub fn survey(
     py: Python<'_>,
-    Survey { classes, examples, max_weight, target_squares }: Survey,
+    Survey { classes, examples, max_weight, targets, target_squares }: Survey,
 ) -> Object<'_> {
     let class = |ClassSurvey { name, weight, max_weight }| {
         build!(py, ClassSurvey { name: to_python(py, &name)?, weight, max_weight })
     };
     let classes = classes.into_iter().map(class).collect::<PyResult<Vec<_>>>()?;
-    build!(py, Survey { classes, examples, max_weight, target_squares: mean(py, target_squares)? })
+    let (targets, target_squares) = (mean(py, targets)?, mean(py, target_squares)?);
+    build!(py, Survey { classes, examples, max_weight, targets, target_squares })
 }
 
 /// It changes whenever the sorted names do.

@@ -18,9 +18,18 @@ pub enum Loss {
     Hinge,
     /// |p - y|, times `quantile_tau` below the target and its complement above.
     Quantile,
+    /// -ln p of the right class, where the scores of all classes go through a softmax. Each
+    /// learner is handed its probability, with a target of 0 or 1.
+    Softmax,
 }
 
 impl Loss {
+    /// Whether scores are logarithms of odds, which need no calibration.
+    #[inline]
+    pub fn gives_probabilities(self) -> bool {
+        matches!(self, Self::Logistic | Self::Softmax)
+    }
+
     /// The name used in options.
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -31,6 +40,9 @@ impl Loss {
 /// plain gradient step is as good.
 const PLAIN_STEP_BELOW: f32 = 1e-6;
 
+/// A class whose probability is this close to its target is left alone. Most are.
+const CLOSE_ENOUGH: f32 = 1.0 / 2048.0;
+
 impl Rule {
     /// The loss itself, for reports.
     pub fn loss_at(&self, p: f32, y: f32) -> f32 {
@@ -39,6 +51,7 @@ impl Rule {
             Loss::Squared => (p - y) * (p - y),
             Loss::Logistic if y.abs() == 1.0 => logistic(y * p),
             Loss::Logistic => blend(y, logistic(p), logistic(-p)),
+            Loss::Softmax => -y * ln(p.max(f32::MIN_POSITIVE)),
             Loss::Hinge => (1.0 - y * p).max(0.0),
             Loss::Quantile if y > p => self.quantile_tau * (y - p),
             Loss::Quantile => (1.0 - self.quantile_tau) * (p - y),
@@ -57,6 +70,7 @@ impl Rule {
                 // From 2^24 on, 1 + 1 / odds rounds to 1 and the loss is 0.
                 (odds.less(c(16_777_216.0)), (c(0.0) - y) / (c(1.0) + odds))
             }
+            Loss::Softmax => (c(CLOSE_ENOUGH).less((p - y).magnitude()), p - y),
             Loss::Hinge => ((y * p).less(c(1.0)), c(0.0) - y),
             Loss::Quantile => {
                 let slope = V::select(p.less(y), c(-self.quantile_tau), c(1.0 - self.quantile_tau));
@@ -81,6 +95,13 @@ impl Rule {
             Loss::Logistic => {
                 let a = tau * q + y * p + exp(y * p);
                 V::select(tiny, plain, (c(0.0) - (y * omega(a) + p)) / q)
+            }
+            // There is no closed form. This is exact where the slope falls by e per unit of score.
+            Loss::Softmax => {
+                let reach = (plain.magnitude() * q).at_most(c(1e30));
+                let length = ln(c(1.0) + reach) / q;
+                let damped = V::select(p.less(y), length, c(0.0) - length);
+                V::select(reach.less(c(1e-3)), plain, damped)
             }
             Loss::Hinge => y * ((c(1.0) - y * p) / q).at_most(tau),
             Loss::Quantile => {

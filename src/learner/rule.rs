@@ -146,7 +146,7 @@ impl Rule {
     /// The bounds on predictions after labels in the range `seen`.
     #[inline]
     pub fn bounds(&self, mut seen: Bounds) -> Bounds {
-        if self.loss == Loss::Logistic {
+        if self.loss.gives_probabilities() {
             seen = Bounds { low: -50.0, high: 50.0 };
         }
         let low = self.min_prediction.unwrap_or(seen.low);

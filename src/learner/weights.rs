@@ -152,6 +152,22 @@ impl Weights {
         Ok(weights)
     }
 
+    /// Gathers the banks in one shard, or gives each its own.
+    pub fn set_coupled(&mut self, coupled: bool) {
+        if coupled == self.capacity.coupled {
+            return;
+        }
+        let banks = std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard {
+            Shard::Lanes(banks) => banks,
+            Shard::Single(_) => unreachable!("a single learner is never coupled"),
+        });
+        self.shards = match coupled {
+            true => vec![Shard::Lanes(banks.collect())],
+            false => banks.map(|bank| Shard::Lanes(vec![bank])).collect(),
+        };
+        self.capacity.coupled = coupled;
+    }
+
     /// Makes sure that this much fits; `all_ones` says that no scales need storing.
     pub fn grow(&mut self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> Result<()> {
         if self.capacity.holds(rule, rows, lanes, all_ones) {

@@ -239,6 +239,7 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
     };
     merged.rate_factor =
         views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
+    merged.weight_unit = views.iter().filter_map(|view| counters(view).weight_unit).reduce(f32::max);
     for view in views.iter().chain([origin]) {
         let range = counters(view).range;
         [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));

@@ -15,10 +15,10 @@ pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};
 
 use crate::error::require;
-use crate::example::{ClassName, Classes, Expander, LabelKind, Policy};
+use crate::example::{CONSTANT, ClassName, Classes, Expander, LabelKind, Policy};
 use crate::input::table::{Feed, Labels, Layout, TableSource};
 use crate::input::text::Dialect;
-use crate::learner::{Bounds, Index, Repeats, Weights};
+use crate::learner::{Bounds, Index, MAX_WEIGHT, Repeats, Slot, Weights};
 use crate::options::{Options, as_tree};
 use crate::reductions::{Counters, LabelState};
 use crate::{Error, Result, limits};
@@ -95,7 +95,7 @@ impl Model {
             index: Index::new(options.bits)?,
             repeats: Repeats::default(),
             names: Names::default(),
-            weights: Weights::new(&options.rule, single, options.shape().coupled)?,
+            weights: Weights::new(&options.rule, single, options.is_coupled())?,
             metadata: String::new(),
             increment_of: None,
             sortedness: Sortedness::default(),
@@ -176,6 +176,34 @@ impl Model {
         self.labels.counters.rate_factor = self.options.rule.rate_for_unit(unit);
     }
 
+    /// Makes it learn weights `unit` times larger as it would learn those of size 1.
+    pub fn set_weight_unit(&mut self, unit: f32) {
+        self.labels.counters.weight_unit = Some(unit).filter(|&unit| unit != 1.0);
+    }
+
+    /// Sets the weight of the constant feature in a model with one output that has seen nothing.
+    pub fn set_intercept(&mut self, weight: f32) -> Result<()> {
+        let row = self.index.insert_slot(self.index.slot(CONSTANT))?;
+        self.make_room(true)?;
+        self.weights.write_row(row, &[Slot { weight, ..Slot::default() }]);
+        Ok(())
+    }
+
+    /// Multiplies all weights, and so all scores.
+    pub fn scale_weights(&mut self, factor: f32) {
+        self.change_slots(|_, slot| slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT));
+    }
+
+    /// Applies `change`, which also gets the lane, to what every learner holds for every row.
+    fn change_slots(&mut self, change: impl Fn(usize, &mut Slot)) {
+        let mut slots = vec![Slot::default(); self.lanes()];
+        for row in 1..self.index.rows() {
+            self.weights.read_row(&self.options.rule, row, &mut slots);
+            slots.iter_mut().enumerate().for_each(|(lane, slot)| change(lane, slot));
+            self.weights.write_row(row, &slots);
+        }
+    }
+
     /// Sizes the banks for the rows and classes that the model has.
     pub fn make_room(&mut self, all_ones: bool) -> Result<()> {
         self.weights.grow(&self.options.rule, self.index.rows(), self.lanes(), all_ones)
@@ -209,6 +237,7 @@ impl Model {
             self.labels.classes =
                 Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
         }
+        self.weights.set_coupled(options.is_coupled());
         self.options = options;
         self.make_room(true)
     }
@@ -216,15 +245,7 @@ impl Model {
     /// Makes the stored weights the effective ones.
     fn pay_penalties(&mut self) {
         let totals: Vec<_> = (0..self.lanes()).map(|lane| self.weights.totals(lane)).collect();
-        let mut slots = vec![Default::default(); totals.len()];
-        for row in 1..self.index.rows() {
-            self.weights.read_row(&self.options.rule, row, &mut slots);
-            slots
-                .iter_mut()
-                .zip(&totals)
-                .for_each(|(slot, t)| slot.weight = t.effective(slot.weight));
-            self.weights.write_row(row, &slots);
-        }
+        self.change_slots(|lane, slot| slot.weight = totals[lane].effective(slot.weight));
         for (lane, mut paid) in totals.into_iter().enumerate() {
             (paid.threshold, paid.factor) = (0.0, 1.0);
             self.weights.set_totals(lane, paid);
@@ -234,12 +255,7 @@ impl Model {
     /// Forgets what only training needs, which halves the file. Predictions stay the same.
     pub fn keep_only_weights(&mut self) {
         self.pay_penalties();
-        let mut slots = vec![Default::default(); self.lanes()];
-        for row in 1..self.index.rows() {
-            self.weights.read_row(&self.options.rule, row, &mut slots);
-            slots.iter_mut().for_each(|slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
-            self.weights.write_row(row, &slots);
-        }
+        self.change_slots(|_, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
     }
 }
 

@@ -144,6 +144,12 @@ impl Model {
                 let share = |&score: &f32| 1.0 / (1.0 + f64::from(-bounds.clip(score)).exp());
                 let sum: f64 = row.iter().map(share).sum();
                 out.extend(row.iter().map(|score| share(score) / sum));
+            } else if rule.loss == Loss::Softmax {
+                let top = f64::from(row.iter().copied().fold(f32::MIN, f32::max));
+                let start = out.len();
+                out.extend(row.iter().map(|&score| (f64::from(score) - top).exp()));
+                let sum: f64 = out[start..].iter().sum();
+                out[start..].iter_mut().for_each(|share| *share /= sum);
             } else {
                 Calibration::probabilities(sharpness, bounds, row.iter().copied(), &mut out);
             }

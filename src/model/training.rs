@@ -6,7 +6,7 @@ use super::{Calibration, Model, Sortedness, Statistics};
 use crate::Result;
 use crate::example::{Batch, LabelKind, Policy};
 use crate::input::table::Layout;
-use crate::learner::{Bounds, Loss, PREFETCH_DISTANCE, Shard};
+use crate::learner::{Bounds, PREFETCH_DISTANCE, Shard};
 use crate::options::Options;
 use crate::reductions::{Counters, LabelState, Role, Target, Targets};
 
@@ -142,7 +142,7 @@ impl Statistics {
         self.importance += f64::from(target.importance);
         self.examples += 1;
         if !label.is_one_class()
-            || options.rule.loss == Loss::Logistic
+            || options.rule.loss.gives_probabilities()
             || !Calibration::wants(target.ordinal, scores.len())
         {
             return;

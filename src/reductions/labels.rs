@@ -25,6 +25,8 @@ pub struct Counters {
     pub cost_size: f64,
     /// The factor on the learning rate, from decay between passes or the unit of the targets.
     pub rate_factor: f32,
+    /// The weight of a typical example, if learners are to get weights in that unit.
+    pub weight_unit: Option<f32>,
 }
 
 impl Default for Counters {
@@ -37,6 +39,7 @@ impl Default for Counters {
             cost_spread: 0.0,
             cost_size: 0.0,
             rate_factor: 1.0,
+            weight_unit: None,
         }
     }
 }
@@ -244,6 +247,9 @@ impl<'a> Resolver<'a> {
     ) -> Result<(), String> {
         if target.role != Role::Learned {
             return Ok(());
+        }
+        if let Some(unit) = counters.weight_unit {
+            target.importance = (target.importance / unit).min(f32::MAX);
         }
         counters.examples += 1;
         counters.importance += f64::from(target.importance);

@@ -16,6 +16,7 @@ mod ldf;
 mod oaa;
 mod regression;
 mod scores;
+mod softmax;
 #[cfg(test)]
 mod tests;
 mod wap;
@@ -130,6 +131,11 @@ pub struct Resolved<'a> {
 pub trait Reduce: Sync {
     /// What it takes and gives.
     fn shape(&self) -> Shape;
+
+    /// Whether it can train under the softmax loss.
+    fn takes_softmax(&self) -> bool {
+        false
+    }
 
     /// Fills in a label's target, or says what is wrong with the label.
     fn resolve(&self, label: &mut Label) -> Result<(), String> {

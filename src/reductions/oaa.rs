@@ -2,6 +2,7 @@
 
 use super::lanes::{Goals, Lanes};
 use super::*;
+use crate::learner::Loss;
 
 pub struct Oaa;
 
@@ -10,7 +11,14 @@ impl Reduce for Oaa {
         Shape::classifying(LabelKind::Class)
     }
 
+    fn takes_softmax(&self) -> bool {
+        true
+    }
+
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+        if work.options.rule.loss == Loss::Softmax {
+            return softmax::learn(work, shard.lanes(), rates);
+        }
         lanes::learn(self, work, shard, rates)
     }
 }

@@ -20,7 +20,7 @@ impl Reduce for Regression {
             _ if label == 0.0 => -1.0,
             Loss::Logistic if label.abs() <= 1.0 => label,
             Loss::Hinge if label.abs() == 1.0 => label,
-            loss @ (Loss::Logistic | Loss::Hinge) => {
+            loss @ (Loss::Logistic | Loss::Hinge | Loss::Softmax) => {
                 return Err(format!(
                     "found label {label}; the {} loss expects -1, 0 or 1",
                     loss.name()

@@ -63,6 +63,8 @@ pub struct Reporter<'a> {
     pub sink: Option<&'a mut dyn Sink>,
     /// The examples of all passes, bad ones included.
     pub reported: u64,
+    /// Whether earlier runs have made a pass over these examples.
+    pub repeating: bool,
     /// The classes as of the example being reported; the planner is further on.
     classes: Classes,
 }
@@ -70,7 +72,7 @@ pub struct Reporter<'a> {
 impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
         let (statistics, classes) = (model.statistics().clone(), model.labels().classes.clone());
-        Self { statistics, sortedness, summary: Summary::default(), sink, reported: 0, classes }
+        Self { statistics, sortedness, summary: Summary::default(), sink, reported: 0, repeating: false, classes }
     }
 
     pub fn start_pass(&mut self) {
@@ -104,6 +106,7 @@ impl<'a> Reporter<'a> {
             }
             Scores::Rows(..) => Vec::new(),
         };
+        let is_first_pass = self.summary.passes == 1 && !self.repeating;
         let mut row = vec![0.0; banks.len() * WIDTH];
         let shows_new_classes = self.sink.as_ref().is_some_and(|sink| sink.shows_new_classes());
         let mut new_classes = targets.new_classes.iter().peekable();
@@ -149,7 +152,7 @@ impl<'a> Reporter<'a> {
                 add_new(&mut self.classes);
             }
             // In later passes the scores come from examples that the model has already learned.
-            if target.role == Role::Learned && self.summary.passes == 1 {
+            if target.role == Role::Learned && is_first_pass {
                 let loss = reduce.fair_loss(decision, label, scores);
                 self.statistics.add(options, kind, target, scores, loss);
                 if kind.is_one_class() || options.cost_matrix.is_some() {
@@ -164,7 +167,7 @@ impl<'a> Reporter<'a> {
             }
             add_new(&mut self.classes);
         }
-        if self.summary.passes == 1 {
+        if is_first_pass {
             self.summary.skipped += admitted.errors.len() as u64;
             self.statistics.skipped += admitted.errors.len() as u64;
             self.summary.placeholders += admitted.placeholders;

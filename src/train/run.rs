@@ -52,10 +52,11 @@ pub fn train(
     model.sortedness_mut().inherit(examples, labels);
     let sortedness = model.sortedness_mut().successor();
     let mut reporter = Reporter::new(model, sortedness, sink);
+    reporter.repeating = settings.passes_before > 0;
     let mut best = None;
     let mut passes_since_best = 0;
     for pass in 0..settings.passes {
-        source.start(pass)?;
+        source.start(settings.passes_before.saturating_add(pass))?;
         reporter.start_pass();
         let done = reporter.reported;
         learn::pass(model, source, settings, learning, lender, &mut reporter, &mut |more| {

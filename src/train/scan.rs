@@ -103,6 +103,8 @@ pub struct Survey {
     pub examples: u64,
     /// The largest weight that the reduction hands to a learner.
     pub max_weight: f32,
+    /// The mean of the targets.
+    pub targets: Mean,
     /// The mean of the squared targets.
     pub target_squares: Mean,
 }
@@ -123,6 +125,7 @@ pub fn survey(
             weights.resize(weights.len().max(target.class as usize + 1), (0.0, 0.0));
             let (sum, most): &mut (f64, f32) = &mut weights[target.class as usize];
             (*sum, *most) = (*sum + f64::from(target.importance), most.max(target.importance));
+            survey.targets.add(target.value, target.importance);
             survey.target_squares.add(f64::from(target.value).powi(2), target.importance);
             let weight = options.reduction.reduce().largest_weight(targets.resolved(target));
             survey.max_weight = survey.max_weight.max(weight).min(f32::MAX);

@@ -15,6 +15,8 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// Passes over the input.
     pub passes: u32,
+    /// The passes over the same input that earlier runs made.
+    pub passes_before: u32,
     /// The factor on the learning rate after each of several passes.
     pub decay: f32,
     /// The examples kept from training.
@@ -36,6 +38,7 @@ impl Default for Settings {
         Self {
             threads: None,
             passes: 1,
+            passes_before: 0,
             decay: 1.0,
             holdout: None,
             early_terminate: 3,

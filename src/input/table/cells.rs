@@ -77,6 +77,16 @@ impl<'a> Cell<'a> {
         if number.is_finite() { Ok(Some(number)) } else { Err(not_finite(&self.describe())) }
     }
 
+    /// The same with all its digits, or NaN if it is missing.
+    #[inline]
+    pub fn precise_number(&self) -> Result<f64, String> {
+        Ok(match (self.number()?, self) {
+            (_, &Self::Float(value)) => value,
+            (_, &Self::Integer(value)) => i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64),
+            (number, _) => number.map_or(f64::NAN, f64::from),
+        })
+    }
+
     /// Whether two cells hold the same.
     pub fn same_as(&self, other: &Cell) -> bool {
         let items = |(a, mine): (&Cells, &Range<usize>), (b, theirs): (&Cells, &Range<usize>)| {
@@ -365,6 +375,11 @@ impl Cells {
             Cell::Map(.., range) => !range.is_empty(),
             cell => !matches!(cell, Cell::Missing),
         })
+    }
+
+    /// As many cells, all null.
+    pub fn blank(&self) -> Self {
+        Self { len: self.len, nulls: None, storage: Storage::Null }
     }
 
     /// The number of cells.

@@ -79,7 +79,8 @@ const SPARSE: usize = 8;
 
 fn columns_by_row(bound: &[BoundColumn], rows: usize) -> Option<Vec<Vec<usize>>> {
     let filled = bound.iter().flat_map(|column| column.cells.filled()).map(|run| run.len());
-    (SPARSE * filled.sum::<usize>() < bound.len() * rows).then(|| {
+    let silent = bound.iter().all(|column| !column.encoding.encoder().encodes_missing());
+    (silent && SPARSE * filled.sum::<usize>() < bound.len() * rows).then(|| {
         let mut by_row = vec![Vec::new(); rows];
         for (at, column) in bound.iter().enumerate() {
             column.cells.filled().flatten().for_each(|row| by_row[row].push(at));
@@ -117,9 +118,20 @@ impl Columns {
         for (at, column) in layout.iter().enumerate() {
             let name = &column.name;
             let cells = cells_of(name, batch.column(name, at, first_row)?, first_row)?;
-            let Some((row, kind)) = cells.first_value().zip(cells.kind()) else { continue };
-            let encoding =
-                column.encoding.clone().unwrap_or(Encoding::infer(kind, cells.is_dictionary()));
+            let bind = |encoding: Encoding, cells| BoundColumn {
+                namespace: encoding.namespace(options, name),
+                encoding,
+                shared: column.shared,
+                cells,
+                known: OnceLock::new(),
+            };
+            let Some((row, kind)) = cells.first_value().zip(cells.kind()) else {
+                let speaking = column.encoding.clone().filter(|own| own.encoder().encodes_missing());
+                bound.extend(speaking.map(|encoding| bind(encoding, cells.blank())));
+                continue;
+            };
+            let inferred = || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
+            let encoding = column.encoding.clone().unwrap_or_else(inferred);
             // Codes such as 101 and "B7" may begin with a batch that has only numbers.
             let widens = |known| {
                 (known, kind) == (Kind::One(Scalar::Number), Kind::One(Scalar::Text))
@@ -137,17 +149,12 @@ impl Columns {
             if column.kind.is_none() {
                 settled.push((at, encoding.clone(), kind));
             }
-            bound.push(BoundColumn {
-                namespace: encoding.namespace(options, name),
-                encoding,
-                shared: column.shared,
-                cells,
-                known: OnceLock::new(),
-            });
+            bound.push(bind(encoding, cells));
         }
         // Only a batch that is accepted as a whole may change the layout.
         for (at, encoding, kind) in settled {
             (layout[at].encoding, layout[at].kind) = (Some(encoding), Some(kind));
+            layout[at].if_numbers = None;
         }
         let shared = (0..bound.len()).filter(|&at| bound[at].shared).collect();
         let groups: Option<_> =

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Encoding;
+use super::encoders::{Curve, Curves, Encode, Encoding};
 use crate::{Error, Result};
 
 /// The type of a single value, as far as features depend on it.
@@ -47,7 +47,7 @@ impl fmt::Display for Kind {
 }
 
 /// A column of features.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Column {
     /// Its name, which is also its namespace.
@@ -61,6 +61,9 @@ pub struct Column {
     /// Whether it belongs to a group of candidates rather than to each.
     #[serde(default)]
     pub shared: bool,
+    /// The encoding that it gets if its first value turns out to be a number.
+    #[serde(default)]
+    pub if_numbers: Option<Curve>,
 }
 
 /// The shape of the tables that a model reads.
@@ -71,6 +74,8 @@ pub enum Layout {
     Columns(Vec<Column>),
     /// A matrix of this width.
     Matrix(usize),
+    /// A matrix with a curve per column.
+    Curves(Curves),
 }
 
 impl Layout {
@@ -79,14 +84,20 @@ impl Layout {
         if let Self::Columns(columns) = self { columns } else { &[] }
     }
 
+    /// The curves of a matrix, if it has them.
+    pub fn curves(&self) -> Option<&Curves> {
+        if let Self::Curves(curves) = self { Some(curves) } else { None }
+    }
+
     /// Refuses encodings past their limits.
     pub fn validate(&self) -> Result<()> {
         for column in self.columns() {
-            if let Some(Err(cause)) = column.encoding.as_ref().map(|own| own.encoder().validate()) {
-                return Err(Error::Options(format!("column '{}': {cause}", column.name)));
-            }
+            let outcome = column.encoding.iter().try_for_each(|own| own.encoder().validate());
+            outcome
+                .and_then(|()| column.if_numbers.iter().try_for_each(Curve::validate))
+                .map_err(|cause| Error::Options(format!("column '{}': {cause}", column.name)))?;
         }
-        Ok(())
+        self.curves().map_or(Ok(()), Curves::validate).map_err(Error::Options)
     }
 
     /// Takes over what `other` knows about the same columns, for merging.

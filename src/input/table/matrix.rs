@@ -3,12 +3,12 @@
 use ndarray::ArrayView2;
 
 use super::cells::not_finite;
-use super::encoders::{Namespace, Tokenizer};
+use super::encoders::{Curves, Namespace, Tokenizer};
 use super::partition::{CellError, Row, Rows};
 use crate::example::{FeatureOptions, Parsed};
 
 /// A float of either width.
-pub trait Float: Copy + Send + Sync + std::fmt::Debug {
+pub trait Float: Copy + Send + Sync + Into<f64> + std::fmt::Debug {
     /// The nearest f32, or infinity.
     fn single(self) -> f32;
 }
@@ -71,78 +71,80 @@ pub(super) fn push_dense<T: Float>(
     Ok(())
 }
 
-fn finish(
-    namespace: &Namespace,
-    outcome: Result<(), (usize, String)>,
-    out: &mut Parsed,
-) -> Result<(), CellError> {
-    outcome.map_err(|(column, cause)| (column.to_string(), cause))?;
-    out.end_run(namespace.group);
-    Ok(())
+/// Numbers in rows and columns.
+pub trait Matrix: Send + Sync {
+    /// Adds the features of a row: its numbers as they are, or else through curves.
+    fn push(&self, row: usize, to: &Encoder, out: &mut Parsed) -> Result<(), CellError>;
+}
+
+/// How the rows of a matrix become features.
+pub struct Encoder {
+    namespace: Namespace,
+    curves: Option<Curves>,
+}
+
+/// A matrix with its encoder.
+pub struct Encoded<'a>(Box<dyn Matrix + 'a>, Encoder);
+
+impl<'a> Encoded<'a> {
+    pub fn new(options: &FeatureOptions, curves: Option<Curves>, matrix: Box<dyn Matrix + 'a>) -> Self {
+        Self(matrix, Encoder { namespace: Namespace::numbered(options, ""), curves })
+    }
+}
+
+impl Rows for Encoded<'_> {
+    fn encode(&self, row: Row, _: &mut Tokenizer, out: &mut Parsed) -> Result<(), CellError> {
+        if !row.shared {
+            self.0.push(row.number, &self.1, out)?;
+            out.end_run(self.1.namespace.group);
+        }
+        Ok(())
+    }
+}
+
+impl Encoder {
+    fn push_row<T: Float>(&self, values: &[T], out: &mut Parsed) -> Result<(), CellError> {
+        match &self.curves {
+            Some(curves) if values.iter().all(|value| !value.single().is_infinite()) => {
+                curves.push(values.iter().map(|&value| value.into()), out);
+                Ok(())
+            }
+            _ => push_dense(&self.namespace, values, out).map_err(at_column),
+        }
+    }
+}
+
+fn at_column((column, cause): (usize, String)) -> CellError {
+    (column.to_string(), cause)
 }
 
 /// A two-dimensional array with any strides.
-pub struct Dense<'a, T> {
-    namespace: Namespace,
-    array: ArrayView2<'a, T>,
-}
+pub struct Dense<'a, T>(pub ArrayView2<'a, T>);
 
-impl<'a, T> Dense<'a, T> {
-    /// Reads `array` in place.
-    pub fn new(options: &FeatureOptions, array: ArrayView2<'a, T>) -> Self {
-        Self { namespace: Namespace::numbered(options, ""), array }
-    }
-}
-
-impl<T: Float> Rows for Dense<'_, T> {
-    fn encode(
-        &self,
-        Row { number: row, shared, .. }: Row,
-        _: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), CellError> {
-        let values = self.array.row(row);
-        let outcome = match values.as_slice() {
-            _ if shared => Ok(()),
-            Some(values) => push_dense(&self.namespace, values, out),
-            None => push_dense(&self.namespace, &values.to_vec(), out),
-        };
-        finish(&self.namespace, outcome, out)
-    }
-}
-
-/// A matrix in compressed sparse rows.
-pub struct Csr<'a, I, T> {
-    namespace: Namespace,
-    starts: &'a [I],
-    columns: &'a [I],
-    values: &'a [T],
-    width: usize,
-}
-
-impl<'a, I, T> Csr<'a, I, T> {
-    /// Reads SciPy's `indptr`, `indices` and `data` in place. They are checked row by row.
-    pub fn new(
-        options: &FeatureOptions,
-        starts: &'a [I],
-        columns: &'a [I],
-        values: &'a [T],
-        width: usize,
-    ) -> Self {
-        Self { namespace: Namespace::numbered(options, ""), starts, columns, values, width }
-    }
-}
-
-impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
-    fn encode(
-        &self,
-        Row { number: row, shared, .. }: Row,
-        _: &mut Tokenizer,
-        out: &mut Parsed,
-    ) -> Result<(), CellError> {
-        if shared {
-            return Ok(());
+impl<T: Float> Matrix for Dense<'_, T> {
+    fn push(&self, row: usize, to: &Encoder, out: &mut Parsed) -> Result<(), CellError> {
+        let values = self.0.row(row);
+        match values.as_slice() {
+            Some(values) => to.push_row(values, out),
+            None => to.push_row(&values.to_vec(), out),
         }
+    }
+}
+
+/// A matrix in compressed sparse rows, which are checked one by one.
+pub struct Csr<'a, I, T> {
+    /// SciPy's `indptr`.
+    pub starts: &'a [I],
+    /// Its `indices`.
+    pub columns: &'a [I],
+    /// Its `data`.
+    pub values: &'a [T],
+    /// The number of columns.
+    pub width: usize,
+}
+
+impl<I: Copy + Send + Sync + Into<i64>, T: Float> Matrix for Csr<'_, I, T> {
+    fn push(&self, row: usize, to: &Encoder, out: &mut Parsed) -> Result<(), CellError> {
         let index = |index: &I| (*index).into() as usize;
         let range = self.starts.get(row..row + 2).map(|ends| index(&ends[0])..index(&ends[1]));
         let stored =
@@ -153,8 +155,13 @@ impl<I: Copy + Send + Sync + Into<i64>, T: Float> Rows for Csr<'_, I, T> {
             return Err(("indices".into(), "the sparse matrix has an index out of bounds".into()));
         };
         crate::memory::demand_room_for(values.len());
-        let outcome =
-            push_each(&self.namespace, columns.iter().map(index).zip(values.iter().copied()), out);
-        finish(&self.namespace, outcome, out)
+        let entries = columns.iter().map(index).zip(values.iter().copied());
+        if to.curves.is_none() {
+            return push_each(&to.namespace, entries, out).map_err(at_column);
+        }
+        // Under a curve, zeros have features too.
+        let mut dense = vec![0.0_f64; self.width];
+        entries.for_each(|(column, value)| dense[column] = value.into());
+        to.push_row(&dense, out)
     }
 }

@@ -12,8 +12,9 @@ mod partition;
 mod source;
 
 pub use columns::ArrowBatch;
-pub use encoders::{Encoding, Text};
+pub use encoders::{Curve, Curves, Encoding, Text};
 pub use layout::{Column, Kind, Layout, Scalar};
-pub use matrix::{Csr, Dense};
+pub use matrix::{Csr, Dense, Matrix};
+pub use order::Fold;
 pub use partition::{Labels, Rows, Values};
 pub use source::{Block, Feed, Shuffle, TableSource};

@@ -13,6 +13,21 @@ const WINDOW_BLOCKS: usize = 256;
 /// takes them as they come.
 pub type Selection = (Vec<Range<u64>>, Vec<u16>);
 
+/// A part of a table's rows, for validation: one of `count` folds, or all the others.
+#[derive(Clone, Copy, serde::Deserialize)]
+pub struct Fold {
+    number: u64,
+    count: u64,
+    others: bool,
+}
+
+impl Fold {
+    /// A hashed choice, so that data with a period cannot line up with it.
+    pub(super) fn has(self, row: u64) -> bool {
+        (random::mix(!row).checked_rem(self.count) == Some(self.number)) != self.others
+    }
+}
+
 /// The rows of a pass that are still to come.
 ///
 /// A large table is cut into blocks of neighbouring rows. The blocks are shuffled, and then the
@@ -35,6 +50,13 @@ impl Shuffled {
         blocks.extend((0..rows).step_by(block_rows as usize));
         random::shuffle(&mut blocks, sequence);
         Ok(Self { blocks, block_rows, rows, sequence, rest: Vec::new() })
+    }
+
+    /// The rows of a fold, in their order unless there is a `sequence`.
+    pub fn of_fold(rows: u64, fold: Fold, sequence: Option<u64>) -> Self {
+        let mut blocks: Vec<_> = (0..rows).rev().filter(|&row| fold.has(row)).collect();
+        sequence.inspect(|&sequence| random::shuffle(&mut blocks, sequence));
+        Self { blocks, block_rows: 1, rows, sequence: 0, rest: Vec::new() }
     }
 
     /// About `wanted` rows, or a whole window if that is not many times more.

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::builder::Builder;
 use super::columns::{ArrowBatch, Columns};
 use super::groups::{Grouper, Unit};
-use super::order::Shuffled;
-use super::partition::{Labels, Partition, RowValues, Rows, Values, unequal_lengths};
-use super::{Column, Layout};
+use super::matrix::{Encoded, Matrix};
+use super::order::{Fold, Shuffled};
+use super::partition::{Labels, Partition, RowValues, Values, unequal_lengths};
+use super::{Column, Encoding, Layout};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
 use crate::input::{Job, Next, Origin, Source};
@@ -25,7 +26,7 @@ pub enum Block<'a> {
     /// Named columns.
     Arrow(ArrowBatch),
     /// A matrix, and its number of rows.
-    Matrix(Box<dyn Rows + 'a>, usize),
+    Matrix(Box<dyn Matrix + 'a>, usize),
 }
 
 /// Gives the blocks of a table in order.
@@ -73,6 +74,8 @@ pub struct TableSource<'a> {
     pub groups: Option<Values>,
     /// Whether to shuffle.
     pub shuffle: Option<Shuffle>,
+    /// The only rows to give, of a table in memory.
+    pub fold: Option<Fold>,
     /// Whether features keep their names.
     pub keep_names: bool,
     /// Whether features are left out.
@@ -108,6 +111,7 @@ impl<'a> TableSource<'a> {
             weights: None,
             groups: None,
             shuffle: None,
+            fold: None,
             keep_names: false,
             labels_only: false,
             options: options.clone(),
@@ -151,11 +155,13 @@ impl<'a> TableSource<'a> {
                 (Layout::Columns(columns), Some(batch), _) => {
                     Box::new(Columns::new(&self.options, columns, batch, first)?)
                 }
-                (Layout::Matrix(_), _, Some(matrix)) => matrix,
+                (layout @ (Layout::Matrix(_) | Layout::Curves(_)), _, Some(matrix)) => {
+                    Box::new(Encoded::new(&self.options, layout.curves().cloned(), matrix))
+                }
                 // A stream hands over its matrices as one column in the default namespace.
-                (Layout::Matrix(_), Some(batch), _) if batch.column("", 0, first).is_ok() => {
-                    let column =
-                        Column { name: String::new(), encoding: None, kind: None, shared: false };
+                (layout, Some(batch), _) if batch.column("", 0, first).is_ok() => {
+                    let encoding = layout.curves().cloned().map(Encoding::Curves);
+                    let column = Column { encoding, ..Column::default() };
                     Box::new(Columns::new(&self.options, &mut [column], batch, first)?)
                 }
                 _ => {
@@ -261,22 +267,25 @@ impl<'a> Source<'a> for TableSource<'a> {
             self.pull();
         }
         self.end.replace(Ok(())).transpose()?;
-        if let Some(Shuffle(seed)) = self.shuffle {
-            // The top bit keeps these draws apart from those of Costing.
-            let sequence = random::sequence(seed, 1 << 63 | u64::from(pass));
-            if self.groups.is_some() {
+        // The top bit keeps these draws apart from those of Costing.
+        let sequence = self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
+        self.order = match (sequence, self.fold) {
+            (None, None) => Order::Given(0),
+            (_, fold) if self.groups.is_some() => {
                 let mut groups = self.given_units(0, u64::MAX)?;
                 self.end.replace(Ok(())).transpose()?;
-                random::shuffle(&mut groups, sequence);
-                self.order = Order::Groups(groups);
-            } else {
-                self.order = Order::Rows(Shuffled::new(
-                    self.available,
-                    self.layout.columns().len(),
-                    sequence,
-                )?);
+                groups.retain(|group| fold.is_none_or(|fold| fold.has(group.rows.start)));
+                match sequence {
+                    Some(sequence) => random::shuffle(&mut groups, sequence),
+                    None => groups.reverse(),
+                }
+                Order::Groups(groups)
             }
-        }
+            (_, Some(fold)) => Order::Rows(Shuffled::of_fold(self.available, fold, sequence)),
+            (Some(sequence), None) => {
+                Order::Rows(Shuffled::new(self.available, self.layout.columns().len(), sequence)?)
+            }
+        };
         Ok(())
     }
 

@@ -35,13 +35,13 @@ structs! { old
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
-    }
+    } + { if_numbers: None }
     Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,
         rate_factor: f32,
-    }
+    } + { weight_unit: None }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: Option<f64>, importance: f64, examples: u64, skipped: u64, calibration: Calibration,

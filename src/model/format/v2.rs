@@ -37,13 +37,19 @@ structs! {
     Base for model::Base { examples: u64, fingerprint: Option<u32> }
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
-        name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
+        name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool;
+        optional if_numbers: Option<Curve>,
     }
+    Curve for table::Curve {
+        centre: f64, scale: f64, knots: Vec<f64>, knot_size: f32, marks_missing: bool,
+    }
+    Curves for table::Curves { each: Vec<Curve> }
     Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,
-        rate_factor: f32,
+        rate_factor: f32;
+        optional weight_unit: Option<f32>,
     }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
@@ -58,10 +64,12 @@ enums! {
         Regression, Binary, Oaa, Woaa, Csoaa, Wap, LdfRegression, LdfClassifier, LdfPairs,
     }
     Interactions for example::Interactions { Letters(terms: Vec<Vec<u8>>), Names(terms: Vec<Vec<String>>) }
-    Loss for learner::Loss { Squared, Logistic, Hinge, Quantile }
+    Loss for learner::Loss { Squared, Logistic, Hinge, Quantile, Softmax }
     Link for options::Link { Identity, Logistic, Glf1 }
-    Layout for table::Layout { Columns(columns: Vec<Column>), Matrix(width: usize) }
-    Encoding for table::Encoding { Text(text: Text), Words, Category, Number, Vector }
+    Layout for table::Layout { Columns(columns: Vec<Column>), Matrix(width: usize), Curves(curves: Curves) }
+    Encoding for table::Encoding {
+        Text(text: Text), Words, Category, Number, Vector, Curve(curve: Curve), Curves(curves: Curves),
+    }
     Kind for table::Kind { One(scalar: Scalar), List(scalar: Scalar), Map }
     Scalar for table::Scalar { Boolean, Number, Text }
     Policy for example::Policy { Open, Fixed, Named, Numbered, Signs }

@@ -1,6 +1,8 @@
 //! How cells become features: a file per encoder.
 
 mod category;
+mod curve;
+mod curves;
 mod namespace;
 mod number;
 mod single;
@@ -12,6 +14,8 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
+pub use curve::Curve;
+pub use curves::Curves;
 pub use namespace::Namespace;
 pub use single::{Single, Strip};
 pub use text::Text;
@@ -34,7 +38,12 @@ pub(super) trait Encode {
     /// What it reads, if `kind` is not that.
     fn objection(&self, kind: Kind) -> Option<&'static str>;
 
-    /// Adds the features of a cell that is not missing, or says what is wrong with it.
+    /// Whether a missing cell has features. Otherwise `encode` never gets one.
+    fn encodes_missing(&self) -> bool {
+        false
+    }
+
+    /// Adds the features of a cell, or says what is wrong with it.
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String>;
 
     /// Encodes the cells that have at most one feature, if it has a quick way for them.
@@ -60,6 +69,10 @@ pub enum Encoding {
     Number,
     /// A feature per position or key.
     Vector,
+    /// A number with a piecewise-linear effect.
+    Curve(Curve),
+    /// The same for each position in the rows of a matrix.
+    Curves(Curves),
 }
 
 impl Encoding {
@@ -71,14 +84,16 @@ impl Encoding {
             Self::Category => &category::Category,
             Self::Number => &number::Number,
             Self::Vector => &vector::Vector,
+            Self::Curve(curve) => curve,
+            Self::Curves(curves) => curves,
         }
     }
 
     /// The encoding of an undeclared column.
-    pub(super) fn infer(kind: Kind, dictionary: bool) -> Self {
+    pub(super) fn infer(kind: Kind, dictionary: bool, curve: Option<&Curve>) -> Self {
         match kind {
             Kind::One(Scalar::Text) if !dictionary => Self::Words,
-            Kind::One(Scalar::Number) if !dictionary => Self::Number,
+            Kind::One(Scalar::Number) if !dictionary => curve.cloned().map_or(Self::Number, Self::Curve),
             Kind::One(_) | Kind::List(Scalar::Text) => Self::Category,
             Kind::List(_) | Kind::Map => Self::Vector,
         }
@@ -98,8 +113,8 @@ impl Encoding {
     pub(super) fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         crate::memory::demand_room_for(cell.size());
         match cell {
-            Cell::Missing => Ok(()),
-            Cell::List(items, mut range) if *self != Self::Vector => {
+            Cell::Missing if !self.encoder().encodes_missing() => Ok(()),
+            Cell::List(items, mut range) if !matches!(self, Self::Vector | Self::Curves(_)) => {
                 range.try_for_each(|item| self.encode(items.get(item), to))
             }
             cell => self.encoder().encode(cell, to),
