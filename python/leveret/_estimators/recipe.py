@@ -1,0 +1,137 @@
+"""What a look at the first data settles: each column's curve and, in `fit`, the learner.
+
+The learner follows only from the kinds of column, so that shards of one table agree.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from leveret._data.curves import blind_curve, curve_through, knot_count, learned_curve
+from leveret._data.dataset import Dataset
+from leveret._data.sample import Content, Look, Sample
+from leveret._data.tables import VWData
+from leveret._spec.columns import Curve
+from leveret._spec.defaults import table_rule
+from leveret._spec.planning import Request
+from leveret._types import Column, CurveEncoding, Encoding, Layout
+
+_NARROW_MATRIX, _NARROW_TABLE = 128, 1000
+# With fewer rows, knots are used only if held-out rows speak for them.
+_ROWS_FOR_KNOTS = 2000
+# A column or two of strings are texts, however short.
+_COLUMNS_OF_TEXTS = 2
+_DECLARED: dict[str, Content] = {"category": "codes", "curve": "codes"}
+
+
+class Freedom(NamedTuple):
+    """What the user left to `fit`."""
+
+    numbers: bool = False
+    learner: bool = False
+
+
+class Recipe(NamedTuple):
+    request: Request
+    # The data with its layout. If there are two, the first has no knots but the declared ones.
+    choices: list[Dataset]
+    own_learner: bool = False
+    rows: int | None = None
+
+    def by_size(self) -> Dataset:
+        small = self.rows is not None and self.rows < _ROWS_FOR_KNOTS
+        return self.choices[0 if small else -1]
+
+
+def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) -> Recipe:
+    free = free if request.black_box is None else Freedom()
+    declared = data.choice.declared().values()
+    wanted = free.numbers or any(isinstance(spec, Curve) for spec in declared)
+    if isinstance(data.source, VWData) or not wanted:
+        return Recipe(request, [data])
+    layout = data.first_layout()
+    width = layout.get("matrix")
+    if width is not None and (width > _NARROW_MATRIX or data.choice.terms()):
+        return Recipe(request, [data])
+    sample = Sample(data, layout)
+    counts = [0, knot_count(sample.rows)]
+    if width is None:
+        table = _Table(data, layout["columns"], sample, infers=free.numbers, complete=complete)
+        layouts, tabular = [table.layout(count) for count in counts], table.is_tabular()
+    elif (columns := sample.matrix_columns()) is not None:
+        curves = ([learned_curve(numbers, count) for numbers in columns] for count in counts)
+        layouts, tabular = [{"curves": {"each": each}} for each in curves], True
+    else:
+        return Recipe(request, [data])
+    distinct = layouts[: 1 if layouts[0] == layouts[1] else 2]
+    choices = [data._replace(layout=each) for each in distinct]
+    measured = request.target_unit == "measured" and data.source.count is not None
+    rule = table_rule(request.options["reduction"], measured=measured)
+    if not (free.learner and tabular and rule):
+        return Recipe(request, choices, rows=sample.rows)
+    options = request.options | {"rule": request.options["rule"] | rule}
+    request = request._replace(options=options, weight_unit=sample.mean_weight(), centred=measured)
+    return Recipe(request, choices, True, sample.rows)
+
+
+class _Table:
+    def __init__(
+        self, data: Dataset, columns: list[Column], sample: Sample, *, infers: bool, complete: bool
+    ) -> None:
+        self._columns, self._specs, self._complete = columns, data.choice.declared(), complete
+        self._rows, choice = sample.rows, data.choice
+        inferred = [each["name"] for each in columns if each["encoding"] is None]
+        infers = infers and len(inferred) <= _NARROW_TABLE
+        curved = [name for name, spec in self._specs.items() if isinstance(spec, Curve)]
+        self._looks = {name: sample.column(name) for name in (inferred if infers else []) + curved}
+        # Crossed knots could not be expressed on other knots, so such models would not merge.
+        crosses_all = bool(choice.shared) and choice.interactions is None
+        crossed = {name for term in choice.terms() for name in term}
+        is_bag = data.source.keyed and self._are_mostly_absent(inferred if infers else [])
+        for name in inferred:
+            look = self._looks.get(name, Look("other"))
+            plain = is_bag or crosses_all or name in crossed
+            if name not in self._looks or (plain and look.content in ("numbers", "nothing")):
+                self._looks[name] = Look("other")
+
+    def layout(self, knots: int) -> Layout:
+        return {"columns": [self._column(each, knots) for each in self._columns]}
+
+    def is_tabular(self) -> bool:
+        """Whether each column comes to a few features of modest size."""
+        contents = {
+            _DECLARED.get(each["encoding"]["kind"], "other")
+            if each["encoding"]
+            else self._looks[each["name"]].content
+            for each in self._columns
+        }
+        are_texts = contents <= {"strings", "nothing"} and len(self._columns) <= _COLUMNS_OF_TEXTS
+        return not are_texts and contents.isdisjoint({"prose", "other"})
+
+    def _are_mostly_absent(self, names: Iterable[str]) -> bool:
+        """Then dicts are bags of counts, in which an absent key is 0."""
+        counts = [len(look.numbers) for name in names if len((look := self._looks[name]).numbers)]
+        return 2 * sum(counts) < len(counts) * min(self._rows or Sample.ROWS, Sample.ROWS)
+
+    def _column(self, column: Column, knots: int) -> Column:
+        spec, look = self._specs.get(column["name"]), self._looks.get(column["name"])
+        if look and isinstance(spec, Curve):
+            return column | {"encoding": _as_encoding(self._declared(spec, look))}
+        if look and look.content == "numbers":
+            return column | {"encoding": _as_encoding(learned_curve(look.numbers, knots))}
+        if look and look.content == "nothing":
+            return column | {"if_numbers": blind_curve() | {"marks_missing": False}}
+        return column
+
+    def _declared(self, spec: Curve, look: Look) -> CurveEncoding:
+        if isinstance(spec.knots, tuple):
+            return curve_through(spec.knots)
+        count = knot_count(self._rows if self._complete else None)
+        count = count if spec.knots is None else spec.knots
+        # A first batch of a few rows says little about those to come.
+        if not self._complete and len(look.numbers) < max(count, 10):
+            return blind_curve()
+        return learned_curve(look.numbers, count)
+
+
+def _as_encoding(curve: CurveEncoding) -> Encoding:
+    return {"kind": "curve", **curve}
