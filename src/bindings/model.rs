@@ -242,6 +242,14 @@ impl Model {
         results::summary(data.py(), summary)
     }
 
+    fn test<'py>(&self, data: &Bound<'py, PyAny>, settings: &Bound<PyAny>) -> Object<'py> {
+        let settings = from_python(settings)?;
+        let summary = self.reading(data, Detail::Hashes, |core, source| {
+            train::test(core, source, &settings, None, &mut ticker(None))
+        })?;
+        results::summary(data.py(), summary)
+    }
+
     fn run_vw<'py>(
         &self,
         data: &Bound<'py, PyAny>,

@@ -14,7 +14,7 @@ from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
-from leveret._types import Options, Scanned, Status, Summary
+from leveret._types import Mean, Options, Scanned, Status, Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,6 +36,7 @@ class Run(NamedTuple):
     skip_bad: bool = False
     passes: int = 1
     shuffle: bool = False
+    passes_before: int = 0  # over the same rows, in earlier calls
 
 
 class Predictions(NamedTuple):
@@ -60,6 +61,7 @@ class Backend(ABC):
     options: Options
     schema: Schema | None
     default_decision: Decision = "score"
+    learns_by_passes = False  # so training may stop after any of them
     warned: frozenset[str] = frozenset()  # of what need be said only once about a model
 
     @abstractmethod
@@ -102,6 +104,13 @@ class Backend(ABC):
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
         """`predict` by score for a few plain rows, without the time it takes to make a dataset."""
         return None
+
+    def loss(self, data: Dataset, run: Run) -> Mean:
+        """What `progressive_loss_` measures, on other rows."""
+        raise _only_built_in("eval_set with numbers or costs")
+
+    def scale_weights(self, factor: float) -> None:
+        raise _only_built_in("scaling")
 
     def metadata(self) -> dict[str, Any]:
         """What the front ends noted for the model's file."""

@@ -1,5 +1,7 @@
 """Which backend serves a request, or a pickle."""
 
+from collections.abc import Callable
+
 from leveret._backends.base import Backend, State
 from leveret._backends.blackbox.backend import BlackBoxBackend
 from leveret._backends.native import NativeBackend
@@ -9,11 +11,12 @@ from leveret._errors import ModelFileError
 from leveret._spec.planning import Preview, Request, plan
 
 
-def create_backend(request: Request, data: Dataset, first: Preview) -> Backend:
-    model = plan(request, first).build()
+def backend_maker(request: Request, data: Dataset, first: Preview) -> Callable[[], Backend]:
+    """Makes models that have seen nothing, all to one plan."""
+    spec = plan(request, first)
     if request.black_box is None:
-        return NativeBackend(model)
-    return BlackBoxBackend.create(model, request, data, complete=first.complete)
+        return lambda: NativeBackend(spec.build())
+    return lambda: BlackBoxBackend.create(spec.build(), request, data, complete=first.complete)
 
 
 def restore_backend(state: State) -> Backend:

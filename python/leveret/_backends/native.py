@@ -23,13 +23,15 @@ from leveret._data.small_inputs import ready_rows
 from leveret._spec.learners import Linear
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
-from leveret._types import Input, Options, Prediction, Scanned, Settings, Status, Summary, TextInput
+from leveret._types import Input, Mean, Options, Prediction, Scanned, Settings, Status, Summary, TextInput
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 class NativeBackend(Backend):
+    learns_by_passes = True
+
     def __init__(self, model: Model) -> None:
         self.model, self.options, self.schema = model, model.options(), None
         self._shape = shape(self.options["reduction"])
@@ -59,6 +61,7 @@ class NativeBackend(Backend):
         settings: Settings = {
             "threads": run.threads,
             "passes": run.passes,
+            "passes_before": run.passes_before,
             "skip_bad": run.skip_bad,
         }
 
@@ -114,6 +117,13 @@ class NativeBackend(Backend):
 
         self.model.scan(self._test_input(data), run.threads, score, scores=True)
         return bad
+
+    def loss(self, data: Dataset, run: Run) -> Mean:
+        settings: Settings = {"threads": run.threads, "skip_bad": run.skip_bad}
+        return self.model.test(self._test_input(data), settings).loss
+
+    def scale_weights(self, factor: float) -> None:
+        self.model.scale_weights(factor)
 
     def metadata(self) -> dict[str, Any]:
         return dict(json.loads(self.model.metadata() or "{}"))

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from leveret._data.conversion import arrow, code_name, holds_text
 from leveret._data.extensions import named, plain_array, plain_batch
 from leveret._data.labels import Labels
-from leveret._data.tables import Data, Roles, VWData, check_keys
+from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
 from leveret._errors import DataError
 from leveret._spec.columns import Category, ColumnChoice
 from leveret._spec.planning import Preview
-from leveret._types import Array, Layout, Rows, TableInput, TextInput, Values
+from leveret._types import Array, Fold, Layout, Rows, TableInput, TextInput, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,7 +30,8 @@ class Schema(NamedTuple):
         columns = layout.get("columns", ())
         kinds = {column["name"]: column.get("kind") for column in columns}
         texts = frozenset(name for name, kind in kinds.items() if kind == {"one": "text"})
-        return cls(list(kinds), layout.get("matrix"), layout if pending else None, texts)
+        width = len(layout["curves"]["each"]) if "curves" in layout else layout.get("matrix")
+        return cls(list(kinds), width, layout if pending else None, texts)
 
 
 class Dataset(NamedTuple):
@@ -39,6 +40,8 @@ class Dataset(NamedTuple):
     choice: ColumnChoice
     owner: str  # the name of the estimator, for messages
     as_first_release: bool = False  # a model of format version 1 reads input as it did then
+    layout: Layout | None = None  # for a fresh model, once its curves are learned
+    fold: Fold | None = None
 
     def total(self, passes: int = 1) -> int | None:
         """The number of examples to come, if it is known."""
@@ -57,14 +60,12 @@ class Dataset(NamedTuple):
         source, labels, group = self.source, self.labels, self.choice.group
         if isinstance(source, VWData):
             return TextInput(source.path)
-        width, others = source.width, labels.column_names()
+        width = source.width
         if schema is None:
-            found = self.candidates(source) if width is None else width
-            layout = self.choice.layout(found, others, empty=source.is_empty())
-            schema = Schema.of(layout, pending=True)
+            schema = Schema.of(self.first_layout(), pending=True)
         if width != schema.width and source.columns != []:
             raise DataError(self._mismatch(width, schema.width))
-        names = list(dict.fromkeys([*schema.columns, *others, *([group] if group else [])]))
+        names = self._names(schema)
         values = tuple(map(self._plain, labels.values))
         label = values[0] if values else None
         return TableInput(
@@ -77,7 +78,31 @@ class Dataset(NamedTuple):
             weights=labels.weights and self._plain(labels.weights),
             groups=group,
             shuffle=shuffle,
+            fold=self.fold,
         )
+
+    def first_layout(self) -> Layout:
+        """The layout for a model that has none."""
+        source = self.source
+        found = self.candidates(source) if source.width is None else source.width
+        labels = self.labels.column_names()
+        return self.layout or self.choice.layout(found, labels, empty=source.is_empty())
+
+    def leading(self, schema: Schema, count: int) -> list["pa.RecordBatch"]:
+        """All rows of a table in memory, or the first of a stream, which stay in it."""
+        source, names, roles = self.source, self._names(schema), self._roles(schema)
+        if isinstance(source, Stream):
+            return [plain_batch(batch, old=False) for batch in source.leading(names, roles, count)]
+        return [plain_batch(batch, old=False) for batch in source.batches(names, roles)]
+
+    def _names(self, schema: Schema) -> list[str]:
+        group = [self.choice.group] if self.choice.group else []
+        return list(dict.fromkeys([*schema.columns, *self.labels.column_names(), *group]))
+
+    def _roles(self, schema: Schema) -> Roles:
+        specs = self.choice.declared()
+        codes = {name for name in schema.columns if isinstance(specs.get(name), Category)}
+        return Roles(dict.fromkeys(schema.columns), codes)
 
     def candidates(self, table: Data) -> list[str]:
         """The columns from which features are inferred. An index may give the label away."""
@@ -95,9 +120,9 @@ class Dataset(NamedTuple):
         return Array(values.name, plain_array(values.values, old=self.as_first_release))
 
     def _table_rows(self, names: list[str], schema: Schema) -> Rows:
-        specs = self.choice.features if isinstance(self.choice.features, Mapping) else {}
-        codes = {name for name in schema.columns if isinstance(specs.get(name), Category)}
-        roles, texts = Roles(dict.fromkeys(schema.columns), codes), codes & schema.texts
+        roles = self._roles(schema)
+        codes = set(roles.codes)
+        texts = codes & schema.texts
         if self.source.keyed:
             check_keys(self.source, roles.features)
 

@@ -2,21 +2,24 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.base import Backend, Fold, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
-from leveret._backends.factory import create_backend, restore_backend
+from leveret._backends.factory import restore_backend
 from leveret._core import MAX_THREADS, Model
 from leveret._data.dataset import Dataset
 from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
-from leveret._data.sources import Data, Inputs, open_data
+from leveret._data.sources import Data, Inputs, VWText, open_data
 from leveret._data.watch import Watch
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
+from leveret._estimators.fitting import Training, prepare
+from leveret._estimators.recipe import Freedom
+from leveret._estimators.validation import Pass
 from leveret._estimators.incremental import incremental
 from leveret._estimators.trained import Trained, encoded
 from leveret._estimators.turns import Turn
@@ -41,7 +44,7 @@ _SHARED_ARGUMENTS = """
             columns are used, apart from labels and weights.
         interactions: Tuples of column names whose features are crossed.
         bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
-        passes: For `fit`. "auto" is one for streams and large tables, up to ten for small ones.
+        passes: For `fit`. "auto" is one for streams and large tables, and more for small ones.
         shuffle: Whether `fit` shuffles data that is in memory.
         threads: By default, all cores. The model does not depend on it.
         random_state: Seeds shuffling, sampling and ties. `None` is 0.
@@ -52,6 +55,7 @@ _SHARED_ARGUMENTS = """
 
 _NO_LABELS = Labels()
 
+EvalSet: TypeAlias = "tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText"
 Kind = TypeVar("Kind", bound="Estimator")
 
 
@@ -103,15 +107,18 @@ class Estimator(Contract):
         if cls.__module__ == "leveret":  # so that help() shows every argument
             cls.__doc__ = (cls.__doc__ or "") + _SHARED_ARGUMENTS
 
-    def fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
+    def fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None, *, eval_set: EvalSet | None = None) -> Self:
         """Train from scratch.
 
         Args:
             X: A table, a matrix, a stream of either, or `read_vw(path)`.
             y: A column's name or an array. VW text has its own labels.
             sample_weight: A column's name or an array.
+            eval_set: Other rows, as `(X, y)` or `(X, y, sample_weight)`, whose loss after each
+                pass goes into `history_`. With `passes="auto"`, the model ends as it was after
+                the best pass.
         """
-        return self._train(X, y, sample_weight, None, fitting=True)
+        return self._train(X, y, sample_weight, None, fitting=True, eval_set=eval_set)
 
     @incremental
     def partial_fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
@@ -177,6 +184,15 @@ class Estimator(Contract):
         loss, weight = self._fitted().backend.status().loss
         return loss / weight if weight else float("nan")
 
+    @property
+    def history_(self) -> list[Pass]:
+        """What `fit` measured on held-out rows; empty if it held none out.
+
+        Each entry has the `pass`, the `rows` learned by then, the `validation_loss`, and whether
+        that number of passes was `chosen`.
+        """
+        return list(self._fitted().backend.metadata().get("history", ()))
+
     # What subclasses adapt.
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
@@ -211,7 +227,14 @@ class Estimator(Contract):
         return request_for(self.learner, options)
 
     def _train(
-        self, X: Inputs, y: PerRow, weights: PerRow, classes: object, *, fitting: bool
+        self,
+        X: Inputs,
+        y: PerRow,
+        weights: PerRow,
+        classes: object,
+        *,
+        fitting: bool,
+        eval_set: EvalSet | None = None,
     ) -> Self:
         with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
             source, before = open_data(X) if fitting else self._open(X), self._trained
@@ -224,27 +247,44 @@ class Estimator(Contract):
                         "X has no rows or no columns; training needs at least one of each"
                     )
                 return self
-            data, threads = self._dataset(source, labels, fresh=not trained), self._threads()
+            data = self._dataset(source, labels, fresh=not trained)
             names = None if classes is None else class_names(classes)
+            shuffle = switch("shuffle", self.shuffle) and fitting
+            run = Run(self._threads(), self.verbose, "score", self._skips(), passes, shuffle)
             if trained:
-                backend = self._resume(trained, data, names)
+                training = Training(self._resume(trained, data, names), data, run)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
-                first = data.preview(threads, complete=fitting)
-                backend = create_backend(self._request(data, names), data, first)
-            shuffle = switch("shuffle", self.shuffle) and fitting
-            run = Run(threads, self.verbose, "score", self._skips(), passes, shuffle)
-            watch = Watch(data, backend.schema)
+                free = Freedom.of(self.learner, self.passes) if fitting else Freedom()
+                held_out = None if eval_set is None else self._held_out(eval_set, data)
+                training = prepare(self._request(data, names), data, run, free, held_out, complete=fitting)
+            watch = Watch(training.data, training.backend.schema)
             try:
-                summary = backend.learn(data, run)
+                summary = training.learn()
             finally:
                 # After an error or Ctrl-C the model has the rows before it, if there were any.
+                backend = training.backend
                 if not trained and backend.status().rows_learned:
                     self._trained = Trained(backend, encoded(self.get_params(deep=False)))
                     self._note(self._trained)
             warn_after_training(backend, summary, source, fresh=not trained)
             watch.report(backend, backend.classes())
         return self
+
+    def _held_out(self, eval_set: object, data: Dataset) -> Dataset:
+        match eval_set:
+            case VWText():
+                return self._held_out((eval_set, None), data)
+            case [tuple() as only]:  # as LightGBM and XGBoost take it
+                return self._held_out(only, data)
+            case [X, y, *weights] if len(weights) < 2 and not isinstance(X, tuple):
+                source = open_data(X)
+            case _:
+                raise TypeError("eval_set must be one (X, y) or (X, y, sample_weight)")
+        if not source.replayable:
+            raise ValueError(ONE_SHOT.format(need="eval_set"))
+        labels = self._labels(source, y, weights[0] if weights else None, None)
+        return data._replace(source=source, labels=labels)
 
     def _resume(self, trained: Trained, data: Dataset, classes: list[ClassName] | None) -> Backend:
         self._check_labels(data.labels, trained.backend)

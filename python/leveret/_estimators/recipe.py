@@ -28,6 +28,13 @@ class Freedom(NamedTuple):
 
     numbers: bool = False
     learner: bool = False
+    passes: bool = False
+
+    @classmethod
+    def of(cls, learner: object, passes: object) -> "Freedom":
+        """Who gives both a learner and the passes gets just that, over the numbers as they are."""
+        automatic = isinstance(passes, str)
+        return cls(learner is None or automatic, learner is None, automatic)
 
 
 class Recipe(NamedTuple):

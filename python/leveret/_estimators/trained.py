@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
-from leveret._estimators.arguments import NOT_SAVED, encode
-from leveret._spec.learners import Costing, Learner, Linear, unwrap
+from leveret._estimators.arguments import NOT_SAVED, decode, encode
+from leveret._spec.learners import Costing, Learner, Linear, request_for, unwrap
 from leveret._spec.planning import Request, replan
 
 Arguments: TypeAlias = dict[str, object]
@@ -61,7 +61,9 @@ class Trained:
             raise ValueError(f"{name} cannot change during training; call fit to start afresh")
         if changed:
             keep = [option for option, name in _SETTLED.items() if name not in changed]
-            self.backend.set_options(replan(self.backend.options, request(), keep=keep))
+            before = request_for(decode(self.trained_with.get("learner")), {}).options["rule"]
+            options = replan(self.backend.options, request(), keep=keep, before=before)
+            self.backend.set_options(options)
             self.trained_with = now
         self._followed = {name: _snapshot(name, value) for name, value in arguments.items()}
         return bool(changed)

@@ -62,7 +62,8 @@ class _Trial:
         loss = HeldOutLoss(TEMPERINGS)
         for number, model in enumerate(self._models):
             summary = model.learn(self._part(number, others=True), run)
-            loss.add(model, self._part(number, others=False), run)
+            if model.status().rows_learned:
+                loss.add(model, self._part(number, others=False), run)
         lowest, tempering = loss.best()
         self.history.append(_entry(passes, rows + summary.examples, lowest))
         self._temperings.append(tempering)
@@ -77,12 +78,14 @@ class _Trial:
         return self.data._replace(fold={"number": number, "count": self._count, "others": others})
 
 
-def try_out(make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fixed: bool) -> Verdict:
+def try_out(make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fixed: bool) -> Verdict | None:
     """The better of the choices, the simpler of which comes first, and the passes to make of
-    `run.passes`, unless those are `fixed`."""
+    `run.passes`, unless those are `fixed`. `None` if no held-out row could tell."""
     trials = [_Trial(make, data, run) for data in choices]
     passes = min(2, run.passes)
     losses = [trial.advance(passes) for trial in trials]
+    if math.isnan(losses[0]):
+        return None
     best = -1 if losses[-1] < (1 - _GAIN_OF_KNOTS) * losses[0] else 0
     trial, loss, going = trials[best], losses[best], True
     if fixed:
@@ -97,7 +100,7 @@ def try_out(make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fi
 class Watched(NamedTuple):
     backend: Backend
     summary: Summary  # of the first pass
-    history: list[Pass]
+    history: tuple[Pass, ...]
 
 
 def learn_watching(
@@ -108,6 +111,8 @@ def learn_watching(
     step = 1 if backend.learns_by_passes else run.passes
     for done in range(0, run.passes, step):
         summaries.append(backend.learn(data, run._replace(passes=step, passes_before=done)))
+        if not backend.status().rows_learned:
+            return Watched(backend, summaries[0], ())
         loss = HeldOutLoss()
         loss.add(backend, held_out, run._replace(verbose=False))
         if math.isnan(lowest := loss.best()[0]):
@@ -122,7 +127,7 @@ def learn_watching(
         history[-1]["chosen"] = True
     elif _choose(history) < len(history) - 1 and best:
         backend = restore_backend(best)
-    return Watched(backend, summaries[0], history)
+    return Watched(backend, summaries[0], tuple(history))
 
 
 def _entry(passes: int, rows: int, loss: float) -> Pass:

@@ -1,14 +1,15 @@
 """Which columns become features, and how."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from leveret._errors import DataError
-from leveret._spec.parameters import name_list, whole
+from leveret._spec.parameters import name_list, signed, whole
 from leveret._types import Column, Encoding, Layout
 
 _LONGEST_GRAM = 10
+_MOST_KNOTS = 256
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,33 @@ class Number:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A number whose effect is learned as a piecewise-linear curve. `fit` uses it by itself.
+
+    Outliers are clipped, and a missing number has an effect of its own.
+
+    Args:
+        knots: Where the curve may bend: the places, or how many to put at quantiles of the first
+            data. By default the count follows the number of rows. With 0 it is a straight line.
+
+    >>> {"age": Curve(knots=[18, 40, 65])}
+    {'age': Curve(knots=(18.0, 40.0, 65.0))}
+    """
+
+    __module__ = "leveret"
+    knots: int | Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        knots = self.knots
+        if isinstance(knots, Iterable) and not isinstance(knots, str):
+            places = sorted({signed("each knot", place) for place in knots})
+            whole("the number of knots", len(places), 1, _MOST_KNOTS)
+            object.__setattr__(self, "knots", tuple(places))
+        elif knots is not None:
+            object.__setattr__(self, "knots", whole("knots", knots, 0, _MOST_KNOTS))
+
+
+@dataclass(frozen=True)
 class Vector:
     """A feature per position of a list of numbers, or per key of a map to numbers.
 
@@ -69,7 +97,7 @@ class Vector:
     __module__ = "leveret"
 
 
-ColumnSpec: TypeAlias = Text | Category | Number | Vector
+ColumnSpec: TypeAlias = Text | Category | Number | Curve | Vector
 Features: TypeAlias = Mapping[str, ColumnSpec | None] | Sequence[str] | None
 Interactions: TypeAlias = Sequence[Sequence[str]] | None
 
@@ -99,7 +127,7 @@ def _encoding_of(name: str, spec: object) -> Encoding | None:
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:
         raise ValueError(
-            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number() or Vector()"
+            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve() or Vector()"
         )
     return None
 
@@ -115,7 +143,7 @@ def feature_params(features: object) -> dict[str, object]:
 
 
 def with_feature_params(features: Features, params: Mapping[str, Any]) -> Features:
-    """`features` with those changed; it is itself left alone. Only `Text` has arguments."""
+    """`features` with those changed; it is itself left alone. """
     if features is None:
         raise ValueError(
             f"features__{next(iter(params))} needs the columns to be listed, as in "

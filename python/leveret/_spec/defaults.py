@@ -2,7 +2,7 @@
 
 import math
 
-from leveret._types import Rule
+from leveret._types import Reduction, Rule
 
 _ROOMY_BITS = 22
 _FULL_TABLE_BYTES = 4 << 30
@@ -20,6 +20,21 @@ def default_bits(learners: int) -> int:
 def default_passes(rows: int | None) -> int:
     """Small tables are repeated until enough rows have been learned. A stream is read once."""
     return min(_MOST_PASSES, math.ceil(_ROWS_WANTED / rows)) if rows else 1
+
+
+def table_rule(reduction: Reduction, *, measured: bool) -> Rule | None:
+    """The learner that `fit` takes for features of modest size, if any beats VW's.
+
+    It is plain AdaGrad. Sums that start above 0 keep a feature seen once from taking a full step.
+    """
+    rule: Rule = {"normalized": False, "learning_rate": 0.15, "initial_t": 1.0}
+    rules: dict[Reduction, Rule] = {
+        "oaa": rule | {"loss": "softmax"},
+        "binary": rule | {"loss": "logistic", "learning_rate": 0.2},
+    }
+    if measured:  # the rate is scaled to the targets, but a start of the sums would not be
+        rules["regression"] = rule | {"initial_t": 0.0, "learning_rate": 0.1}
+    return rules.get(reduction)
 
 
 def mode_defaults(*, adaptive: bool, normalized: bool) -> Rule:

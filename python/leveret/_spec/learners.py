@@ -22,7 +22,7 @@ class Linear(Parameters):
     """The built-in online linear learner, with Vowpal Wabbit's update rule and defaults.
 
     Args:
-        loss: "squared", "logistic", "hinge" or "quantile".
+        loss: "squared", "logistic", "hinge", "quantile", or "softmax" for `OneAgainstAll`.
         learning_rate: `None` is 0.5, or 10 unless both `adaptive` and `normalized` are on.
         l1: The l1 penalty, kept per class.
         l2: The l2 penalty, kept per class.
@@ -30,7 +30,8 @@ class Linear(Parameters):
         normalized: Make learning independent of the scale of each feature.
         invariant: Never overshoot, however large an example's weight.
         power_t: The power at which rates decay.
-        initial_t: Where that decay starts. `None` is 0, or 1 for plain SGD.
+        initial_t: Where that decay starts, and each weight's sum of squared gradients.
+            `None` is 0, or 1 for plain SGD.
         quantile_tau: The quantile of the "quantile" loss.
 
     >>> import leveret as lv

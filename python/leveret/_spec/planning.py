@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, cast
 from leveret._core import Model, shape
 from leveret._errors import DataError
 from leveret._spec.defaults import default_bits
-from leveret._types import Classes, ClassName, ClassWeight, Input, Mean, Options, Survey
+from leveret._types import Classes, ClassName, ClassWeight, Input, Options, Rule, Survey
 
 ONE_SHOT = (
     "{need} would read the data again, but this stream can be read only once; give a table, "
@@ -26,6 +26,8 @@ class Request(NamedTuple):
     # Turns labels into costs: gives the cost matrix for these sorted classes.
     costs_of: Callable[[list[ClassName]], list[list[float]]] | None = None
     target_unit: float | Literal["measured"] | None = None
+    centred: bool = False  # a measured unit is of the targets less their mean, where learning starts
+    weight_unit: float = 1.0
     black_box: object = None  # in place of the built-in learner
     one_classifier: bool = False
 
@@ -49,12 +51,17 @@ class ModelSpec(NamedTuple):
     options: Options
     classes: Classes
     target_unit: float | None
+    weight_unit: float = 1.0
+    intercept: float = 0.0
 
     def build(self) -> Model:
         """A model that has seen nothing."""
         model = Model(self.options, self.classes)
         if self.target_unit is not None:
             model.set_target_unit(min(1e30, max(1e-30, self.target_unit)))
+        model.set_weight_unit(min(1e30, max(1e-30, self.weight_unit)))
+        if self.intercept:
+            model.set_intercept(self.intercept)
         return model
 
 
@@ -90,25 +97,37 @@ def plan(request: Request, data: Preview) -> ModelSpec:
         options["costing"] = {"members": request.members, "max_weight": ceiling}
     outputs = len(classes["names"]) if form.per_class else 1
     options.setdefault("bits", default_bits(outputs * (request.members or 1)))
-    unit = request.target_unit
+    unit, mean = request.target_unit, 0.0
     if unit == "measured":
-        squares = survey("fit").target_squares if sees_all else Mean()
-        unit = math.sqrt(squares.sum / squares.weight) if squares.sum else None
-    return ModelSpec(options, classes, unit)
+        unit, mean = _unit_and_mean(survey("fit"), request) if sees_all else (None, 0.0)
+    return ModelSpec(options, classes, unit, request.weight_unit, mean)
 
 
-def replan(options: Options, request: Request, *, keep: Collection[str]) -> Options:
-    """A trained model's options under a new request. The core refuses what cannot change."""
+def _unit_and_mean(survey: Survey, request: Request) -> tuple[float | None, float]:
+    squares, weight = survey.target_squares
+    if not squares:
+        return None, 0.0
+    mean = survey.targets.sum / weight if request.centred else 0.0
+    # Differences below the floor are lost in a 32-bit score anyway.
+    return math.sqrt(max(squares / weight - mean * mean, 1e-12 * mean * mean)), mean
+
+
+def replan(options: Options, request: Request, *, keep: Collection[str], before: Rule) -> Options:
+    """A trained model's options under a new request. The core refuses what cannot change.
+
+    `before` is the rule that was asked for last time, which `fit` may have improved on.
+    """
     _refuse_balancing(unless=not request.balanced or "class_weights" in keep)
     kept = {*keep, "features", "bits", "cost_labels"}
     asked = {name: value for name, value in request.options.items() if name not in kept}
     changed = options | cast(Options, asked)
-    changed["rule"], changed["costing"] = options["rule"] | changed["rule"], None
+    news = {name: value for name, value in changed["rule"].items() if before.get(name) != value}
+    changed["rule"], changed["costing"] = options["rule"] | cast(Rule, news), None
     if request.members:
-        before = options["costing"]["max_weight"] if options["costing"] else 1.0
+        ceiling = options["costing"]["max_weight"] if options["costing"] else 1.0
         changed["costing"] = {
             "members": request.members,
-            "max_weight": request.max_weight or before,
+            "max_weight": request.max_weight or ceiling,
         }
     return changed
 
