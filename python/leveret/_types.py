@@ -37,6 +37,7 @@ class Rule(TypedDict, total=False):
     adaptive: bool
     normalized: bool
     invariant: bool
+    average: bool
     l1: float
     l2: float
     min_prediction: float | None

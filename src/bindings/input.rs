@@ -14,7 +14,9 @@ use super::record::import_record;
 use super::{class, from_python};
 use crate::Result;
 use crate::input::Source;
-use crate::input::table::{ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values};
+use crate::input::table::{
+    ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values,
+};
 use crate::input::text::{Cached, Chain, TextSource};
 use crate::model::Model;
 use pyo3::intern;
@@ -48,7 +50,8 @@ impl Matrix<'_> {
         macro_rules! sparse {
             ($parts:expr) => {{
                 let (starts, columns) = ($parts.indptr.as_slice()?, $parts.indices.as_slice()?);
-                let matrix = Csr { starts, columns, values: $parts.data.as_slice()?, width: $parts.width };
+                let matrix =
+                    Csr { starts, columns, values: $parts.data.as_slice()?, width: $parts.width };
                 Block::Matrix(Box::new(matrix), starts.len().saturating_sub(1))
             }};
         }
@@ -188,8 +191,15 @@ impl<'a> Input<'a> {
         }
         if !data.is_exact_instance(class!(py, TableInput)) {
             let (rows, labels) = (Rows::new(data, held)?, Labels::None);
-            let bare =
-                Table { rows, layout: None, labels, weights: None, groups: None, shuffle: false, fold: None };
+            let bare = Table {
+                rows,
+                layout: None,
+                labels,
+                weights: None,
+                groups: None,
+                shuffle: false,
+                fold: None,
+            };
             return Ok(Self::Table(Box::new(bare)));
         }
         macro_rules! field {

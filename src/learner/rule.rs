@@ -28,6 +28,8 @@ pub struct Rule {
     pub normalized: bool,
     /// Steps that never overshoot, whatever the importance.
     pub invariant: bool,
+    /// Whether a run of several passes ends with the mean of the weights after its later passes.
+    pub average: bool,
     /// The l1 penalty.
     pub l1: f32,
     /// The l2 penalty.
@@ -49,6 +51,7 @@ impl Default for Rule {
             adaptive: true,
             normalized: true,
             invariant: true,
+            average: false,
             l1: 0.0,
             l2: 0.0,
             min_prediction: None,

@@ -44,6 +44,7 @@ fn check_alike(first: &Model, other: &Model) -> Result<()> {
     let described = |model: &Model| {
         // Parts may well sample and shuffle differently.
         let mut options = Options { seed: 0, ..model.options.clone() };
+        options.rule.average = false;
         if !(reads_columns(first) && reads_columns(other)) {
             (options.features.reading, options.features.plain_number_bits) = (0, 0);
         }
@@ -239,7 +240,8 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
     };
     merged.rate_factor =
         views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
-    merged.weight_unit = views.iter().filter_map(|view| counters(view).weight_unit).reduce(f32::max);
+    merged.weight_unit =
+        views.iter().filter_map(|view| counters(view).weight_unit).reduce(f32::max);
     for view in views.iter().chain([origin]) {
         let range = counters(view).range;
         [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));

@@ -1,5 +1,6 @@
 //! A trained model: options, classes, weights and what was measured on the way.
 
+mod average;
 mod calibration;
 mod format;
 mod merge;
@@ -8,6 +9,7 @@ mod predict;
 mod sortedness;
 mod training;
 
+pub use average::Average;
 pub use calibration::Calibration;
 pub use merge::{Base, merge};
 pub use names::Names;
@@ -191,15 +193,17 @@ impl Model {
 
     /// Multiplies all weights, and so all scores.
     pub fn scale_weights(&mut self, factor: f32) {
-        self.change_slots(|_, slot| slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT));
+        self.change_slots(|_, _, slot| {
+            slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)
+        });
     }
 
-    /// Applies `change`, which also gets the lane, to what every learner holds for every row.
-    fn change_slots(&mut self, change: impl Fn(usize, &mut Slot)) {
+    /// Applies `change`, which also gets the row and lane, to what every learner holds for every row.
+    fn change_slots(&mut self, change: impl Fn(usize, usize, &mut Slot)) {
         let mut slots = vec![Slot::default(); self.lanes()];
         for row in 1..self.index.rows() {
             self.weights.read_row(&self.options.rule, row, &mut slots);
-            slots.iter_mut().enumerate().for_each(|(lane, slot)| change(lane, slot));
+            slots.iter_mut().enumerate().for_each(|(lane, slot)| change(row, lane, slot));
             self.weights.write_row(row, &slots);
         }
     }
@@ -245,7 +249,7 @@ impl Model {
     /// Makes the stored weights the effective ones.
     fn pay_penalties(&mut self) {
         let totals: Vec<_> = (0..self.lanes()).map(|lane| self.weights.totals(lane)).collect();
-        self.change_slots(|lane, slot| slot.weight = totals[lane].effective(slot.weight));
+        self.change_slots(|_, lane, slot| slot.weight = totals[lane].effective(slot.weight));
         for (lane, mut paid) in totals.into_iter().enumerate() {
             (paid.threshold, paid.factor) = (0.0, 1.0);
             self.weights.set_totals(lane, paid);
@@ -255,7 +259,7 @@ impl Model {
     /// Forgets what only training needs, which halves the file. Predictions stay the same.
     pub fn keep_only_weights(&mut self) {
         self.pay_penalties();
-        self.change_slots(|_, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
+        self.change_slots(|_, _, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
     }
 }
 

@@ -54,7 +54,13 @@ impl Kernel for Softmax<'_> {
                     ..Goal::new(0.0, target.importance, Bounds { low: 0.0, high: 1.0 })
                 };
                 let probability = V::load(shares) / sum;
-                bank.learner(rule, rates).update(features, probability, goal, target.schedule, &mut buffer);
+                bank.learner(rule, rates).update(
+                    features,
+                    probability,
+                    goal,
+                    target.schedule,
+                    &mut buffer,
+                );
             }
         }
         scores.into_flattened()

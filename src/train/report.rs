@@ -72,7 +72,15 @@ pub struct Reporter<'a> {
 impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
         let (statistics, classes) = (model.statistics().clone(), model.labels().classes.clone());
-        Self { statistics, sortedness, summary: Summary::default(), sink, reported: 0, repeating: false, classes }
+        Self {
+            statistics,
+            sortedness,
+            summary: Summary::default(),
+            sink,
+            reported: 0,
+            repeating: false,
+            classes,
+        }
     }
 
     pub fn start_pass(&mut self) {

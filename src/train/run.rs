@@ -5,7 +5,7 @@ use super::{Admission, Settings, Sink, Summary, Tick, learn, scan};
 use crate::error::require;
 use crate::example::Batch;
 use crate::input::Source;
-use crate::model::{Model, Sortedness};
+use crate::model::{Average, Model, Sortedness};
 use crate::{Result, limits};
 
 pub(super) fn check(model: &Model, threads: Option<usize>) -> Result<()> {
@@ -53,10 +53,12 @@ pub fn train(
     let sortedness = model.sortedness_mut().successor();
     let mut reporter = Reporter::new(model, sortedness, sink);
     reporter.repeating = settings.passes_before > 0;
-    let mut best = None;
+    let (mut best, mut average) = (None, Average::default());
+    let all_passes = settings.passes_before.saturating_add(settings.passes);
     let mut passes_since_best = 0;
     for pass in 0..settings.passes {
-        source.start(settings.passes_before.saturating_add(pass))?;
+        let overall = settings.passes_before.saturating_add(pass);
+        source.start(overall)?;
         reporter.start_pass();
         let done = reporter.reported;
         learn::pass(model, source, settings, learning, lender, &mut reporter, &mut |more| {
@@ -66,6 +68,11 @@ pub fn train(
         if settings.passes > 1 {
             let factor = &mut model.labels_mut().counters.rate_factor;
             *factor = (*factor * settings.decay).min(f32::MAX);
+        }
+        // The later half of the passes, and at least two.
+        let is_late = overall >= (all_passes / 2).min(all_passes.saturating_sub(2));
+        if model.options().rule.average && settings.passes > 1 && is_late {
+            average.add(model)?;
         }
         match reporter.end_pass() {
             Some(true) => {
@@ -82,6 +89,8 @@ pub fn train(
     }
     if let (true, Some(bytes)) = (passes_since_best > 0, best) {
         *model = Model::from_bytes(&bytes)?;
+    } else {
+        average.apply(model);
     }
     let so_far = model.sortedness_mut();
     let was_sorted = so_far.is_sorted();

@@ -23,7 +23,17 @@ from leveret._data.small_inputs import ready_rows
 from leveret._spec.learners import Linear
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
-from leveret._types import Input, Mean, Options, Prediction, Scanned, Settings, Status, Summary, TextInput
+from leveret._types import (
+    Input,
+    Mean,
+    Options,
+    Prediction,
+    Scanned,
+    Settings,
+    Status,
+    Summary,
+    TextInput,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -54,7 +54,9 @@ class Sample:
         if types.is_dictionary(kind) or types.is_boolean(kind):
             return Look("codes")
         if holds_text(kind):
-            cells = (chunk[at].as_py() for chunk, rows in self._picks(chunks, _STRINGS) for at in rows)
+            cells = (
+                chunk[at].as_py() for chunk, rows in self._picks(chunks, _STRINGS) for at in rows
+            )
             return Look(_content_of([cell for cell in cells if isinstance(cell, str)]))
         if not _holds_numbers(kind):
             return Look("other")

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,11 @@ from leveret._data.watch import Watch
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare
-from leveret._estimators.recipe import Freedom
-from leveret._estimators.validation import Pass
 from leveret._estimators.incremental import incremental
+from leveret._estimators.recipe import Freedom
 from leveret._estimators.trained import Trained, encoded
 from leveret._estimators.turns import Turn
+from leveret._estimators.validation import Pass
 from leveret._estimators.warnings import warn_after_training, warn_before_training
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import Tally
@@ -55,7 +55,7 @@ _SHARED_ARGUMENTS = """
 
 _NO_LABELS = Labels()
 
-EvalSet: TypeAlias = "tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText"
+EvalSet: TypeAlias = tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText
 Kind = TypeVar("Kind", bound="Estimator")
 
 
@@ -107,7 +107,14 @@ class Estimator(Contract):
         if cls.__module__ == "leveret":  # so that help() shows every argument
             cls.__doc__ = (cls.__doc__ or "") + _SHARED_ARGUMENTS
 
-    def fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None, *, eval_set: EvalSet | None = None) -> Self:
+    def fit(
+        self,
+        X: Inputs,
+        y: PerRow = None,
+        sample_weight: PerRow = None,
+        *,
+        eval_set: EvalSet | None = None,
+    ) -> Self:
         """Train from scratch.
 
         Args:
@@ -257,7 +264,9 @@ class Estimator(Contract):
                 warn_before_training(data, y, weights, before.backend if before else None)
                 free = Freedom.of(self.learner, self.passes) if fitting else Freedom()
                 held_out = None if eval_set is None else self._held_out(eval_set, data)
-                training = prepare(self._request(data, names), data, run, free, held_out, complete=fitting)
+                training = prepare(
+                    self._request(data, names), data, run, free, held_out, complete=fitting
+                )
             watch = Watch(training.data, training.backend.schema)
             try:
                 summary = training.learn()
@@ -271,7 +280,7 @@ class Estimator(Contract):
             watch.report(backend, backend.classes())
         return self
 
-    def _held_out(self, eval_set: object, data: Dataset) -> Dataset:
+    def _held_out(self, eval_set: Any, data: Dataset) -> Dataset:
         match eval_set:
             case VWText():
                 return self._held_out((eval_set, None), data)

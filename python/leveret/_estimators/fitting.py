@@ -48,7 +48,9 @@ def prepare(
 ) -> Training:
     recipe, rows = settle(request, data, free, complete=complete), data.source.count
     verdict = Verdict(recipe.by_size(), run.passes)
-    make = backend_maker(recipe.request, verdict.data, verdict.data.preview(run.threads, complete=complete))
+    make = backend_maker(
+        recipe.request, verdict.data, verdict.data.preview(run.threads, complete=complete)
+    )
     if recipe.own_learner:
         if free.passes:
             verdict = verdict._replace(passes=validation.most_passes(rows))
@@ -59,4 +61,6 @@ def prepare(
     backend = make()
     stops = bool(held_out) and free.passes and data.source.replayable and backend.learns_by_passes
     run = run._replace(passes=validation.MOST_PASSES if stops else verdict.passes)
-    return Training(backend, verdict.data, run, held_out, not stops, verdict.tempering, verdict.history)
+    return Training(
+        backend, verdict.data, run, held_out, not stops, verdict.tempering, verdict.history
+    )

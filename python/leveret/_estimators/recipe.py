@@ -3,8 +3,8 @@
 The learner follows only from the kinds of column, so that shards of one table agree.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
 
 from leveret._data.curves import blind_curve, curve_through, knot_count, learned_curve
 from leveret._data.dataset import Dataset
@@ -75,7 +75,7 @@ def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) ->
     rule = table_rule(request.options["reduction"], measured=measured)
     if not (free.learner and tabular and rule):
         return Recipe(request, choices, rows=sample.rows)
-    options = request.options | {"rule": request.options["rule"] | rule}
+    options = request.options | {"rule": request.options["rule"] | rule | {"average": free.passes}}
     request = request._replace(options=options, weight_unit=sample.mean_weight(), centred=measured)
     return Recipe(request, choices, True, sample.rows)
 
@@ -130,10 +130,10 @@ class _Table:
         return column
 
     def _declared(self, spec: Curve, look: Look) -> CurveEncoding:
-        if isinstance(spec.knots, tuple):
+        if isinstance(spec.knots, Sequence):
             return curve_through(spec.knots)
-        count = knot_count(self._rows if self._complete else None)
-        count = count if spec.knots is None else spec.knots
+        usual = knot_count(self._rows if self._complete else None)
+        count = usual if spec.knots is None else spec.knots
         # A first batch of a few rows says little about those to come.
         if not self._complete and len(look.numbers) < max(count, 10):
             return blind_curve()
@@ -141,4 +141,4 @@ class _Table:
 
 
 def _as_encoding(curve: CurveEncoding) -> Encoding:
-    return {"kind": "curve", **curve}
+    return cast(Encoding, {"kind": "curve", **curve})

@@ -57,7 +57,9 @@ class _Trial:
 
     def advance(self, passes: int) -> float:
         """Train until so many passes are done, and give the loss."""
-        done, rows = (self.history[-1]["pass"], self.history[-1]["rows"]) if self.history else (0, 0)
+        done, rows = (
+            (self.history[-1]["pass"], self.history[-1]["rows"]) if self.history else (0, 0)
+        )
         run = self._run._replace(passes=passes - done, passes_before=done)
         loss = HeldOutLoss(TEMPERINGS)
         for number, model in enumerate(self._models):
@@ -78,7 +80,9 @@ class _Trial:
         return self.data._replace(fold={"number": number, "count": self._count, "others": others})
 
 
-def try_out(make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fixed: bool) -> Verdict | None:
+def try_out(
+    make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fixed: bool
+) -> Verdict | None:
     """The better of the choices, the simpler of which comes first, and the passes to make of
     `run.passes`, unless those are `fixed`. `None` if no held-out row could tell."""
     trials = [_Trial(make, data, run) for data in choices]

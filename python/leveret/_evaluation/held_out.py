@@ -11,6 +11,7 @@ from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._spec.planning import class_factors
 
 _LEAST_PROBABILITY = 1e-15
+_GAIN_OF_TEMPERING = 0.005
 # A grid, so that the last digits of a logarithm have no say in the model.
 TEMPERINGS = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
 
@@ -52,7 +53,7 @@ class HeldOutLoss:
         if not self._weight:
             return float("nan"), 1.0
         losses = [float(f"{total / self._weight:.5g}") for total in self._sums]
-        loss, _, factor = min(
-            (loss, abs(factor - 1), factor) for loss, factor in zip(losses, self._factors, strict=True)
-        )
-        return loss, factor
+        lowest, plain = min(losses), losses[self._factors.index(1.0)]
+        if lowest > (1 - _GAIN_OF_TEMPERING) * plain:
+            return plain, 1.0
+        return lowest, self._factors[losses.index(lowest)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from leveret._errors import DataError
-from leveret._spec.parameters import name_list, signed, whole
+from leveret._spec.parameters import finite, name_list, whole
 from leveret._types import Column, Encoding, Layout
 
 _LONGEST_GRAM = 10
@@ -79,7 +79,7 @@ class Curve:
     def __post_init__(self) -> None:
         knots = self.knots
         if isinstance(knots, Iterable) and not isinstance(knots, str):
-            places = sorted({signed("each knot", place) for place in knots})
+            places = sorted({finite("each knot", place) for place in knots})
             whole("the number of knots", len(places), 1, _MOST_KNOTS)
             object.__setattr__(self, "knots", tuple(places))
         elif knots is not None:
@@ -127,7 +127,8 @@ def _encoding_of(name: str, spec: object) -> Encoding | None:
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:
         raise ValueError(
-            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve() or Vector()"
+            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve() "
+            "or Vector()"
         )
     return None
 
@@ -143,7 +144,7 @@ def feature_params(features: object) -> dict[str, object]:
 
 
 def with_feature_params(features: Features, params: Mapping[str, Any]) -> Features:
-    """`features` with those changed; it is itself left alone. """
+    """`features` with those changed; it is itself left alone."""
     if features is None:
         raise ValueError(
             f"features__{next(iter(params))} needs the columns to be listed, as in "
@@ -181,6 +182,10 @@ class ColumnChoice(NamedTuple):
     interactions: Interactions
     shared: Sequence[str] = ()
     group: str | None = None
+
+    def declared(self) -> Mapping[str, ColumnSpec]:
+        specs = self.features if isinstance(self.features, Mapping) else {}
+        return {name: spec for name, spec in specs.items() if spec}
 
     def terms(self) -> list[list[str]]:
         return [name_list("each interaction", term) for term in self.interactions or ()]

@@ -33,6 +33,7 @@ class Linear(Parameters):
         initial_t: Where that decay starts, and each weight's sum of squared gradients.
             `None` is 0, or 1 for plain SGD.
         quantile_tau: The quantile of the "quantile" loss.
+        average: End `fit` with the mean of the weights after each of its later passes.
 
     >>> import leveret as lv
     >>> lv.OneAgainstAll(Linear(loss="logistic", l2=1e-6))
@@ -51,6 +52,7 @@ class Linear(Parameters):
     power_t: float = 0.5
     initial_t: float | None = None
     quantile_tau: float = 0.5
+    average: bool = False
 
 
 @dataclass(repr=False)
@@ -124,7 +126,7 @@ def request_for(learner: Learner | None, options: Options) -> Request:
 
 def _rule_of(linear: Linear) -> Rule:
     rule: Rule = {"loss": one_of("loss", linear.loss, get_args(Loss))}
-    for flag in ("adaptive", "normalized", "invariant"):
+    for flag in ("adaptive", "normalized", "invariant", "average"):
         rule[flag] = switch(flag, getattr(linear, flag))
     rule |= mode_defaults(adaptive=rule["adaptive"], normalized=rule["normalized"])
     for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):

@@ -26,7 +26,9 @@ class Request(NamedTuple):
     # Turns labels into costs: gives the cost matrix for these sorted classes.
     costs_of: Callable[[list[ClassName]], list[list[float]]] | None = None
     target_unit: float | Literal["measured"] | None = None
-    centred: bool = False  # a measured unit is of the targets less their mean, where learning starts
+    centred: bool = (
+        False  # a measured unit is of the targets less their mean, where learning starts
+    )
     weight_unit: float = 1.0
     black_box: object = None  # in place of the built-in learner
     one_classifier: bool = False

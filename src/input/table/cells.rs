@@ -82,7 +82,9 @@ impl<'a> Cell<'a> {
     pub fn precise_number(&self) -> Result<f64, String> {
         Ok(match (self.number()?, self) {
             (_, &Self::Float(value)) => value,
-            (_, &Self::Integer(value)) => i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64),
+            (_, &Self::Integer(value)) => {
+                i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64)
+            }
             (number, _) => number.map_or(f64::NAN, f64::from),
         })
     }

@@ -126,11 +126,13 @@ impl Columns {
                 known: OnceLock::new(),
             };
             let Some((row, kind)) = cells.first_value().zip(cells.kind()) else {
-                let speaking = column.encoding.clone().filter(|own| own.encoder().encodes_missing());
+                let speaking =
+                    column.encoding.clone().filter(|own| own.encoder().encodes_missing());
                 bound.extend(speaking.map(|encoding| bind(encoding, cells.blank())));
                 continue;
             };
-            let inferred = || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
+            let inferred =
+                || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
             let encoding = column.encoding.clone().unwrap_or_else(inferred);
             // Codes such as 101 and "B7" may begin with a batch that has only numbers.
             let widens = |known| {

@@ -87,7 +87,11 @@ pub struct Encoder {
 pub struct Encoded<'a>(Box<dyn Matrix + 'a>, Encoder);
 
 impl<'a> Encoded<'a> {
-    pub fn new(options: &FeatureOptions, curves: Option<Curves>, matrix: Box<dyn Matrix + 'a>) -> Self {
+    pub fn new(
+        options: &FeatureOptions,
+        curves: Option<Curves>,
+        matrix: Box<dyn Matrix + 'a>,
+    ) -> Self {
         Self(matrix, Encoder { namespace: Namespace::numbered(options, ""), curves })
     }
 }

@@ -268,7 +268,8 @@ impl<'a> Source<'a> for TableSource<'a> {
         }
         self.end.replace(Ok(())).transpose()?;
         // The top bit keeps these draws apart from those of Costing.
-        let sequence = self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
+        let sequence =
+            self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
         self.order = match (sequence, self.fold) {
             (None, None) => Order::Given(0),
             (_, fold) if self.groups.is_some() => {

@@ -31,7 +31,7 @@ structs! { old
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
         min_prediction: Option<f32>, max_prediction: Option<f32>,
-    }
+    } + { average: false }
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,

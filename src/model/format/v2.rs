@@ -31,7 +31,8 @@ structs! {
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
-        min_prediction: Option<f32>, max_prediction: Option<f32>,
+        min_prediction: Option<f32>, max_prediction: Option<f32>;
+        optional average: bool,
     }
     ClassWeight for options::ClassWeight { name: ClassName, weight: f32 }
     Base for model::Base { examples: u64, fingerprint: Option<u32> }

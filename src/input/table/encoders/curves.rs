@@ -45,7 +45,9 @@ impl Encode for Curves {
         };
         match cell {
             Cell::List(items, range) => {
-                range.enumerate().try_for_each(|(position, item)| set(position, items.get(item)))?;
+                range
+                    .enumerate()
+                    .try_for_each(|(position, item)| set(position, items.get(item)))?;
             }
             Cell::Map(keys, values, mut range) => range.try_for_each(|pair| {
                 set(keys.get(pair).precise_number()? as usize, values.get(pair))

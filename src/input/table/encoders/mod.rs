@@ -93,7 +93,9 @@ impl Encoding {
     pub(super) fn infer(kind: Kind, dictionary: bool, curve: Option<&Curve>) -> Self {
         match kind {
             Kind::One(Scalar::Text) if !dictionary => Self::Words,
-            Kind::One(Scalar::Number) if !dictionary => curve.cloned().map_or(Self::Number, Self::Curve),
+            Kind::One(Scalar::Number) if !dictionary => {
+                curve.cloned().map_or(Self::Number, Self::Curve)
+            }
             Kind::One(_) | Kind::List(Scalar::Text) => Self::Category,
             Kind::List(_) | Kind::Map => Self::Vector,
         }
