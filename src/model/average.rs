@@ -8,16 +8,20 @@ use crate::learner::Slot;
 #[derive(Default)]
 pub struct Average {
     means: Vec<f32>,
+    lanes: usize,
     count: f32,
 }
 
 impl Average {
-    /// Counts the model as it is now. It has the same classes each time.
+    /// Counts the model as it is now. A new class starts the mean afresh.
     pub fn add(&mut self, model: &mut Model) -> Result<()> {
         if model.options.rule.is_penalised() {
             model.pay_penalties();
         }
         let (lanes, rows) = (model.lanes().max(1), model.index.rows());
+        if lanes != self.lanes {
+            *self = Self { lanes, ..Self::default() };
+        }
         self.means.try_reserve((rows * lanes).saturating_sub(self.means.len()))?;
         self.means.resize(rows * lanes, 0.0);
         self.count += 1.0;
@@ -33,7 +37,7 @@ impl Average {
 
     /// Gives the model, unchanged since it was last counted, the mean weights.
     pub fn apply(self, model: &mut Model) {
-        let lanes = model.lanes();
+        let lanes = self.lanes;
         if self.count > 1.0 {
             model.change_slots(|row, lane, slot| slot.weight = self.means[row * lanes + lane]);
         }

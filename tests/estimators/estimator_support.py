@@ -38,7 +38,9 @@ def orchard(rows=120, seed=0):
 
 
 def one_pass(kind=lv.OneAgainstAll, *args, **keywords):
-    return kind(*args, **{"passes": 1, "shuffle": False} | keywords)
+    """An estimator whose `fit` is `partial_fit`."""
+    spelled = {"passes": 1, "shuffle": False} | ({} if args else {"learner": lv.Linear()})
+    return kind(*args, **spelled | keywords)
 
 
 def cut(table, points):

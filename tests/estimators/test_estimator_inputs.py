@@ -72,7 +72,7 @@ def test_sources(source, parquet):
 
 @pytest.mark.parametrize("source", ["list", "dataset", "parquet", "duckdb", "polars-lazy"])
 def test_passes_over_streams_that_can_start_again(source, parquet):
-    model = lv.OneAgainstAll(passes=3).fit(SOURCES[source](parquet), "fruit")
+    model = one_pass(passes=3).fit(SOURCES[source](parquet), "fruit")
     expected = lv.OneAgainstAll().partial_fit([TABLE] * 3, "fruit")
     assert_array_equal(model.decision_function(TABLE), expected.decision_function(TABLE))
 
@@ -241,7 +241,7 @@ def test_the_core_gets_the_users_own_buffers(source):
 def test_buffers_are_read_in_place(wrap):
     values = np.ones(4)
     X = wrap(values)
-    model = lv.Regressor(features=["x"] if hasattr(X, "columns") else None)
+    model = one_pass(lv.Regressor, features=["x"] if hasattr(X, "columns") else None)
     before = model.fit(X, np.ones(X.shape[0])).decision_function(X)
     backend = model._trained.backend
     prepared = model._dataset(open_data(X)).input(backend.schema)

@@ -20,16 +20,25 @@ ROWS = 240
 TABLE, LATER, WIDE = data.table(1, ROWS), data.table(2, 60, kinds=4), data.table(3, 5000, kinds=40)
 COLUMNS = ["note", "soil", "height", "age", "wild", "tags", "rings"]
 MATRIX = [[0, 1, 4], [2, 0, 1], [8, 1, 0]]
-Oaa, Woaa, Binary = lv.OneAgainstAll, lv.WeightedOneAgainstAll, lv.BinaryClassifier
-Csoaa, Wap = lv.CostSensitiveOneAgainstAll, lv.WeightedAllPairs
-Ranker = partial(lv.CandidateRanker, group="visit", shared=["soil"])
+
+
+def _spelled(kind, **own):
+    """With the learner and passes given, `fit` has nothing to improve on."""
+    return partial(kind, learner=lv.Linear(), passes=10, **own)
+
+
+Oaa, Woaa, Binary = map(_spelled, (lv.OneAgainstAll, lv.WeightedOneAgainstAll, lv.BinaryClassifier))
+Csoaa, Wap, Regressor = map(
+    _spelled, (lv.CostSensitiveOneAgainstAll, lv.WeightedAllPairs, lv.Regressor)
+)
+Ranker = _spelled(lv.CandidateRanker, group="visit", shared=["soil"])
 
 # By name: the estimator, its `y` in a table, and the kind of VW text that it reads.
 ESTIMATORS = {
     "oaa": (Oaa, "tree", "classes"),
     "woaa": (Woaa, "kind", "from_zero"),
     "binary": (Binary, "is_oak", "signs"),
-    "regression": (lv.Regressor, "price", "numbers"),
+    "regression": (Regressor, "price", "numbers"),
     "csoaa": (Csoaa, COSTS, "costs"),
     "wap": (Wap, COSTS, "costs"),
     "ranker": (Ranker, "axe", "blocks"),
@@ -152,12 +161,12 @@ _INPUTS = {
 }
 _OTHERS = {
     "oaa, many classes": lambda: Oaa(features=COLUMNS).fit(WIDE, "tree"),
-    "woaa, many classes joining": lambda: Woaa(features=COLUMNS).fit(_batches(WIDE, 900), "kind"),
+    "woaa, many classes joining": lambda: Woaa(features=COLUMNS, passes=1).fit(_batches(WIDE, 900), "kind"),
     "wap, many classes": lambda: Wap(features=COLUMNS, passes=1).fit(WIDE, "kind"),
     "csoaa, cost matrix": lambda: Csoaa(features=COLUMNS, cost_matrix=MATRIX).fit(TABLE, "tree"),
     "wap, cost matrix": lambda: Wap(features=COLUMNS, cost_matrix=MATRIX).fit(TABLE, "kind"),
     "csoaa, cost array": lambda: Csoaa().fit(_DENSE, np.array([TABLE[c] for c in COSTS], float).T),
-    "regression, crossed matrix": lambda: lv.Regressor(interactions=[("", "")]).fit(
+    "regression, crossed matrix": lambda: Regressor(interactions=[("", "")]).fit(
         _DENSE, TABLE["price"]
     ),
     "oaa, bad rows skipped": lambda: Oaa(on_error="skip").fit(
@@ -184,7 +193,8 @@ def _runs():
         for use in _USES:
             yield f"{name},{use.__name__.replace('_', ' ')}", partial(use, kind, y, text)
     for name, make in _INPUTS.items():
-        yield f"oaa, from {name}", lambda _, make=make: Oaa().fit(make(), TABLE["tree"])
+        kind = partial(Oaa, passes=1) if name in ("matrices", "generator", "dataset") else Oaa
+        yield f"oaa, from {name}", lambda _, make=make, kind=kind: kind().fit(make(), TABLE["tree"])
     for name, train in _OTHERS.items():
         yield name, lambda _, train=train: train()
 

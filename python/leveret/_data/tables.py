@@ -271,6 +271,14 @@ class Stream(Data):
     def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
+    def leading(self, names, roles, count):  # TEMP
+        rest = self._opened or self._start(self._opener.columns or names); got=[]; n=0; out=[]
+        for b in rest:
+            got.append(b); n+=b.count; out+=list(b.batches(names, roles))
+            if n>=count: break
+        self._opened = chain(got, rest)
+        return out
+
     def keep(self, name: str) -> None:
         self._kept[name] = []
 

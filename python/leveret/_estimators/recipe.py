@@ -20,6 +20,7 @@ _NARROW_MATRIX, _NARROW_TABLE = 128, 1000
 _ROWS_FOR_KNOTS = 2000
 # A column or two of strings are texts, however short.
 _COLUMNS_OF_TEXTS = 2
+_SPARSE = 8
 _DECLARED: dict[str, Content] = {"category": "codes", "curve": "codes"}
 
 
@@ -93,7 +94,7 @@ class _Table:
         # Crossed knots could not be expressed on other knots, so such models would not merge.
         crosses_all = bool(choice.shared) and choice.interactions is None
         crossed = {name for term in choice.terms() for name in term}
-        is_bag = data.source.keyed and self._are_mostly_absent(inferred if infers else [])
+        is_bag = self._are_mostly_absent(inferred if infers else [])
         for name in inferred:
             look = self._looks.get(name, Look("other"))
             plain = is_bag or crosses_all or name in crossed
@@ -115,9 +116,10 @@ class _Table:
         return not are_texts and contents.isdisjoint({"prose", "other"})
 
     def _are_mostly_absent(self, names: Iterable[str]) -> bool:
-        """Then dicts are bags of counts, in which an absent key is 0."""
+        """Then rows are bags of counts, in which what is absent is 0."""
         counts = [len(look.numbers) for name in names if len((look := self._looks[name]).numbers)]
-        return 2 * sum(counts) < len(counts) * min(self._rows or Sample.ROWS, Sample.ROWS)
+        cells = len(counts) * min(self._rows or Sample.ROWS, Sample.ROWS)
+        return len(counts) > _SPARSE and _SPARSE * sum(counts) < cells
 
     def _column(self, column: Column, knots: int) -> Column:
         spec, look = self._specs.get(column["name"]), self._looks.get(column["name"])
