@@ -85,6 +85,10 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
         models = (lv.BinaryClassifier(learner, random_state=seed) for seed in SEEDS)
         return np.array([m.fit(train, accepts[~held_out], weights).predict(test) for m in models])
 
+    costs = np.column_stack([missed, np.full(len(table), CALL_COST)])[~held_out]
+    gains = np.maximum(test["balance"].to_numpy() * DEPOSIT_SHARE * MARGIN, CALL_COST)
+    chances = lv.BinaryClassifier().fit(train, accepts[~held_out]).predict_proba(test)[:, 1]
+    plain = lv.CostSensitiveOneAgainstAll(lv.Linear(), passes=2)
     policies = {
         "Call no one": np.zeros(len(test), bool),
         "Call everyone": np.ones(len(test), bool),
@@ -92,6 +96,12 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
         "Tree, `sample_weight`": calls(tree(), stakes[~held_out]),
         "Costing over 10 trees": calls(lv.Costing(tree(), 10), stakes[~held_out]),
         "Costing over 100 trees": calls(lv.Costing(tree(), 100), stakes[~held_out]),
+        "Probability times gain": chances * gains > CALL_COST,
+        "`CostSensitiveOneAgainstAll`": lv.CostSensitiveOneAgainstAll()
+        .fit(train, costs)
+        .predict(test),
+        "The same over the numbers as they are": plain.fit(train, costs).predict(test),
+        "`WeightedAllPairs`": lv.WeightedAllPairs().fit(train, costs).predict(test),
     }
     return [
         (name, np.where(called, CALL_COST, missed[held_out]).mean(), called.mean())

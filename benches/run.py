@@ -15,6 +15,7 @@ import accuracy
 import against
 import chart
 import command_line
+import defaults
 import merging
 import scaling
 import steps
@@ -43,7 +44,7 @@ def publish(section: str, content: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", type=Path, help="where the workloads are, or get written")
-    parser.add_argument("--data", type=Path, help="a folder with banking77/{train,test}.parquet")
+    parser.add_argument("--data", type=Path, help="public data sets: see docs/benchmarks.md")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--sections", nargs="+", help="only these")
     parser.add_argument(
@@ -64,12 +65,15 @@ def main() -> None:
         "steps": lambda: steps.ceilings(folder, repeats),
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
+        "cases": lambda: defaults.other_cases(folder, data),
         "merging": lambda: merging.rounds(folder),
         "scaling": lambda: scaling.growth(repeats),
         "growth": lambda: scaling.growth_in_python(repeats),
         "validation": lambda: accuracy.validation(folder, data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
+    if data:
+        sections["defaults"] = lambda: defaults.six_tables(data, repeats)
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())

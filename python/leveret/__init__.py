@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     from leveret._estimators.ranker import CandidateRanker
     from leveret._estimators.regressor import Regressor
     from leveret._evaluation.result import Evaluation
-    from leveret._spec.columns import Category, Curve, Number, Text, Vector
+    from leveret._spec.columns import Category, Curve, Number, Text, Time, Vector
     from leveret._spec.learners import Costing, Linear
 else:
     # Imported on first use, so that the command line starts without numpy. Names that are not in
     # __all__ are here for pickles.
     _HOMES = {
         "_estimators.from_labels": ("BinaryClassifier", "OneAgainstAll", "WeightedOneAgainstAll"),
-        "_spec.columns": ("Category", "Curve", "Number", "Text", "Vector"),
+        "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
         "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
         "_data.sources": ("read_vw", "VWText"),
         "_estimators.base": ("Increment",),
@@ -72,6 +72,7 @@ __all__ = [
     "OneAgainstAll",
     "Regressor",
     "Text",
+    "Time",
     "Vector",
     "WeightedAllPairs",
     "WeightedOneAgainstAll",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from leveret._types import (
     Classes,
+    Effect,
     Feature,
     Input,
     Layout,
@@ -134,4 +135,5 @@ class Model:
     def known_share(self, data: Input) -> float:
         """The share of the first rows' features that have been learned; NaN without any."""
     def slot_weights(self, output: int, slots: list[int]) -> NDArray[np.float32]: ...
+    def effects(self, output: int) -> list[Effect]: ...
     def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...

@@ -125,7 +125,6 @@ class CurveEncoding(TypedDict, total=False):
     centre: float
     scale: float
     knots: list[float]
-    knot_size: float
     marks_missing: bool
 
 
@@ -134,11 +133,14 @@ class Curves(TypedDict):
 
 
 class Encoding(CurveEncoding, total=False):
-    kind: Literal["text", "words", "category", "number", "vector", "curve"]
+    kind: Literal["text", "words", "category", "number", "vector", "curve", "time"]
     # Of "text" alone:
     ngrams: int
     char_ngrams: Sequence[int] | None
     lowercase: bool
+    # Of "time" alone:
+    trend: CurveEncoding | None
+    zone: str | None
 
 
 class Column(TypedDict, total=False):
@@ -369,3 +371,11 @@ class Scanned(NamedTuple):
 class Feature(NamedTuple):
     names: list[str]  # all that share its slot
     weight: float
+
+
+class Effect(NamedTuple):
+    """What a number adds to a score, compared with its curve's centre."""
+
+    name: str  # of the curve's features
+    places: list[float]
+    effects: list[float]

@@ -21,16 +21,24 @@ import pyarrow as pa
 
 from leveret._data.sources import Inputs, open_data
 from leveret._errors import printable
-from leveret._estimators.base import Estimator
+from leveret._estimators.base import Estimator, trained_of
 from leveret._estimators.ranker import group_column
 from leveret._evaluation.result import Evaluation
 from leveret._spec.parameters import whole
 
-__all__ = ["confusion_matrix", "learning_curve", "top_features"]
+__all__ = [
+    "confusion_matrix",
+    "coverage",
+    "effect",
+    "history",
+    "learning_curve",
+    "reliability",
+    "top_features",
+]
 
 _FOR, _AGAINST = "#2f6f8f", "#c1502e"
 _LONGEST_LABEL = 40
-_MOST_CLASSES_WITH_COUNTS = 15
+_MOST_CLASSES_WITH_COUNTS, _MOST_CLASSES_IN_A_MATRIX, _PAIRS_SHOWN = 15, 30, 20
 
 
 def _axes(ax: Axes | None, width: float, height: float) -> Axes:
@@ -93,7 +101,12 @@ def learning_curve(
 
 
 def confusion_matrix(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """True by predicted classes, coloured by each answer's share of its true class."""
+    """True by predicted classes, coloured by each answer's share of its true class.
+
+    With more than 30 classes it shows the most confused pairs instead.
+    """
+    if len(evaluation.classes) > _MOST_CLASSES_IN_A_MATRIX:
+        return _confused_pairs(evaluation, ax)
     matrix, names = evaluation.confusion_matrix, [_label(name) for name in evaluation.classes]
     if not names:
         raise ValueError("this evaluation has no classes")
@@ -115,16 +128,99 @@ def confusion_matrix(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _confused_pairs(evaluation: Evaluation, ax: Axes | None) -> Axes:
+    pairs = evaluation.confusions.slice(0, _PAIRS_SHOWN).to_pylist()
+    names = [f"{_label(pair['true'])} → {_label(pair['predicted'])}" for pair in pairs]
+    ax = _bars(ax, names, [pair["weight"] for pair in pairs])
+    ax.set(xlabel="Rows", ylabel="True → predicted")
+    return ax
+
+
+def _bars(ax: Axes | None, names: list[str], lengths: list[float]) -> Axes:
+    ax = _axes(ax, max(6.4, 3 + 0.08 * max(map(len, names), default=0)), 1.2 + 0.24 * len(names))
+    ax.barh(range(len(names)), lengths, color=[_FOR if each > 0 else _AGAINST for each in lengths])
+    ax.set_yticks(range(len(names)), names, parse_math=False)
+    ax.invert_yaxis()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _line(ax: Axes | None, across: object, up: object, xlabel: str, ylabel: str) -> Axes:
+    ax = _axes(ax, 6.4, 4)
+    ax.plot(np.asarray(across), np.asarray(up), marker=".", color=_FOR)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def reliability(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Accuracy by confidence. True probabilities lie on the diagonal."""
+    bins = evaluation.reliability
+    ax = _line(ax, bins["confidence"], bins["accuracy"], "Confidence", "Accuracy")
+    ax.plot([0, 1], [0, 1], color="grey", linestyle=":")
+    return ax
+
+
+def coverage(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Accuracy by the share of rows answered, surest first, with some of the thresholds."""
+    steps = evaluation.coverage
+    ax = _line(ax, steps["coverage"], steps["accuracy"], "Share of rows answered", "Accuracy")
+    for step in steps.to_pylist()[::-3]:
+        place = step["coverage"], step["accuracy"]
+        ax.annotate(
+            f"≥ {step['threshold']:.3g}", place, (3, 3), textcoords="offset points", fontsize=8
+        )
+    return ax
+
+
+def history(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The loss on held-out rows by pass, with the pass that was chosen."""
+    if not (entries := model.history_):
+        raise ValueError("this model has no history; give fit an eval_set")
+    passes, losses = (
+        [each["pass"] for each in entries],
+        [each["validation_loss"] for each in entries],
+    )
+    ax = _line(ax, passes, losses, "Passes", "Loss on held-out rows")
+    ax.axvline(
+        next(each["pass"] for each in entries if each["chosen"]), color=_AGAINST, linestyle=":"
+    )
+    return ax
+
+
 def top_features(
     model: Estimator, label: object = None, k: int = 20, *, ax: Axes | None = None
 ) -> Axes:
     """Bars for `model.top_features(label, k)`, which needs `keep_names=True`."""
     found = model.top_features(label, k).to_pydict()
-    weights, places = found["weight"], range(len(found["weight"]))
-    ax = _axes(ax, 6.4, 1.2 + 0.24 * len(weights))
-    ax.barh(places, weights, color=[_FOR if weight > 0 else _AGAINST for weight in weights])
-    ax.set_yticks(places, [_label(name) for name in found["feature"]], parse_math=False)
-    ax.invert_yaxis()
+    ax = _bars(ax, [_label(name) for name in found["feature"]], found["weight"])
     ax.set_xlabel("Weight" if label is None else f"Weight for {_label(label)}", parse_math=False)
-    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def effect(
+    model: Estimator, column: str | int, label: object = None, *, ax: Axes | None = None
+) -> Axes:
+    """What a column's curve adds to the score, compared with a typical value of it.
+
+    Args:
+        model: Any model with curves, as `fit` gives.
+        column: A column of numbers or of dates, or a position in an array.
+        label: The class whose score is meant. With more than two and none given, each is drawn.
+        ax: Where to draw.
+    """
+    backend = trained_of(model).backend
+    classes = backend.classes().tolist()
+    labels = classes if label is None and len(classes) > 2 else [label]
+    curves = [backend.effect(str(column), each) for each in labels]
+    ax = _axes(ax, 6.4, 4)
+    for name, places, effects in curves:
+        across = places if name == str(column) else np.array(places).astype("datetime64[s]")
+        ax.plot(across, effects, marker=".", color=_FOR if len(labels) == 1 else None)
+    if 1 < len(labels) <= _MOST_CLASSES_WITH_COUNTS:
+        for text in ax.legend(ax.lines[-len(labels) :], map(_label, labels)).get_texts():
+            text.set_parse_math(False)
+    ax.set_xlabel(_label(column), parse_math=False)
+    ax.set_ylabel("Effect" if label is None else f"Effect on {_label(label)}", parse_math=False)
+    ax.grid(alpha=0.3)
     return ax

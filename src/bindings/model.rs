@@ -392,6 +392,13 @@ impl Model {
         Ok(self.0.read(py, weights)?.into_pyarray(py))
     }
 
+    fn effects<'py>(&self, py: Python<'py>, output: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let effects = self.0.read(py, |core| Ok(core.effects(output)))?;
+        let build =
+            |model::Effect { name, places, effects }| build!(py, Effect { name, places, effects });
+        effects.into_iter().map(build).collect()
+    }
+
     fn top_features<'py>(
         &self,
         py: Python<'py>,

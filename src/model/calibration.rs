@@ -6,7 +6,8 @@
 
 use std::f64::consts::SQRT_2;
 
-use crate::learner::{Bounds, WIDTH, exp};
+use super::rare_classes::Bend;
+use crate::learner::{Bounds, WIDTH, exp, ln};
 use crate::simd::{Kernel, Lanes, Level};
 
 /// Every example is used at first, then a thinning sample of about as many per doubling. That
@@ -16,8 +17,29 @@ const SOFTEST: f64 = 0.25;
 /// The sharpness before any evidence, and how many examples that belief is worth.
 const PRIOR: (f64, f64) = (2.0, 0.5);
 
-fn grid(point: f64) -> f64 {
+pub(super) fn grid(point: f64) -> f64 {
     SOFTEST * SQRT_2.powf(point)
+}
+
+/// The point of the grid at which a rising slope crosses zero, or else the nearest end.
+pub(super) fn crossing(slope: impl Fn(usize) -> f64) -> f64 {
+    match (0..WIDTH).find(|&point| slope(point) >= 0.0) {
+        Some(0) => 0.0,
+        Some(above) => above as f64 - slope(above) / (slope(above) - slope(above - 1)),
+        None => (WIDTH - 1) as f64,
+    }
+}
+
+/// The log loss of an example and its derivative, for each sharpness of the grid.
+pub(super) fn softmax_sums(scores: &[f32], class: usize) -> [[f32; WIDTH]; 2] {
+    Level::chosen().run(Softmaxes(scores, class))
+}
+
+/// How much an example that stands for `stride` counts. Late ones speak for the model as it is
+/// now: the last fifth has half of the say.
+pub(super) fn say(ordinal: u64, importance: f32, stride: u64) -> f64 {
+    let recency = (ordinal + 1) as f64;
+    f64::from(importance) * stride as f64 * recency * recency
 }
 
 /// The evidence on how sharp the softmax should be.
@@ -48,13 +70,9 @@ impl Calibration {
 
     /// Adds an example with its clipped scores and the position of its class.
     pub fn observe(&mut self, ordinal: u64, importance: f32, scores: &[f32], class: usize) {
-        let stride = Self::stride(ordinal, scores.len());
-        // Late examples speak for the model as it is now: the last fifth has half of the say.
-        let recency = (ordinal + 1) as f64;
-        let weight = f64::from(importance) * stride as f64 * recency * recency;
-        let expected = Level::chosen().run(ExpectedScore(scores));
-        for (sum, expected) in self.slopes.iter_mut().zip(expected) {
-            *sum += weight * f64::from(expected - scores[class]);
+        let weight = say(ordinal, importance, Self::stride(ordinal, scores.len()));
+        for (sum, slope) in self.slopes.iter_mut().zip(softmax_sums(scores, class)[1]) {
+            *sum += weight * f64::from(slope);
         }
         self.weight += weight;
         self.samples += 1;
@@ -69,16 +87,12 @@ impl Calibration {
             let pull = PRIOR.1 * (grid(point as f64) / PRIOR.0).ln() / grid(point as f64);
             self.slopes[point] / self.weight + pull / self.samples.max(1) as f64
         };
-        match (0..WIDTH).find(|&point| slope(point) >= 0.0) {
-            Some(0) => SOFTEST,
-            Some(above) => grid(above as f64 - slope(above) / (slope(above) - slope(above - 1))),
-            None => grid((WIDTH - 1) as f64),
-        }
+        grid(crossing(slope))
     }
 
     /// Appends the probabilities of `scores`.
     pub fn probabilities(
-        sharpness: f64,
+        (bend, sharpness): (Option<Bend>, f64),
         bounds: Bounds,
         scores: impl Iterator<Item = f32>,
         out: &mut Vec<f64>,
@@ -88,7 +102,8 @@ impl Calibration {
             // A trace of what was clipped off keeps the order, so the likeliest class is the answer.
             let clipped = f64::from(bounds.clip(score));
             let excess = if score.is_finite() { f64::from(score) - clipped } else { 0.0 };
-            sharpness * clipped + 1e-3 * excess / (1.0 + excess.abs())
+            let bent = bend.map_or(clipped, |bend| bend.apply(clipped as f32).into());
+            sharpness * bent + 1e-3 * excess / (1.0 + excess.abs())
         }));
         let row = &mut out[start..];
         let top = row.iter().copied().fold(f64::MIN, f64::max);
@@ -98,17 +113,18 @@ impl Calibration {
     }
 }
 
-/// The mean score under the softmax, with a grid point per lane.
-struct ExpectedScore<'a>(&'a [f32]);
+/// See [`softmax_sums`]: a grid point per lane.
+struct Softmaxes<'a>(&'a [f32], usize);
 
-impl Kernel for ExpectedScore<'_> {
-    type Output = [f32; WIDTH];
+impl Kernel for Softmaxes<'_> {
+    type Output = [[f32; WIDTH]; 2];
 
     #[inline(always)]
-    fn run<V: Lanes<WIDTH>>(self) -> [f32; WIDTH] {
-        let mut points = [SOFTEST as f32, (SOFTEST * SQRT_2) as f32].repeat(WIDTH / 2);
+    fn run<V: Lanes<WIDTH>>(self) -> Self::Output {
+        let mut points = [SOFTEST as f32; WIDTH];
+        points[1] = (SOFTEST * SQRT_2) as f32;
         (2..WIDTH).for_each(|point| points[point] = 2.0 * points[point - 2]);
-        let sharpness = V::load(&points.as_chunks().0[0]);
+        let sharpness = V::load(&points);
         let top = self.0.iter().copied().fold(f32::MIN, f32::max);
         let (mut total, mut weighted) = (V::splat(0.0), V::splat(0.0));
         for &score in self.0 {
@@ -117,7 +133,8 @@ impl Kernel for ExpectedScore<'_> {
             total = total + share;
             weighted = weighted + share * V::splat(score);
         }
-        (weighted / total).store()
+        let own = V::splat(self.0[self.1]);
+        [(ln(total) + sharpness * (V::splat(top) - own)).store(), (weighted / total - own).store()]
     }
 }
 

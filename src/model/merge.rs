@@ -5,6 +5,7 @@
 
 use serde_json::Value;
 
+use super::curves::common_curves;
 use super::{Model, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
@@ -163,6 +164,15 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
         };
         require(fits, || "cannot merge: base is not the model that these started from".into())?;
     }
+    let common = common_curves(&all);
+    let redrawn = parts.iter().map(|part| part.on_curves(&common)).collect::<Result<Vec<_>>>()?;
+    let parts: Vec<_> =
+        redrawn.iter().zip(parts).map(|(new, &old)| new.as_ref().unwrap_or(old)).collect();
+    combine(&parts, base)
+}
+
+fn combine(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
+    let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     let template = all.iter().find(|model| model.layout.is_some()).unwrap_or(&all[0]);
     let options = Options { features: template.options.features.clone(), ..all[0].options.clone() };
     let mut merged = Model::new(options, united_classes(&all)?)?;
@@ -177,7 +187,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let mut views: Vec<View> =
         parts.iter().map(|part| View::new(part, &merged, importance)).collect();
     merged.labels.counters = merge_counters(&origin, &views);
-    merged.statistics = merge_statistics(&base.statistics, parts);
+    merged.statistics = merge_statistics(&base.statistics, parts, &merged.labels.classes);
     let frames: Vec<LaneTotals> =
         (0..merged.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
     frames.iter().enumerate().for_each(|(lane, &totals)| merged.weights.set_totals(lane, totals));
@@ -249,11 +259,18 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
     merged
 }
 
-fn merge_statistics(base: &Statistics, parts: &[&Model]) -> Statistics {
+fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> Statistics {
     let sum = |field: &dyn Fn(&Statistics) -> f64| {
         add_increments(field(base), parts.iter().map(|part| field(&part.statistics)))
     };
+    let mut rare_classes = base.rare_classes.clone();
+    for part in parts.iter().filter(|part| part.statistics.rare_classes != base.rare_classes) {
+        let own: Vec<_> =
+            classes.names().iter().map(|name| part.labels.classes.position(name)).collect();
+        rare_classes.absorb(&part.statistics.rare_classes, &base.rare_classes, &own);
+    }
     Statistics {
+        rare_classes,
         loss: sum(&|r| r.loss),
         importance: sum(&|r| r.importance),
         examples: sum(&|r| r.examples as f64) as u64,

@@ -129,8 +129,11 @@ impl Model {
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options.rule;
-        let (bounds, sharpness) =
-            (rule.bounds(Bounds::SIGNS), self.statistics.calibration.sharpness());
+        let bounds = rule.bounds(Bounds::SIGNS);
+        let link = match self.statistics.rare_classes.best(self.labels.classes.len()) {
+            Some((bend, sharpness)) => (Some(bend), sharpness),
+            None => (None, self.statistics.calibration.sharpness()),
+        };
         let mut out = Vec::with_capacity(2 * scores.len());
         for row in scores.chunks(self.outputs().max(1)) {
             let both = [-row[0], row[0]];
@@ -151,7 +154,7 @@ impl Model {
                 let sum: f64 = out[start..].iter().sum();
                 out[start..].iter_mut().for_each(|share| *share /= sum);
             } else {
-                Calibration::probabilities(sharpness, bounds, row.iter().copied(), &mut out);
+                Calibration::probabilities(link, bounds, row.iter().copied(), &mut out);
             }
         }
         out
@@ -171,12 +174,14 @@ impl Model {
     }
 
     /// The names and weights of the rows with the highest weight times `sign`, or with the
-    /// largest magnitude if `sign` is 0.
+    /// largest magnitude if `sign` is 0. For curves, see [`effects`](Self::effects).
     pub fn top_features(&self, output: usize, sign: f32, count: usize) -> Vec<(Vec<String>, f32)> {
         let weights = self.output_weights(output, 0..self.index.rows());
         let merit =
             |&row: &usize| if sign == 0.0 { weights[row].abs() } else { sign * weights[row] };
-        let mut rows: Vec<usize> = (1..weights.len()).filter(|&row| weights[row] != 0.0).collect();
+        let curved = self.rows_of_curves();
+        let speaks = |row: &usize| weights[*row] != 0.0 && !curved.contains(row);
+        let mut rows: Vec<usize> = (1..weights.len()).filter(speaks).collect();
         rows.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         let names =
             |row| self.names.of(row).map(|name| String::from_utf8_lossy(name).into()).collect();

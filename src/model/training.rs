@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::calibration::say;
 use super::{Calibration, Model, Sortedness, Statistics};
 use crate::Result;
 use crate::example::{Batch, LabelKind, Policy};
@@ -141,21 +142,23 @@ impl Statistics {
         self.loss += f64::from(loss) * f64::from(target.importance);
         self.importance += f64::from(target.importance);
         self.examples += 1;
-        if !label.is_one_class()
-            || options.rule.loss.gives_probabilities()
-            || !Calibration::wants(target.ordinal, scores.len())
-        {
+        if !label.is_one_class() || options.rule.loss.gives_probabilities() {
             return;
         }
-        let both = [-scores[0], scores[0]];
+        let (&Target { ordinal, importance, class, .. }, both) = (target, [-scores[0], scores[0]]);
+        let sampled = Calibration::wants(ordinal, scores.len());
         let scores = if label == LabelKind::Binary { &both } else { scores };
+        let stride = self.rare_classes.count(ordinal, class as usize, scores.len());
+        if !sampled && stride.is_none() {
+            return;
+        }
         let clipped: Vec<_> =
             scores.iter().map(|&score| options.rule.bounds(Bounds::SIGNS).clip(score)).collect();
-        self.calibration.observe(
-            target.ordinal,
-            target.importance,
-            &clipped,
-            target.class as usize,
-        );
+        if sampled {
+            self.calibration.observe(ordinal, importance, &clipped, class as usize);
+        }
+        if let Some(stride) = stride {
+            self.rare_classes.observe(say(ordinal, importance, stride), &clipped, class as usize);
+        }
     }
 }

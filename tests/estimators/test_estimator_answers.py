@@ -161,7 +161,10 @@ def test_fit_shuffles_tables_sorted_by_label():
 
 @pytest.mark.parametrize(("rows", "passes"), [(100, 10), (10_000, 5), (50_000, 1)])
 def test_automatic_passes(rows, passes):
-    X, y = [f"w{word}" for word in np.random.default_rng(0).integers(9, size=rows)], np.arange(rows) % 3
+    X, y = (
+        [f"w{word}" for word in np.random.default_rng(0).integers(9, size=rows)],
+        np.arange(rows) % 3,
+    )
     expected = lv.OneAgainstAll(passes=passes).fit(X, y).decision_function(X)
     assert_array_equal(lv.OneAgainstAll().fit(X, y).decision_function(X), expected)
 

@@ -262,7 +262,7 @@ BAD_TRAINING = [
     ({"x": [1, 2], "z": [1]}, [1, 2], "unequal lengths"),
     ({"x": [1, "a"]}, [1, 2], r"column 'x', row 1"),
     ({"x": [[1.0], [np.inf]]}, [1, 2], r"column 'x', row 1.*position 0"),
-    ({"x": [datetime.date(2020, 1, 1)]}, [1], r"column 'x', row 0.*Date32.*not supported"),
+    ({"x": [b"bytes"]}, [1], r"column 'x', row 0.*Binary.*not supported"),
     ({"x": ["\ud800"]}, [1], r"column 'x', row 0"),
     ({"y": [1, 2]}, "y", "no column of features"),
     (pa.table([[1], [2]], names=["x", "x"]), [1], r"column 'x'.*several"),

@@ -28,14 +28,6 @@ INTEGERS = [
 ]
 DECIMALS = [pa.decimal128(9, 2), pa.decimal256(50, 20)]
 DECIMALS += [pa.decimal32(7, 2), pa.decimal64(9, 2)] if hasattr(pa, "decimal32") else []
-TIMES = [
-    pa.date32(),
-    pa.date64(),
-    pa.time32("s"),
-    pa.time64("us"),
-    pa.timestamp("s"),
-    pa.duration("s"),
-]
 # A type, its values, and what they are to leveret: `None` if it cannot read them.
 LEAVES = [
     *[(kind, WORDS, "text") for kind in (pa.string(), pa.large_string(), pa.string_view())] * 4,
@@ -50,7 +42,8 @@ LEAVES = [
         (kind, [b"ab"], None)
         for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(2))
     ],
-    *[(kind, [0], None) for kind in TIMES],
+    (pa.duration("s"), [0, 90], "number"),
+    (pa.month_day_nano_interval(), [(1, 2, 3)], None),
     (pa.month_day_nano_interval(), [(1, 2, 3)], None),
 ]
 LISTS = {pa.ListArray: np.int32, pa.LargeListArray: np.int64}

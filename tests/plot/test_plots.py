@@ -64,3 +64,48 @@ def test_control_characters_do_not_break_an_svg(tmp_path):
         ax.figure.savefig(tmp_path / "plot.svg")
         ElementTree.parse(tmp_path / "plot.svg")
         assert r"a\x1b" in (tmp_path / "plot.svg").read_text()
+
+
+X = np.random.default_rng(0).uniform(-3, 3, 3000)
+BENT = {"$x": X, "y": abs(X) < 1}
+BENT_MODEL = lv.OneAgainstAll().fit(BENT, "y")
+
+
+def test_an_effect_is_the_change_in_the_score():
+    ax = plot.effect(BENT_MODEL, "$x")
+    ax.figure.canvas.draw()
+    places, effects = ax.lines[0].get_data()
+    scores = BENT_MODEL.decision_function({"$x": places})
+    np.testing.assert_allclose(np.diff(effects), np.diff(scores), atol=1e-4)
+    assert abs(places[np.argmax(effects)]) < 1
+    with pytest.raises(ValueError, match=r"'z' has no curve.*\$x"):
+        plot.effect(BENT_MODEL, "z")
+
+
+def test_effects_of_arrays_many_classes_and_dates():
+    ax = plot.effect(lv.OneAgainstAll().fit(X[:, None], X.round().astype(int)), 0)
+    assert len(ax.lines) == 7
+    days = {"day": np.datetime64("2020-01-01") + np.arange(3000)}
+    places, effects = (
+        plot.effect(lv.Regressor().fit(days, np.arange(3000)), "day").lines[0].get_data()
+    )
+    assert np.diff(effects) / (np.diff(places) / np.timedelta64(1, "D")) == pytest.approx(1, 0.1)
+
+
+def test_reliability_coverage_and_history_draw_their_tables():
+    result = BENT_MODEL.evaluate(BENT, "y")
+    for draw, table in ((plot.reliability, result.reliability), (plot.coverage, result.coverage)):
+        assert draw(result).lines[0].get_ydata().tolist() == table["accuracy"].to_pylist()
+    losses = [entry["validation_loss"] for entry in BENT_MODEL.history_]
+    assert plot.history(BENT_MODEL).lines[0].get_ydata().tolist() == losses
+    with pytest.raises(ValueError, match="eval_set"):
+        plot.history(lv.OneAgainstAll().fit(ROWS, "tree"))
+
+
+def test_many_classes_show_the_most_confused_pairs():
+    words = [f"w{number}" for number in range(40)]
+    model = lv.OneAgainstAll().fit(words, words)
+    result = model.evaluate([*words, "w1", "w2", "w2"], [*words, "w7", "w9", "w9"])
+    ax = plot.confusion_matrix(result)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["w9 → w2", "w7 → w1"]
+    assert [bar.get_width() for bar in ax.patches] == [2, 1]

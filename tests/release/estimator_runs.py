@@ -103,7 +103,7 @@ def _weighted(kind, y, text, folder):
 
 
 def _streamed(kind, y, text, folder):
-    return kind(features=COLUMNS, passes=2).fit(_batches(TABLE), y)
+    return kind(features=COLUMNS, passes=2, shuffle=False).fit(_batches(TABLE), y)
 
 
 def _resumed_at_another_rate(kind, y, text, folder):
@@ -161,7 +161,9 @@ _INPUTS = {
 }
 _OTHERS = {
     "oaa, many classes": lambda: Oaa(features=COLUMNS).fit(WIDE, "tree"),
-    "woaa, many classes joining": lambda: Woaa(features=COLUMNS, passes=1).fit(_batches(WIDE, 900), "kind"),
+    "woaa, many classes joining": lambda: Woaa(features=COLUMNS, passes=1, shuffle=False).fit(
+        _batches(WIDE, 900), "kind"
+    ),
     "wap, many classes": lambda: Wap(features=COLUMNS, passes=1).fit(WIDE, "kind"),
     "csoaa, cost matrix": lambda: Csoaa(features=COLUMNS, cost_matrix=MATRIX).fit(TABLE, "tree"),
     "wap, cost matrix": lambda: Wap(features=COLUMNS, cost_matrix=MATRIX).fit(TABLE, "kind"),
@@ -193,7 +195,11 @@ def _runs():
         for use in _USES:
             yield f"{name},{use.__name__.replace('_', ' ')}", partial(use, kind, y, text)
     for name, make in _INPUTS.items():
-        kind = partial(Oaa, passes=1) if name in ("matrices", "generator", "dataset") else Oaa
+        kind = (
+            partial(Oaa, passes=1, shuffle=False)
+            if name in ("matrices", "generator", "dataset")
+            else Oaa
+        )
         yield f"oaa, from {name}", lambda _, make=make, kind=kind: kind().fit(make(), TABLE["tree"])
     for name, train in _OTHERS.items():
         yield name, lambda _, train=train: train()

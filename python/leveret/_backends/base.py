@@ -14,7 +14,7 @@ from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
-from leveret._types import Mean, Options, Scanned, Status, Summary
+from leveret._types import Effect, Mean, Options, Scanned, Status, Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -128,6 +128,9 @@ class Backend(ABC):
 
     def top_features(self, label: object, count: int) -> "pa.Table":
         raise _only_built_in("top_features")
+
+    def effect(self, column: str, label: object) -> Effect:
+        raise _only_built_in("effect")
 
     def explain(self, row: Dataset, label: object) -> "pa.Table":
         raise _only_built_in("explain")

@@ -1,17 +1,22 @@
 """Weights by feature name."""
 
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leveret._core import Model, shape
+from leveret._data.arrays import Floats
 from leveret._data.labels import class_name
 from leveret._data.scanned import BadRows
 from leveret._errors import DataError
-from leveret._types import Input, Scanned, Shape
+from leveret._types import Effect, Feature, Input, Scanned, Shape
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+_TREND = "^trend"
 
 
 def _shape(model: Model) -> Shape:
@@ -28,6 +33,32 @@ def _output(model: Model, label: object) -> tuple[int, float]:
     return 0, -1.0 if name == min(names) else 1.0
 
 
+def _peak(effect: Effect, sign: float) -> Feature:
+    """A curve is listed once, where its effect is strongest."""
+    name, places, effects = effect
+    at = int(np.argmax(sign * np.array(effects) if sign else np.abs(effects)))
+    place = np.datetime64(int(places[at]), "s") if name.endswith(_TREND) else f"{places[at]:.4g}"
+    return Feature([f"{name} near {place}"], effects[at])
+
+
+def effect(model: Model, column: str, label: object) -> Effect:
+    """Without a label, two classes give the effect on the second against the first."""
+    names = sorted(model.classes()["names"])
+    sides = [(0, 1.0)] if label is None else [_output(model, label)]
+    if label is None and _shape(model).per_class:
+        if len(names) != 2:
+            raise ValueError("the effect differs from class to class; give the label of one")
+        sides = [(_output(model, names[1])[0], 1.0), (_output(model, names[0])[0], -1.0)]
+    curves = [{each.name: each for each in model.effects(output)} for output, _ in sides]
+    if (name := column if column in curves[0] else column + _TREND) not in curves[0]:
+        known = [each.removesuffix(_TREND) for each in curves[0]][:10]
+        raise ValueError(f"column {column!r} has no curve; these have one: {known}")
+    signed = [
+        sign * np.array(own[name].effects) for own, (_, sign) in zip(curves, sides, strict=True)
+    ]
+    return curves[0][name]._replace(effects=np.sum(signed, axis=0).tolist())
+
+
 def top_features(model: Model, label: object, count: int) -> "pa.Table":
     import pyarrow as pa
 
@@ -37,6 +68,8 @@ def top_features(model: Model, label: object, count: int) -> "pa.Table":
         raise ValueError("top_features needs the label of a class")
     output, sign = (0, 0.0) if label is None else _output(model, label)
     found = model.top_features(output, sign, count)
+    found += [_peak(effect, sign) for effect in model.effects(output) if any(effect.effects)]
+    found = sorted(found, key=lambda each: -(sign * each.weight or abs(each.weight)))[:count]
     return pa.table(
         {
             # Names that collide in a slot share its weight.
@@ -69,12 +102,28 @@ def explain(model: Model, row: Input, label: object) -> "pa.Table":
         label = max(sorted(names), key=scores.__getitem__)
     output, sign = (0, 1.0) if label is None else _output(model, label)
     weights = sign * model.slot_weights(output, slots)
+    curved = {each.name for each in model.effects(output)}
+    features, values, weights = _with_curves_whole(batches[0].names, values, weights, curved)
     table = pa.table(
         {
-            "feature": pa.array(batches[0].names, pa.string()),
+            "feature": pa.array(features, pa.string()),
             "value": values,
             "weight": weights,
             "contribution": values * weights,
         }
     )
     return table.take(np.argsort(-np.abs(values * weights), kind="stable"))
+
+
+def _with_curves_whole(
+    names: list[str], values: Floats, weights: Floats, curved: set[str]
+) -> tuple[list[str], Floats, Floats]:
+    """The parts of a curve become one feature of value 1, whose weight is all that they add."""
+    firsts: dict[str, int] = {}
+    values, weights, kept = values.copy(), weights.copy(), np.ones(len(names), bool)
+    for at, name in enumerate(names if curved else ()):
+        if name in curved or not curved.isdisjoint(name.split("*")):
+            added, first = values[at] * weights[at], firsts.setdefault(name, at)
+            values[at], weights[at], kept[at] = 1, 0, first == at
+            weights[first] += added
+    return list(compress(names, kept)), values[kept], weights[kept]

@@ -20,10 +20,12 @@ from leveret._data.dataset import Dataset, Schema
 from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
 from leveret._data.small_inputs import ready_rows
+from leveret._errors import DataError
 from leveret._spec.learners import Linear
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
+    Effect,
     Input,
     Mean,
     Options,
@@ -79,10 +81,14 @@ class NativeBackend(Backend):
             summary = self.model.train(rows, settings, advance)
             if advance:
                 advance(summary.examples)
-            return summary
+            return summary._replace(errors=list(map(data.source.located, summary.errors)))
 
         try:
             return with_progress(train, run.verbose, data.total(run.passes))
+        except DataError as error:
+            if (located := data.source.located(error)) is error:
+                raise
+            raise located from None
         finally:
             self._adopt_layout()
 
@@ -150,6 +156,9 @@ class NativeBackend(Backend):
 
     def top_features(self, label: object, count: int) -> "pa.Table":
         return inspection.top_features(self.model, label, count)
+
+    def effect(self, column: str, label: object) -> Effect:
+        return inspection.effect(self.model, column, label)
 
     def explain(self, row: Dataset, label: object) -> "pa.Table":
         return inspection.explain(self.model, row.input(self.schema), label)

@@ -19,6 +19,12 @@ class _EnoughError(Exception):
 
 
 def warn_of_raw_text(model: Model, layout: Layout | None, source: Data) -> None:
+    if isinstance(source, VWData) and (curves := layout and model.effects(0)):
+        warn(
+            f"the model reads {curves[0].name!r} through a curve, but VW text is taken as written, "
+            "so its numbers will not match; give a table or an array, or train with Number()"
+        )
+        return
     columns = [
         each for each in (layout or {}).get("columns", ()) if _kind(each) in ("text", "words")
     ]

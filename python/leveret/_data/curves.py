@@ -46,7 +46,13 @@ def curve_through(places: Sequence[float]) -> CurveEncoding:
 def blind_curve() -> CurveEncoding:
     """For a column of which nothing is known: knots at every order of magnitude, and no value."""
     knots = [-power for power in reversed(_POWERS)] + [0.0] + _POWERS
-    return {"centre": 0.0, "scale": 0.0, "knots": knots, "knot_size": 1.0, "marks_missing": True}
+    return {"centre": 0.0, "scale": 0.0, "knots": knots, "marks_missing": True}
+
+
+def calendar_line() -> CurveEncoding:
+    """A trend that owes nothing to the data: decades from 2025, as the core has it by default."""
+    year = 365.25 * 86_400
+    return {"centre": 55 * year, "scale": 10 * year, "knots": [], "marks_missing": False}
 
 
 def _curve(ordered: Numbers, knots: list[float]) -> CurveEncoding:
@@ -57,6 +63,5 @@ def _curve(ordered: Numbers, knots: list[float]) -> CurveEncoding:
         "centre": centre,
         "scale": scale,
         "knots": knots,
-        "knot_size": 1.0,
         "marks_missing": True,
     }

@@ -1,13 +1,15 @@
 """Everything that one call says about its data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from leveret._data.conversion import arrow, code_name, holds_text
 from leveret._data.extensions import named, plain_array, plain_batch
 from leveret._data.labels import Labels
+from leveret._data.names import missing_column, near_misses
 from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
+from leveret._data.zones import on_wall_clock
 from leveret._errors import DataError
 from leveret._spec.columns import Category, ColumnChoice
 from leveret._spec.planning import Preview
@@ -24,14 +26,17 @@ class Schema(NamedTuple):
     width: int | None
     pending: Layout | None  # the whole layout, until the core has it
     texts: frozenset[str]  # the columns that have had strings
+    zones: Mapping[str, str]  # of the timestamps that had one in training
 
     @classmethod
     def of(cls, layout: Layout, *, pending: bool) -> Self:
         columns = layout.get("columns", ())
         kinds = {column["name"]: column.get("kind") for column in columns}
         texts = frozenset(name for name, kind in kinds.items() if kind == {"one": "text"})
+        zones = {each["name"]: (each.get("encoding") or {}).get("zone") for each in columns}
+        zoned = {name: zone for name, zone in zones.items() if zone}
         width = len(layout["curves"]["each"]) if "curves" in layout else layout.get("matrix")
-        return cls(list(kinds), width, layout if pending else None, texts)
+        return cls(list(kinds), width, layout if pending else None, texts, zoned)
 
 
 class Dataset(NamedTuple):
@@ -47,6 +52,11 @@ class Dataset(NamedTuple):
         """The number of examples to come, if it is known."""
         count = self.source.count
         return None if count is None or self.choice.group else count * passes
+
+    def may_change_order(self) -> bool:
+        """Whether each row has all that belongs to it, and needs no neighbour."""
+        sides = (*self.labels.values, self.labels.weights)
+        return not self.choice.group and not any(isinstance(side, Array) for side in sides)
 
     def preview(self, threads: int | None, *, complete: bool) -> Preview:
         source = self.source
@@ -85,7 +95,13 @@ class Dataset(NamedTuple):
         """The layout for a model that has none."""
         source = self.source
         found = self.candidates(source) if source.width is None else source.width
-        labels = self.labels.column_names()
+        labels, columns = self.labels.column_names(), source.columns
+        for name in (*self.choice.excluded(), *(self.choice.overrides or ())) if columns else ():
+            # A misspelling would leave the column in. Rows that are dicts need not have every key.
+            if name not in (columns or ()) and (
+                not source.keyed or near_misses([name], columns or ())
+            ):
+                raise missing_column(name, columns or (), 0)
         return self.layout or self.choice.layout(found, labels, empty=source.is_empty())
 
     def leading(self, schema: Schema, count: int) -> list["pa.RecordBatch"]:
@@ -109,7 +125,7 @@ class Dataset(NamedTuple):
         columns, choice = table.columns or [], self.choice
         if self.as_first_release or choice.features is not None:
             return columns
-        index = table.index_columns().difference(choice.shared, *choice.terms())
+        index = table.index_columns().difference(choice.shared, choice.declared(), *choice.terms())
         if columns and index.issuperset(columns):
             raise DataError("X has no column of features, only an index; name it in features=")
         return [name for name in columns if name not in index]
@@ -127,7 +143,7 @@ class Dataset(NamedTuple):
             check_keys(self.source, roles.features)
 
         def ready(batch: "pa.RecordBatch") -> "pa.RecordBatch":
-            batch = plain_batch(batch, old=self.as_first_release)
+            batch = on_wall_clock(plain_batch(batch, old=self.as_first_release), schema.zones)
             return _with_codes_as_text(batch, codes, texts) if codes else batch
 
         rows = self.source.rows(names, roles)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from leveret._data.conversion import arrow, holds_text
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.tables import Matrix, Stream
+from leveret._data.zones import zone_of
 from leveret._types import Layout
 
 if TYPE_CHECKING:
@@ -20,14 +21,17 @@ _WORDS_OF_SENTENCES, _WORDS_OF_NAMES = 6, 1.5
 
 Numbers: TypeAlias = NDArray[np.float64]
 # "codes" come to a few features of value 1. "other" has values of any size, or many of them.
-Content: TypeAlias = Literal["nothing", "numbers", "codes", "strings", "prose", "other"]
+Content: TypeAlias = Literal[
+    "nothing", "numbers", "dates", "clock", "codes", "strings", "prose", "other"
+]
 
 
 class Look(NamedTuple):
     """What a column holds."""
 
     content: Content
-    numbers: Numbers = np.zeros(0)  # without the missing ones
+    numbers: Numbers = np.zeros(0)  # without the missing ones; times are seconds
+    zone: str | None = None
 
 
 class Sample:
@@ -58,11 +62,14 @@ class Sample:
                 chunk[at].as_py() for chunk, rows in self._picks(chunks, _STRINGS) for at in rows
             )
             return Look(_content_of([cell for cell in cells if isinstance(cell, str)]))
+        if types.is_time(kind):
+            return Look("clock")
         if not _holds_numbers(kind):
             return Look("other")
         parts = [_numbers(chunk, rows) for chunk, rows in self._picks(chunks, self.ROWS)]
         numbers = _usable(np.concatenate(parts))
-        return Look("numbers" if len(numbers) else "nothing", numbers)
+        content: Content = "dates" if _holds_dates(kind) else "numbers"
+        return Look(content if len(numbers) else "nothing", numbers, zone_of(kind))
 
     def matrix_columns(self) -> list[Numbers] | None:
         """The numbers in each column of a matrix, unless it is sparse."""
@@ -109,9 +116,14 @@ def _spread(rows: int, count: int) -> NDArray[np.int64]:
     return starts + (nth * 2654435761 >> 7) % (ends - starts)
 
 
+def _holds_dates(kind: "pa.DataType") -> bool:
+    return bool(arrow().types.is_timestamp(kind) or arrow().types.is_date(kind))
+
+
 def _holds_numbers(kind: "pa.DataType") -> bool:
     types = arrow().types
-    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
+    tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration, _holds_dates)
+    return any(test(kind) for test in tests)
 
 
 def _numbers(array: "pa.Array", rows: NDArray[np.int64] | slice) -> Numbers:
@@ -125,7 +137,12 @@ def _numbers(array: "pa.Array", rows: NDArray[np.int64] | slice) -> Numbers:
         return np.zeros(0)
     if pa.types.is_decimal(array.type):
         array = array.cast(pa.float64(), safe=False)
-    return np.asarray(array.to_numpy(zero_copy_only=False)[rows], np.float64)
+    values = array.to_numpy(zero_copy_only=False)[rows]
+    if values.dtype.kind in "mM":
+        # Through one unit, so that the column's own has no say in the last digit.
+        ticks = values.astype(f"{values.dtype.kind}8[us]")
+        return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1e6)
+    return np.asarray(values, np.float64)
 
 
 def _usable(numbers: Numbers) -> Numbers:

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from leveret._data.conversion import arrow, is_missing, library_of
+from leveret._data.interleaving import files_of_list
 from leveret._data.streams import Opener, opener_of
 from leveret._data.tables import Data, DictRows, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
@@ -175,7 +176,7 @@ def _open_sequence(X: Any) -> Data:
         return DictRows(X.to_pylist() if hasattr(X, "to_pylist") else list(X))
     is_batch = _is_stream(first) or len(getattr(first, "shape", ())) == 2
     if is_batch or (isinstance(X, list | tuple) and not X):
-        return Stream(Opener(lambda _: X, replayable=True), _open_batch)
+        return Stream(Opener(lambda _: X, True, files=lambda: files_of_list(X)), _open_batch)
     return Matrix(X)
 
 

@@ -3,12 +3,14 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leveret._data import matrices
 from leveret._data.conversion import arrow, chunks_of, to_arrow
+from leveret._data.interleaving import ROUND_ROWS, Interleaving
 from leveret._data.names import index_columns, listed, missing_column, near_misses
 from leveret._data.records import Records
 from leveret._data.small_inputs import arrow_batches
@@ -68,6 +70,10 @@ class Data(ABC):
     def head(self, name: str) -> "pa.Array | None":
         """The first values of a column, as an Arrow array, if there are any."""
         return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
+
+    def located(self, error: DataError) -> DataError:
+        """An error from the latest reading, with its row as the user counts."""
+        return error
 
     def keep(self, name: str) -> None:
         """Have `column` ready after the rows are read: a second reading may have another order."""
@@ -214,22 +220,28 @@ def check_keys(data: Data, features: Collection[str]) -> None:
         warn(f"the rows have {other!r} but not {name!r}, which counts as missing; rename the key")
 
 
+def _throw(error: Exception) -> Data:
+    raise error
+
+
 class Stream(Data):
     """Batches that come one after another. `open_batch` tells what each one is."""
 
     def __init__(self, opener: Opener, open_batch: Callable[[object], Iterable[Data]]) -> None:
         self._opener, self._open_batch, self.replayable = opener, open_batch, opener.replayable
         self._opened: Iterator[Data] | None = None
+        self._interleaving: Interleaving | None = None
         self._had_rows = False
         self._kept: dict[str, list[pa.Array]] = {}
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
         self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
 
-    def _start(self, names: Iterable[str]) -> Iterator[Data]:
+    def _start(self, names: Iterable[str], round_rows: int = ROUND_ROWS) -> Iterator[Data]:
         """The batches that have rows."""
         known, spent = set(self._opener.columns or ()), not self.replayable
         try:
-            for item in self._opener.start([n for n in dict.fromkeys(names) if n in known]):
+            kept, mixed = [n for n in dict.fromkeys(names) if n in known], self._interleaving
+            for item in mixed.batches(kept, round_rows) if mixed else self._opener.start(kept):
                 spent = False
                 yield from (batch for batch in self._open_batch(item) if batch.count)
         except ValueError as error:
@@ -271,13 +283,29 @@ class Stream(Data):
     def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
-    def leading(self, names, roles, count):  # TEMP
-        rest = self._opened or self._start(self._opener.columns or names); got=[]; n=0; out=[]
-        for b in rest:
-            got.append(b); n+=b.count; out+=list(b.batches(names, roles))
-            if n>=count: break
-        self._opened = chain(got, rest)
-        return out
+    def interleave(self, seed: int) -> None:
+        """From now on, read its files or row groups side by side, if it has several."""
+        if (interleaving := Interleaving(self._opener.files(), seed)).is_useful():
+            self._interleaving, self._opened = interleaving, None
+
+    def located(self, error: DataError) -> DataError:
+        return self._interleaving.located(error) if self._interleaving else error
+
+    def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
+        """The first rows, which stay in the stream. So does any fault among them."""
+        rest = self._opened or self._start(names, count)
+        read, found, fault = list[Data](), list["pa.RecordBatch"](), list[Exception]()
+        try:
+            while count > 0 and (batch := next(rest, None)):
+                read.append(batch)
+                with suppress(DataError):
+                    for part in batch.batches(names, roles) if batch.width == read[0].width else ():
+                        found.append(part.slice(0, max(count, 0)))
+                        count -= part.num_rows
+        except Exception as error:
+            fault.append(error)
+        self._opened = None if self._interleaving else chain(read, map(_throw, fault), rest)
+        return found
 
     def keep(self, name: str) -> None:
         self._kept[name] = []

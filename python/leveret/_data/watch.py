@@ -1,6 +1,7 @@
 """Warnings about training data that is read without error, but hardly as it was meant."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 # Fewer rows than this say little about whether values recur.
 _FEWEST_ROWS = 20
 _SAMPLE = 200
+_ROWS_OF_IDENTIFIERS, _MOST_COMPARED = 100, 2000
+_NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
 
 # The warnings that each model has had, since partial_fit would repeat them for every batch.
 _given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
@@ -29,11 +32,12 @@ class Watch:
         source, labels = data.source, data.labels
         self._data, self._fresh = data, schema is None
         self._label = labels.values[0] if labels.kind == "classes" and labels.values else None
-        self._others = {*labels.column_names(), data.choice.group}
+        self._others = {*labels.column_names(), data.choice.group, *data.choice.excluded()}
         self._known = set(data.candidates(source) if schema is None else schema.columns)
         self._rows, self._blank = 0, 0
         self._seen: dict[str, None] = {}
         self._prose: list[str] | None = None if self._fresh else []
+        self._identifiers: list[str] | None = None if self._fresh else []
         if isinstance(source, Stream):
             source.watcher = self._look
 
@@ -61,14 +65,18 @@ class Watch:
         if self._prose is None and batch.count >= _FEWEST_ROWS:
             inferred = self._inferred() if not batch.keyed else []
             self._prose = [name for name in inferred if _is_prose(batch.column(name))]
+        if self._identifiers is None and batch.count >= _ROWS_OF_IDENTIFIERS:
+            unlisted = self._data.choice.features is None and not batch.keyed
+            inferred = [name for name in self._inferred() if unlisted and name != "Unnamed: 0"]
+            found = [name for name in inferred if _is_identifier(name, batch.column(name))]
+            self._identifiers = found if len(inferred) > 1 else []
 
     def _inferred(self) -> list[str]:
-        features = self._data.choice.features
-        if features is None:
-            return [name for name in self._seen if name in self._known and name not in self._others]
-        return [
-            name for name in features if not isinstance(features, Mapping) or not features[name]
-        ]
+        features, declared = self._data.choice.features, self._data.choice.declared()
+        names = (
+            (name for name in self._seen if name in self._known) if features is None else features
+        )
+        return [name for name in names if name not in self._others and name not in declared]
 
     def _findings(self) -> dict[str, str]:
         found, source, features = {}, self._data.source, self._data.choice.features
@@ -81,6 +89,12 @@ class Watch:
             found["prose"] = (
                 f"column {listed(self._prose)} is stored as a category, so each whole text is one "
                 "feature, and hardly any recurs; declare it as Text() in features="
+            )
+        if self._identifiers:
+            found["identifier"] = (
+                f"column {listed(self._identifiers)} looks like an identifier, since no value "
+                "recurs, but was learned as a feature; leave it out with exclude=, or declare it "
+                "in overrides="
             )
         if features is not None:
             never = self._fresh and self._rows > 1 and [n for n in features if n not in self._seen]
@@ -120,6 +134,24 @@ def _count_blank(labels: Any) -> int:
         return int(pc.sum(counts.field("counts").filter(blank)).as_py() or 0)
     except arrow().ArrowNotImplementedError:  # string views, in older pyarrow
         return sum(label is not None and not label.strip() for label in labels.to_pylist())
+
+
+def _is_identifier(name: str, chunks: list["pa.Array"]) -> bool:
+    """Distinct single words; or distinct integers that count the rows, or are named as such."""
+    column = max(chunks, key=len)
+    is_integer = arrow().types.is_integer(column.type)
+    if len(column) < _ROWS_OF_IDENTIFIERS or not (is_integer or holds_text(column.type)):
+        return False
+    # Most columns repeat a value at once.
+    for count in (_FEWEST_ROWS, _MOST_COMPARED):
+        if len(set(values := column[:count].to_pylist()) - {None}) < len(values):
+            return False
+    if not is_integer:
+        return not any(" " in value or not value.isascii() for value in values)
+    if _NAME_OF_IDENTIFIER.search(name):
+        return True
+    numbers = column.to_numpy(zero_copy_only=False)
+    return int(numbers.max()) - int(numbers.min()) < 2 * len(numbers)
 
 
 def _is_prose(chunks: list["pa.Array"]) -> bool:

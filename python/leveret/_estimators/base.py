@@ -1,6 +1,7 @@
 """What all estimators share: data handling, training, saving and inspection."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
@@ -27,7 +28,7 @@ from leveret._estimators.warnings import warn_after_training, warn_before_traini
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import Tally
 from leveret._pickles import stamped, upgraded
-from leveret._spec.columns import ColumnChoice, Features, Interactions
+from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions
 from leveret._spec.defaults import default_passes
 from leveret._spec.learners import Learner, Linear, request_for
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
@@ -42,10 +43,12 @@ _SHARED_ARGUMENTS = """
     Args of every estimator:
         features: The columns to use, each with its spec (`None` infers it). By default all
             columns are used, apart from labels and weights.
+        exclude: Columns to leave out, such as identifiers.
+        overrides: Specs for some columns; the others are inferred.
         interactions: Tuples of column names whose features are crossed.
         bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
         passes: For `fit`. "auto" is one for streams and large tables, and more for small ones.
-        shuffle: Whether `fit` shuffles data that is in memory.
+        shuffle: Whether `fit` shuffles data that is in memory or can be read again.
         threads: By default, all cores. The model does not depend on it.
         random_state: Seeds shuffling, sampling and ties. `None` is 0.
         on_error: "skip" makes training and evaluation leave out bad rows, and count them.
@@ -89,6 +92,8 @@ class Estimator(Contract):
     learner: Learner | None = None
     _: KW_ONLY
     features: Features = None
+    exclude: Sequence[str] | None = None
+    overrides: Mapping[str, ColumnSpec] | None = None
     interactions: Interactions = None
     bits: int | None = None
     passes: int | Literal["auto"] = "auto"
@@ -213,7 +218,9 @@ class Estimator(Contract):
         """Refuse labels that a trained model cannot learn from."""
 
     def _column_choice(self, source: Data) -> ColumnChoice:
-        return ColumnChoice(self.features, self.interactions)
+        return ColumnChoice(
+            self.features, self.interactions, (), None, self.exclude, self.overrides
+        )
 
     def _decision(self, model: Backend) -> Decision:
         return "score"

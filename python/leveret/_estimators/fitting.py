@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker
 from leveret._data.dataset import Dataset
+from leveret._data.tables import Stream
 from leveret._estimators import validation
 from leveret._estimators.recipe import Freedom, settle
 from leveret._estimators.validation import Pass, Verdict
@@ -46,6 +47,11 @@ def prepare(
     *,
     complete: bool,
 ) -> Training:
+    source = data.source
+    if run.shuffle and isinstance(source, Stream):
+        run = run._replace(shuffle=source.replayable)
+        if run.shuffle and request.black_box is None and data.may_change_order():
+            source.interleave(request.options["seed"])
     recipe, rows = settle(request, data, free, complete=complete), data.source.count
     verdict = Verdict(recipe.by_size(), run.passes)
     make = backend_maker(

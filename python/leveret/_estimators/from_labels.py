@@ -82,11 +82,11 @@ class _FromLabels(Classifier, _Arguments):
         With `cost_matrix`, decisions are those of `predict` with it.
         """
         costs = None if cost_matrix is None else costs_for(cost_matrix, self.classes_.tolist())
-        return self._measure(ClassTally(self.classes_, costs), X, y, sample_weight)
+        return self._measure(ClassTally(self.classes_, costs, detailed=True), X, y, sample_weight)
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The accuracy."""
-        return self.evaluate(X, y, sample_weight).accuracy
+        return self._measure(ClassTally(self.classes_, None), X, y, sample_weight).accuracy
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         given, weights = self.class_weight, list[ClassWeight]()

@@ -96,7 +96,7 @@ class CandidateRanker(Estimator, _Arguments):
         if not isinstance(source, VWData) and not (isinstance(self.group, str) and self.group):
             raise ValueError("CandidateRanker needs group=, the name of the column of groups")
         shared = name_list("shared", () if self.shared is None else self.shared)
-        return ColumnChoice(self.features, self.interactions, shared, self.group)
+        return super()._column_choice(source)._replace(shared=shared, group=self.group)
 
 
 def group_column(estimator: Estimator) -> str | None:

@@ -6,11 +6,17 @@ The learner follows only from the kinds of column, so that shards of one table a
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
 
-from leveret._data.curves import blind_curve, curve_through, knot_count, learned_curve
+from leveret._data.curves import (
+    blind_curve,
+    calendar_line,
+    curve_through,
+    knot_count,
+    learned_curve,
+)
 from leveret._data.dataset import Dataset
 from leveret._data.sample import Content, Look, Sample
 from leveret._data.tables import VWData
-from leveret._spec.columns import Curve
+from leveret._spec.columns import Curve, Time
 from leveret._spec.defaults import table_rule
 from leveret._spec.planning import Request
 from leveret._types import Column, CurveEncoding, Encoding, Layout
@@ -21,7 +27,7 @@ _ROWS_FOR_KNOTS = 2000
 # A column or two of strings are texts, however short.
 _COLUMNS_OF_TEXTS = 2
 _SPARSE = 8
-_DECLARED: dict[str, Content] = {"category": "codes", "curve": "codes"}
+_DECLARED: dict[str, Content] = {"category": "codes", "curve": "codes", "time": "codes"}
 
 
 class Freedom(NamedTuple):
@@ -53,7 +59,7 @@ class Recipe(NamedTuple):
 def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) -> Recipe:
     free = free if request.black_box is None else Freedom()
     declared = data.choice.declared().values()
-    wanted = free.numbers or any(isinstance(spec, Curve) for spec in declared)
+    wanted = free.numbers or any(isinstance(spec, Curve | Time) for spec in declared)
     if isinstance(data.source, VWData) or not wanted:
         return Recipe(request, [data])
     layout = data.first_layout()
@@ -89,15 +95,16 @@ class _Table:
         self._rows, choice = sample.rows, data.choice
         inferred = [each["name"] for each in columns if each["encoding"] is None]
         infers = infers and len(inferred) <= _NARROW_TABLE
-        curved = [name for name, spec in self._specs.items() if isinstance(spec, Curve)]
+        curved = [name for name, spec in self._specs.items() if isinstance(spec, Curve | Time)]
         self._looks = {name: sample.column(name) for name in (inferred if infers else []) + curved}
         # Crossed knots could not be expressed on other knots, so such models would not merge.
         crosses_all = bool(choice.shared) and choice.interactions is None
         crossed = {name for term in choice.terms() for name in term}
+        self._crossed = {each["name"] for each in columns} if crosses_all else crossed
         is_bag = self._are_mostly_absent(inferred if infers else [])
         for name in inferred:
             look = self._looks.get(name, Look("other"))
-            plain = is_bag or crosses_all or name in crossed
+            plain = is_bag or name in self._crossed
             if name not in self._looks or (plain and look.content in ("numbers", "nothing")):
                 self._looks[name] = Look("other")
 
@@ -125,11 +132,22 @@ class _Table:
         spec, look = self._specs.get(column["name"]), self._looks.get(column["name"])
         if look and isinstance(spec, Curve):
             return column | {"encoding": _as_encoding(self._declared(spec, look))}
+        if look and (isinstance(spec, Time) or look.content == "dates"):
+            trend = self._trend(column["name"], look, knots)
+            return column | {"encoding": {"kind": "time", "trend": trend, "zone": look.zone}}
         if look and look.content == "numbers":
             return column | {"encoding": _as_encoding(learned_curve(look.numbers, knots))}
         if look and look.content == "nothing":
             return column | {"if_numbers": blind_curve() | {"marks_missing": False}}
         return column
+
+    def _trend(self, name: str, look: Look, knots: int) -> CurveEncoding | None:
+        if look.content == "clock":
+            return None
+        # After a first batch, time moves on to where no knot is.
+        if name in self._crossed or not self._complete or not len(look.numbers):
+            return calendar_line()
+        return learned_curve(look.numbers, knots)
 
     def _declared(self, spec: Curve, look: Look) -> CurveEncoding:
         if isinstance(spec.knots, Sequence):

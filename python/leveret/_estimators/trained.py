@@ -16,6 +16,8 @@ Arguments: TypeAlias = dict[str, object]
 # refusals, for what the learner's arguments come to.
 _STRUCTURE = (
     "features",
+    "exclude",
+    "overrides",
     "interactions",
     "bits",
     "classes",

@@ -24,7 +24,7 @@ _ADVICE: dict[Finding, str] = {
     "rare, so the model forgets the others; replay old rows, about four for each new one, and "
     "shuffle them together",
     "sorted by label": "the rows come in long runs of one class, so the model will favour the last "
-    "ones; shuffle them, or give fit a table in memory, which it shuffles itself",
+    "ones; shuffle them, or give fit a table in memory, which it shuffles as a whole",
     "large targets": "the errors are far larger than the learning rate, so the model learns very "
     "slowly; set target_scale to the typical size of y",
     "crowded slots": "most slots are in use, so many features collide; raise bits above {bits}",
@@ -60,11 +60,13 @@ def warn_after_training(backend: Backend, run: Summary, source: Data, *, fresh: 
 
 
 def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Backend | None) -> None:
-    if data.choice.features is None:
-        _warn_of_leak("y", y, data.source)
-        _warn_of_leak("sample_weight", weights, data.source)
-    elif isinstance(data.source, VWData):
-        warn("features= has no effect on VW text: every namespace in it is learned, as written")
+    choice = data.choice
+    if choice.features is None:
+        _warn_of_leak("y", y, data.source, choice.excluded())
+        _warn_of_leak("sample_weight", weights, data.source, choice.excluded())
+    for name in ("features", "exclude", "overrides") if isinstance(data.source, VWData) else ():
+        if getattr(choice, name) is not None:
+            warn(f"{name}= has no effect on VW text: every namespace in it is learned, as written")
     if before and "form" in before.metadata():
         flags = before.options["features"].copy()
         del flags["reading"], flags["plain_number_bits"]
@@ -75,11 +77,12 @@ def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Back
             )
 
 
-def _warn_of_leak(argument: str, given: object, data: Data) -> None:
+def _warn_of_leak(argument: str, given: object, data: Data, excluded: list[str]) -> None:
     """`fit(frame, frame["label"])` would learn the label from itself."""
     columns = getattr(given, "column_names", getattr(given, "columns", ()))
     names = [name for name in (getattr(given, "name", None), *columns) if isinstance(name, str)]
-    if leaked := [name for name in names if name in (data.columns or ())] or _twins(given, data):
+    same = [name for name in names if name in (data.columns or ())] or _twins(given, data)
+    if leaked := [name for name in same if name not in excluded]:
         warn(
             f"{argument} is also the column '{leaked[0]}' of X, which will be used as a feature; "
             f"give {argument} by column name to leave it out, or list the columns in features="

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._data.arrays import ClassArray
+from leveret._data.conversion import arrow
 from leveret._data.labels import class_array
+from leveret._evaluation.probabilities import Details
 from leveret._types import ClassName
 
 if TYPE_CHECKING:
@@ -40,6 +42,41 @@ class Evaluation:
     r2: float = math.nan
     _names: tuple[ClassName, ...] = ()
     _pairs: dict[tuple[int, int], float] = field(default_factory=dict)
+    roc_auc: float = math.nan
+    """Of two classes, for the higher one. Of up to 256, the mean of each against the rest."""
+    average_precision: float = math.nan
+    """Likewise."""
+    calibration_error: float = math.nan
+    """The mean gap between confidence, which is the highest probability, and accuracy; 15 bins."""
+    ndcg: float = math.nan
+    """A candidate's gain is how much cheaper it is than its group's dearest."""
+    mrr: float = math.nan
+    """The mean of one over the rank of the first candidate that is as cheap as any."""
+    _probabilities: Details | None = None
+
+    @property
+    def top_k_accuracy(self) -> dict[int, float]:
+        """For k of 1, 2, 3, 5 and 10, the share of rows whose class is among the k likeliest."""
+        return dict(self._of_probabilities()["top_k_accuracy"])
+
+    @property
+    def coverage(self) -> "pa.Table":
+        """An Arrow table for deciding when to abstain, in steps of about 5% of the rows.
+
+        Answering only where the confidence reaches `threshold` covers the share `coverage` of
+        the rows, with that `accuracy`.
+        """
+        return arrow().table(self._of_probabilities()["coverage"])
+
+    @property
+    def reliability(self) -> "pa.Table":
+        """An Arrow table of the mean confidence, accuracy and weight in each bin of confidence."""
+        return arrow().table(self._of_probabilities()["reliability"])
+
+    def _of_probabilities(self) -> Details:
+        if self._probabilities is None:
+            raise AttributeError("this needs the evaluation of a model that has predict_proba")
+        return self._probabilities
 
     @property
     def classes(self) -> ClassArray:
@@ -56,6 +93,23 @@ class Evaluation:
         return matrix
 
     @property
+    def confusions(self) -> "pa.Table":
+        """An Arrow table of the true and predicted class and the weight of mistakes, most first."""
+        pairs = [pair for pair in self._pairs if pair[0] != pair[1]]
+        pairs, names = sorted(pairs, key=lambda pair: (-self._pairs[pair], pair)), self._column()
+        return arrow().table(
+            {
+                "true": [names[true] for true, _ in pairs],
+                "predicted": [names[answer] for _, answer in pairs],
+                "weight": [self._pairs[pair] for pair in pairs],
+            }
+        )
+
+    def _column(self) -> list[ClassName]:
+        mixed = len({type(name) for name in self._names}) > 1
+        return [str(name) if mixed else name for name in self._names]
+
+    @property
     def per_class(self) -> "pa.Table":
         """An Arrow table of class, support, precision, recall and f1."""
         import pyarrow as pa
@@ -65,11 +119,10 @@ class Evaluation:
             support[true] += weight
             predicted[answer] += weight
             right[true] += weight * (true == answer)
-        mixed = len({type(name) for name in self._names}) > 1
         with np.errstate(invalid="ignore"):
             return pa.table(
                 {
-                    "class": [str(name) if mixed else name for name in self._names],
+                    "class": self._column(),
                     "support": support,
                     "precision": right / predicted,
                     "recall": right / support,

@@ -12,6 +12,8 @@ from leveret._data.cost_matrices import Costs
 from leveret._data.dataset import Dataset
 from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
+from leveret._evaluation.probabilities import ProbabilityTally
+from leveret._evaluation.rankings import ranking_measures
 from leveret._evaluation.result import Evaluation
 from leveret._spec.warnings import warn, warn_of_skipped
 from leveret._types import ClassName, Scanned
@@ -52,8 +54,9 @@ class Tally(ABC):
 class ClassTally(Tally):
     """Ties between classes go by name, as in `predict`, so the order of rows has no say."""
 
-    def __init__(self, classes: ClassArray, costs: Costs | None) -> None:
+    def __init__(self, classes: ClassArray, costs: Costs | None, *, detailed: bool = False) -> None:
         super().__init__()
+        self.details = ProbabilityTally(len(classes)) if detailed else None
         self.known, self.costs = len(classes), costs
         self.numbers = numbering(classes.tolist())
         self.actions = self._numbered(costs.actions if costs else [])
@@ -96,6 +99,8 @@ class ClassTally(Tally):
             seen = truth < self.known
             given = np.where(seen, probabilities[rows, np.where(seen, truth, 0)], 0)
             figures["log_loss"] = -np.log(np.maximum(given, _LEAST_PROBABILITY))
+            if self.details:
+                self.details.add(probabilities[rows], truth, batch.weights[rows])
         self.count(batch.weights[rows], **figures)
         self._add_pairs(truth, answers, batch.weights[rows])
 
@@ -148,7 +153,9 @@ class ClassTally(Tally):
                 f"the data has classes that the model never saw, such as {names[self.stranger]!r}; "
                 f"the model's classes start with {list(names[: min(self.known, 3)])}"
             )
-        return Evaluation(self.rows, skipped, **self.means(), _names=names, _pairs=dict(self.pairs))
+        means = self.means()
+        means.update(self.details.measures() if self.details else {})
+        return Evaluation(self.rows, skipped, **means, _names=names, _pairs=dict(self.pairs))
 
 
 class NumberTally(Tally):
@@ -200,4 +207,6 @@ class GroupTally(Tally):
             return np.asarray(sums / np.add.reduceat(tied, starts, dtype=np.int64))[priced]
 
         right = costs == np.repeat(least, sizes)
-        self.count(weights[priced], accuracy=mean_of_tied(right), mean_cost=mean_of_tied(costs))
+        ndcg, mrr = (each[priced] for each in ranking_measures(scores, np.nan_to_num(costs), sizes))
+        accuracy, mean_cost = mean_of_tied(right), mean_of_tied(costs)
+        self.count(weights[priced], accuracy=accuracy, mean_cost=mean_cost, ndcg=ndcg, mrr=mrr)

@@ -87,6 +87,19 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Time:
+    """A date, time or timestamp: its hour, weekday and month, and a curve for the trend.
+
+    Timestamps with a zone are read on that zone's clock. Such columns need not be declared.
+
+    >>> {"ordered": Time()}
+    {'ordered': Time()}
+    """
+
+    __module__ = "leveret"
+
+
+@dataclass(frozen=True)
 class Vector:
     """A feature per position of a list of numbers, or per key of a map to numbers.
 
@@ -97,7 +110,7 @@ class Vector:
     __module__ = "leveret"
 
 
-ColumnSpec: TypeAlias = Text | Category | Number | Curve | Vector
+ColumnSpec: TypeAlias = Text | Category | Number | Curve | Time | Vector
 Features: TypeAlias = Mapping[str, ColumnSpec | None] | Sequence[str] | None
 Interactions: TypeAlias = Sequence[Sequence[str]] | None
 
@@ -127,8 +140,8 @@ def _encoding_of(name: str, spec: object) -> Encoding | None:
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:
         raise ValueError(
-            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve() "
-            "or Vector()"
+            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve(), "
+            "Time() or Vector()"
         )
     return None
 
@@ -182,10 +195,22 @@ class ColumnChoice(NamedTuple):
     interactions: Interactions
     shared: Sequence[str] = ()
     group: str | None = None
+    exclude: Sequence[str] | None = None
+    overrides: Mapping[str, ColumnSpec] | None = None
 
     def declared(self) -> Mapping[str, ColumnSpec]:
+        if not isinstance(self.overrides, Mapping | None):
+            raise TypeError(f"overrides is {self.overrides!r}; expected a dict of names and specs")
         specs = self.features if isinstance(self.features, Mapping) else {}
-        return {name: spec for name, spec in specs.items() if spec}
+        return {name: spec for name, spec in {**specs, **(self.overrides or {})}.items() if spec}
+
+    def excluded(self) -> list[str]:
+        given = self.exclude
+        return (
+            [given]
+            if isinstance(given, str)
+            else name_list("exclude", () if given is None else given)
+        )
 
     def terms(self) -> list[list[str]]:
         return [name_list("each interaction", term) for term in self.interactions or ()]
@@ -196,12 +221,17 @@ class ColumnChoice(NamedTuple):
         if isinstance(found, int):
             if features is not None or crossed - {""}:
                 raise DataError("features and interactions name columns, but X is an array")
+            if self.excluded() or self.overrides:
+                raise DataError("exclude and overrides name columns, but X is an array")
             return {"matrix": found}
         taken = set(labels)
         if features is None:
             features = [name for name in found if name not in taken and name != self.group]
-        names = name_list("features", features)
-        specs = features if isinstance(features, Mapping) else dict.fromkeys(names)
+        excluded, declared = set(self.excluded()), self.declared()
+        names = [name for name in name_list("features", features) if name not in excluded]
+        specs = {name: declared.get(name) for name in names}
+        if found and (strays := [name for name in self.overrides or () if name not in specs]):
+            raise DataError("it is named in overrides, but is not a feature", column=strays[0])
         if leaked := [name for name in names if name in taken]:
             raise ValueError(f"column {leaked[0]!r} is both a feature and a label or weight")
         if not specs and not empty:

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer, i256};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 
 use super::layout::{Kind, Scalar};
 use crate::error::quote;
@@ -153,7 +153,8 @@ enum Storage {
     Doubles(ScalarBuffer<f64>),
     Ints(ScalarBuffer<i32>),
     Longs(ScalarBuffer<i64>),
-    OtherNumbers(Box<dyn Fn(usize) -> Cell<'static> + Send + Sync>),
+    /// Also times, as seconds.
+    OtherNumbers(Scalar, Box<dyn Fn(usize) -> Cell<'static> + Send + Sync>),
     Texts(Bounds, Buffer),
     Views(Buffer, Vec<Buffer>),
     Dictionary(Box<[Cells; 2]>),
@@ -173,6 +174,17 @@ pub struct Cells {
 #[inline]
 fn float(value: f64) -> Cell<'static> {
     if value.is_nan() { Cell::Missing } else { Cell::Float(value) }
+}
+
+/// The same instant gives the same bits in every unit.
+fn seconds(ticks: i64, unit: TimeUnit) -> Cell<'static> {
+    let per_second = match unit {
+        TimeUnit::Second => 1,
+        TimeUnit::Millisecond => 1000,
+        TimeUnit::Microsecond => 1_000_000,
+        TimeUnit::Nanosecond => 1_000_000_000,
+    };
+    Cell::Float((ticks / per_second) as f64 + (ticks % per_second) as f64 / per_second as f64)
 }
 
 /// The first run that reaches into the `len` rows from `offset` on, and where each ends among them.
@@ -213,9 +225,12 @@ impl Cells {
             }
         }
         macro_rules! numbers {
-            ($type:ty, $convert:expr) => {{
+            ($type:ty, $convert:expr) => {
+                numbers!($type, $convert, Scalar::Number)
+            };
+            ($type:ty, $convert:expr, $scalar:expr) => {{
                 let values = typed::<$type>(data, offset, len);
-                Storage::OtherNumbers(Box::new(move |at| $convert(values[at])))
+                Storage::OtherNumbers($scalar, Box::new(move |at| $convert(values[at])))
             }};
         }
         macro_rules! integers {
@@ -268,6 +283,21 @@ impl Cells {
                     value.to_string().parse::<f64>().unwrap_or(0.0) / unit
                 ))
             }
+            DataType::Date32 => {
+                numbers!(i32, |days| float(f64::from(days) * 86_400.0), Scalar::Moment)
+            }
+            DataType::Date64 => {
+                numbers!(i64, |ticks| seconds(ticks, TimeUnit::Millisecond), Scalar::Moment)
+            }
+            // Those with a zone come as its wall clock, which the caller has the rules for.
+            DataType::Timestamp(unit, None) => {
+                numbers!(i64, |ticks| seconds(ticks, unit), Scalar::Moment)
+            }
+            DataType::Time32(unit) => {
+                numbers!(i32, |ticks| seconds(i64::from(ticks), unit), Scalar::Clock)
+            }
+            DataType::Time64(unit) => numbers!(i64, |ticks| seconds(ticks, unit), Scalar::Clock),
+            DataType::Duration(unit) => numbers!(i64, |ticks| seconds(ticks, unit)),
             DataType::Utf8 => Storage::Texts(narrow(), data.buffers()[1].clone()),
             DataType::LargeUtf8 => Storage::Texts(wide(), data.buffers()[1].clone()),
             DataType::Utf8View => Storage::Views(
@@ -328,11 +358,10 @@ impl Cells {
         match &self.storage {
             Storage::Null => None,
             Storage::Booleans(_) => Some(Kind::One(Scalar::Boolean)),
-            Storage::Singles(_)
-            | Storage::Doubles(_)
-            | Storage::Ints(_)
-            | Storage::Longs(_)
-            | Storage::OtherNumbers(_) => Some(Kind::One(Scalar::Number)),
+            Storage::Singles(_) | Storage::Doubles(_) | Storage::Ints(_) | Storage::Longs(_) => {
+                Some(Kind::One(Scalar::Number))
+            }
+            Storage::OtherNumbers(scalar, _) => Some(Kind::One(*scalar)),
             Storage::Texts(..) | Storage::Views(..) => Some(Kind::One(Scalar::Text)),
             Storage::Dictionary(parts) => parts[1].kind(),
             Storage::Runs(_, values, _) => values.kind(),
@@ -469,7 +498,7 @@ impl Cells {
             Storage::Doubles(values) => float(values[at]),
             Storage::Ints(values) => Cell::Integer(values[at].into()),
             Storage::Longs(values) => Cell::Integer(values[at].into()),
-            Storage::OtherNumbers(read) => read(at),
+            Storage::OtherNumbers(_, read) => read(at),
             Storage::Texts(bounds, bytes) => Cell::Text(&bytes[bounds.get(at, bytes.len())?]),
             Storage::Views(views, buffers) => {
                 let view = &views[16 * at..][..16];

@@ -46,7 +46,7 @@ pub(super) fn cells_of(name: &str, array: &ArrayData, first_row: u64) -> Result<
             Place::in_column(name, Some(first_row)),
             format!(
                 "the type {} is not supported; expected strings, \
-             numbers, booleans, lists of those, or maps to numbers. Convert the column, or list \
+             numbers, booleans, times, lists of those, or maps to numbers. Convert the column, or list \
              the columns to use in features=",
                 array.data_type()
             ),

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::encoders::{Curve, Curves, Encode, Encoding};
+use super::encoders::{Curve, Curves, Encode, Encoding, Time};
+use crate::example::FeatureOptions;
 use crate::{Error, Result};
 
 /// The type of a single value, as far as features depend on it.
@@ -17,6 +18,10 @@ pub enum Scalar {
     Number,
     /// A string.
     Text,
+    /// A date or timestamp, as seconds on the wall clock since 1970.
+    Moment,
+    /// A time of day, as seconds since midnight.
+    Clock,
 }
 
 /// The type of a column, as far as features depend on it.
@@ -37,6 +42,8 @@ impl fmt::Display for Kind {
             Scalar::Boolean => "booleans",
             Scalar::Number => "numbers",
             Scalar::Text => "strings",
+            Scalar::Moment => "dates or timestamps",
+            Scalar::Clock => "times of day",
         };
         match *self {
             Self::One(scalar) => out.write_str(plural(scalar)),
@@ -78,10 +85,66 @@ pub enum Layout {
     Curves(Curves),
 }
 
+/// A curve with its place in a layout.
+#[derive(Clone)]
+pub struct Placed {
+    /// The curve.
+    pub curve: Curve,
+    /// The number of its column.
+    pub position: usize,
+    /// The name of its column.
+    pub column: String,
+    /// The name of its features.
+    pub name: String,
+    /// Its first hash.
+    pub base: u32,
+}
+
 impl Layout {
+    /// All its curves, trends included.
+    pub fn placed_curves(&self, options: &FeatureOptions) -> Vec<Placed> {
+        let of_matrix = self.curves().into_iter().flat_map(|curves| curves.each.iter().enumerate());
+        let of_matrix = of_matrix.map(|(position, curve)| {
+            let (name, base) = (position.to_string(), Curves::base(position));
+            Placed { curve: curve.clone(), position, column: name.clone(), name, base }
+        });
+        let of_columns = self.columns().iter().enumerate().filter_map(|(position, column)| {
+            let (encoding, column) = (column.encoding.as_ref()?, column.name.clone());
+            let (curve, name) = match encoding {
+                Encoding::Curve(curve) => (curve.clone(), column.clone()),
+                Encoding::Time(time) => (time.trend.clone()?, Time::trend_name(&column)),
+                _ => return None,
+            };
+            let base = encoding.namespace(options, &column).hash;
+            Some(Placed { curve, position, column, name, base })
+        });
+        of_matrix.chain(of_columns).collect()
+    }
+
+    /// Replaces one of those.
+    pub fn replace_curve(&mut self, position: usize, new: Curve) {
+        match self {
+            Self::Curves(curves) => curves.each[position] = new,
+            Self::Columns(columns) => match &mut columns[position].encoding {
+                Some(Encoding::Time(time)) => time.trend = Some(new),
+                other => *other = Some(Encoding::Curve(new)),
+            },
+            Self::Matrix(_) => {}
+        }
+    }
+
     /// The named columns, if any.
     pub fn columns(&self) -> &[Column] {
         if let Self::Columns(columns) = self { columns } else { &[] }
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Columns(columns) => columns.len(),
+            Self::Matrix(width) => *width,
+            Self::Curves(curves) => curves.each.len(),
+        }
     }
 
     /// The curves of a matrix, if it has them.

@@ -12,8 +12,8 @@ mod partition;
 mod source;
 
 pub use columns::ArrowBatch;
-pub use encoders::{Curve, Curves, Encoding, Text};
-pub use layout::{Column, Kind, Layout, Scalar};
+pub use encoders::{Curve, Curves, Encoding, Part, Text, Time};
+pub use layout::{Column, Kind, Layout, Placed, Scalar};
 pub use matrix::{Csr, Dense, Matrix};
 pub use order::Fold;
 pub use partition::{Labels, Rows, Values};

@@ -52,11 +52,11 @@ impl Shuffled {
         Ok(Self { blocks, block_rows, rows, sequence, rest: Vec::new() })
     }
 
-    /// The rows of a fold, in their order unless there is a `sequence`.
-    pub fn of_fold(rows: u64, fold: Fold, sequence: Option<u64>) -> Self {
-        let mut blocks: Vec<_> = (0..rows).rev().filter(|&row| fold.has(row)).collect();
+    /// These rows one by one, in their order unless there is a `sequence`.
+    pub fn of(rows: impl DoubleEndedIterator<Item = u64>, sequence: Option<u64>) -> Self {
+        let mut blocks: Vec<_> = rows.rev().collect();
         sequence.inspect(|&sequence| random::shuffle(&mut blocks, sequence));
-        Self { blocks, block_rows: 1, rows, sequence: 0, rest: Vec::new() }
+        Self { blocks, block_rows: 1, rows: 0, sequence: 0, rest: Vec::new() }
     }
 
     /// About `wanted` rows, or a whole window if that is not many times more.

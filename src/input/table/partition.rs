@@ -8,6 +8,7 @@ use arrow_data::ArrayData;
 use super::cells::{Cell, Cells};
 use super::columns::{ArrowBatch, cells_of};
 use super::encoders::{Single, Tokenizer};
+use super::layout::{Kind, Scalar};
 use crate::error::Place;
 use crate::example::{ClassName, Fault, Parsed};
 use crate::{Error, Result};
@@ -122,6 +123,19 @@ impl RowValues {
             ));
         }
         Ok(Self { name, cells, first_row })
+    }
+
+    /// Refuses times, which as labels or weights would silently be seconds.
+    pub fn without_times(self) -> Result<Self> {
+        match self.cells.kind() {
+            Some(kind @ (Kind::One(scalar) | Kind::List(scalar)))
+                if matches!(scalar, Scalar::Moment | Scalar::Clock) =>
+            {
+                let cause = format!("found {kind}; expected numbers, strings or booleans");
+                Err(Error::data(Place::in_column(&self.name, Some(self.first_row)), cause))
+            }
+            _ => Ok(self),
+        }
     }
 
     #[inline]

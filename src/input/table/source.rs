@@ -21,6 +21,10 @@ const JOB_ROWS: std::ops::RangeInclusive<usize> = 4..=4096;
 /// The size of jobs until one has shown how many features a row has.
 const FIRST_JOB_ROWS: usize = 128;
 
+/// A stream is shuffled within windows of so many rows; of fewer if it would pass so many cells.
+const WINDOW_ROWS: std::ops::RangeInclusive<usize> = 1 << 12..=1 << 16;
+const WINDOW_CELLS: usize = 1 << 23;
+
 /// Rows as the caller has them.
 pub enum Block<'a> {
     /// Named columns.
@@ -53,7 +57,7 @@ impl<'a> Feed<'a> for std::vec::IntoIter<Block<'a>> {
     }
 }
 
-/// The seed with which a table in memory is shuffled anew for each pass.
+/// The seed with which a table is shuffled anew for each pass.
 #[derive(Clone, Copy)]
 pub struct Shuffle(pub u64);
 
@@ -91,6 +95,8 @@ pub struct TableSource<'a> {
     /// How the feed ended. An error waits until the rows before it are out.
     end: Option<Result<()>>,
     order: Order,
+    /// For a shuffled stream: the seed of the pass, and the first row after the present window.
+    windows: Option<(u64, u64)>,
     grouper: Grouper,
     features_per_row: Arc<AtomicUsize>,
 }
@@ -121,6 +127,7 @@ impl<'a> TableSource<'a> {
             available: 0,
             end: None,
             order: Order::Given(0),
+            windows: None,
             grouper: Grouper::default(),
             features_per_row: Arc::default(),
         }
@@ -146,9 +153,10 @@ impl<'a> TableSource<'a> {
         };
         let rows = first..first + count as u64;
         let side = |values: &Values| RowValues::new(values, batch.as_ref(), &rows);
+        let timeless = |values: &Values| side(values)?.without_times();
         let partition = Partition {
-            labels: self.labels.values().iter().map(side).collect::<Result<_>>()?,
-            weights: self.weights.as_ref().map(side).transpose()?,
+            labels: self.labels.values().iter().map(timeless).collect::<Result<_>>()?,
+            weights: self.weights.as_ref().map(timeless).transpose()?,
             groups: self.groups.as_ref().map(side).transpose()?,
             features: match (&mut self.layout, &batch, matrix) {
                 _ if self.labels_only => Box::new(()),
@@ -226,6 +234,24 @@ impl<'a> TableSource<'a> {
         Ok(units)
     }
 
+    /// Goes on to the next window of a shuffled stream, if there is one.
+    fn open_window(&mut self) -> Result<bool> {
+        let Some((seed, first)) = self.windows else { return Ok(false) };
+        let rows = (WINDOW_CELLS / self.layout.width().max(1))
+            .clamp(*WINDOW_ROWS.start(), *WINDOW_ROWS.end());
+        let mut units = self.given_units(first, rows as u64)?;
+        let Some(end) = units.last().map(|unit| unit.rows.end) else { return Ok(false) };
+        let sequence = random::sequence(seed, first);
+        self.order = if self.groups.is_some() {
+            random::shuffle(&mut units, sequence);
+            Order::Groups(units)
+        } else {
+            Order::Rows(Shuffled::of(first..end, Some(sequence)))
+        };
+        self.windows = Some((seed, end));
+        Ok(true)
+    }
+
     fn job(&self, units: Vec<Unit>, order: Vec<u16>) -> Job<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
@@ -257,7 +283,14 @@ impl<'a> Source<'a> for TableSource<'a> {
     fn start(&mut self, pass: u32) -> Result<()> {
         self.feed.start(pass)?;
         (self.order, self.grouper) = (Order::Given(0), Grouper::default());
+        // The top bit keeps these draws apart from those of Costing.
+        let sequence =
+            self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
         if !self.feed.is_in_memory() {
+            self.windows = sequence.map(|seed| (seed, 0));
+            if self.windows.is_some() {
+                self.order = Order::Groups(Vec::new());
+            }
             self.grouper.bounded = true;
             (self.partitions, self.available, self.end) = (Arc::default(), 0, None);
             return Ok(());
@@ -267,9 +300,6 @@ impl<'a> Source<'a> for TableSource<'a> {
             self.pull();
         }
         self.end.replace(Ok(())).transpose()?;
-        // The top bit keeps these draws apart from those of Costing.
-        let sequence =
-            self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
         self.order = match (sequence, self.fold) {
             (None, None) => Order::Given(0),
             (_, fold) if self.groups.is_some() => {
@@ -282,7 +312,10 @@ impl<'a> Source<'a> for TableSource<'a> {
                 }
                 Order::Groups(groups)
             }
-            (_, Some(fold)) => Order::Rows(Shuffled::of_fold(self.available, fold, sequence)),
+            (_, Some(fold)) => Order::Rows(Shuffled::of(
+                (0..self.available).filter(|&row| fold.has(row)),
+                sequence,
+            )),
             (Some(sequence), None) => {
                 Order::Rows(Shuffled::new(self.available, self.layout.columns().len(), sequence)?)
             }
@@ -311,7 +344,10 @@ impl<'a> Source<'a> for TableSource<'a> {
                 groups.drain(groups.len().saturating_sub(wanted.div_ceil(8))..).rev().collect()
             }
         };
-        Ok(if units.is_empty() { Next::End } else { Next::Job(self.job(units, order)) })
+        if !units.is_empty() {
+            return Ok(Next::Job(self.job(units, order)));
+        }
+        if self.open_window()? { self.next() } else { Ok(Next::End) }
     }
 
     fn origin(&self) -> Origin {

@@ -102,10 +102,11 @@ macro_rules! structs {
             }
         }
     )*};
-    ($($name:ident for $live:path {
+    ($($(#[$derive:meta])* $name:ident for $live:path {
         $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
         $(; optional $($more:ident: $more_type:ty),* $(,)?)?
     })*) => {$(
+        $(#[$derive])*
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct $name {

@@ -42,8 +42,9 @@ structs! {
         optional if_numbers: Option<Curve>,
     }
     Curve for table::Curve {
-        centre: f64, scale: f64, knots: Vec<f64>, knot_size: f32, marks_missing: bool,
+        centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool,
     }
+    Time for table::Time { trend: Option<Curve>, zone: Option<String> }
     Curves for table::Curves { each: Vec<Curve> }
     Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
@@ -54,7 +55,12 @@ structs! {
     }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
-        loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
+        loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration;
+        optional rare_classes: RareClasses,
+    }
+    #[derive(Default)]
+    RareClasses for model::RareClasses {
+        ignored: bool, counts: Vec<u64>, sums: Vec<[[f64; 16]; 2]>, weight: f64, samples: u64,
     }
     Calibration for model::Calibration { slopes: [f64; 16], weight: f64, samples: u64 }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
@@ -70,9 +76,10 @@ enums! {
     Layout for table::Layout { Columns(columns: Vec<Column>), Matrix(width: usize), Curves(curves: Curves) }
     Encoding for table::Encoding {
         Text(text: Text), Words, Category, Number, Vector, Curve(curve: Curve), Curves(curves: Curves),
+        Time(time: Time),
     }
     Kind for table::Kind { One(scalar: Scalar), List(scalar: Scalar), Map }
-    Scalar for table::Scalar { Boolean, Number, Text }
+    Scalar for table::Scalar { Boolean, Number, Text, Moment, Clock }
     Policy for example::Policy { Open, Fixed, Named, Numbered, Signs }
     #[serde(untagged)]
     ClassName for example::ClassName { Boolean(value: bool), Integer(value: i64), Text(text: String) }

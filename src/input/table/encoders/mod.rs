@@ -7,6 +7,7 @@ mod namespace;
 mod number;
 mod single;
 mod text;
+mod time;
 mod tokenizer;
 mod unicode;
 mod vector;
@@ -14,11 +15,12 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use curve::Curve;
+pub use curve::{Curve, Part};
 pub use curves::Curves;
 pub use namespace::Namespace;
 pub use single::{Single, Strip};
 pub use text::Text;
+pub use time::Time;
 pub use tokenizer::Tokenizer;
 pub use unicode::NOT_UTF8;
 
@@ -73,6 +75,8 @@ pub enum Encoding {
     Curve(Curve),
     /// The same for each position in the rows of a matrix.
     Curves(Curves),
+    /// A date, time or timestamp.
+    Time(Time),
 }
 
 impl Encoding {
@@ -86,12 +90,16 @@ impl Encoding {
             Self::Vector => &vector::Vector,
             Self::Curve(curve) => curve,
             Self::Curves(curves) => curves,
+            Self::Time(time) => time,
         }
     }
 
     /// The encoding of an undeclared column.
     pub(super) fn infer(kind: Kind, dictionary: bool, curve: Option<&Curve>) -> Self {
         match kind {
+            Kind::One(scalar @ (Scalar::Moment | Scalar::Clock)) => {
+                Self::Time(Time::unseen(scalar))
+            }
             Kind::One(Scalar::Text) if !dictionary => Self::Words,
             Kind::One(Scalar::Number) if !dictionary => {
                 curve.cloned().map_or(Self::Number, Self::Curve)
