@@ -308,7 +308,7 @@ def test_an_error_in_the_users_generator_keeps_its_type():
         yield TABLE
         raise ZeroDivisionError
 
-    model = lv.OneAgainstAll()
+    model, expected = lv.OneAgainstAll(), lv.OneAgainstAll().fit(iter([TABLE]), "fruit")
     with pytest.raises(ZeroDivisionError):
         model.fit(batches(), "fruit")
-    assert_array_equal(model.decision_function(TABLE), SCORES)
+    assert_array_equal(model.decision_function(TABLE), expected.decision_function(TABLE))

@@ -57,7 +57,7 @@ class Sample:
         kind = kind.value_type if types.is_run_end_encoded(kind) else kind
         if types.is_dictionary(kind) or types.is_boolean(kind):
             return Look("codes")
-        if holds_text(kind):
+        if holds_text(kind) and not types.is_nested(kind):
             cells = (
                 chunk[at].as_py() for chunk, rows in self._picks(chunks, _STRINGS) for at in rows
             )

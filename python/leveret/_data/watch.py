@@ -140,7 +140,8 @@ def _is_identifier(name: str, chunks: list["pa.Array"]) -> bool:
     """Distinct single words; or distinct integers that count the rows, or are named as such."""
     column = max(chunks, key=len)
     is_integer = arrow().types.is_integer(column.type)
-    if len(column) < _ROWS_OF_IDENTIFIERS or not (is_integer or holds_text(column.type)):
+    is_text = holds_text(column.type) and not arrow().types.is_nested(column.type)
+    if len(column) < _ROWS_OF_IDENTIFIERS or not (is_integer or is_text):
         return False
     # Most columns repeat a value at once.
     for count in (_FEWEST_ROWS, _MOST_COMPARED):
