@@ -31,7 +31,10 @@ Row = tuple[str, str]
 def split(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table's own split, or else a stratified 30% held out."""
     if (folder / "train.parquet").exists():
-        return pd.read_parquet(folder / "train.parquet"), pd.read_parquet(folder / "test.parquet")
+        train, test = (pd.read_parquet(folder / f"{part}.parquet") for part in ("train", "test"))
+        if folder.name == "adult":  # its test labels end in a full stop
+            test["label"] = test["label"].str.rstrip(".")
+        return train, test
     whole = pd.read_parquet(folder / "data.parquet")
     train, test = train_test_split(whole, test_size=0.3, random_state=0, stratify=whole["label"])
     return train, test
