@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from leveret._data.conversion import arrow, code_name, holds_text
 from leveret._data.extensions import named, plain_array, plain_batch
 from leveret._data.labels import Labels
-from leveret._data.names import missing_column, near_misses
+from leveret._data.names import near_misses, unknown_name
 from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
 from leveret._data.zones import on_wall_clock
 from leveret._errors import DataError
@@ -101,7 +101,8 @@ class Dataset(NamedTuple):
             if name not in (columns or ()) and (
                 not source.keyed or near_misses([name], columns or ())
             ):
-                raise missing_column(name, columns or (), 0)
+                argument = "exclude" if name in self.choice.excluded() else "overrides"
+                raise unknown_name(argument, name, columns or ())
         return self.layout or self.choice.layout(found, labels, empty=source.is_empty())
 
     def leading(self, schema: Schema, count: int) -> list["pa.RecordBatch"]:

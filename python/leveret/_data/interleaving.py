@@ -103,17 +103,25 @@ class Interleaving:
     def is_useful(self) -> bool:
         return len(self._lanes) > 1 and self.rows > ROUND_ROWS
 
-    def batches(self, columns: list[str], round_rows: int) -> Iterator["pa.RecordBatch"]:
+    def batches(self, columns: list[str]) -> Iterator["pa.RecordBatch"]:
         self._given, self._origins, count = array("q"), array("q"), 0
-        lanes = [
-            self._read(self._random.sample(lane, len(lane)), columns, round_rows)
-            for lane in self._lanes
-        ]
-        for _, origin, batch in heapq.merge(*lanes, key=lambda item: item[0]):
+        for origin, batch in self._mixed(self._random, columns, ROUND_ROWS):
             self._given.append(count)
             self._origins.append(origin)
             count += batch.num_rows
             yield batch
+
+    def glimpse(self, count: int, columns: list[str]) -> Iterator["pa.RecordBatch"]:
+        """A reading whose first `count` rows come from all lanes. It leaves no trace."""
+        return (batch for _, batch in self._mixed(random.Random(0), columns, count))
+
+    def _mixed(
+        self, order: random.Random, columns: list[str], round_rows: int
+    ) -> Iterator[tuple[int, "pa.RecordBatch"]]:
+        lanes = [
+            self._read(order.sample(lane, len(lane)), columns, round_rows) for lane in self._lanes
+        ]
+        return (item[1:] for item in heapq.merge(*lanes, key=lambda item: item[0]))
 
     def located(self, error: DataError) -> DataError:
         """The error with its row as the stream itself would number it."""

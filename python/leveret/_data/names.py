@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from leveret._errors import DataError
@@ -45,3 +46,10 @@ def missing_column(name: str, found: Sequence[str], row: int) -> DataError:
     hint = f"{near[name]!r} differs only in case or spacing; " if near else ""
     cause = f"the column is missing; {hint}found {listed(found) or 'no columns'}"
     return DataError(cause, column=name, row=row)
+
+
+def unknown_name(argument: str, name: str, found: Sequence[str]) -> DataError:
+    cause = f"it is named in {argument}, but {missing_column(name, found, 0).cause}"
+    close = [] if near_misses([name], found) else get_close_matches(str(name), found)
+    hint = f". Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    return DataError(cause + hint, column=name)

@@ -27,6 +27,9 @@ class Records:
         self._rows = rows
         self.keys = list(dict.fromkeys(chain.from_iterable(rows)))
 
+    def copies(self) -> list[dict[object, object]]:
+        return list(map(dict, self._rows))
+
     def cells(self, at: int) -> Iterator[object]:
         return map(methodcaller("get", self.keys[at]), self._rows)
 

@@ -1,7 +1,9 @@
 """Rows of features: in a file of text, a matrix, a table, or a stream of those."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leveret._data import matrices
 from leveret._data.conversion import arrow, chunks_of, to_arrow
-from leveret._data.interleaving import ROUND_ROWS, Interleaving
+from leveret._data.interleaving import Interleaving
 from leveret._data.names import index_columns, listed, missing_column, near_misses
 from leveret._data.records import Records
 from leveret._data.small_inputs import arrow_batches
@@ -75,6 +77,10 @@ class Data(ABC):
         """An error from the latest reading, with its row as the user counts."""
         return error
 
+    def detached(self) -> "Data":
+        """The same rows, safe from a stream that fills one buffer again for each batch."""
+        return self
+
     def keep(self, name: str) -> None:
         """Have `column` ready after the rows are read: a second reading may have another order."""
         return
@@ -107,6 +113,9 @@ class Matrix(Data):
 
     def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
         return [matrices.as_batch(self._parts)]
+
+    def detached(self) -> Data:
+        return Matrix(self.original.copy())
 
 
 class Table(Data):
@@ -150,6 +159,12 @@ class Table(Data):
         if self._library == "pyarrow":
             return chunks_of(self._frame.column(self._place(name)))
         return chunks_of(self._array(name, _NO_ROLES))
+
+    def detached(self) -> Data:
+        if self._library == "dict":
+            columns = {name: copy.copy(column) for name, column in self._frame.items()}
+            return Table(columns, "dict", self.count)
+        return Table(self._frame.copy(), "pandas") if self._library == "pandas" else self
 
     def raw_columns(self) -> list[Iterable[object]]:
         """The columns as their library has them."""
@@ -197,6 +212,9 @@ class DictRows(Table):
         self._records, self.keyed = Records(rows), keyed
         super().__init__(self._records.keys, "dict", len(rows))
 
+    def detached(self) -> Data:
+        return DictRows(self._records.copies(), keyed=self.keyed)
+
     def raw_columns(self) -> list[Iterable[object]]:
         return [self._records.cells(at) for at in range(len(self.columns))]
 
@@ -220,8 +238,11 @@ def check_keys(data: Data, features: Collection[str]) -> None:
         warn(f"the rows have {other!r} but not {name!r}, which counts as missing; rename the key")
 
 
-def _throw(error: Exception) -> Data:
-    raise error
+def _handed_back(held: deque[Data | Exception]) -> Iterator[Data]:
+    while held:
+        if isinstance(item := held.popleft(), Exception):
+            raise item
+        yield item
 
 
 class Stream(Data):
@@ -236,12 +257,14 @@ class Stream(Data):
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
         self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
 
-    def _start(self, names: Iterable[str], round_rows: int = ROUND_ROWS) -> Iterator[Data]:
+    def _start(
+        self, names: Iterable[str], start: Callable[[list[str]], Iterable[object]] | None = None
+    ) -> Iterator[Data]:
         """The batches that have rows."""
         known, spent = set(self._opener.columns or ()), not self.replayable
+        start = start or (self._interleaving.batches if self._interleaving else self._opener.start)
         try:
-            kept, mixed = [n for n in dict.fromkeys(names) if n in known], self._interleaving
-            for item in mixed.batches(kept, round_rows) if mixed else self._opener.start(kept):
+            for item in start([name for name in dict.fromkeys(names) if name in known]):
                 spent = False
                 yield from (batch for batch in self._open_batch(item) if batch.count)
         except ValueError as error:
@@ -292,20 +315,33 @@ class Stream(Data):
         return self._interleaving.located(error) if self._interleaving else error
 
     def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
-        """The first rows, which stay in the stream. So does any fault among them."""
-        rest = self._opened or self._start(names, count)
-        read, found, fault = list[Data](), list["pa.RecordBatch"](), list[Exception]()
-        try:
-            while count > 0 and (batch := next(rest, None)):
-                read.append(batch)
-                with suppress(DataError):
-                    for part in batch.batches(names, roles) if batch.width == read[0].width else ():
-                        found.append(part.slice(0, max(count, 0)))
-                        count -= part.num_rows
-        except Exception as error:
-            fault.append(error)
-        self._opened = None if self._interleaving else chain(read, map(_throw, fault), rest)
+        """The first `count` rows, which stay in the stream. They end early at any fault."""
+        width, found = self.width, []
+        if self._interleaving:
+            ahead = self._start(names, partial(self._interleaving.glimpse, count))
+        elif self.replayable and self._opener.columns is not None:
+            ahead = self._start(names)  # opened again later, with the columns needed then
+        else:
+            ahead = self._ahead()
+        with suppress(Exception):  # the real reading raises it, after the rows before it
+            while count > 0 and (batch := next(ahead, None)) and batch.width == width:
+                for part in batch.batches(names, roles):
+                    if size := min(count, part.num_rows):
+                        found.append(part.slice(0, size))
+                        count -= size
         return found
+
+    def _ahead(self) -> Iterator[Data]:
+        """The batches to come. Each is put back, and so is an error in place of one."""
+        held: deque[Data | Exception] = deque()
+        rest = self._opened or self._start(self._opener.columns or ())
+        self._opened = chain(_handed_back(held), rest)
+        try:
+            for batch in rest:
+                held.append(own := batch.detached())
+                yield own
+        except Exception as error:
+            held.append(error)
 
     def keep(self, name: str) -> None:
         self._kept[name] = []

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _Requests: TypeAlias = dict[str, bool | str | None]
 
 _ROUTED = ("fit", "partial_fit", "predict", "score")
-_FEATURES = "features__"
+_WITH_SPECS = ("features", "overrides")
 
 
 class Contract(Parameters):
@@ -29,16 +29,20 @@ class Contract(Parameters):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also `learner__x` and `features__column__x`."""
         params = super().get_params(deep)
-        nested = feature_params(self.features) if deep else {}
-        return params | {_FEATURES + name: value for name, value in nested.items()}
+        for owner in _WITH_SPECS if deep else ():
+            params |= {f"{owner}__{k}": v for k, v in feature_params(params[owner]).items()}
+        return params
 
     def set_params(self, **params: object) -> Self:
         """Change arguments, or parts of them: `learner__l2`, `features__text__ngrams`."""
-        nested = [name for name in params if name.startswith(_FEATURES)]
-        changes = {name.removeprefix(_FEATURES): params.pop(name) for name in nested}
+        changes: dict[str, dict[str, object]] = {}
+        for name in list(params):
+            owner, nested, rest = name.partition("__")
+            if nested and owner in _WITH_SPECS:
+                changes.setdefault(owner, {})[rest] = params.pop(name)
         super().set_params(**params)
-        if changes:
-            self.features = with_feature_params(self.features, changes)
+        for owner, own in changes.items():
+            setattr(self, owner, with_feature_params(owner, getattr(self, owner), own))
         return self
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:

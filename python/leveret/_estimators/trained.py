@@ -77,4 +77,7 @@ def _snapshot(name: str, value: object) -> object:
         value = copy.copy(value)
     if isinstance(value, Costing):
         vars(value)["learner"] = _snapshot(name, value.learner)
-    return dict(value) if name == "class_weight" and isinstance(value, Mapping) else value
+    if name == "exclude" and isinstance(value, list | set):
+        return value.copy()
+    changeable = name in ("class_weight", "overrides")
+    return dict(value) if changeable and isinstance(value, Mapping) else value

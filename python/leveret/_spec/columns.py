@@ -1,6 +1,6 @@
 """Which columns become features, and how."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -132,7 +132,7 @@ def _encoding_of_text(text: Text) -> Encoding:
     }
 
 
-def _encoding_of(name: str, spec: object) -> Encoding | None:
+def _encoding_of(argument: str, name: str, spec: object) -> Encoding | None:
     """A column's spec as the core takes it; `None` leaves it to be inferred."""
     if isinstance(spec, Text):
         return _encoding_of_text(spec)
@@ -140,7 +140,7 @@ def _encoding_of(name: str, spec: object) -> Encoding | None:
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:
         raise ValueError(
-            f"features[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve(), "
+            f"{argument}[{name!r}] is {spec!r}; expected Text(), Category(), Number(), Curve(), "
             "Time() or Vector()"
         )
     return None
@@ -156,17 +156,15 @@ def feature_params(features: object) -> dict[str, object]:
     return params
 
 
-def with_feature_params(features: Features, params: Mapping[str, Any]) -> Features:
-    """`features` with those changed; it is itself left alone."""
+def with_feature_params(owner: str, features: Features, params: Mapping[str, Any]) -> Features:
+    """The argument `owner` with those changed; it is itself left alone."""
     if features is None:
         raise ValueError(
-            f"features__{next(iter(params))} needs the columns to be listed, as in "
-            "features={'text': Text()}"
+            f"{owner}__{next(iter(params))} needs the columns to be listed, as in "
+            f"{owner}={{'text': Text()}}"
         )
     before = (
-        features
-        if isinstance(features, Mapping)
-        else dict.fromkeys(name_list("features", features))
+        features if isinstance(features, Mapping) else dict.fromkeys(name_list(owner, features))
     )
     specs, known = dict(before), [each.name for each in fields(Text)]
     changes: dict[str, dict[str, Any]] = {}
@@ -178,12 +176,12 @@ def with_feature_params(features: Features, params: Mapping[str, Any]) -> Featur
             changes.setdefault(column, {})[argument] = value
         else:
             raise ValueError(
-                f"features has no parameter {key!r}; it has the columns {list(specs)}, and Text "
+                f"{owner} has no parameter {key!r}; it has the columns {list(specs)}, and Text "
                 f"has {', '.join(known)}"
             )
     for column, arguments in changes.items():
         if not isinstance(spec := specs[column] or Text(), Text):
-            raise ValueError(f"features[{column!r}] is {spec!r}, which has no parameters")
+            raise ValueError(f"{owner}[{column!r}] is {spec!r}, which has no parameters")
         specs[column] = replace(spec, **arguments)
     return features if specs == before else specs
 
@@ -205,12 +203,27 @@ class ColumnChoice(NamedTuple):
         return {name: spec for name, spec in {**specs, **(self.overrides or {})}.items() if spec}
 
     def excluded(self) -> list[str]:
-        given = self.exclude
+        if isinstance(given := self.exclude, Iterator):  # it would be empty the second time
+            raise ValueError("exclude is an iterator; expected a list or tuple of column names")
         return (
             [given]
             if isinstance(given, str)
             else name_list("exclude", () if given is None else given)
         )
+
+    def _owner(self, name: str) -> str:
+        return "overrides" if name in (self.overrides or ()) else "features"
+
+    def _refuse_conflicts(self) -> None:
+        listed = name_list("features", () if self.features is None else self.features)
+        for name in set(self.excluded()).intersection([*listed, *(self.overrides or ())]):
+            raise ValueError(f"column {name!r} is both in exclude and in {self._owner(name)}")
+        specs = self.features if isinstance(self.features, Mapping) else {}
+        for name, spec in self.declared().items():
+            if specs.get(name) not in (None, spec):
+                raise ValueError(
+                    f"column {name!r} is {specs[name]!r} in features, but {spec!r} in overrides"
+                )
 
     def terms(self) -> list[list[str]]:
         return [name_list("each interaction", term) for term in self.interactions or ()]
@@ -224,6 +237,7 @@ class ColumnChoice(NamedTuple):
             if self.excluded() or self.overrides:
                 raise DataError("exclude and overrides name columns, but X is an array")
             return {"matrix": found}
+        self._refuse_conflicts()
         taken = set(labels)
         if features is None:
             features = [name for name in found if name not in taken and name != self.group]
@@ -240,7 +254,11 @@ class ColumnChoice(NamedTuple):
             cause = "it is named in interactions or shared, but is not among the features"
             raise DataError(cause, column=unknown[0])
         columns: list[Column] = [
-            {"name": name, "encoding": _encoding_of(name, spec), "shared": name in self.shared}
+            {
+                "name": name,
+                "encoding": _encoding_of(self._owner(name), name, spec),
+                "shared": name in self.shared,
+            }
             for name, spec in specs.items()
         ]
         return {"columns": columns}
