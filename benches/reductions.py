@@ -71,22 +71,27 @@ def multiclass_errors(folder: Path) -> list[Any]:
     return [folder.name, len(set(train[1])), *errors]
 
 
-def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
+def campaign(folder: Path) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The clients, who accepts, what each would gain the bank, and who is held out."""
     table = pq.read_table(folder / "data.parquet").drop_columns(KNOWN_ONLY_AFTER_CALLING)
     table = table.filter(table["balance"].to_numpy() > 0)
     accepts = np.array(table["label"].to_pylist()) == "yes"
-    missed = accepts * np.maximum(table["balance"].to_numpy() * DEPOSIT_SHARE * MARGIN, CALL_COST)
-    stakes = np.abs(missed - CALL_COST)
+    gain = np.maximum(table["balance"].to_numpy() * DEPOSIT_SHARE * MARGIN, CALL_COST)
     held_out = np.random.default_rng(0).random(len(table)) < TEST_SHARE
-    clients = table.drop_columns(["label"])
+    return table.drop_columns(["label"]), accepts, gain, held_out
+
+
+def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
+    clients, accepts, gain, held_out = campaign(folder)
+    missed = accepts * gain
+    stakes = np.abs(missed - CALL_COST)
     train, test = clients.filter(~held_out), clients.filter(held_out)
 
     def calls(learner: Any, weights: NDArray[Any] | None) -> NDArray[Any]:
         models = (lv.BinaryClassifier(learner, random_state=seed) for seed in SEEDS)
         return np.array([m.fit(train, accepts[~held_out], weights).predict(test) for m in models])
 
-    costs = np.column_stack([missed, np.full(len(table), CALL_COST)])[~held_out]
-    gains = np.maximum(test["balance"].to_numpy() * DEPOSIT_SHARE * MARGIN, CALL_COST)
+    costs = np.column_stack([missed, np.full(len(clients), CALL_COST)])[~held_out]
     chances = lv.BinaryClassifier().fit(train, accepts[~held_out]).predict_proba(test)[:, 1]
     plain = lv.CostSensitiveOneAgainstAll(lv.Linear(), passes=2)
     policies = {
@@ -96,7 +101,7 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
         "Tree, `sample_weight`": calls(tree(), stakes[~held_out]),
         "Costing over 10 trees": calls(lv.Costing(tree(), 10), stakes[~held_out]),
         "Costing over 100 trees": calls(lv.Costing(tree(), 100), stakes[~held_out]),
-        "Probability times gain": chances * gains > CALL_COST,
+        "Probability times gain": chances * gain[held_out] > CALL_COST,
         "`CostSensitiveOneAgainstAll`": lv.CostSensitiveOneAgainstAll()
         .fit(train, costs)
         .predict(test),

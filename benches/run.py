@@ -15,6 +15,7 @@ import accuracy
 import against
 import chart
 import command_line
+import costs
 import defaults
 import merging
 import scaling
@@ -34,7 +35,9 @@ def leave_the_network() -> None:
 
 
 def publish(section: str, content: str) -> None:
-    page = DOCS / ("distributed.md" if section == "merging" else "benchmarks.md")
+    page = DOCS / {"merging": "distributed.md", "costs": "reductions.md"}.get(
+        section, "benchmarks.md"
+    )
     marked = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(
         marked.sub(lambda found: f"{found[1]}{content}\n{found[2]}", page.read_text(), 1)
@@ -67,6 +70,7 @@ def main() -> None:
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
         "merging": lambda: merging.rounds(folder),
+        "costs": lambda: costs.policies(data),
         "scaling": lambda: scaling.growth(repeats),
         "growth": lambda: scaling.growth_in_python(repeats),
         "validation": lambda: accuracy.validation(folder, data),

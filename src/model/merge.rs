@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::curves::common_curves;
-use super::{Model, Statistics};
+use super::{Calibration, Model, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
 use crate::learner::{LaneTotals, MAX_WEIGHT, Rule, Slot};
@@ -263,23 +263,22 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
     let sum = |field: &dyn Fn(&Statistics) -> f64| {
         add_increments(field(base), parts.iter().map(|part| field(&part.statistics)))
     };
-    let mut rare_classes = base.rare_classes.clone();
-    for part in parts.iter().filter(|part| part.statistics.rare_classes != base.rare_classes) {
-        let own: Vec<_> =
-            classes.names().iter().map(|name| part.labels.classes.position(name)).collect();
-        rare_classes.absorb(&part.statistics.rare_classes, &base.rare_classes, &own);
-    }
+    let aligned = |part: &&Model| {
+        let mut calibration = part.statistics.calibration.clone();
+        if let Some(histogram) = &mut calibration.histogram {
+            histogram.align(classes.names().iter().map(|name| part.labels.classes.position(name)));
+        }
+        calibration
+    };
+    let calibrations: Vec<_> = parts.iter().map(aligned).collect();
     Statistics {
-        rare_classes,
         loss: sum(&|r| r.loss),
         importance: sum(&|r| r.importance),
         examples: sum(&|r| r.examples as f64) as u64,
         skipped: sum(&|r| r.skipped as f64) as u64,
-        calibration: super::Calibration {
-            slopes: std::array::from_fn(|point| sum(&|r| r.calibration.slopes[point])),
-            weight: sum(&|r| r.calibration.weight),
-            samples: sum(&|r| r.calibration.samples as f64) as u64,
-        },
+        calibration: Calibration::merged(&base.calibration, &calibrations, |base, parts| {
+            add_increments(base, parts.into_iter())
+        }),
     }
 }
 

@@ -7,16 +7,14 @@ mod format;
 mod merge;
 mod names;
 mod predict;
-mod rare_classes;
 mod sortedness;
 mod training;
 
 pub use average::Average;
-pub use calibration::Calibration;
+pub use calibration::{Calibration, Histogram};
 pub use curves::Effect;
 pub use merge::{Base, merge};
 pub use names::Names;
-pub use rare_classes::RareClasses;
 pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};
 
@@ -42,8 +40,6 @@ pub struct Statistics {
     pub skipped: u64,
     /// How scores relate to probabilities.
     pub calibration: Calibration,
-    /// The same where a class is rare.
-    pub rare_classes: RareClasses,
 }
 
 /// A model. It holds all that is needed to go on training as if it had never stopped.

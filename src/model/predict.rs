@@ -1,6 +1,6 @@
 //! Using a model without changing it.
 
-use super::{Calibration, Model};
+use super::Model;
 use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
 use crate::learner::{Bounds, Features, Loss, PREFETCH_DISTANCE};
 use crate::reductions::{class_scores, first_highest};
@@ -130,10 +130,7 @@ impl Model {
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options.rule;
         let bounds = rule.bounds(Bounds::SIGNS);
-        let link = match self.statistics.rare_classes.best(self.labels.classes.len()) {
-            Some((bend, sharpness)) => (Some(bend), sharpness),
-            None => (None, self.statistics.calibration.sharpness()),
-        };
+        let calibrated = self.statistics.calibration.fitted(bounds);
         let mut out = Vec::with_capacity(2 * scores.len());
         for row in scores.chunks(self.outputs().max(1)) {
             let both = [-row[0], row[0]];
@@ -154,7 +151,7 @@ impl Model {
                 let sum: f64 = out[start..].iter().sum();
                 out[start..].iter_mut().for_each(|share| *share /= sum);
             } else {
-                Calibration::probabilities(link, bounds, row.iter().copied(), &mut out);
+                calibrated(row, &mut out);
             }
         }
         out

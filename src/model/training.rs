@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::calibration::say;
-use super::{Calibration, Model, Sortedness, Statistics};
+use super::{Model, Sortedness, Statistics};
 use crate::Result;
 use crate::example::{Batch, LabelKind, Policy};
 use crate::input::table::Layout;
@@ -145,20 +144,9 @@ impl Statistics {
         if !label.is_one_class() || options.rule.loss.gives_probabilities() {
             return;
         }
-        let (&Target { ordinal, importance, class, .. }, both) = (target, [-scores[0], scores[0]]);
-        let sampled = Calibration::wants(ordinal, scores.len());
+        let both = [-scores[0], scores[0]];
         let scores = if label == LabelKind::Binary { &both } else { scores };
-        let stride = self.rare_classes.count(ordinal, class as usize, scores.len());
-        if !sampled && stride.is_none() {
-            return;
-        }
-        let clipped: Vec<_> =
-            scores.iter().map(|&score| options.rule.bounds(Bounds::SIGNS).clip(score)).collect();
-        if sampled {
-            self.calibration.observe(ordinal, importance, &clipped, class as usize);
-        }
-        if let Some(stride) = stride {
-            self.rare_classes.observe(say(ordinal, importance, stride), &clipped, class as usize);
-        }
+        let (bounds, class) = (options.rule.bounds(Bounds::SIGNS), target.class as usize);
+        self.calibration.observe(target.ordinal, target.importance, bounds, scores, class);
     }
 }

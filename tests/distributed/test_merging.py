@@ -134,14 +134,10 @@ def test_names_and_calibration_come_from_all_parts():
     merged = lv.merge([noisy, sure])
     assert {"text^oak", "text^elm"} <= set(merged.top_features(0)["feature"].to_pylist())
 
-    def sharpness(model):
-        scores, shares = (
-            model.decision_function(["elm"])[0].clip(-1, 1),
-            model.predict_proba(["elm"])[0],
-        )
-        return np.log(shares[0] / shares[1]) / (scores[0] - scores[1])
+    def confidence(model):
+        return model.predict_proba(["elm"])[0, 0]
 
-    assert sharpness(noisy) < sharpness(merged) < sharpness(sure)
+    assert confidence(noisy) < confidence(merged) < confidence(sure)
 
 
 def test_an_increment_follows_the_rows_touched():

@@ -237,7 +237,7 @@ def test_probabilities(rows):
     table, calibration = orchard(rows).select(["note", "colour", "weight"]), Calibration()
     noise = np.random.default_rng(0).random(rows) < 0.3
     labels = np.where(noise, "lime", orchard(rows)["fruit"]).tolist()
-    model = lv.OneAgainstAll(classes=FRUITS)
+    model = lv.OneAgainstAll(lv.Linear(), classes=FRUITS)
     for ordinal, (label, weight) in enumerate(zip(labels, table["weight"], strict=True)):
         row = table.slice(ordinal, 1)
         scores = model.decision_function(row)[0].tolist() if ordinal else [0.0] * 3

@@ -5,11 +5,9 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
-from estimator_support import state
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from reference.calibration import RareClasses
 from reference.measures import ranking_measures
 from sklearn import metrics
 
@@ -104,20 +102,3 @@ def test_rare_classes_get_their_rate_under_the_squared_loss(kind, intercepts, wi
     assert chances[top, rare].mean() == pytest.approx((truth[top] == rare).mean(), rel=within)
     assert chances[:, rare].mean() == pytest.approx((truth == rare).mean(), abs=0.005)
     assert (chances.argmax(axis=1) == model.predict(X_test)).all()
-
-
-def test_the_evidence_on_rare_classes_is_the_twins_and_resumes_and_merges():
-    random = np.random.default_rng(0)
-    codes = random.choice(4, 1500, p=[0.8, 0.1, 0.05, 0.05])
-    X, y = np.eye(4)[codes], (random.random(1500) < np.array([0.001, 0.1, 0.2, 0.4])[codes]) * 1
-    model, twin = lv.BinaryClassifier(lv.Linear(learning_rate=0.1), classes=[0, 1]), RareClasses(2)
-    for row in range(1500):
-        score = float(model.decision_function(X[row : row + 1])[0]) if row else 0.0
-        twin.observe(row, [-score, score], y[row])
-        model.partial_fit(X[row : row + 1], y[row : row + 1])
-        if row == 700:
-            model = pickle.loads(pickle.dumps(model))
-    expected = twin.probabilities([[-score, score] for score in model.decision_function(np.eye(4))])
-    assert_allclose(model.predict_proba(np.eye(4)), expected, rtol=2e-3)
-    whole = lv.BinaryClassifier(**model.get_params(deep=False)).partial_fit(X, y)
-    assert state(whole) == state(model) == state(lv.merge([model]))

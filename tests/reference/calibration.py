@@ -1,104 +1,117 @@
-"""Probabilities: a softmax over clipped scores, as sharp as progressive scores suggest."""
+"""Probabilities: an isotonic fit to progressive scores, made to sum to 1 by a fitted blend."""
 
 import math
+from collections import Counter
 
 from .costing import mix
 
-GRID_POINTS = 16
-PRIOR_SHARPNESS, PRIOR_EXAMPLES = 2.0, 0.5
+NODES, GRID_POINTS = 61, 16
+PRIOR_EXAMPLES, PRIOR_DOUBT, BLEND_PRIOR = 0.25, 0.03, 2.0
 
 
-def _grid(point: float) -> float:
-    return 0.25 * 2 ** (point / 2)
+def _node_score(node: int) -> float:
+    """Three even steps per doubling of 1 + 31 d, where d is the distance from -1 or 1."""
+    if node > 30:
+        return -_node_score(60 - node)
+    octave, step = divmod(abs(node - 15), 3)
+    return -1 + math.copysign((2**octave * (1 + step / 3) - 1) / 31, node - 15)
 
 
-def _clip(score: float) -> float:
-    return max(-1.0, min(score, 1.0))
+NODE_SCORES = [_node_score(node) for node in range(NODES)]
 
 
-def _softmax(logits: list[float]) -> list[float]:
-    shares = [math.exp(logit - max(logits)) for logit in logits]
-    return [share / sum(shares) for share in shares]
+def _interpolate(x: float, xs: list[float], ys: list[float]) -> float:
+    above = next((at for at, own in enumerate(xs) if own > x), None)
+    if not above:
+        return ys[-1 if above is None else 0]
+    onward = (x - xs[above - 1]) / (xs[above] - xs[above - 1])
+    return ys[above - 1] + onward * (ys[above] - ys[above - 1])
+
+
+def _weight(ordinal: int, classes: int, scores: int, least: int, most: int) -> int:
+    """0 for an example outside the sample."""
+    fully_sampled = max(least, min(scores // 2 ** math.ceil(math.log2(classes)), most))
+    stride = 1 << (ordinal // fully_sampled).bit_length()
+    return 0 if mix(ordinal) % stride else stride * (ordinal + 1) ** 2
+
+
+def _shares(values: list[float]) -> list[float]:
+    return [value / sum(values) for value in values]
+
+
+def _balanced(odds: list[float]) -> list[float]:
+    """Six steps towards the factor on odds under which the probabilities sum to 1."""
+    if len(odds) == 2:
+        return _shares([math.sqrt(own) for own in odds])
+    for _ in range(6):
+        *others, top = sorted(own / (1 + own) for own in odds)
+        odds = [own * math.sqrt((1 - top) / sum(others)) for own in odds]
+    return _shares([own / (1 + own) for own in odds])
 
 
 class Calibration:
     def __init__(self) -> None:
-        self.evidence: list[tuple[float, list[float], int]] = []  # weight, scores, true position
+        self.all, self.right, self.places = ([0.0] * NODES for _ in range(3))
+        self.weight = self.squares = 0.0
+        self.classes: Counter[int] = Counter()
+        self.evidence: list[tuple[float, float, float]] = []  # weight, balanced, plain
 
     def observe(self, ordinal: int, importance: float, scores: list[float], position: int) -> None:
         """Takes the scores that example number `ordinal`, from 0, had before it was learned."""
-        fully_sampled = max(512, min(2**18 // 2 ** math.ceil(math.log2(len(scores))), 8192))
-        stride = 1 << (ordinal // fully_sampled).bit_length()
-        if mix(ordinal) % stride == 0:
-            weight = importance * stride * (ordinal + 1) ** 2
-            self.evidence.append((weight, [_clip(score) for score in scores], position))
+        if len(scores) > 2 and (weight := _weight(ordinal, len(scores), 2**14, 256, 2048)):
+            (odds,) = self._odds([scores])
+            both = _balanced(odds)[position], _shares(odds)[position]
+            self.evidence.append((importance * weight, *both))
+        weight = importance * _weight(ordinal, len(scores), 2**19, 512, 2**18)
+        self.weight += weight
+        self.squares += weight**2
+        rare = self.classes.total() / len(scores) / 4
+        for at, score in enumerate(scores):
+            # The scores of a rare class count up to four times.
+            own = weight * max(1, rare / max(self.classes[at], rare / 4)) if rare else weight
+            place = _interpolate(score, NODE_SCORES, list(range(NODES)))
+            for node in {math.floor(place), math.ceil(place)}:
+                self.all[node] += own * (1 - abs(place - node))
+                self.right[node] += own * (1 - abs(place - node)) * (at == position)
+                self.places[node] += own * (1 - abs(place - node)) * place
+        if len(scores) > 2:
+            self.classes[position] += weight
 
-    def _slope(self, sharpness: float) -> float:
+    def _rates(self) -> list[float]:
+        unit = self.squares / self.weight if self.weight else 1.0
+        pools: list[list[float]] = []  # examples, true ones, sum of places
+        for node, score in enumerate(NODE_SCORES):
+            prior = 0.5 + (0.5 - PRIOR_DOUBT) * max(-1.0, min(score, 1.0))
+            count = self.all[node] / unit + PRIOR_EXAMPLES
+            right = self.right[node] / unit + PRIOR_EXAMPLES * prior
+            pools.append([count, right, self.places[node] / unit + PRIOR_EXAMPLES * node])
+            while len(pools) > 1 and pools[-2][1] / pools[-2][0] > pools[-1][1] / pools[-1][0]:
+                pools[-2:] = [[a + b for a, b in zip(*pools[-2:], strict=True)]]
+        centres, rates = ([pool[at] / pool[0] for pool in pools] for at in (2, 1))
+        return [_interpolate(node, centres, rates) for node in range(NODES)]
+
+    def _odds(self, rows: list[list[float]]) -> list[list[float]]:
+        rates = self._rates()
+
+        def odds(score: float) -> float:
+            rate = _interpolate(score, NODE_SCORES, rates)
+            # A trace of the score keeps the classes in order where the curve is flat.
+            return rate / (1 - rate) * (1 + 1e-3 * score / (1 + abs(score)))
+
+        return [[odds(score) for score in scores] for scores in rows]
+
+    def _slope(self, share: float) -> float:
         """The derivative of the mean log loss, with the prior's pull."""
-        total = 0.0
-        for weight, scores, position in self.evidence:
-            shares = _softmax([sharpness * score for score in scores])
-            expected = sum(share * score for share, score in zip(shares, scores, strict=True))
-            total += weight * (expected - scores[position])
-        pull = PRIOR_EXAMPLES * math.log(sharpness / PRIOR_SHARPNESS) / sharpness
-        return total / sum(weight for weight, _, _ in self.evidence) + pull / len(self.evidence)
+        total = sum(w * (a - b) / ((1 - share) * a + share * b) for w, a, b in self.evidence)
+        return total / sum(w for w, _, _ in self.evidence) + BLEND_PRIOR / len(self.evidence)
 
-    def sharpness(self) -> float:
+    def plain_share(self) -> float:
         if not any(weight for weight, _, _ in self.evidence):
-            return PRIOR_SHARPNESS
-        slopes = [self._slope(_grid(point)) for point in range(GRID_POINTS)]
-        above = next((point for point, slope in enumerate(slopes) if slope >= 0), None)
-        if not above:
-            return _grid(GRID_POINTS - 1 if above is None else 0)
-        return _grid(above - slopes[above] / (slopes[above] - slopes[above - 1]))
+            return 0.0
+        grid = [point / (GRID_POINTS - 1) for point in range(GRID_POINTS)]
+        return _interpolate(0.0, [self._slope(share) for share in grid], grid)
 
     def probabilities(self, rows: list[list[float]]) -> list[list[float]]:
-        sharpness = self.sharpness()
-
-        def logit(score: float) -> float:
-            # A trace of what was clipped off keeps the classes in the order of their scores.
-            excess = score - _clip(score)
-            return sharpness * _clip(score) + 1e-3 * excess / (1 + abs(excess))
-
-        return [_softmax([logit(score) for score in scores]) for scores in rows]
-
-
-FLOORS = (64.0, 0.5, 0.17, 0.06, 0.025, 0.01, 0.003)
-
-
-def _bent(scores: list[float], floor: float) -> list[float]:
-    return [2 * math.log1p((_clip(s) + 1) / 2 / floor) / math.log1p(1 / floor) - 1 for s in scores]
-
-
-class RareClasses:
-    """The same softmax over scores that are first bent towards the logarithm of a probability."""
-
-    def __init__(self, classes: int) -> None:
-        self.counts = [0] * classes
-        self.evidence: list[tuple[float, list[float], int]] = []
-
-    def observe(self, ordinal: int, scores: list[float], position: int) -> None:
-        self.counts[position] += 1
-        stride = 1 << (self.counts[position] // 2048).bit_length()
-        rare = any(0 < count < ordinal / len(self.counts) / 4 for count in self.counts)
-        if rare and ordinal >= 200 and mix(2**64 - 1 - ordinal) % stride == 0:
-            self.evidence.append((stride * (ordinal + 1) ** 2, scores, position))
-
-    def _fit(self, floor: float) -> tuple[float, float]:
-        """The lowest loss, between two points of the grid, and its sharpness."""
-        losses, slopes = [0.0] * GRID_POINTS, [0.0] * GRID_POINTS
-        for weight, scores, position in self.evidence:
-            bent = _bent(scores, floor)
-            for point in range(GRID_POINTS):
-                shares = _softmax([_grid(point) * score for score in bent])
-                losses[point] -= weight * math.log(shares[position])
-                expected = sum(share * score for share, score in zip(shares, bent, strict=True))
-                slopes[point] += weight * (expected - bent[position])
-        below = next(point for point, slope in enumerate(slopes) if slope >= 0) - 1
-        sharpness = _grid(below + slopes[below] / (slopes[below] - slopes[below + 1]))
-        return losses[below] + slopes[below] * (sharpness - _grid(below)) / 2, sharpness
-
-    def probabilities(self, rows: list[list[float]]) -> list[list[float]]:
-        """For evidence that speaks clearly for bending."""
-        (_, sharpness), floor = min((self._fit(floor), floor) for floor in FLOORS[1:])
-        return [_softmax([sharpness * score for score in _bent(row, floor)]) for row in rows]
+        share = self.plain_share()
+        pairs = (zip(_balanced(odds), _shares(odds), strict=True) for odds in self._odds(rows))
+        return [[(1 - share) * a + share * b for a, b in row] for row in pairs]

@@ -204,6 +204,7 @@ impl Model {
         if totals.len() != model.lanes()
             || rows > body.len() / least_row_bytes
             || !(1..=3).contains(&numbers)
+            || model.statistics.calibration.histogram.as_ref().is_some_and(|own| !own.is_whole())
         {
             return Ok(None);
         }

@@ -45,8 +45,9 @@ structs! { old
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: Option<f64>, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
-    } + { rare_classes: model::RareClasses { ignored: true, ..Default::default() } }
+    }
     Calibration for model::Calibration { slopes: [f64; 16], weight: f64, samples: u64 }
+        + { histogram: None }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
 }
 

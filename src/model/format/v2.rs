@@ -55,14 +55,13 @@ structs! {
     }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
-        loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration;
-        optional rare_classes: RareClasses,
+        loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
     }
-    #[derive(Default)]
-    RareClasses for model::RareClasses {
-        ignored: bool, counts: Vec<u64>, sums: Vec<[[f64; 16]; 2]>, weight: f64, samples: u64,
+    Calibration for model::Calibration {
+        slopes: [f64; 16], weight: f64, samples: u64;
+        optional histogram: Option<Histogram>,
     }
-    Calibration for model::Calibration { slopes: [f64; 16], weight: f64, samples: u64 }
+    Histogram for model::Histogram { nodes: Vec<[f64; 3]>, classes: Vec<f64>, weight: f64, squares: f64 }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
 }
 
