@@ -8,6 +8,8 @@ import pytest
 from estimator_support import one_pass, orchard, state
 
 import leveret as lv
+from leveret._data.sources import open_data
+from leveret._data.tables import Roles
 
 SIZES = [60_000, 30_000, 20_000, 20_000, 10_000]
 LABELS = np.repeat(np.arange(5), SIZES)
@@ -29,6 +31,7 @@ def streams(tmp_path_factory):
     return {
         "partitions": lambda: ds.dataset(folder / "parts", partitioning="hive"),
         "filtered": lambda: pq.ParquetDataset(folder / "parts", filters=[("row", ">=", 0)]),
+        "own filter": lambda: ds.dataset(folder / "one.parquet").filter(ds.field("row") >= 0),
         "row groups": lambda: pq.ParquetFile(folder / "one.parquet"),
         "dataset of row groups": lambda: ds.dataset(folder / "one.parquet"),
         "batches": lambda: SORTED.to_batches(999),
@@ -36,7 +39,8 @@ def streams(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "name", ["partitions", "filtered", "row groups", "dataset of row groups", "batches"]
+    "name",
+    ["partitions", "filtered", "own filter", "row groups", "dataset of row groups", "batches"],
 )
 def test_streams_sorted_by_label_are_mixed(streams, name):
     model = new().fit(streams[name](), "label")
@@ -47,6 +51,41 @@ def test_streams_sorted_by_label_are_mixed(streams, name):
     assert state(new(threads=1).fit(streams[name](), "label")) == state(model)
     with pytest.warns(UserWarning, match="long runs of one class"):
         assert new(shuffle=False).fit(streams[name](), "label").predict({"x": "same"}) == [4]
+
+
+@pytest.mark.parametrize("name", ["row groups", "own filter", "batches"])
+@pytest.mark.parametrize("form", [np.asarray, pa.array])
+def test_arrays_follow_their_rows(streams, name, form):
+    apart = new(passes=2).fit(streams[name](), form(LABELS), form(np.arange(len(LABELS)) * 1.0))
+    named = new(passes=2).fit(streams[name](), "label", "row")
+    assert np.array_equal(*(model.decision_function({"x": "same"}) for model in (apart, named)))
+    with pytest.raises(lv.DataError, match="'y'"):
+        new().fit(streams[name](), LABELS[:-1])
+
+
+def test_every_stretch_has_each_part_in_proportion_and_a_look_leaves_no_trace(streams):
+    def passes(*, look):
+        stream = open_data(streams["dataset of row groups"]())
+        stream.interleave(0)
+        if look:
+            first = pa.Table.from_batches(stream.leading(["label"], Roles(), 500))
+            assert (len(first), len(first["label"].unique())) == (500, 5)
+        return [np.concatenate([part["row"] for part in stream.batches(["row"])]) for _ in "12"]
+
+    first, second = passes(look=False)
+    assert np.array_equal(passes(look=True), [first, second])
+    assert np.array_equal(np.sort(first), SORTED["row"]) and not np.array_equal(first, second)
+    for stretch in np.split(LABELS[first.astype(int)], 28):
+        assert np.bincount(stretch) / 5000 == pytest.approx(np.divide(SIZES, 140_000), abs=0.03)
+
+
+def test_a_filter_holds_and_a_bad_label_is_found_in_its_array(streams):
+    rows = streams["dataset of row groups"]().filter(ds.field("row") >= 50_000)
+    labels = LABELS[50_000:].astype(float)
+    assert new().fit(rows, labels).rows_learned_ == rows.count_rows() == 90_000
+    labels[77_777] = np.nan
+    with pytest.raises(lv.DataError, match="column 'y', row 77777"):
+        new().fit(rows, labels)
 
 
 def test_batch_boundaries_have_no_say_and_seeds_do():
@@ -113,11 +152,19 @@ def test_identifiers_get_a_warning(recwarn):
     for name, values in {
         "n": range(400),
         "user_id": spread,
+        "twice": [0, *range(399)],
         "code": [f"u{n}" for n in spread],
     }.items():
         table = TABLE.append_column(name, pa.array(values))
         with pytest.warns(UserWarning, match=f"'{name}' looks like an identifier.*exclude="):
             lv.OneAgainstAll().fit(table, "fruit")
         lv.OneAgainstAll(exclude=[name]).fit(table, "fruit")
-    lv.OneAgainstAll().fit(TABLE.append_column("cents", pa.array(spread)), "fruit")
+    seconds = 1_700_000_000 + np.arange(400)
+    for values in (
+        spread,
+        seconds,
+        seconds.astype("M8[s]").astype(str),
+        (spread / 100).astype(str),
+    ):
+        lv.OneAgainstAll().fit(TABLE.append_column("other", pa.array(values)), "fruit")
     assert not recwarn.list

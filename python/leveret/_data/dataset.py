@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from leveret._data.conversion import arrow, code_name, holds_text
 from leveret._data.extensions import named, plain_array, plain_batch
 from leveret._data.labels import Labels
 from leveret._data.names import near_misses, unknown_name
+from leveret._data.sides import Sides, can_follow
 from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
 from leveret._data.zones import on_wall_clock
 from leveret._errors import DataError
@@ -53,10 +54,16 @@ class Dataset(NamedTuple):
         count = self.source.count
         return None if count is None or self.choice.group else count * passes
 
-    def may_change_order(self) -> bool:
-        """Whether each row has all that belongs to it, and needs no neighbour."""
+    def mix(self, seed: int) -> None:
+        """Have a stream's parts read side by side, unless its rows need their neighbours."""
         sides = (*self.labels.values, self.labels.weights)
-        return not self.choice.group and not any(isinstance(side, Array) for side in sides)
+        arrays: list[Any] = [side.values for side in sides if isinstance(side, Array)]
+        if (
+            isinstance(self.source, Stream)
+            and not self.choice.group
+            and all(map(can_follow, arrays))
+        ):
+            self.source.interleave(seed, map(len, arrays))
 
     def preview(self, threads: int | None, *, complete: bool) -> Preview:
         source = self.source
@@ -77,15 +84,21 @@ class Dataset(NamedTuple):
             raise DataError(self._mismatch(width, schema.width))
         names = self._names(schema)
         values = tuple(map(self._plain, labels.values))
+        weights = labels.weights and self._plain(labels.weights)
+        rows = source.rows(names) if width else self._table_rows(names, schema)
+        if source.interleaving and callable(rows):
+            sides = Sides(source.interleaving, names)
+            values, weights = tuple(map(sides.column, values)), weights and sides.column(weights)
+            rows = partial(sides.joined, rows)
         label = values[0] if values else None
         return TableInput(
-            source.rows(names) if width else self._table_rows(names, schema),
+            rows,
             schema.pending,
             classes=label if labels.kind == "classes" else None,
             numbers=label if labels.kind == "numbers" else None,
             costs=values if labels.kind == "costs" else (),
             cost_classes=labels.cost_classes,
-            weights=labels.weights and self._plain(labels.weights),
+            weights=weights,
             groups=group,
             shuffle=shuffle,
             fold=self.fold,

@@ -42,6 +42,7 @@ class Data(ABC):
 
     count: int | None = None  # known only for data in memory
     replayable = True
+    interleaving: Interleaving | None = None  # if a stream's rows come in another order
     keyed = False  # the rows are dicts, which need not have every feature
 
     @property
@@ -251,7 +252,6 @@ class Stream(Data):
     def __init__(self, opener: Opener, open_batch: Callable[[object], Iterable[Data]]) -> None:
         self._opener, self._open_batch, self.replayable = opener, open_batch, opener.replayable
         self._opened: Iterator[Data] | None = None
-        self._interleaving: Interleaving | None = None
         self._had_rows = False
         self._kept: dict[str, list[pa.Array]] = {}
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
@@ -262,7 +262,7 @@ class Stream(Data):
     ) -> Iterator[Data]:
         """The batches that have rows."""
         known, spent = set(self._opener.columns or ()), not self.replayable
-        start = start or (self._interleaving.batches if self._interleaving else self._opener.start)
+        start = start or (self.interleaving.batches if self.interleaving else self._opener.start)
         try:
             for item in start([name for name in dict.fromkeys(names) if name in known]):
                 spent = False
@@ -306,19 +306,23 @@ class Stream(Data):
     def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
-    def interleave(self, seed: int) -> None:
-        """From now on, read its files or row groups side by side, if it has several."""
-        if (interleaving := Interleaving(self._opener.files(), seed)).is_useful():
-            self._interleaving, self._opened = interleaving, None
+    def interleave(self, seed: int, lengths: Iterable[int] = ()) -> None:
+        """From now on, read its files or row groups side by side, if it has several.
+
+        `lengths` are of the arrays that go with it. A wrong one is reported in the plain order.
+        """
+        mixed = Interleaving(self._opener.files(), seed)
+        if mixed.is_useful() and all(length == mixed.rows for length in lengths):
+            self.interleaving, self._opened = mixed, None
 
     def located(self, error: DataError) -> DataError:
-        return self._interleaving.located(error) if self._interleaving else error
+        return self.interleaving.located(error) if self.interleaving else error
 
     def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
         """The first `count` rows, which stay in the stream. They end early at any fault."""
         width, found = self.width, []
-        if self._interleaving:
-            ahead = self._start(names, partial(self._interleaving.glimpse, count))
+        if self.interleaving:
+            ahead = self._start(names, self.interleaving.glimpse)
         elif self.replayable and self._opener.columns is not None:
             ahead = self._start(names)  # opened again later, with the columns needed then
         else:

@@ -20,6 +20,12 @@ _FEWEST_ROWS = 20
 _SAMPLE = 200
 _ROWS_OF_IDENTIFIERS, _MOST_COMPARED = 100, 2000
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
+_AMOUNT_OR_TIME = re.compile(
+    r"[-+$]?[\d,]*[.,]\d+%?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(T.*)?|\d\d?:\d\d[\d:.]*"
+)
+_DISTINCT = 0.98
+# From here on, integers that count up are more likely a clock.
+_EPOCH_SECONDS = 10**9
 
 # The warnings that each model has had, since partial_fit would repeat them for every batch.
 _given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
@@ -68,7 +74,9 @@ class Watch:
         if self._identifiers is None and batch.count >= _ROWS_OF_IDENTIFIERS:
             unlisted = self._data.choice.features is None and not batch.keyed
             inferred = [name for name in self._inferred() if unlisted and name != "Unnamed: 0"]
-            found = [name for name in inferred if _is_identifier(name, batch.column(name))]
+            mixed = self._data.source.interleaving
+            rows = mixed.rows if mixed else batch.count
+            found = [name for name in inferred if _is_identifier(name, batch.column(name), rows)]
             self._identifiers = found if len(inferred) > 1 else []
 
     def _inferred(self) -> list[str]:
@@ -92,9 +100,9 @@ class Watch:
             )
         if self._identifiers:
             found["identifier"] = (
-                f"column {listed(self._identifiers)} looks like an identifier, since no value "
-                "recurs, but was learned as a feature; leave it out with exclude=, or declare it "
-                "in overrides="
+                f"column {listed(self._identifiers)} looks like an identifier, since hardly a "
+                "value recurs, but was learned as a feature; leave it out with exclude=, or "
+                "declare it in overrides="
             )
         if features is not None:
             never = self._fresh and self._rows > 1 and [n for n in features if n not in self._seen]
@@ -136,23 +144,27 @@ def _count_blank(labels: Any) -> int:
         return sum(label is not None and not label.strip() for label in labels.to_pylist())
 
 
-def _is_identifier(name: str, chunks: list["pa.Array"]) -> bool:
+def _is_identifier(name: str, chunks: list["pa.Array"], rows: int) -> bool:
     """Distinct single words; or distinct integers that count the rows, or are named as such."""
     column = max(chunks, key=len)
     is_integer = arrow().types.is_integer(column.type)
     is_text = holds_text(column.type) and not arrow().types.is_nested(column.type)
     if len(column) < _ROWS_OF_IDENTIFIERS or not (is_integer or is_text):
         return False
-    # Most columns repeat a value at once.
-    for count in (_FEWEST_ROWS, _MOST_COMPARED):
-        if len(set(values := column[:count].to_pylist()) - {None}) < len(values):
+    # Most columns repeat values at once.
+    for count, share in ((_FEWEST_ROWS, 0.8), (_MOST_COMPARED, _DISTINCT)):
+        cells = column[:count].to_pylist()
+        if len(values := set(cells) - {None}) < share * len(cells):
             return False
     if not is_integer:
-        return not any(" " in value or not value.isascii() for value in values)
+        if any(" " in value or not value.isascii() for value in values):
+            return False
+        return 2 * sum(bool(_AMOUNT_OR_TIME.fullmatch(value)) for value in values) < len(values)
     if _NAME_OF_IDENTIFIER.search(name):
         return True
-    numbers = column.to_numpy(zero_copy_only=False)
-    return int(numbers.max()) - int(numbers.min()) < 2 * len(numbers)
+    numbers = column.drop_null().to_numpy()
+    low, high = int(numbers.min()), int(numbers.max())
+    return high - low < 2 * rows and low < _EPOCH_SECONDS
 
 
 def _is_prose(chunks: list["pa.Array"]) -> bool:

@@ -50,8 +50,8 @@ def prepare(
     source = data.source
     if run.shuffle and isinstance(source, Stream):
         run = run._replace(shuffle=source.replayable)
-        if run.shuffle and request.black_box is None and data.may_change_order():
-            source.interleave(request.options["seed"])
+        if run.shuffle and request.black_box is None:
+            data.mix(request.options["seed"])
     recipe, rows = settle(request, data, free, complete=complete), data.source.count
     verdict = Verdict(recipe.by_size(), run.passes)
     make = backend_maker(
