@@ -17,6 +17,7 @@ mod random;
 pub mod reductions;
 pub mod simd;
 pub mod train;
+pub mod tree;
 pub mod vw;
 
 #[cfg(feature = "python")]

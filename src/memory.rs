@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod cgroup;
+mod spool;
 
 use std::collections::TryReserveError;
 use std::marker::PhantomData;
@@ -9,6 +10,8 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
+
+pub use spool::{Spool, Spooled};
 
 use crate::{Error, Result};
 

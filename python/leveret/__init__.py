@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         OneAgainstAll,
         WeightedOneAgainstAll,
     )
+    from leveret._estimators.from_sets import LabelTree, MultiLabel
     from leveret._estimators.loading import load, merge
     from leveret._estimators.ranker import CandidateRanker
     from leveret._estimators.regressor import Regressor
@@ -43,6 +44,7 @@ else:
         "_spec.learners": ("Costing", "Linear"),
         "_estimators.ranker": ("CandidateRanker",),
         "_estimators.regressor": ("Regressor",),
+        "_estimators.from_sets": ("LabelTree", "MultiLabel"),
         "_estimators.loading": ("load", "merge"),
     }
 
@@ -66,7 +68,9 @@ __all__ = [
     "Curve",
     "DataError",
     "Evaluation",
+    "LabelTree",
     "Linear",
+    "MultiLabel",
     "ModelFileError",
     "Number",
     "OneAgainstAll",

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from leveret._types import (
     Classes,
     Effect,
+    Ranked,
+    TreeFacts,
+    TreeSummary,
+    Wanted,
     Feature,
     Input,
     Layout,
@@ -28,7 +32,7 @@ from leveret._types import (
 
 __all__ = [
     "MAX_CLASSES",
-    "MAX_THREADS",
+    "MAX_LABELS", "MAX_THREADS", "NOT_ONLINE",
     "SIMD",
     "Drafts",
     "Model",
@@ -39,6 +43,8 @@ __all__ = [
 
 __version__: str
 MAX_CLASSES: int
+MAX_LABELS: int
+NOT_ONLINE: str
 MAX_THREADS: int
 SIMD: str
 
@@ -94,6 +100,11 @@ class Model:
     def scale_weights(self, factor: float) -> None: ...
     def keep_only_weights(self) -> None: ...
     def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...
+    def grow(self, data: Input, settings: Settings, progress: Callable[[int], object] | None) -> Summary: ...
+    def tree_facts(self) -> TreeFacts: ...
+    def rank(self, data: Input, threads: int | None, progress: Callable[[int], object] | None, wanted: Wanted, receive: Callable[[Scanned, Ranked], object]) -> None: ...
+    def run_vw_tree(self, data: Input, settings: Settings, wanted: Wanted, output: VwOutput, drafts: Drafts) -> TreeSummary: ...
+    def count_documents(self, data: Input, threads: int | None) -> str: ...
     def test(self, data: Input, settings: Settings) -> Summary: ...
     def run_vw(
         self, data: Input, settings: Settings, output: VwOutput, learn: bool, drafts: Drafts

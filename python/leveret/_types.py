@@ -25,6 +25,8 @@ Reduction: TypeAlias = Literal[
     "ldf_regression",
     "ldf_classifier",
     "ldf_pairs",
+    "multilabel_oaa",
+    "plt",
 ]
 
 
@@ -109,11 +111,12 @@ class Classes(TypedDict):
 class Shape(NamedTuple):
     """What a reduction takes and gives."""
 
-    label: Literal["number", "class", "costs", "candidates"]
+    label: Literal["number", "class", "costs", "set", "candidates"]
     per_class: bool  # each class has a learner; otherwise there is one output
     coupled: bool  # those learners train on pairs of classes
     regresses: bool  # the learners' targets are the numbers or costs themselves, not -1 and 1
     sign: float  # a learner's score times this is higher for better answers
+    is_tree: bool  # a label tree answers, in place of online learners
 
 
 # Tables.
@@ -138,6 +141,7 @@ class Encoding(CurveEncoding, total=False):
     ngrams: int
     char_ngrams: Sequence[int] | None
     lowercase: bool
+    idf: str | None  # the core's packed weights; empty until they are counted
     # Of "time" alone:
     trend: CurveEncoding | None
     zone: str | None
@@ -197,7 +201,7 @@ class Fold(TypedDict):
 
 
 class TableInput(NamedTuple):
-    """At most one of `classes`, `numbers` and `costs` is given."""
+    """At most one of `classes`, `numbers`, `costs` and `sets` is given."""
 
     rows: Rows
     layout: Layout | None = None  # used only by a model that has none yet
@@ -209,6 +213,7 @@ class TableInput(NamedTuple):
     groups: Values | None = None
     shuffle: bool = False
     fold: Fold | None = None
+    sets: Values | None = None
 
 
 class Cache(NamedTuple):
@@ -251,6 +256,14 @@ class Settings(TypedDict, total=False):
     skip_bad: bool
     placeholders: bool  # a test answers examples whose label the model cannot use
     checkpoint: Checkpoint | None
+    memory_budget: int  # of a label tree
+
+
+class Wanted(TypedDict):
+    """A row's `count` best labels, and any others whose probability reaches `threshold`."""
+
+    count: int
+    threshold: float | None
 
 
 class Interval(TypedDict, total=False):
@@ -379,3 +392,26 @@ class Effect(NamedTuple):
     name: str  # of the curve's features
     places: list[float]
     effects: list[float]
+
+
+class Ranked(NamedTuple):
+    """The wanted labels of some rows, one row after another and best first."""
+
+    sizes: "NDArray[np.int64]"
+    numbers: "NDArray[np.int64]"  # among the sorted classes
+    probabilities: "NDArray[np.float64]"
+
+
+class TreeFacts(NamedTuple):
+    threshold: float
+    has_sets: bool  # some training row had other than one label
+
+
+class TreeSummary(NamedTuple):
+    """Sums over the labelled examples."""
+
+    run: Summary
+    answered: int
+    labels: int
+    right: int
+    places: list[tuple[int, float]]  # how often each was right, and what share of labels that was

@@ -242,6 +242,55 @@ impl Model {
         results::summary(data.py(), summary)
     }
 
+    fn grow<'py>(&self, data: &Bound<'py, PyAny>, settings: &Bound<PyAny>, progress: Progress) -> Object<'py> {
+        let settings = from_python(settings)?;
+        let grow = |core: &mut Core, source: &mut dyn Source| train::grow(core, source, &settings, &mut ticker(progress));
+        results::summary(data.py(), self.changing(data, false, grow)?)
+    }
+
+    fn tree_facts<'py>(&self, py: Python<'py>) -> Object<'py> {
+        let facts = self.0.read(py, |core| Ok(core.tree().as_ref().map(|tree| (tree.threshold, tree.has_sets))))?;
+        let (threshold, has_sets) = facts.unwrap_or((0.5, false));
+        build!(py, TreeFacts { threshold, has_sets })
+    }
+
+    fn rank(&self, data: &Bound<PyAny>, threads: Option<usize>, progress: Progress, wanted: &Bound<PyAny>, receive: Py<PyAny>) -> PyResult<()> {
+        let wanted = from_python(wanted)?;
+        self.reading(data, Detail::Hashes, |core, source| {
+            let origin = source.origin();
+            let map = |batch| Ok((core.ranked(&batch, wanted), Scanned::new(core, &origin, batch, false, false)));
+            let mut take = |(ranked, scanned): (Vec<_>, Scanned)| {
+                Python::attach(|py| receive.call1(py, (scanned.into_object(py)?, results::ranked(py, &ranked)?)))?;
+                Ok(true)
+            };
+            train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))
+        })
+    }
+
+    fn run_vw_tree<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        settings: &Bound<PyAny>,
+        wanted: &Bound<PyAny>,
+        output: &Bound<PyAny>,
+        drafts: &Drafts,
+    ) -> Object<'py> {
+        let (settings, wanted, output): (_, _, vw::Output) = (from_python(settings)?, from_python(wanted)?, from_python(output)?);
+        let totals = self.reading(data, Detail::Hashes, |core, source| {
+            let (output, mut files) = ((output.predictions.as_deref(), output.form == vw::Form::Probabilities), Vec::new());
+            let outcome = vw::run_tree(core, source, (&settings, wanted), output, &mut files, &mut ticker(None));
+            files.into_iter().for_each(|file| drafts.add(file, false));
+            outcome
+        })?;
+        results::tree_summary(data.py(), totals)
+    }
+
+    fn count_documents(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<String> {
+        self.reading(data, Detail::Hashes, |core, source| {
+            train::count_documents(core, source, threads, &mut ticker(None)).map(String::from)
+        })
+    }
+
     fn test<'py>(&self, data: &Bound<'py, PyAny>, settings: &Bound<PyAny>) -> Object<'py> {
         let settings = from_python(settings)?;
         let summary = self.reading(data, Detail::Hashes, |core, source| {
@@ -386,10 +435,7 @@ impl Model {
         output: usize,
         slots: Vec<u32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let weights = |core: &Core| {
-            Ok(core.output_weights(output, slots.iter().map(|&slot| core.index().row(slot))))
-        };
-        Ok(self.0.read(py, weights)?.into_pyarray(py))
+        Ok(self.0.read(py, |core| Ok(core.slot_weights(output, &slots)))?.into_pyarray(py))
     }
 
     fn effects<'py>(&self, py: Python<'py>, output: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {

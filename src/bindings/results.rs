@@ -14,6 +14,7 @@ use crate::model::{Model, Statistics};
 use crate::options::Options;
 use crate::reductions::{Counters, LabelState, Reduction, Role, Shape};
 use crate::train::{Admission, Admitted, ClassSurvey, Mean, Summary, Survey};
+use crate::tree::Ranked;
 use crate::{Result, vw};
 
 pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
@@ -25,16 +26,17 @@ pub fn data_error(py: Python<'_>, DataError { place, cause }: DataError) -> Obje
 
 #[pyfunction]
 pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
-    let Shape { label, coupled, regresses, sign } =
+    let Shape { label, coupled, regresses, sign, is_tree } =
         from_python::<Reduction>(reduction)?.reduce().shape();
     let (py, per_class) = (reduction.py(), label.is_per_class());
     let label = match label {
         LabelKind::Number => "number",
         LabelKind::Binary | LabelKind::Class => "class",
         LabelKind::Costs => "costs",
+        LabelKind::Set => "set",
         LabelKind::Candidates => "candidates",
     };
-    build!(py, Shape { label, per_class, coupled, regresses, sign })
+    build!(py, Shape { label, per_class, coupled, regresses, sign, is_tree })
 }
 
 fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {
@@ -76,6 +78,20 @@ pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_
         py,
         VwSummary { run, features, log_loss, target, targets, placeholders, first_placeholder }
     )
+}
+
+pub fn tree_summary(py: Python<'_>, totals: vw::TreeTotals) -> Object<'_> {
+    let vw::TreeTotals { counts: [answered, labels, right], places, .. } = totals;
+    build!(py, TreeSummary { run: summary(py, totals.summary)?, answered, labels, right, places })
+}
+
+/// The labels of some examples, with classes by name.
+pub fn ranked<'py>(py: Python<'py>, rows: &[Vec<Ranked>]) -> Object<'py> {
+    let sizes: Vec<_> = rows.iter().map(|row| row.len() as i64).collect();
+    let (numbers, probabilities): (Vec<i64>, Vec<f64>) =
+        rows.iter().flatten().map(|label| (i64::from(label.0), f64::from(label.1))).unzip();
+    let (sizes, numbers) = (sizes.into_pyarray(py), numbers.into_pyarray(py));
+    build!(py, Ranked { sizes, numbers, probabilities: probabilities.into_pyarray(py) })
 }
 
 pub fn survey(
@@ -161,7 +177,8 @@ impl Scanned {
         let (mut scores, mut probabilities) = (Vec::new(), Vec::new());
         if scored {
             let lanes = model.lane_scores(&batch);
-            if model.options().shape().label.is_one_class() {
+            let label = model.options().shape().label;
+            if label.is_one_class() || label == LabelKind::Set {
                 probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
             }
             scores = model.oriented(lanes, true);

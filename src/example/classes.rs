@@ -260,9 +260,9 @@ impl Classes {
                 count as u32
             }
             Policy::Open if count >= most && most > 2 => {
-                return Err(format!("class {name} is one more than the limit of {most} classes"));
+                return Err(format!("class {name} is one more than the limit of {most} classes; LabelTree takes millions"));
             }
-            _ => return Err(format!("found class {name}; expected {}", self.expected())),
+            _ => return Err(self.refusal(name)),
         };
         let at = self.sorted.partition_point(|&other| self.names[other as usize] < *name);
         self.sorted.insert(at, position);
@@ -271,9 +271,16 @@ impl Classes {
         Ok(position)
     }
 
+    /// The complaint about a class that may not join.
+    pub fn refusal(&self, name: &ClassName) -> String {
+        format!("found class {name}; expected {}", self.expected())
+    }
+
     fn expected(&self) -> String {
         const SHOWN: usize = 8;
-        let names: Vec<_> = self.in_order().map(|position| &self.names[position]).collect();
+        // The first few and the last are enough, and there may be millions.
+        let last = self.sorted.last().filter(|_| self.len() > SHOWN).map(|&last| last as usize);
+        let names: Vec<_> = self.in_order().take(SHOWN).chain(last).map(|at| &self.names[at]).collect();
         match (self.policy, &names[..]) {
             (Policy::Numbered, _) => format!("1 to {}, or 0 to {}", self.len(), self.len() - 1),
             (Policy::Signs, _) => "-1, 0 or 1".into(),

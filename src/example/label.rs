@@ -15,12 +15,14 @@ pub enum LabelKind {
     Costs,
     /// `shared`, or one `id[:cost]` per line of a block.
     Candidates,
+    /// `0,3,7`: any number of classes.
+    Set,
 }
 
 impl LabelKind {
     /// Whether each class has a learner of its own; otherwise there is one output.
     pub fn is_per_class(self) -> bool {
-        matches!(self, Self::Class | Self::Costs)
+        matches!(self, Self::Class | Self::Costs | Self::Set)
     }
 
     /// Whether a label is one class.

@@ -64,6 +64,8 @@ pub struct Parsed {
     pub groups: Vec<u32>,
     /// Whether it is known that no line has two runs of one group.
     pub distinct_groups: bool,
+    /// Whether an example without labels has the empty set, rather than an unknown one.
+    pub all_labelled: bool,
     /// Per run: its features.
     pub features: Offsets,
     /// Per feature: its hash.

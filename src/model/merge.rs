@@ -40,6 +40,7 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 }
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
+    require(first.tree.is_none() && other.tree.is_none(), || crate::tree::NOT_ONLINE.into())?;
     let reads_columns =
         |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {

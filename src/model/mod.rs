@@ -25,7 +25,10 @@ use crate::input::text::Dialect;
 use crate::learner::{Bounds, Index, MAX_WEIGHT, Repeats, Slot, Weights};
 use crate::options::{Options, as_tree};
 use crate::reductions::{Counters, LabelState};
+use crate::tree::Tree;
 use crate::{Error, Result, limits};
+
+const MANY_CLASSES: usize = 200;
 
 /// What training has measured.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,6 +55,7 @@ pub struct Model {
     repeats: Repeats,
     names: Names,
     weights: Weights,
+    tree: Option<Tree>,
     metadata: String,
     /// Set if it has only the rows that changed since a base.
     increment_of: Option<Base>,
@@ -84,6 +88,8 @@ impl Model {
         names: Names;
         /// Its learners.
         weights: Weights;
+        /// Its label tree, which then answers in their place.
+        tree: Option<Tree>;
         /// Text that the calling program keeps with it.
         metadata: str;
     }
@@ -100,6 +106,7 @@ impl Model {
             repeats: Repeats::default(),
             names: Names::default(),
             weights: Weights::new(&options.rule, single, options.is_coupled())?,
+            tree: None,
             metadata: String::new(),
             increment_of: None,
             sortedness: Sortedness::default(),
@@ -170,6 +177,11 @@ impl Model {
         )
     }
 
+    /// Gives it a tree, with the classes that it was grown for.
+    pub fn plant(&mut self, tree: Tree, classes: Classes) {
+        (self.tree, self.labels.classes) = (Some(tree), classes);
+    }
+
     /// Replaces the calling program's text.
     pub fn set_metadata(&mut self, metadata: String) {
         self.metadata = metadata;
@@ -212,7 +224,13 @@ impl Model {
 
     /// Sizes the banks for the rows and classes that the model has.
     pub fn make_room(&mut self, all_ones: bool) -> Result<()> {
-        self.weights.grow(&self.options.rule, self.index.rows(), self.lanes(), all_ones)
+        let outcome = self.weights.grow(&self.options.rule, self.index.rows(), self.lanes(), all_ones);
+        outcome.map_err(|error| match error {
+            Error::Memory(cause) if self.lanes() >= MANY_CLASSES => {
+                Error::Memory(format!("{cause}; for so many classes, use LabelTree or --plt"))
+            }
+            other => other,
+        })
     }
 
     /// Replaces the options. Those that give the stored numbers their meaning cannot change.
@@ -269,7 +287,7 @@ fn check(options: &Options, classes: &Classes) -> Result<()> {
     options.validate()?;
     classes.validate()?;
     require(options.lanes(classes.len()) <= limits::CLASSES, || {
-        format!("more classes (times Costing members) than the limit of {}", limits::CLASSES)
+        format!("more classes (times Costing members) than the limit of {}; LabelTree takes millions", limits::CLASSES)
     })?;
     require(options.shape().label != LabelKind::Binary || classes.len() <= 2, || {
         format!("Only binary classification is supported. Found {} classes", classes.len())

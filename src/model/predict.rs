@@ -4,6 +4,7 @@ use super::Model;
 use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
 use crate::learner::{Bounds, Features, Loss, PREFETCH_DISTANCE};
 use crate::reductions::{class_scores, first_highest};
+use crate::tree::{Ranked, Wanted};
 
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
@@ -34,8 +35,33 @@ impl Model {
         scores
     }
 
+    /// For each example, the wanted labels by its tree, as class positions.
+    pub fn ranked(&self, batch: &Batch, wanted: Wanted) -> Vec<Vec<Ranked>> {
+        let Some(tree) = &self.tree else { return Vec::new() };
+        let rank = |example: usize| {
+            let own = batch.entries_of(example..example + 1);
+            let slots = batch.entries.hashes[own.clone()].iter().map(|&hash| self.index.slot(hash));
+            let entries = slots.zip(batch.entries.values[own].iter().copied());
+            tree.rank(&tree.prepare(entries.filter(|entry| entry.0 != self.index.slot(CONSTANT))), wanted)
+        };
+        batch.examples.clone().map(rank).collect()
+    }
+
+    /// The weights of some slots for one output or, in a tree, in the leaf of one class.
+    pub fn slot_weights(&self, output: usize, slots: &[u32]) -> Vec<f32> {
+        let Some(tree) = &self.tree else {
+            return self.output_weights(output, slots.iter().map(|&slot| self.index.row(slot)));
+        };
+        let (weights, bias) = tree.leaf_weights(output as u32, slots);
+        let or_bias = |(&slot, weight)| if slot == self.index.slot(CONSTANT) { bias } else { weight };
+        slots.iter().zip(weights).map(or_bias).collect()
+    }
+
     /// The share of a batch's features, other than the constant, that have been learned.
     pub fn known_share(&self, batch: &Batch) -> f32 {
+        if self.tree.is_some() {
+            return f32::NAN;
+        }
         let written = || batch.entries.hashes.iter().filter(|&&hash| hash != CONSTANT);
         written().filter(|&&hash| self.index.row(hash) > 0).count() as f32
             / written().count() as f32
@@ -129,6 +155,13 @@ impl Model {
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options.rule;
+        if self.options.shape().label == LabelKind::Set {
+            let chance = |&score: &f32| match rule.loss {
+                Loss::Logistic => 1.0 / (1.0 + f64::from(-score).exp()),
+                _ => (1.0 + f64::from(Bounds::SIGNS.clip(score))) / 2.0,
+            };
+            return scores.iter().map(chance).collect();
+        }
         let bounds = rule.bounds(Bounds::SIGNS);
         let calibrated = self.statistics.calibration.fitted(bounds);
         let mut out = Vec::with_capacity(2 * scores.len());

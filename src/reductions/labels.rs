@@ -217,7 +217,7 @@ impl<'a> Resolver<'a> {
             ..Target::default()
         };
         let before = (self.state.classes.mark(), out.new_classes.len(), out.costs.len());
-        let outcome = if items.is_empty() {
+        let outcome = if items.is_empty() && !parsed.all_labelled {
             target.role = Role::Unlabelled;
             Ok(())
         } else {
@@ -263,7 +263,7 @@ impl<'a> Resolver<'a> {
 /// One example's label, on its way from the input to a target.
 pub struct Label<'a, 'r> {
     pub(super) parsed: &'a Parsed,
-    /// Its classes and numbers in `parsed`; never empty.
+    /// Its classes and numbers in `parsed`; only a set may have none.
     pub(super) items: Range<usize>,
     pub(super) resolver: &'a mut Resolver<'r>,
     pub(super) target: &'a mut Target,

@@ -13,6 +13,7 @@ mod csoaa;
 mod labels;
 mod lanes;
 mod ldf;
+mod multilabel;
 mod oaa;
 mod regression;
 mod scores;
@@ -58,6 +59,10 @@ pub enum Reduction {
     LdfClassifier,
     /// Candidates, each pair classified on the difference of its features.
     LdfPairs,
+    /// Sets of labels, one against all.
+    MultilabelOaa,
+    /// One label or a set, by a label tree.
+    Plt,
 }
 
 impl Reduction {
@@ -74,6 +79,8 @@ impl Reduction {
             Self::LdfRegression => &ldf::Ldf::Regression,
             Self::LdfClassifier => &ldf::Ldf::Classifier,
             Self::LdfPairs => &ldf::Ldf::Pairs,
+            Self::MultilabelOaa => &multilabel::Multilabel,
+            Self::Plt => &multilabel::LabelTree,
         }
     }
 }
@@ -89,12 +96,14 @@ pub struct Shape {
     pub regresses: bool,
     /// A learner's score times this is higher for better answers.
     pub sign: f32,
+    /// Whether a label tree answers, in place of online learners.
+    pub is_tree: bool,
 }
 
 impl Shape {
     /// Independent classifiers.
     const fn classifying(label: LabelKind) -> Self {
-        Self { label, coupled: false, regresses: false, sign: 1.0 }
+        Self { label, coupled: false, regresses: false, sign: 1.0, is_tree: false }
     }
 }
 

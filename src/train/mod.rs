@@ -1,6 +1,7 @@
 //! Running examples through a model: threads, passes and holdout. Answers go to a [`Sink`].
 
 mod admission;
+mod grow;
 mod learn;
 mod pipeline;
 mod report;
@@ -12,9 +13,10 @@ mod summary;
 mod tests;
 
 pub use admission::{Admission, Admitted};
+pub use grow::grow;
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
 pub use run::{Hooks, Lender, test, train};
-pub use scan::{ClassSurvey, Survey, scan, survey};
+pub use scan::{count_documents, ClassSurvey, Survey, scan, survey};
 pub use settings::{Checkpoint, Holdout, Settings};
 pub use summary::{Mean, Summary};

@@ -8,8 +8,6 @@ use crate::model::{Model, Sortedness, Statistics};
 use crate::options::Options;
 use crate::reductions::{Decision, Resolved, Role, Targets, class_scores};
 
-const ERRORS_KEPT: usize = 5;
-
 /// Where the scores of some examples are.
 #[derive(Clone, Copy)]
 pub enum Scores<'a> {
@@ -176,14 +174,12 @@ impl<'a> Reporter<'a> {
             add_new(&mut self.classes);
         }
         if is_first_pass {
-            self.summary.skipped += admitted.errors.len() as u64;
+            admitted.errors.iter().for_each(|error| self.summary.skip(error.clone()));
             self.statistics.skipped += admitted.errors.len() as u64;
             self.summary.placeholders += admitted.placeholders;
             if self.summary.first_placeholder.is_none() {
                 self.summary.first_placeholder.clone_from(&admitted.first_placeholder);
             }
-            let room = ERRORS_KEPT - self.summary.errors.len();
-            self.summary.errors.extend(admitted.errors.iter().take(room).cloned());
         }
         self.reported += count as u64;
         self.sink.as_mut().map_or(Ok(()), |sink| sink.flush())?;

@@ -8,6 +8,7 @@ use super::{Admission, Mean, Settings};
 use crate::Result;
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
+use crate::input::table::{DocumentCounts, Idf};
 use crate::learner::Rates;
 use crate::model::Model;
 use crate::reductions::Role;
@@ -68,7 +69,8 @@ pub fn scan<T: Send + 'static>(
     tick: Tick,
 ) -> Result<()> {
     super::run::check(model, threads)?;
-    let most = (BATCH_SCORES / model.lanes().max(1)).max(1);
+    // A search through a tree takes as long as thousands of scores.
+    let most = (BATCH_SCORES / if model.tree().is_some() { 2048 } else { model.lanes().max(1) }).max(1);
     let map = &|batch| Ok(Box::new(map(batch)?) as Item);
     let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
     let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
@@ -141,4 +143,15 @@ pub fn survey(
         ClassSurvey { name: state.classes.names()[at].clone(), weight, max_weight }
     };
     Ok(Survey { classes: state.classes.by_name().map(class).collect(), ..survey })
+}
+
+/// The weights of the features of `source`, by how many of its rows have them.
+pub fn count_documents(model: &Model, source: &mut dyn Source, threads: Option<usize>, tick: Tick) -> Result<Idf> {
+    let mut counts = DocumentCounts::default();
+    let mut take = |batch: Batch| {
+        batch.examples.clone().for_each(|at| counts.add(&batch.entries.hashes[batch.entries_of(at..at + 1)]));
+        Ok(true)
+    };
+    scan(model, source, threads, &Ok, &mut take, tick)?;
+    Ok(counts.finish())
 }

@@ -29,6 +29,8 @@ pub struct Settings {
     pub skip_bad: bool,
     /// In a test, take a label that the model cannot use for a placeholder, and answer anyway.
     pub placeholders: bool,
+    /// The bytes of memory beyond which a label tree keeps its rows on disk.
+    pub memory_budget: usize,
     /// Saving the model on the way.
     pub checkpoint: Option<Checkpoint>,
 }
@@ -45,6 +47,7 @@ impl Default for Settings {
             examples: None,
             skip_bad: false,
             placeholders: false,
+            memory_budget: 1 << 31,
             checkpoint: None,
         }
     }

@@ -4,6 +4,8 @@ use super::Answer;
 use crate::error::DataError;
 use crate::reductions::{Purpose, Role};
 
+const ERRORS_KEPT: usize = 5;
+
 /// A weighted sum and its weight.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
@@ -65,6 +67,12 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Counts a bad example.
+    pub fn skip(&mut self, error: DataError) {
+        self.skipped += 1;
+        self.errors.extend((self.errors.len() < ERRORS_KEPT).then_some(error));
+    }
+
     #[inline]
     pub(super) fn add(&mut self, answer: &Answer) {
         let (target, parsed) = (answer.label.target, &answer.batch.parsed);

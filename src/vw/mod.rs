@@ -6,6 +6,7 @@ mod numbers;
 mod predictions;
 mod progress;
 mod readable;
+mod tree;
 mod visible;
 
 use std::path::{Path, PathBuf};
@@ -13,10 +14,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use readable::write_readable;
+pub use tree::{TreeTotals, run_tree};
 
 use self::predictions::Predictions;
 use self::progress::Progress;
-use crate::example::{Batch, LabelKind};
+use crate::example::{Batch, ClassName, LabelKind};
 use crate::files::AtomicFile;
 use crate::files::streams::{Outlet, copy_of};
 use crate::input::Source;
@@ -139,7 +141,7 @@ impl Sink for Printer<'_> {
             };
             self.probabilities.clear();
             self.probabilities.extend(answer.scores.iter().map(odds).map(sigmoid));
-            let sum: f32 = self.probabilities.iter().sum();
+            let sum: f32 = if self.label == LabelKind::Set { 1.0 } else { self.probabilities.iter().sum() };
             self.probabilities.iter_mut().for_each(|share| *share /= sum);
         }
         self.predictions.write(answer, self.output.form, &self.probabilities);
@@ -159,7 +161,7 @@ impl Sink for Printer<'_> {
                 let probability = self.probabilities.get(target.class as usize).map_or(0.0, |p| *p);
                 totals.log_loss.add(-ln(probability.max(f32::MIN_POSITIVE)), target.importance);
             }
-            LabelKind::Class | LabelKind::Costs | LabelKind::Candidates => {}
+            LabelKind::Class | LabelKind::Costs | LabelKind::Set | LabelKind::Candidates => {}
         }
         if let Some(progress) = &mut self.progress {
             progress.show_if_due(summary, answer, &self.probabilities);
@@ -189,6 +191,12 @@ impl Sink for Printer<'_> {
 }
 
 /// A score as the learner's prediction.
+/// The labels that score above 0, in order.
+fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f32>)> {
+    let given = answer.classes.in_order().filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
+    given.map(|at| (&answer.classes.names()[at], None))
+}
+
 fn clipped(answer: &Answer, score: f32) -> f32 {
     answer.options.rule.bounds(answer.label.target.range).clip(score)
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::numbers::{push_fixed, push_general, push_integer, push_short};
 use super::visible::visible_lines;
-use super::{Form, Output, linked};
+use super::tree::push_set;
+use super::{Form, Output, answered, linked};
 use crate::example::{ClassName, LabelKind, Parsed};
 use crate::files::AtomicFile;
 use crate::train::Answer;
@@ -129,7 +130,8 @@ fn write_answer(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &
     match answer.options.shape().label {
         LabelKind::Number => push_fixed(out, linked(answer, 0)),
         LabelKind::Candidates => return write_candidates(out, answer, form, probabilities),
-        LabelKind::Binary | LabelKind::Class | LabelKind::Costs => match form {
+        LabelKind::Set if form == Form::Answer => push_set(out, answered(answer), true),
+        LabelKind::Binary | LabelKind::Class | LabelKind::Costs | LabelKind::Set => match form {
             Form::Scores => push_classes(out, answer, all, true, |at| linked(answer, at)),
             Form::Probabilities => push_classes(out, answer, all, true, |at| probabilities[at]),
             Form::Answer | Form::Rank => push_class(out, answer, answer.decision.choice, true),
@@ -151,6 +153,7 @@ fn write_raw(out: &mut Vec<u8>, answer: &Answer) {
             let listed = answer.label.costs.iter().map(|&(position, _)| position as usize);
             push_classes(out, answer, listed, false, |at| -shape.sign * answer.scores[at]);
         }
+        LabelKind::Set => push_classes(out, answer, answer.classes.in_order(), true, |at| answer.scores[at]),
         LabelKind::Candidates => return write_raw_candidates(out, answer),
     }
     end_line(out, answer, 0);

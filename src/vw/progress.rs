@@ -89,6 +89,7 @@ fn columns(answer: &Answer, probabilities: &[f32]) -> [String; 2] {
         _ if target.role == Role::Unlabelled => "unknown".into(),
         LabelKind::Number | LabelKind::Binary => format!("{:.4}", target.value),
         LabelKind::Class => ClassName::of(parsed, first_label).plain(),
+        LabelKind::Set => joined(parsed.labels.range(answer.example).map(|item| ClassName::of(parsed, item).plain())),
         LabelKind::Costs | LabelKind::Candidates => "known".into(),
     };
     let class = || answer.classes.names().get(choice).map_or_else(String::new, ClassName::plain);
@@ -96,10 +97,15 @@ fn columns(answer: &Answer, probabilities: &[f32]) -> [String; 2] {
         LabelKind::Number => format!("{:.4}", linked(answer, 0)),
         LabelKind::Binary => format!("{:.4}", if choice == 1 { 1.0 } else { -1.0 }),
         LabelKind::Candidates => parsed.classes[first_label + choice].to_string(),
+        LabelKind::Set => joined(super::answered(answer).map(|(name, _)| name.plain())),
         LabelKind::Class | LabelKind::Costs => match probabilities.get(choice) {
             Some(probability) => format!("{}({:2.0}%)", class(), 100.0 * probability),
             None => class(),
         },
     };
     [label, prediction]
+}
+
+fn joined(names: impl Iterator<Item = String>) -> String {
+    names.take(10).collect::<Vec<_>>().join(",")
 }

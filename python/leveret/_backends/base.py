@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.decisions import Decision
+from leveret._backends.sets import ranked_from
 from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
-from leveret._types import Effect, Mean, Options, Scanned, Status, Summary
+from leveret._types import Effect, Ranked, Wanted, Mean, Options, Scanned, Status, Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,6 +38,7 @@ class Run(NamedTuple):
     passes: int = 1
     shuffle: bool = False
     passes_before: int = 0  # over the same rows, in earlier calls
+    memory_budget: int | None = None
 
 
 class Predictions(NamedTuple):
@@ -97,7 +99,20 @@ class Backend(ABC):
 
     @abstractmethod
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
-        """Hand each batch that has labels to `receive`, in order."""
+        """Hand each batch that has labels, or may have empty sets, to `receive`, in order."""
+
+    def ranked(self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]) -> BadRows:
+        """For sets of labels: hand each batch to `receive`, with the wanted labels of its rows."""
+
+        def rank(scored: Scored) -> None:
+            batch, scores, chances = scored
+            receive(batch, ranked_from(scores if chances is None else chances, scores, wanted))
+
+        return self.scored(data, run, rank)
+
+    def set_facts(self) -> tuple[float, bool]:
+        """For sets of labels: the threshold that training chose, and whether answers are lists."""
+        return self.metadata().get("threshold", 0.5), True
 
     # What not every backend offers.
 

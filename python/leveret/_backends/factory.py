@@ -5,24 +5,29 @@ from collections.abc import Callable
 from leveret._backends.base import Backend, State
 from leveret._backends.blackbox.backend import BlackBoxBackend
 from leveret._backends.native import NativeBackend
-from leveret._core import Model
+from leveret._backends.tree import TreeBackend
+from leveret._core import Model, shape
 from leveret._data.dataset import Dataset
 from leveret._errors import ModelFileError
 from leveret._spec.planning import Preview, Request, plan
+
+
+def built_in(model: Model) -> Backend:
+    return (TreeBackend if shape(model.options()["reduction"]).is_tree else NativeBackend)(model)
 
 
 def backend_maker(request: Request, data: Dataset, first: Preview) -> Callable[[], Backend]:
     """Makes models that have seen nothing, all to one plan."""
     spec = plan(request, first)
     if request.black_box is None:
-        return lambda: NativeBackend(spec.build())
+        return lambda: built_in(spec.build())
     return lambda: BlackBoxBackend.create(spec.build(), request, data, complete=first.complete)
 
 
 def restore_backend(state: State) -> Backend:
     match state["kind"]:
         case "native":
-            return NativeBackend(Model.from_bytes(state["model"]))
+            return built_in(Model.from_bytes(state["model"]))
         case "black box":
             return BlackBoxBackend.restore(state)
     raise ModelFileError("the pickled model is of a kind that only a newer release has")

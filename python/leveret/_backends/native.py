@@ -120,7 +120,7 @@ class NativeBackend(Backend):
 
         def score(batch: Scanned) -> None:
             bad.check(batch)
-            if not len(batch.classes):
+            if not len(batch.places if label == "set" else batch.classes):
                 return
             merits: Floats = batch.scores
             if label == "number":

@@ -32,7 +32,8 @@ def chosen_reduction(given: Given) -> Reduction | None:
 
 def class_count(reduction: Reduction, classes: Classes) -> int:
     """The number of weight vectors that share VW's table."""
-    return max(len(classes["names"]), 1) if shape(reduction).per_class else 1
+    form = shape(reduction)
+    return max(len(classes["names"]), 1) if form.per_class and not form.is_tree else 1
 
 
 def reduction_flag(reduction: Reduction, count: int) -> str:
@@ -50,7 +51,11 @@ def new_classes(given: Given, reduction: Reduction) -> Classes:
     if names := given.get("named_labels"):
         if len(names) != count:
             raise UsageError(f"--named_labels has {len(names)} names for --{reduction} {count}")
+        if shape(reduction).is_tree:
+            return {"policy": "fixed", "names": sorted(names)}
         return {"policy": "named", "names": names}
+    if shape(reduction).label == "set":
+        return {"policy": "fixed", "names": [*range(count)]}
     # Class 0 takes the place of class K, as it does when the data decides.
     last = 0 if given.get("indexing") == 0 else count
     policy: Policy = "fixed" if "indexing" in given else "numbered"

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 
 from leveret._cli import values
 from leveret._cli.values import LARGEST_FLOAT, choice, letters, number, whole
-from leveret._core import MAX_CLASSES, MAX_THREADS
+from leveret._core import MAX_CLASSES, MAX_LABELS, MAX_THREADS
 from leveret._types import Link, Loss
 
 # The flags of one command by long name: True for a switch, a list for a repeatable flag.
@@ -62,6 +62,8 @@ RUN: Table = {
             values.ldf_method,
         ),
         Flag("--wap_ldf m", "blocks of candidates, by weighted all pairs", values.ldf_method),
+        Flag("--multilabel_oaa K", "sets of the labels 0 to K-1, one against all", _classes),
+        Flag("--plt K", "the same for up to millions, by a label tree", whole(1, MAX_LABELS)),
         Flag("--costing N", "N learners that sample examples by their weight", _classes),
         Flag(
             "--costing_max_weight Z",
@@ -140,6 +142,8 @@ RUN: Table = {
         Flag("-r --raw_predictions FILE", "write the raw scores", values.output_path),
         Flag("--scores", "answer with every class's score"),
         Flag("--probabilities", "answer with every class's or candidate's probability"),
+        Flag("--top_k N", "with --plt, answer with the N best labels", whole(0, MAX_LABELS)),
+        Flag("--threshold P", "or else with those this likely (default: 0.5)", number(0, 1)),
         Flag("--csoaa_rank", "answer with the candidates from best to worst"),
         Flag(
             "--link NAME",
@@ -154,6 +158,7 @@ RUN: Table = {
     ],
     "Accepted for VW's scripts": [
         Flag("--compressed", "compression is recognised by content"),
+        Flag("--kary_tree N", "a label tree has up to 16 branches", whole(1)),
         Flag("--ring_size N", "blocks of any length work", whole(1)),
         Flag("--save_resume", "models can be resumed by default"),
         Flag("--strict_parse", "a bad line stops the run by default"),

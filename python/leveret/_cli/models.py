@@ -16,8 +16,8 @@ from leveret._cli.classes import (
 from leveret._cli.combinations import FORMS, refuse_idle_flags
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._core import MAX_CLASSES, Model
-from leveret._spec.defaults import mode_defaults
+from leveret._core import MAX_CLASSES, Model, shape
+from leveret._spec.defaults import TREE_BITS, mode_defaults
 from leveret._spec.planning import Preview, Request, plan
 from leveret._types import Classes, Form, Options, Rule, TextInput
 
@@ -57,7 +57,10 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
         "rule": mode_defaults(adaptive=mode["adaptive"], normalized=mode["normalized"]),
         "cost_scale": 1,
     }
-    if "bit_precision" in given:
+    if shape(reduction).is_tree:
+        # VW's -b is for all nodes together, and each of ours has its own slots.
+        options["bits"] = TREE_BITS
+    elif "bit_precision" in given:
         options["bits"] = structure.bits_per_class(given["bit_precision"], count)
     _override(given, options, classes)
     if count * given.get("costing", 1) > MAX_CLASSES:

@@ -65,6 +65,8 @@ def _stack(reduction: Reduction) -> tuple[str, str, str]:
     form = shape(reduction)
     if form.label == "candidates":
         return "csoaa_ldf, shared_feature_merger", "CS", "MULTICLASS"
+    if form.label == "set":
+        return reduction, "MULTILABEL", "MULTILABELS"
     if form.per_class:
         return reduction, "CS" if form.label == "costs" else "MULTICLASS", "MULTICLASS"
     return "count_label" if form.regresses else "binary, count_label", "SIMPLE", "SCALAR"

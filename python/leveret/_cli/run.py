@@ -3,10 +3,10 @@
 import os
 from contextlib import suppress
 
-from leveret._cli import combinations, console, models, outputs, report, source, structure
+from leveret._cli import combinations, console, models, outputs, report, source, structure, tree
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
-from leveret._core import Drafts, Model
+from leveret._core import Drafts, Model, shape
 from leveret._errors import DataError
 from leveret._spec.diagnostics import Finding, diagnose
 from leveret._types import Form, Settings, Summary, TextInput, VwOutput, VwSummary
@@ -25,6 +25,8 @@ def run(given: Given, files: list[str]) -> int:
     outputs.check(given, data)
     model, form = models.prepare(given, data, learning)
     options = model.options()
+    if shape(options["reduction"]).is_tree:
+        return _run_tree(given, model, data, settings, form)
     if not quiet:
         for note in combinations.advice(given, options):
             console.warn(note)
@@ -67,6 +69,24 @@ def run(given: Given, files: list[str]) -> int:
                 f"{model.status().slots / slots:.0%} of the {slots} slots per class are in use, so "
                 "many features collide; raise -b, or leave it out"
             )
+    return 0
+
+
+def _run_tree(given: Given, model: Model, data: TextInput, settings: Settings, form: Form) -> int:
+    learning, drafts = "testonly" not in given, Drafts()
+    tree.check(given, data, learning)
+    try:
+        if learning:
+            summary = tree.grow(given, model, data, settings)
+            _check_labels(given, data, summary, diagnose(model.options(), model.status(), summary))
+        if not learning or "predictions" in given:
+            summary = tree.answer(given, model, data, settings, form, drafts)
+        if summary.skipped:
+            _report_skipped(summary)
+        _draft_models(given, model, drafts)
+        drafts.commit()
+    finally:
+        drafts.discard()
     return 0
 
 

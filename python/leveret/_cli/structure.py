@@ -140,7 +140,7 @@ def reduction_for_loaded(given: Given, options: Options, classes: Classes) -> Re
         require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
     if "costing" in given:
         require_same(f"--costing {given['costing']}", _costing_flag(options))
-    if "bit_precision" in given:
+    if "bit_precision" in given and not shape(reduction).is_tree:
         require_same(f"-b {given['bit_precision']}", f"-b {total_bits(options, classes)}")
     if shape(reduction).per_class and "named_labels" in given:
         require_same(f"--named_labels {','.join(given['named_labels'])}", _class_flag(classes))

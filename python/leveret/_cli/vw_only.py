@@ -24,17 +24,17 @@ flipschitz_const foreground freegrad ftrl ftrl_alpha ftrl_beta gamma gamma_expon
 get_pmf global_only graph_feedback greedify hessian_on hexfloat_weights id
 ignore_features_dsjson_experimental ignore_linear initial_denominator initial_epsilon
 initial_numerator initial_pass_length initial_weight inpass input_feature_regularizer interact
-interaction interaction_type interaction_update json kary_tree kernel ksvm l1_state l2_state lambda
+interaction interaction_type interaction_update json kernel ksvm l1_state l2_state lambda
 lambda_scheme large_action_space las_hint_explicit_simd lda lda_D lda_alpha lda_epsilon lda_rho
 ldf_override leaf_example_multiplier learn learn_at_leaf learning_rate_cnt limit_output log_level
 log_multi log_output logistic_max logistic_min loss0 loss1 loss_01_ratio loss_option loss_report
 lr_multiplier lrq lrqdropout lrqfa marginal math max_actions max_candidates max_depth max_labels
 max_number_of_labels max_value meanfield mellowness mem memory_tree metrics min_champ_examples
-min_labels min_scope min_value minibatch model_count multilabel_oaa multiplier multitask
+min_labels min_scope min_value minibatch model_count multiplier multitask
 multiworld_test new_mf nn no_bias_regularization no_daemon no_predict no_progress node node_only
 noop normal_weights normalize nounif num_children oaa_subsample oas online opt_func oracle_type
 oracular ot output_feature_regularizer_binary output_feature_regularizer_text overwrite_label
-para_active per_model_save_load permutations pid_file pistol plt plt_force_load_legacy_model
+para_active per_model_save_load permutations pid_file pistol plt_force_load_legacy_model
 pmf_to_pdf policy pool_greedy pool_size port port_file preserve_performance_counters print
 priority_challengers priority_type project psi radius random_init random_weights randomized_routing
 range_c rank rank_all recall_tree redefine regcb regcbopt replay_b replay_b_count replay_c
@@ -47,9 +47,10 @@ search_save_every_k_runs search_subsample_time search_task search_total_nb_polic
 search_trained_nb_policies search_xv sendto shift_model_bounds sim_bandit simulation sketch_size
 slates softmax span_server span_server_port spanner_c sparse_l2 sparse_weights
 spelling squarecb stage_poly stage_size subsample svrg swap_resistance synthcover synthcoverpsi
-synthcoversize target_rate termination thread_pool_size threshold tol_x top top_K top_k total
+synthcoversize target_rate termination thread_pool_size tol_x top top_K total
 tree_bandwidth truncated_normal_weights two_pass_svd unique_id unweighted_marginals
 update_before_learn verbose_metrics warm_cb warm_cb_cs warm_start warm_start_update
 """
 
 VW_ONLY = {"-C", *(f"--{name}" for name in _NAMES.split())}
+TREES = ("--recall_tree", "--log_multi", "--ect")

@@ -102,6 +102,7 @@ class Dataset(NamedTuple):
             groups=group,
             shuffle=shuffle,
             fold=self.fold,
+            sets=label if labels.kind == "sets" else None,
         )
 
     def first_layout(self) -> Layout:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # A column's name, or a value per row; for costs also several names, or a row of values per row.
 PerRow: TypeAlias = str | Iterable[object] | ArrayLike | None
-LabelKind: TypeAlias = Literal["classes", "numbers", "costs"]
+LabelKind: TypeAlias = Literal["classes", "numbers", "costs", "sets"]
 
 _AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
 
@@ -28,7 +28,7 @@ _AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
 class Labels(NamedTuple):
     kind: LabelKind = "classes"
     values: tuple[Values, ...] = ()
-    cost_classes: Sequence[ClassName] = ()
+    cost_classes: Sequence[ClassName] = ()  # or those of an indicator matrix
     weights: Values | None = None
 
     def column_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from leveret._spec.learners import Costing, Linear
 _KINDS = {kind.__name__: kind for kind in (Linear, Costing, *get_args(ColumnSpec))}
 
 # These belong to the machine, and leaving them out makes equal models equal files.
-NOT_SAVED = ("threads", "verbose")
+NOT_SAVED = ("threads", "verbose", "memory_budget")
 
 
 def encode(value: Any) -> object:

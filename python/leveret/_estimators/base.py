@@ -225,6 +225,12 @@ class Estimator(Contract):
     def _decision(self, model: Backend) -> Decision:
         return "score"
 
+    def _freedom(self) -> Freedom:
+        return Freedom.of(self.learner, self.passes)
+
+    def _adjust(self, training: Training) -> None:
+        """A last word on the training of a fresh model."""
+
     # Training.
 
     def _request_for(self, data: Dataset, options: Options) -> Request:
@@ -269,11 +275,12 @@ class Estimator(Contract):
                 training = Training(self._resume(trained, data, names), data, run)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
-                free = Freedom.of(self.learner, self.passes) if fitting else Freedom()
+                free = self._freedom() if fitting else Freedom()
                 held_out = None if eval_set is None else self._held_out(eval_set, data)
                 training = prepare(
                     self._request(data, names), data, run, free, held_out, complete=fitting
                 )
+                self._adjust(training)
             watch = Watch(training.data, training.backend.schema)
             try:
                 summary = training.learn()

@@ -6,13 +6,15 @@ from functools import partial
 from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
+from leveret._backends.factory import built_in
 from leveret._backends.native import NativeBackend
-from leveret._core import Model
+from leveret._core import Model, shape
 from leveret._errors import ModelFileError
 from leveret._estimators.arguments import NOT_SAVED, decode
 from leveret._estimators.base import Estimator, Increment, Kind, set_trained, trained_of
 from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
+from leveret._estimators.from_sets import LabelTree, MultiLabel
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
@@ -28,6 +30,8 @@ Loaded: TypeAlias = (
     | WeightedAllPairs
     | CandidateRanker
     | Regressor
+    | MultiLabel
+    | LabelTree
 )
 
 _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
@@ -37,6 +41,8 @@ _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
     "woaa": WeightedOneAgainstAll,
     "csoaa": CostSensitiveOneAgainstAll,
     "wap": WeightedAllPairs,
+    "multilabel_oaa": MultiLabel,
+    "plt": LabelTree,
     "ldf_regression": partial(CandidateRanker, method="regression"),
     "ldf_classifier": partial(CandidateRanker, method="classifier"),
     "ldf_pairs": partial(CandidateRanker, method="pairs"),
@@ -51,7 +57,7 @@ def _arguments_of_options(options: Options) -> Arguments:
     if costing := options["costing"]:
         learner = Costing(linear, costing["members"], max_weight=costing["max_weight"])
     return {
-        "learner": learner,
+        "learner": None if shape(options["reduction"]).is_tree else learner,
         "bits": options["bits"],
         "random_state": options["seed"],
         "keep_names": options["keep_names"],
@@ -86,7 +92,7 @@ def load(path: str | os.PathLike[str]) -> Loaded:
     """
     model = Model.load(path)
     try:
-        return _estimator_of(NativeBackend(model))
+        return _estimator_of(built_in(model))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{os.fspath(path)}: the model's arguments are damaged") from error
 
@@ -118,7 +124,7 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
         ]
     merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
-        merged.set_params(**{name: getattr(template, name) for name in NOT_SAVED})
+        merged.set_params(**{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)})
     return cast(Kind, merged)
 
 

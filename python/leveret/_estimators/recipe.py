@@ -16,7 +16,8 @@ from leveret._data.curves import (
 from leveret._data.dataset import Dataset
 from leveret._data.sample import Content, Look, Sample
 from leveret._data.tables import VWData
-from leveret._spec.columns import Curve, Time
+from leveret._data.word_weights import with_idf
+from leveret._spec.columns import Curve, Text, Time, encoding_of_text
 from leveret._spec.defaults import table_rule
 from leveret._spec.planning import Request
 from leveret._types import Column, CurveEncoding, Encoding, Layout
@@ -36,6 +37,7 @@ class Freedom(NamedTuple):
     numbers: bool = False
     learner: bool = False
     passes: bool = False
+    text: bool = False  # undeclared text gets bigrams and IDF
 
     @classmethod
     def of(cls, learner: object, passes: object) -> "Freedom":
@@ -56,7 +58,23 @@ class Recipe(NamedTuple):
         return self.choices[0 if small else -1]
 
 
-def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) -> Recipe:
+def settle(request: Request, data: Dataset, free: Freedom, threads: int | None, *, complete: bool) -> Recipe:
+    recipe = _curves_and_rule(request, data, free, complete=complete)
+    asked = any(isinstance(spec, Text) and spec.idf for spec in data.choice.declared().values())
+    if isinstance(data.source, VWData) or not (asked or free.text):
+        return recipe
+    layouts = [choice.first_layout().get("columns", []) for choice in recipe.choices]
+    counted = {
+        column["name"]: with_idf(column, data, request.options, threads)
+        for column in layouts[0]
+        if (column["encoding"] or {}).get("idf") == ""
+    }
+    columns = ([counted.get(each["name"], each) for each in layout] for layout in layouts)
+    choices = [data._replace(layout={"columns": each}) for each in columns]
+    return recipe._replace(choices=choices) if counted else recipe
+
+
+def _curves_and_rule(request: Request, data: Dataset, free: Freedom, *, complete: bool) -> Recipe:
     free = free if request.black_box is None else Freedom()
     declared = data.choice.declared().values()
     wanted = free.numbers or any(isinstance(spec, Curve | Time) for spec in declared)
@@ -69,7 +87,7 @@ def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) ->
     sample = Sample(data, layout)
     counts = [0, knot_count(sample.rows)]
     if width is None:
-        table = _Table(data, layout["columns"], sample, infers=free.numbers, complete=complete)
+        table = _Table(data, layout["columns"], sample, free, complete=complete)
         layouts, tabular = [table.layout(count) for count in counts], table.is_tabular()
     elif (columns := sample.matrix_columns()) is not None:
         curves = ([learned_curve(numbers, count) for numbers in columns] for count in counts)
@@ -89,12 +107,13 @@ def settle(request: Request, data: Dataset, free: Freedom, *, complete: bool) ->
 
 class _Table:
     def __init__(
-        self, data: Dataset, columns: list[Column], sample: Sample, *, infers: bool, complete: bool
+        self, data: Dataset, columns: list[Column], sample: Sample, free: Freedom, *, complete: bool
     ) -> None:
         self._columns, self._specs, self._complete = columns, data.choice.declared(), complete
         self._rows, choice = sample.rows, data.choice
         inferred = [each["name"] for each in columns if each["encoding"] is None]
-        infers = infers and len(inferred) <= _NARROW_TABLE
+        self._weighs_text = free.text
+        infers = free.numbers and len(inferred) <= _NARROW_TABLE
         curved = [name for name, spec in self._specs.items() if isinstance(spec, Curve | Time)]
         self._looks = {name: sample.column(name) for name in (inferred if infers else []) + curved}
         # Crossed knots could not be expressed on other knots, so such models would not merge.
@@ -119,8 +138,12 @@ class _Table:
             else self._looks[each["name"]].content
             for each in self._columns
         }
-        are_texts = contents <= {"strings", "nothing"} and len(self._columns) <= _COLUMNS_OF_TEXTS
-        return not are_texts and contents.isdisjoint({"prose", "other"})
+        return not self._are_texts() and contents.isdisjoint({"prose", "other"})
+
+    def _are_texts(self) -> bool:
+        looks = (self._looks.get(each["name"], Look("other")) for each in self._columns)
+        strings = all(look.content in ("strings", "prose", "nothing") for look in looks)
+        return strings and len(self._columns) <= _COLUMNS_OF_TEXTS
 
     def _are_mostly_absent(self, names: Iterable[str]) -> bool:
         """Then rows are bags of counts, in which what is absent is 0."""
@@ -135,6 +158,8 @@ class _Table:
         if look and (isinstance(spec, Time) or look.content == "dates"):
             trend = self._trend(column["name"], look, knots)
             return column | {"encoding": {"kind": "time", "trend": trend, "zone": look.zone}}
+        if look and self._weighs_text and (look.content == "prose" or (look.content == "strings" and self._are_texts())):
+            return column | {"encoding": encoding_of_text(Text(ngrams=2, idf=True))}
         if look and look.content == "numbers":
             return column | {"encoding": _as_encoding(learned_curve(look.numbers, knots))}
         if look and look.content == "nothing":

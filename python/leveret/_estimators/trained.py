@@ -27,7 +27,7 @@ _STRUCTURE = (
     "one_classifier",
 )
 # What takes effect without any change to the model.
-_FREE = ("decision", "group", "on_error", "passes", "shuffle")
+_FREE = ("decision", "group", "on_error", "passes", "shuffle", "threshold")
 # Options that stay unless their argument changes, since the data or the command line had a say.
 _SETTLED = {"class_weights": "class_weight", "seed": "random_state"}
 

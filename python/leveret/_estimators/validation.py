@@ -12,7 +12,7 @@ from leveret._evaluation.held_out import TEMPERINGS, HeldOutLoss
 from leveret._types import Summary
 
 MOST_PASSES = 32
-_FEWEST_ROWS, _ROWS_HELD_OUT = 200, 600
+FEWEST_ROWS, _ROWS_HELD_OUT = 200, 600
 # A table is repeated until about so many rows have been learned, or fewer if that does as well.
 _ROWS_TO_LEARN = 500_000
 _PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
@@ -39,7 +39,7 @@ def most_passes(rows: int | None) -> int:
 
 
 def is_worth_trying(rows: int | None) -> bool:
-    return rows is not None and rows >= _FEWEST_ROWS and most_passes(rows) > 1
+    return rows is not None and rows >= FEWEST_ROWS and most_passes(rows) > 1
 
 
 class _Trial:

@@ -53,6 +53,26 @@ class Evaluation:
     mrr: float = math.nan
     """The mean of one over the rank of the first candidate that is as cheap as any."""
     _probabilities: Details | None = None
+    micro_f1: float = math.nan
+    """For sets of labels, where `accuracy` is the share of rows whose whole set is right."""
+    macro_f1: float = math.nan
+    """The mean over the labels that some row has or is given."""
+    _at_k: dict[str, dict[int, float]] | None = None
+
+    @property
+    def precision_at_k(self) -> dict[int, float]:
+        """For k of 1, 3 and 5, the mean share of a row's k best labels that are right."""
+        return self._of_sets("precision")
+
+    @property
+    def recall_at_k(self) -> dict[int, float]:
+        """Likewise, the mean share of a row's labels that are among them, where it has any."""
+        return self._of_sets("recall")
+
+    def _of_sets(self, name: str) -> dict[int, float]:
+        if self._at_k is None:
+            raise AttributeError("this needs the evaluation of a MultiLabel or a LabelTree")
+        return dict(self._at_k[name])
 
     @property
     def top_k_accuracy(self) -> dict[int, float]:

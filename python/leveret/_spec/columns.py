@@ -21,18 +21,20 @@ class Text:
         char_ngrams: Also use sequences of characters within each word: a length, or the
             shortest and longest. They help with typos and inflections.
         lowercase: Ignore case.
+        idf: Weigh rare features more, by counts from the first data, and give each text length 1.
 
     >>> Text(ngrams=2, char_ngrams=(3, 5))
-    Text(ngrams=2, char_ngrams=(3, 5), lowercase=True)
+    Text(ngrams=2, char_ngrams=(3, 5), lowercase=True, idf=False)
     """
 
     __module__ = "leveret"
     ngrams: int = 1
     char_ngrams: int | tuple[int, int] | None = None
     lowercase: bool = True
+    idf: bool = False
 
     def __post_init__(self) -> None:
-        _encoding_of_text(self)
+        encoding_of_text(self)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ Features: TypeAlias = Mapping[str, ColumnSpec | None] | Sequence[str] | None
 Interactions: TypeAlias = Sequence[Sequence[str]] | None
 
 
-def _encoding_of_text(text: Text) -> Encoding:
+def encoding_of_text(text: Text) -> Encoding:
     lengths = None
     if text.char_ngrams not in (None, 0):
         given = text.char_ngrams
@@ -129,13 +131,14 @@ def _encoding_of_text(text: Text) -> Encoding:
         "ngrams": ngrams,
         "char_ngrams": lengths,
         "lowercase": bool(text.lowercase),
+        "idf": "" if text.idf else None,
     }
 
 
 def _encoding_of(argument: str, name: str, spec: object) -> Encoding | None:
     """A column's spec as the core takes it; `None` leaves it to be inferred."""
     if isinstance(spec, Text):
-        return _encoding_of_text(spec)
+        return encoding_of_text(spec)
     if isinstance(spec, ColumnSpec):
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:

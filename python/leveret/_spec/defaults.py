@@ -9,6 +9,8 @@ _FULL_TABLE_BYTES = 4 << 30
 _BYTES_PER_WEIGHT = 12
 _ROWS_WANTED = 50_000
 _MOST_PASSES = 10
+# A tree's memory does not depend on its slots.
+TREE_BITS, TREE_PASSES = 28, 5
 
 
 def default_bits(learners: int) -> int:
@@ -31,6 +33,7 @@ def table_rule(reduction: Reduction, *, measured: bool) -> Rule | None:
     rules: dict[Reduction, Rule] = {
         "oaa": rule | {"loss": "softmax"},
         "binary": rule | {"loss": "logistic", "learning_rate": 0.2},
+        "multilabel_oaa": rule | {"loss": "logistic", "learning_rate": 0.2},
     }
     if measured:  # the rate is scaled to the targets, but a start of the sums would not be
         rules["regression"] = rule | {"initial_t": 0.0, "learning_rate": 0.1}

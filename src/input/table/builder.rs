@@ -24,6 +24,7 @@ impl<'p, 'a> Builder<'p, 'a> {
     pub fn new(partitions: &'p [Arc<Partition<'a>>], labels: &'p Labels, mut out: Parsed) -> Self {
         let classes = if let Labels::Costs(classes, _) = labels { &classes[..] } else { &[] };
         out.class_kind = classes.first().map_or(ClassKind::Integer, ClassName::kind);
+        out.all_labelled = matches!(labels, Labels::Sets(_));
         let code = |class: &ClassName| match class {
             ClassName::Boolean(value) => i64::from(*value),
             ClassName::Integer(value) => *value,
@@ -135,6 +136,7 @@ impl<'p, 'a> Builder<'p, 'a> {
                 let class = self.class(side.get(row)).map_err(|cause| side.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);
             }
+            Labels::Sets(_) => self.set(side.get(row)).map_err(|cause| side.fault(row, cause))?,
             Labels::Costs(..) => self.costs(&partition.labels, row)?,
         }
         Ok(())
@@ -172,6 +174,15 @@ impl<'p, 'a> Builder<'p, 'a> {
         }
         self.out.class_kind = kind;
         Ok(if let Cell::Text(text) = cell { self.out.text_class(text) } else { code })
+    }
+
+    fn set(&mut self, cell: Cell) -> Result<(), String> {
+        let mut push = |cell| self.class(cell).map(|class| self.out.push_label(class, f32::NAN));
+        match cell {
+            Cell::List(items, mut range) => range.try_for_each(|item| push(items.get(item))),
+            Cell::Missing => Err("found null or NaN; expected labels, or an empty list if none applies".into()),
+            cell => push(cell),
+        }
     }
 
     fn costs(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {

@@ -12,7 +12,7 @@ mod partition;
 mod source;
 
 pub use columns::ArrowBatch;
-pub use encoders::{Curve, Curves, Encoding, Part, Text, Time};
+pub use encoders::{Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
 pub use layout::{Column, Kind, Layout, Placed, Scalar};
 pub use matrix::{Csr, Dense, Matrix};
 pub use order::Fold;

@@ -77,6 +77,8 @@ pub enum Labels {
     None,
     /// A class per row.
     Classes(Values),
+    /// A list of classes per row, or just one.
+    Sets(Values),
     /// A number per row: a regression target, or a candidate's cost.
     Numbers(Values),
     /// A cost for each of these classes, in one list column or in a column each.
@@ -88,7 +90,7 @@ impl Labels {
     pub fn values(&self) -> &[Values] {
         match self {
             Self::None => &[],
-            Self::Classes(values) | Self::Numbers(values) => std::slice::from_ref(values),
+            Self::Classes(values) | Self::Sets(values) | Self::Numbers(values) => std::slice::from_ref(values),
             Self::Costs(_, values) => values,
         }
     }

@@ -103,6 +103,7 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         faults,
         unreadable_labels,
         lost_candidates,
+        all_labelled: false,
         distinct_groups: false,
     };
     is_sound(&parsed, label_kind).then_some(parsed)
@@ -116,7 +117,7 @@ fn is_sound(parsed: &Parsed, label_kind: LabelKind) -> bool {
         match (label_kind, parsed.labels.range(example).len(), parsed.lines.range(example).len()) {
             (_, labels, lines) if faulty => (labels, lines) == (0, 0),
             (LabelKind::Candidates, labels, lines) => labels > 0 && lines == labels + 1,
-            (_, labels, lines) => lines == 1 && (labels <= 1 || label_kind == LabelKind::Costs),
+            (_, labels, lines) => lines == 1 && (labels <= 1 || matches!(label_kind, LabelKind::Costs | LabelKind::Set)),
         }
     };
     let named = |&code: &i64| (code as usize) < parsed.class_texts.count();

@@ -40,9 +40,9 @@ impl Form {
         Dialect { features, keep_labels: Self::of(wanted).keeps_labels(), ..wanted.clone() }
     }
 
-    /// Lists of costs and blocks can be read in no other way, so their text would only take room.
+    /// Lists and blocks can be read in no other way, so their text would only take room.
     pub fn keeps_labels(self) -> bool {
-        !matches!(self.label_kind, LabelKind::Costs | LabelKind::Candidates)
+        !matches!(self.label_kind, LabelKind::Costs | LabelKind::Set | LabelKind::Candidates)
     }
 
     fn same_labels(self, other: Self) -> bool {

@@ -48,7 +48,7 @@ fn hint(word: &[u8]) -> &'static str {
         _ if is_shared(word) => " (blocks with a shared line need --csoaa_ldf or --wap_ldf)",
         _ if word.contains(&b':') => " (lists of class:cost need --csoaa or --wap)",
         _ if word.contains(&b',') => {
-            " (the decimal mark is a point, and words are separated by spaces)"
+            " (the decimal mark is a point, and words are separated by spaces; sets of labels need --multilabel_oaa or --plt)"
         }
         _ => "",
     }
@@ -111,6 +111,8 @@ pub fn parse_label(
 ) -> Result<Head, String> {
     if dialect.label_kind == LabelKind::Costs {
         return parse_costs(dialect, text, label, out);
+    } else if dialect.label_kind == LabelKind::Set {
+        return parse_set(dialect, label, out);
     }
     let mut words = words(label);
     let Some(first) = words.next() else { return Ok(Head::PLAIN) };
@@ -179,6 +181,17 @@ fn parse_costs(
         out.targets[listed].fill(f32::NAN);
     }
     Ok(Head { unreadable, ..Head::PLAIN })
+}
+
+fn parse_set(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Result<Head, String> {
+    for word in label.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|word| !word.is_empty()) {
+        if word.iter().any(is_space) || (word.contains(&b':') && !dialect.named_classes) {
+            return Err(format!("found {}; expected labels joined by commas, without weights", quote(label.trim_ascii())));
+        }
+        let class = class(dialect, word, out)?;
+        out.push_label(class, f32::NAN);
+    }
+    Ok(Head::PLAIN)
 }
 
 fn cost_or_none(cost: Result<f32, String>, unreadable: &mut Option<String>) -> f32 {

@@ -28,7 +28,8 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u8, u32, u64, usize, i64, String, (u32, u32));
+// The text of an `Idf` is part of the format.
+as_they_are!(crate::input::table::Idf, bool, u8, u32, u64, usize, i64, String, (u32, u32));
 
 /// JSON has no infinity or NaN, and whatever is saved must load.
 macro_rules! floats {

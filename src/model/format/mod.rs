@@ -18,6 +18,7 @@ use crate::learner::{LaneTotals, Slot, WIDTH};
 use crate::memory::{Pages, ensure_available};
 use crate::options::Options;
 use crate::reductions::LabelState;
+use crate::tree::Tree;
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
@@ -38,6 +39,8 @@ struct Header {
     /// Numbers per stored slot: the weight, then the sum, then the inverse scale.
     numbers: usize,
     named: bool,
+    /// Whether a label tree follows the rows.
+    has_tree: bool,
 }
 
 fn newer(sign: &str) -> Error {
@@ -103,6 +106,7 @@ impl Model {
             rows: rows - 1,
             numbers,
             named,
+            has_tree: self.tree.is_some(),
         }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
@@ -135,6 +139,12 @@ impl Model {
         }
         checksum.update(&pending);
         out.write_all(&pending)?;
+        self.tree.iter().try_for_each(|tree| {
+            tree.write(|piece| {
+                checksum.update(piece);
+                out.write_all(piece)
+            })
+        })?;
         out.write_all(&checksum.finalize().to_le_bytes())
     }
 
@@ -236,7 +246,12 @@ impl Model {
             }
             Some(())
         };
-        let complete = (1..=rows).try_for_each(&mut read_row).is_some() && body.is_empty();
+        let complete = (1..=rows).try_for_each(&mut read_row).is_some();
+        if header.has_tree {
+            model.tree = Tree::read(&mut body, model.labels.classes.len());
+        }
+        let is_tree = model.options.shape().is_tree;
+        let complete = complete && body.is_empty() && [header.has_tree, model.tree.is_some()] == [is_tree; 2];
         Ok(complete.then_some(model))
     }
 }

@@ -14,7 +14,7 @@ structs! { old
         #[serde(rename = "record")] statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<u64>,
         rows: usize, numbers: usize, named: bool,
-    }
+    } + { has_tree: false }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<(ClassName, f32)>,
@@ -36,7 +36,7 @@ structs! { old
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
     } + { if_numbers: None }
-    Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool }
+    Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool } + { idf: None }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,

@@ -12,7 +12,8 @@ structs! {
         options: Options, layout: Option<Layout>,
         labels: LabelState, statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<Base>,
-        rows: usize, numbers: usize, named: bool,
+        rows: usize, numbers: usize, named: bool;
+        optional has_tree: bool,
     }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
@@ -46,7 +47,10 @@ structs! {
     }
     Time for table::Time { trend: Option<Curve>, zone: Option<String> }
     Curves for table::Curves { each: Vec<Curve> }
-    Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool }
+    Text for table::Text {
+        ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool;
+        optional idf: Option<table::Idf>,
+    }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,
@@ -68,6 +72,7 @@ structs! {
 enums! {
     Reduction for reductions::Reduction {
         Regression, Binary, Oaa, Woaa, Csoaa, Wap, LdfRegression, LdfClassifier, LdfPairs,
+        MultilabelOaa, Plt,
     }
     Interactions for example::Interactions { Letters(terms: Vec<Vec<u8>>), Names(terms: Vec<Vec<String>>) }
     Loss for learner::Loss { Squared, Logistic, Hinge, Quantile, Softmax }

@@ -62,6 +62,9 @@ class Predictor:
 
     def probabilities(self, matrix: FeatureMatrix) -> Floats:
         seen = ~self._unseen
+        if self._shape.label == "set":
+            kind: Answer = "probability" if self._ensemble.template.has("predict_proba") else "vote"
+            return self._totals(matrix, kind) / self._most_votes
         if self._ensemble.template.has("predict_proba"):
             masses = self._totals(matrix, "probability") * seen
             masses[masses.sum(axis=1) == 0] = seen

@@ -47,6 +47,7 @@ class History:
     cost_spread: float = 0.0
     seen: set[ClassName] = field(default_factory=set)  # with a weight above zero
     negative: ClassName | None = None  # the class with target 0, if one learner has two
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class BlackBoxBackend(Backend):
@@ -110,6 +111,13 @@ class BlackBoxBackend(Backend):
         learned, skipped = self._history.learned, self._history.skipped
         return self._model.status()._replace(rows_learned=learned, rows_skipped=skipped)
 
+    def metadata(self) -> dict[str, Any]:
+        return self._history.notes
+
+    def note(self, key: str, value: object) -> None:
+        if key != "estimator":  # that is for files, and a pickle has the estimator itself
+            self._history.notes[key] = value
+
     def serves(self, learner: object) -> bool:
         return type(learner).__name__ == self._ensemble.template.name
 
@@ -134,7 +142,7 @@ class BlackBoxBackend(Backend):
 
     def _pass(self, data: Dataset, run: Run, *, incremental: bool, first: bool) -> Summary:
         history, bad, waiting = self._history, BadRows(skip=run.skip_bad), list[Examples]()
-        reader = LabelReader(self.options, history.names)
+        reader = LabelReader(self.options, history.names, all_labelled=bool(data.labels.values))
         rows, labelled, weight, is_sorted, forgets = 0, 0, 0.0, False, False
 
         def learn(examples: Examples) -> None:
@@ -259,11 +267,11 @@ class BlackBoxBackend(Backend):
 
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
         self._check_text(data)
-        bad, has_chances = BadRows(skip=run.skip_bad), self._shape.label == "class"
+        bad, has_sets = BadRows(skip=run.skip_bad), self._shape.label == "set"
 
         def score(batch: Scanned, raw: FeatureMatrix) -> None:
             bad.check(batch)
-            if not len(batch.classes):
+            if len(batch.errors) == len(batch.places) or not (has_sets or len(batch.classes)):
                 return
             matrix = self._features.finish(raw, data.source)
             if batch.errors:
@@ -271,7 +279,10 @@ class BlackBoxBackend(Backend):
                 good = np.ones(matrix.shape[0], bool)
                 good[list(batch.errors)] = False
                 matrix = matrix[np.where(good, np.arange(len(good)), good.argmax())]
-            merits = self._ask(matrix, "votes", run)
+            if has_sets:
+                shares = self._ask(matrix, "probabilities", run)
+                return receive(Scored(batch, shares, shares))
+            merits, has_chances = self._ask(matrix, "votes", run), self._shape.label == "class"
             chances = self._ask(matrix, "probabilities", run) if has_chances else None
             receive(Scored(batch, merits, chances))
 

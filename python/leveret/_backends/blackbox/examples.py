@@ -17,6 +17,7 @@ class Examples(NamedTuple):
     raw: FeatureMatrix  # see FeatureReader
     weights: Floats
     # A number or a class number per row, or a cost (NaN for none) per row and class number.
+    # In a set, each label costs 1.
     labels: NDArray[Any]
 
     def part(self, rows: slice) -> "Examples":
@@ -43,20 +44,23 @@ def classes_in(labels: NDArray[Any]) -> Integers:
 class LabelReader:
     """Numbers the classes as one pass meets them, after the `known` ones."""
 
-    def __init__(self, options: Options, known: list[ClassName]) -> None:
+    def __init__(self, options: Options, known: list[ClassName], *, all_labelled: bool) -> None:
         self._label, self._numbers = shape(options["reduction"]).label, numbering(known)
+        self._takes_empty = all_labelled and self._label == "set"
         self._cost_matrix = np.array(options["cost_matrix"] or ())
         self._cost_rows = numbering(options["cost_labels"] or known)
 
     def read(self, batch: Scanned, raw: FeatureMatrix, *, skip: bool) -> Examples:
         """The examples to learn. Without `skip` they end at the first bad one."""
         count, rows, bad = len(batch.places), label_rows(batch), list(batch.errors)
-        labelled = np.diff(batch.label_starts) > 0
+        labelled = (np.diff(batch.label_starts) > 0) | self._takes_empty
         labelled[bad if skip else slice(min(bad, default=count), None)] = False
         labels: NDArray[Any] = np.zeros(count, np.float64 if self._label == "number" else np.int64)
         if self._label == "costs":
             labels = self._costs(batch, rows)
             labelled &= ~np.isnan(labels).all(axis=1)
+        elif self._label == "set":
+            labels = self._costs(batch._replace(targets=np.ones_like(batch.targets)), rows)
         elif self._label == "number":
             labels[rows] = batch.targets
         else:

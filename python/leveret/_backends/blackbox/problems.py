@@ -95,6 +95,8 @@ class Problems:
                 gain = np.nan_to_num(labels[:, at[1]] - labels[:, at[0]])
                 matters = np.abs(gain) > _LEAST_PAIR_WEIGHT * self._unit
                 return (gain > 0).astype(np.int64), weights * np.abs(gain) * matters
+            case Shape(label="set"):
+                return (labels[:, at[0]] == 1).astype(np.int64), weights
             case Shape(label="class") if self._negative is not None:
                 return (labels != self._positions[self._negative]).astype(np.int64), weights
             case Shape(label="class"):

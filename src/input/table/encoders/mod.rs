@@ -3,6 +3,7 @@
 mod category;
 mod curve;
 mod curves;
+mod idf;
 mod namespace;
 mod number;
 mod single;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use curve::{Curve, Part};
 pub use curves::Curves;
+pub use idf::{DocumentCounts, Idf};
 pub use namespace::Namespace;
 pub use single::{Single, Strip};
 pub use text::Text;

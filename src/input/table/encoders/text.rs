@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Encode, Kind, Output, Scalar};
+use super::{Cell, Encode, Idf, Kind, Output, Scalar};
 use crate::limits::NGRAM;
 
 /// The settings of a column that is declared as text.
@@ -14,6 +14,9 @@ pub struct Text {
     pub char_ngrams: Option<(u32, u32)>,
     /// Whether case is folded.
     pub lowercase: bool,
+    /// With it, rare features count for more, and each text has length 1.
+    #[serde(default)]
+    pub idf: Option<Idf>,
 }
 
 pub fn objection(kind: Kind) -> Option<&'static str> {
@@ -27,13 +30,16 @@ impl Encode for Text {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+        let first = to.out.hashes.len();
         to.tokenizer.read(cell.text()?, self.lowercase, to.namespace)?;
         if self.ngrams > 0 {
             to.tokenizer.push_words(to.namespace, self.ngrams as usize, to.out)?;
         }
         to.tokenizer.push_signs(to.namespace, to.out);
         self.char_ngrams
-            .map_or(Ok(()), |lengths| to.tokenizer.push_characters(to.namespace, lengths, to.out))
+            .map_or(Ok(()), |lengths| to.tokenizer.push_characters(to.namespace, lengths, to.out))?;
+        self.idf.iter().for_each(|idf| idf.apply(&to.out.hashes[first..], &mut to.out.values[first..]));
+        Ok(())
     }
 
     fn validate(&self) -> Result<(), String> {

@@ -1,0 +1,79 @@
+"""Recognising sets of labels in what users pass as `y`."""
+
+from typing import Any
+
+import numpy as np
+
+from leveret._data.conversion import arrow, library_of, to_arrow
+from leveret._data.labels import Labels, PerRow, class_array, class_names, read_labels, row_values
+from leveret._data.tables import Data, VWData
+from leveret._errors import DataError
+from leveret._types import Array, ClassName
+
+
+def read_sets(
+    data: Data, y: PerRow, sample_weight: PerRow, owner: str, known: list[ClassName] | None
+) -> Labels:
+    """Lists of labels, one label per row, or an indicator matrix.
+
+    A matrix's columns are the `known` labels in order; else they go by their names, or from 0.
+    """
+    if y is None or isinstance(y, str) or isinstance(data, VWData):
+        return read_labels(data, "sets", y, sample_weight, owner)
+    names: list[ClassName] = []
+    if hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2:
+        values, names = _from_indicators(y, known)
+    elif _has_lists(y):
+        values = to_arrow("y", y if library_of(y) else _as_lists(y))
+    else:
+        return read_labels(data, "sets", y, sample_weight, owner)
+    whole = values.combine_chunks() if hasattr(values, "combine_chunks") else values
+    weights = None if sample_weight is None else row_values("sample_weight", sample_weight)
+    return Labels("sets", (Array("y", whole),), names, weights)
+
+
+def has_lists(data: Data, labels: Labels) -> bool:
+    """Whether the labels came as lists, however short."""
+    if not labels.values:
+        return False
+    given = labels.values[0]
+    array = data.head(given) if isinstance(given, str) else given.values
+    return hasattr(getattr(array, "type", None), "value_field")
+
+
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def _has_lists(y: Any) -> bool:
+    holds_objects = isinstance(y, list | tuple) or str(getattr(y, "dtype", "")) == "object"
+    return holds_objects and not set(map(type, y)).isdisjoint(_LISTS)
+
+
+def _as_lists(y: Any) -> list[object]:
+    # pyarrow would read a string among lists as the list of its letters.
+    if not set(map(type, y)) <= {*_LISTS, type(None)}:
+        row = next(at for at, cell in enumerate(y) if not isinstance(cell, (*_LISTS, type(None))))
+        raise DataError(f"found {y[row]!r}; expected a list of labels", column="y", row=row)
+    return list(y)
+
+
+def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[ClassName]]:
+    keys = getattr(y, "column_names", getattr(y, "columns", None))
+    count, width = y.shape
+    names = class_names(keys) if keys is not None else known or list(range(width))
+    if len(names) != width:
+        cause = f"found {width} columns; expected {len(names)}, one per label"
+        raise DataError(cause, column="y", row=0)
+    if hasattr(y, "tocsr"):
+        cells = y.tocsr().tocoo()
+        rows, columns, values = (part[cells.data != 0] for part in (cells.row, cells.col, cells.data))
+    else:
+        dense = np.asarray(y)
+        rows, columns = np.nonzero(dense != 0)
+        values = dense[rows, columns]
+    if len(bad := np.flatnonzero(values != 1)):
+        found = np.asarray(values[bad[0]]).tolist()
+        cause = f"found {found!r}; expected 0 or 1 in an indicator matrix, or else lists of labels"
+        raise DataError(cause, column="y", row=int(rows[bad[0]]))
+    starts, labels = rows.searchsorted(np.arange(count + 1)), class_array(names)[columns]
+    return arrow().LargeListArray.from_arrays(starts, arrow().array(labels)), names

@@ -1,0 +1,22 @@
+"""Counting, for `Text(idf=True)`, the rows that have each feature."""
+
+from leveret._core import Model
+from leveret._data.dataset import Dataset, Schema
+from leveret._data.labels import Labels
+from leveret._types import Column, Encoding, Options, TableInput
+
+# Of a stream that can be read only once.
+_ROWS_COUNTED = 50_000
+
+
+def with_idf(column: Column, data: Dataset, options: Options, threads: int | None) -> Column:
+    encoding: Encoding = {**(column["encoding"] or {}), "idf": None}  # type: ignore[typeddict-item]
+    alone = Schema.of({"columns": [{"name": column["name"], "encoding": encoding}]}, pending=True)
+    if data.source.replayable:
+        texts = data._replace(labels=Labels(), choice=data.choice._replace(group=None)).input(alone)
+    else:
+        texts = TableInput(list(data.leading(alone, _ROWS_COUNTED)), alone.pending)
+    hashing = options["features"].get("plain_number_bits")
+    reader: Options = {"features": {} if hashing is None else {"plain_number_bits": hashing}}
+    counted = Model(reader, {"policy": "open", "names": []}).count_documents(texts, threads)
+    return column | {"encoding": encoding | {"idf": counted}}

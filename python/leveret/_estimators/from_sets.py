@@ -1,0 +1,226 @@
+"""Estimators that give each row any number of labels."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, ClassVar, Literal, NoReturn, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._backends.base import Backend, Run
+from leveret._backends.decisions import Decision
+from leveret._backends.sets import joined
+from leveret._core import NOT_ONLINE
+from leveret._data.arrays import ClassArray, Floats
+from leveret._data.dataset import Dataset
+from leveret._data.label_sets import has_lists, read_sets
+from leveret._data.labels import Labels, PerRow, class_names
+from leveret._data.sources import Data, Inputs
+from leveret._estimators.base import Estimator
+from leveret._estimators.fitting import Training
+from leveret._estimators.recipe import Freedom
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.sets import measure_sets
+from leveret._spec.defaults import TREE_BITS, TREE_PASSES
+from leveret._spec.parameters import finite, whole
+from leveret._spec.planning import Request
+from leveret._types import ClassName, Ranked, Reduction
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+
+@dataclass(eq=False, kw_only=True)
+class _Arguments:
+    classes: Iterable[object] | None = None
+    threshold: float | Literal["auto"] = "auto"
+
+
+@dataclass(eq=False, repr=False)
+class _FromSets(Estimator, _Arguments):
+    _estimator_type = "classifier"
+    _reduction: ClassVar[Reduction]
+
+    @property
+    def classes_(self) -> ClassArray:
+        """The labels, sorted."""
+        return self._fitted().backend.classes()
+
+    @property
+    def threshold_(self) -> float:
+        """The probability from which `predict` puts a label into a row's list."""
+        own = self._own_threshold()
+        return self._fitted().backend.set_facts()[0] if own is None else own
+
+    def predict(self, X: Inputs) -> list[list[ClassName]] | ClassArray:
+        """For each row, the list of labels whose probability reaches `threshold_`, best first.
+
+        A tree that was given one label per row gives an array of each row's best.
+        """
+        threshold, classes = self._threshold_of_lists(), self.classes_
+        sizes, numbers, _ = self._ranked(X, int(threshold is None), threshold)
+        if threshold is None:
+            return classes.take(numbers)
+        names = classes.take(numbers).tolist()
+        return [names[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
+
+    @overload
+    def top_k(self, X: Inputs, k: int, *, return_scores: Literal[False] = False) -> ClassArray: ...
+    @overload
+    def top_k(self, X: Inputs, k: int, *, return_scores: Literal[True]) -> tuple[ClassArray, Floats]: ...
+    def top_k(
+        self, X: Inputs, k: int, *, return_scores: bool = False
+    ) -> ClassArray | tuple[ClassArray, Floats]:
+        """Each row's `k` best labels, best first; all of them if there are fewer.
+
+        With `return_scores`, also an array of their probabilities.
+        """
+        classes = self.classes_
+        count = min(whole("k", k, 1, 2**32), len(classes))
+        _, numbers, probabilities = self._ranked(X, count, None)
+        labels = classes.take(numbers).reshape(-1, count)
+        return (labels, probabilities.reshape(-1, count)) if return_scores else labels
+
+    def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
+        """Measure the model in one streaming pass, which changes nothing."""
+        backend, source = self._fitted().backend, self._open(X)
+        data = self._dataset(source, self._labels(source, y, sample_weight, backend))
+        run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
+        return measure_sets(backend, data, run, self._threshold_of_lists())
+
+    def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
+        """The micro F1, which for one label per row is the accuracy."""
+        return self.evaluate(X, y, sample_weight).micro_f1
+
+    def _own_threshold(self) -> float | None:
+        if isinstance(self.threshold, str) and self.threshold == "auto":
+            return None
+        if not 0 <= (threshold := finite("threshold", self.threshold)) <= 1:
+            raise ValueError(f"threshold is {threshold}; expected 'auto' or a probability")
+        return threshold
+
+    def _threshold_of_lists(self) -> float | None:
+        return self.threshold_ if self._fitted().backend.set_facts()[1] else None
+
+    def _ranked(self, X: Inputs, count: int, threshold: float | None) -> Ranked:
+        backend, parts = self._fitted().backend, list[Ranked]()
+        data, run = self._dataset(self._open(X)), Run(self._threads(), self.verbose, "score")
+        backend.ranked(data, run, {"count": count, "threshold": threshold}, lambda _, part: parts.append(part))
+        return joined(parts)
+
+    def _declared(self) -> list[ClassName] | None:
+        return None if self.classes is None else class_names(self.classes)
+
+    def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
+        is_matrix = len(getattr(y, "shape", ())) == 2
+        known = self._declared() or (model.classes().tolist() if model and is_matrix else None)
+        return read_sets(source, y, weights, type(self).__name__, known)
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        self._own_threshold()
+        request = self._request_for(data, {"reduction": self._reduction})
+        if names := self._declared() or data.labels.cost_classes:
+            return request._replace(classes={"policy": "fixed", "names": sorted(names)})
+        return request
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(multi_label=True)
+        return tags
+
+
+class MultiLabel(_FromSets):
+    """Sets of labels, with one learner per label. For up to some hundreds; else see `LabelTree`.
+
+    `y` is a list of labels per row, or an indicator matrix. An empty list means that none applies.
+
+    Args:
+        learner: `Linear()`, `Costing(...)`, or any object with `fit` and `predict`.
+        classes: All labels, in the order of a matrix's columns. Any other is then an error.
+        threshold: The probability from which a label is predicted. "auto" is the best for micro F1
+            on rows that `fit` holds out for a while, and otherwise 0.5.
+
+    >>> import leveret as lv
+    >>> posts = {"text": ["rust macro", "python type", "rust python"], "tags": [["rs"], ["py"], ["py", "rs"]]}
+    >>> lv.MultiLabel().fit(posts, "tags").predict({"text": ["a rust macro"]})
+    [['rs']]
+    """
+
+    __module__ = "leveret"
+    _reduction = "multilabel_oaa"
+
+    def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
+        """The probability of each label, by itself: a row's need not add up to 1."""
+        return self._predict(X, "probabilities").values
+
+    def decision_function(self, X: Inputs) -> Floats:
+        """An unclipped score per row and label; higher is likelier."""
+        return self._predict(X, "scores").values
+
+    def _decision(self, model: Backend) -> Decision:
+        return model.default_decision
+
+    def _adjust(self, training: Training) -> None:
+        # Who fixes the learner, its passes and their order gets just that.
+        spelled = not self._freedom().numbers and not training.run.shuffle
+        training.chooses_threshold = training.fitting and self._own_threshold() is None and not spelled
+
+
+class _NotOnlineError(TypeError, AttributeError):
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class LabelTree(_FromSets):
+    """One label per row or several, out of up to millions. With few it is a linear SVM.
+
+    `y` is as for `MultiLabel`, or one label per row. The tree is grown from all rows at once, so it
+    has no `partial_fit` and does not merge. Undeclared text gets `Text(ngrams=2, idf=True)`.
+
+    Args:
+        classes: All labels, in the order of a matrix's columns. Any other is then an error.
+        threshold: The probability from which a label is predicted, where `y` had lists. "auto" is
+            the best for micro F1 on held-out rows.
+        memory_budget: Beyond so many bytes, the rows are kept in a temporary file.
+
+    >>> import leveret as lv
+    >>> model = lv.LabelTree().fit(["oak acorn", "elm leaf", "fig fruit"], ["oak", "elm", "fig"])
+    >>> model.predict(["a leaf"])
+    array(['elm'], dtype=object)
+    """
+
+    __module__ = "leveret"
+    _reduction = "plt"
+    _: KW_ONLY
+    memory_budget: int = 2**31
+
+    @property
+    def partial_fit(self) -> NoReturn:  # type: ignore[override]
+        """Not offered."""
+        raise _NotOnlineError(NOT_ONLINE)
+
+    def _pass_count(self, source: Data) -> int:
+        automatic = isinstance(self.passes, str) and self.passes == "auto"
+        return TREE_PASSES if automatic else whole("passes", self.passes, 1, 2**31)
+
+    def _freedom(self) -> Freedom:
+        return Freedom(numbers=True, text=True)
+
+    def _held_out(self, eval_set: object, data: Dataset) -> NoReturn:
+        raise TypeError("a label tree has no passes to watch; call evaluate after fit")
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        if self.learner is not None:
+            raise TypeError(f"learner is {self.learner!r}; LabelTree has its own, so leave it out")
+        request = super()._request(data, classes)
+        request.options.setdefault("bits", TREE_BITS)
+        return request
+
+    def _adjust(self, training: Training) -> None:
+        budget = whole("memory_budget", self.memory_budget, 0, 2**62)
+        training.run = training.run._replace(memory_budget=budget)
+        if has_lists(training.data.source, training.data.labels):
+            training.backend.note("lists", True)

@@ -1,0 +1,92 @@
+//! Inverse document frequencies: ln((1 + rows) / (1 + rows with the feature)) + 1.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::learner::ln;
+
+const MOST_SLOTS: usize = 1 << 22;
+/// Weights are kept in steps of one over this.
+const STEPS: f32 = 8.0;
+
+/// The weight of each slot of a table of their own. As text it is compressed, and in base 64.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Idf(Arc<[u8]>);
+
+/// Counts the rows that have each feature.
+pub struct DocumentCounts {
+    /// For each slot, its count and the last row that had it.
+    slots: Vec<[u32; 2]>,
+    rows: u32,
+}
+
+impl Default for DocumentCounts {
+    fn default() -> Self {
+        Self { slots: vec![[0; 2]; MOST_SLOTS], rows: 0 }
+    }
+}
+
+impl DocumentCounts {
+    /// Counts a row, unless there have been 2^32.
+    pub fn add(&mut self, hashes: &[u32]) {
+        let Some(row) = self.rows.checked_add(1) else { return };
+        self.rows = row;
+        for &hash in hashes {
+            let [count, last] = &mut self.slots[hash as usize % MOST_SLOTS];
+            (*count, *last) = (*count + u32::from(*last != row), row);
+        }
+    }
+
+    /// The weights, in a table that is as small as the features allow.
+    pub fn finish(self) -> Idf {
+        let used = self.slots.iter().filter(|slot| slot[0] > 0).count();
+        let mut counts = vec![0_u32; (64 * used).next_power_of_two().min(MOST_SLOTS)];
+        for part in self.slots.chunks(counts.len()) {
+            counts.iter_mut().zip(part).for_each(|(count, slot)| *count = slot[0].max(*count));
+        }
+        let weight = |count: u32| (STEPS * (1.0 + ln((1.0 + self.rows as f32) / (1.0 + count as f32))) + 0.5) as u8;
+        let common: Vec<_> = (0..256).map(weight).collect();
+        Idf(counts.into_iter().map(|count| common.get(count as usize).copied().unwrap_or_else(|| weight(count))).collect())
+    }
+}
+
+impl Idf {
+    /// Gives the features of one text their weights, scaled so that together they have length 1.
+    pub fn apply(&self, hashes: &[u32], values: &mut [f32]) {
+        for (&hash, value) in hashes.iter().zip(&mut *values) {
+            *value = self.0[hash as usize & (self.0.len() - 1)].into();
+        }
+        // A feature that occurs n times adds n² squares, which is 1 + 3 + 5 and so on.
+        let (mut seen, mut square) = (vec![(0, 0_u32); (4 * hashes.len()).next_power_of_two()], 0.0);
+        for (&hash, &value) in hashes.iter().zip(&*values) {
+            let mut at = crate::random::mix(hash.into()) as usize & (seen.len() - 1);
+            while seen[at].1 > 0 && seen[at].0 != hash {
+                at = (at + 1) & (seen.len() - 1);
+            }
+            square += f64::from(value * value) * f64::from(2 * seen[at].1 + 1);
+            seen[at] = (hash, seen[at].1 + 1);
+        }
+        let factor = (1.0 / square.sqrt()) as f32;
+        values.iter_mut().for_each(|value| *value *= factor);
+    }
+}
+
+impl From<Idf> for String {
+    fn from(idf: Idf) -> Self {
+        BASE64_STANDARD.encode(zstd::bulk::compress(&idf.0, 1).expect("there is room for the bound"))
+    }
+}
+
+impl TryFrom<String> for Idf {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let packed = BASE64_STANDARD.decode(text).ok();
+        let weights = packed.and_then(|packed| zstd::bulk::decompress(&packed, MOST_SLOTS).ok());
+        let sound = weights.filter(|weights| weights.len().is_power_of_two() && !weights.contains(&0));
+        sound.map(|weights| Self(weights.into())).ok_or("the weights of words cannot be read")
+    }
+}

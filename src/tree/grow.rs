@@ -1,0 +1,234 @@
+//! Growing a tree: arranging the labels, training each node, and calibrating.
+
+use std::ops::Range;
+
+use super::calibration::{CONTEXT, Calibration, inputs};
+use super::cluster::{Branch, arrange};
+use super::node::{Kept, Node, key_of};
+use super::rows::{Entry, Lists, Renumbering, Rows, length};
+use super::solver::{Sample, Solver};
+use super::workers::{Pulse, Workers};
+use super::Tree;
+use crate::learner::WIDTH;
+use crate::memory::{Pages, ensure_available};
+use crate::simd::Level;
+use crate::{Result, random};
+
+/// Smaller weights are dropped. A tree of one node can afford more.
+const LEAST_WEIGHT: f32 = 0.1;
+const LEAST_WEIGHT_ALONE: f32 = 0.02;
+/// About so many rows are held out for calibration, but at most one in so many, of at least so many.
+const HELD_OUT: (usize, usize, usize) = (1000, 32, 1000);
+/// A row is cut down to this many typical lengths, which keeps all sums finite.
+const LONGEST_ROW: f64 = 1e6;
+
+/// How to grow a tree.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    /// The number of classes.
+    pub labels: usize,
+    /// Passes over each node's rows.
+    pub passes: u32,
+    /// Seeds their order, and the clustering.
+    pub seed: u64,
+    /// The bytes that working copies of rows may take in memory.
+    pub budget: usize,
+}
+
+/// The rows of each label.
+struct Postings {
+    rows: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+impl Postings {
+    fn new(rows: &Rows, learned: &[u32], labels: usize) -> Self {
+        let pairs = || learned.iter().flat_map(|&row| rows.labels_of(row as usize).iter().map(move |&label| (row, label as usize)));
+        let mut starts = vec![0; labels + 2];
+        pairs().for_each(|(_, label)| starts[label + 2] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut listed = vec![0; starts[labels + 1]];
+        for (row, label) in pairs() {
+            listed[starts[label + 1]] = row;
+            starts[label + 1] += 1;
+        }
+        Self { rows: listed, starts }
+    }
+
+    fn of(&self, label: u32) -> &[u32] {
+        &self.rows[self.starts[label as usize]..self.starts[label as usize + 1]]
+    }
+}
+
+/// The rows to learn, and those to calibrate on. A label's last row is both.
+fn divide(rows: &Rows, labels: usize) -> (Vec<u32>, Vec<u32>) {
+    let (count, mut left) = (rows.weights.len(), vec![0_u32; labels]);
+    rows.labels.iter().for_each(|&label| left[label as usize] += 1);
+    let stride = (count / HELD_OUT.0).max(HELD_OUT.1) as u64;
+    let (mut learned, mut held) = (Vec::with_capacity(count), Vec::new());
+    for row in 0..count {
+        if count >= HELD_OUT.2 && random::mix(row as u64).is_multiple_of(stride) {
+            held.push(row as u32);
+            if rows.labels_of(row).iter().all(|&label| left[label as usize] > 1) {
+                rows.labels_of(row).iter().for_each(|&label| left[label as usize] -= 1);
+                continue;
+            }
+        }
+        learned.push(row as u32);
+    }
+    (learned, held)
+}
+
+#[derive(Default)]
+struct Scratch {
+    numbers: Renumbering,
+    /// Zeros between banks.
+    weights: Option<Pages<[f32; WIDTH]>>,
+}
+
+struct Nursery<'a> {
+    rows: &'a Rows,
+    learned: &'a [u32],
+    postings: &'a Postings,
+    order: &'a [u32],
+    branches: &'a [Branch],
+    slots: &'a [u32],
+    gain: f64,
+    mean_weight: f64,
+    growth: Growth,
+}
+
+/// The rows of one node, with features numbered afresh from the bias on.
+struct Gathered {
+    features: Lists,
+    samples: Vec<Sample>,
+    keys: Vec<u32>,
+}
+
+impl Nursery<'_> {
+    /// The labels of each child, as ranges of the order.
+    fn children(&self, at: usize) -> Vec<Range<usize>> {
+        match &self.branches[at] {
+            Branch { labels, children } if children.is_empty() => labels.clone().map(|at| at..at + 1).collect(),
+            Branch { children, .. } => children.clone().map(|at| self.branches[at].labels.clone()).collect(),
+        }
+    }
+
+    fn gather(&self, at: usize, numbers: &mut Renumbering, pulse: &Pulse) -> Result<Gathered> {
+        // Only the root sees rows without a label.
+        let everyone = if at == 0 { self.learned } else { &[] };
+        let mut pairs: Vec<u64> = everyone.iter().map(|&row| u64::from(row) << 8 | 255).collect();
+        for (child, labels) in self.children(at).into_iter().enumerate() {
+            let rows = self.order[labels].iter().flat_map(|&label| self.postings.of(label));
+            pairs.extend(rows.map(|&row| u64::from(row) << 8 | child as u64));
+        }
+        pairs.sort_unstable();
+        numbers.reset(self.slots.len())?;
+        let (mut features, mut samples) = (Lists::new(self.growth.budget), Vec::new());
+        let mut list = vec![Entry(numbers.number(0), 1.0)];
+        for same in pairs.chunk_by(|a, b| a >> 8 == b >> 8) {
+            let row = (same[0] >> 8) as usize;
+            let (entries, length) = (self.rows.features.get(row), length(self.rows.features.get(row)));
+            let gain = self.gain.min(LONGEST_ROW / length);
+            list.truncate(1);
+            list.extend(entries.iter().map(|entry| Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32)));
+            features.push(&list)?;
+            samples.push(Sample {
+                square: (1.0 + length * gain * length * gain) as f32,
+                slack: (0.5 * self.mean_weight / f64::from(self.rows.weights[row])).min(1e30) as f32,
+                positives: same.iter().fold(0, |bits, pair| bits | 1_u128.unbounded_shl(*pair as u32 & 255)),
+            });
+            pulse.beat(0)?;
+        }
+        let keys = numbers.old.iter().map(|&feature| key_of(self.slots[feature as usize])).collect();
+        Ok(Gathered { features: features.finish()?, samples, keys })
+    }
+
+    fn solve(&self, (at, bank): (usize, usize), rows: &Gathered, scratch: &mut Scratch, pulse: &Pulse) -> Result<Kept> {
+        let (Gathered { features, samples, keys }, first) = (rows, bank * WIDTH);
+        ensure_available((keys.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
+        let weights = match scratch.weights.take() {
+            Some(old) if old.len() >= keys.len() => old,
+            _ => Pages::zeroed(keys.len())?,
+        };
+        let weights = &mut scratch.weights.insert(weights)[..keys.len()];
+        // A page that is read before it is written has to be mapped twice.
+        weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
+        let (lanes, alphas) = ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
+        let (passes, sequence) = (self.growth.passes, random::sequence(!self.growth.seed, at as u64));
+        Level::chosen().run(Solver { features, samples, bank, lanes, passes, sequence, weights, alphas, pulse })?;
+        let least = if self.branches.len() == 1 { LEAST_WEIGHT_ALONE } else { LEAST_WEIGHT };
+        Ok(Kept::take(weights, first, lanes, least))
+    }
+
+    /// Threads own nodes or, if there is only one, its banks.
+    fn nodes(&self, workers: &mut Workers) -> Result<Vec<Node>> {
+        let banks = |at: usize| self.children(at).len().div_ceil(WIDTH);
+        let work = |at: usize| {
+            let labels = self.order[self.branches[at].labels.clone()].iter();
+            let rows: usize = labels.map(|&label| self.postings.of(label).len()).sum();
+            (rows.min(self.learned.len()) * banks(at)) as u64 * u64::from(self.growth.passes)
+        };
+        let total = (0..self.branches.len()).map(work).sum();
+        if self.branches.len() > 1 {
+            return workers.map((self.branches.len(), total), |at, scratch: &mut Scratch, pulse| {
+                let rows = self.gather(at, &mut scratch.numbers, pulse)?;
+                let kept = (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, pulse));
+                Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.keys))
+            });
+        }
+        let rows = workers.map((1, total), |_, numbers, pulse| self.gather(0, numbers, pulse))?.remove(0);
+        let kept = workers.map((banks(0), total), |bank, scratch, pulse| self.solve((0, bank), &rows, scratch, pulse))?;
+        Ok(vec![Node::new(&kept, &rows.keys)])
+    }
+}
+
+/// The tree for some rows, of which there is at least one.
+pub fn grow(rows: &Rows, growth: Growth, workers: &mut Workers) -> Result<Tree> {
+    let (learned, held) = divide(rows, growth.labels);
+    let (postings, slots) = (Postings::new(rows, &learned, growth.labels), rows.index.slots()?);
+    let rows_of = |label| postings.of(label);
+    let (order, branches) = arrange((rows, &rows_of), growth.labels, (growth.seed, growth.budget), workers)?;
+    let typical = rows.lengths.0 / rows.lengths.1.max(1) as f64;
+    let gain = if rows.are_unit { 1.0 } else { (1.0 / typical).clamp(1e-38, 1e38) as f32 };
+    let nursery = Nursery {
+        rows,
+        learned: &learned,
+        postings: &postings,
+        order: &order,
+        branches: &branches,
+        slots: &slots,
+        gain: gain.into(),
+        mean_weight: rows.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>() / rows.weights.len() as f64,
+        growth: Growth { budget: growth.budget / workers.threads, ..growth },
+    };
+    let mut nodes = nursery.nodes(workers)?;
+    for (node, Branch { labels, children }) in nodes.iter_mut().zip(&branches) {
+        node.is_leaf = children.is_empty();
+        node.first = if node.is_leaf { labels.start } else { children.start } as u32;
+    }
+    let mut tree = Tree {
+        nodes,
+        labels: order,
+        gain: if rows.are_unit { 0.0 } else { gain },
+        calibration: Calibration::default(),
+        threshold: 0.5,
+        has_sets: rows.label_starts.windows(2).any(|ends| ends[1] - ends[0] != 1),
+    };
+    let cases = workers.map((held.len().div_ceil(64), u64::MAX), |nth, (): &mut (), _| {
+        let mut cases = Vec::new();
+        for &row in held.iter().skip(64 * nth).take(64) {
+            let (entries, labels) = (rows.features.get(row as usize), rows.labels_of(row as usize));
+            let mut leaders = tree.leaders(&tree.prepare(entries.iter().map(|entry| (slots[entry.0 as usize], entry.1))));
+            // A label that was learned from this very row stands for one that training never saw.
+            leaders.retain(|leader| postings.of(leader.0) != [row]);
+            leaders.truncate(CONTEXT);
+            cases.extend(inputs(&leaders).into_iter().zip(leaders.iter().map(|leader| labels.contains(&leader.0))));
+        }
+        Ok(cases)
+    })?;
+    let (cases, labels) = (cases.concat(), held.iter().map(|&row| rows.labels_of(row as usize).len()).sum());
+    tree.calibration = Calibration::fit(&cases);
+    tree.threshold = tree.calibration.best_threshold(&cases, labels);
+    Ok(tree)
+}
