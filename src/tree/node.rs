@@ -1,6 +1,11 @@
 //! A trained node: its children's weights, pruned and in 8 bits.
 
+use std::ops::Range;
+
 use crate::learner::WIDTH;
+use crate::simd::prefetch;
+
+const AT_ONCE: usize = 64;
 
 /// Spreads slots evenly, whatever their pattern. Distinct slots keep distinct keys.
 #[inline(always)]
@@ -95,22 +100,45 @@ impl Node {
         ((u64::from(key) * (self.directory.len() as u64 - 1)) >> 32) as usize
     }
 
-    /// The children that have a weight for a key, with those weights in units of the scale.
+    /// Where the weights of a key are, given the features of its range.
     #[inline(always)]
-    pub fn weights_of(&self, key: u32) -> impl Iterator<Item = (usize, f32)> {
-        let range = self.range_of(key);
-        let mut near = self.directory[range] as usize..self.directory[range + 1] as usize;
-        let own = near.find(|&at| self.features[at].0 == key).map_or(0..0, |at| {
+    fn find(&self, key: u32, mut near: Range<usize>) -> Range<usize> {
+        near.find(|&at| self.features[at].0 == key).map_or(0..0, |at| {
             at.checked_sub(1).map_or(0, |before| self.features[before].1 as usize)..self.features[at].1 as usize
-        });
-        self.weights[own].iter().map(|&[child, weight]| (child.into(), (weight as i8).into()))
+        })
+    }
+
+    #[inline(always)]
+    fn near(&self, key: u32) -> Range<usize> {
+        let range = self.range_of(key);
+        self.directory[range] as usize..self.directory[range + 1] as usize
+    }
+
+    /// One child's weight for a key.
+    pub fn weight(&self, child: usize, key: u32) -> f32 {
+        let own = self.weights[self.find(key, self.near(key))].iter().find(|own| usize::from(own[0]) == child);
+        own.map_or(0.0, |own| f32::from(own[1] as i8) * self.scale)
     }
 
     /// The score of each child, for keys with their values.
     pub fn scores(&self, row: &[(u32, f32)]) -> impl Iterator<Item = f32> {
         let mut sums = [0.0; 256];
-        for &(key, value) in row {
-            self.weights_of(key).for_each(|(child, weight)| sums[child] += weight * value);
+        // Step by step for many keys at once, so that their waits for memory overlap.
+        for some in row.chunks(AT_ONCE) {
+            let mut places = [const { 0..0 }; AT_ONCE];
+            for (place, &(key, _)) in places.iter_mut().zip(some) {
+                *place = self.near(key);
+                prefetch(&self.features, place.start);
+            }
+            for (place, &(key, _)) in places.iter_mut().zip(some) {
+                *place = self.find(key, place.clone());
+                prefetch(&self.weights, place.start);
+            }
+            for (place, &(_, value)) in places.into_iter().zip(some) {
+                for &[child, weight] in &self.weights[place] {
+                    sums[usize::from(child)] += f32::from(weight as i8) * value;
+                }
+            }
         }
         self.biases.iter().zip(sums).map(|(bias, sum)| bias + self.scale * sum)
     }

@@ -104,10 +104,7 @@ impl Tree {
         let holds = |node: &&super::Node| node.is_leaf && at.wrapping_sub(node.first as usize) < node.biases.len();
         let Some(leaf) = self.nodes.iter().find(holds) else { return (vec![0.0; slots.len()], 0.0) };
         let (child, gain) = (at - leaf.first as usize, if self.gain > 0.0 { self.gain } else { 1.0 });
-        let weight = |&slot: &u32| {
-            let own = leaf.weights_of(key_of(slot)).find(|weight| weight.0 == child);
-            own.map_or(0.0, |(_, weight)| weight * leaf.scale * gain)
-        };
+        let weight = |&slot: &u32| leaf.weight(child, key_of(slot)) * gain;
         (slots.iter().map(weight).collect(), leaf.biases[child])
     }
 }

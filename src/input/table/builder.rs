@@ -53,7 +53,7 @@ impl<'p, 'a> Builder<'p, 'a> {
                     (strip.end - strip.start) as usize,
                     singles.len(),
                 );
-                if self.out.names.is_none() && (run.end - run.start > 1 || !rows.is_empty()) {
+                if self.out.names.is_none() && count > 1 {
                     partition.features.prepare(first..first + count, &mut singles);
                 }
                 let width = (singles.len() - before) / count;

@@ -17,6 +17,7 @@ const PADDING: usize = 32;
 /// The words and signs of one cell.
 #[derive(Default)]
 pub struct Tokenizer {
+    pub(super) recent: super::words::Recent,
     /// The cell with spaces for all that is not a word: one in front, and padding behind.
     text: Vec<u8>,
     spans: Vec<Range<usize>>,

@@ -16,6 +16,28 @@ impl Encode for Words {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+        let (text, first) = (cell.text()?, to.out.hashes.len());
+        let Some(key) = Key::of(text, to.namespace).filter(|_| to.out.names.is_none()) else {
+            return push_words(&cell, to);
+        };
+        match to.tokenizer.recent.get(&key) {
+            Some(hashes) => hashes.iter().for_each(|&hash| to.out.push_feature(hash, 1.0)),
+            None => {
+                push_words(&cell, to)?;
+                if to.tokenizer.recent.len() < MOST_REMEMBERED {
+                    to.tokenizer.recent.insert(key, to.out.hashes[first..].into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(&self, strip: Strip) {
+        strip.fill(self);
+    }
+}
+
+fn push_words(cell: &Cell, to: &mut Output) -> Result<(), String> {
         let text = unicode::whole(cell.text()?, to.namespace)?;
         to.tokenizer.read(&text, true, to.namespace)?;
         to.tokenizer.push_words(to.namespace, 1, to.out)?;
@@ -24,10 +46,22 @@ impl Encode for Words {
             to.namespace.push_named(&text, 1.0, to.out);
         }
         Ok(())
-    }
+}
 
-    fn fill(&self, strip: Strip) {
-        strip.fill(self);
+/// Short cells tend to recur, and splitting them into words takes longer than looking them up.
+pub type Recent = foldhash::HashMap<Key, Box<[u32]>>;
+const MOST_REMEMBERED: usize = 512;
+
+/// A short cell with its length, and its column's hash.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Key([u8; 32], u32);
+
+impl Key {
+    #[inline]
+    fn of(text: &[u8], namespace: &Namespace) -> Option<Self> {
+        let mut bytes = [text.len() as u8; 32];
+        bytes[1..].get_mut(..text.len())?.copy_from_slice(text);
+        Some(Self(bytes, namespace.hash))
     }
 }
 
