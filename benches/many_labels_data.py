@@ -25,7 +25,10 @@ def _synsets(wordnet: Path) -> tuple[dict[str, str], dict[str, str], dict[str, l
             head, gloss = line.split("|", 1)
             offset, _, kind, count, *rest = head.split()
             key, lemmas = f"{offset} {kind}", rest[: 2 * int(count, 16) : 2]
-            names[key], texts[key] = f"{lemmas[0]}.{kind}.{offset}", _words(" ".join([*lemmas, gloss]))
+            names[key], texts[key] = (
+                f"{lemmas[0]}.{kind}.{offset}",
+                _words(" ".join([*lemmas, gloss])),
+            )
             parents[key] = re.findall(r" @i? (\d{8} [nv])", head)
     return names, texts, parents
 
@@ -60,7 +63,7 @@ def write(folder: Path, wordnet: Path) -> None:
 
 
 def catalogue(labels: np.ndarray, seed: int) -> pa.Table:
-    """A row per label, with a word for its department, aisle and shelf, two for itself, and noise."""
+    """A row per label: a word for its department, aisle and shelf, two for itself, and noise."""
     import pyarrow.compute as pc
 
     draws = np.random.default_rng(seed).integers(1 << 30, size=(8, len(labels)))

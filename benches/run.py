@@ -17,6 +17,7 @@ import chart
 import command_line
 import costs
 import defaults
+import many_labels
 import merging
 import scaling
 import steps
@@ -69,6 +70,8 @@ def main() -> None:
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
+        "trees": lambda: many_labels.trees(folder),
+        "labels": lambda: many_labels.other_cases(folder, data),
         "merging": lambda: merging.rounds(folder),
         "costs": lambda: costs.policies(data),
         "scaling": lambda: scaling.growth(repeats),

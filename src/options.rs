@@ -114,7 +114,8 @@ impl Options {
 
     /// The number of learners that so many classes call for.
     pub fn lanes(&self, classes: usize) -> usize {
-        self.members() * if self.shape().label.is_per_class() && !self.shape().is_tree { classes } else { 1 }
+        self.members()
+            * if self.shape().label.is_per_class() && !self.shape().is_tree { classes } else { 1 }
     }
 
     /// Learners per class: one, or the members of the Costing ensemble.

@@ -10,15 +10,12 @@ from numpy.typing import NDArray
 from leveret._types import (
     Classes,
     Effect,
-    Ranked,
-    TreeFacts,
-    TreeSummary,
-    Wanted,
     Feature,
     Input,
     Layout,
     Options,
     Prediction,
+    Ranked,
     Reduction,
     Scanned,
     Settings,
@@ -26,13 +23,18 @@ from leveret._types import (
     Status,
     Summary,
     Survey,
+    TreeFacts,
+    TreeSummary,
     VwOutput,
     VwSummary,
+    Wanted,
 )
 
 __all__ = [
     "MAX_CLASSES",
-    "MAX_LABELS", "MAX_THREADS", "NOT_ONLINE",
+    "MAX_LABELS",
+    "MAX_THREADS",
+    "NOT_ONLINE",
     "SIMD",
     "Drafts",
     "Model",
@@ -100,10 +102,21 @@ class Model:
     def scale_weights(self, factor: float) -> None: ...
     def keep_only_weights(self) -> None: ...
     def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...
-    def grow(self, data: Input, settings: Settings, progress: Callable[[int], object] | None) -> Summary: ...
+    def grow(
+        self, data: Input, settings: Settings, progress: Callable[[int], object] | None
+    ) -> Summary: ...
     def tree_facts(self) -> TreeFacts: ...
-    def rank(self, data: Input, threads: int | None, progress: Callable[[int], object] | None, wanted: Wanted, receive: Callable[[Scanned, Ranked], object]) -> None: ...
-    def run_vw_tree(self, data: Input, settings: Settings, wanted: Wanted, output: VwOutput, drafts: Drafts) -> TreeSummary: ...
+    def rank(
+        self,
+        data: Input,
+        threads: int | None,
+        progress: Callable[[int], object] | None,
+        wanted: Wanted,
+        receive: Callable[[Scanned, Ranked], object],
+    ) -> None: ...
+    def run_vw_tree(
+        self, data: Input, settings: Settings, wanted: Wanted, output: VwOutput, drafts: Drafts
+    ) -> TreeSummary: ...
     def count_documents(self, data: Input, threads: int | None) -> str: ...
     def test(self, data: Input, settings: Settings) -> Summary: ...
     def run_vw(

@@ -213,7 +213,9 @@ impl<'a> Input<'a> {
             match (optional_values(field!("classes"))?, optional_values(field!("numbers"))?) {
                 (Some(classes), _) => Labels::Classes(classes),
                 (_, Some(numbers)) => Labels::Numbers(numbers),
-                _ if costs.is_empty() => optional_values(field!("sets"))?.map_or(Labels::None, Labels::Sets),
+                _ if costs.is_empty() => {
+                    optional_values(field!("sets"))?.map_or(Labels::None, Labels::Sets)
+                }
                 _ => Labels::Costs(from_python(field!("cost_classes"))?, costs),
             };
         Ok(Self::Table(Box::new(Table {

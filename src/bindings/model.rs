@@ -242,25 +242,45 @@ impl Model {
         results::summary(data.py(), summary)
     }
 
-    fn grow<'py>(&self, data: &Bound<'py, PyAny>, settings: &Bound<PyAny>, progress: Progress) -> Object<'py> {
+    fn grow<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        settings: &Bound<PyAny>,
+        progress: Progress,
+    ) -> Object<'py> {
         let settings = from_python(settings)?;
-        let grow = |core: &mut Core, source: &mut dyn Source| train::grow(core, source, &settings, &mut ticker(progress));
+        let grow = |core: &mut Core, source: &mut dyn Source| {
+            train::grow(core, source, &settings, &mut ticker(progress))
+        };
         results::summary(data.py(), self.changing(data, false, grow)?)
     }
 
     fn tree_facts<'py>(&self, py: Python<'py>) -> Object<'py> {
-        let facts = self.0.read(py, |core| Ok(core.tree().as_ref().map(|tree| (tree.threshold, tree.has_sets))))?;
+        let facts = self.0.read(py, |core| {
+            Ok(core.tree().as_ref().map(|tree| (tree.threshold, tree.has_sets)))
+        })?;
         let (threshold, has_sets) = facts.unwrap_or((0.5, false));
         build!(py, TreeFacts { threshold, has_sets })
     }
 
-    fn rank(&self, data: &Bound<PyAny>, threads: Option<usize>, progress: Progress, wanted: &Bound<PyAny>, receive: Py<PyAny>) -> PyResult<()> {
+    fn rank(
+        &self,
+        data: &Bound<PyAny>,
+        threads: Option<usize>,
+        progress: Progress,
+        wanted: &Bound<PyAny>,
+        receive: Py<PyAny>,
+    ) -> PyResult<()> {
         let wanted = from_python(wanted)?;
         self.reading(data, Detail::Hashes, |core, source| {
             let origin = source.origin();
-            let map = |batch| Ok((core.ranked(&batch, wanted), Scanned::new(core, &origin, batch, false, false)));
+            let map = |batch| {
+                Ok((core.ranked(&batch, wanted), Scanned::new(core, &origin, batch, false, false)))
+            };
             let mut take = |(ranked, scanned): (Vec<_>, Scanned)| {
-                Python::attach(|py| receive.call1(py, (scanned.into_object(py)?, results::ranked(py, &ranked)?)))?;
+                Python::attach(|py| {
+                    receive.call1(py, (scanned.into_object(py)?, results::ranked(py, &ranked)?))
+                })?;
                 Ok(true)
             };
             train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))
@@ -275,10 +295,21 @@ impl Model {
         output: &Bound<PyAny>,
         drafts: &Drafts,
     ) -> Object<'py> {
-        let (settings, wanted, output): (_, _, vw::Output) = (from_python(settings)?, from_python(wanted)?, from_python(output)?);
+        let (settings, wanted, output): (_, _, vw::Output) =
+            (from_python(settings)?, from_python(wanted)?, from_python(output)?);
         let totals = self.reading(data, Detail::Hashes, |core, source| {
-            let (output, mut files) = ((output.predictions.as_deref(), output.form == vw::Form::Probabilities), Vec::new());
-            let outcome = vw::run_tree(core, source, (&settings, wanted), output, &mut files, &mut ticker(None));
+            let (output, mut files) = (
+                (output.predictions.as_deref(), output.form == vw::Form::Probabilities),
+                Vec::new(),
+            );
+            let outcome = vw::run_tree(
+                core,
+                source,
+                (&settings, wanted),
+                output,
+                &mut files,
+                &mut ticker(None),
+            );
             files.into_iter().for_each(|file| drafts.add(file, false));
             outcome
         })?;

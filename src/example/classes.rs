@@ -260,7 +260,9 @@ impl Classes {
                 count as u32
             }
             Policy::Open if count >= most && most > 2 => {
-                return Err(format!("class {name} is one more than the limit of {most} classes; LabelTree takes millions"));
+                return Err(format!(
+                    "class {name} is one more than the limit of {most} classes; LabelTree takes millions"
+                ));
             }
             _ => return Err(self.refusal(name)),
         };
@@ -280,7 +282,8 @@ impl Classes {
         const SHOWN: usize = 8;
         // The first few and the last are enough, and there may be millions.
         let last = self.sorted.last().filter(|_| self.len() > SHOWN).map(|&last| last as usize);
-        let names: Vec<_> = self.in_order().take(SHOWN).chain(last).map(|at| &self.names[at]).collect();
+        let names: Vec<_> =
+            self.in_order().take(SHOWN).chain(last).map(|at| &self.names[at]).collect();
         match (self.policy, &names[..]) {
             (Policy::Numbered, _) => format!("1 to {}, or 0 to {}", self.len(), self.len() - 1),
             (Policy::Signs, _) => "-1, 0 or 1".into(),

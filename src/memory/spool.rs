@@ -47,7 +47,8 @@ impl<T: Pod> Spool<T> {
         }
         let file = match &mut self.file {
             Some(file) => file,
-            none => none.insert(BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(failed)?)),
+            none => none
+                .insert(BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(failed)?)),
         };
         file.write_all(bytemuck::cast_slice(&std::mem::take(&mut self.held))).map_err(failed)?;
         file.write_all(bytemuck::cast_slice(items)).map_err(failed)

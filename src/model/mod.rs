@@ -224,7 +224,8 @@ impl Model {
 
     /// Sizes the banks for the rows and classes that the model has.
     pub fn make_room(&mut self, all_ones: bool) -> Result<()> {
-        let outcome = self.weights.grow(&self.options.rule, self.index.rows(), self.lanes(), all_ones);
+        let outcome =
+            self.weights.grow(&self.options.rule, self.index.rows(), self.lanes(), all_ones);
         outcome.map_err(|error| match error {
             Error::Memory(cause) if self.lanes() >= MANY_CLASSES => {
                 Error::Memory(format!("{cause}; for so many classes, use LabelTree or --plt"))
@@ -287,7 +288,10 @@ fn check(options: &Options, classes: &Classes) -> Result<()> {
     options.validate()?;
     classes.validate()?;
     require(options.lanes(classes.len()) <= limits::CLASSES, || {
-        format!("more classes (times Costing members) than the limit of {}; LabelTree takes millions", limits::CLASSES)
+        format!(
+            "more classes (times Costing members) than the limit of {}; LabelTree takes millions",
+            limits::CLASSES
+        )
     })?;
     require(options.shape().label != LabelKind::Binary || classes.len() <= 2, || {
         format!("Only binary classification is supported. Found {} classes", classes.len())

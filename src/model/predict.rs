@@ -42,7 +42,10 @@ impl Model {
             let own = batch.entries_of(example..example + 1);
             let slots = batch.entries.hashes[own.clone()].iter().map(|&hash| self.index.slot(hash));
             let entries = slots.zip(batch.entries.values[own].iter().copied());
-            tree.rank(&tree.prepare(entries.filter(|entry| entry.0 != self.index.slot(CONSTANT))), wanted)
+            tree.rank(
+                &tree.prepare(entries.filter(|entry| entry.0 != self.index.slot(CONSTANT))),
+                wanted,
+            )
         };
         batch.examples.clone().map(rank).collect()
     }
@@ -53,7 +56,8 @@ impl Model {
             return self.output_weights(output, slots.iter().map(|&slot| self.index.row(slot)));
         };
         let (weights, bias) = tree.leaf_weights(output as u32, slots);
-        let or_bias = |(&slot, weight)| if slot == self.index.slot(CONSTANT) { bias } else { weight };
+        let or_bias =
+            |(&slot, weight)| if slot == self.index.slot(CONSTANT) { bias } else { weight };
         slots.iter().zip(weights).map(or_bias).collect()
     }
 

@@ -8,7 +8,13 @@ pub struct Csoaa;
 
 impl Reduce for Csoaa {
     fn shape(&self) -> Shape {
-        Shape { label: LabelKind::Costs, coupled: false, regresses: true, sign: -1.0, is_tree: false }
+        Shape {
+            label: LabelKind::Costs,
+            coupled: false,
+            regresses: true,
+            sign: -1.0,
+            is_tree: false,
+        }
     }
 
     fn resolve(&self, label: &mut Label) -> Result<(), String> {

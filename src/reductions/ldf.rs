@@ -16,7 +16,13 @@ const LEAST_PAIR_WEIGHT: f32 = 1e-6;
 impl Reduce for Ldf {
     fn shape(&self) -> Shape {
         let regresses = *self == Self::Regression;
-        Shape { label: LabelKind::Candidates, coupled: false, regresses, sign: -1.0, is_tree: false }
+        Shape {
+            label: LabelKind::Candidates,
+            coupled: false,
+            regresses,
+            sign: -1.0,
+            is_tree: false,
+        }
     }
 
     fn resolve(&self, label: &mut Label) -> Result<(), String> {

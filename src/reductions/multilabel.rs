@@ -12,7 +12,8 @@ impl Reduce for Multilabel {
 
     /// The labels are listed as costs of 1, in order and once each.
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
-        let mut positions = label.items.clone().map(|item| label.position(item)).collect::<Result<Vec<_>, _>>()?;
+        let mut positions =
+            label.items.clone().map(|item| label.position(item)).collect::<Result<Vec<_>, _>>()?;
         positions.sort_unstable();
         positions.dedup();
         let start = label.out.costs.len() as u32;
@@ -37,12 +38,19 @@ impl Reduce for Multilabel {
 
 impl Goals for Multilabel {
     #[inline(always)]
-    fn goal<V: Wide>(&self, work: &Work, target: &Target, lanes: Lanes<V>, goal: Goal<V>) -> Goal<V> {
+    fn goal<V: Wide>(
+        &self,
+        work: &Work,
+        target: &Target,
+        lanes: Lanes<V>,
+        goal: Goal<V>,
+    ) -> Goal<V> {
         let (c, mut signs) = (V::splat, V::splat(-1.0));
         for &(position, _) in work.targets.sorted(target) {
             signs = V::select(lanes.classes.equals(c(position as f32)), c(1.0), signs);
         }
-        let importance = V::select(lanes.classes.less(c(target.known as f32)), goal.importance, c(0.0));
+        let importance =
+            V::select(lanes.classes.less(c(target.known as f32)), goal.importance, c(0.0));
         Goal { target: signs, importance, ..goal }
     }
 }

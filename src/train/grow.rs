@@ -26,14 +26,21 @@ impl Dictionary<'_> {
         for item in items {
             let name = || ClassName::of(parsed, item);
             if self.declared.policy() != Policy::Open {
-                numbers.push(self.declared.find(parsed, item).ok_or_else(|| self.declared.refusal(&name()))?);
+                numbers.push(
+                    self.declared
+                        .find(parsed, item)
+                        .ok_or_else(|| self.declared.refusal(&name()))?,
+                );
                 continue;
             }
             let (first, next) = (self.first.get_or_insert_with(name), self.numbers.len());
             if first.kind() != parsed.class_kind {
                 return Err(format!("found label {}; expected the type of label {first}", name()));
             } else if next >= limits::LABELS && !self.numbers.contains_key(&name()) {
-                return Err(format!("label {} is one more than the limit of {next} labels", name()));
+                return Err(format!(
+                    "label {} is one more than the limit of {next} labels",
+                    name()
+                ));
             }
             numbers.push(*self.numbers.entry(name()).or_insert(next as u32));
         }
@@ -50,7 +57,9 @@ impl Dictionary<'_> {
         let mut names: Vec<_> = self.numbers.into_iter().collect();
         names.sort_unstable();
         let mut positions = vec![0; names.len()];
-        (0..).zip(&names).for_each(|(position, (_, number))| positions[*number as usize] = position);
+        (0..)
+            .zip(&names)
+            .for_each(|(position, (_, number))| positions[*number as usize] = position);
         (Classes::new(Policy::Open, names.into_iter().map(|(name, _)| name).collect()), positions)
     }
 }
@@ -58,12 +67,19 @@ impl Dictionary<'_> {
 /// Grows the tree of a model that has none. Whatever stops it, the model stays as it was.
 ///
 /// `tick` counts each row once as it is read, and again as the share of the training done.
-pub fn grow(model: &mut Model, source: &mut dyn Source, settings: &Settings, tick: Tick) -> Result<Summary> {
+pub fn grow(
+    model: &mut Model,
+    source: &mut dyn Source,
+    settings: &Settings,
+    tick: Tick,
+) -> Result<Summary> {
     require(model.options().shape().is_tree && model.tree().is_none(), || tree::NOT_ONLINE.into())?;
     let (origin, budget) = (source.origin(), settings.memory_budget / 2);
     // Text in a file has no encoder to weigh its words, so long lines would count for more.
-    let mut rows = Collector::new(model.options().bits, !matches!(origin, Origin::Table(_)), budget)?;
-    let mut labels = Dictionary { declared: &model.labels().classes, numbers: HashMap::default(), first: None };
+    let mut rows =
+        Collector::new(model.options().bits, !matches!(origin, Origin::Table(_)), budget)?;
+    let mut labels =
+        Dictionary { declared: &model.labels().classes, numbers: HashMap::default(), first: None };
     let mut summary = Summary { passes: 1, ..Summary::default() };
     let mut take = |batch: Batch| {
         rows.announce(&batch.entries.hashes)?;
@@ -82,7 +98,8 @@ pub fn grow(model: &mut Model, source: &mut dyn Source, settings: &Settings, tic
                 Err(error) => return Err(Error::Data(Box::new(error))),
                 Ok(own) if own.is_empty() && !batch.parsed.all_labelled => summary.examples += 1,
                 Ok(own) => {
-                    (summary.examples, summary.labelled) = (summary.examples + 1, summary.labelled + 1);
+                    (summary.examples, summary.labelled) =
+                        (summary.examples + 1, summary.labelled + 1);
                     summary.importance += f64::from(weight);
                     let entries = batch.entries_of(example..example + 1);
                     if weight > 0.0 {
@@ -107,10 +124,19 @@ pub fn grow(model: &mut Model, source: &mut dyn Source, settings: &Settings, tic
         done = done.max(share.min(1.0));
         tick((read * (1.0 + done)) as u64)
     };
-    let growth = Growth { labels: classes.len(), passes: settings.passes, seed: model.options().seed, budget };
+    let growth = Growth {
+        labels: classes.len(),
+        passes: settings.passes,
+        seed: model.options().seed,
+        budget,
+    };
     let workers = &mut Workers { threads: thread_count(settings.threads), tick: &mut tick };
     model.plant(tree::grow(&rows.finish(&positions)?, growth, workers)?, classes);
-    model.set_statistics(Statistics { examples: summary.labelled, skipped: summary.skipped, ..Statistics::default() });
+    model.set_statistics(Statistics {
+        examples: summary.labelled,
+        skipped: summary.skipped,
+        ..Statistics::default()
+    });
     source.layout().inspect(|layout| model.adopt_layout(layout));
     Ok(summary)
 }

@@ -17,6 +17,6 @@ pub use grow::grow;
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
 pub use run::{Hooks, Lender, test, train};
-pub use scan::{count_documents, ClassSurvey, Survey, scan, survey};
+pub use scan::{ClassSurvey, Survey, count_documents, scan, survey};
 pub use settings::{Checkpoint, Holdout, Settings};
 pub use summary::{Mean, Summary};

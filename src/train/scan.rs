@@ -70,7 +70,8 @@ pub fn scan<T: Send + 'static>(
 ) -> Result<()> {
     super::run::check(model, threads)?;
     // A search through a tree takes as long as thousands of scores.
-    let most = (BATCH_SCORES / if model.tree().is_some() { 2048 } else { model.lanes().max(1) }).max(1);
+    let most =
+        (BATCH_SCORES / if model.tree().is_some() { 2048 } else { model.lanes().max(1) }).max(1);
     let map = &|batch| Ok(Box::new(map(batch)?) as Item);
     let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
     let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
@@ -146,10 +147,18 @@ pub fn survey(
 }
 
 /// The weights of the features of `source`, by how many of its rows have them.
-pub fn count_documents(model: &Model, source: &mut dyn Source, threads: Option<usize>, tick: Tick) -> Result<Idf> {
+pub fn count_documents(
+    model: &Model,
+    source: &mut dyn Source,
+    threads: Option<usize>,
+    tick: Tick,
+) -> Result<Idf> {
     let mut counts = DocumentCounts::default();
     let mut take = |batch: Batch| {
-        batch.examples.clone().for_each(|at| counts.add(&batch.entries.hashes[batch.entries_of(at..at + 1)]));
+        batch
+            .examples
+            .clone()
+            .for_each(|at| counts.add(&batch.entries.hashes[batch.entries_of(at..at + 1)]));
         Ok(true)
     };
     scan(model, source, threads, &Ok, &mut take, tick)?;

@@ -64,20 +64,26 @@ impl Calibration {
                     row[3] += (p - f64::from(*is_label)) * along;
                 }
             }
-            for (pivot, row) in (0..3).flat_map(|pivot| [1, 2].map(|later| (pivot, (pivot + later) % 3))) {
+            for (pivot, row) in
+                (0..3).flat_map(|pivot| [1, 2].map(|later| (pivot, (pivot + later) % 3)))
+            {
                 let (factor, other) = (system[row][pivot] / system[pivot][pivot], system[pivot]);
                 system[row].iter_mut().zip(other).for_each(|(cell, other)| *cell -= factor * other);
             }
             let steps = [0, 1, 2].map(|at| system[at][3] / system[at][at]);
             let longest = steps.iter().fold(1.0, |longest: f64, step| longest.max(step.abs()));
-            own.0.iter_mut().zip(steps).for_each(|(factor, step)| *factor -= (step / longest) as f32);
+            own.0
+                .iter_mut()
+                .zip(steps)
+                .for_each(|(factor, step)| *factor -= (step / longest) as f32);
         }
         if own.0[0] + own.0[1] > 0.0 { own } else { Self::default() }
     }
 
     /// The threshold with the best micro F1, given how many labels the rows of the cases had.
     pub fn best_threshold(&self, cases: &[Case], labels: usize) -> f32 {
-        let mut chances: Vec<_> = cases.iter().map(|case| (self.probability(&case.0), case.1)).collect();
+        let mut chances: Vec<_> =
+            cases.iter().map(|case| (self.probability(&case.0), case.1)).collect();
         chances.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut right, mut best) = (0, 0.0_f32);
         for (nth, &(_, is_label)) in chances.iter().enumerate() {

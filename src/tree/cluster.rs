@@ -40,12 +40,13 @@ pub fn arrange<'r>(
     let (mut level, budget) = (0..1, budget / workers.threads);
     while !level.is_empty() {
         let large: Vec<_> = level.filter(|&at| branches[at].labels.len() > LEAF_LABELS).collect();
-        let splits = workers.map((large.len(), u64::MAX), |nth, numbers: &mut Renumbering, pulse| {
-            let mut labels = order[branches[large[nth]].labels.clone()].to_vec();
-            random::shuffle(&mut labels, random::sequence(seed, large[nth] as u64));
-            numbers.reset(rows.index.rows())?;
-            split(&labels, &portraits, (numbers, budget), pulse)
-        })?;
+        let splits =
+            workers.map((large.len(), u64::MAX), |nth, numbers: &mut Renumbering, pulse| {
+                let mut labels = order[branches[large[nth]].labels.clone()].to_vec();
+                random::shuffle(&mut labels, random::sequence(seed, large[nth] as u64));
+                numbers.reset(rows.index.rows())?;
+                split(&labels, &portraits, (numbers, budget), pulse)
+            })?;
         level = branches.len()..branches.len();
         for (at, groups) in large.into_iter().zip(splits) {
             let mut start = branches[at].labels.start;
@@ -72,7 +73,9 @@ fn portraits<'r>(
         let mut sums = Vec::new();
         numbers.reset(rows.index.rows())?;
         for some in rows_of(label as u32).chunks(4096) {
-            some.iter().for_each(|&row| numbers.add_up(rows.features.get(row as usize).iter().copied(), &mut sums));
+            some.iter().for_each(|&row| {
+                numbers.add_up(rows.features.get(row as usize).iter().copied(), &mut sums)
+            });
             pulse.beat(0)?;
         }
         sums.retain(|entry| entry.1 != 0.0 && entry.1.is_finite());
@@ -90,10 +93,13 @@ fn portraits<'r>(
     // In rounds, so that few portraits wait in memory.
     for first in (0..count).step_by(128 * LABELS_PER_TASK) {
         let end = count.min(first + 128 * LABELS_PER_TASK);
-        let parts = workers.map(((end - first).div_ceil(LABELS_PER_TASK), u64::MAX), |nth, numbers, pulse| {
-            let labels = (first + nth * LABELS_PER_TASK..end).take(LABELS_PER_TASK);
-            labels.map(|label| portrait(label, numbers, pulse)).collect::<Result<Vec<Vec<_>>>>()
-        })?;
+        let parts = workers.map(
+            ((end - first).div_ceil(LABELS_PER_TASK), u64::MAX),
+            |nth, numbers, pulse| {
+                let labels = (first + nth * LABELS_PER_TASK..end).take(LABELS_PER_TASK);
+                labels.map(|label| portrait(label, numbers, pulse)).collect::<Result<Vec<Vec<_>>>>()
+            },
+        )?;
         parts.iter().flatten().try_for_each(|portrait| all.push(portrait))?;
     }
     all.finish()
@@ -108,13 +114,19 @@ fn split(
     let (mut own, mut list) = (Lists::new(budget), Vec::new());
     for &label in labels {
         list.clear();
-        list.extend(portraits.get(label as usize).iter().map(|entry| Entry(numbers.number(entry.0), entry.1)));
+        list.extend(
+            portraits
+                .get(label as usize)
+                .iter()
+                .map(|entry| Entry(numbers.number(entry.0), entry.1)),
+        );
         own.push(&list)?;
         pulse.beat(0)?;
     }
     let count = ((labels.len() as f64 * SLACK / LEAF_LABELS as f64).ceil() as usize).min(BRANCHES);
     let (portraits, sums) = (&own.finish()?, &mut Pages::zeroed(numbers.old.len())?);
-    let homes = Level::chosen().run(Means { portraits, labels: labels.len(), count, sums, pulse })?;
+    let homes =
+        Level::chosen().run(Means { portraits, labels: labels.len(), count, sums, pulse })?;
     let mut groups = vec![Vec::new(); count];
     labels.iter().zip(homes).for_each(|(&label, home)| groups[home].push(label));
     groups.retain(|group| !group.is_empty());
@@ -161,7 +173,11 @@ impl Kernel for Means<'_> {
                     old.inspect(|&old| sums[feature as usize][old] -= value);
                 }
             }
-            if old.is_some() { homes[label] = new } else { homes.push(new) }
+            if old.is_some() {
+                homes[label] = new
+            } else {
+                homes.push(new)
+            }
             if label % 1024 == 0 {
                 pulse.beat(0)?;
             }

@@ -2,21 +2,22 @@
 
 use std::ops::Range;
 
+use super::Tree;
 use super::calibration::{CONTEXT, Calibration, inputs};
 use super::cluster::{Branch, arrange};
-use super::node::{Kept, Node, key_of};
+use super::node::{BIAS, Kept, Node, key_of};
 use super::rows::{Entry, Lists, Renumbering, Rows, length};
 use super::solver::{Sample, Solver};
 use super::workers::{Pulse, Workers};
-use super::Tree;
 use crate::learner::WIDTH;
 use crate::memory::{Pages, ensure_available};
 use crate::simd::Level;
 use crate::{Result, random};
 
-/// Smaller weights are dropped. A tree of one node can afford more.
-const LEAST_WEIGHT: f32 = 0.1;
-const LEAST_WEIGHT_ALONE: f32 = 0.02;
+/// The SVM's C, and the size below which weights are dropped.
+const SETTINGS: (f64, f32) = (2.0, 0.1);
+/// The same for a tree of one node, whose classes have more rows and can afford more weights.
+const SETTINGS_ALONE: (f64, f32) = (1.0, 0.02);
 /// About so many rows are held out for calibration, but at most one in so many, of at least so many.
 const HELD_OUT: (usize, usize, usize) = (1000, 32, 1000);
 /// A row is cut down to this many typical lengths, which keeps all sums finite.
@@ -43,7 +44,11 @@ struct Postings {
 
 impl Postings {
     fn new(rows: &Rows, learned: &[u32], labels: usize) -> Self {
-        let pairs = || learned.iter().flat_map(|&row| rows.labels_of(row as usize).iter().map(move |&label| (row, label as usize)));
+        let pairs = || {
+            learned.iter().flat_map(|&row| {
+                rows.labels_of(row as usize).iter().map(move |&label| (row, label as usize))
+            })
+        };
         let mut starts = vec![0; labels + 2];
         pairs().for_each(|(_, label)| starts[label + 2] += 1);
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
@@ -106,11 +111,19 @@ struct Gathered {
 }
 
 impl Nursery<'_> {
+    fn settings(&self) -> (f64, f32) {
+        if self.branches.len() == 1 { SETTINGS_ALONE } else { SETTINGS }
+    }
+
     /// The labels of each child, as ranges of the order.
     fn children(&self, at: usize) -> Vec<Range<usize>> {
         match &self.branches[at] {
-            Branch { labels, children } if children.is_empty() => labels.clone().map(|at| at..at + 1).collect(),
-            Branch { children, .. } => children.clone().map(|at| self.branches[at].labels.clone()).collect(),
+            Branch { labels, children } if children.is_empty() => {
+                labels.clone().map(|at| at..at + 1).collect()
+            }
+            Branch { children, .. } => {
+                children.clone().map(|at| self.branches[at].labels.clone()).collect()
+            }
         }
     }
 
@@ -125,26 +138,42 @@ impl Nursery<'_> {
         pairs.sort_unstable();
         numbers.reset(self.slots.len())?;
         let (mut features, mut samples) = (Lists::new(self.growth.budget), Vec::new());
-        let mut list = vec![Entry(numbers.number(0), 1.0)];
+        let mut list = vec![Entry(numbers.number(0), BIAS)];
         for same in pairs.chunk_by(|a, b| a >> 8 == b >> 8) {
             let row = (same[0] >> 8) as usize;
-            let (entries, length) = (self.rows.features.get(row), length(self.rows.features.get(row)));
+            let (entries, length) =
+                (self.rows.features.get(row), length(self.rows.features.get(row)));
             let gain = self.gain.min(LONGEST_ROW / length);
             list.truncate(1);
-            list.extend(entries.iter().map(|entry| Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32)));
+            list.extend(
+                entries.iter().map(|entry| {
+                    Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32)
+                }),
+            );
             features.push(&list)?;
             samples.push(Sample {
-                square: (1.0 + length * gain * length * gain) as f32,
-                slack: (0.5 * self.mean_weight / f64::from(self.rows.weights[row])).min(1e30) as f32,
-                positives: same.iter().fold(0, |bits, pair| bits | 1_u128.unbounded_shl(*pair as u32 & 255)),
+                square: BIAS * BIAS + (length * gain * length * gain) as f32,
+                slack: (0.5 / self.settings().0 * self.mean_weight
+                    / f64::from(self.rows.weights[row]))
+                .min(1e30) as f32,
+                positives: same
+                    .iter()
+                    .fold(0, |bits, pair| bits | 1_u128.unbounded_shl(*pair as u32 & 255)),
             });
             pulse.beat(0)?;
         }
-        let keys = numbers.old.iter().map(|&feature| key_of(self.slots[feature as usize])).collect();
+        let keys =
+            numbers.old.iter().map(|&feature| key_of(self.slots[feature as usize])).collect();
         Ok(Gathered { features: features.finish()?, samples, keys })
     }
 
-    fn solve(&self, (at, bank): (usize, usize), rows: &Gathered, scratch: &mut Scratch, pulse: &Pulse) -> Result<Kept> {
+    fn solve(
+        &self,
+        (at, bank): (usize, usize),
+        rows: &Gathered,
+        scratch: &mut Scratch,
+        pulse: &Pulse,
+    ) -> Result<Kept> {
         let (Gathered { features, samples, keys }, first) = (rows, bank * WIDTH);
         ensure_available((keys.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
         let weights = match scratch.weights.take() {
@@ -154,11 +183,22 @@ impl Nursery<'_> {
         let weights = &mut scratch.weights.insert(weights)[..keys.len()];
         // A page that is read before it is written has to be mapped twice.
         weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
-        let (lanes, alphas) = ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
-        let (passes, sequence) = (self.growth.passes, random::sequence(!self.growth.seed, at as u64));
-        Level::chosen().run(Solver { features, samples, bank, lanes, passes, sequence, weights, alphas, pulse })?;
-        let least = if self.branches.len() == 1 { LEAST_WEIGHT_ALONE } else { LEAST_WEIGHT };
-        Ok(Kept::take(weights, first, lanes, least))
+        let (lanes, alphas) =
+            ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
+        let (passes, sequence) =
+            (self.growth.passes, random::sequence(!self.growth.seed, at as u64));
+        Level::chosen().run(Solver {
+            features,
+            samples,
+            bank,
+            lanes,
+            passes,
+            sequence,
+            weights,
+            alphas,
+            pulse,
+        })?;
+        Ok(Kept::take(weights, first, lanes, self.settings().1))
     }
 
     /// Threads own nodes or, if there is only one, its banks.
@@ -171,14 +211,21 @@ impl Nursery<'_> {
         };
         let total = (0..self.branches.len()).map(work).sum();
         if self.branches.len() > 1 {
-            return workers.map((self.branches.len(), total), |at, scratch: &mut Scratch, pulse| {
-                let rows = self.gather(at, &mut scratch.numbers, pulse)?;
-                let kept = (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, pulse));
-                Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.keys))
-            });
+            return workers.map(
+                (self.branches.len(), total),
+                |at, scratch: &mut Scratch, pulse| {
+                    let rows = self.gather(at, &mut scratch.numbers, pulse)?;
+                    let kept =
+                        (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, pulse));
+                    Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.keys))
+                },
+            );
         }
-        let rows = workers.map((1, total), |_, numbers, pulse| self.gather(0, numbers, pulse))?.remove(0);
-        let kept = workers.map((banks(0), total), |bank, scratch, pulse| self.solve((0, bank), &rows, scratch, pulse))?;
+        let rows =
+            workers.map((1, total), |_, numbers, pulse| self.gather(0, numbers, pulse))?.remove(0);
+        let kept = workers.map((banks(0), total), |bank, scratch, pulse| {
+            self.solve((0, bank), &rows, scratch, pulse)
+        })?;
         Ok(vec![Node::new(&kept, &rows.keys)])
     }
 }
@@ -188,7 +235,8 @@ pub fn grow(rows: &Rows, growth: Growth, workers: &mut Workers) -> Result<Tree> 
     let (learned, held) = divide(rows, growth.labels);
     let (postings, slots) = (Postings::new(rows, &learned, growth.labels), rows.index.slots()?);
     let rows_of = |label| postings.of(label);
-    let (order, branches) = arrange((rows, &rows_of), growth.labels, (growth.seed, growth.budget), workers)?;
+    let (order, branches) =
+        arrange((rows, &rows_of), growth.labels, (growth.seed, growth.budget), workers)?;
     let typical = rows.lengths.0 / rows.lengths.1.max(1) as f64;
     let gain = if rows.are_unit { 1.0 } else { (1.0 / typical).clamp(1e-38, 1e38) as f32 };
     let nursery = Nursery {
@@ -199,7 +247,8 @@ pub fn grow(rows: &Rows, growth: Growth, workers: &mut Workers) -> Result<Tree> 
         branches: &branches,
         slots: &slots,
         gain: gain.into(),
-        mean_weight: rows.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>() / rows.weights.len() as f64,
+        mean_weight: rows.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>()
+            / rows.weights.len() as f64,
         growth: Growth { budget: growth.budget / workers.threads, ..growth },
     };
     let mut nodes = nursery.nodes(workers)?;
@@ -219,15 +268,22 @@ pub fn grow(rows: &Rows, growth: Growth, workers: &mut Workers) -> Result<Tree> 
         let mut cases = Vec::new();
         for &row in held.iter().skip(64 * nth).take(64) {
             let (entries, labels) = (rows.features.get(row as usize), rows.labels_of(row as usize));
-            let mut leaders = tree.leaders(&tree.prepare(entries.iter().map(|entry| (slots[entry.0 as usize], entry.1))));
+            let mut leaders = tree.leaders(
+                &tree.prepare(entries.iter().map(|entry| (slots[entry.0 as usize], entry.1))),
+            );
             // A label that was learned from this very row stands for one that training never saw.
             leaders.retain(|leader| postings.of(leader.0) != [row]);
             leaders.truncate(CONTEXT);
-            cases.extend(inputs(&leaders).into_iter().zip(leaders.iter().map(|leader| labels.contains(&leader.0))));
+            cases.extend(
+                inputs(&leaders)
+                    .into_iter()
+                    .zip(leaders.iter().map(|leader| labels.contains(&leader.0))),
+            );
         }
         Ok(cases)
     })?;
-    let (cases, labels) = (cases.concat(), held.iter().map(|&row| rows.labels_of(row as usize).len()).sum());
+    let (cases, labels) =
+        (cases.concat(), held.iter().map(|&row| rows.labels_of(row as usize).len()).sum());
     tree.calibration = Calibration::fit(&cases);
     tree.threshold = tree.calibration.best_threshold(&cases, labels);
     Ok(tree)

@@ -5,6 +5,8 @@ use std::ops::Range;
 use crate::learner::WIDTH;
 use crate::simd::prefetch;
 
+/// The value of the feature that every row has.
+pub const BIAS: f32 = 0.3;
 const AT_ONCE: usize = 64;
 
 /// Spreads slots evenly, whatever their pattern. Distinct slots keep distinct keys.
@@ -24,10 +26,13 @@ pub struct Kept {
 impl Kept {
     /// Takes the weights above `least` of the children from `first` on, and leaves zeros.
     pub fn take(all: &mut [[f32; WIDTH]], first: usize, lanes: usize, least: f32) -> Self {
-        let mut kept = Self { biases: all[0][..lanes].to_vec(), weights: Vec::new() };
+        let biases = all[0][..lanes].iter().map(|weight| BIAS * weight).collect();
+        let mut kept = Self { biases, weights: Vec::new() };
         all[0].fill(0.0);
         for (feature, row) in all.iter_mut().enumerate() {
-            let large = |mask, (lane, weight): (usize, &f32)| mask | u32::from(weight.abs() > least) << lane;
+            let large = |mask, (lane, weight): (usize, &f32)| {
+                mask | u32::from(weight.abs() > least) << lane
+            };
             let mut mask: u32 = row.iter().enumerate().fold(0, large);
             while mask != 0 {
                 let lane = mask.trailing_zeros() as usize;
@@ -65,7 +70,9 @@ impl Node {
         let scale = all().map(|weight| weight.2.abs()).fold(1e-30, f32::max) / 127.0;
         let small = |weight: f32| (weight / scale + 0.5_f32.copysign(weight)) as i8;
         let mut places = vec![0; keys.len()];
-        all().for_each(|&(feature, _, weight)| places[feature as usize] += u32::from(small(weight) != 0));
+        all().for_each(|&(feature, _, weight)| {
+            places[feature as usize] += u32::from(small(weight) != 0)
+        });
         let used = (0..keys.len()).filter(|&at| places[at] > 0);
         let mut order: Vec<u64> = used.map(|at| u64::from(keys[at]) << 32 | at as u64).collect();
         order.sort_unstable();
@@ -104,7 +111,8 @@ impl Node {
     #[inline(always)]
     fn find(&self, key: u32, mut near: Range<usize>) -> Range<usize> {
         near.find(|&at| self.features[at].0 == key).map_or(0..0, |at| {
-            at.checked_sub(1).map_or(0, |before| self.features[before].1 as usize)..self.features[at].1 as usize
+            at.checked_sub(1).map_or(0, |before| self.features[before].1 as usize)
+                ..self.features[at].1 as usize
         })
     }
 
@@ -116,7 +124,9 @@ impl Node {
 
     /// One child's weight for a key.
     pub fn weight(&self, child: usize, key: u32) -> f32 {
-        let own = self.weights[self.find(key, self.near(key))].iter().find(|own| usize::from(own[0]) == child);
+        let own = self.weights[self.find(key, self.near(key))]
+            .iter()
+            .find(|own| usize::from(own[0]) == child);
         own.map_or(0.0, |own| f32::from(own[1] as i8) * self.scale)
     }
 

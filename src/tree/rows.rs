@@ -84,7 +84,8 @@ impl Renumbering {
 
 /// The length of a list of entries.
 pub fn length(entries: &[Entry]) -> f64 {
-    entries.iter().map(|entry| f64::from(entry.1) * f64::from(entry.1)).sum::<f64>().sqrt()
+    // An empty sum would be -0.
+    entries.iter().fold(0.0, |sum, entry| sum + f64::from(entry.1) * f64::from(entry.1)).sqrt()
 }
 
 /// Rows with their labels.
@@ -120,8 +121,14 @@ impl Collector {
     pub fn new(bits: u32, are_unit: bool, budget: usize) -> Result<Self> {
         let (features, index) = (Lists::new(budget), Index::new(bits)?);
         let (labels, label_starts, weights) = (Vec::new(), vec![0], Vec::new());
-        let rows = Rows { features, labels, label_starts, weights, index, are_unit, lengths: (0.0, 0) };
-        Ok(Self { rows, numbers: Vec::new(), merged: Vec::new(), renumbering: Renumbering::default() })
+        let rows =
+            Rows { features, labels, label_starts, weights, index, are_unit, lengths: (0.0, 0) };
+        Ok(Self {
+            rows,
+            numbers: Vec::new(),
+            merged: Vec::new(),
+            renumbering: Renumbering::default(),
+        })
     }
 
     /// Numbers the features of the rows to come, which are then given by their range among these.
@@ -134,7 +141,8 @@ impl Collector {
     pub fn add(&mut self, first: usize, values: &[f32], labels: &[u32], weight: f32) -> Result<()> {
         let Self { rows, numbers, merged, renumbering } = self;
         let constant = rows.index.row(CONSTANT) as u32;
-        let entries = numbers[first..].iter().zip(values).map(|(&number, &value)| Entry(number, value));
+        let entries =
+            numbers[first..].iter().zip(values).map(|(&number, &value)| Entry(number, value));
         merged.clear();
         renumbering.reset(rows.index.rows())?;
         renumbering.add_up(entries.filter(|entry| entry.0 != constant), merged);
@@ -156,8 +164,17 @@ impl Collector {
 
     /// The rows, with each label replaced by its entry in `positions`.
     pub fn finish(self, positions: &[u32]) -> Result<Rows> {
-        let Rows { features, mut labels, label_starts, weights, index, are_unit, lengths } = self.rows;
+        let Rows { features, mut labels, label_starts, weights, index, are_unit, lengths } =
+            self.rows;
         labels.iter_mut().for_each(|label| *label = positions[*label as usize]);
-        Ok(Rows { features: features.finish()?, labels, label_starts, weights, index, are_unit, lengths })
+        Ok(Rows {
+            features: features.finish()?,
+            labels,
+            label_starts,
+            weights,
+            index,
+            are_unit,
+            lengths,
+        })
     }
 }

@@ -44,7 +44,9 @@ impl Tree {
         let mut gain = f64::from(self.gain);
         if gain == 0.0 {
             row.sort_by_key(|entry| entry.0);
-            let sums = row.chunk_by(|a, b| a.0 == b.0).map(|same| same.iter().map(|entry| f64::from(entry.1)).sum());
+            let sums = row
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(|same| same.iter().map(|entry| f64::from(entry.1)).sum());
             gain = 1.0 / sums.map(|sum: f64| sum * sum).sum::<f64>().sqrt().max(1e-60);
         }
         row.iter_mut().for_each(|entry| entry.1 = (f64::from(entry.1) * gain) as f32);
@@ -59,9 +61,11 @@ impl Tree {
             while !beam.is_empty() {
                 for (at, before) in std::mem::take(&mut beam) {
                     let node = &self.nodes[at as usize];
-                    let children = (node.first..).zip(node.scores(row).map(|score| before + worth(score)));
+                    let children =
+                        (node.first..).zip(node.scores(row).map(|score| before + worth(score)));
                     match node.is_leaf {
-                        true => found.extend(children.map(|(at, path)| (self.labels[at as usize], path))),
+                        true => found
+                            .extend(children.map(|(at, path)| (self.labels[at as usize], path))),
                         false => beam.extend(children),
                     }
                 }
@@ -101,9 +105,14 @@ impl Tree {
     /// What each slot's value counts in the score that a label's leaf gives it, and that leaf's bias.
     pub fn leaf_weights(&self, label: u32, slots: &[u32]) -> (Vec<f32>, f32) {
         let at = self.labels.iter().position(|&own| own == label).unwrap_or(0);
-        let holds = |node: &&super::Node| node.is_leaf && at.wrapping_sub(node.first as usize) < node.biases.len();
-        let Some(leaf) = self.nodes.iter().find(holds) else { return (vec![0.0; slots.len()], 0.0) };
-        let (child, gain) = (at - leaf.first as usize, if self.gain > 0.0 { self.gain } else { 1.0 });
+        let holds = |node: &&super::Node| {
+            node.is_leaf && at.wrapping_sub(node.first as usize) < node.biases.len()
+        };
+        let Some(leaf) = self.nodes.iter().find(holds) else {
+            return (vec![0.0; slots.len()], 0.0);
+        };
+        let (child, gain) =
+            (at - leaf.first as usize, if self.gain > 0.0 { self.gain } else { 1.0 });
         let weight = |&slot: &u32| leaf.weight(child, key_of(slot)) * gain;
         (slots.iter().map(weight).collect(), leaf.biases[child])
     }

@@ -43,7 +43,8 @@ impl Kernel for Solver<'_> {
 
     #[inline(always)]
     fn run<V: Wide>(self) -> Result<()> {
-        let Self { features, samples, bank, lanes, passes, sequence, weights, alphas, pulse } = self;
+        let Self { features, samples, bank, lanes, passes, sequence, weights, alphas, pulse } =
+            self;
         let (c, mut order): (_, Vec<u32>) = (V::splat, (0..samples.len() as u32).collect());
         let used = V::load(&std::array::from_fn(|lane| lane as f32)).less(c(lanes as f32));
         let is_large = weights.len() > CACHED_FEATURES;
@@ -58,7 +59,10 @@ impl Kernel for Solver<'_> {
                     (0..coming.len()).step_by(8).for_each(|at| prefetch(coming, at));
                     prefetch(alphas, later as usize);
                     prefetch(samples, later as usize);
-                    features.get(next as usize).iter().for_each(|entry| prefetch(weights, entry.0 as usize));
+                    features
+                        .get(next as usize)
+                        .iter()
+                        .for_each(|entry| prefetch(weights, entry.0 as usize));
                 }
                 let (entries, sample) = (features.get(row as usize), samples[row as usize]);
                 let (pairs, rest) = entries.as_chunks();
@@ -77,7 +81,8 @@ impl Kernel for Solver<'_> {
                 }
                 let (sign, old) = (V::load(&signs), V::load(&alphas[row as usize]));
                 let gradient = sign * (even + odd) - c(1.0) + c(sample.slack) * old;
-                let new = (old - gradient * c(1.0 / (sample.square + sample.slack))).at_least(c(0.0));
+                let new =
+                    (old - gradient * c(1.0 / (sample.square + sample.slack))).at_least(c(0.0));
                 let new = V::select(used, new, c(0.0));
                 if c(0.0).less((new - old).magnitude()).any() {
                     alphas[row as usize] = new.store();

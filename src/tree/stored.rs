@@ -12,7 +12,10 @@ fn words(bytes: &mut &[u8], count: usize) -> Option<Vec<u32>> {
 }
 
 fn numbers(bytes: &mut &[u8], count: usize) -> Option<Vec<f32>> {
-    words(bytes, count)?.into_iter().map(|bits| Some(f32::from_bits(bits)).filter(|own| own.is_finite())).collect()
+    words(bytes, count)?
+        .into_iter()
+        .map(|bits| Some(f32::from_bits(bits)).filter(|own| own.is_finite()))
+        .collect()
 }
 
 impl Tree {
@@ -20,14 +23,32 @@ impl Tree {
     pub fn write<E>(&self, mut take: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         let mut out = Vec::new();
         push_words(&mut out, [self.nodes.len() as u32, self.has_sets.into()]);
-        push_words(&mut out, [self.gain, self.threshold].into_iter().chain(self.calibration.0).map(f32::to_bits));
+        push_words(
+            &mut out,
+            [self.gain, self.threshold].into_iter().chain(self.calibration.0).map(f32::to_bits),
+        );
         push_words(&mut out, self.labels.iter().copied());
         for node in &self.nodes {
-            push_words(&mut out, [node.is_leaf.into(), node.biases.len() as u32, node.first, node.features.len() as u32]);
-            push_words(&mut out, [node.scale].iter().chain(&node.biases).map(|number| number.to_bits()));
+            push_words(
+                &mut out,
+                [
+                    node.is_leaf.into(),
+                    node.biases.len() as u32,
+                    node.first,
+                    node.features.len() as u32,
+                ],
+            );
+            push_words(
+                &mut out,
+                [node.scale].iter().chain(&node.biases).map(|number| number.to_bits()),
+            );
             push_words(&mut out, node.features.iter().map(|feature| feature.0));
             let mut before = 0;
-            out.extend(node.features.iter().map(|&(_, end)| (end - std::mem::replace(&mut before, end)) as u8));
+            out.extend(
+                node.features
+                    .iter()
+                    .map(|&(_, end)| (end - std::mem::replace(&mut before, end)) as u8),
+            );
             out.extend_from_slice(node.weights.as_flattened());
             take(&out)?;
             out.clear();
@@ -53,7 +74,8 @@ impl Tree {
                 }
             }
             let (scale, biases) = (numbers(bytes, 1)?[0], numbers(bytes, children as usize)?);
-            let (keys, sizes) = (words(bytes, features as usize)?, bytes.split_off(..features as usize)?);
+            let (keys, sizes) =
+                (words(bytes, features as usize)?, bytes.split_off(..features as usize)?);
             let mut end = 0_u32;
             let ends = sizes.iter().map(|&size| {
                 end = end.saturating_add(size.into());
@@ -62,10 +84,27 @@ impl Tree {
             let features = keys.iter().copied().zip(ends).collect();
             let weights = bytes.split_off(..2 * end as usize)?.as_chunks().0.to_vec();
             keys.is_sorted().then_some(())?;
-            nodes.push(Node { first, is_leaf: is_leaf != 0, biases, scale, features, weights, ..Node::default() }.indexed());
+            nodes.push(
+                Node {
+                    first,
+                    is_leaf: is_leaf != 0,
+                    biases,
+                    scale,
+                    features,
+                    weights,
+                    ..Node::default()
+                }
+                .indexed(),
+            );
         }
         let (calibration, has_sets) = (Calibration([a, b, c]), has_sets != 0);
-        (next_node == count && !placed.contains(&false))
-            .then_some(Self { nodes, labels, gain, calibration, threshold, has_sets })
+        (next_node == count && !placed.contains(&false)).then_some(Self {
+            nodes,
+            labels,
+            gain,
+            calibration,
+            threshold,
+            has_sets,
+        })
     }
 }

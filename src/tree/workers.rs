@@ -51,7 +51,9 @@ impl Workers<'_> {
                     }
                 };
                 let started = std::thread::Builder::new().spawn_scoped(scope, work);
-                started.map(drop).map_err(|error| Error::Memory(format!("cannot start a thread: {error}")))
+                started
+                    .map(drop)
+                    .map_err(|error| Error::Memory(format!("cannot start a thread: {error}")))
             });
             drop(sender);
             while outcome.is_ok() {

@@ -141,7 +141,8 @@ impl Sink for Printer<'_> {
             };
             self.probabilities.clear();
             self.probabilities.extend(answer.scores.iter().map(odds).map(sigmoid));
-            let sum: f32 = if self.label == LabelKind::Set { 1.0 } else { self.probabilities.iter().sum() };
+            let sum: f32 =
+                if self.label == LabelKind::Set { 1.0 } else { self.probabilities.iter().sum() };
             self.probabilities.iter_mut().for_each(|share| *share /= sum);
         }
         self.predictions.write(answer, self.output.form, &self.probabilities);
@@ -193,7 +194,10 @@ impl Sink for Printer<'_> {
 /// A score as the learner's prediction.
 /// The labels that score above 0, in order.
 fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f32>)> {
-    let given = answer.classes.in_order().filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
+    let given = answer
+        .classes
+        .in_order()
+        .filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
     given.map(|at| (&answer.classes.names()[at], None))
 }
 

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::numbers::{push_fixed, push_general, push_integer, push_short};
-use super::visible::visible_lines;
 use super::tree::push_set;
+use super::visible::visible_lines;
 use super::{Form, Output, answered, linked};
 use crate::example::{ClassName, LabelKind, Parsed};
 use crate::files::AtomicFile;
@@ -153,7 +153,9 @@ fn write_raw(out: &mut Vec<u8>, answer: &Answer) {
             let listed = answer.label.costs.iter().map(|&(position, _)| position as usize);
             push_classes(out, answer, listed, false, |at| -shape.sign * answer.scores[at]);
         }
-        LabelKind::Set => push_classes(out, answer, answer.classes.in_order(), true, |at| answer.scores[at]),
+        LabelKind::Set => {
+            push_classes(out, answer, answer.classes.in_order(), true, |at| answer.scores[at])
+        }
         LabelKind::Candidates => return write_raw_candidates(out, answer),
     }
     end_line(out, answer, 0);

@@ -89,7 +89,9 @@ fn columns(answer: &Answer, probabilities: &[f32]) -> [String; 2] {
         _ if target.role == Role::Unlabelled => "unknown".into(),
         LabelKind::Number | LabelKind::Binary => format!("{:.4}", target.value),
         LabelKind::Class => ClassName::of(parsed, first_label).plain(),
-        LabelKind::Set => joined(parsed.labels.range(answer.example).map(|item| ClassName::of(parsed, item).plain())),
+        LabelKind::Set => joined(
+            parsed.labels.range(answer.example).map(|item| ClassName::of(parsed, item).plain()),
+        ),
         LabelKind::Costs | LabelKind::Candidates => "known".into(),
     };
     let class = || answer.classes.names().get(choice).map_or_else(String::new, ClassName::plain);

@@ -35,12 +35,18 @@ pub fn run_tree(
 ) -> Result<TreeTotals> {
     files.extend(path.map(AtomicFile::create_visibly).transpose()?);
     let (origin, classes) = (source.origin(), &model.labels().classes);
-    let mut totals = TreeTotals { places: vec![(0, 0.0); wanted.count.min(classes.len())], ..TreeTotals::default() };
+    let mut totals = TreeTotals {
+        places: vec![(0, 0.0); wanted.count.min(classes.len())],
+        ..TreeTotals::default()
+    };
     totals.summary.passes = 1;
     let mut take = |(answers, batch): (Vec<Vec<Ranked>>, Batch)| {
         let (mut out, parsed, mut outcome) = (Vec::new(), &*batch.parsed, Ok(true));
         for (example, answer) in batch.examples.clone().zip(answers) {
-            if settings.examples.is_some_and(|most| totals.summary.examples + totals.summary.skipped >= most) {
+            if settings
+                .examples
+                .is_some_and(|most| totals.summary.examples + totals.summary.skipped >= most)
+            {
                 outcome = Ok(false);
                 break;
             }
@@ -53,8 +59,12 @@ pub fn run_tree(
                 out.push(b'\n');
                 continue;
             }
-            let names: Vec<_> = answer.iter().map(|label| &classes.names()[label.0 as usize]).collect();
-            totals.add(&names, parsed.labels.range(example).map(|item| ClassName::of(parsed, item)).collect());
+            let names: Vec<_> =
+                answer.iter().map(|label| &classes.names()[label.0 as usize]).collect();
+            totals.add(
+                &names,
+                parsed.labels.range(example).map(|item| ClassName::of(parsed, item)).collect(),
+            );
             let chances = answer.iter().map(|label| probabilities.then_some(label.1));
             push_set(&mut out, names.into_iter().zip(chances), !probabilities);
             let tag = parsed.tags.get(parsed.lines.start(example));
@@ -62,21 +72,37 @@ pub fn run_tree(
         }
         if let (Some(file), Some(path)) = (files.last_mut(), path) {
             let out = if file.is_terminal() { visible_lines(&out) } else { out };
-            file.writer().write_all(&out).and_then(|()| file.writer().flush()).map_err(Error::io(path))?;
+            file.writer()
+                .write_all(&out)
+                .and_then(|()| file.writer().flush())
+                .map_err(Error::io(path))?;
         }
         outcome
     };
-    train::scan(model, source, settings.threads, &|batch| Ok((model.ranked(&batch, wanted), batch)), &mut take, tick)?;
+    train::scan(
+        model,
+        source,
+        settings.threads,
+        &|batch| Ok((model.ranked(&batch, wanted), batch)),
+        &mut take,
+        tick,
+    )?;
     Ok(totals)
 }
 
 /// Labels joined by commas, each with any probability. VW ends a plain set with a space.
-pub(super) fn push_set<'a>(out: &mut Vec<u8>, labels: impl Iterator<Item = (&'a ClassName, Option<f32>)>, spaced: bool) {
+pub(super) fn push_set<'a>(
+    out: &mut Vec<u8>,
+    labels: impl Iterator<Item = (&'a ClassName, Option<f32>)>,
+    spaced: bool,
+) {
     for (nth, (name, probability)) in labels.enumerate() {
         out.extend((nth > 0).then_some(b','));
         match name {
             ClassName::Integer(number) => push_integer(out, *number),
-            ClassName::Boolean(_) | ClassName::Text(_) => out.extend(name.plain().bytes().map(|byte| byte.max(b' '))),
+            ClassName::Boolean(_) | ClassName::Text(_) => {
+                out.extend(name.plain().bytes().map(|byte| byte.max(b' ')))
+            }
         }
         if let Some(probability) = probability {
             out.push(b':');

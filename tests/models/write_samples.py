@@ -3,6 +3,7 @@
 Run it once per version, as `python write_samples.py FOLDER`. Existing samples never change.
 """
 
+import datetime
 import json
 import subprocess
 import sys
@@ -18,6 +19,8 @@ TABLE = {
     "height": [30.0, 22.5, 4.0, 3.0, None, 0.5],
     "rings": [[1.0, 2.0], [0.5, 0.0], [3.0, 1.0], [2.0, 2.0], [0.0, 1.0], [1.0, 1.0]],
     "tree": ["oak", "elm", "fig", "oak", "elm", "fig"],
+    "planted": [datetime.date(1990 + 5 * at, 1 + at, 9) for at in range(6)],
+    "uses": [["wood", "shade"], ["shade"], ["food"], [], ["wood"], ["food"]],
     "is_oak": [True, False, False, True, False, False],
     "saw": [9.0, 6.0, 1.0, 0.5, 7.0, None],
     "axe": [20.0, 4.0, 0.5, 1.0, 9.0, 0.0],
@@ -28,6 +31,7 @@ FEATURES = {
     "height": lv.Number(),
     "rings": lv.Vector(),
 }
+CURVED = {"height": lv.Curve(3), "planted": lv.Time(), "soil": lv.Category()}
 # By name: the estimator, its own arguments, and `y`.
 FROM_PYTHON = {
     "oaa": (lv.OneAgainstAll, {"keep_names": True, "class_weight": {"fig": 2}}, "tree"),
@@ -37,6 +41,9 @@ FROM_PYTHON = {
     "csoaa": (lv.CostSensitiveOneAgainstAll, {}, ["saw", "axe"]),
     "wap": (lv.WeightedAllPairs, {"cost_matrix": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}, "tree"),
     "ranker": (lv.CandidateRanker, {"group": "visit", "shared": ["soil"]}, "axe"),
+    "curves": (lv.OneAgainstAll, {"features": CURVED}, "tree"),
+    "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),
+    "tree": (lv.LabelTree, {"features": {"note": None, "height": None}}, "uses"),
 }
 FROM_COMMAND = {
     "command": "--oaa 3 -b 12 -q ab --ngram 2 --hash_seed 3 --loss_function logistic",
@@ -51,6 +58,8 @@ def observe(path):
     data, y = (
         (TABLE, FROM_PYTHON[path.stem][2]) if path.stem in FROM_PYTHON else (lv.read_vw(TEXT), None)
     )
+    if isinstance(model, lv.LabelTree):
+        return {"probabilities": model.top_k(data, 3, return_scores=True)[1].tolist()}
     found = {"scores": model.decision_function(data).tolist()}
     if hasattr(model, "predict_proba"):
         found["probabilities"] = model.predict_proba(data).tolist()
@@ -61,7 +70,9 @@ def observe(path):
 def main(folder):
     folder.mkdir()
     for name, (kind, arguments, y) in FROM_PYTHON.items():
-        kind(features=FEATURES, passes=2, **arguments).fit(TABLE, y).save(folder / f"{name}.lv")
+        kind(**{"features": FEATURES, "passes": 2} | arguments).fit(TABLE, y).save(
+            folder / f"{name}.lv"
+        )
     for name, flags in FROM_COMMAND.items():
         command = [sys.executable, "-m", "leveret", "--quiet", *flags.split(), TEXT]
         subprocess.run([*command, "-f", folder / f"{name}.lv"], check=True)

@@ -15,7 +15,7 @@ from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
-from leveret._types import Effect, Ranked, Wanted, Mean, Options, Scanned, Status, Summary
+from leveret._types import Effect, Mean, Options, Ranked, Scanned, Status, Summary, Wanted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -101,7 +101,9 @@ class Backend(ABC):
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
         """Hand each batch that has labels, or may have empty sets, to `receive`, in order."""
 
-    def ranked(self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]) -> BadRows:
+    def ranked(
+        self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]
+    ) -> BadRows:
         """For sets of labels: hand each batch to `receive`, with the wanted labels of its rows."""
 
         def rank(scored: Scored) -> None:

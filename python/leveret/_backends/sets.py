@@ -14,8 +14,12 @@ def ranked_from(probabilities: Floats, scores: Floats, wanted: Wanted) -> Ranked
     if wanted["threshold"] is not None:
         sizes = np.maximum(sizes, (probabilities >= wanted["threshold"]).sum(axis=1))
     most = sizes.max(initial=0)
-    order, kept = np.argsort(-scores, axis=1, kind="stable")[:, :most], np.arange(most) < sizes[:, None]
-    return Ranked(sizes, order[kept], np.take_along_axis(probabilities, order, axis=1)[kept])
+    order, kept = (
+        np.argsort(-scores, axis=1, kind="stable")[:, :most],
+        np.arange(most) < sizes[:, None],
+    )
+    chances = np.take_along_axis(probabilities, order, axis=1)[kept]
+    return Ranked(sizes, order[kept], chances.astype(np.float64))
 
 
 def joined(parts: Sequence[Ranked]) -> Ranked:

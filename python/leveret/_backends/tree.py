@@ -23,7 +23,11 @@ class TreeBackend(NativeBackend):
 
     def learn(self, data: Dataset, run: Run) -> Summary:
         rows = data.input(self.schema)
-        settings: Settings = {"threads": run.threads, "passes": run.passes, "skip_bad": run.skip_bad}
+        settings: Settings = {
+            "threads": run.threads,
+            "passes": run.passes,
+            "skip_bad": run.skip_bad,
+        }
         if run.memory_budget is not None:
             settings["memory_budget"] = run.memory_budget
 

@@ -21,7 +21,8 @@ def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
         "scores": (multiclass, "--oaa or --woaa; -r writes the scores of any problem"),
         "probabilities": (
             multiclass or ranks or form.label == "set",
-            "--oaa, --woaa, --csoaa_ldf or --wap_ldf, or sets of labels; for one score use --link logistic",
+            "--oaa, --woaa, --csoaa_ldf or --wap_ldf, or sets of labels; "
+            "for one score use --link logistic",
         ),
         **dict.fromkeys(("top_k", "threshold", "kary_tree"), (form.is_tree, "--plt")),
         "csoaa_rank": (ranks, "--csoaa_ldf or --wap_ldf"),
@@ -29,7 +30,10 @@ def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
             form.label in ("number", "class"),
             "labels without costs; scale the costs instead",
         ),
-        "costing": (not (form.regresses or ranks or form.is_tree), "--binary, --oaa, --woaa or --wap"),
+        "costing": (
+            not (form.regresses or ranks or form.is_tree),
+            "--binary, --oaa, --woaa or --wap",
+        ),
         "named_labels": with_classes,
         "indexing": (with_classes[0] and form.label != "set", with_classes[1]),
     }

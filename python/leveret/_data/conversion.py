@@ -49,8 +49,15 @@ def to_arrow(name: str, values: Any, *, codes: bool = False) -> "pa.Array":
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
             return _convert_objects(values, codes)
-        present = [(row, value) for row, value in enumerate(values) if not is_missing(value)]
+        items = (
+            (row, item)
+            for row, value in enumerate(values)
+            for item in (value if isinstance(value, _LISTS) else [value])
+        )
+        present = [(row, item) for row, item in items if not is_missing(item)]
         row = next((row for row, value in present if type(value) is not type(present[0][1])), 0)
+        shapes = [(at, isinstance(v, _LISTS)) for at, v in enumerate(values) if not is_missing(v)]
+        row = row or next((at for at, is_list in shapes if is_list != shapes[0][1]), 0)
         advice = "; to mix numbers and strings in a feature, declare it a Category()" * bool(row)
         raise DataError(
             f"expected values of one supported type ({error}){advice}", column=name, row=row

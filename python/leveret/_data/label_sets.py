@@ -66,7 +66,9 @@ def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[C
         raise DataError(cause, column="y", row=0)
     if hasattr(y, "tocsr"):
         cells = y.tocsr().tocoo()
-        rows, columns, values = (part[cells.data != 0] for part in (cells.row, cells.col, cells.data))
+        rows, columns, values = (
+            part[cells.data != 0] for part in (cells.row, cells.col, cells.data)
+        )
     else:
         dense = np.asarray(y)
         rows, columns = np.nonzero(dense != 0)

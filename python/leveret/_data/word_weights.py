@@ -10,7 +10,7 @@ _ROWS_COUNTED = 50_000
 
 
 def with_idf(column: Column, data: Dataset, options: Options, threads: int | None) -> Column:
-    encoding: Encoding = {**(column["encoding"] or {}), "idf": None}  # type: ignore[typeddict-item]
+    encoding: Encoding = {**(column["encoding"] or {}), "idf": None}
     alone = Schema.of({"columns": [{"name": column["name"], "encoding": encoding}]}, pending=True)
     if data.source.replayable:
         texts = data._replace(labels=Labels(), choice=data.choice._replace(group=None)).input(alone)

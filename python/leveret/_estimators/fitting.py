@@ -15,7 +15,6 @@ from leveret._evaluation.sets import best_threshold
 from leveret._spec.planning import Request
 from leveret._types import Summary
 
-
 _ROWS_FOR_THRESHOLD = 5000
 
 
@@ -43,6 +42,8 @@ class Training:
             summary = self.backend.learn(self.data, self.run)
         if self.chooses_threshold and self.held_out and self.history:
             self.backend.note("threshold", best_threshold(self.backend, self.held_out, self.run))
+        if self.fitting and self.data.labels.kind == "sets" and not len(self.backend.classes()):
+            summary = summary._replace(labelled=0)
         if self.tempering != 1:
             self.backend.scale_weights(self.tempering)
         if self.history:
@@ -53,17 +54,24 @@ class Training:
         """Some rows choose the threshold before they are learned."""
         backend, data, run = self.backend, self.data, self.run
         count = max(10, (data.source.count or 0) // _ROWS_FOR_THRESHOLD)
-        held, others = (data._replace(fold={"number": 0, "count": count, "others": each}) for each in (False, True))
+        held, others = (
+            data._replace(fold={"number": 0, "count": count, "others": each})
+            for each in (False, True)
+        )
         # Another learner's `fit` cannot go on, so a copy of it has to choose.
-        trial = backend if backend.learns_by_passes else restore_backend(copy.deepcopy(backend.state()))
+        trial = (
+            backend if backend.learns_by_passes else restore_backend(copy.deepcopy(backend.state()))
+        )
         first = trial.learn(others, run)
-        if trial.status().rows_learned:
+        if len(trial.classes()) and trial.status().rows_learned:
             quiet = run._replace(verbose=False, skip_bad=True)
             backend.note("threshold", best_threshold(trial, held, quiet))
         if trial is not backend:
             return backend.learn(data, run)
         last = backend.learn(held, run._replace(verbose=False))
-        return first._replace(skipped=first.skipped + last.skipped, errors=first.errors + last.errors)
+        return first._replace(
+            skipped=first.skipped + last.skipped, errors=first.errors + last.errors
+        )
 
 
 def prepare(
@@ -76,7 +84,11 @@ def prepare(
     complete: bool,
 ) -> Training:
     source = data.source
-    if run.shuffle and isinstance(source, Stream) and not shape(request.options["reduction"]).is_tree:
+    if (
+        run.shuffle
+        and isinstance(source, Stream)
+        and not shape(request.options["reduction"]).is_tree
+    ):
         run = run._replace(shuffle=source.replayable)
         if run.shuffle and request.black_box is None:
             data.mix(request.options["seed"])
@@ -96,5 +108,12 @@ def prepare(
     stops = bool(held_out) and free.passes and data.source.replayable and backend.learns_by_passes
     run = run._replace(passes=validation.MOST_PASSES if stops else verdict.passes)
     return Training(
-        backend, verdict.data, run, held_out, not stops, verdict.tempering, verdict.history, complete
+        backend,
+        verdict.data,
+        run,
+        held_out,
+        not stops,
+        verdict.tempering,
+        verdict.history,
+        complete,
     )

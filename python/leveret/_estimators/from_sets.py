@@ -22,7 +22,7 @@ from leveret._estimators.fitting import Training
 from leveret._estimators.recipe import Freedom
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.sets import measure_sets
-from leveret._spec.defaults import TREE_BITS, TREE_PASSES
+from leveret._spec.defaults import LABELS_RATE, TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import finite, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, Ranked, Reduction
@@ -68,7 +68,9 @@ class _FromSets(Estimator, _Arguments):
     @overload
     def top_k(self, X: Inputs, k: int, *, return_scores: Literal[False] = False) -> ClassArray: ...
     @overload
-    def top_k(self, X: Inputs, k: int, *, return_scores: Literal[True]) -> tuple[ClassArray, Floats]: ...
+    def top_k(
+        self, X: Inputs, k: int, *, return_scores: Literal[True]
+    ) -> tuple[ClassArray, Floats]: ...
     def top_k(
         self, X: Inputs, k: int, *, return_scores: bool = False
     ) -> ClassArray | tuple[ClassArray, Floats]:
@@ -106,7 +108,9 @@ class _FromSets(Estimator, _Arguments):
     def _ranked(self, X: Inputs, count: int, threshold: float | None) -> Ranked:
         backend, parts = self._fitted().backend, list[Ranked]()
         data, run = self._dataset(self._open(X)), Run(self._threads(), self.verbose, "score")
-        backend.ranked(data, run, {"count": count, "threshold": threshold}, lambda _, part: parts.append(part))
+        backend.ranked(
+            data, run, {"count": count, "threshold": threshold}, lambda _, part: parts.append(part)
+        )
         return joined(parts)
 
     def _declared(self) -> list[ClassName] | None:
@@ -144,8 +148,8 @@ class MultiLabel(_FromSets):
             on rows that `fit` holds out for a while, and otherwise 0.5.
 
     >>> import leveret as lv
-    >>> posts = {"text": ["rust macro", "python type", "rust python"], "tags": [["rs"], ["py"], ["py", "rs"]]}
-    >>> lv.MultiLabel().fit(posts, "tags").predict({"text": ["a rust macro"]})
+    >>> posts = ["rust macro", "python type", "rust python"]
+    >>> lv.MultiLabel().fit(posts, [["rs"], ["py"], ["py", "rs"]]).predict(["a rust macro"])
     [['rs']]
     """
 
@@ -163,10 +167,15 @@ class MultiLabel(_FromSets):
     def _decision(self, model: Backend) -> Decision:
         return model.default_decision
 
+    def _freedom(self) -> Freedom:
+        return super()._freedom()._replace(rate=LABELS_RATE if self.learner is None else None)
+
     def _adjust(self, training: Training) -> None:
         # Who fixes the learner, its passes and their order gets just that.
         spelled = not self._freedom().numbers and not training.run.shuffle
-        training.chooses_threshold = training.fitting and self._own_threshold() is None and not spelled
+        training.chooses_threshold = (
+            training.fitting and self._own_threshold() is None and not spelled
+        )
 
 
 class _NotOnlineError(TypeError, AttributeError):
@@ -198,7 +207,7 @@ class LabelTree(_FromSets):
     memory_budget: int = 2**31
 
     @property
-    def partial_fit(self) -> NoReturn:  # type: ignore[override]
+    def partial_fit(self) -> NoReturn:
         """Not offered."""
         raise _NotOnlineError(NOT_ONLINE)
 

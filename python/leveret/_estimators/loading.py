@@ -124,7 +124,9 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
         ]
     merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
-        merged.set_params(**{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)})
+        merged.set_params(
+            **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}
+        )
     return cast(Kind, merged)
 
 

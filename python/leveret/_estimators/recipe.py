@@ -38,6 +38,7 @@ class Freedom(NamedTuple):
     learner: bool = False
     passes: bool = False
     text: bool = False  # undeclared text gets bigrams and IDF
+    rate: float | None = None  # for VW's rule, where the learner of tables does not apply
 
     @classmethod
     def of(cls, learner: object, passes: object) -> "Freedom":
@@ -58,8 +59,13 @@ class Recipe(NamedTuple):
         return self.choices[0 if small else -1]
 
 
-def settle(request: Request, data: Dataset, free: Freedom, threads: int | None, *, complete: bool) -> Recipe:
+def settle(
+    request: Request, data: Dataset, free: Freedom, threads: int | None, *, complete: bool
+) -> Recipe:
     recipe = _curves_and_rule(request, data, free, complete=complete)
+    if free.rate and not recipe.own_learner and not isinstance(data.source, VWData):
+        rule = request.options["rule"] | {"learning_rate": free.rate, "average": free.passes}
+        recipe = recipe._replace(request=request._replace(options=request.options | {"rule": rule}))
     asked = any(isinstance(spec, Text) and spec.idf for spec in data.choice.declared().values())
     if isinstance(data.source, VWData) or not (asked or free.text):
         return recipe
@@ -158,7 +164,11 @@ class _Table:
         if look and (isinstance(spec, Time) or look.content == "dates"):
             trend = self._trend(column["name"], look, knots)
             return column | {"encoding": {"kind": "time", "trend": trend, "zone": look.zone}}
-        if look and self._weighs_text and (look.content == "prose" or (look.content == "strings" and self._are_texts())):
+        if (
+            look
+            and self._weighs_text
+            and (look.content == "prose" or (look.content == "strings" and self._are_texts()))
+        ):
             return column | {"encoding": encoding_of_text(Text(ngrams=2, idf=True))}
         if look and look.content == "numbers":
             return column | {"encoding": _as_encoding(learned_curve(look.numbers, knots))}

@@ -100,7 +100,7 @@ def _twins(given: object, data: Data) -> list[str]:
     """The columns that start with the same values as `given`."""
     if isinstance(given, str) or not (isinstance(given, Sized) and isinstance(given, Iterable)):
         return []
-    if not isinstance(data, Table) or len(given) != data.count:
+    if not isinstance(data, Table) or hasattr(given, "tocsr") or len(given) != data.count:
         return []
     values = list(_start(given))
     if None in values or len(values) < _ROWS_COMPARED or len(set(values)) < 2:

@@ -17,7 +17,7 @@ TEMPERINGS = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
 
 
 class HeldOutLoss:
-    """The log loss for classes, the cost for costs and candidates, or the regression loss.
+    """The log loss for classes, and otherwise that of `progressive_loss_`.
 
     It is kept for each of some factors on the scores, which only the log loss can tell apart.
     """

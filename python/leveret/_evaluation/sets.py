@@ -57,7 +57,11 @@ def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | N
             return np.bincount(owners, minlength=len(weights))
 
         sizes, hits = per_row(true >> 32), per_row(rows[given & right])
-        figures = {"all": 1, "some": sizes > 0, "exact": (hits == sizes) & (hits == per_row(rows[given]))}
+        figures = {
+            "all": 1,
+            "some": sizes > 0,
+            "exact": (hits == sizes) & (hits == per_row(rows[given])),
+        }
         for k in AT:
             found = per_row(rows[right & (places < k)])
             figures |= {f"precision {k}": found / k, f"recall {k}": found / np.maximum(sizes, 1)}
@@ -70,7 +74,7 @@ def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | N
     if not sums["all"]:
         raise DataError("there is no labelled row with a weight above zero to evaluate")
     if totals[0].any() and not totals[0, : judge.known].any():
-        warn(f"the model knows none of these labels; its own start with {backend.classes()[:3].tolist()}")
+        warn(f"the model has none of these labels, but {backend.classes()[:3].tolist()} and so on")
     both, right = totals[0] + totals[1], totals[2]
     return Evaluation(
         count,

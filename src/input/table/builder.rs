@@ -66,6 +66,14 @@ impl<'p, 'a> Builder<'p, 'a> {
             }
         }
         for nth in 0..rows.len() {
+            // Rows that were not prepared are shuffled one by one, and each cell would be a wait.
+            for (ahead, early) in [(6, true), (3, false)] {
+                if let Some(&(partition, row, _, 0)) =
+                    rows.get(nth + ahead).filter(|_| singles.is_empty())
+                {
+                    partition.features.prefetch((row - partition.rows.start) as usize, early);
+                }
+            }
             let (partition, row, start, width) = rows[order.get(nth).map_or(nth, |&at| at.into())];
             let built = self
                 .label(partition, row)
@@ -180,7 +188,9 @@ impl<'p, 'a> Builder<'p, 'a> {
         let mut push = |cell| self.class(cell).map(|class| self.out.push_label(class, f32::NAN));
         match cell {
             Cell::List(items, mut range) => range.try_for_each(|item| push(items.get(item))),
-            Cell::Missing => Err("found null or NaN; expected labels, or an empty list if none applies".into()),
+            Cell::Missing => {
+                Err("found null or NaN; expected labels, or an empty list if none applies".into())
+            }
             cell => push(cell),
         }
     }

@@ -11,6 +11,7 @@ use arrow_schema::{DataType, TimeUnit};
 
 use super::layout::{Kind, Scalar};
 use crate::error::quote;
+use crate::simd::prefetch;
 
 /// The content of one cell.
 pub enum Cell<'a> {
@@ -466,6 +467,28 @@ impl Cells {
             _ => return None,
         };
         (1..16).contains(&len).then_some((bytes.get(start..)?.first_chunk()?, len))
+    }
+
+    /// Requests a cell from memory: `early` its value or offset, and later what that points to.
+    #[inline(always)]
+    pub fn prefetch(&self, at: usize, early: bool) {
+        match (&self.storage, early) {
+            (Storage::Doubles(values), true) => prefetch(values, at),
+            (Storage::Singles(values), true) => prefetch(values, at),
+            (Storage::Ints(values), true) => prefetch(values, at),
+            (Storage::Longs(values) | Storage::Texts(Bounds::Wide(values), _), true) => {
+                prefetch(values, at)
+            }
+            (Storage::Texts(Bounds::Narrow(ends), _), true) => prefetch(ends, at),
+            (Storage::Views(views, _), true) => prefetch(views, 16 * at),
+            (Storage::Texts(Bounds::Wide(ends), bytes), false) => {
+                prefetch(bytes, ends[at] as usize)
+            }
+            (Storage::Texts(Bounds::Narrow(ends), bytes), false) => {
+                prefetch(bytes, ends[at] as usize)
+            }
+            _ => {}
+        }
     }
 
     /// The dictionary's values, if the cells are keys to one.

@@ -222,6 +222,12 @@ impl Rows for Columns {
         Ok(())
     }
 
+    fn prefetch(&self, row: usize, early: bool) {
+        if self.by_row.is_none() {
+            self.bound.iter().for_each(|column| column.cells.prefetch(row, early));
+        }
+    }
+
     fn shared_cells(&self, row: usize) -> Vec<(&str, Cell<'_>)> {
         let shared = self.shared.iter().map(|&at| &self.bound[at]);
         let cells = shared.map(|column| (column.namespace.name.as_str(), column.cells.get(row)));

@@ -32,6 +32,9 @@ pub trait Rows: Send + Sync {
     /// Appends, row by row, what can be encoded more quickly column by column.
     fn prepare(&self, _rows: Range<usize>, _singles: &mut Vec<Single>) {}
 
+    /// Requests a row from memory. It is called twice, first `early`, since cells point to others.
+    fn prefetch(&self, _row: usize, _early: bool) {}
+
     /// Adds the runs of one row.
     fn encode(
         &self,
@@ -90,7 +93,9 @@ impl Labels {
     pub fn values(&self) -> &[Values] {
         match self {
             Self::None => &[],
-            Self::Classes(values) | Self::Sets(values) | Self::Numbers(values) => std::slice::from_ref(values),
+            Self::Classes(values) | Self::Sets(values) | Self::Numbers(values) => {
+                std::slice::from_ref(values)
+            }
             Self::Costs(_, values) => values,
         }
     }

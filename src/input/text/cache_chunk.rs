@@ -117,7 +117,10 @@ fn is_sound(parsed: &Parsed, label_kind: LabelKind) -> bool {
         match (label_kind, parsed.labels.range(example).len(), parsed.lines.range(example).len()) {
             (_, labels, lines) if faulty => (labels, lines) == (0, 0),
             (LabelKind::Candidates, labels, lines) => labels > 0 && lines == labels + 1,
-            (_, labels, lines) => lines == 1 && (labels <= 1 || matches!(label_kind, LabelKind::Costs | LabelKind::Set)),
+            (_, labels, lines) => {
+                lines == 1
+                    && (labels <= 1 || matches!(label_kind, LabelKind::Costs | LabelKind::Set))
+            }
         }
     };
     let named = |&code: &i64| (code as usize) < parsed.class_texts.count();

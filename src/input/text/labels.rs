@@ -184,9 +184,14 @@ fn parse_costs(
 }
 
 fn parse_set(dialect: &Dialect, label: &[u8], out: &mut Parsed) -> Result<Head, String> {
-    for word in label.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|word| !word.is_empty()) {
+    for word in
+        label.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|word| !word.is_empty())
+    {
         if word.iter().any(is_space) || (word.contains(&b':') && !dialect.named_classes) {
-            return Err(format!("found {}; expected labels joined by commas, without weights", quote(label.trim_ascii())));
+            return Err(format!(
+                "found {}; expected labels joined by commas, without weights",
+                quote(label.trim_ascii())
+            ));
         }
         let class = class(dialect, word, out)?;
         out.push_label(class, f32::NAN);

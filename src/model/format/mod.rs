@@ -251,7 +251,8 @@ impl Model {
             model.tree = Tree::read(&mut body, model.labels.classes.len());
         }
         let is_tree = model.options.shape().is_tree;
-        let complete = complete && body.is_empty() && [header.has_tree, model.tree.is_some()] == [is_tree; 2];
+        let complete =
+            complete && body.is_empty() && [header.has_tree, model.tree.is_some()] == [is_tree; 2];
         Ok(complete.then_some(model))
     }
 }

@@ -47,9 +47,14 @@ impl DocumentCounts {
         for part in self.slots.chunks(counts.len()) {
             counts.iter_mut().zip(part).for_each(|(count, slot)| *count = slot[0].max(*count));
         }
-        let weight = |count: u32| (STEPS * (1.0 + ln((1.0 + self.rows as f32) / (1.0 + count as f32))) + 0.5) as u8;
+        let weight = |count: u32| {
+            (STEPS * (1.0 + ln((1.0 + self.rows as f32) / (1.0 + count as f32))) + 0.5) as u8
+        };
         let common: Vec<_> = (0..256).map(weight).collect();
-        Idf(counts.into_iter().map(|count| common.get(count as usize).copied().unwrap_or_else(|| weight(count))).collect())
+        Idf(counts
+            .into_iter()
+            .map(|count| common.get(count as usize).copied().unwrap_or_else(|| weight(count)))
+            .collect())
     }
 }
 
@@ -60,7 +65,8 @@ impl Idf {
             *value = self.0[hash as usize & (self.0.len() - 1)].into();
         }
         // A feature that occurs n times adds n² squares, which is 1 + 3 + 5 and so on.
-        let (mut seen, mut square) = (vec![(0, 0_u32); (4 * hashes.len()).next_power_of_two()], 0.0);
+        let (mut seen, mut square) =
+            (vec![(0, 0_u32); (4 * hashes.len()).next_power_of_two()], 0.0);
         for (&hash, &value) in hashes.iter().zip(&*values) {
             let mut at = crate::random::mix(hash.into()) as usize & (seen.len() - 1);
             while seen[at].1 > 0 && seen[at].0 != hash {
@@ -76,7 +82,8 @@ impl Idf {
 
 impl From<Idf> for String {
     fn from(idf: Idf) -> Self {
-        BASE64_STANDARD.encode(zstd::bulk::compress(&idf.0, 1).expect("there is room for the bound"))
+        BASE64_STANDARD
+            .encode(zstd::bulk::compress(&idf.0, 1).expect("there is room for the bound"))
     }
 }
 
@@ -86,7 +93,8 @@ impl TryFrom<String> for Idf {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let packed = BASE64_STANDARD.decode(text).ok();
         let weights = packed.and_then(|packed| zstd::bulk::decompress(&packed, MOST_SLOTS).ok());
-        let sound = weights.filter(|weights| weights.len().is_power_of_two() && !weights.contains(&0));
+        let sound =
+            weights.filter(|weights| weights.len().is_power_of_two() && !weights.contains(&0));
         sound.map(|weights| Self(weights.into())).ok_or("the weights of words cannot be read")
     }
 }

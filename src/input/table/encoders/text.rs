@@ -36,9 +36,12 @@ impl Encode for Text {
             to.tokenizer.push_words(to.namespace, self.ngrams as usize, to.out)?;
         }
         to.tokenizer.push_signs(to.namespace, to.out);
-        self.char_ngrams
-            .map_or(Ok(()), |lengths| to.tokenizer.push_characters(to.namespace, lengths, to.out))?;
-        self.idf.iter().for_each(|idf| idf.apply(&to.out.hashes[first..], &mut to.out.values[first..]));
+        self.char_ngrams.map_or(Ok(()), |lengths| {
+            to.tokenizer.push_characters(to.namespace, lengths, to.out)
+        })?;
+        self.idf
+            .iter()
+            .for_each(|idf| idf.apply(&to.out.hashes[first..], &mut to.out.values[first..]));
         Ok(())
     }
 

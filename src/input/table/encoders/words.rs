@@ -38,14 +38,14 @@ impl Encode for Words {
 }
 
 fn push_words(cell: &Cell, to: &mut Output) -> Result<(), String> {
-        let text = unicode::whole(cell.text()?, to.namespace)?;
-        to.tokenizer.read(&text, true, to.namespace)?;
-        to.tokenizer.push_words(to.namespace, 1, to.out)?;
-        to.tokenizer.push_signs(to.namespace, to.out);
-        if (1..=WHOLE_CELL_BYTES).contains(&text.len()) && !to.tokenizer.is_one_word() {
-            to.namespace.push_named(&text, 1.0, to.out);
-        }
-        Ok(())
+    let text = unicode::whole(cell.text()?, to.namespace)?;
+    to.tokenizer.read(&text, true, to.namespace)?;
+    to.tokenizer.push_words(to.namespace, 1, to.out)?;
+    to.tokenizer.push_signs(to.namespace, to.out);
+    if (1..=WHOLE_CELL_BYTES).contains(&text.len()) && !to.tokenizer.is_one_word() {
+        to.namespace.push_named(&text, 1.0, to.out);
+    }
+    Ok(())
 }
 
 /// Short cells tend to recur, and splitting them into words takes longer than looking them up.

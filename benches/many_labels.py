@@ -1,0 +1,275 @@
+"""`LabelTree` and `MultiLabel` beside their peers. A peer that is not installed is reported so."""
+
+import importlib.util
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+from many_labels_data import catalogue
+from measuring import VW, command, in_fresh_process, in_turns, memory_megabytes, table
+
+import leveret as lv
+
+THREADS = os.cpu_count() or 1
+Sets = list[list[int]]
+# Trains on texts and their labels in a scratch folder. Gives the seconds, and what predicts.
+Peer = Callable[[list[str], Sets, Path], tuple[float, Callable[[list[str]], tuple[float, Any]]]]
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def _vectoriser(**settings: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(**{"ngram_range": (1, 2), "dtype": np.float32} | settings)
+
+
+def _sets(rows: Any) -> Sets:
+    cells = rows.column(1).to_pylist()
+    return [cell if isinstance(cell, list) else [cell] for cell in cells]
+
+
+def _indicators(sets: Sets) -> Any:
+    from scipy import sparse
+
+    starts = np.cumsum([0, *map(len, sets)])
+    return sparse.csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(sets), starts))
+
+
+def _omikuji(texts: list[str], sets: Sets, scratch: Path) -> Any:
+    import omikuji
+
+    words = _vectoriser()
+    X = words.fit_transform(texts)
+
+    def pairs(matrix: Any) -> Iterator[list[tuple[int, float]]]:
+        return (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in matrix)
+
+    with (scratch / "rows").open("w") as file:
+        print(*X.shape, max(map(max, sets)) + 1, file=file)
+        for labels, row in zip(sets, pairs(X), strict=True):
+            print(
+                ",".join(map(str, labels)), *(f"{at}:{x:.5f}" for at, x in sorted(row)), file=file
+            )
+    settings = omikuji.Model.default_hyper_param()
+    settings.n_trees = 1
+    seconds, model = _timed(
+        lambda: omikuji.Model.train_on_data(str(scratch / "rows"), settings, THREADS)
+    )
+    model.save(str(scratch / "model"))
+
+    def predict(texts: list[str]) -> Any:
+        rows = list(pairs(words.transform(texts)))
+        return _timed(lambda: [model.predict(row, top_k=1)[0][0] for row in rows])
+
+    return seconds, predict
+
+
+def _pecos(texts: list[str], sets: Sets, scratch: Path) -> Any:
+    from pecos.xmc import Indexer, LabelEmbeddingFactory
+    from pecos.xmc.xlinear.model import XLinearModel
+
+    words = _vectoriser()
+    X, Y = words.fit_transform(texts).sorted_indices(), _indicators(sets)
+
+    def train() -> Any:
+        chain = Indexer.gen(LabelEmbeddingFactory.create(Y, X, method="pifa"))
+        return XLinearModel.train(X, Y, C=chain, threads=THREADS)
+
+    seconds, model = _timed(train)
+    model.save(str(scratch / "model"))
+    model = XLinearModel.load(str(scratch / "model"), is_predict_only=True)
+
+    def predict(texts: list[str]) -> Any:
+        rows = words.transform(texts).sorted_indices()
+        return _timed(lambda: model.predict(rows, only_topk=1, threads=THREADS).indices)
+
+    return seconds, predict
+
+
+def _fasttext(texts: list[str], sets: Sets, scratch: Path) -> Any:
+    import fasttext
+
+    lines = (
+        " ".join([*(f"__label__{n}" for n in own), text])
+        for own, text in zip(sets, texts, strict=True)
+    )
+    (scratch / "rows").write_text("\n".join(lines) + "\n")
+    settings = {"loss": "hs", "epoch": 25, "lr": 0.5, "wordNgrams": 2, "bucket": 500_000}
+    seconds, model = _timed(
+        lambda: fasttext.train_supervised(
+            str(scratch / "rows"), thread=THREADS, verbose=0, **settings
+        )
+    )
+    model.save_model(str(scratch / "model"))
+    return seconds, lambda texts: _timed(
+        lambda: [int(own[0][9:]) for own in model.predict(texts)[0]]
+    )
+
+
+def _vw(texts: list[str], sets: Sets, scratch: Path) -> Any:
+    def written(name: str, texts: list[str], sets: Sets) -> Path:
+        lines = (
+            f"{','.join(map(str, own))} | {text}\n" for own, text in zip(sets, texts, strict=True)
+        )
+        (scratch / name).write_text("".join(lines))
+        return scratch / name
+
+    tree = ["--plt", max(map(max, sets)) + 1, "--kary_tree", 16, "--ngram", 2, "-b", 26]
+    shared = ["--loss_function", "logistic", "--predict_only_model"]
+    run = command(VW, [*tree, *shared, "-d", written("rows", texts, sets), "-f", scratch / "model"])
+
+    def predict(texts: list[str]) -> Any:
+        flags = ["-t", "-i", scratch / "model", "--top_k", 1, "-p", scratch / "answers", *shared]
+        run = command(VW, [*flags, "-d", written("test", texts, [[0]] * len(texts))])
+        return run.seconds, list(map(int, (scratch / "answers").read_text().split()))
+
+    return run.seconds, predict
+
+
+_PEERS: dict[str, tuple[str, Peer]] = {
+    "Omikuji, one tree": ("omikuji", _omikuji),
+    "PECOS, XR-Linear": ("pecos", _pecos),
+    "fastText, hierarchical softmax": ("fasttext", _fasttext),
+    "VW, `--plt`, 16 branches": ("vowpalwabbit", _vw),
+}
+
+
+def contend(name: str, stem: str) -> list[str]:
+    """One contender's figures, in a process of its own."""
+    train, test = (pq.read_table(f"{stem}.{part}.parquet") for part in ("train", "test"))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if name in _PEERS:
+            try:
+                seconds, predict = _PEERS[name][1](train["text"].to_pylist(), _sets(train), scratch)
+                asking, answers = predict(test["text"].to_pylist())
+            except (AttributeError, ImportError, ValueError) as error:
+                return [f"did not run: {type(error).__name__}", "", "", "", ""]
+        else:
+            seconds, model = _timed(lambda: lv.LabelTree().fit(train, train.column_names[1]))
+            asking, answers = _timed(lambda: model.top_k(test, 1)[:, 0])
+            model.save(scratch / "model")
+        size = sum(
+            each.stat().st_size
+            for each in scratch.rglob("*")
+            if each.is_file() and "model" in str(each)
+        )
+    right = np.mean([answer in own for answer, own in zip(answers, _sets(test), strict=True)])
+    peak = "" if name.startswith("VW") else f"{memory_megabytes('VmHWM'):.0f}"
+    return [f"{right:.3f}", f"{seconds:.2f}", f"{asking:.2f}", peak, f"{size / 1e6:.0f}"]
+
+
+def trees(folder: Path) -> str:
+    def rows() -> Iterator[list[str]]:
+        for data, peers in (("hypernyms", list(_PEERS)), ("ancestors", list(_PEERS)[:1])):
+            texts = pq.read_table(folder / f"{data}.train.parquet")["text"].to_pylist()
+            seconds, _ = _timed(lambda texts=texts: _vectoriser().fit_transform(texts))  # type: ignore[misc]
+            yield [data, "scikit-learn's TF-IDF alone", "", f"{seconds:.2f}", "", "", ""]
+            for name in ("leveret", *peers):
+                if name in _PEERS and not importlib.util.find_spec(_PEERS[name][0]):
+                    yield [data, name, "not installed", "", "", "", ""]
+                else:
+                    yield [
+                        data,
+                        name,
+                        *in_fresh_process("many_labels", "contend", name, str(folder / data)),
+                    ]
+
+    figures = ["Precision at 1", "Training, s", "Predicting, s", "Peak MB", "Model MB"]
+    return table(["Data", "Contender", *figures], rows())
+
+
+def simulated(count: int) -> list[float]:
+    train, test = (
+        catalogue(np.arange(3 * count) % count, 0),
+        catalogue(np.arange(0, count, count // 2000), 1),
+    )
+    before = memory_megabytes("VmRSS")
+    seconds, model = _timed(lambda: lv.LabelTree().fit(train, "label"))
+    memory, rows = memory_megabytes("VmHWM") - before, test.select(["text"]).to_pylist()
+    accuracy = float(np.mean(model.predict(test) == test["label"].to_numpy()))
+    return [
+        accuracy,
+        seconds,
+        memory,
+        _timed(lambda: list(map(model.predict, rows)))[0] / len(rows),
+    ]
+
+
+def _emotions(data: Path) -> Iterator[tuple[str, str]]:
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.preprocessing import MultiLabelBinarizer
+    from sklearn.svm import LinearSVC
+
+    train, test = (pq.read_table(data / f"goemotions/{part}.parquet") for part in ("train", "test"))
+    words, labels, svms = (
+        _vectoriser(),
+        MultiLabelBinarizer(),
+        OneVsRestClassifier(LinearSVC(), n_jobs=-1),
+    )
+    ours, Y = (lv.MultiLabel(), lv.LabelTree()), labels.fit_transform(train["labels"].to_pylist())
+    *seconds, theirs = in_turns(
+        1,
+        *(lambda model=model: model.fit(train, "labels") for model in ours),  # type: ignore[misc]
+        lambda: svms.fit(words.fit_transform(train["text"].to_pylist()), Y),
+    )
+    for model, own in zip(ours, seconds, strict=True):
+        result = model.evaluate(test, "labels")
+        figures = f"precision at 1 {result.precision_at_k[1]:.3f}, micro F1 {result.micro_f1:.3f}"
+        yield f"goemotions, `{type(model).__name__}`", f"{figures}, {own:.2f} s"
+    best = svms.decision_function(words.transform(test["text"].to_pylist())).argmax(axis=1)
+    right = labels.transform(test["labels"].to_pylist())[np.arange(len(best)), best].mean()
+    yield (
+        "The same, TF-IDF and a LinearSVC per label",
+        f"precision at 1 {right:.3f}, {theirs:.2f} s",
+    )
+
+
+def _topics(folder: Path) -> Iterator[tuple[str, str]]:
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.svm import LinearSVC
+
+    def read(part: str) -> tuple[list[str], Any]:
+        rows = pq.read_table(folder / f"topics.{part}.parquet")
+        return [f"{row['lemmas']} {row['gloss']}" for row in rows.to_pylist()], rows[
+            "label"
+        ].to_numpy()
+
+    both = make_union(_vectoriser(), _vectoriser(analyzer="char_wb", ngram_range=(4, 4)))
+    contenders = {
+        "WordNet topics, `LabelTree` over `Text(2, 4, idf=True)`": lv.LabelTree(
+            features={"text": lv.Text(2, 4, idf=True)}
+        ),
+        "The same n-grams, TF-IDF and LinearSVC": make_pipeline(both, LinearSVC(C=0.5)),
+    }
+    train, test = read("train"), read("test")
+    for name, model in contenders.items():
+        seconds, _ = _timed(lambda model=model: model.fit(*train))  # type: ignore[misc]
+        yield name, f"accuracy {model.score(*test):.4f}, {seconds:.2f} s"
+
+
+def other_cases(folder: Path, data: Path | None) -> str:
+    def rows() -> Iterator[tuple[str, str]]:
+        yield from _emotions(data) if data else ()
+        yield from _topics(folder)
+        for count in (100_000, 1_000_000):
+            accuracy, seconds, memory, one = in_fresh_process("many_labels", "simulated", count)
+            figures = (
+                f"{seconds:.1f} s, {memory:.0f} MB more memory, {1000 * one:.2f} ms for one row"
+            )
+            yield (
+                f"Simulated, {count:,} labels with 3 rows each",
+                f"accuracy {accuracy:.3f}, {figures}",
+            )
+
+    return table(["Measure", "Result"], rows())

@@ -1,0 +1,86 @@
+"""The label tree's solver and beam search, and a reader of the nodes in a model file."""
+
+import json
+import math
+import struct
+from dataclasses import dataclass
+
+BIAS = 0.3
+
+
+def svm(rows, signs, cost, passes=300):
+    """Dual coordinate descent on the squared hinge. Rows are dicts; gives weights and the bias."""
+    weights, alphas, slack = {"bias": 0.0}, [0.0] * len(rows), 1 / (2 * cost)
+    for _ in range(passes):
+        for at, (row, sign) in enumerate(zip(rows, signs, strict=True)):
+            x = row | {"bias": BIAS}
+            score = sum(weights.get(name, 0.0) * value for name, value in x.items())
+            gradient = sign * score - 1 + slack * alphas[at]
+            alpha = max(0.0, alphas[at] - gradient / (sum(v * v for v in x.values()) + slack))
+            for name, value in x.items():
+                weights[name] = weights.get(name, 0.0) + (alpha - alphas[at]) * sign * value
+            alphas[at] = alpha
+    return weights, weights.pop("bias") * BIAS
+
+
+@dataclass
+class Node:
+    is_leaf: bool
+    first: int
+    biases: list[float]
+    weights: dict[int, dict[int, float]]  # by key and child
+
+    def scores(self, row):
+        return [
+            bias + sum(self.weights.get(key, {}).get(child, 0.0) * x for key, x in row.items())
+            for child, bias in enumerate(self.biases)
+        ]
+
+
+class Tree:
+    """As docs/model-format.md describes it."""
+
+    def __init__(self, content: bytes):
+        (length,) = struct.unpack_from("<I", content, 12)
+        self._content, self._at = content, 16 + length
+        self.names = json.loads(content[16 : self._at])["labels"]["classes"]["names"]
+        count, _, self.gain, *_ = self._take("2I5f")
+        self.labels, self.nodes = self._take(f"{len(self.names)}I"), []
+        for _ in range(count):
+            is_leaf, children, first, features, scale = self._take("4If")
+            biases, keys = self._take(f"{children}f"), self._take(f"{features}I")
+            pairs = [[self._take("Bb") for _ in range(size)] for size in self._take(f"{features}B")]
+            weights = [{child: scale * weight for child, weight in own} for own in pairs]
+            self.nodes.append(Node(is_leaf, first, biases, dict(zip(keys, weights, strict=True))))
+
+    def _take(self, layout):
+        values = struct.unpack_from("<" + layout, self._content, self._at)
+        self._at += struct.calcsize("<" + layout)
+        return values
+
+    def search(self, slots, width=10):
+        """The worth of each label reached, for a dict of slots and values."""
+        row = {slot * 0x9E3779B1 % 2**32: x * self.gain for slot, x in slots.items()}
+        beam, found = [(0.0, 0)], {}
+        while beam:
+            children = []
+            for before, at in beam:
+                node = self.nodes[at]
+                for child, score in enumerate(node.scores(row), node.first):
+                    worth = before + score / 1000 - max(0, 1 - score) ** 3
+                    if node.is_leaf:
+                        found[self.names[self.labels[child]]] = worth
+                    else:
+                        children.append((worth, child))
+            beam = sorted(children, key=lambda each: (-each[0], each[1]))[:width]
+        return found
+
+
+def tf_idf(texts, text):
+    """The value of each word of a text, with weights in eighths."""
+    counts = {word: sum(word in other.split() for other in texts) for word in text.split()}
+    values = {
+        word: text.split().count(word) * round(8 + 8 * math.log((1 + len(texts)) / (1 + count)))
+        for word, count in counts.items()
+    }
+    return {word: value / math.hypot(*values.values()) for word, value in values.items()}
