@@ -9,7 +9,7 @@ use crate::model::Model;
 fn model(reduction: Reduction) -> Model {
     let classes = match reduction.reduce().shape().label {
         LabelKind::Binary => Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into()),
-        LabelKind::Class | LabelKind::Costs => Classes::numbered(3),
+        LabelKind::Class | LabelKind::Costs | LabelKind::Set => Classes::numbered(3),
         LabelKind::Number | LabelKind::Candidates => Classes::new(Policy::Open, Vec::new()),
     };
     Model::new(Options { reduction, ..Options::default() }, classes).unwrap()

@@ -14,8 +14,7 @@ def tagged(rows, labels):
     draw = random.Random(0)
     sets = [sorted(draw.sample(range(labels), draw.randint(1, 3))) for _ in range(rows)]
     words = [" ".join([*(f"w{n}" for n in own), f"x{draw.randrange(9)}"]) for own in sets]
-    return "".join(f"{','.join(map(str, own))} t{at}| {words[at]}
-" for at, own in enumerate(sets))
+    return "".join(f"{','.join(map(str, own))} t{at}| {words[at]}\n" for at, own in enumerate(sets))
 
 
 def test_answers_and_probabilities_are_vws():

@@ -21,7 +21,7 @@ from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare
 from leveret._estimators.incremental import incremental
 from leveret._estimators.recipe import Freedom
-from leveret._estimators.trained import Trained, encoded
+from leveret._estimators.trained import Trained, encoded, renewed
 from leveret._estimators.turns import Turn
 from leveret._estimators.validation import Pass
 from leveret._estimators.warnings import warn_after_training, warn_before_training
@@ -388,7 +388,7 @@ class Estimator(Contract):
     def __setstate__(self, state: State) -> None:
         state = upgraded(state)
         if backend := state.pop("_backend", None):
-            self._trained = Trained(restore_backend(backend), state.pop("_trained_with"))
+            self._trained = Trained(restore_backend(backend), renewed(state.pop("_trained_with")))
         vars(self).update(state)
 
     def __copy__(self) -> Self:

@@ -36,6 +36,11 @@ def encoded(arguments: Arguments) -> Arguments:
     return {name: encode(value) for name, value in arguments.items() if name not in NOT_SAVED}
 
 
+def renewed(stored: Arguments) -> Arguments:
+    """Arguments that an earlier release encoded, with the fields that specs have gained since."""
+    return {name: encode(decode(value)) for name, value in stored.items()}
+
+
 class Trained:
     def __init__(self, backend: Backend, trained_with: Arguments) -> None:
         self.backend = backend
