@@ -24,7 +24,8 @@ def test_answers_and_probabilities_are_vws():
     assert ours.loss == near(theirs.average_loss)
     flags += " --loss_function logistic --probabilities"
     ours, theirs = answers(flags, text), run_vw(Path(), text, flags)
-    assert pair_values(ours.lines) == near(pair_values(theirs.answer_lines[::2]))
+    # VW writes a second, empty line per example, and goes wrong after 256 of them.
+    assert pair_values(ours.lines[:250]) == near(pair_values(theirs.answer_lines[:500:2]))
 
 
 @pytest.mark.parametrize("problem", ["--multilabel_oaa 5", "--plt 5"])

@@ -20,7 +20,7 @@ def test_a_sample_predicts_and_resumes_as_it_did(path):
         kind, arguments, _ = FROM_PYTHON[path.stem]
         assert (
             lv.load(path).get_params()
-            == kind(features=FEATURES, passes=2, **arguments).get_params()
+            == kind(**{"features": FEATURES, "passes": 2} | arguments).get_params()
         )
 
 
