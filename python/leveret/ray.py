@@ -18,6 +18,8 @@ from leveret._distributed.shards import Shard, shards
 from leveret._distributed.workers import Round, Worker
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
+from leveret._core import NOT_ONLINE
+from leveret._estimators.from_sets import LabelTree
 from leveret._estimators.loading import merge
 from leveret._estimators.ranker import group_column
 from leveret._spec.learners import is_built_in
@@ -56,6 +58,8 @@ def fit(
     """
     if not is_built_in(model.learner):
         raise TypeError("only models over Linear can be merged, and so trained on Ray")
+    if isinstance(model, LabelTree):
+        raise TypeError(NOT_ONLINE)
     if model.passes not in ("auto", 1):
         raise ValueError(
             "leveret.ray.fit makes one pass; for more, call it again with warm_start=True"
@@ -109,7 +113,9 @@ class _Scorer:
         if self._column in table.column_names:
             raise DataError(f"column '{self._column}': it exists already; give another as column=")
         values = getattr(self._model, self._method)(table)
-        if values.ndim == 2:
+        if isinstance(values, list):  # typed, since a block may have only empty ones
+            values = pa.array(values, pa.list_(pa.array(self._model.classes_[:1]).type))
+        elif values.ndim == 2:
             values = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
         return table.append_column(self._column, pa.array(values))
 

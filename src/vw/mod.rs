@@ -22,7 +22,7 @@ use crate::example::{Batch, ClassName, LabelKind};
 use crate::files::AtomicFile;
 use crate::files::streams::{Outlet, copy_of};
 use crate::input::Source;
-use crate::learner::{ln, sigmoid};
+use crate::learner::{Loss, exp, ln, sigmoid};
 use crate::model::Model;
 use crate::reductions::{Purpose, Role, Targets};
 use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
@@ -140,7 +140,8 @@ impl Sink for Printer<'_> {
                 if self.label.has_candidates() { -score } else { clipped(answer, score) }
             };
             self.probabilities.clear();
-            self.probabilities.extend(answer.scores.iter().map(odds).map(sigmoid));
+            let share = if answer.options.rule.loss == Loss::Softmax { exp } else { sigmoid };
+            self.probabilities.extend(answer.scores.iter().map(odds).map(share));
             let sum: f32 =
                 if self.label == LabelKind::Set { 1.0 } else { self.probabilities.iter().sum() };
             self.probabilities.iter_mut().for_each(|share| *share /= sum);

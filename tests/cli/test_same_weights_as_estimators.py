@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pinned_data
 import pytest
-from command import model_bytes, write
+from command import answers, model_bytes, near, write
 
 import leveret as lv
 
@@ -119,3 +119,13 @@ def test_from_a_table_and_its_text(flags, model, y):
     write("table.vw", "".join(lines))
     model.set_params(features=FEATURES).partial_fit(TABLE, y or pinned_data.COSTS)
     assert weights_of(model) == weights(model_bytes(f"{flags} table.vw"))
+
+
+def test_a_model_that_fit_chose_answers_or_warns():
+    codes = {"a": ["oak", "elm", "fig"] * 9, "b": ["x"] * 27, "c": ["y"] * 27}
+    model = lv.OneAgainstAll().fit(codes, [1, 2, 3] * 9)
+    model.save("softmax.lv")
+    printed = answers("-t -i softmax.lv --probabilities", "|a elm |b x |c y\n").last_values()
+    assert printed == near(model.predict_proba({"a": "elm", "b": "x", "c": "y"})[0].tolist())
+    lv.OneAgainstAll().fit({"size": [1.0, 2.0]}, [1, 2]).save("curved.lv")
+    assert "'size' through a curve" in answers("-t -i curved.lv --quiet", "|size 0:2\n").log

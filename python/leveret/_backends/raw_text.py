@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from leveret._core import Model
 from leveret._data.sources import Data, VWData
+from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.warnings import warn
 from leveret._types import Column, Layout, Scanned, TextInput
 
@@ -20,10 +21,7 @@ class _EnoughError(Exception):
 
 def warn_of_raw_text(model: Model, layout: Layout | None, source: Data) -> None:
     if isinstance(source, VWData) and (curves := layout and model.effects(0)):
-        warn(
-            f"the model reads {curves[0].name!r} through a curve, but VW text is taken as written, "
-            "so its numbers will not match; give a table or an array, or train with Number()"
-        )
+        warn(CURVES_ON_TEXT.format(name=curves[0].name))
         return
     columns = [
         each for each in (layout or {}).get("columns", ()) if _kind(each) in ("text", "words")

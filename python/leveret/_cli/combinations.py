@@ -68,7 +68,7 @@ def refuse_idle_flags(given: Given, options: Options) -> None:
 def advice(given: Given, options: Options) -> list[str]:
     """On flags that VW's scripts carry and that do no harm, but may not do what is expected."""
     notes = []
-    if "probabilities" in given and options["rule"]["loss"] != "logistic":
+    if "probabilities" in given and options["rule"]["loss"] not in ("logistic", "softmax"):
         notes.append("--probabilities is meant for --loss_function logistic")
     if given.get("link", "identity") != "identity":
         form = shape(options["reduction"])

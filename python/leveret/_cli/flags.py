@@ -96,7 +96,7 @@ RUN: Table = {
     "Learning": [
         Flag(
             "--loss_function NAME",
-            "squared (default), logistic, hinge or quantile",
+            "squared (default), logistic, hinge, quantile or softmax",
             choice(*get_args(Loss)),
         ),
         Flag("--quantile_tau X", "the quantile (default: 0.5)", number(0, 1)),

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import cast
 
-from leveret._cli import signals, source, structure
+from leveret._cli import console, signals, source, structure
 from leveret._cli.classes import (
     at_most_one,
     chosen_reduction,
@@ -18,6 +18,7 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import MAX_CLASSES, Model, shape
 from leveret._spec.defaults import TREE_BITS, mode_defaults
+from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.planning import Preview, Request, plan
 from leveret._types import Classes, Form, Options, Rule, TextInput
 
@@ -83,6 +84,8 @@ def load(path: str) -> Model:
 
 def _loaded(given: Given) -> tuple[Model, dict[str, Form]]:
     model = load(given["initial_regressor"])
+    if curves := model.effects(0):
+        console.warn(CURVES_ON_TEXT.format(name=curves[0].name))
     options, classes = model.options(), model.classes()
     options["reduction"] = structure.reduction_for_loaded(given, options, classes)
     _override(given, options, classes)

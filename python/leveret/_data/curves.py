@@ -17,7 +17,7 @@ def knot_count(rows: int | None) -> int:
     """More rows can carry more knots. `None` is a long stream."""
     if rows is None:
         return 16
-    return 5 if rows < 1000 else min(24, max(12, round(math.sqrt(rows) / 10)))
+    return 5 if rows < 1000 else min(32, max(12, rows // 1000))
 
 
 def learned_curve(numbers: Numbers, knots: int) -> CurveEncoding:

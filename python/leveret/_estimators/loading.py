@@ -123,6 +123,8 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
             for part, own in zip(parts, bits, strict=True)
         ]
     merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
+    if merged.history_:  # of one part alone
+        trained_of(merged).backend.note("history", [])
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
         merged.set_params(
             **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}

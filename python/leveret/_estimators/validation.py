@@ -17,7 +17,7 @@ FEWEST_ROWS, _ROWS_HELD_OUT = 200, 600
 _ROWS_TO_LEARN = 500_000
 _PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
 # Twice the passes, and knots, must each lower the loss by this share to be worth having.
-_GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.005, 0.01
+_GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.01, 0.01
 _PATIENCE = 3
 
 Pass = TypedDict("Pass", {"pass": int, "rows": int, "validation_loss": float, "chosen": bool})

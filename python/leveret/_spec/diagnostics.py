@@ -5,6 +5,11 @@ from typing import Literal, TypeAlias
 from leveret._core import shape
 from leveret._types import Mean, Options, Status, Summary
 
+CURVES_ON_TEXT = (
+    "the model reads {name!r} through a curve, but VW text is taken as written, so its numbers "
+    "will not match; give a table or an array, or train with Number()"
+)
+
 Finding: TypeAlias = Literal[
     "no labels",
     "skipped rows",
