@@ -14,11 +14,11 @@ except ImportError as error:
 
 import pyarrow as pa
 
+from leveret._core import NOT_ONLINE
 from leveret._distributed.shards import Shard, shards
 from leveret._distributed.workers import Round, Worker
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
-from leveret._core import NOT_ONLINE
 from leveret._estimators.from_sets import LabelTree
 from leveret._estimators.loading import merge
 from leveret._estimators.ranker import group_column
