@@ -319,3 +319,15 @@ def test_every_type_of_date_is_read_alike(kind):
     assert_array_equal(
         model.decision_function(other[3:]), model.decision_function({"day": days})[3:]
     )
+
+
+def test_a_loss_of_zero_leaves_the_weights_alone():
+    model = lv.Regressor().fit(as_array(TRAIN), np.full(3000, 5.0))
+    assert_allclose(model.predict(as_array(TEST)), 5)
+
+
+def test_knots_are_a_nested_parameter():
+    model = lv.OneAgainstAll(overrides={"year": lv.Curve()}).set_params(overrides__year__knots=4)
+    assert model.set_params(**model.get_params()).overrides == {"year": lv.Curve(4)}
+    with pytest.raises(ValueError, match="no parameter ngrams"):
+        model.set_params(overrides__year__ngrams=2)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 import reference as ref
 from estimator_support import assert_close, twin_scores
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import columns
 
@@ -43,7 +43,6 @@ LEAVES = [
         for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(2))
     ],
     (pa.duration("s"), [0, 90], "number"),
-    (pa.month_day_nano_interval(), [(1, 2, 3)], None),
     (pa.month_day_nano_interval(), [(1, 2, 3)], None),
 ]
 LISTS = {pa.ListArray: np.int32, pa.LargeListArray: np.int64}
@@ -100,6 +99,8 @@ def whole(draw, count, depth):
     if form == "runs":
         ends = sorted({*some(range(1, count + 1), 4), count})
         values, cells, meaning = child(len(ends))
+        # pyarrow 16 aborts on making runs of some other types.
+        assume(pa.cpp_version_info.major > 16 or values.type in (pa.string(), *INTEGERS))
         stored = pa.array(ends, draw(st.sampled_from(INTEGERS[1:4])))
         kind = pa.run_end_encoded(stored.type, values.type)
         array = pa.RunEndEncodedArray.from_buffers(kind, count, [None], 0, 0, [stored, values])

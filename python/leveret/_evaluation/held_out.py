@@ -54,6 +54,6 @@ class HeldOutLoss:
             return float("nan"), 1.0
         losses = [float(f"{total / self._weight:.5g}") for total in self._sums]
         lowest, plain = min(losses), losses[self._factors.index(1.0)]
-        if lowest > (1 - _GAIN_OF_TEMPERING) * plain:
+        if lowest >= (1 - _GAIN_OF_TEMPERING) * plain:
             return plain, 1.0
         return lowest, self._factors[losses.index(lowest)]

@@ -175,7 +175,7 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
         column, _, argument = key.rpartition("__")
         if key in specs:
             specs[key] = value
-        elif column in specs and argument in known:
+        elif column in specs and argument in (*known, "knots"):
             changes.setdefault(column, {})[argument] = value
         else:
             raise ValueError(
@@ -183,8 +183,9 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
                 f"has {', '.join(known)}"
             )
     for column, arguments in changes.items():
-        if not isinstance(spec := specs[column] or Text(), Text):
-            raise ValueError(f"{owner}[{column!r}] is {spec!r}, which has no parameters")
+        spec = specs[column] or (Curve() if "knots" in arguments else Text())
+        if strays := arguments.keys() - {each.name for each in fields(spec)}:
+            raise ValueError(f"{owner}[{column!r}] is {spec!r}, with no parameter {min(strays)}")
         specs[column] = replace(spec, **arguments)
     return features if specs == before else specs
 
