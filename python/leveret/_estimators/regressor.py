@@ -28,7 +28,8 @@ class Regressor(Estimator, _Arguments):
     """Predicts a number per row.
 
     Args:
-        learner: `Linear()` by default, or any regressor with `fit` and `predict`.
+        learner: `Linear(...)`, or any regressor with `fit` and `predict`. By default it is
+            `Linear()`, whose settings `fit` adapts to tables in memory.
         target_scale: The typical size of `y`, to which the learning rate is scaled. "auto" measures
             it when `fit` shuffles data in memory. Elsewhere it is 1, Vowpal Wabbit's arithmetic.
 
