@@ -40,21 +40,25 @@ def split(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return train, test
 
 
-def _logistic(X: pd.DataFrame, y: Any) -> Any:
+def prepared_fit(classifier: Any, X: pd.DataFrame, y: Any) -> Any:
     numbers = list(X.select_dtypes("number"))
     filled = SimpleImputer(add_indicator=True, keep_empty_features=True)
     prepared = make_column_transformer(
         (make_pipeline(filled, StandardScaler()), numbers),
         (OneHotEncoder(handle_unknown="ignore"), [name for name in X if name not in numbers]),
     )
-    return make_pipeline(prepared, LogisticRegression(max_iter=1000)).fit(X, y)
+    return make_pipeline(prepared, classifier).fit(X, y)
+
+
+def _logistic(X: pd.DataFrame, y: Any) -> Any:
+    return prepared_fit(LogisticRegression(max_iter=1000), X, y)
 
 
 def _as_categories(X: pd.DataFrame) -> pd.DataFrame:
     return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
 
 
-def _lightgbm(X: pd.DataFrame, y: Any) -> Any:
+def lightgbm(X: pd.DataFrame, y: Any) -> Any:
     from lightgbm import LGBMClassifier
     from sklearn.preprocessing import FunctionTransformer
 
@@ -66,25 +70,27 @@ def _ours(X: Any, y: Any) -> Any:
     return lv.OneAgainstAll().fit(X, y)
 
 
-_CONTENDERS: dict[str, Callable[[Any, Any], Any]] = {
+Contenders = dict[str, Callable[[Any, Any], Any]]
+_CONTENDERS: Contenders = {
     "leveret": _ours,
     "Logistic regression": _logistic,
-    "LightGBM": _lightgbm,
+    "LightGBM": lightgbm,
 }
 
 
-def six_tables(data: Path, repeats: int) -> str:
+def six_tables(data: Path, repeats: int, contenders: Contenders = _CONTENDERS) -> str:
     def rows() -> Iterator[list[str]]:
-        totals = np.zeros(len(_CONTENDERS))
+        totals, accuracies = np.zeros((2, len(contenders)))
         for name in TABLES:
             train, test = split(data / name)
             y, truth, models = train.pop("label"), test.pop("label"), {}
 
             def fit(key: str, X: Any = train, y: Any = y, models: Any = models) -> None:
-                models[key] = _CONTENDERS[key](X, y)
+                models[key] = contenders[key](X, y)
 
-            seconds = in_turns(repeats, *(partial(fit, key) for key in _CONTENDERS))
+            seconds = in_turns(repeats, *(partial(fit, key) for key in contenders))
             totals += seconds
+            accuracies += [model.score(test, truth) / len(TABLES) for model in models.values()]
             yield [
                 name,
                 *(
@@ -94,9 +100,9 @@ def six_tables(data: Path, repeats: int) -> str:
                     for model, time in zip(models.values(), seconds, strict=True)
                 ),
             ]
-        yield ["All six", *(f"{total:.2f} s" for total in totals)]
+        yield ["Mean accuracy, total time", *map("{:.4f}, {:.2f} s".format, accuracies, totals)]
 
-    return table(["Data", *_CONTENDERS], rows())
+    return table(["Data", *contenders], rows())
 
 
 def _linear_truth(rows: int, columns: int, classes: int) -> tuple[Any, Any]:

@@ -130,7 +130,7 @@ def ranker_errors(train: Any, test: Any, **arguments: Any) -> list[float]:
     return [most_frequent, *(-r.fit(train, "wrong").score(test, "wrong") for r in rankers)]
 
 
-def travel_errors(folder: Path) -> list[float]:
+def travel_errors(folder: Path, **arguments: Any) -> list[float]:
     source = pq.read_table(folder / "data.parquet")
     groups = source["case"].to_numpy()
     of_mode, of_trip = ["cost", "ivt", "ovt", "freq"], ["dist", "income", "urban"]
@@ -139,7 +139,7 @@ def travel_errors(folder: Path) -> list[float]:
         | {name: source[name] for name in of_mode + of_trip}
     )
     held_out = (np.random.default_rng(0).random(groups.max() + 1) < TEST_SHARE)[groups]
-    return ranker_errors(table.filter(~held_out), table.filter(held_out), shared=of_trip)
+    return ranker_errors(table.filter(~held_out), table.filter(held_out), shared=of_trip, **arguments)
 
 
 def word_contexts(source: Any) -> dict[str, list[str]]:

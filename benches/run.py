@@ -19,6 +19,7 @@ import costs
 import defaults
 import many_labels
 import merging
+import network
 import scaling
 import steps
 import tables
@@ -70,6 +71,7 @@ def main() -> None:
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
+        "hidden": lambda: network.other_cases(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
         "labels": lambda: many_labels.other_cases(folder, data),
         "merging": lambda: merging.rounds(folder),
@@ -81,6 +83,7 @@ def main() -> None:
     }
     if data:
         sections["defaults"] = lambda: defaults.six_tables(data, repeats)
+        sections["network"] = lambda: network.six_tables(data, 1)
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())

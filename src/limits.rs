@@ -24,5 +24,7 @@ pub const HEADER_BYTES: usize = 256 << 20;
 pub const THREADS: usize = 1024;
 /// Knots of one curve.
 pub const KNOTS: usize = 1024;
+/// Units of a hidden layer.
+pub const HIDDEN: usize = 1 << 16;
 /// Labels of a label tree.
 pub const LABELS: usize = 1 << 23;

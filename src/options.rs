@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::example::{ClassName, FeatureOptions, LabelKind};
+use crate::learner::network::NetworkOptions;
 use crate::learner::{Loss, Rule};
 use crate::reductions::{Costing, Reduction, Shape};
 use crate::{Result, limits};
@@ -20,6 +21,8 @@ pub struct Options {
     pub features: FeatureOptions,
     /// The update rule.
     pub rule: Rule,
+    /// A hidden layer, whose outputs are added to the linear scores.
+    pub network: Option<NetworkOptions>,
     /// Rejection sampling in place of importance weights.
     pub costing: Option<Costing>,
     /// Factors on the importance of examples, by label.
@@ -45,6 +48,7 @@ impl Default for Options {
             bits: 22,
             features: FeatureOptions::default(),
             rule: Rule::default(),
+            network: None,
             costing: None,
             class_weights: Vec::new(),
             cost_matrix: None,
@@ -109,7 +113,7 @@ impl Options {
 
     /// Whether its learners depend on each other, and so train on one thread.
     pub fn is_coupled(&self) -> bool {
-        self.shape().coupled || self.rule.loss == Loss::Softmax
+        self.shape().coupled || self.rule.loss == Loss::Softmax || self.network.is_some()
     }
 
     /// The number of learners that so many classes call for.
@@ -132,6 +136,8 @@ impl Options {
         self.rule.validate()?;
         let classifies = matches!(self.rule.loss, Loss::Logistic | Loss::Hinge);
         let shape = self.shape();
+        self.network.map_or(Ok(()), NetworkOptions::validate)?;
+        require(self.network.is_none() || !shape.is_tree, || "a label tree has no hidden layer".into())?;
         require(!(classifies && shape.regresses && shape.label != LabelKind::Number), || {
             format!(
                 "the {} loss classifies labels of -1 and 1, but this reduction regresses on \

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from leveret._estimators.regressor import Regressor
     from leveret._evaluation.result import Evaluation
     from leveret._spec.columns import Category, Curve, Number, Text, Time, Vector
-    from leveret._spec.learners import Costing, Linear
+    from leveret._spec.learners import Costing, Linear, Network
 else:
     # Imported on first use, so that the command line starts without numpy. Names that are not in
     # __all__ are here for pickles.
@@ -41,7 +41,7 @@ else:
         "_data.sources": ("read_vw", "VWText"),
         "_estimators.base": ("Increment",),
         "_evaluation.result": ("Evaluation",),
-        "_spec.learners": ("Costing", "Linear"),
+        "_spec.learners": ("Costing", "Linear", "Network"),
         "_estimators.ranker": ("CandidateRanker",),
         "_estimators.regressor": ("Regressor",),
         "_estimators.from_sets": ("LabelTree", "MultiLabel"),
@@ -72,6 +72,7 @@ __all__ = [
     "Linear",
     "ModelFileError",
     "MultiLabel",
+    "Network",
     "Number",
     "OneAgainstAll",
     "Regressor",

@@ -32,6 +32,7 @@ from leveret._types import (
 
 __all__ = [
     "MAX_CLASSES",
+    "MAX_HIDDEN",
     "MAX_LABELS",
     "MAX_THREADS",
     "NOT_ONLINE",
@@ -45,6 +46,7 @@ __all__ = [
 
 __version__: str
 MAX_CLASSES: int
+MAX_HIDDEN: int
 MAX_LABELS: int
 NOT_ONLINE: str
 MAX_THREADS: int
@@ -158,6 +160,6 @@ class Model:
         """
     def known_share(self, data: Input) -> float:
         """The share of the first rows' features that have been learned; NaN without any."""
-    def slot_weights(self, output: int, slots: list[int]) -> NDArray[np.float32]: ...
+    def slot_weights(self, output: int, slots: list[int], values: list[float]) -> NDArray[np.float32]: ...
     def effects(self, output: int) -> list[Effect]: ...
     def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...

@@ -79,6 +79,11 @@ class CostingOptions(TypedDict):
     max_weight: float
 
 
+class NetworkOptions(TypedDict):
+    hidden: int
+    learning_rate: float
+
+
 class ClassWeight(TypedDict):
     name: ClassName
     weight: float
@@ -89,6 +94,7 @@ class Options(TypedDict, total=False):
     bits: int
     features: FeatureOptions
     rule: Rule
+    network: NetworkOptions | None
     costing: CostingOptions | None
     class_weights: list[ClassWeight]
     cost_matrix: list[list[float]] | None

@@ -48,7 +48,7 @@ def fit(
     `model` holds the last round that was merged.
 
     Args:
-        model: Any estimator over `Linear`. Each worker uses its `threads`, by default one.
+        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`, by default one.
         dataset: The rows, which should be shuffled. A ranker's groups are adjacent.
         y: The label column, or the cost columns.
         workers: The number of actors.
@@ -57,7 +57,7 @@ def fit(
         warm_start: Go on from what `model` has learned, rather than start afresh.
     """
     if not is_built_in(model.learner):
-        raise TypeError("only models over Linear can be merged, and so trained on Ray")
+        raise TypeError("only models over Linear or Network can be merged, and so trained on Ray")
     if isinstance(model, LabelTree):
         raise TypeError(NOT_ONLINE)
     if model.passes not in ("auto", 1):

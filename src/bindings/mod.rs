@@ -117,6 +117,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     }
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_CLASSES", limits::CLASSES)?;
+    module.add("MAX_HIDDEN", limits::HIDDEN)?;
     module.add("MAX_LABELS", limits::LABELS)?;
     module.add("NOT_ONLINE", crate::tree::NOT_ONLINE)?;
     module.add("MAX_THREADS", limits::THREADS)?;

@@ -465,8 +465,9 @@ impl Model {
         py: Python<'py>,
         output: usize,
         slots: Vec<u32>,
+        values: Vec<f32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        Ok(self.0.read(py, |core| Ok(core.slot_weights(output, &slots)))?.into_pyarray(py))
+        Ok(self.0.read(py, |core| Ok(core.slot_weights(output, &slots, &values)))?.into_pyarray(py))
     }
 
     fn effects<'py>(&self, py: Python<'py>, output: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {

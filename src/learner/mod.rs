@@ -1,4 +1,5 @@
-//! The online linear learner. It knows targets and importances, but no kind of label.
+//! The online linear learner, and the hidden layer that may be added to it.
+//! It knows targets and importances, but no kind of label.
 //!
 //! An [`Index`] gives each slot a row on first use. A [`Bank`] holds, for every row, the state of
 //! [`WIDTH`] learners side by side, or of a single one. Banks share nothing, so each can be
@@ -9,6 +10,7 @@ mod features;
 mod index;
 mod loss;
 mod math;
+pub mod network;
 mod places;
 mod row;
 mod rule;
@@ -29,4 +31,4 @@ pub use math::{clip, exp, ln, sigmoid};
 pub use row::MAX_WEIGHT;
 pub use rule::{Bounds, Rule, Schedule};
 pub use sweeps::{Goal, Learner, Rates, Sweep};
-pub use weights::{Shard, Weights};
+pub use weights::{Banks, Shard, Weights};

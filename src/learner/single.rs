@@ -8,7 +8,7 @@
 use super::loss::blend;
 use super::math::clip;
 use super::row::MIN_SUM;
-use super::{Features, Goal, Learner, Loss, Schedule, Sweep, WIDTH};
+use super::{Features, Goal, Learner, Rule, Schedule, Sweep, WIDTH};
 use crate::simd::{Kernel, Level, Real, Wide};
 
 /// Replaces each number, and any others in its vector, with its inverse root.
@@ -25,6 +25,30 @@ impl Kernel for InverseRoots<'_> {
     }
 }
 
+impl Rule {
+    fn is_soft(&self, y: f32) -> bool {
+        self.loss == super::Loss::Logistic && y.abs() != 1.0
+    }
+
+    /// [`slope`](Self::slope), where a logistic target may lie between -1 and 1.
+    #[inline(always)]
+    fn soft_slope(&self, p: f32, y: f32) -> (bool, f32) {
+        if self.is_soft(y) {
+            (true, blend(y, self.slope(p, 1.0).1, self.slope(p, -1.0).1))
+        } else {
+            self.slope(p, y)
+        }
+    }
+}
+
+impl Goal<f32> {
+    /// [`gradient`](Self::gradient), where a logistic target may lie between -1 and 1.
+    pub fn soft_gradient(self, rule: &Rule, score: f32) -> f32 {
+        let (wrong, slope) = rule.soft_slope(clip(score, self.low, self.high), self.target);
+        if wrong && self.importance > 0.0 { self.importance * slope } else { 0.0 }
+    }
+}
+
 impl Learner<'_, 1> {
     /// One whole update from `score`, over parts that each count with a sign. A part with sign 0
     /// shapes the rates but takes no step. A logistic target may lie between -1 and 1.
@@ -38,13 +62,8 @@ impl Learner<'_, 1> {
         schedule: Schedule,
     ) {
         let (rule, Goal { target: y, importance, .. }) = (self.rule, goal);
-        let (p, soft) =
-            (clip(score, goal.low, goal.high), rule.loss == Loss::Logistic && y.abs() != 1.0);
-        let (wrong, slope) = if soft {
-            (true, blend(y, rule.slope(p, 1.0).1, rule.slope(p, -1.0).1))
-        } else {
-            rule.slope(p, y)
-        };
+        let p = clip(score, goal.low, goal.high);
+        let (wrong, slope) = rule.soft_slope(p, y);
         if !(wrong && importance > 0.0) {
             return;
         }
@@ -58,7 +77,7 @@ impl Learner<'_, 1> {
         let (q, size) =
             (self.sensitivity(&mut sweep, importance), rule.step_size(schedule, importance));
         let towards = |y: f32| rule.step(p, y, rule.slope(p, y).1, size, q);
-        let step = if soft {
+        let step = if rule.is_soft(y) {
             blend(y, towards(1.0), towards(-1.0))
         } else {
             rule.step(p, y, slope, size, q)

@@ -63,6 +63,19 @@ impl<V: Real> Goal<V> {
         let c = V::splat;
         Self { target: c(target), importance: c(importance), low: c(low), high: c(high) }
     }
+
+    /// The importance times the slope of the loss at `score`.
+    #[inline(always)]
+    pub fn gradient(self, rule: &Rule, score: V) -> V {
+        let (active, Residual { slope, importance, .. }) = Residual::new(rule, score, self);
+        V::select(active, importance * slope, V::splat(0.0))
+    }
+
+    /// With its importance multiplied.
+    #[inline(always)]
+    pub fn times(self, factor: f32) -> Self {
+        Self { importance: (self.importance * V::splat(factor)).at_most(V::splat(f32::MAX)), ..self }
+    }
 }
 
 /// How far off the learners were.

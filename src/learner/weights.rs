@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::network::{Network, NetworkOptions};
 use super::{Bank, Features, LaneTotals, Rule, Slot, WIDTH};
 use crate::Result;
 use crate::memory::ensure_available;
@@ -11,8 +12,22 @@ use crate::simd::{Kernel, Lanes, Level};
 /// would only cost time.
 const EAGER_BANKS: usize = 6;
 
-/// Banks that one thread trains at a time.
-pub enum Shard {
+/// What one thread trains at a time.
+pub struct Shard {
+    /// Linear learners.
+    pub banks: Banks,
+    /// The hidden layer. A model that has one has only one shard.
+    pub network: Option<Box<Network>>,
+}
+
+impl From<Banks> for Shard {
+    fn from(banks: Banks) -> Self {
+        Self { banks, network: None }
+    }
+}
+
+/// The linear learners of a shard.
+pub enum Banks {
     /// The only learner of a model with one output.
     Single(Box<Bank<1>>),
     /// Neighbouring banks of a model with many.
@@ -24,9 +39,9 @@ macro_rules! with_bank {
     ($shards:expr, $get:ident, $lane:expr, |$bank:ident, $within:ident| $body:expr) => {{
         let last = $shards.len() - 1;
         let (at, $within) = ($lane / WIDTH, $lane % WIDTH);
-        match $shards.$get(at.min(last)) {
-            Some(Shard::Single($bank)) => $body,
-            Some(Shard::Lanes(banks)) => {
+        match $shards.$get(at.min(last)).map(|Shard { banks, .. }| banks) {
+            Some(Banks::Single($bank)) => $body,
+            Some(Banks::Lanes(banks)) => {
                 let $bank = banks.$get(at - at.min(last)).expect("the lane exists");
                 $body
             }
@@ -75,19 +90,22 @@ impl Capacity {
             scaled: self.scaled || needs_scales(rule, all_ones),
             coupled: self.coupled,
         };
-        ensure_available(wanted.bytes() - self.bytes())?;
-        for nth in shards.iter().map(Shard::banks).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
+        let more = wanted.rows + wanted.lanes - self.rows - self.lanes;
+        let hidden = shards[0].network.as_ref().map_or(0, |network| network.bytes(more));
+        ensure_available(wanted.bytes() - self.bytes() + hidden)?;
+        for nth in shards.iter().map(|shard| shard.banks.count()).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
             let bank = Bank::new(self.rows, nth >= EAGER_BANKS && !self.coupled)?;
-            match shards.last_mut() {
-                Some(Shard::Lanes(banks)) if self.coupled => banks.push(bank),
-                _ => shards.push(Shard::Lanes(vec![bank])),
+            match shards.last_mut().map(|shard| &mut shard.banks) {
+                Some(Banks::Lanes(banks)) if self.coupled => banks.push(bank),
+                _ => shards.push(Banks::Lanes(vec![bank]).into()),
             }
         }
         let (used, capacity) = (self.rows, wanted.rows.next_power_of_two());
-        for shard in shards {
-            match shard {
-                Shard::Single(bank) => bank.grow(rule, used, capacity, wanted.scaled)?,
-                Shard::Lanes(banks) => {
+        for Shard { banks, network } in shards {
+            network.iter_mut().try_for_each(|network| network.grow(capacity, wanted.lanes))?;
+            match banks {
+                Banks::Single(bank) => bank.grow(rule, used, capacity, wanted.scaled)?,
+                Banks::Lanes(banks) => {
                     banks
                         .iter_mut()
                         .try_for_each(|b| b.grow(rule, used, capacity, wanted.scaled))?;
@@ -107,7 +125,7 @@ fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
     rule.normalized && !(all_ones && rule.is_standard())
 }
 
-impl Shard {
+impl Banks {
     /// The bank of a model with one output.
     pub fn single(&mut self) -> &mut Bank<1> {
         let Self::Single(bank) = self else { unreachable!("the model has one output") };
@@ -128,7 +146,7 @@ impl Shard {
         }
     }
 
-    fn banks(&self) -> usize {
+    fn count(&self) -> usize {
         match self {
             Self::Single(_) => 1,
             Self::Lanes(banks) => banks.len(),
@@ -138,18 +156,30 @@ impl Shard {
 
 impl Weights {
     /// One learner if `single`, else a first bank. `coupled` keeps all banks in one shard.
-    pub fn new(rule: &Rule, single: bool, coupled: bool) -> Result<Self> {
-        let (shard, lanes) = if single {
-            (Shard::Single(Box::new(Bank::new(1, false)?)), 1)
+    pub fn new(rule: &Rule, single: bool, coupled: bool, network: Option<NetworkOptions>) -> Result<Self> {
+        let (banks, lanes) = if single {
+            (Banks::Single(Box::new(Bank::new(1, false)?)), 1)
         } else {
-            (Shard::Lanes(vec![Bank::new(1, false)?]), WIDTH)
+            (Banks::Lanes(vec![Bank::new(1, false)?]), WIDTH)
         };
         let capacity = Capacity { rows: 1, lanes, scaled: false, coupled };
-        let mut weights = Self { shards: vec![shard], capacity };
+        let mut network = network.map(Network::new).transpose()?.map(Box::new);
+        network.iter_mut().try_for_each(|network| network.grow(1, lanes))?;
+        let mut weights = Self { shards: vec![Shard { banks, network }], capacity };
         // Only the first learner gets this head start, as in VW.
         let start = f64::from(rule.initial_t);
         weights.set_totals(0, LaneTotals { norm: start, importance: start, ..weights.totals(0) });
         Ok(weights)
+    }
+
+    /// The hidden layer, if there is one.
+    pub fn network(&self) -> Option<&Network> {
+        self.shards[0].network.as_deref()
+    }
+
+    /// The same, to change.
+    pub fn network_mut(&mut self) -> Option<&mut Network> {
+        self.shards[0].network.as_deref_mut()
     }
 
     /// Gathers the banks in one shard, or gives each its own.
@@ -157,13 +187,13 @@ impl Weights {
         if coupled == self.capacity.coupled {
             return;
         }
-        let banks = std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard {
-            Shard::Lanes(banks) => banks,
-            Shard::Single(_) => unreachable!("a single learner is never coupled"),
+        let banks = std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard.banks {
+            Banks::Lanes(banks) => banks,
+            Banks::Single(_) => unreachable!("a single learner is never coupled"),
         });
         self.shards = match coupled {
-            true => vec![Shard::Lanes(banks.collect())],
-            false => banks.map(|bank| Shard::Lanes(vec![bank])).collect(),
+            true => vec![Banks::Lanes(banks.collect()).into()],
+            false => banks.map(|bank| Banks::Lanes(vec![bank]).into()).collect(),
         };
         self.capacity.coupled = coupled;
     }
@@ -212,9 +242,9 @@ impl Weights {
 
     /// Whether the scales of the first `rows` rows can be told from their sums.
     pub fn scales_are_implied(&self, rule: &Rule, rows: usize) -> bool {
-        !self.shards.iter().any(|shard| match shard {
-            Shard::Single(bank) => bank.has_own_scales(rule, rows),
-            Shard::Lanes(banks) => banks.iter().any(|bank| bank.has_own_scales(rule, rows)),
+        !self.shards.iter().any(|shard| match &shard.banks {
+            Banks::Single(bank) => bank.has_own_scales(rule, rows),
+            Banks::Lanes(banks) => banks.iter().any(|bank| bank.has_own_scales(rule, rows)),
         })
     }
 
@@ -223,13 +253,13 @@ impl Weights {
         let mut scores = vec![0.0; items.len() * lanes];
         let mut first = 0;
         for shard in &self.shards {
-            match shard {
-                Shard::Single(bank) => {
+            match &shard.banks {
+                Banks::Single(bank) => {
                     for (score, &(features, initial)) in scores.iter_mut().zip(items) {
                         *score = bank.score(rule, features, initial);
                     }
                 }
-                Shard::Lanes(banks) => {
+                Banks::Lanes(banks) => {
                     for bank in banks {
                         if first < lanes {
                             let scores = &mut scores[..];

@@ -3,11 +3,14 @@
 use super::Model;
 use crate::Result;
 use crate::learner::Slot;
+use crate::memory::ensure_available;
 
 /// The weights so far, row by row.
 #[derive(Default)]
 pub struct Average {
     means: Vec<f32>,
+    /// The same for the rows into and out of a hidden layer.
+    layers: [Vec<f32>; 2],
     lanes: usize,
     count: f32,
 }
@@ -32,6 +35,17 @@ impl Average {
                 *mean = (1.0 - share) * *mean + share * slot.weight;
             }
         }
+        for ((layer, rows), means) in model.layers().zip(&mut self.layers) {
+            let (known, units) = (means.len(), layer.row(0).1.len());
+            ensure_available(4 * (rows * units - known))?;
+            means.try_reserve(rows * units - known)?;
+            (known / units..rows).for_each(|row| means.extend(layer.row(row).1));
+            for (row, means) in means[..known].chunks_mut(units).enumerate() {
+                for (mean, weight) in means.iter_mut().zip(layer.row(row).1) {
+                    *mean = (1.0 - share) * *mean + share * weight;
+                }
+            }
+        }
         Ok(())
     }
 
@@ -40,6 +54,11 @@ impl Average {
         let lanes = self.lanes;
         if self.count > 1.0 {
             model.change_slots(|row, lane, slot| slot.weight = self.means[row * lanes + lane]);
+            for ((layer, _), means) in model.layers_mut().zip(&self.layers) {
+                for (row, means) in means.chunks(layer.row(0).1.len()).enumerate() {
+                    layer.row_mut(row).1.copy_from_slice(means);
+                }
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 use serde_json::Value;
 
 use super::curves::common_curves;
+use super::merge_network::{NO_BASE, merge_networks};
 use super::{Calibration, Model, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
@@ -85,12 +86,12 @@ fn united_classes(models: &[&Model]) -> Result<Classes> {
 }
 
 /// A model seen through the lanes of the merged one.
-struct View<'a> {
-    model: &'a Model,
+pub(super) struct View<'a> {
+    pub model: &'a Model,
     /// The model's lane for each merged lane.
-    lanes: Vec<Option<usize>>,
+    pub lanes: Vec<Option<usize>>,
     /// -1 if a binary model has its two classes the other way round.
-    sign: f32,
+    pub sign: f32,
     /// The importance learned since the base.
     effort: f64,
     own: Vec<Slot>,
@@ -144,6 +145,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.labels.counters.examples);
+    require(all[0].options.network.is_none() || started_at > 0 || parts.len() == 1, || NO_BASE.into())?;
     let fingerprint = base
         .filter(|_| parts.iter().any(|part| part.is_increment()))
         .map(Model::fingerprint)
@@ -229,11 +231,12 @@ fn combine(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
         }
         merged.weights.write_row(row, &slots);
     }
+    merge_networks(&mut merged, &origin, &views)?;
     Ok(merged)
 }
 
 /// `base` plus what each part added to it; exact for a single part.
-fn add_increments(base: f64, parts: impl Iterator<Item = f64>) -> f64 {
+pub(super) fn add_increments(base: f64, parts: impl Iterator<Item = f64>) -> f64 {
     parts.fold(base, |sum, part| if sum == base { part } else { sum + (part - base) })
 }
 
@@ -370,6 +373,7 @@ impl Model {
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
     pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
+        require(self.options.network.is_none(), || NO_BASE.into())?;
         require(bits <= self.options.bits && !self.is_increment(), || {
             "these bits cannot be reduced".into()
         })?;
@@ -410,6 +414,7 @@ impl Model {
         (other.labels.counters, other.metadata) = (self.labels.counters, self.metadata.clone());
         (0..self.lanes())
             .for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
+        other.copy_hidden_outputs(self);
         Ok(other)
     }
 
@@ -431,13 +436,16 @@ impl Model {
             let unchanged = origin.seek(slot).is_some_and(|old| {
                 let same =
                     |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
-                base.names.packed(old) == self.names.packed(row)
+                base.names.packed(old) == self.names.packed(row) && base.hidden_row(old) == self.hidden_row(row)
                     && slots.iter().enumerate().all(same)
             });
             if !unchanged {
                 let new = increment.index.insert_slot(slot)?;
                 increment.make_room(all_ones)?;
                 increment.weights.write_row(new, &slots);
+                if let Some((network, own)) = increment.weights.network_mut().zip(self.hidden_row(row)) {
+                    network.inputs.set_row(new, own);
+                }
                 increment.names.add_packed(new, self.names.packed(row));
             }
         }

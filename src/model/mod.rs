@@ -5,6 +5,7 @@ mod calibration;
 mod curves;
 mod format;
 mod merge;
+mod merge_network;
 mod names;
 mod predict;
 mod sortedness;
@@ -22,6 +23,7 @@ use crate::error::require;
 use crate::example::{CONSTANT, ClassName, Classes, Expander, LabelKind, Policy};
 use crate::input::table::{Feed, Labels, Layout, TableSource};
 use crate::input::text::Dialect;
+use crate::learner::network::{Layer, MAX_LAYER_WEIGHT};
 use crate::learner::{Bounds, Index, MAX_WEIGHT, Repeats, Slot, Weights};
 use crate::options::{Options, as_tree};
 use crate::reductions::{Counters, LabelState};
@@ -105,7 +107,7 @@ impl Model {
             index: Index::new(options.bits)?,
             repeats: Repeats::default(),
             names: Names::default(),
-            weights: Weights::new(&options.rule, single, options.is_coupled())?,
+            weights: Weights::new(&options.rule, single, options.is_coupled(), options.network)?,
             tree: None,
             metadata: String::new(),
             increment_of: None,
@@ -210,6 +212,24 @@ impl Model {
         self.change_slots(|_, _, slot| {
             slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)
         });
+        if let Some((outputs, lanes)) = self.layers_mut().last() {
+            for lane in 0..lanes {
+                for weight in outputs.row_mut(lane).1 {
+                    *weight = (*weight * factor).clamp(-MAX_LAYER_WEIGHT, MAX_LAYER_WEIGHT);
+                }
+            }
+        }
+    }
+
+    /// The layers into and out of its hidden units, if it has any, each with its number of rows.
+    fn layers(&self) -> impl Iterator<Item = (&Layer, usize)> {
+        let layers = self.weights.network().into_iter().flat_map(|own| [&own.inputs, &own.outputs]);
+        layers.zip([self.index.rows(), self.lanes()])
+    }
+
+    fn layers_mut(&mut self) -> impl Iterator<Item = (&mut Layer, usize)> {
+        let (counts, network) = ([self.index.rows(), self.lanes()], self.weights.network_mut());
+        network.into_iter().flat_map(|own| [&mut own.inputs, &mut own.outputs]).zip(counts)
     }
 
     /// Applies `change`, which also gets the row and lane, to what every learner holds for every row.
@@ -230,6 +250,9 @@ impl Model {
             Error::Memory(cause) if self.lanes() >= MANY_CLASSES => {
                 Error::Memory(format!("{cause}; for so many classes, use LabelTree or --plt"))
             }
+            Error::Memory(cause) if self.options.network.is_some() => {
+                Error::Memory(format!("{cause}, or fewer hidden units"))
+            }
             other => other,
         })
     }
@@ -245,6 +268,7 @@ impl Model {
             serde_json::json!({
                 "reduction": if to_binary { options.reduction } else { o.reduction },
                 "bits": o.bits, "features": features, "members": o.members(),
+                "hidden": o.network.map_or(0, |network| network.hidden),
                 "adaptive": o.rule.adaptive, "normalized": o.rule.normalized,
             })
         };

@@ -2,6 +2,7 @@
 
 use super::Model;
 use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
+use crate::learner::network::{Inputs, Trace};
 use crate::learner::{Bounds, Features, Loss, PREFETCH_DISTANCE};
 use crate::reductions::{class_scores, first_highest};
 use crate::tree::{Ranked, Wanted};
@@ -12,7 +13,27 @@ impl Model {
         let hashes = &batch.entries.hashes;
         let mut rows = vec![0; hashes.len() + PREFETCH_DISTANCE];
         self.index.find(hashes, &mut rows[..hashes.len()]);
-        let features = Features::new(&rows, &batch.entries.values, false);
+        let mut scores = self.linear_scores(batch, Features::new(&rows, &batch.entries.values, false));
+        let Some(network) = self.weights.network() else { return scores };
+        let inputs = |line: usize| {
+            let entries = batch.entries_of_lines(line..line + 1);
+            Inputs::new(batch, entries.clone(), &rows[entries.start..])
+        };
+        let (mut trace, mut outputs) = (Trace::default(), scores.chunks_mut(self.lanes().max(1)));
+        let mut add = |parts: &[Inputs]| {
+            network.add_scores(parts, 1.0, &mut trace, outputs.next().unwrap_or_default());
+        };
+        for lines in batch.examples.clone().map(|example| batch.parsed.lines.range(example)) {
+            match self.options.shape().label.has_candidates() {
+                true => lines.clone().skip(1).for_each(|line| add(&[lines.start, line].map(inputs))),
+                false if lines.is_empty() => add(&[]),
+                false => add(&[inputs(lines.start)]),
+            }
+        }
+        scores
+    }
+
+    fn linear_scores(&self, batch: &Batch, features: Features) -> Vec<f32> {
         let (parsed, rule) = (&batch.parsed, &self.options.rule);
         if !self.options.shape().label.has_candidates() {
             let item =
@@ -50,10 +71,20 @@ impl Model {
         batch.examples.clone().map(rank).collect()
     }
 
-    /// The weights of some slots for one output or, in a tree, in the leaf of one class.
-    pub fn slot_weights(&self, output: usize, slots: &[u32]) -> Vec<f32> {
+    /// The weights of an example's slots for one output or, in a tree, in the leaf of one class.
+    /// Through a hidden layer they depend on the example's `values`.
+    pub fn slot_weights(&self, output: usize, slots: &[u32], values: &[f32]) -> Vec<f32> {
         let Some(tree) = &self.tree else {
-            return self.output_weights(output, slots.iter().map(|&slot| self.index.row(slot)));
+            let rows: Vec<_> = slots.iter().map(|&slot| self.index.row(slot) as u32).collect();
+            let mut weights = self.output_weights(output, rows.iter().map(|&row| row as usize));
+            let (members, inputs) = (self.options.members(), Inputs { rows: &rows, values, hashes: slots });
+            for lane in output * members..(output + 1) * members {
+                let more = self.weights.network().map(|own| own.local_weights(inputs, lane));
+                for (weight, more) in weights.iter_mut().zip(more.unwrap_or_default()) {
+                    *weight += self.orientation() * more / members as f32;
+                }
+            }
+            return weights;
         };
         let (weights, bias) = tree.leaf_weights(output as u32, slots);
         let or_bias =

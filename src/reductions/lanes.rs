@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Role, Target, Targets, costing};
+use super::{Role, Target, Targets, costing, joint};
 use crate::Result;
 use crate::example::Batch;
-use crate::learner::{Features, Goal, Learner, Rates, Shard, WIDTH};
+use crate::learner::network::{Hidden, Inputs};
+use crate::learner::{Banks, Features, Goal, Learner, Rates, Shard, WIDTH};
 use crate::options::Options;
 use crate::simd::{Kernel, Level, Wide};
 
@@ -20,6 +21,8 @@ pub struct Work<'a> {
     pub targets: &'a Targets,
     /// Their entries.
     pub features: Features<'a>,
+    /// The rows of those entries.
+    pub rows: &'a [u32],
     /// Where in the batch those entries start.
     pub first_entry: usize,
     /// The most entries that one example has.
@@ -32,6 +35,25 @@ impl<'a> Work<'a> {
     #[inline(always)]
     pub(super) fn part(&self, entries: Range<usize>) -> Features<'a> {
         self.features.slice(entries.start - self.first_entry..entries.end - self.first_entry)
+    }
+
+    /// Some entries, as a hidden layer reads them.
+    #[inline(always)]
+    pub(super) fn inputs(&self, entries: Range<usize>) -> Inputs<'a> {
+        Inputs::new(self.batch, entries.clone(), &self.rows[entries.start - self.first_entry..])
+    }
+
+    /// Those of the `nth` example.
+    #[inline(always)]
+    pub(super) fn inputs_of(&self, nth: usize) -> [Inputs<'a>; 1] {
+        let example = self.targets.first + nth;
+        [self.inputs(self.batch.entries_of(example..example + 1))]
+    }
+
+    /// A shard's linear learners, and its hidden layer ready to learn.
+    pub(super) fn open<'s>(&self, shard: &'s mut Shard) -> (&'s mut Banks, Hidden<'s>) {
+        let Options { network, seed, bits, .. } = *self.options;
+        (&mut shard.banks, Hidden::new(shard.network.as_deref_mut().zip(network), &self.options.rule, seed, bits))
     }
 
     /// The entries and base score of the `nth` example.
@@ -79,11 +101,11 @@ pub(super) fn learn(
     shard: &mut Shard,
     rates: &mut Rates,
 ) -> Result<Vec<f32>> {
-    let rule = &work.options.rule;
-    match shard {
-        Shard::Single(_) => learn_single(work, shard, rates),
-        Shard::Lanes(banks) => {
-            let learner = banks[0].learner(rule, rates.lend(work.longest)?);
+    match &mut shard.banks {
+        Banks::Single(_) => learn_single(work, shard, rates),
+        Banks::Lanes(_) if work.options.is_coupled() => joint::learn(goals, work, shard, rates),
+        Banks::Lanes(banks) => {
+            let learner = banks[0].learner(&work.options.rule, rates.lend(work.longest)?);
             Ok(Level::chosen().run(Independent { goals, work, learner }))
         }
     }
@@ -91,19 +113,36 @@ pub(super) fn learn(
 
 /// Trains the only learner of a model towards each example's value.
 pub(super) fn learn_single(work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-    let mut learner = shard.single().learner(&work.options.rule, rates.lend(work.longest + WIDTH)?);
+    let (rule, (banks, mut hidden)) = (&work.options.rule, work.open(shard));
+    let mut learner = banks.single().learner(rule, rates.lend(work.longest + WIDTH)?);
     let learn = |(nth, target): (usize, &Target)| {
-        let (features, initial) = work.example(nth);
+        let ((features, initial), inputs) = (work.example(nth), work.inputs_of(nth));
         learner.prefetch(features);
-        let score = learner.score(features, initial);
+        let mut score = learner.score(features, initial);
+        hidden.add_scores(&[&inputs], std::slice::from_mut(&mut score));
         if target.role == Role::Learned {
-            let goal =
-                Goal::new(target.value, target.importance, learner.rule.bounds(target.range));
-            learner.update(&[(features, 1.0)], score, goal, target.schedule);
+            let goal = Goal::new(target.value, target.importance, rule.bounds(target.range));
+            let factor = hidden.learn(&[&inputs], target.schedule, |out| out.push(goal.soft_gradient(rule, score)));
+            learner.update(&[(features, 1.0)], score, goal.times(factor), target.schedule);
         }
         score
     };
     Ok(work.targets.list.iter().enumerate().map(learn).collect())
+}
+
+/// The goal of a bank's learners, whose Costing members are `members`.
+#[inline(always)]
+pub(super) fn sampled_goal<V: Wide>(goals: &impl Goals, work: &Work, target: &Target, lanes: Lanes<V>, members: &[u32; WIDTH]) -> Goal<V> {
+    let options = work.options;
+    let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
+    let mut goal = goals.goal(work, target, lanes, own);
+    if let Some(sampling) = options.costing {
+        let draws = V::load(&costing::draws(options, target, members));
+        let ceiling = V::splat(sampling.max_weight * goals.largest_factor(target));
+        let kept = draws.less(goal.importance / ceiling);
+        goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
+    }
+    goal
 }
 
 struct Independent<'a, G> {
@@ -134,14 +173,7 @@ impl<G: Goals> Kernel for Independent<'_, G> {
                 learner.prefetch(located);
                 continue;
             }
-            let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
-            let mut goal = goals.goal(&work, target, lanes, own);
-            if let Some(sampling) = options.costing {
-                let draws = V::load(&costing::draws(options, target, &members));
-                let ceiling = V::splat(sampling.max_weight * goals.largest_factor(target));
-                let kept = draws.less(goal.importance / ceiling);
-                goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
-            }
+            let goal = sampled_goal(goals, &work, target, lanes, &members);
             if !learner.update(features, score, goal, target.schedule, &mut spare) {
                 learner.prefetch(located);
             }

@@ -1,6 +1,7 @@
 //! Label-dependent features: one learner scores each candidate, and the lowest score wins.
 
 use super::*;
+use crate::learner::network::Hidden;
 use crate::learner::{Features, Learner, WIDTH};
 
 /// How candidates become examples for the learner.
@@ -64,11 +65,9 @@ impl Reduce for Ldf {
     }
 
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        Ok(learn(
-            *self,
-            work,
-            shard.single().learner(&work.options.rule, rates.lend(2 * work.longest + WIDTH)?),
-        ))
+        let (banks, hidden) = work.open(shard);
+        let rates = rates.lend(2 * work.longest + WIDTH)?;
+        Ok(learn(*self, work, banks.single().learner(&work.options.rule, rates), hidden))
     }
 
     /// The first candidate with the lowest score. The loss is its whole cost.
@@ -120,7 +119,7 @@ fn each_request(method: Ldf, costs: &[(u32, f32)], unit: f32, mut visit: impl Fn
     }
 }
 
-fn learn(method: Ldf, work: Work, mut learner: Learner<1>) -> Vec<f32> {
+fn learn(method: Ldf, work: Work, mut learner: Learner<1>, mut hidden: Hidden) -> Vec<f32> {
     let mut scores = Vec::new();
     // Each candidate's own features, then its interactions.
     let mut candidates: Vec<[Features; 2]> = Vec::new();
@@ -137,7 +136,14 @@ fn learn(method: Ldf, work: Work, mut learner: Learner<1>) -> Vec<f32> {
         };
         learner.prefetch(work.example(nth).0);
         let common: f32 = learner.score(shared, 0.0);
-        scores.extend(candidates.iter().map(|&parts| common + own_score(&learner, parts)));
+        let inputs = |candidate: usize| {
+            [first, first + 1 + candidate].map(|line| work.inputs(work.batch.entries_of_lines(line..line + 1)))
+        };
+        for (at, &parts) in candidates.iter().enumerate() {
+            let mut score = [common + own_score(&learner, parts)];
+            hidden.add_scores(&[&inputs(at)], &mut score);
+            scores.extend(score);
+        }
         if target.role != Role::Learned {
             continue;
         }
@@ -147,29 +153,31 @@ fn learn(method: Ldf, work: Work, mut learner: Learner<1>) -> Vec<f32> {
             let importance = (request.importance * target.importance).min(f32::MAX);
             let goal = Goal::new(request.target, importance, learner.rule.bounds(range));
             let [plain, crossed] = candidates[request.candidate];
-            let score = own_score(&learner, [plain, crossed]);
-            // The parts are in VW's order, which matters where a slot occurs twice.
-            if let Some(rival) = request.rival.map(|rival| candidates[rival]) {
-                let score = score - own_score(&learner, rival);
-                // Shared features cancel in the score and the step, but still damp the step.
-                let parts = [
+            let rival = request.rival.map(|rival| candidates[rival]);
+            let own = own_score(&learner, [plain, crossed]);
+            let mut score = [match rival {
+                Some(rival) => own - own_score(&learner, rival),
+                None => learner.score::<f32>(shared, 0.0) + own,
+            }];
+            let both = [inputs(request.candidate), inputs(request.rival.unwrap_or(0))];
+            let sides = &[&both[0][..], &both[1]][..1 + usize::from(rival.is_some())];
+            hidden.add_scores(sides, &mut score);
+            let gradient = |out: &mut Vec<f32>| out.push(goal.gradient(&learner.rule, score[0]));
+            let goal = goal.times(hidden.learn(sides, target.schedule, gradient));
+            // The parts are in VW's order, which matters where a slot occurs twice. In a pair,
+            // shared features cancel in the score and the step, but still damp the step.
+            let parts: &[_] = match rival {
+                Some([other, other_crossed]) => &[
                     (plain, 1.0),
                     (shared, 0.0),
-                    (rival[0], -1.0),
+                    (other, -1.0),
                     (shared, 0.0),
-                    (rival[1], -1.0),
+                    (other_crossed, -1.0),
                     (crossed, 1.0),
-                ];
-                learner.update(&parts, score, goal, target.schedule);
-            } else {
-                let score = learner.score::<f32>(shared, 0.0) + score;
-                learner.update(
-                    &[(plain, 1.0), (shared, 1.0), (crossed, 1.0)],
-                    score,
-                    goal,
-                    target.schedule,
-                );
-            }
+                ],
+                None => &[(plain, 1.0), (shared, 1.0), (crossed, 1.0)],
+            };
+            learner.update(parts, score[0], goal, target.schedule);
         });
     }
     scores

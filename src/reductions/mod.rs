@@ -10,6 +10,7 @@ mod binary;
 mod costing;
 mod costs;
 mod csoaa;
+mod joint;
 mod labels;
 mod lanes;
 mod ldf;
@@ -17,7 +18,6 @@ mod multilabel;
 mod oaa;
 mod regression;
 mod scores;
-mod softmax;
 #[cfg(test)]
 mod tests;
 mod wap;

@@ -2,7 +2,6 @@
 
 use super::lanes::{Goals, Lanes};
 use super::*;
-use crate::learner::Loss;
 
 pub struct Oaa;
 
@@ -16,9 +15,6 @@ impl Reduce for Oaa {
     }
 
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        if work.options.rule.loss == Loss::Softmax {
-            return softmax::learn(work, shard.lanes(), rates);
-        }
         lanes::learn(self, work, shard, rates)
     }
 }

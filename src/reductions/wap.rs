@@ -6,6 +6,7 @@
 
 use super::costs::pair_values;
 use super::*;
+use crate::learner::network::Hidden;
 use crate::learner::{Bank, Sweep, WIDTH};
 use crate::simd::{Kernel, Lanes, Level, Mask};
 
@@ -46,9 +47,10 @@ impl Reduce for Wap {
     }
 
     fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        let banks = shard.lanes();
+        let (banks, hidden) = work.open(shard);
+        let banks = banks.lanes();
         let rates = rates.lend(work.longest * banks.len())?;
-        Ok(Level::chosen().run(AllPairs { work, banks, rates }))
+        Ok(Level::chosen().run(AllPairs { work, banks, hidden, rates }))
     }
 
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
@@ -61,6 +63,8 @@ impl Reduce for Wap {
 struct Pairs {
     values: Vec<f32>,
     scores: Vec<f32>,
+    /// Importance times slope, and below times its square.
+    slopes: Vec<f32>,
     gradients: Vec<f32>,
     importances: Vec<f32>,
     sensitivities: Vec<f32>,
@@ -103,8 +107,8 @@ impl Pairs {
     /// Sums, per class, the squared gradients of its pairs.
     fn weigh(&mut self, options: &Options, target: &Target, costs: &[(u32, f32)]) {
         pair_values(costs.iter().map(|&(_, cost)| cost), target.unit, &mut self.values);
-        let Self { values, scores, gradients, importances, sensitivities, steps, efforts } = self;
-        for list in [&mut *gradients, importances, sensitivities, steps, efforts] {
+        let Self { values, scores, slopes, gradients, importances, sensitivities, steps, efforts } = self;
+        for list in [&mut *slopes, gradients, importances, sensitivities, steps, efforts] {
             list.clear();
             list.resize(scores.len(), 0.0);
         }
@@ -112,7 +116,8 @@ impl Pairs {
         each_pair(options, target, (costs, values), |a, b, sign, weight| {
             let (wrong, slope) = rule.slope(bounds.clip(scores[a] - scores[b]), sign);
             let weight = if wrong { weight } else { 0.0 };
-            for lane in [a, b] {
+            for (lane, slope) in [(a, slope), (b, -slope)] {
+                slopes[lane] += weight * slope;
                 gradients[lane] += weight * (slope * slope);
                 importances[lane] = (importances[lane] + weight).min(f32::MAX);
             }
@@ -143,6 +148,7 @@ impl Pairs {
 struct AllPairs<'a> {
     work: Work<'a>,
     banks: &'a mut [Bank<WIDTH>],
+    hidden: Hidden<'a>,
     rates: &'a mut [[f32; WIDTH]],
 }
 
@@ -156,7 +162,7 @@ impl Kernel for AllPairs<'_> {
 
     #[inline(always)]
     fn run<V: Lanes<WIDTH>>(self) -> Vec<f32> {
-        let Self { work, banks, mut rates } = self;
+        let Self { work, banks, mut hidden, mut rates } = self;
         let (options, targets) = (work.options, work.targets);
         let mut all_scores = vec![[0.0; WIDTH]; banks.len() * targets.list.len()];
         let mut learners = Vec::new();
@@ -169,15 +175,19 @@ impl Kernel for AllPairs<'_> {
         for (nth, target) in targets.list.iter().enumerate() {
             let (features, initial) = work.example(nth);
             pairs.scores.clear();
-            for (at, learner) in learners.iter().enumerate() {
-                let scores = learner.score::<V>(features, initial).store();
-                all_scores[at * targets.list.len() + nth] = scores;
-                pairs.scores.extend_from_slice(&scores);
+            for learner in &learners {
+                pairs.scores.extend_from_slice(&learner.score::<V>(features, initial).store());
+            }
+            let (inputs, known) = (work.inputs_of(nth), options.lanes(target.known as usize));
+            hidden.add_scores(&[&inputs], &mut pairs.scores[..known]);
+            for (at, scores) in pairs.scores.as_chunks().0.iter().enumerate() {
+                all_scores[at * targets.list.len() + nth] = *scores;
             }
             if target.role != Role::Learned {
                 continue;
             }
             pairs.weigh(options, target, targets.listed(target));
+            hidden.learn(&[&inputs], target.schedule, |out| out.extend(&pairs.slopes));
             for (at, learner) in learners.iter_mut().enumerate() {
                 let importance: V = lanes_of(&pairs.importances, at);
                 let active = V::splat(0.0).less(importance);

@@ -87,6 +87,19 @@ pub trait Lanes<const N: usize>: Real {
     fn load(lanes: &[f32; N]) -> Self;
     /// The lanes as an array.
     fn store(self) -> [f32; N];
+
+    /// The sum of the lanes: the upper half is added to the lower, until one is left.
+    #[inline(always)]
+    fn total(self) -> f32 {
+        let (mut lanes, mut half) = (self.store(), N / 2);
+        while half > 0 {
+            for at in 0..half {
+                lanes[at] += lanes[at + half];
+            }
+            half /= 2;
+        }
+        lanes[0]
+    }
 }
 
 /// The lanes of half a bank.

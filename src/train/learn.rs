@@ -10,7 +10,7 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::example::{Batch, Expander, Parsed};
 use crate::input::Source;
-use crate::learner::{Features, Rates, Shard};
+use crate::learner::{Banks, Features, Rates, Shard};
 use crate::model::{Indexed, Mark, Model};
 use crate::options::Options;
 use crate::reductions::Work;
@@ -141,8 +141,9 @@ impl<'a, 's> Stages for Training<'a, 's> {
         let (first_entry, longest) = (all.start, plan.indexed.longest);
         let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], self.single)
             .with_firsts(&plan.indexed.firsts);
-        shard.claim(plan.indexed.fresh_rows.clone());
-        let work = Work { options, batch, targets, features, first_entry, longest, shard: at };
+        shard.banks.claim(plan.indexed.fresh_rows.clone());
+        let rows = &plan.indexed.rows;
+        let work = Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
         options.reduction.reduce().learn(work, shard, rates)
     }
 
@@ -168,7 +169,7 @@ pub fn pass(
         settings,
         expander: model.expander(),
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
-        single: matches!(shards[0], Shard::Single(_)),
+        single: matches!(shards[0].banks, Banks::Single(_)),
         lender,
         sink: PhantomData,
     };

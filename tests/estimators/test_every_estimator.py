@@ -34,6 +34,10 @@ SETUPS = {
         f"ranker-{method}": (lv.CandidateRanker(group="basket", method=method), "price", -0.45)
         for method in ("regression", "classifier", "pairs")
     },
+    "oaa-network": (lv.OneAgainstAll(lv.Network(20)), "fruit", 0.95),
+    "wap-network": (lv.WeightedAllPairs(lv.Network(20)), COSTS, -0.1),
+    "regressor-network": (lv.Regressor(lv.Network(20)), "price", 0.9),
+    "ranker-network": (lv.CandidateRanker(lv.Network(20), group="basket"), "price", -0.45),
 }
 pytestmark = pytest.mark.parametrize("setup", SETUPS)
 

@@ -4,6 +4,7 @@ use leveret::example::{ClassName, Classes, GramSize, Interactions, Parsed, Polic
 use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
 use leveret::learner::Loss;
+use leveret::learner::network::NetworkOptions;
 use leveret::model::{Model, merge};
 use leveret::options::Options;
 use leveret::reductions::{Costing, Reduction};
@@ -17,7 +18,7 @@ const COSTS: &str = "1:0 2:1.5 3:2 |a x |b y\n3:1 1 |a z:-2\n1 2 |b y\n";
 const BLOCKS: &str = "shared |a u\n1:0 |b x\n2:1 t|b y:2\n\n0:2 |b x\n5:0 |a z\n\n1 |b x\n2 |b y\n";
 
 /// How many kinds of model the first byte of an input chooses from.
-pub const KINDS: u8 = 40;
+pub const KINDS: u8 = 50;
 
 /// A model of one kind, and a text that suits it.
 fn setup(kind: u8) -> (Model, &'static str) {
@@ -53,6 +54,7 @@ fn setup(kind: u8) -> (Model, &'static str) {
                 Loss::Logistic
             };
         }
+        4 => options.network = Some(NetworkOptions { hidden: 3, learning_rate: 0.5 }),
         _ => {}
     }
     (Model::new(options, classes).unwrap(), text)
@@ -150,7 +152,9 @@ pub fn model(bytes: &[u8]) {
         let parsed = read(&model, text.as_bytes());
         learn(&mut model, parsed);
     }
-    settled(merge(&[&model, &model], None));
+    for base in [None, Some(&model)] {
+        settled(merge(&[&model, &model], base));
+    }
 }
 
 /// Sound inputs for [`text`], [`cache`] and [`model`], to start from.

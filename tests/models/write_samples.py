@@ -42,6 +42,7 @@ FROM_PYTHON = {
     "wap": (lv.WeightedAllPairs, {"cost_matrix": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}, "tree"),
     "ranker": (lv.CandidateRanker, {"group": "visit", "shared": ["soil"]}, "axe"),
     "curves": (lv.OneAgainstAll, {"features": CURVED}, "tree"),
+    "network": (lv.OneAgainstAll, {"learner": lv.Network(5)}, "tree"),
     "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),
     "tree": (lv.LabelTree, {"features": {"note": None, "height": None}}, "uses"),
 }

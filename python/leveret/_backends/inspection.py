@@ -33,6 +33,14 @@ def _output(model: Model, label: object) -> tuple[int, float]:
     return 0, -1.0 if name == min(names) else 1.0
 
 
+def _require_linear(model: Model, method: str) -> None:
+    if model.options()["network"]:
+        raise TypeError(
+            f"{method} is only for linear models: in a network, what a feature adds depends on the "
+            "other features; use explain on a row"
+        )
+
+
 def _peak(effect: Effect, sign: float) -> Feature:
     """A curve is listed once, where its effect is strongest."""
     name, places, effects = effect
@@ -43,6 +51,7 @@ def _peak(effect: Effect, sign: float) -> Feature:
 
 def effect(model: Model, column: str, label: object) -> Effect:
     """Without a label, two classes give the effect on the second against the first."""
+    _require_linear(model, "effect")
     names = sorted(model.classes()["names"])
     sides = [(0, 1.0)] if label is None else [_output(model, label)]
     if label is None and _shape(model).per_class:
@@ -62,6 +71,7 @@ def effect(model: Model, column: str, label: object) -> Effect:
 def top_features(model: Model, label: object, count: int) -> "pa.Table":
     import pyarrow as pa
 
+    _require_linear(model, "top_features")
     if not model.options()["keep_names"]:
         raise ValueError("top_features needs a model trained with keep_names=True")
     if label is None and _shape(model).per_class:
@@ -95,13 +105,14 @@ def explain(model: Model, row: Input, label: object) -> "pa.Table":
     model.scan(row, 1, keep, features=True, names=True)
     if not batches:
         raise DataError("explain takes one row, but X has none")
-    values, slots = batches[0].values, batches[0].slots.tolist()
+    values = batches[0].values
+    entries = batches[0].slots.tolist(), values.tolist()
     if label is None and _shape(model).per_class:
         names = model.classes()["names"]
-        scores = {name: values @ model.slot_weights(at, slots) for at, name in enumerate(names)}
+        scores = {name: values @ model.slot_weights(at, *entries) for at, name in enumerate(names)}
         label = max(sorted(names), key=scores.__getitem__)
     output, sign = (0, 1.0) if label is None else _output(model, label)
-    weights = sign * model.slot_weights(output, slots)
+    weights = sign * model.slot_weights(output, *entries)
     curved = {each.name for each in model.effects(output)}
     features, values, weights = _with_curves_whole(batches[0].names, values, weights, curved)
     table = pa.table(

@@ -21,7 +21,7 @@ from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
 from leveret._data.small_inputs import ready_rows
 from leveret._errors import DataError
-from leveret._spec.learners import Linear
+from leveret._spec.learners import Linear, Network
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
@@ -60,7 +60,7 @@ class NativeBackend(Backend):
         return {"kind": "native", "model": self.model.to_bytes()}
 
     def serves(self, learner: object) -> bool:
-        return isinstance(learner, Linear)
+        return isinstance(learner, Network if self.options["network"] else Linear)
 
     def set_options(self, options: Options) -> None:
         self.model.set_options(options)

@@ -61,6 +61,8 @@ def refuse_idle_flags(given: Given, options: Options) -> None:
             raise UsageError(f"--{name} needs {needed}")
     if "costing_max_weight" in given and not (options.get("costing") or "costing" in given):
         raise UsageError("--costing_max_weight needs --costing")
+    if (idle := sorted(given.keys() & {"inpass", "dropout"})) and not options.get("network"):
+        raise UsageError(f"--{idle[0]} needs --nn")
     if "quantile_tau" in given and rule.get("loss") != "quantile":
         raise UsageError("--quantile_tau needs --loss_function quantile")
 
@@ -70,6 +72,10 @@ def advice(given: Given, options: Options) -> list[str]:
     notes = []
     if "probabilities" in given and options["rule"]["loss"] not in ("logistic", "softmax"):
         notes.append("--probabilities is meant for --loss_function logistic")
+    if "dropout" in given:
+        notes.append("--dropout has no effect; against overfitting, use fewer passes or a holdout")
+    if options["network"] and given.keys() & {"audit", "readable_model", "invert_hash"}:
+        notes.append("the weights and scores shown are those of the linear part, without --nn")
     if given.get("link", "identity") != "identity":
         form = shape(options["reduction"])
         if form.label in ("costs", "candidates"):

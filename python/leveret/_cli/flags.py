@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 
 from leveret._cli import values
 from leveret._cli.values import LARGEST_FLOAT, choice, letters, number, whole
-from leveret._core import MAX_CLASSES, MAX_LABELS, MAX_THREADS
+from leveret._core import MAX_CLASSES, MAX_HIDDEN, MAX_LABELS, MAX_THREADS
 from leveret._types import Link, Loss
 
 # The flags of one command by long name: True for a switch, a list for a repeatable flag.
@@ -109,9 +109,10 @@ RUN: Table = {
         Flag("--sgd", "none of the three, unless named"),
         Flag("--l1 X", "the l1 penalty", _amount),
         Flag("--l2 X", "the l2 penalty", _amount),
+        Flag("--nn N", "add a hidden layer of N ReLU units to the linear model", whole(1, MAX_HIDDEN)),
         Flag("--min_prediction X", "the lower bound on predictions", _bound),
         Flag("--max_prediction X", "the upper bound on predictions", _bound),
-        Flag("--random_seed N", "the seed of --costing (default: 0)", whole(0, 2**64 - 1)),
+        Flag("--random_seed N", "the seed of --costing and --nn (default: 0)", whole(0, 2**64 - 1)),
         Flag("-t --testonly", "predict and measure the loss, but do not learn"),
         Flag(
             "--threads N", "default: all cores; results do not depend on it", whole(1, MAX_THREADS)
@@ -158,6 +159,8 @@ RUN: Table = {
     ],
     "Accepted for VW's scripts": [
         Flag("--compressed", "compression is recognised by content"),
+        Flag("--dropout", "no unit of --nn is dropped"),
+        Flag("--inpass", "--nn always adds the linear score"),
         Flag("--kary_tree N", "a label tree has up to 16 branches", whole(1)),
         Flag("--ring_size N", "blocks of any length work", whole(1)),
         Flag("--save_resume", "models can be resumed by default"),

@@ -17,7 +17,7 @@ from leveret._cli.combinations import FORMS, refuse_idle_flags
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import MAX_CLASSES, Model, shape
-from leveret._spec.defaults import TREE_BITS, mode_defaults
+from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.planning import Preview, Request, plan
 from leveret._types import Classes, Form, Options, Rule, TextInput
@@ -103,6 +103,11 @@ def _override(given: Given, options: Options, classes: Classes) -> None:
     rule = options["rule"]
     rule |= structure.chosen_mode(given) or {}
     rule |= cast(Rule, {name: given[name] for name in _RULE_NUMBERS if name in given})
+    if "nn" in given and "initial_regressor" not in given:
+        options["network"] = {"hidden": given["nn"], "learning_rate": NETWORK_RATE}
+    if (network := options.get("network")) and "learning_rate" in given:
+        mode = {"adaptive": rule.get("adaptive", True), "normalized": rule.get("normalized", True)}
+        network["learning_rate"] = NETWORK_RATE * rule["learning_rate"] / mode_defaults(**mode)["learning_rate"]
     if "loss_function" in given:
         rule["loss"] = given["loss_function"]
     if "link" in given:

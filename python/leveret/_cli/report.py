@@ -52,8 +52,9 @@ def header(given: Given, model: Model, data: TextInput, settings: Settings, form
     if form == "probabilities" and label == "MULTICLASS":
         learners += "-prob"
     costing = "costing, " if options["costing"] else ""
+    network = "nn, " if options["network"] else ""
     lines += [
-        f"Enabled learners: gd, scorer-{options['link']}, {costing}{learners}",
+        f"Enabled learners: gd, {network}scorer-{options['link']}, {costing}{learners}",
         f"Input label = {label}",
         f"Output pred = {answer}",
     ]

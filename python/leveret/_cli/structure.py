@@ -110,11 +110,15 @@ def _costing_flag(options: Options) -> str:
     return f"--costing {options['costing']['members']}" if options["costing"] else ""
 
 
+def _network_flag(options: Options) -> str:
+    return f"--nn {options['network']['hidden']}" if options["network"] else ""
+
+
 def as_flags(options: Options, classes: Classes) -> str:
     """A model's structure on one line, without what is so by default."""
     reduction = options["reduction"]
     flags = [reduction_flag(reduction, len(classes["names"])), _costing_flag(options)]
-    flags.append(_class_flag(classes))
+    flags += [_network_flag(options), _class_flag(classes)]
     for spellings in _feature_flags(options["features"]).values():
         flags += spellings
     defaults = ("", "--hash strings", "--hash_seed 0", "--indexing 1")
@@ -140,6 +144,8 @@ def reduction_for_loaded(given: Given, options: Options, classes: Classes) -> Re
         require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
     if "costing" in given:
         require_same(f"--costing {given['costing']}", _costing_flag(options))
+    if "nn" in given:
+        require_same(f"--nn {given['nn']}", _network_flag(options))
     if "bit_precision" in given and not shape(reduction).is_tree:
         require_same(f"-b {given['bit_precision']}", f"-b {total_bits(options, classes)}")
     if shape(reduction).per_class and "named_labels" in given:

@@ -13,7 +13,7 @@ conjugate_gradient constant constant_epsilon corrupt_prob_warm_start corrupt_typ
 cost_max cost_min cover cs_absolute_loss cs_active csa_debug csv csv_header csv_no_file_header
 csv_ns_value csv_separator csv_trace daemon debug_reversed_learn decay default_lease degree
 dictionary dictionary_path direct domination dont_output_best_constant dream_at_update
-dream_repeats driver_output driver_output_off dropout dry_run dsjson dump_json_weights_experimental
+dream_repeats driver_output driver_output_off dry_run dsjson dump_json_weights_experimental
 dump_json_weights_include_extra_online_state_experimental
 dump_json_weights_include_feature_names_experimental ect elim emt emt_initial emt_leaf emt_router
 emt_scorer emt_tree epoch_size epsilon epsilon_decay epsilon_decay_audit
@@ -23,7 +23,7 @@ feature_mask fepsilon first first_only fixed_significance_level flatbuffer flip_
 flipschitz_const foreground freegrad ftrl ftrl_alpha ftrl_beta gamma gamma_exponent gamma_scale
 get_pmf global_only graph_feedback greedify hessian_on hexfloat_weights id
 ignore_features_dsjson_experimental ignore_linear initial_denominator initial_epsilon
-initial_numerator initial_pass_length initial_weight inpass input_feature_regularizer interact
+initial_numerator initial_pass_length initial_weight input_feature_regularizer interact
 interaction interaction_type interaction_update json kernel ksvm l1_state l2_state lambda
 lambda_scheme large_action_space las_hint_explicit_simd lda lda_D lda_alpha lda_epsilon lda_rho
 ldf_override leaf_example_multiplier learn learn_at_leaf learning_rate_cnt limit_output log_level
@@ -31,7 +31,7 @@ log_multi log_output logistic_max logistic_min loss0 loss1 loss_01_ratio loss_op
 lr_multiplier lrq lrqdropout lrqfa marginal math max_actions max_candidates max_depth max_labels
 max_number_of_labels max_value meanfield mellowness mem memory_tree metrics min_champ_examples
 min_labels min_scope min_value minibatch model_count multiplier multitask
-multiworld_test new_mf nn no_bias_regularization no_daemon no_predict no_progress node node_only
+multiworld_test new_mf no_bias_regularization no_daemon no_predict no_progress node node_only
 noop normal_weights normalize nounif num_children oaa_subsample oas online opt_func oracle_type
 oracular ot output_feature_regularizer_binary output_feature_regularizer_text overwrite_label
 para_active per_model_save_load permutations pid_file pistol plt_force_load_legacy_model

@@ -8,9 +8,9 @@ import numpy as np
 
 from leveret._data.cost_matrices import labelled_rows
 from leveret._spec.columns import ColumnSpec
-from leveret._spec.learners import Costing, Linear
+from leveret._spec.learners import Costing, Linear, Network
 
-_KINDS = {kind.__name__: kind for kind in (Linear, Costing, *get_args(ColumnSpec))}
+_KINDS = {kind.__name__: kind for kind in (Linear, Network, Costing, *get_args(ColumnSpec))}
 
 # These belong to the machine, and leaving them out makes equal models equal files.
 NOT_SAVED = ("threads", "verbose", "memory_budget")

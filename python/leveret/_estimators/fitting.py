@@ -104,7 +104,10 @@ def prepare(
         if validation.is_worth_trying(rows) and not (fixed and len(recipe.choices) == 1):
             trial = run._replace(passes=verdict.passes)
             verdict = validation.try_out(make, recipe.choices, trial, fixed=fixed) or verdict
-    backend = make()
+    backend = verdict.begun or make()
+    if verdict.begun:
+        run = run._replace(passes_before=verdict.passes)
+        verdict = verdict._replace(passes=max(2, verdict.passes // 3))
     stops = bool(held_out) and free.passes and data.source.replayable and backend.learns_by_passes
     run = run._replace(passes=validation.MOST_PASSES if stops else verdict.passes)
     return Training(

@@ -18,7 +18,7 @@ from leveret._estimators.from_sets import LabelTree, MultiLabel
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
-from leveret._spec.learners import Costing, Learner, Linear
+from leveret._spec.learners import BuiltIn, Costing, Learner, Linear, Network
 from leveret._spec.planning import class_factors
 from leveret._types import Options, Reduction
 
@@ -53,9 +53,12 @@ def _arguments_of_options(options: Options) -> Arguments:
     """For a model from the command line. Its hashing and interactions stay in the model."""
     names = Linear().get_params()
     linear = Linear().set_params(**{k: value for k, value in options["rule"].items() if k in names})
-    learner: Learner = linear
+    inner: BuiltIn = linear
+    if network := options["network"]:
+        inner = Network(network["hidden"], loss=linear.loss, learning_rate=network["learning_rate"])
+    learner: Learner = inner
     if costing := options["costing"]:
-        learner = Costing(linear, costing["members"], max_weight=costing["max_weight"])
+        learner = Costing(inner, costing["members"], max_weight=costing["max_weight"])
     return {
         "learner": None if shape(options["reduction"]).is_tree else learner,
         "bits": options["bits"],
@@ -101,8 +104,8 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
     """Combine models that were trained apart into a new one, which can go on training.
 
     Args:
-        models: Estimators over `Linear` with the same options, or their `increment(base)`.
-        base: The model that they all started from, if it had been trained.
+        models: Estimators over a built-in learner with the same options, or their `increment(base)`.
+        base: The model that they all started from, if it had been trained. Networks need one.
 
     >>> import leveret as lv
     >>> east = lv.OneAgainstAll().fit(["oak", "elm"], ["acorn", "samara"])

@@ -16,7 +16,7 @@ from leveret._estimators.base import Estimator
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import GroupTally
 from leveret._spec.columns import ColumnChoice
-from leveret._spec.learners import Linear
+from leveret._spec.learners import BuiltIn
 from leveret._spec.parameters import name_list, one_of, scale
 from leveret._spec.planning import Request
 from leveret._types import ClassName, Reduction
@@ -40,7 +40,7 @@ class CandidateRanker(Estimator, _Arguments):
     calls. A group has the sample weight of its first row. In VW text a group is a block.
 
     Args:
-        learner: `Linear()`.
+        learner: `Linear()` by default, or `Network()`.
         group: The column that names each row's group.
         shared: Columns that describe the group, not the candidate. Unless `interactions` is
             given, each is crossed with every other column.
@@ -61,7 +61,7 @@ class CandidateRanker(Estimator, _Arguments):
 
     __module__ = "leveret"
     _label_kind = "numbers"
-    learner: Linear | None = None
+    learner: BuiltIn | None = None
 
     def predict(self, X: Inputs) -> NDArray[np.bool_]:
         """For each row, whether it is its group's choice."""
@@ -86,8 +86,8 @@ class CandidateRanker(Estimator, _Arguments):
         return -self.evaluate(X, y, sample_weight).mean_cost
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
-        if self.learner is not None and not isinstance(self.learner, Linear):
-            raise TypeError(f"learner is {self.learner!r}; CandidateRanker takes only Linear")
+        if self.learner is not None and not isinstance(self.learner, BuiltIn):
+            raise TypeError(f"learner is {self.learner!r}; CandidateRanker takes only Linear or Network")
         reduction = cast(Reduction, f"ldf_{one_of('method', self.method, get_args(_Method))}")
         unit = scale("cost_scale", self.cost_scale)
         return self._request_for(data, {"reduction": reduction, "cost_scale": unit})

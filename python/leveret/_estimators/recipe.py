@@ -19,6 +19,7 @@ from leveret._data.tables import VWData
 from leveret._data.word_weights import with_idf
 from leveret._spec.columns import Curve, Text, Time, encoding_of_text
 from leveret._spec.defaults import table_rule
+from leveret._spec.learners import Learner, Network, unwrap
 from leveret._spec.planning import Request
 from leveret._types import Column, CurveEncoding, Encoding, Layout
 
@@ -41,10 +42,10 @@ class Freedom(NamedTuple):
     rate: float | None = None  # for VW's rule, where the learner of tables does not apply
 
     @classmethod
-    def of(cls, learner: object, passes: object) -> "Freedom":
-        """Who gives both a learner and the passes gets just that, over the numbers as they are."""
-        automatic = isinstance(passes, str)
-        return cls(learner is None or automatic, learner is None, automatic)
+    def of(cls, learner: Learner | None, passes: object) -> "Freedom":
+        """Who gives both `Linear` and the passes gets just that, over the numbers as they are."""
+        automatic, network = isinstance(passes, str), isinstance(unwrap(learner)[0], Network)
+        return cls(learner is None or automatic or network, learner is None, automatic)
 
 
 class Recipe(NamedTuple):
@@ -63,7 +64,9 @@ def settle(
     request: Request, data: Dataset, free: Freedom, threads: int | None, *, complete: bool
 ) -> Recipe:
     recipe = _curves_and_rule(request, data, free, complete=complete)
-    if free.rate and not recipe.own_learner and not isinstance(data.source, VWData):
+    if request.options.get("network") and not isinstance(data.source, VWData):
+        recipe = _for_network(recipe, free)
+    elif free.rate and not recipe.own_learner and not isinstance(data.source, VWData):
         rule = request.options["rule"] | {"learning_rate": free.rate, "average": free.passes}
         recipe = recipe._replace(request=request._replace(options=request.options | {"rule": rule}))
     asked = any(isinstance(spec, Text) and spec.idf for spec in data.choice.declared().values())
@@ -78,6 +81,14 @@ def settle(
     columns = ([counted.get(each["name"], each) for each in layout] for layout in layouts)
     choices = [data._replace(layout={"columns": each}) for each in columns]
     return recipe._replace(choices=choices) if counted else recipe
+
+
+def _for_network(recipe: Recipe, free: Freedom) -> Recipe:
+    """It always has knots, and is tried out only for its passes."""
+    request = recipe.request
+    rule = request.options["rule"] | {"average": free.passes}
+    request = request._replace(options=request.options | {"rule": rule}, centred=True)
+    return recipe._replace(request=request, choices=recipe.choices[-1:], own_learner=free.passes)
 
 
 def _curves_and_rule(request: Request, data: Dataset, free: Freedom, *, complete: bool) -> Recipe:
@@ -105,6 +116,8 @@ def _curves_and_rule(request: Request, data: Dataset, free: Freedom, *, complete
     measured = request.target_unit == "measured" and data.source.count is not None
     rule = table_rule(request.options["reduction"], measured=measured)
     if not (free.learner and tabular and rule):
+        if request.options.get("network"):
+            request = request._replace(weight_unit=sample.mean_weight())
         return Recipe(request, choices, rows=sample.rows)
     options = request.options | {"rule": request.options["rule"] | rule | {"average": free.passes}}
     request = request._replace(options=options, weight_unit=sample.mean_weight(), centred=measured)

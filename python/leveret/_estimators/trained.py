@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
 from leveret._estimators.arguments import NOT_SAVED, decode, encode
-from leveret._spec.learners import Costing, Learner, Linear, request_for, unwrap
+from leveret._spec.learners import BuiltIn, Costing, Learner, request_for, unwrap
 from leveret._spec.planning import Request, replan
 
 Arguments: TypeAlias = dict[str, object]
@@ -68,7 +68,7 @@ class Trained:
             raise ValueError(f"{name} cannot change during training; call fit to start afresh")
         if changed:
             keep = [option for option, name in _SETTLED.items() if name not in changed]
-            before = request_for(decode(self.trained_with.get("learner")), {}).options["rule"]
+            before = request_for(decode(self.trained_with.get("learner")), {"reduction": self.backend.options["reduction"]}).options["rule"]
             options = replan(self.backend.options, request(), keep=keep, before=before)
             self.backend.set_options(options)
             self.trained_with = now
@@ -78,7 +78,7 @@ class Trained:
 
 def _snapshot(name: str, value: object) -> object:
     """A copy of what users change in place."""
-    if isinstance(value, Linear | Costing):
+    if isinstance(value, BuiltIn | Costing):
         value = copy.copy(value)
     if isinstance(value, Costing):
         vars(value)["learner"] = _snapshot(name, value.learner)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, TypedDict
 
-from leveret._backends.base import Backend, Run
+from leveret._backends.base import Backend, Run, State
 from leveret._backends.factory import restore_backend
 from leveret._data.dataset import Dataset
 from leveret._errors import DataError
@@ -28,6 +28,7 @@ class Verdict(NamedTuple):
     passes: int
     tempering: float = 1.0  # the factor on the weights that gives the truest probabilities
     history: tuple[Pass, ...] = ()
+    begun: Backend | None = None  # has made those passes, and has met every row
 
 
 def most_passes(rows: int | None) -> int:
@@ -54,6 +55,13 @@ class _Trial:
         self._run = run._replace(verbose=False, skip_bad=True)
         self.history: list[Pass] = []
         self._temperings: list[float] = []
+        options = self._models[0].options
+        # Only then does a factor on the weights act as a power of the probabilities.
+        loss = "logistic" if options["reduction"] == "binary" else "softmax"
+        self._factors = TEMPERINGS if options["rule"]["loss"] == loss else (1.0,)
+        # Training a network twice would take too long.
+        self._goes_on = bool(options["network"]) and run.shuffle
+        self._best: State | None = None
 
     def advance(self, passes: int) -> float:
         """Train until so many passes are done, and give the loss."""
@@ -61,7 +69,7 @@ class _Trial:
             (self.history[-1]["pass"], self.history[-1]["rows"]) if self.history else (0, 0)
         )
         run = self._run._replace(passes=passes - done, passes_before=done)
-        loss = HeldOutLoss(TEMPERINGS)
+        loss = HeldOutLoss(self._factors)
         for number, model in enumerate(self._models):
             summary = model.learn(self._part(number, others=True), run)
             if model.status().rows_learned:
@@ -69,12 +77,23 @@ class _Trial:
         lowest, tempering = loss.best()
         self.history.append(_entry(passes, rows + summary.examples, lowest))
         self._temperings.append(tempering)
+        if self._goes_on and _lowest(self.history) == len(self.history) - 1:
+            self._best = self._models[0].state()
         return lowest
 
     def verdict(self) -> Verdict:
         best = _choose(self.history)
         passes = self.history[best]["pass"]
-        return Verdict(self.data, passes, self._temperings[best], tuple(self.history))
+        history = tuple(self.history)
+        return Verdict(self.data, passes, self._temperings[best], history, self._begun())
+
+    def _begun(self) -> Backend | None:
+        if self._best is None:
+            return None
+        model = restore_backend(self._best)
+        model.learn(self._part(0, others=False), self._run._replace(passes=1))
+        # Training from the start knows what to do about bad rows.
+        return None if model.status().rows_skipped else model
 
     def _part(self, number: int, *, others: bool) -> Dataset:
         return self.data._replace(fold={"number": number, "count": self._count, "others": others})

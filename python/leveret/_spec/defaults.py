@@ -11,6 +11,7 @@ _ROWS_WANTED = 50_000
 _MOST_PASSES = 10
 # Most labels of a row are negatives, whose noise adds up under VW's rate.
 LABELS_RATE = 0.2
+NETWORK_RATE = 0.5
 # A tree's memory does not depend on its slots.
 TREE_BITS, TREE_PASSES = 28, 5
 

@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Protocol, TypeAlias, get_args
 
-from leveret._core import MAX_CLASSES
-from leveret._spec.defaults import mode_defaults
+from leveret._core import MAX_CLASSES, MAX_HIDDEN, shape
+from leveret._spec.defaults import NETWORK_RATE, mode_defaults
 from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
 from leveret._spec.planning import Request
-from leveret._types import Loss, Options, Rule
+from leveret._types import Loss, Options, Reduction, Rule
 
 
 class BlackBox(Protocol):
@@ -56,13 +56,38 @@ class Linear(Parameters):
 
 
 @dataclass(repr=False)
+class Network(Parameters):
+    """The linear learner plus one hidden layer, which finds interactions by itself.
+
+    Args:
+        hidden: The number of ReLU units, which all outputs share.
+        loss: One of `Linear`'s. `None` is "softmax" for `OneAgainstAll`, "squared" for numbers
+            and costs that are regressed on, and otherwise "logistic".
+        learning_rate: The base step size of all layers.
+
+    >>> import leveret as lv
+    >>> rows = {"left": ["a", "a", "b", "b"] * 200, "right": ["a", "b", "a", "b"] * 200}
+    >>> model = lv.OneAgainstAll(Network(16)).fit(rows, ["same", "other", "other", "same"] * 200)
+    >>> model.predict({"left": ["a", "b"], "right": ["b", "b"]})
+    array(['other', 'same'], dtype=object)
+    """
+
+    __module__ = "leveret"
+
+    hidden: int = 128
+    _: KW_ONLY
+    loss: Loss | None = None
+    learning_rate: float = NETWORK_RATE
+
+
+@dataclass(repr=False)
 class Costing(Parameters):
     """Turns a learner that knows no weights into one that does, by sampling and aggregation.
 
     Each member of the ensemble keeps a row with probability weight / `max_weight`.
 
     Args:
-        learner: `Linear()` by default, or any object with `fit` and `predict`.
+        learner: `Linear()` by default, `Network()`, or any object with `fit` and `predict`.
         n_estimators: The number of members.
         max_weight: The largest weight of a row, class weight included. `None` takes it from the
             first data; a one-shot stream is then taken to have no sample weight above 1.
@@ -76,24 +101,25 @@ class Costing(Parameters):
 
     __module__ = "leveret"
     _default_learner = Linear
-    learner: Linear | BlackBox | None = None
+    learner: Linear | Network | BlackBox | None = None
     n_estimators: int = 10
     _: KW_ONLY
     max_weight: float | None = None
 
 
-Learner: TypeAlias = Linear | Costing | BlackBox
+BuiltIn: TypeAlias = Linear | Network
+Learner: TypeAlias = BuiltIn | Costing | BlackBox
 
 
-def unwrap(learner: Learner | None) -> tuple[Linear | BlackBox, Costing | None]:
+def unwrap(learner: Learner | None) -> tuple[BuiltIn | BlackBox, Costing | None]:
     """The innermost learner, and the Costing around it if any."""
     inner, costing = (learner.learner, learner) if isinstance(learner, Costing) else (learner, None)
-    if inner is None or isinstance(inner, Linear):
+    if inner is None or isinstance(inner, BuiltIn):
         return inner or Linear(), costing
     if isinstance(inner, type) or not (hasattr(inner, "fit") and hasattr(inner, "predict")):
         raise TypeError(
-            f"learner is {inner!r}; expected Linear(), Costing() around another learner, "
-            "or an object with fit and predict"
+            f"learner is {inner!r}; expected Linear(), Network(), Costing() around another "
+            "learner, or an object with fit and predict"
         )
     return inner, costing
 
@@ -101,12 +127,12 @@ def unwrap(learner: Learner | None) -> tuple[Linear | BlackBox, Costing | None]:
 def black_box_in(learner: object) -> Any:
     """The innermost learner, unchecked; `None` for the built-in one."""
     inner = learner.learner if isinstance(learner, Costing) else learner
-    return None if isinstance(inner, Linear | type) else inner
+    return None if isinstance(inner, BuiltIn | type) else inner
 
 
 def is_built_in(learner: Learner | None) -> bool:
     """Whether the whole stack runs in the core."""
-    return learner is None or isinstance(unwrap(learner)[0], Linear)
+    return learner is None or isinstance(unwrap(learner)[0], BuiltIn)
 
 
 def request_for(learner: Learner | None, options: Options) -> Request:
@@ -114,6 +140,8 @@ def request_for(learner: Learner | None, options: Options) -> Request:
     inner, costing = unwrap(learner)
     if isinstance(inner, Linear):
         request = Request(options | {"rule": _rule_of(inner)})
+    elif isinstance(inner, Network):
+        request = Request(options | _options_of(inner, options["reduction"], sampled=bool(costing)))
     else:
         request = Request(options | {"rule": _rule_of(Linear())}, black_box=inner)
     if costing is None:
@@ -133,3 +161,14 @@ def _rule_of(linear: Linear) -> Rule:
         if getattr(linear, name) is not None or name not in rule:
             rule[name] = finite(name, getattr(linear, name))
     return rule
+
+
+def _options_of(network: Network, reduction: Reduction, *, sampled: bool) -> Options:
+    regresses = shape(reduction).regresses
+    usual: Loss = "softmax" if reduction == "oaa" and not sampled else "logistic"
+    loss = network.loss if network.loss is not None else "squared" if regresses else usual
+    rate = finite("learning_rate", network.learning_rate)
+    # Sums that start above 0 keep a feature seen once from taking a full step, but have a unit.
+    linear = Linear(loss, rate / 2, initial_t=0.0 if regresses else 1.0)
+    hidden = whole("hidden", network.hidden, 1, MAX_HIDDEN)
+    return {"rule": _rule_of(linear), "network": {"hidden": hidden, "learning_rate": rate}}

@@ -1,6 +1,7 @@
 //! The model file. docs/model-format.md describes the layout.
 
 mod frozen;
+mod network;
 mod rows;
 mod v1;
 mod v2;
@@ -114,6 +115,10 @@ impl Model {
             ));
         }
         let mut checksum = crc32fast::Hasher::new();
+        let mut give = |piece: &[u8]| {
+            checksum.update(piece);
+            out.write_all(piece)
+        };
         let mut pending =
             [&MAGIC[..], &VERSION.to_le_bytes(), &(header.len() as u32).to_le_bytes(), &header]
                 .concat();
@@ -132,19 +137,13 @@ impl Model {
                 pending.extend((names.len() as u32).to_le_bytes().iter().chain(names));
             }
             if pending.len() >= 1 << 18 {
-                checksum.update(&pending);
-                out.write_all(&pending)?;
+                give(&pending)?;
                 pending.clear();
             }
         }
-        checksum.update(&pending);
-        out.write_all(&pending)?;
-        self.tree.iter().try_for_each(|tree| {
-            tree.write(|piece| {
-                checksum.update(piece);
-                out.write_all(piece)
-            })
-        })?;
+        give(&pending)?;
+        self.write_network(&mut give)?;
+        self.tree.iter().try_for_each(|tree| tree.write(&mut give))?;
         out.write_all(&checksum.finalize().to_le_bytes())
     }
 
@@ -246,7 +245,7 @@ impl Model {
             }
             Some(())
         };
-        let complete = (1..=rows).try_for_each(&mut read_row).is_some();
+        let complete = (1..=rows).try_for_each(&mut read_row).is_some() && model.read_network(&mut body).is_some();
         if header.has_tree {
             model.tree = Tree::read(&mut body, model.labels.classes.len());
         }

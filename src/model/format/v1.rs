@@ -20,7 +20,7 @@ structs! { old
         costing: Option<Costing>, class_weights: Vec<(ClassName, f32)>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64,
         keep_names: bool,
-    } + { cost_labels: Vec::new() }
+    } + { cost_labels: Vec::new(), network: None }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,

@@ -19,8 +19,9 @@ structs! {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
-        optional keep_names: bool, cost_labels: Vec<ClassName>,
+        optional keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
     }
+    Network for learner::network::NetworkOptions { hidden: u32, learning_rate: f32 }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,

@@ -1,0 +1,187 @@
+//! A hidden layer of ReLU units. Its outputs are added to the scores of the linear learners.
+//!
+//! A unit's input is the sum of the features' rows, each times the feature's value over its largest
+//! so far. The constant feature is the bias.
+
+mod layer;
+mod training;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub use layer::{Layer, RowState};
+pub use training::Hidden;
+
+use self::layer::{Term, Units, dot};
+use super::{WIDTH, clip};
+use crate::error::require;
+use crate::example::Batch;
+use crate::simd::{Kernel, Level, Wide};
+use crate::{Result, limits};
+
+/// A value counts as at most so many times the largest that was learned.
+const REACH: f32 = 4.0;
+const MAX_ACTIVITY: f32 = 1e6;
+/// The largest magnitude of a weight. With it, no sum of inputs overflows.
+pub const MAX_LAYER_WEIGHT: f32 = 1e27;
+/// Layers larger than this are prefetched.
+const CACHED_BYTES: usize = 1 << 21;
+
+/// The options of a hidden layer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NetworkOptions {
+    /// The number of units.
+    pub hidden: u32,
+    /// The base step size of both layers.
+    pub learning_rate: f32,
+}
+
+impl NetworkOptions {
+    pub(crate) fn validate(self) -> Result<()> {
+        require((1..=limits::HIDDEN).contains(&(self.hidden as usize)), || {
+            format!("a network takes from 1 to {} hidden units", limits::HIDDEN)
+        })?;
+        require((0.0..=f32::MAX).contains(&self.learning_rate), || {
+            "a network's learning_rate must be finite, and at least 0".into()
+        })
+    }
+}
+
+/// Some entries of an example.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// Their rows, and any that come later.
+    pub rows: &'a [u32],
+    /// Their values.
+    pub values: &'a [f32],
+    /// Their hashes, from which new rows get their first weights.
+    pub hashes: &'a [u32],
+}
+
+impl<'a> Inputs<'a> {
+    /// Some entries of a batch, whose rows come first in `rows`.
+    #[inline(always)]
+    pub fn new(batch: &'a Batch, entries: Range<usize>, rows: &'a [u32]) -> Self {
+        let (values, hashes) = (&batch.entries.values[entries.clone()], &batch.entries.hashes[entries]);
+        Self { rows, values, hashes }
+    }
+}
+
+/// Sums that put steps on a scale that owes nothing to the units of features, targets or weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NetworkTotals {
+    /// The examples offered for learning.
+    pub offered: f64,
+    /// The lengths of their gradients by the scores.
+    pub pull: f64,
+    /// The updates made.
+    pub updates: f64,
+    /// The squared lengths of their scaled inputs.
+    pub length: f64,
+    /// Their mean squared gradients by a unit's input.
+    pub inner: f64,
+    /// Their squared gradients by the scores, times the mean squared activity.
+    pub outer: f64,
+}
+
+impl NetworkTotals {
+    /// The fields, in order.
+    pub fn each(&mut self) -> [&mut f64; 6] {
+        let Self { offered, pull, updates, length, inner, outer } = self;
+        [offered, pull, updates, length, inner, outer]
+    }
+}
+
+/// The weights into and out of the hidden units.
+pub struct Network {
+    /// By row of the index.
+    pub inputs: Layer,
+    /// By lane.
+    pub outputs: Layer,
+    /// Its sums.
+    pub totals: NetworkTotals,
+}
+
+/// What an example leaves on its way forward.
+#[derive(Default)]
+pub struct Trace {
+    terms: Vec<Term>,
+    activity: Vec<Units>,
+}
+
+impl Network {
+    /// A network that adds nothing to any score.
+    pub fn new(options: NetworkOptions) -> Result<Self> {
+        let layer = || Layer::new(options.hidden as usize);
+        Ok(Self { inputs: layer()?, outputs: layer()?, totals: NetworkTotals::default() })
+    }
+
+    /// The memory of so many rows, of inputs and outputs together.
+    pub fn bytes(&self, rows: usize) -> usize {
+        rows * (self.inputs.stride * size_of::<Units>() + size_of::<RowState>())
+    }
+
+    /// Makes room for so many rows and lanes.
+    pub fn grow(&mut self, rows: usize, lanes: usize) -> Result<()> {
+        self.inputs.grow(rows)?;
+        self.outputs.grow(lanes)
+    }
+
+    /// Adds its outputs for an example, times `sign`, to the scores of the first lanes.
+    #[inline]
+    pub fn add_scores(&self, parts: &[Inputs], sign: f32, trace: &mut Trace, scores: &mut [f32]) {
+        Level::chosen().run(Forward { network: self, parts, sign, trace, scores });
+    }
+
+    /// What each entry adds to a lane's score per unit of its value, with the units active that the
+    /// whole example makes active. Values times these add up to the lane's output.
+    pub fn local_weights(&self, inputs: Inputs, lane: usize) -> Vec<f32> {
+        let mut trace = Trace::default();
+        self.add_scores(&[inputs], 1.0, &mut trace, &mut []);
+        let (activity, out) = (trace.activity.as_flattened(), self.outputs.row(lane).1);
+        let weight = |(&(row, scaled), &value): (&Term, &f32)| {
+            let paths = self.inputs.row(row as usize).1.iter().zip(out).zip(activity);
+            let active = paths.filter(|(_, activity)| **activity > 0.0);
+            let sum: f64 = active.map(|((&a, &b), _)| f64::from(a) * f64::from(b)).sum();
+            clip((sum * f64::from(scaled) / f64::from(value)) as f32, f32::MIN, f32::MAX)
+        };
+        trace.terms.iter().zip(inputs.values).map(weight).collect()
+    }
+}
+
+struct Forward<'a> {
+    network: &'a Network,
+    parts: &'a [Inputs<'a>],
+    sign: f32,
+    trace: &'a mut Trace,
+    scores: &'a mut [f32],
+}
+
+impl Kernel for Forward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Wide>(self) {
+        let Self { network: Network { inputs, outputs, .. }, parts, sign, trace, scores } = self;
+        let states = &inputs.states[..];
+        trace.terms.clear();
+        for &Inputs { rows, values, .. } in parts {
+            if size_of_val(&inputs.weights[..]) > CACHED_BYTES {
+                rows[values.len()..].iter().take(values.len()).for_each(|&row| inputs.prefetch(row));
+            }
+            trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
+                (row, (value * states[row as usize].inverse_scale).clamp(-REACH, REACH))
+            }));
+        }
+        trace.activity.resize(inputs.stride, [0.0; WIDTH]);
+        inputs.combine::<V>(&trace.terms, &mut trace.activity);
+        for units in &mut trace.activity {
+            *units = V::load(units).at_least(V::splat(0.0)).at_most(V::splat(MAX_ACTIVITY)).store();
+        }
+        for (score, weights) in scores.iter_mut().zip(outputs.weights.chunks(outputs.stride)) {
+            *score = clip(*score + sign * dot::<V>(weights, &trace.activity), f32::MIN, f32::MAX);
+        }
+    }
+}
