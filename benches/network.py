@@ -42,7 +42,12 @@ def _fashion(folder: Path, repeats: int) -> Iterator[Row]:
     [seconds] = in_turns(1, lambda: model.fit(X, y))
     yield "Fashion-MNIST: accuracy", f"{model.score(unseen, truth):.4f} in {seconds:.1f} s"
     passes = next(
-        (n for n in range(2, 12) if model.set_params(passes=n).fit(X, y).score(unseen, truth) >= ACCURACY), 12
+        (
+            n
+            for n in range(2, 12)
+            if model.set_params(passes=n).fit(X, y).score(unseen, truth) >= ACCURACY
+        ),
+        12,
     )
     [seconds] = in_turns(repeats, lambda: model.fit(X, y))
     peer, scaled, spent, epochs = MLPClassifier(random_state=0), X / 255, 0.0, 0
@@ -59,7 +64,8 @@ def _fashion(folder: Path, repeats: int) -> Iterator[Row]:
 
 def _clicks(folder: Path) -> Row:
     train, test = (
-        pq.read_table(folder / f"clicks.{part}.parquet").drop_columns("truth") for part in ("train", "test")
+        pq.read_table(folder / f"clicks.{part}.parquet").drop_columns("truth")
+        for part in ("train", "test")
     )
     losses = [
         lv.BinaryClassifier(learner).fit(train, "label").evaluate(test, "label").log_loss
@@ -77,10 +83,16 @@ def _costs_and_ranks(data: Path) -> Iterator[Row]:
     clients, accepts, gain, held_out = campaign(data / "bank_marketing")
     costs = np.column_stack([accepts * gain, np.full(len(gain), CALL_COST)])
     for kind in (lv.CostSensitiveOneAgainstAll, lv.WeightedAllPairs):
-        models = (kind(own).fit(clients.filter(~held_out), costs[~held_out]) for own in (lv.Network(), None))
+        models = (
+            kind(own).fit(clients.filter(~held_out), costs[~held_out])
+            for own in (lv.Network(), None)
+        )
         calls = (model.predict(clients.filter(held_out)) == 1 for model in models)
         spent = (np.where(called, CALL_COST, costs[held_out, 0]).mean() for called in calls)
-        yield f"bank_marketing: cost under `{kind.__name__}`", "{:.3f}; over `Linear` {:.3f}".format(*spent)
+        yield (
+            f"bank_marketing: cost under `{kind.__name__}`",
+            "{:.3f}; over `Linear` {:.3f}".format(*spent),
+        )
 
 
 def _beside_vw(folder: Path, repeats: int) -> Iterator[Row]:
@@ -97,7 +109,8 @@ def _beside_vw(folder: Path, repeats: int) -> Iterator[Row]:
                 losses.append(command(program, test.split()).loss)
         yield (
             f"`--nn 10` on {name}: test loss and time",
-            f"{losses[0]:.4f}, {ours:.2f} s; VW {losses[1]:.4f}, {theirs:.2f} s: {theirs / ours:.1f} times faster",
+            f"{losses[0]:.4f}, {ours:.2f} s; VW {losses[1]:.4f}, {theirs:.2f} s: "
+            f"{theirs / ours:.1f} times faster",
         )
 
 

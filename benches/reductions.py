@@ -139,7 +139,9 @@ def travel_errors(folder: Path, **arguments: Any) -> list[float]:
         | {name: source[name] for name in of_mode + of_trip}
     )
     held_out = (np.random.default_rng(0).random(groups.max() + 1) < TEST_SHARE)[groups]
-    return ranker_errors(table.filter(~held_out), table.filter(held_out), shared=of_trip, **arguments)
+    return ranker_errors(
+        table.filter(~held_out), table.filter(held_out), shared=of_trip, **arguments
+    )
 
 
 def word_contexts(source: Any) -> dict[str, list[str]]:

@@ -116,6 +116,11 @@ impl Options {
         self.shape().coupled || self.rule.loss == Loss::Softmax || self.network.is_some()
     }
 
+    /// The linear learners' rate before any decay. A hidden layer takes half of each step.
+    pub fn base_rate(&self) -> f32 {
+        self.rule.base_rate() / if self.network.is_some() { 2.0 } else { 1.0 }
+    }
+
     /// The number of learners that so many classes call for.
     pub fn lanes(&self, classes: usize) -> usize {
         self.members()
@@ -137,7 +142,9 @@ impl Options {
         let classifies = matches!(self.rule.loss, Loss::Logistic | Loss::Hinge);
         let shape = self.shape();
         self.network.map_or(Ok(()), NetworkOptions::validate)?;
-        require(self.network.is_none() || !shape.is_tree, || "a label tree has no hidden layer".into())?;
+        require(self.network.is_none() || !shape.is_tree, || {
+            "a label tree has no hidden layer".into()
+        })?;
         require(!(classifies && shape.regresses && shape.label != LabelKind::Number), || {
             format!(
                 "the {} loss classifies labels of -1 and 1, but this reduction regresses on \

@@ -48,7 +48,7 @@ def fit(
     `model` holds the last round that was merged.
 
     Args:
-        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`, by default one.
+        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`.
         dataset: The rows, which should be shuffled. A ranker's groups are adjacent.
         y: The label column, or the cost columns.
         workers: The number of actors.

@@ -74,7 +74,10 @@ impl<V: Real> Goal<V> {
     /// With its importance multiplied.
     #[inline(always)]
     pub fn times(self, factor: f32) -> Self {
-        Self { importance: (self.importance * V::splat(factor)).at_most(V::splat(f32::MAX)), ..self }
+        Self {
+            importance: (self.importance * V::splat(factor)).at_most(V::splat(f32::MAX)),
+            ..self
+        }
     }
 }
 

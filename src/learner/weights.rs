@@ -93,7 +93,9 @@ impl Capacity {
         let more = wanted.rows + wanted.lanes - self.rows - self.lanes;
         let hidden = shards[0].network.as_ref().map_or(0, |network| network.bytes(more));
         ensure_available(wanted.bytes() - self.bytes() + hidden)?;
-        for nth in shards.iter().map(|shard| shard.banks.count()).sum::<usize>()..wanted.lanes.div_ceil(WIDTH) {
+        for nth in shards.iter().map(|shard| shard.banks.count()).sum::<usize>()
+            ..wanted.lanes.div_ceil(WIDTH)
+        {
             let bank = Bank::new(self.rows, nth >= EAGER_BANKS && !self.coupled)?;
             match shards.last_mut().map(|shard| &mut shard.banks) {
                 Some(Banks::Lanes(banks)) if self.coupled => banks.push(bank),
@@ -156,7 +158,12 @@ impl Banks {
 
 impl Weights {
     /// One learner if `single`, else a first bank. `coupled` keeps all banks in one shard.
-    pub fn new(rule: &Rule, single: bool, coupled: bool, network: Option<NetworkOptions>) -> Result<Self> {
+    pub fn new(
+        rule: &Rule,
+        single: bool,
+        coupled: bool,
+        network: Option<NetworkOptions>,
+    ) -> Result<Self> {
         let (banks, lanes) = if single {
             (Banks::Single(Box::new(Bank::new(1, false)?)), 1)
         } else {
@@ -187,10 +194,11 @@ impl Weights {
         if coupled == self.capacity.coupled {
             return;
         }
-        let banks = std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard.banks {
-            Banks::Lanes(banks) => banks,
-            Banks::Single(_) => unreachable!("a single learner is never coupled"),
-        });
+        let banks =
+            std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard.banks {
+                Banks::Lanes(banks) => banks,
+                Banks::Single(_) => unreachable!("a single learner is never coupled"),
+            });
         self.shards = match coupled {
             true => vec![Banks::Lanes(banks.collect()).into()],
             false => banks.map(|bank| Banks::Lanes(vec![bank]).into()).collect(),

@@ -145,7 +145,9 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.labels.counters.examples);
-    require(all[0].options.network.is_none() || started_at > 0 || parts.len() == 1, || NO_BASE.into())?;
+    require(all[0].options.network.is_none() || started_at > 0 || parts.len() == 1, || {
+        NO_BASE.into()
+    })?;
     let fingerprint = base
         .filter(|_| parts.iter().any(|part| part.is_increment()))
         .map(Model::fingerprint)
@@ -436,14 +438,17 @@ impl Model {
             let unchanged = origin.seek(slot).is_some_and(|old| {
                 let same =
                     |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
-                base.names.packed(old) == self.names.packed(row) && base.hidden_row(old) == self.hidden_row(row)
+                base.names.packed(old) == self.names.packed(row)
+                    && base.hidden_row(old) == self.hidden_row(row)
                     && slots.iter().enumerate().all(same)
             });
             if !unchanged {
                 let new = increment.index.insert_slot(slot)?;
                 increment.make_room(all_ones)?;
                 increment.weights.write_row(new, &slots);
-                if let Some((network, own)) = increment.weights.network_mut().zip(self.hidden_row(row)) {
+                if let Some((network, own)) =
+                    increment.weights.network_mut().zip(self.hidden_row(row))
+                {
                     network.inputs.set_row(new, own);
                 }
                 increment.names.add_packed(new, self.names.packed(row));

@@ -15,9 +15,13 @@ type Row<'a> = (RowState, &'a [f32]);
 /// Fills in the hidden layer of `merged`, which has its rows and classes.
 pub(super) fn merge_networks(merged: &mut Model, origin: &View, views: &[View]) -> Result<()> {
     let (slots, lanes) = (merged.index.slots()?, merged.lanes());
-    let Some(Network { inputs, outputs, totals }) = merged.weights.network_mut() else { return Ok(()) };
+    let Some(Network { inputs, outputs, totals }) = merged.weights.network_mut() else {
+        return Ok(());
+    };
     for (at, total) in totals.each().into_iter().enumerate() {
-        let own = |view: &View| view.model.weights.network().map_or(0.0, |own| *{ own.totals }.each()[at]);
+        let own = |view: &View| {
+            view.model.weights.network().map_or(0.0, |own| *{ own.totals }.each()[at])
+        };
         *total = add_increments(own(origin), views.iter().map(own)).max(0.0);
     }
     for (row, &slot) in slots.iter().enumerate().skip(1) {
@@ -42,9 +46,12 @@ fn merge_row<'a>(
     views: &[View<'a>],
     find: impl Fn(&View, &'a Network) -> Option<(Row<'a>, f32)>,
 ) {
-    let find = |view: &View<'a>| find(view, view.model.weights.network()?).filter(|(own, _)| own.0 != RowState::default());
+    let find = |view: &View<'a>| {
+        find(view, view.model.weights.network()?).filter(|(own, _)| own.0 != RowState::default())
+    };
     let before = find(origin);
-    let mut changes: Vec<_> = views.iter().filter_map(find).filter(|own| Some(*own) != before).collect();
+    let mut changes: Vec<_> =
+        views.iter().filter_map(find).filter(|own| Some(*own) != before).collect();
     changes.extend(before.filter(|_| changes.is_empty()));
     let start = before.map_or(0.0, |((state, _), _)| f64::from(state.sum));
     let say = |state: RowState| (f64::from(state.sum) - start).max(1e-45);
@@ -69,7 +76,9 @@ impl Model {
 
     /// Takes over all of another model's hidden layer but the rows of features.
     pub(super) fn copy_hidden_outputs(&mut self, from: &Self) {
-        let (Some(own), Some(other)) = (self.weights.network_mut(), from.weights.network()) else { return };
+        let (Some(own), Some(other)) = (self.weights.network_mut(), from.weights.network()) else {
+            return;
+        };
         own.totals = other.totals;
         (0..from.lanes()).for_each(|lane| own.outputs.set_row(lane, other.outputs.row(lane)));
     }

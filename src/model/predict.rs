@@ -13,7 +13,8 @@ impl Model {
         let hashes = &batch.entries.hashes;
         let mut rows = vec![0; hashes.len() + PREFETCH_DISTANCE];
         self.index.find(hashes, &mut rows[..hashes.len()]);
-        let mut scores = self.linear_scores(batch, Features::new(&rows, &batch.entries.values, false));
+        let mut scores =
+            self.linear_scores(batch, Features::new(&rows, &batch.entries.values, false));
         let Some(network) = self.weights.network() else { return scores };
         let inputs = |line: usize| {
             let entries = batch.entries_of_lines(line..line + 1);
@@ -25,7 +26,9 @@ impl Model {
         };
         for lines in batch.examples.clone().map(|example| batch.parsed.lines.range(example)) {
             match self.options.shape().label.has_candidates() {
-                true => lines.clone().skip(1).for_each(|line| add(&[lines.start, line].map(inputs))),
+                true => {
+                    lines.clone().skip(1).for_each(|line| add(&[lines.start, line].map(inputs)))
+                }
                 false if lines.is_empty() => add(&[]),
                 false => add(&[inputs(lines.start)]),
             }
@@ -77,7 +80,8 @@ impl Model {
         let Some(tree) = &self.tree else {
             let rows: Vec<_> = slots.iter().map(|&slot| self.index.row(slot) as u32).collect();
             let mut weights = self.output_weights(output, rows.iter().map(|&row| row as usize));
-            let (members, inputs) = (self.options.members(), Inputs { rows: &rows, values, hashes: slots });
+            let (members, inputs) =
+                (self.options.members(), Inputs { rows: &rows, values, hashes: slots });
             for lane in output * members..(output + 1) * members {
                 let more = self.weights.network().map(|own| own.local_weights(inputs, lane));
                 for (weight, more) in weights.iter_mut().zip(more.unwrap_or_default()) {

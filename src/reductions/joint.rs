@@ -7,7 +7,12 @@ use crate::learner::{Goal, Loss, Rates, Shard, WIDTH, exp};
 use crate::simd::{Kernel, Level, Wide};
 
 /// Trains the shard, which holds all classes, and gives its scores bank by bank.
-pub(super) fn learn(goals: &impl Goals, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
+pub(super) fn learn(
+    goals: &impl Goals,
+    work: Work,
+    shard: &mut Shard,
+    rates: &mut Rates,
+) -> Result<Vec<f32>> {
     Ok(Level::chosen().run(Joint { goals, work, shard, rates: rates.lend(work.longest)? }))
 }
 
@@ -28,14 +33,17 @@ impl<G: Goals> Kernel for Joint<'_, G> {
         let (rule, (banks, mut hidden)) = (&options.rule, work.open(shard));
         let banks = banks.lanes();
         let firsts = (0..banks.len()).map(|bank| (bank * WIDTH) as u32);
-        let lanes: Vec<_> = firsts.map(|first| (first, costing::classes_and_members(options, first))).collect();
+        let lanes: Vec<_> =
+            firsts.map(|first| (first, costing::classes_and_members(options, first))).collect();
         let mut all_scores = vec![[0.0; WIDTH]; banks.len() * count];
-        let (mut scores, mut aims, mut buffer) = (vec![[0.0; WIDTH]; banks.len()], Vec::new(), Vec::new());
+        let (mut scores, mut aims, mut buffer) =
+            (vec![[0.0; WIDTH]; banks.len()], Vec::new(), Vec::new());
         for (nth, target) in work.targets.list.iter().enumerate() {
             let ((features, initial), inputs) = (work.example(nth), work.inputs_of(nth));
             for (bank, scores) in banks.iter_mut().zip(&mut scores) {
                 let learner = bank.learner(rule, rates);
-                *scores = learner.score::<V>(learner.locate(features, &mut buffer), initial).store();
+                *scores =
+                    learner.score::<V>(learner.locate(features, &mut buffer), initial).store();
             }
             let known = options.lanes(target.known as usize);
             hidden.add_scores(&[&inputs], &mut scores.as_flattened_mut()[..known]);
@@ -51,7 +59,12 @@ impl<G: Goals> Kernel for Joint<'_, G> {
             if rule.loss == Loss::Softmax {
                 softmax::<V>(&mut scores, known);
                 for goal in &mut aims {
-                    *goal = Goal { target: goal.target.at_least(c(0.0)), low: c(0.0), high: c(1.0), ..*goal };
+                    *goal = Goal {
+                        target: goal.target.at_least(c(0.0)),
+                        low: c(0.0),
+                        high: c(1.0),
+                        ..*goal
+                    };
                 }
             }
             let factor = hidden.learn(
@@ -66,7 +79,13 @@ impl<G: Goals> Kernel for Joint<'_, G> {
             );
             for ((bank, scores), goal) in banks.iter_mut().zip(&scores).zip(&aims) {
                 let (score, goal) = (V::load(scores), goal.times(factor));
-                bank.learner(rule, rates).update(features, score, goal, target.schedule, &mut buffer);
+                bank.learner(rule, rates).update(
+                    features,
+                    score,
+                    goal,
+                    target.schedule,
+                    &mut buffer,
+                );
             }
         }
         all_scores.into_flattened()

@@ -164,7 +164,7 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     /// A resolver for the next examples of `state`.
     pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
-        let (reduce, base_rate) = (options.reduction.reduce(), options.rule.base_rate());
+        let (reduce, base_rate) = (options.reduction.reduce(), options.base_rate());
         let class_weights = options.class_weights.iter().map(|own| (&own.name, own.weight));
         Self { options, state, reduce, base_rate, class_weights: class_weights.collect() }
     }

@@ -53,7 +53,15 @@ impl<'a> Work<'a> {
     /// A shard's linear learners, and its hidden layer ready to learn.
     pub(super) fn open<'s>(&self, shard: &'s mut Shard) -> (&'s mut Banks, Hidden<'s>) {
         let Options { network, seed, bits, .. } = *self.options;
-        (&mut shard.banks, Hidden::new(shard.network.as_deref_mut().zip(network), &self.options.rule, seed, bits))
+        (
+            &mut shard.banks,
+            Hidden::new(
+                shard.network.as_deref_mut().zip(network),
+                self.options.base_rate(),
+                seed,
+                bits,
+            ),
+        )
     }
 
     /// The entries and base score of the `nth` example.
@@ -122,7 +130,9 @@ pub(super) fn learn_single(work: Work, shard: &mut Shard, rates: &mut Rates) -> 
         hidden.add_scores(&[&inputs], std::slice::from_mut(&mut score));
         if target.role == Role::Learned {
             let goal = Goal::new(target.value, target.importance, rule.bounds(target.range));
-            let factor = hidden.learn(&[&inputs], target.schedule, |out| out.push(goal.soft_gradient(rule, score)));
+            let factor = hidden.learn(&[&inputs], target.schedule, |out| {
+                out.push(goal.soft_gradient(rule, score))
+            });
             learner.update(&[(features, 1.0)], score, goal.times(factor), target.schedule);
         }
         score
@@ -132,7 +142,13 @@ pub(super) fn learn_single(work: Work, shard: &mut Shard, rates: &mut Rates) -> 
 
 /// The goal of a bank's learners, whose Costing members are `members`.
 #[inline(always)]
-pub(super) fn sampled_goal<V: Wide>(goals: &impl Goals, work: &Work, target: &Target, lanes: Lanes<V>, members: &[u32; WIDTH]) -> Goal<V> {
+pub(super) fn sampled_goal<V: Wide>(
+    goals: &impl Goals,
+    work: &Work,
+    target: &Target,
+    lanes: Lanes<V>,
+    members: &[u32; WIDTH],
+) -> Goal<V> {
     let options = work.options;
     let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
     let mut goal = goals.goal(work, target, lanes, own);

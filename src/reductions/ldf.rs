@@ -137,7 +137,8 @@ fn learn(method: Ldf, work: Work, mut learner: Learner<1>, mut hidden: Hidden) -
         learner.prefetch(work.example(nth).0);
         let common: f32 = learner.score(shared, 0.0);
         let inputs = |candidate: usize| {
-            [first, first + 1 + candidate].map(|line| work.inputs(work.batch.entries_of_lines(line..line + 1)))
+            [first, first + 1 + candidate]
+                .map(|line| work.inputs(work.batch.entries_of_lines(line..line + 1)))
         };
         for (at, &parts) in candidates.iter().enumerate() {
             let mut score = [common + own_score(&learner, parts)];

@@ -107,7 +107,8 @@ impl Pairs {
     /// Sums, per class, the squared gradients of its pairs.
     fn weigh(&mut self, options: &Options, target: &Target, costs: &[(u32, f32)]) {
         pair_values(costs.iter().map(|&(_, cost)| cost), target.unit, &mut self.values);
-        let Self { values, scores, slopes, gradients, importances, sensitivities, steps, efforts } = self;
+        let Self { values, scores, slopes, gradients, importances, sensitivities, steps, efforts } =
+            self;
         for list in [&mut *slopes, gradients, importances, sensitivities, steps, efforts] {
             list.clear();
             list.resize(scores.len(), 0.0);

@@ -143,7 +143,8 @@ impl<'a, 's> Stages for Training<'a, 's> {
             .with_firsts(&plan.indexed.firsts);
         shard.banks.claim(plan.indexed.fresh_rows.clone());
         let rows = &plan.indexed.rows;
-        let work = Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
+        let work =
+            Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
         options.reduction.reduce().learn(work, shard, rates)
     }
 

@@ -21,7 +21,13 @@ body = st.lists(feature, min_size=1, max_size=4).map(" ".join)
 
 
 def lines(labels):
-    return st.lists(st.builds("{} | {}\n".format, labels, body), min_size=5, max_size=25).map("".join)
+    return st.lists(st.builds("{} | {}\n".format, labels, body), min_size=5, max_size=25).map(
+        "".join
+    )
+
+
+def linear_part(flags):
+    return reference.new_model(f"{flags} -l 0.25")
 
 
 def raw_scores(flags, text):
@@ -35,10 +41,12 @@ def assert_twins(found, expected, model, layer):
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-@given(text=lines(st.sampled_from(["1", "-1", "1 2", "-1 0.5"])), units=UNITS, seed=st.integers(0, 9))
+@given(
+    text=lines(st.sampled_from(["1", "-1", "1 2", "-1 0.5"])), units=UNITS, seed=st.integers(0, 9)
+)
 def test_one_output_against_the_twin(loss, text, units, seed):
     flags = f"--loss_function {loss}"
-    model, layer, expected = reference.new_model(flags), HiddenLayer(units, seed=seed), []
+    model, layer, expected = linear_part(flags), HiddenLayer(units, seed=seed), []
     for example in reference.parse(text, model.options):
         sides, targets = [reference.entries(example, model.options)], {0: example.label}
         learners = model.learners["output"]
@@ -50,7 +58,7 @@ def test_one_output_against_the_twin(loss, text, units, seed):
 @given(text=lines(st.sampled_from([1, 2, 17, 18])), units=UNITS)
 def test_classes_against_the_twin(text, units):
     flags = "--oaa 18 --loss_function logistic"
-    model, layer, expected = reference.new_model(flags), HiddenLayer(units), []
+    model, layer, expected = linear_part(flags), HiddenLayer(units), []
     learners = [members[0] for members in model.learners.values()]
     for example in reference.parse(text, model.options):
         targets = {lane: 1.0 if lane + 1 == example.label else -1.0 for lane in range(18)}
@@ -62,7 +70,7 @@ def test_classes_against_the_twin(text, units):
 @given(pairs=st.lists(st.tuples(body, body), min_size=5, max_size=20), units=UNITS)
 def test_pairs_of_candidates_against_the_twin(pairs, units):
     text = "".join(f"1:0 |x {cheap}\n2:1 |y {dear}\n\n" for cheap, dear in pairs)
-    model, layer, expected = reference.new_model("--wap_ldf m"), HiddenLayer(units), []
+    model, layer, expected = linear_part("--wap_ldf m"), HiddenLayer(units), []
     for block in reference.parse(text, model.options):
         sides = [reference.entries(line, model.options) for line in block.candidates]
         expected += learn_lanes(model, layer, model.learners["output"], sides, {0: -1.0})
@@ -101,7 +109,7 @@ PROBLEMS = {
 def test_every_problem_finds_an_interaction(problem):
     text = parity(PROBLEMS[problem])
     leveret(f"{problem} -f linear", text)
-    leveret(f"{problem} --nn 32 -f network", text)
+    leveret(f"{problem} --nn 32 --passes 3 --holdout_off -f network", text)
     assert leveret("-t -i network", text).loss < 0.02 < 0.2 < leveret("-t -i linear", text).loss
 
 

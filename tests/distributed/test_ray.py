@@ -67,6 +67,14 @@ def uneven(ray, table):
     return ray.data.from_arrow([table.slice(a, b - a) for a, b in pairwise(edges)])
 
 
+def test_a_network_grows_from_the_first_shard(ray, table):
+    import leveret.ray
+
+    model = lv.OneAgainstAll(lv.Network(8))
+    leveret.ray.fit(model, uneven(ray, table[:-50]), "label", workers=2, sync_every=100)
+    assert model.rows_learned_ == ROWS - 50 and model.score(table[:-50], "label") > 0.99
+
+
 def rounds_in_one_process(table, workers, size):
     model = lv.OneAgainstAll().partial_fit(table.slice(0, size), "label")
     for first in range(size, len(table), workers * size):

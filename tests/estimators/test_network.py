@@ -72,6 +72,7 @@ def test_explain_adds_up_to_the_score(fitted):
         fitted.top_features("in")
 
 
+@pytest.mark.filterwarnings("ignore:the latest rows")
 def test_new_classes_join_in_a_new_bank():
     model = lv.OneAgainstAll(lv.Network(16)).partial_fit(["a", "b"] * 50, [0, 1] * 50)
     words = [f"w{number}" for number in range(40)]

@@ -109,7 +109,9 @@ RUN: Table = {
         Flag("--sgd", "none of the three, unless named"),
         Flag("--l1 X", "the l1 penalty", _amount),
         Flag("--l2 X", "the l2 penalty", _amount),
-        Flag("--nn N", "add a hidden layer of N ReLU units to the linear model", whole(1, MAX_HIDDEN)),
+        Flag(
+            "--nn N", "add a hidden layer of N ReLU units to the linear model", whole(1, MAX_HIDDEN)
+        ),
         Flag("--min_prediction X", "the lower bound on predictions", _bound),
         Flag("--max_prediction X", "the upper bound on predictions", _bound),
         Flag("--random_seed N", "the seed of --costing and --nn (default: 0)", whole(0, 2**64 - 1)),

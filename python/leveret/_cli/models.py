@@ -107,7 +107,9 @@ def _override(given: Given, options: Options, classes: Classes) -> None:
         options["network"] = {"hidden": given["nn"], "learning_rate": NETWORK_RATE}
     if (network := options.get("network")) and "learning_rate" in given:
         mode = {"adaptive": rule.get("adaptive", True), "normalized": rule.get("normalized", True)}
-        network["learning_rate"] = NETWORK_RATE * rule["learning_rate"] / mode_defaults(**mode)["learning_rate"]
+        network["learning_rate"] = (
+            NETWORK_RATE * rule["learning_rate"] / mode_defaults(**mode)["learning_rate"]
+        )
     if "loss_function" in given:
         rule["loss"] = given["loss_function"]
     if "link" in given:

@@ -104,7 +104,7 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
     """Combine models that were trained apart into a new one, which can go on training.
 
     Args:
-        models: Estimators over a built-in learner with the same options, or their `increment(base)`.
+        models: Estimators over a built-in learner with equal options, or their `increment(base)`.
         base: The model that they all started from, if it had been trained. Networks need one.
 
     >>> import leveret as lv

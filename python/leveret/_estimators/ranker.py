@@ -87,7 +87,9 @@ class CandidateRanker(Estimator, _Arguments):
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         if self.learner is not None and not isinstance(self.learner, BuiltIn):
-            raise TypeError(f"learner is {self.learner!r}; CandidateRanker takes only Linear or Network")
+            raise TypeError(
+                f"learner is {self.learner!r}; CandidateRanker takes only Linear or Network"
+            )
         reduction = cast(Reduction, f"ldf_{one_of('method', self.method, get_args(_Method))}")
         unit = scale("cost_scale", self.cost_scale)
         return self._request_for(data, {"reduction": reduction, "cost_scale": unit})

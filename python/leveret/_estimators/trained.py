@@ -68,7 +68,10 @@ class Trained:
             raise ValueError(f"{name} cannot change during training; call fit to start afresh")
         if changed:
             keep = [option for option, name in _SETTLED.items() if name not in changed]
-            before = request_for(decode(self.trained_with.get("learner")), {"reduction": self.backend.options["reduction"]}).options["rule"]
+            before = request_for(
+                decode(self.trained_with.get("learner")),
+                {"reduction": self.backend.options["reduction"]},
+            ).options["rule"]
             options = replan(self.backend.options, request(), keep=keep, before=before)
             self.backend.set_options(options)
             self.trained_with = now

@@ -18,6 +18,8 @@ _ROWS_TO_LEARN = 500_000
 _PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
 # Twice the passes, and knots, must each lower the loss by this share to be worth having.
 _GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.01, 0.01
+# A network's loss goes on falling a little long after its answers have settled.
+_GAIN_OF_NETWORK_PASSES = 0.04
 _PATIENCE = 3
 
 Pass = TypedDict("Pass", {"pass": int, "rows": int, "validation_loss": float, "chosen": bool})
@@ -61,6 +63,7 @@ class _Trial:
         self._factors = TEMPERINGS if options["rule"]["loss"] == loss else (1.0,)
         # Training a network twice would take too long.
         self._goes_on = bool(options["network"]) and run.shuffle
+        self.least_gain = _GAIN_OF_NETWORK_PASSES if options["network"] else _GAIN_OF_PASSES
         self._best: State | None = None
 
     def advance(self, passes: int) -> float:
@@ -116,7 +119,7 @@ def try_out(
     while going and passes < run.passes:
         passes, before = min(2 * passes, run.passes), loss
         loss = trial.advance(passes)
-        going = loss < (1 - _GAIN_OF_PASSES) * before
+        going = loss < (1 - trial.least_gain) * before
     return trial.verdict()
 
 

@@ -169,6 +169,6 @@ def _options_of(network: Network, reduction: Reduction, *, sampled: bool) -> Opt
     loss = network.loss if network.loss is not None else "squared" if regresses else usual
     rate = finite("learning_rate", network.learning_rate)
     # Sums that start above 0 keep a feature seen once from taking a full step, but have a unit.
-    linear = Linear(loss, rate / 2, initial_t=0.0 if regresses else 1.0)
+    linear = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)
     hidden = whole("hidden", network.hidden, 1, MAX_HIDDEN)
     return {"rule": _rule_of(linear), "network": {"hidden": hidden, "learning_rate": rate}}

@@ -83,7 +83,12 @@ impl Layer {
     }
 
     #[inline(always)]
-    fn combine_block<const N: usize, V: Lanes<WIDTH>>(&self, terms: &[Term], first: usize, out: &mut [Units; N]) {
+    fn combine_block<const N: usize, V: Lanes<WIDTH>>(
+        &self,
+        terms: &[Term],
+        first: usize,
+        out: &mut [Units; N],
+    ) {
         let (weights, mut sums) = (&self.weights[first..], [V::splat(0.0); N]);
         for &(row, factor) in terms {
             let own = &weights[row as usize * self.stride..][..N];
@@ -109,7 +114,12 @@ impl Layer {
     }
 
     #[inline(always)]
-    fn add_block<const N: usize, V: Lanes<WIDTH>>(&mut self, terms: &[Term], first: usize, direction: &[Units; N]) {
+    fn add_block<const N: usize, V: Lanes<WIDTH>>(
+        &mut self,
+        terms: &[Term],
+        first: usize,
+        direction: &[Units; N],
+    ) {
         let (weights, stride, direction) = (&mut self.weights[first..], self.stride, *direction);
         for &(row, factor) in terms {
             let own = &mut weights[row as usize * stride..][..N];

@@ -64,7 +64,8 @@ impl<'a> Inputs<'a> {
     /// Some entries of a batch, whose rows come first in `rows`.
     #[inline(always)]
     pub fn new(batch: &'a Batch, entries: Range<usize>, rows: &'a [u32]) -> Self {
-        let (values, hashes) = (&batch.entries.values[entries.clone()], &batch.entries.hashes[entries]);
+        let (values, hashes) =
+            (&batch.entries.values[entries.clone()], &batch.entries.hashes[entries]);
         Self { rows, values, hashes }
     }
 }
@@ -169,7 +170,10 @@ impl Kernel for Forward<'_> {
         trace.terms.clear();
         for &Inputs { rows, values, .. } in parts {
             if size_of_val(&inputs.weights[..]) > CACHED_BYTES {
-                rows[values.len()..].iter().take(values.len()).for_each(|&row| inputs.prefetch(row));
+                rows[values.len()..]
+                    .iter()
+                    .take(values.len())
+                    .for_each(|&row| inputs.prefetch(row));
             }
             trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
                 (row, (value * states[row as usize].inverse_scale).clamp(-REACH, REACH))

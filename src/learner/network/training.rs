@@ -2,7 +2,7 @@
 
 use super::layer::{Layer, RowState, Term, Units, dot};
 use super::{Inputs, Network, NetworkOptions, NetworkTotals, Trace};
-use crate::learner::{Rule, Schedule, WIDTH, clip};
+use crate::learner::{Schedule, WIDTH, clip};
 use crate::random;
 use crate::simd::{Kernel, Level, Wide};
 
@@ -48,11 +48,16 @@ type Sides<'a> = &'a [&'a [Inputs<'a>]];
 const SIGNS: [f32; 2] = [1.0, -1.0];
 
 impl<'a> Hidden<'a> {
-    /// For a model with this seed and so many bits.
-    pub fn new(network: Option<(&'a mut Network, NetworkOptions)>, rule: &Rule, seed: u64, bits: u32) -> Self {
+    /// For a model with this linear rate and seed, and so many bits.
+    pub fn new(
+        network: Option<(&'a mut Network, NetworkOptions)>,
+        base_rate: f32,
+        seed: u64,
+        bits: u32,
+    ) -> Self {
         let (traces, gradients, pulls, blame) = Default::default();
         let slot_mask = !u32::MAX.unbounded_shl(bits);
-        Self { network, base_rate: rule.base_rate(), seed, slot_mask, traces, gradients, pulls, blame }
+        Self { network, base_rate, seed, slot_mask, traces, gradients, pulls, blame }
     }
 
     /// Adds its outputs to the scores of the first lanes.
@@ -69,7 +74,12 @@ impl<'a> Hidden<'a> {
     /// Examples whose gradient is below the mean are sampled, and count for as much more. Gives that factor,
     /// which is 0 for one that is left out.
     #[inline(always)]
-    pub fn learn(&mut self, sides: Sides, schedule: Schedule, gradients: impl FnOnce(&mut Vec<f32>)) -> f32 {
+    pub fn learn(
+        &mut self,
+        sides: Sides,
+        schedule: Schedule,
+        gradients: impl FnOnce(&mut Vec<f32>),
+    ) -> f32 {
         if self.network.is_none() {
             return 1.0;
         }
@@ -85,7 +95,8 @@ impl<'a> Hidden<'a> {
         };
         self.pulls.clear();
         self.pulls.extend((0..).zip(&self.gradients).filter_map(pull));
-        let length = self.pulls.iter().map(|pull| f64::from(pull.1) * f64::from(pull.1)).sum::<f64>().sqrt();
+        let length =
+            self.pulls.iter().map(|pull| f64::from(pull.1) * f64::from(pull.1)).sum::<f64>().sqrt();
         (totals.offered, totals.pull) = (totals.offered + 1.0, totals.pull + length);
         let chance = (length * totals.offered / totals.pull).min(1.0) as f32;
         let draw = random::uniform(random::sequence(self.seed, SAMPLE), totals.offered as u64);
@@ -96,7 +107,11 @@ impl<'a> Hidden<'a> {
         let unit = clip(schedule.rate / self.base_rate, 0.0, f32::MAX);
         for (side, parts) in sides.iter().enumerate() {
             for (_, pull) in &mut self.pulls {
-                *pull = if side == 0 { clip(*pull / chance, -MAX_GRADIENT, MAX_GRADIENT) } else { -*pull };
+                *pull = if side == 0 {
+                    clip(*pull / chance, -MAX_GRADIENT, MAX_GRADIENT)
+                } else {
+                    -*pull
+                };
             }
             Level::chosen().run(Backward { hidden: self, side, parts, unit });
         }
@@ -151,7 +166,12 @@ impl Kernel for Backward<'_, '_> {
 /// Widens the scales of an example's features, and gives new ones their first weights. Appends the
 /// scaled features to `terms`, and gives their squared length.
 #[inline(always)]
-fn meet(layer: &mut Layer, parts: &[Inputs], (seed, mask): (u64, u32), terms: &mut Vec<Term>) -> f32 {
+fn meet(
+    layer: &mut Layer,
+    parts: &[Inputs],
+    (seed, mask): (u64, u32),
+    terms: &mut Vec<Term>,
+) -> f32 {
     let mut length = 0.0;
     for &Inputs { rows, values, hashes } in parts {
         for ((&row, &value), &hash) in rows.iter().zip(values).zip(hashes) {
@@ -179,7 +199,10 @@ fn widen(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u32)) ->
         let size = FIRST_SIZE / 128.0;
         for (nth, eight) in (0..).zip(weights.chunks_mut(8)) {
             let draws = random::mix(sequence.wrapping_add(nth)).to_le_bytes();
-            eight.iter_mut().zip(draws).for_each(|(weight, draw)| *weight = (f32::from(draw) - 127.5) * size);
+            eight
+                .iter_mut()
+                .zip(draws)
+                .for_each(|(weight, draw)| *weight = (f32::from(draw) - 127.5) * size);
         }
     }
     state.inverse_scale = 1.0 / value.abs().clamp(1e-37, 1e37);
@@ -189,7 +212,13 @@ fn widen(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u32)) ->
 /// One step for each row of `terms`, whose gradient is its factor times a direction with this mean
 /// square. Sums count as if they had begun at `start`.
 #[inline(always)]
-fn descend<V: Wide>(layer: &mut Layer, terms: &mut [Term], (direction, square): (&[Units], f32), rate: f32, start: f32) {
+fn descend<V: Wide>(
+    layer: &mut Layer,
+    terms: &mut [Term],
+    (direction, square): (&[Units], f32),
+    rate: f32,
+    start: f32,
+) {
     let (states, rate, start) = (&mut layer.states[..], rate.min(MAX_RATE), start.max(MIN_SUM));
     if square == 0.0 {
         return;
@@ -200,11 +229,14 @@ fn descend<V: Wide>(layer: &mut Layer, terms: &mut [Term], (direction, square): 
             let RowState { sum, signed, .. } = &mut states[row as usize];
             // Above 0, since a row without a sum counts as unused.
             *sum = (*sum + (factor * factor * square).min(1e30)).max(f32::MIN_POSITIVE);
-            (sums[at], factors[at]) = (*sum, if *signed == 0 { factor } else { SIGNED_FACTOR * factor });
+            (sums[at], factors[at]) =
+                (*sum, if *signed == 0 { factor } else { SIGNED_FACTOR * factor });
         }
         let root = (V::load(&sums) + V::splat(start)).root();
         let steps = (V::load(&factors) / root * V::splat(-rate)).store();
-        some.iter_mut().zip(steps).for_each(|(term, step)| term.1 = clip(step, -MAX_STEP, MAX_STEP));
+        some.iter_mut()
+            .zip(steps)
+            .for_each(|(term, step)| term.1 = clip(step, -MAX_STEP, MAX_STEP));
     }
     layer.add::<V>(terms, direction);
 }

@@ -245,7 +245,8 @@ impl Model {
             }
             Some(())
         };
-        let complete = (1..=rows).try_for_each(&mut read_row).is_some() && model.read_network(&mut body).is_some();
+        let complete = (1..=rows).try_for_each(&mut read_row).is_some()
+            && model.read_network(&mut body).is_some();
         if header.has_tree {
             model.tree = Tree::read(&mut body, model.labels.classes.len());
         }
