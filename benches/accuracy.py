@@ -31,6 +31,10 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
+def prepared_texts(rows: Any) -> list[str]:
+    return [" ".join(_words(text)) for text in _texts(rows)]
+
+
 def leveret(char_ngrams: Any, loss: Any, learning_rate: float, passes: Any) -> Contender:
     def prepare(train: Any, test: Any, _: Path) -> Callable[[], Any]:
         import leveret as lv
@@ -97,7 +101,7 @@ def fast_text(**settings: float) -> Contender:
     def prepare(train: Any, test: Any, scratch: Path) -> Callable[[], Any]:
         import fasttext
 
-        texts, held = ([" ".join(_words(text)) for text in _texts(rows)] for rows in (train, test))
+        texts, held = prepared_texts(train), prepared_texts(test)
         lines = (
             f"__label__{y} {text}\n"
             for y, text in zip(train["label"].to_pylist(), texts, strict=True)

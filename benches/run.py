@@ -21,6 +21,7 @@ import many_labels
 import merging
 import network
 import scaling
+import shipping
 import steps
 import tables
 import workloads
@@ -72,6 +73,7 @@ def main() -> None:
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
         "hidden": lambda: network.other_cases(folder, data, repeats),
+        "compact": lambda: shipping.compact_models(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
         "labels": lambda: many_labels.other_cases(folder, data),
         "merging": lambda: merging.rounds(folder),
@@ -83,6 +85,7 @@ def main() -> None:
     }
     if data:
         sections["defaults"] = lambda: defaults.six_tables(data, repeats)
+        sections["csv"] = lambda: shipping.from_csv(data)
         sections["network"] = lambda: network.six_tables(data, 1)
     for section in arguments.sections or sections:
         print(f"\n{section}")

@@ -13,6 +13,7 @@ pub mod limits;
 pub mod memory;
 pub mod model;
 pub mod options;
+pub mod pruned;
 mod random;
 pub mod reductions;
 pub mod simd;

@@ -392,6 +392,16 @@ class Feature(NamedTuple):
     weight: float
 
 
+class WeightList(NamedTuple):
+    """The weights that are not 0."""
+
+    slots: "NDArray[np.uint32]"
+    outputs: "NDArray[np.uint32]"  # class positions, or 0
+    weights: "NDArray[np.float32]"
+    features: "NDArray[np.uint32]"  # each one's entry in `names`
+    names: list[list[str]]  # empty unless they were kept
+
+
 class Effect(NamedTuple):
     """What a number adds to a score, compared with its curve's centre."""
 

@@ -139,6 +139,18 @@ impl Model {
         Ok(Self(self.0.read(py, |core| core.with_fewer_bits(bits))?.into()))
     }
 
+    fn compacted(&self, py: Python, max_bytes: Option<usize>) -> PyResult<Self> {
+        Ok(Self(self.0.read(py, |core| core.compacted(max_bytes))?.into()))
+    }
+
+    fn is_compact(&self, py: Python) -> PyResult<bool> {
+        self.0.read(py, |core| Ok(core.is_compact()))
+    }
+
+    fn weight_list<'py>(&self, py: Python<'py>) -> Object<'py> {
+        results::weight_list(py, self.0.read(py, Core::weight_list)?)
+    }
+
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         self.0.read(py, |core| core.save(&path))
     }
@@ -484,7 +496,7 @@ impl Model {
         sign: f32,
         count: usize,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let features = self.0.read(py, |core| Ok(core.top_features(output, sign, count)))?;
+        let features = self.0.read(py, |core| core.top_features(output, sign, count))?;
         features.into_iter().map(|(names, weight)| build!(py, Feature { names, weight })).collect()
     }
 }

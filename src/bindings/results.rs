@@ -10,7 +10,7 @@ use crate::error::{DataError, Place};
 use crate::example::{Batch, ClassKind, LabelKind, Policy, Strings};
 use crate::input::Origin;
 use crate::learner::Bounds;
-use crate::model::{Model, Statistics};
+use crate::model::{Model, Statistics, WeightList};
 use crate::options::Options;
 use crate::reductions::{Counters, LabelState, Reduction, Role, Shape};
 use crate::train::{Admission, Admitted, ClassSurvey, Mean, Summary, Survey};
@@ -104,6 +104,12 @@ pub fn survey(
     let classes = classes.into_iter().map(class).collect::<PyResult<Vec<_>>>()?;
     let (targets, target_squares) = (mean(py, targets)?, mean(py, target_squares)?);
     build!(py, Survey { classes, examples, max_weight, targets, target_squares })
+}
+
+pub fn weight_list(py: Python<'_>, list: WeightList) -> Object<'_> {
+    let WeightList { slots, outputs, weights, features, names } = list;
+    let [slots, outputs, features] = [slots, outputs, features].map(|own| own.into_pyarray(py));
+    build!(py, WeightList { slots, outputs, weights: weights.into_pyarray(py), features, names })
 }
 
 /// It changes whenever the sorted names do.

@@ -41,7 +41,7 @@ impl Model {
     pub fn effects(&self, output: usize) -> Vec<Effect> {
         let effect = |placed: Placed| {
             let weight =
-                |part| self.output_weights(output, [self.row_of(&placed, part)].into_iter())[0];
+                |part: Part| self.output_weight(output, self.index.slot(part.hash(placed.base)));
             let (curve, places) = (&placed.curve, placed.curve.outline());
             let centre = curve.score(curve.centre, weight);
             let effects = places.iter().map(|&place| curve.score(place, weight) - centre).collect();

@@ -41,7 +41,7 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 }
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
-    require(first.tree.is_none() && other.tree.is_none(), || crate::tree::NOT_ONLINE.into())?;
+    first.require_online().and(other.require_online())?;
     let reads_columns =
         |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {
@@ -375,6 +375,7 @@ impl Model {
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
     pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
+        self.require_online()?;
         require(self.options.network.is_none(), || NO_BASE.into())?;
         require(bits <= self.options.bits && !self.is_increment(), || {
             "these bits cannot be reduced".into()
@@ -410,7 +411,7 @@ impl Model {
     }
 
     /// All of it but its rows, under other options.
-    fn without_rows(&self, options: Options) -> Result<Self> {
+    pub(super) fn without_rows(&self, options: Options) -> Result<Self> {
         let mut other = Self::new(options, self.labels.classes.clone())?;
         (other.layout, other.statistics) = (self.layout.clone(), self.statistics.clone());
         (other.labels.counters, other.metadata) = (self.labels.counters, self.metadata.clone());

@@ -2,8 +2,11 @@
 
 mod average;
 mod calibration;
+mod compact;
+mod compaction;
 mod curves;
 mod format;
+mod inspect;
 mod merge;
 mod merge_network;
 mod names;
@@ -14,6 +17,7 @@ mod training;
 pub use average::Average;
 pub use calibration::{Calibration, Histogram};
 pub use curves::Effect;
+pub use inspect::WeightList;
 pub use merge::{Base, merge};
 pub use names::Names;
 pub use sortedness::Sortedness;
@@ -58,6 +62,8 @@ pub struct Model {
     names: Names,
     weights: Weights,
     tree: Option<Tree>,
+    /// With it, the index and the banks are empty.
+    compact: Option<compact::Compact>,
     metadata: String,
     /// Set if it has only the rows that changed since a base.
     increment_of: Option<Base>,
@@ -109,6 +115,7 @@ impl Model {
             names: Names::default(),
             weights: Weights::new(&options.rule, single, options.is_coupled(), options.network)?,
             tree: None,
+            compact: None,
             metadata: String::new(),
             increment_of: None,
             sortedness: Sortedness::default(),
@@ -136,6 +143,17 @@ impl Model {
     /// Whether it has only what changed since a base, and so serves only for merging.
     pub fn is_increment(&self) -> bool {
         self.increment_of.is_some()
+    }
+
+    /// Whether it only predicts.
+    pub fn is_compact(&self) -> bool {
+        self.compact.is_some()
+    }
+
+    /// Refuses a model that cannot learn example by example, or merge.
+    pub fn require_online(&self) -> Result<()> {
+        require(!self.options.shape().is_tree, || crate::tree::NOT_ONLINE.into())?;
+        require(!self.is_compact(), || compact::ONLY_PREDICTS.into())
     }
 
     /// The text that it expects.

@@ -1,5 +1,7 @@
 //! Using a model without changing it.
 
+use std::ops::Range;
+
 use super::Model;
 use crate::example::{Batch, CONSTANT, ClassName, LabelKind};
 use crate::learner::network::{Inputs, Trace};
@@ -10,27 +12,54 @@ use crate::tree::{Ranked, Wanted};
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
     pub fn lane_scores(&self, batch: &Batch) -> Vec<f32> {
-        let hashes = &batch.entries.hashes;
+        let (hashes, network) = (&batch.entries.hashes, self.weights.network());
+        if let Some(compact) = &self.compact {
+            let mut entries = Vec::new();
+            return self.add_to_scores(batch, None, |parts, scores| {
+                entries.clear();
+                for own in parts {
+                    let slots = hashes[own.clone()].iter().map(|&hash| self.index.slot(hash));
+                    entries.extend(slots.zip(batch.entries.values[own.clone()].iter().copied()));
+                }
+                compact.add_scores(network, &mut entries, scores);
+            });
+        }
         let mut rows = vec![0; hashes.len() + PREFETCH_DISTANCE];
         self.index.find(hashes, &mut rows[..hashes.len()]);
-        let mut scores =
-            self.linear_scores(batch, Features::new(&rows, &batch.entries.values, false));
-        let Some(network) = self.weights.network() else { return scores };
-        let inputs = |line: usize| {
-            let entries = batch.entries_of_lines(line..line + 1);
-            Inputs::new(batch, entries.clone(), &rows[entries.start..])
-        };
-        let (mut trace, mut outputs) = (Trace::default(), scores.chunks_mut(self.lanes().max(1)));
-        let mut add = |parts: &[Inputs]| {
-            network.add_scores(parts, 1.0, &mut trace, outputs.next().unwrap_or_default());
-        };
-        for lines in batch.examples.clone().map(|example| batch.parsed.lines.range(example)) {
+        let scores = self.linear_scores(batch, Features::new(&rows, &batch.entries.values, false));
+        let (Some(network), mut trace) = (network, Trace::default()) else { return scores };
+        self.add_to_scores(batch, Some(scores), |parts, scores| {
+            let inputs = parts.map(|own| Inputs::new(batch, own.clone(), &rows[own.start..]));
+            network.add_scores(&inputs, 1.0, &mut trace, scores);
+        })
+    }
+
+    /// Calls `add` with the scores of each example or candidate, and with its shared and own entries.
+    /// Without `scores`, they start at the examples' base scores.
+    fn add_to_scores(
+        &self,
+        batch: &Batch,
+        scores: Option<Vec<f32>>,
+        mut add: impl FnMut([Range<usize>; 2], &mut [f32]),
+    ) -> Vec<f32> {
+        let (parsed, lanes, mut at) = (&batch.parsed, self.lanes(), 0);
+        let mut scores = scores.unwrap_or_default();
+        for example in batch.examples.clone() {
+            let lines = parsed.lines.range(example);
+            let mut add = |shared: Range<usize>, own: Range<usize>| {
+                at += lanes;
+                scores.resize(scores.len().max(at), parsed.initials[example]);
+                add(
+                    [shared, own].map(|lines| batch.entries_of_lines(lines)),
+                    &mut scores[at - lanes..at],
+                );
+            };
             match self.options.shape().label.has_candidates() {
-                true => {
-                    lines.clone().skip(1).for_each(|line| add(&[lines.start, line].map(inputs)))
-                }
-                false if lines.is_empty() => add(&[]),
-                false => add(&[inputs(lines.start)]),
+                true => lines
+                    .clone()
+                    .skip(1)
+                    .for_each(|line| add(lines.start..lines.start + 1, line..line + 1)),
+                false => add(lines.start..lines.start, lines),
             }
         }
         scores
@@ -72,38 +101,6 @@ impl Model {
             )
         };
         batch.examples.clone().map(rank).collect()
-    }
-
-    /// The weights of an example's slots for one output or, in a tree, in the leaf of one class.
-    /// Through a hidden layer they depend on the example's `values`.
-    pub fn slot_weights(&self, output: usize, slots: &[u32], values: &[f32]) -> Vec<f32> {
-        let Some(tree) = &self.tree else {
-            let rows: Vec<_> = slots.iter().map(|&slot| self.index.row(slot) as u32).collect();
-            let mut weights = self.output_weights(output, rows.iter().map(|&row| row as usize));
-            let (members, inputs) =
-                (self.options.members(), Inputs { rows: &rows, values, hashes: slots });
-            for lane in output * members..(output + 1) * members {
-                let more = self.weights.network().map(|own| own.local_weights(inputs, lane));
-                for (weight, more) in weights.iter_mut().zip(more.unwrap_or_default()) {
-                    *weight += self.orientation() * more / members as f32;
-                }
-            }
-            return weights;
-        };
-        let (weights, bias) = tree.leaf_weights(output as u32, slots);
-        let or_bias =
-            |(&slot, weight)| if slot == self.index.slot(CONSTANT) { bias } else { weight };
-        slots.iter().zip(weights).map(or_bias).collect()
-    }
-
-    /// The share of a batch's features, other than the constant, that have been learned.
-    pub fn known_share(&self, batch: &Batch) -> f32 {
-        if self.tree.is_some() {
-            return f32::NAN;
-        }
-        let written = || batch.entries.hashes.iter().filter(|&&hash| hash != CONSTANT);
-        written().filter(|&&hash| self.index.row(hash) > 0).count() as f32
-            / written().count() as f32
     }
 
     /// The factor that makes a learner's score "higher is better", or "higher means the second
@@ -227,33 +224,5 @@ impl Model {
             }
         }
         out
-    }
-
-    /// The oriented weight of each row for one output (a class position, or 0).
-    pub fn output_weights(&self, output: usize, rows: impl Iterator<Item = usize>) -> Vec<f32> {
-        let (members, sign) = (self.options.members(), self.orientation());
-        let lanes = output * members..(output + 1) * members;
-        let weight = |row: usize, lane: usize| {
-            self.weights
-                .totals(lane)
-                .effective(self.weights.slot(&self.options.rule, row, lane).weight)
-        };
-        let mean = |row| lanes.clone().map(|lane| weight(row, lane)).sum::<f32>() / members as f32;
-        rows.map(|row| sign * mean(row) + 0.0).collect()
-    }
-
-    /// The names and weights of the rows with the highest weight times `sign`, or with the
-    /// largest magnitude if `sign` is 0. For curves, see [`effects`](Self::effects).
-    pub fn top_features(&self, output: usize, sign: f32, count: usize) -> Vec<(Vec<String>, f32)> {
-        let weights = self.output_weights(output, 0..self.index.rows());
-        let merit =
-            |&row: &usize| if sign == 0.0 { weights[row].abs() } else { sign * weights[row] };
-        let curved = self.rows_of_curves();
-        let speaks = |row: &usize| weights[*row] != 0.0 && !curved.contains(row);
-        let mut rows: Vec<usize> = (1..weights.len()).filter(speaks).collect();
-        rows.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-        let names =
-            |row| self.names.of(row).map(|name| String::from_utf8_lossy(name).into()).collect();
-        rows.into_iter().take(count).map(|row| (names(row), weights[row])).collect()
     }
 }

@@ -110,6 +110,16 @@ pub trait Wide: Lanes<WIDTH> {
     /// The vector of half the width, with the same instructions.
     type Half: Lanes<HALF>;
 
+    /// The lanes of so many signed bytes.
+    #[inline(always)]
+    fn from_bytes(bytes: &[u8; WIDTH]) -> Self {
+        let mut lanes = [0.0; WIDTH];
+        for at in 0..WIDTH {
+            lanes[at] = f32::from(bytes[at] as i8);
+        }
+        Self::load(&lanes)
+    }
+
     /// The lanes from `first` on, `first <= HALF`.
     #[inline(always)]
     fn half(self, first: usize) -> Self::Half {

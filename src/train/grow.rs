@@ -126,6 +126,7 @@ pub fn grow(
     };
     let growth = Growth {
         labels: classes.len(),
+        bits: model.options().bits,
         passes: settings.passes,
         seed: model.options().seed,
         budget,

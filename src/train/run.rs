@@ -44,7 +44,7 @@ pub fn train(
     tick: Tick,
 ) -> Result<Summary> {
     check(model, settings.threads)?;
-    require(!model.options().shape().is_tree, || crate::tree::NOT_ONLINE.into())?;
+    model.require_online()?;
     require(settings.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.every > 0), || {
         "the number of examples between checkpoints must be positive".into()
     })?;

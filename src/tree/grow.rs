@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Tree;
 use super::calibration::{CONTEXT, Calibration, inputs};
 use super::cluster::{Branch, arrange};
-use super::node::{BIAS, Kept, Node, key_of};
+use super::node::{BIAS, Kept, Node};
 use super::rows::{Entry, Lists, Renumbering, Rows, length};
 use super::solver::{Sample, Solver};
 use super::workers::{Pulse, Workers};
@@ -28,6 +28,8 @@ const LONGEST_ROW: f64 = 1e6;
 pub struct Growth {
     /// The number of classes.
     pub labels: usize,
+    /// The bits of a slot.
+    pub bits: u32,
     /// Passes over each node's rows.
     pub passes: u32,
     /// Seeds their order, and the clustering.
@@ -107,7 +109,7 @@ struct Nursery<'a> {
 struct Gathered {
     features: Lists,
     samples: Vec<Sample>,
-    keys: Vec<u32>,
+    slots: Vec<u32>,
 }
 
 impl Nursery<'_> {
@@ -162,9 +164,8 @@ impl Nursery<'_> {
             });
             pulse.beat(0)?;
         }
-        let keys =
-            numbers.old.iter().map(|&feature| key_of(self.slots[feature as usize])).collect();
-        Ok(Gathered { features: features.finish()?, samples, keys })
+        let slots = numbers.old.iter().map(|&feature| self.slots[feature as usize]).collect();
+        Ok(Gathered { features: features.finish()?, samples, slots })
     }
 
     fn solve(
@@ -174,13 +175,13 @@ impl Nursery<'_> {
         scratch: &mut Scratch,
         pulse: &Pulse,
     ) -> Result<Kept> {
-        let (Gathered { features, samples, keys }, first) = (rows, bank * WIDTH);
-        ensure_available((keys.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
+        let (Gathered { features, samples, slots }, first) = (rows, bank * WIDTH);
+        ensure_available((slots.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
         let weights = match scratch.weights.take() {
-            Some(old) if old.len() >= keys.len() => old,
-            _ => Pages::zeroed(keys.len())?,
+            Some(old) if old.len() >= slots.len() => old,
+            _ => Pages::zeroed(slots.len())?,
         };
-        let weights = &mut scratch.weights.insert(weights)[..keys.len()];
+        let weights = &mut scratch.weights.insert(weights)[..slots.len()];
         // A page that is read before it is written has to be mapped twice.
         weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
         let (lanes, alphas) =
@@ -217,7 +218,7 @@ impl Nursery<'_> {
                     let rows = self.gather(at, &mut scratch.numbers, pulse)?;
                     let kept =
                         (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, pulse));
-                    Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.keys))
+                    Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.slots, self.growth.bits))
                 },
             );
         }
@@ -226,7 +227,7 @@ impl Nursery<'_> {
         let kept = workers.map((banks(0), total), |bank, scratch, pulse| {
             self.solve((0, bank), &rows, scratch, pulse)
         })?;
-        Ok(vec![Node::new(&kept, &rows.keys)])
+        Ok(vec![Node::new(&kept, &rows.slots, self.growth.bits)])
     }
 }
 

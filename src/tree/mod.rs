@@ -21,6 +21,8 @@ pub use workers::Workers;
 use calibration::Calibration;
 use node::Node;
 
+use crate::pruned::Pruned;
+
 /// The most children of an inner node: one bank.
 const BRANCHES: usize = crate::learner::WIDTH;
 /// The most labels of a leaf.
@@ -45,3 +47,15 @@ pub struct Tree {
 /// Why a tree cannot go on training, or merge.
 pub const NOT_ONLINE: &str = "a label tree is grown from all rows at once, so it cannot learn \
     further or merge; train it afresh on all rows, or use MultiLabel or OneAgainstAll";
+
+impl Tree {
+    /// The weights of each node.
+    pub fn tables(&self) -> impl Iterator<Item = &Pruned> {
+        self.nodes.iter().map(|node| &node.weights)
+    }
+
+    /// Replaces them with others for the same children.
+    pub fn set_tables(&mut self, tables: Vec<Pruned>) {
+        self.nodes.iter_mut().zip(tables).for_each(|(node, table)| node.weights = table);
+    }
+}

@@ -2,7 +2,6 @@
 
 use super::Tree;
 use super::calibration::CONTEXT;
-use super::node::key_of;
 use crate::learner::clip;
 
 const BEAM: usize = 10;
@@ -40,7 +39,7 @@ fn keep_best(items: &mut Vec<(u32, f32)>, count: usize) {
 impl Tree {
     /// A row as the nodes read it, from its slots and values without the constant.
     pub fn prepare(&self, entries: impl Iterator<Item = (u32, f32)>) -> Vec<(u32, f32)> {
-        let mut row: Vec<_> = entries.map(|(slot, value)| (key_of(slot), value)).collect();
+        let mut row: Vec<_> = entries.collect();
         let mut gain = f64::from(self.gain);
         if gain == 0.0 {
             row.sort_by_key(|entry| entry.0);
@@ -113,7 +112,11 @@ impl Tree {
         };
         let (child, gain) =
             (at - leaf.first as usize, if self.gain > 0.0 { self.gain } else { 1.0 });
-        let weight = |&slot: &u32| leaf.weight(child, key_of(slot)) * gain;
+        let mut all = vec![0.0; leaf.biases.len()];
+        let weight = |&slot: &u32| {
+            leaf.weights.weights(slot, &mut all);
+            all[child] * gain
+        };
         (slots.iter().map(weight).collect(), leaf.biases[child])
     }
 }

@@ -135,7 +135,7 @@ def test_the_solver_is_the_twins(tmp_path_factory, given_rows):
     for label in (0, 5, 19):
         weights, bias = twin.svm(rows, [1 if label in own else -1 for own in sets], 1.0)
         (node,) = tree.nodes
-        ours = [node.weights.get(at * 0x9E3779B1 % 2**32, {}).get(label, 0) for at in range(4)]
+        ours = [node.weights.get(at, {}).get(label, 0) for at in range(4)]
         assert_allclose(
             [*ours, node.biases[label]], [*map(weights.get, range(4)), bias], atol=0.025
         )

@@ -1,5 +1,7 @@
 //! What the fuzz targets and the seeded test do with arbitrary bytes. Each panics on a fault.
 
+use std::sync::LazyLock;
+
 use leveret::example::{ClassName, Classes, GramSize, Interactions, Parsed, Policy};
 use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
@@ -8,7 +10,8 @@ use leveret::learner::network::NetworkOptions;
 use leveret::model::{Model, merge};
 use leveret::options::Options;
 use leveret::reductions::{Costing, Reduction};
-use leveret::train::Settings;
+use leveret::train::{self, Settings};
+use leveret::tree::Wanted;
 use leveret::vw::{self, Form, Output};
 use leveret::{Error, Result};
 
@@ -150,25 +153,67 @@ pub fn model(bytes: &[u8]) {
     let Some(mut model) = settled(Model::from_bytes(&file)) else { return };
     for text in [SIMPLE, CLASSES, COSTS, BLOCKS] {
         let parsed = read(&model, text.as_bytes());
-        learn(&mut model, parsed);
+        if model.tree().is_some() {
+            let batch = model.expander().expand(&parsed.into(), 0, usize::MAX);
+            model.ranked(&batch, Wanted { count: 3, threshold: Some(0.5) });
+        } else {
+            learn(&mut model, parsed);
+        }
     }
+    settled(model.weight_list());
+    settled(model.compacted(Some(bytes.len())));
     for base in [None, Some(&model)] {
         settled(merge(&[&model, &model], base));
     }
 }
 
-/// Sound inputs for [`text`], [`cache`] and [`model`], to start from.
-pub fn seeds(kind: u8) -> [Vec<u8>; 3] {
+/// The file of a compact model of one kind or, for every tenth, of a tree.
+fn pruned(kind: u8) -> &'static [u8] {
+    static FILES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+        let file = |kind: u8| {
+            let (mut model, text) = setup(kind);
+            if kind % 10 == 3 {
+                let options = Options { reduction: Reduction::Plt, bits: 6, ..Options::default() };
+                model = Model::new(options, Classes::new(Policy::Open, Vec::new())).unwrap();
+                let text: String =
+                    (0..4 * u32::from(kind)).map(|n| format!("{n} | x w{}\n", n % 7)).collect();
+                let source = &mut Once(Some(read(&model, text.as_bytes())));
+                train::grow(&mut model, source, &Settings::default(), &mut |_| Ok(())).unwrap();
+            } else {
+                let parsed = read(&model, text.as_bytes());
+                learn(&mut model, parsed);
+            }
+            model.compacted(None).unwrap().to_bytes().unwrap()
+        };
+        (0..KINDS).map(file).collect()
+    });
+    &FILES[usize::from(kind % KINDS)]
+}
+
+fn header_end(file: &[u8]) -> usize {
+    16 + u32::from_le_bytes(file[12..16].try_into().unwrap()) as usize
+}
+
+/// A kind of compact model or tree, then what follows the header of its file.
+pub fn compact(bytes: &[u8]) {
+    let Some((&kind, body)) = bytes.split_first() else { return };
+    model(&[&pruned(kind)[..header_end(pruned(kind))], body].concat());
+}
+
+/// Sound inputs for [`text`], [`cache`], [`model`] and [`compact`], to start from.
+pub fn seeds(kind: u8) -> [Vec<u8>; 4] {
     let (mut model, text) = setup(kind);
     let parsed = read(&model, text.as_bytes());
     let chunk = encode_chunk(&parsed);
     learn(&mut model, parsed);
     assert!(model.labels().counters.examples > 0);
     let file = model.to_bytes().unwrap();
+    let small = pruned(kind);
     let counts: String = (1..40).map(|at| format!(" {at}:{}", at * at)).collect();
     [
         [&[kind], text.trim_end().as_bytes(), counts.as_bytes()].concat(),
         [&[kind][..], &chunk].concat(),
         file[..file.len() - 4].to_vec(),
+        [&[kind], &small[header_end(&small)..small.len() - 4]].concat(),
     ]
 }

@@ -43,6 +43,8 @@ FROM_PYTHON = {
     "ranker": (lv.CandidateRanker, {"group": "visit", "shared": ["soil"]}, "axe"),
     "curves": (lv.OneAgainstAll, {"features": CURVED}, "tree"),
     "network": (lv.OneAgainstAll, {"learner": lv.Network(5)}, "tree"),
+    "compact": (lv.OneAgainstAll, {}, "tree"),
+    "compact_network": (lv.Regressor, {"learner": lv.Network(5)}, "axe"),
     "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),
     "tree": (lv.LabelTree, {"features": {"note": None, "height": None}}, "uses"),
 }
@@ -64,7 +66,8 @@ def observe(path):
     found = {"scores": model.decision_function(data).tolist()}
     if hasattr(model, "predict_proba"):
         found["probabilities"] = model.predict_proba(data).tolist()
-    found["resumed"] = model.partial_fit(data, y).decision_function(data).tolist()
+    if not path.stem.startswith("compact"):
+        found["resumed"] = model.partial_fit(data, y).decision_function(data).tolist()
     return found
 
 
@@ -74,6 +77,8 @@ def main(folder):
         kind(**{"features": FEATURES, "passes": 2} | arguments).fit(TABLE, y).save(
             folder / f"{name}.lv"
         )
+    for name in ("compact", "compact_network"):
+        lv.load(folder / f"{name}.lv").compact().save(folder / f"{name}.lv")
     for name, flags in FROM_COMMAND.items():
         command = [sys.executable, "-m", "leveret", "--quiet", *flags.split(), TEXT]
         subprocess.run([*command, "-f", folder / f"{name}.lv"], check=True)

@@ -5,6 +5,8 @@ import math
 import struct
 from dataclasses import dataclass
 
+from .pruned import read_table
+
 BIAS = 0.3
 
 
@@ -28,7 +30,7 @@ class Node:
     is_leaf: bool
     first: int
     biases: list[float]
-    weights: dict[int, dict[int, float]]  # by key and child
+    weights: dict[int, dict[int, float]]  # by slot and child
 
     def scores(self, row):
         return [
@@ -47,11 +49,10 @@ class Tree:
         count, _, self.gain, *_ = self._take("2I5f")
         self.labels, self.nodes = self._take(f"{len(self.names)}I"), []
         for _ in range(count):
-            is_leaf, children, first, features, scale = self._take("4If")
-            biases, keys = self._take(f"{children}f"), self._take(f"{features}I")
-            pairs = [[self._take("Bb") for _ in range(size)] for size in self._take(f"{features}B")]
-            weights = [{child: scale * weight for child, weight in own} for own in pairs]
-            self.nodes.append(Node(is_leaf, first, biases, dict(zip(keys, weights, strict=True))))
+            is_leaf, children, first = self._take("3I")
+            biases = self._take(f"{children}f")
+            weights, self._at = read_table(content, self._at)
+            self.nodes.append(Node(is_leaf, first, biases, weights))
 
     def _take(self, layout):
         values = struct.unpack_from("<" + layout, self._content, self._at)
@@ -60,7 +61,7 @@ class Tree:
 
     def search(self, slots, width=10):
         """The worth of each label reached, for a dict of slots and values."""
-        row = {slot * 0x9E3779B1 % 2**32: x * self.gain for slot, x in slots.items()}
+        row = {slot: x * self.gain for slot, x in slots.items()}
         beam, found = [(0.0, 0)], {}
         while beam:
             children = []

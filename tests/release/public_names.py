@@ -75,7 +75,7 @@ def names():
 def flags():
     """Each spelling in the commands' help, with its long form and whether it takes a value."""
     found = {}
-    for command in (["leveret"], ["leveret", "merge"]):
+    for command in (["leveret"], ["leveret", "merge"], ["leveret", "compact"]):
         text = subprocess.check_output([sys.executable, "-m", *command, "--help"], text=True)
         for short, long, value in re.findall(r"^  (?:(-\w), )?(--\w+)( \S)?", text, re.MULTILINE):
             for spelling in filter(None, (short, long)):

@@ -1,6 +1,5 @@
 """What an estimator may ask of its trained model."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 # "answers" are the classes of the highest score, or a regressor's predictions. The others have a
 # column per class if there are classes. The first maximum of the "votes" is the decision.
 Output: TypeAlias = Literal["answers", "scores", "votes", "probabilities"]
+Grouping: TypeAlias = Literal["feature", "word"]
 # Plain values only, so that a pickle names no private class. See _pickles.py.
 State: TypeAlias = dict[str, Any]
 
@@ -137,11 +137,12 @@ class Backend(ABC):
         """Add to the metadata, if the model can have a file."""
         return
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        raise _only_built_in("save", "use pickle")
+    def core(self, method: str, advice: str = "use Linear") -> Model:
+        """The model in the core, for a method that needs one."""
+        raise _only_built_in(method, advice)
 
     def mergeable(self, method: str) -> Model:
-        raise _only_built_in(method)
+        return self.core(method)
 
     def top_features(self, label: object, count: int) -> "pa.Table":
         raise _only_built_in("top_features")
@@ -149,7 +150,7 @@ class Backend(ABC):
     def effect(self, column: str, label: object) -> Effect:
         raise _only_built_in("effect")
 
-    def explain(self, row: Dataset, label: object) -> "pa.Table":
+    def explain(self, row: Dataset, label: object, by: Grouping) -> "pa.Table":
         raise _only_built_in("explain")
 
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leveret._backends.words import word_totals
 from leveret._core import Model, shape
 from leveret._data.arrays import Floats
-from leveret._data.labels import class_name
+from leveret._data.labels import class_array, class_name
 from leveret._data.scanned import BadRows
 from leveret._errors import DataError
 from leveret._types import Effect, Feature, Input, Scanned, Shape
@@ -72,6 +73,8 @@ def top_features(model: Model, label: object, count: int) -> "pa.Table":
     import pyarrow as pa
 
     _require_linear(model, "top_features")
+    if model.is_compact():
+        raise TypeError("a compact model keeps no names of features; use explain on a row")
     if not model.options()["keep_names"]:
         raise ValueError("top_features needs a model trained with keep_names=True")
     if label is None and _shape(model).per_class:
@@ -89,7 +92,28 @@ def top_features(model: Model, label: object, count: int) -> "pa.Table":
     )
 
 
-def explain(model: Model, row: Input, label: object) -> "pa.Table":
+def weights(model: Model) -> "pa.Table":
+    import pyarrow as pa
+
+    _require_linear(model, "weights")
+    if _shape(model).is_tree:
+        raise TypeError(
+            "weights is only for linear models, and not for a tree; use explain on a row"
+        )
+    found = model.weight_list()
+    names = pa.array([" | ".join(own) or None for own in found.names], pa.string())
+    columns = {
+        "feature": names.take(found.features)
+        if found.names
+        else pa.nulls(len(found.slots), pa.string()),
+        "slot": found.slots,
+    }
+    if _shape(model).per_class:
+        columns["label"] = pa.array(class_array(model.classes()["names"])).take(found.outputs)
+    return pa.table(columns | {"weight": found.weights})
+
+
+def explain(model: Model, row: Input, label: object, *, by_word: bool) -> "pa.Table":
     import pyarrow as pa
 
     batches, has_candidates = list[Scanned](), _shape(model).label == "candidates"
@@ -115,6 +139,10 @@ def explain(model: Model, row: Input, label: object) -> "pa.Table":
     weights = sign * model.slot_weights(output, *entries)
     curved = {each.name for each in model.effects(output)}
     features, values, weights = _with_curves_whole(batches[0].names, values, weights, curved)
+    if by_word:
+        totals = word_totals(features, (values * weights).tolist(), model)
+        features, weights = list(totals), np.array(list(totals.values()), np.float32)
+        values = np.ones_like(weights)
     table = pa.table(
         {
             "feature": pa.array(features, pa.string()),

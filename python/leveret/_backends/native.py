@@ -1,7 +1,6 @@
 """The built-in learner, which runs wholly in the core."""
 
 import json
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends import inspection
-from leveret._backends.base import Backend, Fold, Output, Predictions, Run, Scored, State
+from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions, Run, Scored, State
 from leveret._backends.decisions import Decision, pair_wins, row_keys, vote_merits
 from leveret._backends.progress import Advance, with_progress
 from leveret._backends.raw_text import warn_of_raw_text
@@ -148,10 +147,7 @@ class NativeBackend(Backend):
         if (metadata := self.metadata()).get(key) != value:
             self.model.set_metadata(json.dumps(metadata | {key: value}, sort_keys=True))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.model.save(path)
-
-    def mergeable(self, method: str) -> Model:
+    def core(self, method: str, advice: str = "") -> Model:
         return self.model
 
     def top_features(self, label: object, count: int) -> "pa.Table":
@@ -160,8 +156,8 @@ class NativeBackend(Backend):
     def effect(self, column: str, label: object) -> Effect:
         return inspection.effect(self.model, column, label)
 
-    def explain(self, row: Dataset, label: object) -> "pa.Table":
-        return inspection.explain(self.model, row.input(self.schema), label)
+    def explain(self, row: Dataset, label: object, by: Grouping) -> "pa.Table":
+        return inspection.explain(self.model, row.input(self.schema), label, by_word=by == "word")
 
     def _adopt_layout(self) -> None:
         """Take over the layout that the core gets from its first table."""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from leveret._backends import inspection
-from leveret._backends.base import Run
+from leveret._backends.base import Grouping, Run
 from leveret._backends.native import NativeBackend
 from leveret._backends.progress import Advance, with_progress
 from leveret._backends.sets import joined
@@ -64,10 +64,10 @@ class TreeBackend(NativeBackend):
     def top_features(self, label: object, count: int) -> "pa.Table":
         raise TypeError("a label tree keeps no names of features; use explain on a row")
 
-    def explain(self, row: Dataset, label: object) -> "pa.Table":
+    def explain(self, row: Dataset, label: object, by: Grouping) -> "pa.Table":
         if label is None:
             parts: list[Ranked] = []
             best: Wanted = {"count": 1, "threshold": None}
             self.ranked(row, Run(1, False, "score"), best, lambda _, part: parts.append(part))
             label = next(iter(self.classes()[joined(parts).numbers]), None)
-        return inspection.explain(self.model, row.input(self.schema), label)
+        return inspection.explain(self.model, row.input(self.schema), label, by_word=by == "word")

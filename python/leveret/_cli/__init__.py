@@ -1,14 +1,19 @@
-"""The `leveret` command. It imports neither numpy nor pyarrow, so that it starts quickly."""
+"""The `leveret` command. Only for tables does it import numpy and pyarrow, which take a while."""
 
+import os
 import sys
 from collections.abc import Sequence
 
-from leveret._cli import console, flags, signals
+from leveret._cli import console, flags, models, signals, source
 from leveret._cli.arguments import parse
+from leveret._cli.compact import compact
+from leveret._cli.flags import Given
 from leveret._cli.merge import merge
 from leveret._cli.run import run
-from leveret._cli.usage import MERGE_USAGE, RUN_USAGE, help_text
+from leveret._cli.usage import COMPACT_USAGE, MERGE_USAGE, RUN_USAGE, help_text
 from leveret._core import __version__
+from leveret._errors import DataError
+from leveret._spec.table_files import format_of
 
 __all__ = ["main"]
 
@@ -22,19 +27,53 @@ def main(argv: Sequence[str] | None = None) -> int:
         return interrupt.exit_code
     except BrokenPipeError:
         return 0
-    except (console.UsageError, ValueError, OSError, MemoryError, RuntimeError) as error:
+    except (
+        console.UsageError,
+        ValueError,
+        OSError,
+        MemoryError,
+        RuntimeError,
+        ImportError,
+    ) as error:
         console.error(error)
         return 2 if isinstance(error, console.UsageError) else 1
 
 
+def _run(given: Given, files: list[str]) -> int:
+    path = source.named(given, files)
+    kind = path and ("parquet" if os.path.isdir(path) else format_of(path))
+    # Scripts may have VW text under any name, so a name alone does not make it a table.
+    loaded = (
+        models.load(given["initial_regressor"]) if kind and "initial_regressor" in given else None
+    )
+    if given.keys() & {flag.name for flag in flags.RUN[flags.TABLES]} or (
+        loaded and (kind == "parquet" or loaded.layout())
+    ):
+        from leveret._cli.tables.run import run_on_table
+
+        return run_on_table(given, path, loaded)
+    try:
+        return run(given, files)
+    except DataError as error:
+        if not kind:
+            raise
+        raise DataError(f"{error}. It was read as VW text; for a table, give --label") from None
+
+
+_COMMANDS = {
+    "merge": (merge, flags.MERGE, MERGE_USAGE),
+    "compact": (compact, flags.COMPACT, COMPACT_USAGE),
+}
+
+
 def _dispatch(words: list[str]) -> int:
-    merging = words[:1] == ["merge"]
-    table, usage = (flags.MERGE, MERGE_USAGE) if merging else (flags.RUN, RUN_USAGE)
-    given, files = parse(words[1:] if merging else words, table)
+    named = _COMMANDS.get(words[0]) if words else None
+    command, table, usage = named or (_run, flags.RUN, RUN_USAGE)
+    given, files = parse(words[1:] if named else words, table)
     if "help" in given or (not words and console.input_is_terminal()):
         console.output(help_text(usage, table))
     elif "version" in given:
         console.output(f"leveret {__version__}")
     else:
-        return merge(given, files) if merging else run(given, files)
+        return command(given, files)
     return 0

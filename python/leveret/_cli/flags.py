@@ -35,9 +35,42 @@ _amount = number(0, 1e30)
 _bound = number(-LARGEST_FLOAT, LARGEST_FLOAT)
 _HELP = Flag("-h --help", "show this help")
 
+PROBLEMS = ("classes", "binary", "labels", "number", "costs", "ranking")
+TABLES = "Tables (CSV, TSV, Parquet, JSON Lines)"
+
 RUN: Table = {
+    TABLES: [
+        Flag(
+            "--label COLUMN",
+            "what to predict; several are the costs of classes",
+            values.column,
+            True,
+        ),
+        Flag(
+            "--problem NAME",
+            f"{', '.join(PROBLEMS)} (default: as the labels show)",
+            choice(*PROBLEMS),
+        ),
+        Flag("--weight COLUMN", "how much each row counts", values.column),
+        Flag(
+            "--group COLUMN",
+            "rows of one group are candidates, and the label their cost",
+            values.column,
+        ),
+        Flag("--shared COLUMN", "describes the group, not the candidate", values.column, True),
+        Flag("--exclude COLUMN", "is no feature", values.column, True),
+        Flag(
+            "--text COLUMN", "has running text; see --ngram and --char_ngram", values.column, True
+        ),
+        Flag("--char_ngram N", "also use runs of N characters in such text", whole(1, 10)),
+        Flag("--category COLUMN", "has codes, even if they are numbers", values.column, True),
+        Flag("--number COLUMN", "has numbers whose effect is a straight line", values.column, True),
+        Flag("--tree", "a label tree, for text or very many labels; see also --nn"),
+        Flag("--decimal_comma", "the CSV file has 1,5 for 1.5"),
+        Flag("--skip_rows N", "the CSV file has N lines above its header", whole(0)),
+    ],
     "Input": [
-        Flag("-d --data FILE", "VW text, plain, gzip or zstd (default: standard input)", str),
+        Flag("-d --data FILE", "a table or VW text, plain, gzip or zstd (default: stdin)", str),
         Flag("--no_stdin", "never read standard input"),
         Flag("-c --cache", "keep the parsed data in FILE.cache"),
         Flag(
@@ -50,7 +83,7 @@ RUN: Table = {
         Flag("--examples N", "read at most N examples per pass", whole(0)),
         Flag("--skip_bad_lines", "skip, count and report bad examples instead of stopping"),
     ],
-    "Problem (default: regression)": [
+    "Problem in VW text (default: regression)": [
         Flag("--binary", "two classes, -1 (or 0) and 1"),
         Flag("--oaa K", "K classes, one against all", _classes),
         Flag("--woaa K", "K classes, weighted one against all", _classes),
@@ -145,7 +178,7 @@ RUN: Table = {
         Flag("-r --raw_predictions FILE", "write the raw scores", values.output_path),
         Flag("--scores", "answer with every class's score"),
         Flag("--probabilities", "answer with every class's or candidate's probability"),
-        Flag("--top_k N", "with --plt, answer with the N best labels", whole(0, MAX_LABELS)),
+        Flag("--top_k N", "with --plt or a table, answer with the N best", whole(0, MAX_LABELS)),
         Flag("--threshold P", "or else with those this likely (default: 0.5)", number(0, 1)),
         Flag("--csoaa_rank", "answer with the candidates from best to worst"),
         Flag(
@@ -174,6 +207,15 @@ MERGE: Table = {
     "Flags": [
         Flag("-f --final_regressor FILE", "where the merged model goes", values.path),
         Flag("--base FILE", "the model that all of them started from, if any", values.path),
+        Flag("--quiet", "print nothing on success"),
+        _HELP,
+    ]
+}
+
+COMPACT: Table = {
+    "Flags": [
+        Flag("-f --final_regressor FILE", "where the compact model goes", values.path),
+        Flag("--max_bytes N", "the largest size of that file, such as 500000 or 2MB", values.size),
         Flag("--quiet", "print nothing on success"),
         _HELP,
     ]

@@ -11,11 +11,16 @@ from leveret._cli.flags import Given
 from leveret._types import Cache, TextInput
 
 
+def named(given: Given, files: list[str]) -> str | None:
+    """The data file, unless it is standard input."""
+    names = [*([given["data"]] if "data" in given else []), *files]
+    if len(names) > 1:
+        raise UsageError(f"found {names[0]!r} and {names[1]!r}; expected one data file")
+    return names[0] if names and names[0] not in ("", "-") else None
+
+
 def choose(given: Given, files: list[str], passes: int) -> TextInput:
-    named = [*([given["data"]] if "data" in given else []), *files]
-    if len(named) > 1:
-        raise UsageError(f"found {named[0]!r} and {named[1]!r}; expected one data file")
-    path = named[0] if named and named[0] not in ("", "-") else None
+    path = named(given, files)
     beside = [f"{path or ''}.cache"] if "cache" in given else []
     cache_paths = list(dict.fromkeys(given.get("cache_file", beside)))
     rebuild = "kill_cache" in given

@@ -3,13 +3,19 @@
 from leveret._cli.flags import Table
 
 RUN_USAGE = """\
-usage: leveret [FLAGS] [FILE]
-       leveret merge MODEL... -f OUT [--base MODEL]
+usage: leveret -d tickets.csv --label team -f model     train on a table
+       leveret -t -i model -d new.parquet -p answers    predict, and evaluate if it has labels
+       leveret compact model -f small                   make a small model that only predicts
+       leveret merge a b -f out                         combine models
 
-Learns linear models from Vowpal Wabbit text, with VW's flags.
+It also takes the text and flags of Vowpal Wabbit (VW), with lines like: 2 | some words x:0.5
 
-  leveret --oaa 3 -d train.vw -f model         train on lines like: 2 | some words x:0.5
-  leveret -t -i model -d test.vw -p answers    predict, and measure the loss"""
+       leveret --oaa 3 -d train.vw -f model"""
+
+COMPACT_USAGE = """\
+usage: leveret compact MODEL -f OUT [--max_bytes N]
+
+Makes a small model that only predicts, and loads at once."""
 
 MERGE_USAGE = """\
 usage: leveret merge MODEL... -f OUT [--base MODEL]

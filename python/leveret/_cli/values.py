@@ -59,6 +59,19 @@ def path(text: str) -> str:
     return text
 
 
+def column(text: str) -> str:
+    if not text:
+        raise ValueError("the name of a column")
+    return text
+
+
+def size(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([kmg]?)b?", text.lower())
+    if not found:
+        raise ValueError("a number of bytes, perhaps with kB, MB or GB")
+    return int(float(found[1]) * 1000 ** ["", "k", "m", "g"].index(found[2]))
+
+
 def output_path(text: str) -> str:
     return "/dev/stdout" if text in ("stdout", "-") else path(text)
 

@@ -26,18 +26,21 @@ class Schema(NamedTuple):
     columns: list[str]
     width: int | None
     pending: Layout | None  # the whole layout, until the core has it
-    texts: frozenset[str]  # the columns that have had strings
+    scalars: Mapping[str, str | None]  # what each has had, such as "text", if not lists
     zones: Mapping[str, str]  # of the timestamps that had one in training
 
     @classmethod
     def of(cls, layout: Layout, *, pending: bool) -> Self:
         columns = layout.get("columns", ())
         kinds = {column["name"]: column.get("kind") for column in columns}
-        texts = frozenset(name for name, kind in kinds.items() if kind == {"one": "text"})
+        scalars = {
+            name: kind.get("one") if isinstance(kind, dict) else None
+            for name, kind in kinds.items()
+        }
         zones = {each["name"]: (each.get("encoding") or {}).get("zone") for each in columns}
         zoned = {name: zone for name, zone in zones.items() if zone}
         width = len(layout["curves"]["each"]) if "curves" in layout else layout.get("matrix")
-        return cls(list(kinds), width, layout if pending else None, texts, zoned)
+        return cls(list(kinds), width, layout if pending else None, scalars, zoned)
 
 
 class Dataset(NamedTuple):
@@ -153,7 +156,7 @@ class Dataset(NamedTuple):
     def _table_rows(self, names: list[str], schema: Schema) -> Rows:
         roles = self._roles(schema)
         codes = set(roles.codes)
-        texts = codes & schema.texts
+        texts = {name for name in codes if schema.scalars[name] == "text"}
         if self.source.keyed:
             check_keys(self.source, roles.features)
 

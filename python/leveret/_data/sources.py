@@ -51,7 +51,9 @@ class LazyFrame(Protocol):
 
 
 # A dict of columns or of one row's cells; a frame, matrix, list or stream; a query; or a file.
-Inputs: TypeAlias = Mapping[str, object] | Iterable[object] | ArrowStream | LazyFrame | VWText
+Inputs: TypeAlias = (
+    Mapping[str, object] | Iterable[object] | ArrowStream | LazyFrame | VWText | os.PathLike[str]
+)
 
 
 def read_vw(path: str | os.PathLike[str]) -> VWText:
@@ -93,8 +95,8 @@ def open_data(X: Any, expected: Collection[str] = ()) -> Data:
         return _from_columns(X)
     if isinstance(X, str | bytes | os.PathLike):
         raise InputTypeError(
-            "X is a single string or path; for a file use read_vw(path) or "
-            "pyarrow.dataset.dataset(path), and for one text a list of it"
+            "X is a single string or path, but not that of a Parquet, CSV or JSON Lines file; for "
+            "VW text use read_vw(path), for a folder a pathlib.Path, and for one text a list of it"
         )
     if data := _open_in_memory(X, library, expected):
         return data

@@ -84,26 +84,25 @@ def _polars(X: Any) -> Opener | None:
     return None
 
 
-def _duckdb(X: Any) -> Opener | None:
+def duckdb_batches(result: Any) -> Iterable["pa.RecordBatch"]:
     """Through DuckDB's own reader: its capsule may serve only once, and load everything."""
+    ways = ("to_arrow_reader", "fetch_arrow_reader", "fetch_record_batch")
+    way = next(way for way in ways if hasattr(type(result), way))
+    return getattr(result, way)(_BATCH_ROWS) or ()  # a spent result may give `None`
 
-    def reader(result: Any) -> Iterable[object]:
-        ways = ("to_arrow_reader", "fetch_arrow_reader", "fetch_record_batch")
-        way = next(way for way in ways if hasattr(type(result), way))
-        batches: Iterable[object] = getattr(result, way)(_BATCH_ROWS)
-        return batches or ()  # a spent result may give `None`
 
+def _duckdb(X: Any) -> Opener | None:
     def run(kept: list[str]) -> Iterable[object]:
         if len({name.lower() for name in X.columns}) < len(X.columns):
-            return reader(X)  # SQL cannot tell them apart
+            return duckdb_batches(X)  # SQL cannot tell them apart
         quoted = ('"' + name.replace('"', '""') + '"' for name in kept)
-        return reader(X.project(", ".join(quoted) or "*"))
+        return duckdb_batches(X.project(", ".join(quoted) or "*"))
 
     def fetch(_: list[str]) -> Iterable[object]:
         try:
             # Its advice on speed is about a call that the user did not make.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                return reader(X)
+                return duckdb_batches(X)
         except sys.modules["duckdb"].InvalidInputException as error:
             raise DataError(
                 f"the connection has no result to read ({error}); a result can be read only once, "

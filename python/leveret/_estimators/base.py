@@ -1,18 +1,35 @@
 """What all estimators share: data handling, training, saving and inspection."""
 
+import copy
+import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import (
+    IO,
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Self,
+    TypeAlias,
+    TypeVar,
+    cast,
+    get_args,
+)
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._backends.base import Backend, Fold, Output, Predictions, Run, State
+from leveret._backends import inspection
+from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
-from leveret._backends.factory import restore_backend
+from leveret._backends.factory import built_in, restore_backend
 from leveret._core import MAX_THREADS, Model
+from leveret._data.csv_files import CsvOptions
 from leveret._data.dataset import Dataset
+from leveret._data.files import csv_options, is_table_path, read_table
 from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
 from leveret._data.sources import Data, Inputs, VWText, open_data
 from leveret._data.watch import Watch
@@ -123,7 +140,7 @@ class Estimator(Contract):
         """Train from scratch.
 
         Args:
-            X: A table, a matrix, a stream of either, or `read_vw(path)`.
+            X: A table or its file, a matrix, a stream of either, or `read_vw(path)`.
             y: A column's name or an array. VW text has its own labels.
             sample_weight: A column's name or an array.
             eval_set: Other rows, as `(X, y)` or `(X, y, sample_weight)`, whose loss after each
@@ -137,11 +154,38 @@ class Estimator(Contract):
         """Go on training, with one pass in the given order. Arguments are those of `fit`."""
         return self._train(X, y, sample_weight, None, fitting=False)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole model, atomically. `lv.load` reads it, and training can go on."""
-        trained = self._fitted()
-        self._note(trained)
-        trained.backend.save(path)
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write the whole model, atomically, or to an open binary file. `lv.load` reads it."""
+        model = self._noted_core("save", "use pickle")
+        if isinstance(path, str | os.PathLike) or not hasattr(path, "write"):
+            return model.save(cast(str, path))
+        if isinstance(path, io.TextIOBase):
+            raise TypeError("the file is open for text; a model needs the mode 'wb'")
+        rest = model.to_bytes()
+        # An unbuffered file may take only a part, and some files do not say what they took.
+        while (taken := path.write(rest)) is not None and taken < len(rest):
+            rest = rest[taken:]
+
+    def compact(self, max_bytes: int | None = None) -> Self:
+        """A small copy that only predicts: its least weights are dropped, and the rest in 8 bits.
+
+        Args:
+            max_bytes: The most that its file may take. By default only weights that hardly matter
+                are dropped. A size that cannot be met is a `ValueError` that gives the smallest.
+        """
+        most = None if max_bytes is None else whole("max_bytes", max_bytes, 0, 2**62)
+        model, small = self._noted_core("compact").compacted(most), copy.copy(self)
+        vars(small).update(copy.deepcopy(self.get_params(deep=False)))
+        set_trained(small, Trained(built_in(model), self._fitted().trained_with))
+        return small
+
+    def weights(self) -> "pa.Table":
+        """A linear model's weights that are not 0, as an Arrow table.
+
+        Its columns are the `feature`, which needs `keep_names=True`, its hash `slot`, the `label`
+        if each class has weights of its own, and the `weight`, which is as in `explain`.
+        """
+        return inspection.weights(self._fitted().backend.core("weights"))
 
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
@@ -155,12 +199,14 @@ class Estimator(Contract):
         """
         return self._fitted().backend.top_features(label, whole("k", k, 0, 2**32))
 
-    def explain(self, row: Inputs, label: object = None) -> "pa.Table":
+    def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
         """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
 
         `row` is any input with one row. By default `label` is the class with the highest score.
+        With `by="word"`, a text's n-grams count towards their words, each of which is listed once.
         """
-        return self._fitted().backend.explain(self._dataset(self._open(row)), label)
+        by = one_of("by", by, get_args(Grouping))
+        return self._fitted().backend.explain(self._dataset(self._open(row)), label, by)
 
     @property
     def n_features_in_(self) -> int:
@@ -217,7 +263,7 @@ class Estimator(Contract):
     def _check_labels(self, labels: Labels, model: Backend) -> None:
         """Refuse labels that a trained model cannot learn from."""
 
-    def _column_choice(self, source: Data) -> ColumnChoice:
+    def _column_choice(self, source: Data | None) -> ColumnChoice:
         return ColumnChoice(
             self.features, self.interactions, (), None, self.exclude, self.overrides
         )
@@ -257,7 +303,7 @@ class Estimator(Contract):
         eval_set: EvalSet | None = None,
     ) -> Self:
         with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
-            source, before = open_data(X) if fitting else self._open(X), self._trained
+            source, before = self._open(X, y, fresh=fitting), self._trained
             trained = None if fitting else before
             labels = self._labels(source, y, weights, trained.backend if trained else None)
             passes = self._pass_count(source) if fitting else 1
@@ -301,7 +347,7 @@ class Estimator(Contract):
             case [tuple() as only]:  # as LightGBM and XGBoost take it
                 return self._held_out(only, data)
             case [X, y, *weights] if len(weights) < 2 and not isinstance(X, tuple):
-                source = open_data(X)
+                source = self._open(X, y, fresh=True)
             case _:
                 raise TypeError("eval_set must be one (X, y) or (X, y, sample_weight)")
         if not source.replayable:
@@ -323,6 +369,11 @@ class Estimator(Contract):
         kind = next(base for base in type(self).__mro__ if base.__module__ == "leveret")
         trained.note(kind.__name__, self.get_params(deep=False))
 
+    def _noted_core(self, method: str, *advice: str) -> Model:
+        """The model, with the arguments that its file is to have."""
+        self._note(trained := self._fitted())
+        return trained.backend.core(method, *advice)
+
     def _pass_count(self, source: Data) -> int:
         if isinstance(self.passes, str) and self.passes == "auto":
             return default_passes(source.count)
@@ -342,9 +393,11 @@ class Estimator(Contract):
     def _skips(self) -> bool:
         return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
 
-    def _open(self, X: Inputs | Data) -> Data:
-        schema = self._trained.backend.schema if self._trained else None
-        return open_data(X, schema.columns if schema else ())
+    def _open(self, X: Inputs | Data, y: PerRow = None, *, fresh: bool = False) -> Data:
+        backend = self._trained.backend if self._trained and not fresh else None
+        if is_table_path(X):
+            X = read_table(os.fspath(cast(str, X)), csv_options_of(self, y, fresh=fresh))
+        return open_data(X, backend.schema.columns if backend and backend.schema else ())
 
     def _dataset(
         self, source: Data, labels: Labels = _NO_LABELS, *, fresh: bool = False
@@ -364,7 +417,7 @@ class Estimator(Contract):
         return backend.predict(self._dataset(self._open(X)), want, run, fold)
 
     def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
-        backend, source = self._fitted().backend, self._open(X)
+        backend, source = self._fitted().backend, self._open(X, y)
         data = self._dataset(source, self._labels(source, y, weights, backend))
         run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
         return tally.measure(backend, data, run)
@@ -410,6 +463,17 @@ def trained_of(estimator: Estimator) -> Trained:
 
 def set_trained(estimator: Estimator, trained: Trained) -> None:
     estimator._trained = trained  # noqa: SLF001
+
+
+def csv_options_of(estimator: Estimator, y: PerRow, *, fresh: bool) -> CsvOptions:
+    choice = estimator._column_choice(None)  # noqa: SLF001
+    if fresh or not estimator.__sklearn_is_fitted__():
+        return csv_options(choice, {}, {})
+    backend = trained_of(estimator).backend
+    labels = dict(
+        zip([y] if isinstance(y, str) else [], backend.classes()[:1].tolist(), strict=False)
+    )
+    return csv_options(choice, backend.schema.scalars if backend.schema else {}, labels)
 
 
 def _are_classes_of(model: Backend, names: set[ClassName]) -> bool:

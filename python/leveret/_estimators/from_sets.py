@@ -86,7 +86,7 @@ class _FromSets(Estimator, _Arguments):
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        backend, source = self._fitted().backend, self._open(X)
+        backend, source = self._fitted().backend, self._open(X, y)
         data = self._dataset(source, self._labels(source, y, sample_weight, backend))
         run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
         return measure_sets(backend, data, run, self._threshold_of_lists())

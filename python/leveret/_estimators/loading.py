@@ -1,9 +1,10 @@
 """Estimators from saved and merged models."""
 
+import io
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeAlias, cast
+from typing import IO, TypeAlias, cast
 
 from leveret._backends.base import Backend
 from leveret._backends.factory import built_in
@@ -81,8 +82,10 @@ def _estimator_of(backend: Backend) -> Loaded:
     return estimator
 
 
-def load(path: str | os.PathLike[str]) -> Loaded:
-    """Read a model that `save` or the command line wrote. It never unpickles anything.
+def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
+    """Read a model that `save` or the command line wrote, from a path or an open binary file.
+
+    It never unpickles anything.
 
     Raises:
         ModelFileError: The file is damaged, foreign or from a later release.
@@ -93,11 +96,18 @@ def load(path: str | os.PathLike[str]) -> Loaded:
     ...     lv.load(pathlib.Path(folder, "m"))
     OneAgainstAll(bits=18)
     """
-    model = Model.load(path)
+    if isinstance(path, str | os.PathLike) or not hasattr(path, "read"):
+        return estimator_for(Model.load(cast(str, path)), os.fspath(cast(str, path)))
+    if isinstance(path, io.TextIOBase):
+        raise TypeError("the file is open for text; a model needs the mode 'rb'")
+    return estimator_for(Model.from_bytes(bytes(path.read())), "the file")
+
+
+def estimator_for(model: Model, name: str) -> Loaded:
     try:
         return _estimator_of(built_in(model))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ModelFileError(f"{os.fspath(path)}: the model's arguments are damaged") from error
+        raise ModelFileError(f"{name}: the model's arguments are damaged") from error
 
 
 def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) -> Kind:

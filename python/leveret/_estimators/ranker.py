@@ -94,7 +94,7 @@ class CandidateRanker(Estimator, _Arguments):
         unit = scale("cost_scale", self.cost_scale)
         return self._request_for(data, {"reduction": reduction, "cost_scale": unit})
 
-    def _column_choice(self, source: Data) -> ColumnChoice:
+    def _column_choice(self, source: Data | None) -> ColumnChoice:
         if not isinstance(source, VWData) and not (isinstance(self.group, str) and self.group):
             raise ValueError("CandidateRanker needs group=, the name of the column of groups")
         shared = name_list("shared", () if self.shared is None else self.shared)

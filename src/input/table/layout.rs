@@ -101,6 +101,16 @@ pub struct Placed {
 }
 
 impl Layout {
+    /// See [`Idf::coarsen`](super::Idf::coarsen). Tells whether any column has such weights.
+    pub fn coarsen_idf(&mut self, halves: u8) -> bool {
+        let Self::Columns(columns) = self else { return false };
+        let all = columns.iter_mut().filter_map(|column| match &mut column.encoding {
+            Some(Encoding::Text(text)) => text.idf.as_mut(),
+            _ => None,
+        });
+        all.map(|idf| idf.coarsen(halves)).count() > 0
+    }
+
     /// All its curves, trends included.
     pub fn placed_curves(&self, options: &FeatureOptions) -> Vec<Placed> {
         let of_matrix = self.curves().into_iter().flat_map(|curves| curves.each.iter().enumerate());

@@ -21,7 +21,7 @@ use crate::simd::{Kernel, Level, Wide};
 use crate::{Result, limits};
 
 /// A value counts as at most so many times the largest that was learned.
-const REACH: f32 = 4.0;
+pub const REACH: f32 = 4.0;
 const MAX_ACTIVITY: f32 = 1e6;
 /// The largest magnitude of a weight. With it, no sum of inputs overflows.
 pub const MAX_LAYER_WEIGHT: f32 = 1e27;
@@ -133,7 +133,35 @@ impl Network {
     /// Adds its outputs for an example, times `sign`, to the scores of the first lanes.
     #[inline]
     pub fn add_scores(&self, parts: &[Inputs], sign: f32, trace: &mut Trace, scores: &mut [f32]) {
-        Level::chosen().run(Forward { network: self, parts, sign, trace, scores });
+        Level::chosen().run(Forward { network: self, parts: Some(parts), sign, trace, scores });
+    }
+
+    /// Adds its outputs to the scores of the first lanes, given what goes into each unit.
+    pub fn add_outputs(&self, sums: &[f32], scores: &mut [f32]) {
+        let mut trace =
+            Trace { activity: vec![[0.0; WIDTH]; self.inputs.stride], ..Trace::default() };
+        trace.activity.as_flattened_mut()[..sums.len()].copy_from_slice(sums);
+        Level::chosen().run(Forward {
+            network: self,
+            parts: None,
+            sign: 1.0,
+            trace: &mut trace,
+            scores,
+        });
+    }
+
+    /// What `weights` into the units, times `factor`, add to a lane through those that are active.
+    pub fn through_active(
+        &self,
+        weights: &[f32],
+        activity: &[f32],
+        lane: usize,
+        factor: f32,
+    ) -> f32 {
+        let paths = weights.iter().zip(self.outputs.row(lane).1).zip(activity);
+        let active = paths.filter(|(_, activity)| **activity > 0.0);
+        let sum: f64 = active.map(|((&a, &b), _)| f64::from(a) * f64::from(b)).sum();
+        clip((sum * f64::from(factor)) as f32, f32::MIN, f32::MAX)
     }
 
     /// What each entry adds to a lane's score per unit of its value, with the units active that the
@@ -141,12 +169,13 @@ impl Network {
     pub fn local_weights(&self, inputs: Inputs, lane: usize) -> Vec<f32> {
         let mut trace = Trace::default();
         self.add_scores(&[inputs], 1.0, &mut trace, &mut []);
-        let (activity, out) = (trace.activity.as_flattened(), self.outputs.row(lane).1);
         let weight = |(&(row, scaled), &value): (&Term, &f32)| {
-            let paths = self.inputs.row(row as usize).1.iter().zip(out).zip(activity);
-            let active = paths.filter(|(_, activity)| **activity > 0.0);
-            let sum: f64 = active.map(|((&a, &b), _)| f64::from(a) * f64::from(b)).sum();
-            clip((sum * f64::from(scaled) / f64::from(value)) as f32, f32::MIN, f32::MAX)
+            self.through_active(
+                self.inputs.row(row as usize).1,
+                trace.activity.as_flattened(),
+                lane,
+                scaled / value,
+            )
         };
         trace.terms.iter().zip(inputs.values).map(weight).collect()
     }
@@ -154,7 +183,8 @@ impl Network {
 
 struct Forward<'a> {
     network: &'a Network,
-    parts: &'a [Inputs<'a>],
+    /// Without them, the trace already has what goes into each unit.
+    parts: Option<&'a [Inputs<'a>]>,
     sign: f32,
     trace: &'a mut Trace,
     scores: &'a mut [f32],
@@ -168,7 +198,7 @@ impl Kernel for Forward<'_> {
         let Self { network: Network { inputs, outputs, .. }, parts, sign, trace, scores } = self;
         let states = &inputs.states[..];
         trace.terms.clear();
-        for &Inputs { rows, values, .. } in parts {
+        for &Inputs { rows, values, .. } in parts.unwrap_or_default() {
             if size_of_val(&inputs.weights[..]) > CACHED_BYTES {
                 rows[values.len()..]
                     .iter()
@@ -180,7 +210,9 @@ impl Kernel for Forward<'_> {
             }));
         }
         trace.activity.resize(inputs.stride, [0.0; WIDTH]);
-        inputs.combine::<V>(&trace.terms, &mut trace.activity);
+        if parts.is_some() {
+            inputs.combine::<V>(&trace.terms, &mut trace.activity);
+        }
         for units in &mut trace.activity {
             *units = V::load(units).at_least(V::splat(0.0)).at_most(V::splat(MAX_ACTIVITY)).store();
         }

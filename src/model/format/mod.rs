@@ -10,13 +10,17 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use arrow_buffer::Buffer;
+
 use self::frozen::{Restores, Stores};
 use self::rows::{pack, take, unpack};
+use super::compact::Compact;
 use super::{Base, Model, Statistics};
+use crate::example::CONSTANT;
 use crate::files::write_atomically;
 use crate::input::table::Layout;
 use crate::learner::{LaneTotals, Slot, WIDTH};
-use crate::memory::{Pages, ensure_available};
+use crate::memory::ensure_available;
 use crate::options::Options;
 use crate::reductions::LabelState;
 use crate::tree::Tree;
@@ -42,7 +46,11 @@ struct Header {
     named: bool,
     /// Whether a label tree follows the rows.
     has_tree: bool,
+    /// Whether pruned weights follow them. The learners then have no totals.
+    is_compact: bool,
 }
+
+type Keep<'a> = &'a dyn Fn(&[u8]) -> Result<Buffer>;
 
 fn newer(sign: &str) -> Error {
     Error::ModelFile(format!(
@@ -101,13 +109,17 @@ impl Model {
             layout: self.layout.clone(),
             labels: self.labels.clone(),
             statistics: self.statistics.clone(),
-            totals: (0..self.lanes()).map(|lane| self.weights.totals(lane)).collect(),
+            totals: (0..self.lanes())
+                .filter(|_| !self.is_compact())
+                .map(|lane| self.weights.totals(lane))
+                .collect(),
             metadata: self.metadata.clone(),
             increment_of: self.increment_of,
             rows: rows - 1,
             numbers,
             named,
             has_tree: self.tree.is_some(),
+            is_compact: self.is_compact(),
         }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
@@ -143,6 +155,7 @@ impl Model {
         }
         give(&pending)?;
         self.write_network(&mut give)?;
+        self.compact.iter().try_for_each(|compact| compact.write(&mut give))?;
         self.tree.iter().try_for_each(|tree| tree.write(&mut give))?;
         out.write_all(&checksum.finalize().to_le_bytes())
     }
@@ -159,20 +172,27 @@ impl Model {
         // Before the rest is read, which may be a large file of another kind.
         preamble(&bytes).map_err(named)?;
         let size = file.metadata().map_err(Error::io(path))?.len() as usize;
-        if size < PREAMBLE {
-            // A pipe, whose size is unknown.
-            file.read_to_end(&mut bytes).map_err(Error::io(path))?;
-            return Self::from_bytes(&bytes).map_err(named);
-        }
         ensure_available(size)?;
-        let mut whole = Pages::zeroed(size)?;
-        whole[..PREAMBLE].copy_from_slice(&bytes);
-        file.read_exact(&mut whole[PREAMBLE..]).map_err(Error::io(path))?;
-        Self::from_bytes(&whole).map_err(named)
+        bytes.try_reserve_exact(size)?;
+        file.read_to_end(&mut bytes).map_err(Error::io(path))?;
+        let whole = Buffer::from(bytes);
+        let keep =
+            |rest: &[u8]| Ok(whole.slice_with_length(whole.len() - 4 - rest.len(), rest.len()));
+        Self::read(&whole, &keep).map_err(named)
     }
 
     /// Reads the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read(bytes, &|body| {
+            let mut copy = Vec::new();
+            copy.try_reserve_exact(body.len())?;
+            copy.extend_from_slice(body);
+            Ok(copy.into())
+        })
+    }
+
+    /// `keep` gives the end of the content as a buffer, which pruned weights go on using.
+    fn read(bytes: &[u8], keep: Keep) -> Result<Self> {
         let (version, length) = preamble(bytes)?;
         let content = bytes.split_last_chunk::<4>().filter(|(content, sum)| {
             content.len() >= PREAMBLE + length
@@ -193,7 +213,7 @@ impl Model {
                 None => damaged(&cause),
             }
         })?;
-        match Self::assemble(header, body) {
+        match Self::assemble(header, body, keep) {
             Ok(Some(model)) => Ok(model),
             Ok(None) => Err(damaged("its rows do not match its header")),
             Err(Error::Options(cause)) => Err(damaged(&cause)),
@@ -201,7 +221,7 @@ impl Model {
         }
     }
 
-    fn assemble(header: Header, mut body: &[u8]) -> Result<Option<Self>> {
+    fn assemble(header: Header, mut body: &[u8], keep: Keep) -> Result<Option<Self>> {
         let Header { options, layout, labels, statistics, totals, rows, numbers, named, .. } =
             header;
         layout.iter().try_for_each(Layout::validate)?;
@@ -210,7 +230,7 @@ impl Model {
             (layout, labels.counters, statistics);
         (model.metadata, model.increment_of) = (header.metadata, header.increment_of);
         let least_row_bytes = 4 + 2 * model.lanes().div_ceil(WIDTH);
-        if totals.len() != model.lanes()
+        if totals.len() != if header.is_compact { 0 } else { model.lanes() }
             || rows > body.len() / least_row_bytes
             || !(1..=3).contains(&numbers)
             || model.statistics.calibration.histogram.as_ref().is_some_and(|own| !own.is_whole())
@@ -248,8 +268,13 @@ impl Model {
         let complete = (1..=rows).try_for_each(&mut read_row).is_some()
             && model.read_network(&mut body).is_some();
         if header.has_tree {
-            model.tree = Tree::read(&mut body, model.labels.classes.len());
+            model.tree = Tree::read(&keep(body)?, &mut body, model.labels.classes.len());
+        } else if header.is_compact {
+            let units = model.options.network.map_or(0, |network| network.hidden as usize);
+            let (file, constant) = (keep(body)?, model.index.slot(CONSTANT));
+            model.compact = Compact::read(&file, &mut body, constant, [model.lanes(), units]);
         }
+        let complete = complete && header.is_compact == model.is_compact();
         let is_tree = model.options.shape().is_tree;
         let complete =
             complete && body.is_empty() && [header.has_tree, model.tree.is_some()] == [is_tree; 2];

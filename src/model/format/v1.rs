@@ -14,7 +14,7 @@ structs! { old
         #[serde(rename = "record")] statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<u64>,
         rows: usize, numbers: usize, named: bool,
-    } + { has_tree: false }
+    } + { has_tree: false, is_compact: false }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<(ClassName, f32)>,

@@ -13,7 +13,7 @@ structs! {
         labels: LabelState, statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<Base>,
         rows: usize, numbers: usize, named: bool;
-        optional has_tree: bool,
+        optional has_tree: bool, is_compact: bool,
     }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,

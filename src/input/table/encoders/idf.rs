@@ -59,6 +59,13 @@ impl DocumentCounts {
 }
 
 impl Idf {
+    /// Raises the weights within `halves` / 2 of the highest to that, so that they compress well.
+    pub fn coarsen(&mut self, halves: u8) {
+        let top = self.0.iter().copied().max().unwrap_or(1);
+        let least = top.saturating_sub(halves.saturating_mul(STEPS as u8 / 2));
+        self.0 = self.0.iter().map(|&weight| if weight >= least { top } else { weight }).collect();
+    }
+
     /// Gives the features of one text their weights, scaled so that together they have length 1.
     pub fn apply(&self, hashes: &[u32], values: &mut [f32]) {
         for (&hash, value) in hashes.iter().zip(&mut *values) {

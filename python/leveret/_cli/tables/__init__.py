@@ -1,0 +1,1 @@
+"""The command on tables, which goes through the estimators."""
