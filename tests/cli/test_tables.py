@@ -92,8 +92,9 @@ def test_files_from_spreadsheets_give_the_clean_result(content, flags):
         ("day,team\n01/02/2024,a\n03/02/2024,b\n", "'day', row 0.*day or the month"),
         (CSV.replace("login", "l\xf6gin").encode("latin-1"), "utf-8|unicode"),
         ("text,team\n", "no rows"),
+        (CSV.replace("\n", "\r\n", 9), "both LF and CRLF"),
     ],
-    ids=["decimal-comma", "title", "long-row", "late-text", "dates", "latin-1", "empty"],
+    ids=["decimal-comma", "title", "long-row", "late-text", "dates", "latin-1", "empty", "line-ends"],
 )
 def test_what_would_be_misread_is_refused_with_its_cause(content, cause):
     write("t.csv", content)

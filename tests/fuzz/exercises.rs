@@ -214,6 +214,6 @@ pub fn seeds(kind: u8) -> [Vec<u8>; 4] {
         [&[kind], text.trim_end().as_bytes(), counts.as_bytes()].concat(),
         [&[kind][..], &chunk].concat(),
         file[..file.len() - 4].to_vec(),
-        [&[kind], &small[header_end(&small)..small.len() - 4]].concat(),
+        [&[kind], &small[header_end(small)..small.len() - 4]].concat(),
     ]
 }

@@ -19,6 +19,11 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # With a decimal comma, separators of thousands, a currency or a percent sign.
 _DRESSED_NUMBER = r"^[-+(\x{2212}]?[$€£]? ?\d[\d.,' \x{a0}\x{202f}]* ?[$€£%]?\)?$"
 _DATE = r"^\d\d?[./-]\d\d?[./-]\d\d(\d\d)?( \d\d?:\d\d.*)?$"
+_NAMED_MONTH = r"^(\d\d?[ -][A-Z][a-z]{2,8}[ -]|[A-Z][a-z]{2,8} \d\d?, )\d\d(\d\d)?$"
+_IRREGULAR = (
+    "no delimiter fits all of its lines. It may be empty, or have both LF and CRLF line ends, a "
+    "line of only spaces, an unclosed quote, or a row with more or fewer cells than the header"
+)
 _MOSTLY = 0.9
 
 
@@ -69,6 +74,8 @@ def read_csv(path: str, options: CsvOptions) -> Callable[[], Iterator["pa.Record
         except (duckdb.Error, OSError) as error:
             # Its advice is about options that our users do not have.
             cause = re.split(r"Possible (?:[sS]olution|fix)|\n\n|The search space", str(error))[0]
+            if "sniff" in cause.lower():
+                cause = _IRREGULAR
             raise DataError(" ".join(cause.split()), path=path) from error
 
     return batches
@@ -122,7 +129,7 @@ def _seems_no_text(column: "pa.Array") -> bool:
     if not holds_text(column.type) or column.null_count == len(column):
         return False
     values = column.drop_null().unique()
-    fitting = _matches(values, f"{_NUMBER}|{_DRESSED_NUMBER}|{_DATE}").true_count
+    fitting = _matches(values, f"{_NUMBER}|{_DRESSED_NUMBER}|{_DATE}|{_NAMED_MONTH}").true_count
     return bool(fitting >= _MOSTLY * len(values) or fitting >= max(3, len(values) - 1))
 
 
@@ -133,6 +140,8 @@ def _first_misfit(column: "pa.Array") -> tuple[int, str] | None:
     found = f"found {cell[0].as_py()!r}"
     if _matches(cell, _DATE).true_count:
         return row, f"{found}, which may have the day or the month first; write dates as 2024-12-31"
+    if _matches(cell, _NAMED_MONTH).true_count:
+        return row, f"{found}; write dates as 2024-12-31"
     if _matches(cell, _DRESSED_NUMBER).true_count:
         return row, (
             f"{found}; expected plain numbers, with no unit or separator of thousands. For a "
