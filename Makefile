@@ -64,6 +64,6 @@ bench: build $(VENV)/.group-test $(VENV)/.group-bench
 # Needs cargo-fuzz and a nightly toolchain.
 fuzz:
 	FUZZ_CORPUS=tests/fuzz/corpus cargo test --quiet --test fuzz_seeded
-	for target in text cache model compact; do \
+	for target in text cache model compact vw_model; do \
 		cargo +nightly fuzz run --fuzz-dir tests/fuzz $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done

@@ -46,6 +46,7 @@ WORKLOADS = (
     Workload("Text, 2 classes", "nouns5", LOGISTIC),
     Workload("Text, 2 classes, crossed words", "nouns5", f"{LOGISTIC} -q lg"),
     Workload("Clicks", "clicks", LOGISTIC, also_on_one_thread=True),
+    Workload("Clicks, FTRL", "clicks", f"{LOGISTIC} --ftrl"),
     Workload("Clicks, all pairs of fields", "clicks", f"{LOGISTIC} -q ::", also_on_one_thread=True),
     Workload("Images, 10 classes", "fashion", "--oaa 10 -b 18"),
     Workload(

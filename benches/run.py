@@ -25,6 +25,7 @@ import shipping
 import steps
 import tables
 import workloads
+import workspace
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -69,6 +70,7 @@ def main() -> None:
     sections: dict[str, Callable[[], str]] = {
         "speed": lambda: command_line.beside_vw(folder, repeats),
         "steps": lambda: steps.ceilings(folder, repeats),
+        "workspace": lambda: workspace.line_by_line(folder, repeats),
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),

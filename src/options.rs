@@ -71,6 +71,8 @@ pub enum Link {
     Logistic,
     /// Into (-1, 1).
     Glf1,
+    /// Into a rate, from its logarithm.
+    Poisson,
 }
 
 impl Link {
@@ -79,6 +81,7 @@ impl Link {
         match self {
             Self::Identity => score,
             Self::Logistic => crate::learner::sigmoid(score),
+            Self::Poisson => crate::learner::exp(score),
             Self::Glf1 => 2.0 * crate::learner::sigmoid(score) - 1.0,
         }
     }
@@ -152,6 +155,9 @@ impl Options {
                  as weighted all pairs",
                 self.rule.loss.name()
             )
+        })?;
+        require(self.rule.loss != Loss::Poisson || shape.label == LabelKind::Number, || {
+            "the poisson loss is only for regression on counts".into()
         })?;
         let takes_softmax = self.reduction.reduce().takes_softmax() && self.costing.is_none();
         require(takes_softmax || self.rule.loss != Loss::Softmax, || {

@@ -82,3 +82,11 @@ def blocks(count: int = 30) -> str:
             lines.append(f"{label} {features(rng, position, ('a', 'b', ''))}")
         lines.append("")
     return "\n".join(lines)
+
+
+def count_label(rng: random.Random, hint: int) -> str:
+    return f"{rng.randrange(1 + 2 * hint)}{importance(rng)}"
+
+
+def set_label(rng: random.Random, hint: int) -> str:
+    return ",".join(map(str, sorted({hint, rng.randrange(CLASS_COUNT)})))

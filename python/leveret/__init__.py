@@ -49,6 +49,8 @@ else:
     }
 
     def __getattr__(name):
+        if name == "vw":
+            return import_module("leveret.vw")
         for home, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(import_module(f"leveret.{home}"), name)

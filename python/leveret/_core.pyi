@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._types import (
+    Affix,
     Classes,
     Effect,
     Feature,
+    Form,
     Input,
     Layout,
     Options,
@@ -40,7 +42,9 @@ __all__ = [
     "SIMD",
     "Drafts",
     "Model",
+    "Session",
     "__version__",
+    "affixes",
     "shape",
     "watch_signals",
 ]
@@ -58,6 +62,7 @@ _Progress: TypeAlias = Callable[[int], object] | None
 _Receiver: TypeAlias = Callable[[Prediction], object] | None
 
 def shape(reduction: Reduction) -> Shape: ...
+def affixes(text: bytes) -> list[Affix] | None: ...
 def watch_signals(numbers: list[int]) -> int | None:
     """A descriptor for `signal.set_wakeup_fd`, open until the next call.
 
@@ -102,6 +107,7 @@ class Model:
     def set_options(self, options: Options) -> None:
         """Raises ValueError for a change that the stored weights rule out."""
     def set_metadata(self, metadata: str) -> None: ...
+    def number_from_zero(self) -> None: ...
     def set_target_unit(self, unit: float) -> None: ...
     def set_weight_unit(self, unit: float) -> None: ...
     def set_intercept(self, weight: float) -> None: ...
@@ -169,3 +175,13 @@ class Model:
     ) -> NDArray[np.float32]: ...
     def effects(self, output: int) -> list[Effect]: ...
     def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...
+
+@final
+class Session:
+    """A model, whose options must not change, taking one example of VW text at a time."""
+
+    def __new__(cls, model: Model, form: Form) -> Self: ...
+    def step(self, text: str, learning: bool) -> tuple[float | list[float], float | None, float]:
+        """Gives the prediction, the weighted loss if there is a label, and the weight."""
+
+    def advance_clock(self, importance: float) -> None: ...

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 # A model's options. Keys that are left out take the core's defaults; a model reports them all.
 
 ClassName: TypeAlias = bool | int | str
-Loss: TypeAlias = Literal["squared", "logistic", "hinge", "quantile", "softmax"]
-Link: TypeAlias = Literal["identity", "logistic", "glf1"]
+Loss: TypeAlias = Literal["squared", "logistic", "hinge", "quantile", "softmax", "poisson"]
+Link: TypeAlias = Literal["identity", "logistic", "glf1", "poisson"]
 Reduction: TypeAlias = Literal[
     "regression",
     "binary",
@@ -30,6 +30,11 @@ Reduction: TypeAlias = Literal[
 ]
 
 
+class Ftrl(TypedDict, total=False):
+    alpha: float
+    beta: float
+
+
 class Rule(TypedDict, total=False):
     loss: Loss
     quantile_tau: float
@@ -40,6 +45,7 @@ class Rule(TypedDict, total=False):
     normalized: bool
     invariant: bool
     average: bool
+    ftrl: Ftrl | None
     l1: float
     l2: float
     min_prediction: float | None
@@ -49,6 +55,12 @@ class Rule(TypedDict, total=False):
 class GramSize(TypedDict):
     group: int | None  # the first byte of the namespaces concerned, or None for all
     size: int
+
+
+class Affix(TypedDict):
+    group: int
+    length: int
+    prefix: bool
 
 
 class Interactions(TypedDict, total=False):
@@ -64,6 +76,9 @@ class FeatureOptions(TypedDict, total=False):
     noconstant: bool
     ignore: list[int]
     keep: list[int]
+    ignore_linear: list[int]
+    affixes: list[Affix]
+    spelling: list[int]
     ngram: list[GramSize]
     skips: list[GramSize]
     interactions: Interactions

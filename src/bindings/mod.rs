@@ -8,6 +8,7 @@ mod model;
 mod outputs;
 mod record;
 mod results;
+mod session;
 mod shared;
 
 use std::time::{Duration, Instant};
@@ -124,7 +125,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     Level::requested()?;
     module.add("SIMD", Level::chosen().name())?;
     module.add_function(wrap_pyfunction!(results::shape, module)?)?;
+    module.add_function(wrap_pyfunction!(results::affixes, module)?)?;
     module.add_function(wrap_pyfunction!(outputs::watch_signals, module)?)?;
     module.add_class::<outputs::Drafts>()?;
+    module.add_class::<session::Session>()?;
     module.add_class::<model::Model>()
 }

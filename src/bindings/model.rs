@@ -20,7 +20,7 @@ use crate::train::{self, Admission, Hooks, Settings};
 use crate::{Error, Result, vw};
 
 #[pyclass(frozen, module = "leveret._core")]
-pub struct Model(Shared);
+pub struct Model(pub(super) Shared);
 
 type Progress = Option<Py<PyAny>>;
 type Receiver = Option<Py<PyAny>>;
@@ -212,6 +212,10 @@ impl Model {
 
     fn set_metadata(&self, py: Python, metadata: String) -> PyResult<()> {
         self.0.change(py, |core| core.set_metadata(metadata))
+    }
+
+    fn number_from_zero(&self, py: Python) -> PyResult<()> {
+        self.0.change(py, Core::number_from_zero)
     }
 
     fn set_target_unit(&self, py: Python, unit: f32) -> PyResult<()> {

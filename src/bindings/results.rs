@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::{build, from_python, to_python};
 use crate::error::{DataError, Place};
-use crate::example::{Batch, ClassKind, LabelKind, Policy, Strings};
+use crate::example::{Affix, Batch, ClassKind, LabelKind, Policy, Strings};
 use crate::input::Origin;
 use crate::learner::Bounds;
 use crate::model::{Model, Statistics, WeightList};
@@ -37,6 +37,11 @@ pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
         LabelKind::Candidates => "candidates",
     };
     build!(py, Shape { label, per_class, coupled, regresses, sign, is_tree })
+}
+
+#[pyfunction]
+pub fn affixes<'py>(py: Python<'py>, text: &[u8]) -> Object<'py> {
+    to_python(py, &Affix::list(text))
 }
 
 fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {

@@ -1,5 +1,6 @@
 //! From features as written to the entries that the learner reads.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -20,6 +21,8 @@ pub struct Expander {
     terms: Terms,
     grams: Grams,
     constant: bool,
+    /// The groups that count only in interactions.
+    only_crossed: Vec<u32>,
     has_candidates: bool,
     /// The part of a hash that groups are sorted by, if they are.
     sort_mask: Option<u32>,
@@ -34,6 +37,7 @@ impl Expander {
             terms,
             grams,
             constant: !options.noconstant,
+            only_crossed: options.ignore_linear.iter().copied().map(u32::from).collect(),
             has_candidates,
             sort_mask: options.sort_features.then(|| !u32::MAX.unbounded_shl(table_bits)),
         }
@@ -94,8 +98,14 @@ impl Expander {
         crossing: &mut Crossing,
     ) -> Result<(), TooMany> {
         let limit = out.len() + limits::FEATURES;
+        let (first_segment, mut dropped) = (segments.count(), Vec::new());
         for (nth, line) in parsed.lines.range(example).enumerate() {
             self.own_features(parsed, line, limit, out, &mut crossing.operands.own)?;
+            if !self.only_crossed.is_empty() {
+                let unwanted =
+                    crossing.operands.own.iter().filter(|own| self.only_crossed.contains(&own.0));
+                dropped.extend(unwanted.map(|own| own.1.clone()));
+            }
             if self.has_candidates && nth == 0 {
                 std::mem::swap(&mut crossing.operands.own, &mut crossing.operands.shared);
                 segments.push(out.len());
@@ -114,6 +124,9 @@ impl Expander {
                 crossing.cross(&self.terms, limit, out)?;
             }
             segments.push(out.len());
+        }
+        if !dropped.is_empty() {
+            remove(&dropped, out, segments, first_segment);
         }
         Ok(())
     }
@@ -135,7 +148,11 @@ impl Expander {
         make_room(out, written.len() as f64, limit)?;
         groups.clear();
         let distinct = parsed.distinct_groups || are_distinct(ids);
-        if distinct && self.grams.is_empty() && self.sort_mask.is_none() {
+        if distinct
+            && self.grams.is_empty()
+            && self.sort_mask.is_none()
+            && self.only_crossed.is_empty()
+        {
             let moved = |at: usize| at - written.start + out.len();
             let extents = runs.map(|run| parsed.features.range(run));
             let ids = if self.terms.is_empty() { &[] } else { ids };
@@ -173,6 +190,27 @@ impl Expander {
         }
         Ok(())
     }
+}
+
+/// Takes rising ranges out of the entries of the segments from `first` on.
+#[cold]
+fn remove(dropped: &[Range<usize>], out: &mut Entries, segments: &mut Offsets, first: usize) {
+    let names = out.names.as_ref().map(|_| Strings::default());
+    let mut kept = Entries { names, all_ones: out.all_ones, ..Entries::default() };
+    let (start, mut dropped, mut ends) =
+        (segments.start(first), dropped.iter().peekable(), Vec::new());
+    for Range { start: mut from, end } in (first..segments.count()).map(|at| segments.range(at)) {
+        while let Some(gap) = dropped.next_if(|gap| gap.end <= end) {
+            kept.append(out.parts(), from..gap.start);
+            from = gap.end;
+        }
+        kept.append(out.parts(), from..end);
+        ends.push(start + kept.len());
+    }
+    out.truncate(start);
+    out.append(kept.parts(), 0..kept.len());
+    segments.truncate(first);
+    ends.into_iter().for_each(|end| segments.push(end));
 }
 
 /// It may miss that very many are.

@@ -20,6 +20,6 @@ pub use classes::{ClassName, Classes, Policy};
 pub use expand::Expander;
 pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_lane, murmur3_short, trim};
 pub use label::LabelKind;
-pub use options::{FeatureOptions, GramSize, Interactions};
+pub use options::{Affix, FeatureOptions, GramSize, Interactions};
 pub use parsed::{ClassKind, Fault, Parsed};
 pub use ragged::{Offsets, Strings};

@@ -20,6 +20,12 @@ pub struct FeatureOptions {
     pub ignore: Vec<u8>,
     /// First bytes of the only namespaces to keep; empty keeps all.
     pub keep: Vec<u8>,
+    /// First bytes of the namespaces that count only in interactions.
+    pub ignore_linear: Vec<u8>,
+    /// In VW text, the starts and ends of names that are features too.
+    pub affixes: Vec<Affix>,
+    /// In VW text, first bytes of the namespaces whose names also count by their pattern of letters.
+    pub spelling: Vec<u8>,
     /// The longest n-gram.
     pub ngram: Vec<GramSize>,
     /// The most features that an n-gram may skip.
@@ -47,6 +53,9 @@ impl Default for FeatureOptions {
             noconstant: false,
             ignore: Vec::new(),
             keep: Vec::new(),
+            ignore_linear: Vec::new(),
+            affixes: Vec::new(),
+            spelling: Vec::new(),
             ngram: Vec::new(),
             skips: Vec::new(),
             interactions: Interactions::default(),
@@ -56,6 +65,35 @@ impl Default for FeatureOptions {
             reading: 2,
             plain_number_bits: 22,
         }
+    }
+}
+
+/// The start or end of each name in some namespaces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Affix {
+    /// The first byte of those namespaces.
+    pub group: u8,
+    /// Its bytes.
+    pub length: u8,
+    /// Whether it is the start.
+    pub prefix: bool,
+}
+
+impl Affix {
+    /// From VW's list, such as `-2a,+3`.
+    pub fn list(text: &[u8]) -> Option<Vec<Self>> {
+        let item = |item: &[u8]| {
+            let prefix = item.first() != Some(&b'-');
+            match item.strip_prefix(if prefix { b"+" } else { b"-" }).unwrap_or(item) {
+                &[length @ b'1'..=b'7', ref group @ ..] if group.len() < 2 => Some(Self {
+                    group: group.first().copied().unwrap_or(b' '),
+                    length: length - b'0',
+                    prefix,
+                }),
+                _ => None,
+            }
+        };
+        text.split(|&byte| byte == b',').map(item).collect()
     }
 }
 
@@ -90,6 +128,12 @@ impl FeatureOptions {
         Hasher { seed: self.hash_seed, all: self.hash_all }
     }
 
+    /// Whether names give rise to further features.
+    #[inline]
+    pub fn derives_features(&self) -> bool {
+        !(self.affixes.is_empty() && self.spelling.is_empty())
+    }
+
     /// The group of a namespace, or `None` if its features are dropped.
     pub fn group(&self, namespace: &[u8]) -> Option<u32> {
         let letter = namespace.first().copied().unwrap_or(b' ');
@@ -113,6 +157,9 @@ impl FeatureOptions {
         })?;
         require(self.skips.iter().all(|gram| gram.size <= limits::SKIPS), || {
             format!("--skips is over the limit of {}", limits::SKIPS)
+        })?;
+        require(self.affixes.iter().all(|affix| (1..=7).contains(&affix.length)), || {
+            "an affix has from 1 to 7 bytes".into()
         })?;
         require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || {
             "the way of reading tables is unknown".into()

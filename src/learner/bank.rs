@@ -18,7 +18,7 @@ pub struct Slot {
     /// The sum of squared gradients, in units of the scale squared. That keeps it within f32 for
     /// features of any size, and saves a division per update.
     pub sum: f32,
-    /// One over the feature's largest magnitude so far.
+    /// One over the feature's largest magnitude so far. Under FTRL, z.
     pub inverse_scale: f32,
 }
 
@@ -64,7 +64,7 @@ pub struct Bank<const N: usize> {
 
 /// The inverse scale of a slot in a bank that stores none.
 fn implied_scale(rule: &Rule, sum: f32) -> f32 {
-    f32::from(rule.normalized && sum > 0.0)
+    f32::from(rule.has_scales() && sum > 0.0)
 }
 
 impl<const N: usize> Bank<N> {

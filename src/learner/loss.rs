@@ -21,6 +21,8 @@ pub enum Loss {
     /// -ln p of the right class, where the scores of all classes go through a softmax. Each
     /// learner is handed its probability, with a target of 0 or 1.
     Softmax,
+    /// The deviance of a count y at the rate e^p.
+    Poisson,
 }
 
 impl Loss {
@@ -52,6 +54,10 @@ impl Rule {
             Loss::Logistic if y.abs() == 1.0 => logistic(y * p),
             Loss::Logistic => blend(y, logistic(p), logistic(-p)),
             Loss::Softmax => -y * ln(p.max(f32::MIN_POSITIVE)),
+            Loss::Poisson => {
+                let p = log_rate(p);
+                2.0 * (y * (ln(y + 1e-6) - p) - (y - exp(p)))
+            }
             Loss::Hinge => (1.0 - y * p).max(0.0),
             Loss::Quantile if y > p => self.quantile_tau * (y - p),
             Loss::Quantile => (1.0 - self.quantile_tau) * (p - y),
@@ -71,6 +77,10 @@ impl Rule {
                 (odds.less(c(16_777_216.0)), (c(0.0) - y) / (c(1.0) + odds))
             }
             Loss::Softmax => (c(CLOSE_ENOUGH).less((p - y).magnitude()), p - y),
+            Loss::Poisson => {
+                let slope = exp(log_rate(p)) - y;
+                (c(0.0).less(slope.magnitude()), slope)
+            }
             Loss::Hinge => ((y * p).less(c(1.0)), c(0.0) - y),
             Loss::Quantile => {
                 let slope = V::select(p.less(y), c(-self.quantile_tau), c(1.0 - self.quantile_tau));
@@ -103,6 +113,11 @@ impl Rule {
                 let damped = V::select(p.less(y), length, c(0.0) - length);
                 V::select(reach.less(c(1e-3)), plain, damped)
             }
+            Loss::Poisson => V::select(
+                tiny & (plain.magnitude() * q).less(c(1e-3)),
+                plain,
+                poisson_step(log_rate(p), y, tau, q),
+            ),
             Loss::Hinge => y * ((c(1.0) - y * p) / q).at_most(tau),
             Loss::Quantile => {
                 let length = ((y - p).magnitude() / q).at_most(plain.magnitude());
@@ -110,6 +125,27 @@ impl Rule {
             }
         }
     }
+}
+
+const MAX_LOG_RATE: f32 = 44.0;
+
+#[inline(always)]
+fn log_rate<V: Real>(p: V) -> V {
+    p.at_least(V::splat(-MAX_LOG_RATE)).at_most(V::splat(MAX_LOG_RATE))
+}
+
+/// With a = yτq, the score moves by a - ln(1 + e^p τq (e^a - 1) / a), which also holds for y = 0.
+#[inline(always)]
+fn poisson_step<V: Real>(p: V, y: V, tau: V, q: V) -> V {
+    let (c, a) = (V::splat, y * tau * q);
+    let series =
+        c(1.0) + a * (c(0.5) + a * (c(1.0 / 6.0) + a * (c(1.0 / 24.0) + a * c(1.0 / 120.0))));
+    let growth = V::select(a.less(c(0.125)), series, (exp(a) - c(1.0)) / a);
+    let x = (exp(p) * tau * q * growth).at_most(c(1e38));
+    // ln(1 + x), with the rounding of the sum taken out.
+    let sum = c(1.0) + x;
+    let log = V::select(sum.equals(c(1.0)), x, ln(sum) * (x / (sum - c(1.0))));
+    V::select(c(MAX_LOG_RATE).less(a), ln(y.at_least(c(1e-37))) - p, a - log) / q
 }
 
 /// A logistic target between -1 and 1 mixes the results for +1 and for -1.

@@ -7,6 +7,7 @@
 
 mod bank;
 mod features;
+mod ftrl;
 mod index;
 mod loss;
 mod math;
@@ -25,6 +26,7 @@ mod tests;
 pub use crate::simd::WIDTH;
 pub use bank::{Bank, LaneTotals, Slot};
 pub use features::{Features, PREFETCH_DISTANCE, Repeats};
+pub use ftrl::Ftrl;
 pub use index::Index;
 pub use loss::Loss;
 pub use math::{clip, exp, ln, sigmoid};

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Loss;
 use super::math::{clip, pow};
+use super::{Ftrl, Loss};
 use crate::Result;
 use crate::error::require;
 use crate::simd::Real;
@@ -30,6 +30,8 @@ pub struct Rule {
     pub invariant: bool,
     /// Whether a run of several passes ends with the mean of the weights after its later passes.
     pub average: bool,
+    /// FTRL-Proximal, in place of the gradient step that the rates and switches above describe.
+    pub ftrl: Option<Ftrl>,
     /// The l1 penalty.
     pub l1: f32,
     /// The l2 penalty.
@@ -52,6 +54,7 @@ impl Default for Rule {
             normalized: true,
             invariant: true,
             average: false,
+            ftrl: None,
             l1: 0.0,
             l2: 0.0,
             min_prediction: None,
@@ -100,13 +103,19 @@ impl Rule {
     /// Whether this is VW's default mode, which has the fast kernels.
     #[inline(always)]
     pub fn is_standard(&self) -> bool {
-        self.adaptive && self.normalized && self.power_t == 0.5
+        self.adaptive && self.normalized && self.power_t == 0.5 && self.ftrl.is_none()
+    }
+
+    /// Whether a slot's third number is one over its scale.
+    #[inline(always)]
+    pub fn has_scales(&self) -> bool {
+        self.normalized && self.ftrl.is_none()
     }
 
     /// Whether stored weights differ from effective ones.
     #[inline(always)]
     pub fn is_penalised(&self) -> bool {
-        self.l1 > 0.0 || self.l2 > 0.0
+        (self.l1 > 0.0 || self.l2 > 0.0) && self.ftrl.is_none()
     }
 
     /// The power of a feature's scale that divides its rate.
@@ -117,7 +126,9 @@ impl Rule {
 
     /// The learning rate before any decay.
     pub fn base_rate(&self) -> f32 {
-        if self.adaptive || self.normalized || self.power_t == 0.0 {
+        if let Some(ftrl) = self.ftrl {
+            ftrl.alpha
+        } else if self.adaptive || self.normalized || self.power_t == 0.0 {
             self.learning_rate
         } else {
             self.learning_rate * pow(self.initial_t, self.power_t)
@@ -129,6 +140,7 @@ impl Rule {
     pub fn rate_for_unit(&self, unit: f32) -> f32 {
         match self.loss {
             _ if unit == 1.0 => 1.0,
+            _ if self.ftrl.is_some() => unit,
             Loss::Squared if self.adaptive => pow(unit, 2.0 * self.power_t),
             Loss::Squared => 1.0,
             _ => unit,
@@ -149,7 +161,7 @@ impl Rule {
     /// The bounds on predictions after labels in the range `seen`.
     #[inline]
     pub fn bounds(&self, mut seen: Bounds) -> Bounds {
-        if self.loss.gives_probabilities() {
+        if self.loss.gives_probabilities() || self.loss == Loss::Poisson {
             seen = Bounds { low: -50.0, high: 50.0 };
         }
         let low = self.min_prediction.unwrap_or(seen.low);
@@ -171,6 +183,7 @@ impl Rule {
                 format!("{name} is {value}; expected a number from 0 to {most}")
             })?;
         }
+        self.ftrl.map_or(Ok(()), Ftrl::validate)?;
         let low = self.min_prediction.unwrap_or(f32::MIN);
         let high = self.max_prediction.unwrap_or(f32::MAX);
         require(low.is_finite() && high.is_finite() && low <= high, || {

@@ -67,6 +67,16 @@ impl Learner<'_, 1> {
         if !(wrong && importance > 0.0) {
             return;
         }
+        if rule.ftrl.is_some() {
+            // Parts with sign 0 come in twos, one for each side of a pair.
+            let mut side = -1.0;
+            for &(features, sign) in parts {
+                side *= if sign == 0.0 { -1.0 } else { 1.0 };
+                let sign = if sign == 0.0 { side } else { sign };
+                self.follow(features, 0, sign * importance * slope, schedule.rate);
+            }
+            return;
+        }
         let mut sweep = Sweep::new(true, importance * (slope * slope));
         let ones = self.has_only_ones();
         if ones {

@@ -168,7 +168,7 @@ pub struct Learner<'a, const N: usize> {
     pub rule: Rule,
     pub(super) cells: &'a mut [Cell<N>],
     /// Empty if the bank stores no scales.
-    scales: &'a mut [[f32; N]],
+    pub(super) scales: &'a mut [[f32; N]],
     totals: &'a mut Totals<N>,
     places: Option<&'a mut Places>,
     pub(super) rates: &'a mut [f32],
@@ -208,6 +208,15 @@ impl<const N: usize> Learner<'_, N> {
         schedule: Schedule,
     ) {
         let active = V::splat(0.0).less(importance);
+        if self.rule.ftrl.is_some() {
+            self.prefetch(features);
+            return self.follow(
+                features,
+                first,
+                V::select(active, importance * slope, V::splat(0.0)),
+                schedule.rate,
+            );
+        }
         let scaled = self.rule.is_standard() && !self.scales.is_empty();
         let distinct = scaled && features.are_distinct();
         let mut sweep =

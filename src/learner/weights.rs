@@ -69,6 +69,11 @@ pub struct Capacity {
 }
 
 impl Capacity {
+    /// Whether slots have a third number.
+    pub fn is_scaled(&self) -> bool {
+        self.scaled
+    }
+
     /// Whether this much fits as things are.
     pub fn holds(&self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> bool {
         rows <= self.rows && lanes <= self.lanes && (self.scaled || !needs_scales(rule, all_ones))
@@ -124,7 +129,7 @@ impl Capacity {
 }
 
 fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
-    rule.normalized && !(all_ones && rule.is_standard())
+    rule.ftrl.is_some() || (rule.normalized && !(all_ones && rule.is_standard()))
 }
 
 impl Banks {
@@ -216,7 +221,8 @@ impl Weights {
 
     /// Whether updates need [`Repeats`](super::Repeats), once there is room for such values.
     pub fn need_repeats(&self, rule: &Rule, all_ones: bool) -> bool {
-        self.capacity.lanes > 1 || self.capacity.scaled || !(all_ones && rule.is_standard())
+        let general = self.capacity.lanes > 1 || self.capacity.scaled;
+        rule.ftrl.is_none() && (general || !(all_ones && rule.is_standard()))
     }
 
     /// One learner's totals.

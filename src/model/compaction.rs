@@ -8,7 +8,7 @@ use super::compact::Compact;
 use crate::Result;
 use crate::error::require;
 use crate::example::CONSTANT;
-use crate::learner::Slot;
+use crate::learner::{Rule, Slot};
 use crate::memory::ensure_available;
 use crate::options::Options;
 use crate::pruned::{Candidates, Importances, OUTPUTS, Pruned};
@@ -133,7 +133,7 @@ impl Model {
                 slots.iter().zip(&totals).map(|(own, totals)| totals.effective(own.weight)),
             );
             if slot != constant {
-                push(&mut tables[0], slot, priority(&slots, row), &weights);
+                push(&mut tables[0], slot, priority(rule, &slots, row), &weights);
             }
             if let Some((state, hidden)) =
                 self.hidden_row(row).filter(|own| own.0.inverse_scale > 0.0)
@@ -153,9 +153,12 @@ impl Model {
 
 /// The size of a row's values, times the fourth root of its squared gradients, which grow with the
 /// number of examples that have it.
-fn priority(slots: &[Slot], row: usize) -> f32 {
+fn priority(rule: &Rule, slots: &[Slot], row: usize) -> f32 {
     let sum: f32 = slots.iter().map(|slot| slot.sum).sum();
-    let scales = slots.iter().map(|slot| slot.inverse_scale).filter(|&inverse| inverse > 0.0);
+    let scales = slots
+        .iter()
+        .map(|slot| slot.inverse_scale)
+        .filter(|&inverse| rule.has_scales() && inverse > 0.0);
     let scale = 1.0 / scales.reduce(f32::min).unwrap_or(1.0);
     match sum > 0.0 {
         true => scale * sum.sqrt().sqrt(),

@@ -16,6 +16,9 @@ use crate::options::{Options, as_tree};
 use crate::reductions::Counters;
 use crate::{Error, Result};
 
+const NO_FTRL: &str = "cannot merge models trained with FTRL, whose weights follow from the whole \
+    order of their examples; train one model on all the data, or leave FTRL out";
+
 /// The model that an increment started from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Base {
@@ -42,6 +45,7 @@ pub(super) fn difference(a: &Value, b: &Value) -> Option<(String, Value, Value)>
 
 fn check_alike(first: &Model, other: &Model) -> Result<()> {
     first.require_online().and(other.require_online())?;
+    require(first.options.rule.ftrl.or(other.options.rule.ftrl).is_none(), || NO_FTRL.into())?;
     let reads_columns =
         |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {
@@ -375,7 +379,7 @@ impl Model {
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
     pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
-        self.require_online()?;
+        check_alike(self, self)?;
         require(self.options.network.is_none(), || NO_BASE.into())?;
         require(bits <= self.options.bits && !self.is_increment(), || {
             "these bits cannot be reduced".into()

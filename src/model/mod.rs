@@ -24,7 +24,7 @@ pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};
 
 use crate::error::require;
-use crate::example::{CONSTANT, ClassName, Classes, Expander, LabelKind, Policy};
+use crate::example::{CONSTANT, ClassName, Classes, Expander, FeatureOptions, LabelKind, Policy};
 use crate::input::table::{Feed, Labels, Layout, TableSource};
 use crate::input::text::Dialect;
 use crate::learner::network::{Layer, MAX_LAYER_WEIGHT};
@@ -202,6 +202,12 @@ impl Model {
         (self.tree, self.labels.classes) = (Some(tree), classes);
     }
 
+    /// Renames the classes 0, 1 and so on, by their positions.
+    pub fn number_from_zero(&mut self) {
+        let names = (0..self.labels.classes.len() as i64).map(ClassName::Integer);
+        self.labels.classes = Classes::new(Policy::Fixed, names.collect());
+    }
+
     /// Replaces the calling program's text.
     pub fn set_metadata(&mut self, metadata: String) {
         self.metadata = metadata;
@@ -281,13 +287,20 @@ impl Model {
         // A regression on -1 and 1 may be used as a binary classifier, as in VW.
         let to_binary = (self.options.shape().label, options.shape().label)
             == (LabelKind::Number, LabelKind::Binary);
+        let is_stateless = self.labels.counters.examples == 0 && !self.weights.capacity.is_scaled();
         let structure = |o: &Options| {
-            let features = as_tree(&o.features);
+            // VW's files do not say these two.
+            let features = FeatureOptions {
+                sort_features: false,
+                leave_duplicate_interactions: false,
+                ..o.features.clone()
+            };
+            let mode = if is_stateless { &options.rule } else { &o.rule };
             serde_json::json!({
                 "reduction": if to_binary { options.reduction } else { o.reduction },
-                "bits": o.bits, "features": features, "members": o.members(),
+                "bits": o.bits, "features": as_tree(&features), "members": o.members(),
                 "hidden": o.network.map_or(0, |network| network.hidden),
-                "adaptive": o.rule.adaptive, "normalized": o.rule.normalized,
+                "adaptive": mode.adaptive, "normalized": mode.normalized, "ftrl": o.rule.ftrl.is_some(),
             })
         };
         if let Some((name, old, new)) =

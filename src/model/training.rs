@@ -46,6 +46,11 @@ impl Model {
         self.statistics = statistics;
     }
 
+    /// What training has measured, to add to.
+    pub fn statistics_mut(&mut self) -> &mut Statistics {
+        &mut self.statistics
+    }
+
     /// The order of the classes in earlier runs.
     pub fn sortedness_mut(&mut self) -> &mut Sortedness {
         &mut self.sortedness

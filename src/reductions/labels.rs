@@ -98,6 +98,8 @@ pub struct Target {
     pub known: u32,
     /// The range of targets: before this example if it has costs, else with it.
     pub range: Bounds,
+    /// The range of targets before this example.
+    pub earlier_range: Bounds,
     /// The learning rate and clock.
     pub schedule: Schedule,
     /// The unit of its costs.
@@ -211,6 +213,7 @@ impl<'a> Resolver<'a> {
             purpose,
             importance: parsed.weights[example],
             range,
+            earlier_range: range,
             schedule: Schedule { rate: self.base_rate * rate_factor, clock },
             unit: 1.0,
             ordinal: examples,

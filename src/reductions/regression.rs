@@ -16,6 +16,10 @@ impl Reduce for Regression {
         let (label, options) = (parsed.targets[items.start], resolver.options);
         target.value = match options.rule.loss {
             Loss::Squared | Loss::Quantile => label,
+            Loss::Poisson if label >= 0.0 => label,
+            Loss::Poisson => {
+                return Err(format!("found label {label}; the poisson loss expects 0 or more"));
+            }
             // People write 0 for "no". Taken literally it would mean "even odds".
             _ if label == 0.0 => -1.0,
             Loss::Logistic if label.abs() <= 1.0 => label,

@@ -7,7 +7,7 @@
 use super::costs::pair_values;
 use super::*;
 use crate::learner::network::Hidden;
-use crate::learner::{Bank, Sweep, WIDTH};
+use crate::learner::{Bank, Sweep, WIDTH, clip};
 use crate::simd::{Kernel, Lanes, Level, Mask};
 
 /// Pairs that matter less than this are left out.
@@ -189,6 +189,18 @@ impl Kernel for AllPairs<'_> {
             }
             pairs.weigh(options, target, targets.listed(target));
             hidden.learn(&[&inputs], target.schedule, |out| out.extend(&pairs.slopes));
+            if options.rule.ftrl.is_some() {
+                // It has no step in score space: all pairs count at the scores that they met.
+                for (at, learner) in learners.iter_mut().enumerate() {
+                    let slopes = clip(
+                        lanes_of::<V>(&pairs.slopes, at),
+                        V::splat(f32::MIN),
+                        V::splat(f32::MAX),
+                    );
+                    learner.follow(features, 0, slopes, target.schedule.rate);
+                }
+                continue;
+            }
             for (at, learner) in learners.iter_mut().enumerate() {
                 let importance: V = lanes_of(&pairs.importances, at);
                 let active = V::splat(0.0).less(importance);

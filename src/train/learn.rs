@@ -13,7 +13,7 @@ use crate::input::Source;
 use crate::learner::{Banks, Features, Rates, Shard};
 use crate::model::{Indexed, Mark, Model};
 use crate::options::Options;
-use crate::reductions::Work;
+use crate::reductions::{Targets, Work};
 
 struct Training<'a, 's> {
     options: Options,
@@ -136,22 +136,54 @@ impl<'a, 's> Stages for Training<'a, 's> {
         plan: &Plan,
         rates: &mut Rates,
     ) -> Result<Vec<f32>> {
-        let (options, batch, targets) = (&self.options, &*plan.batch, &plan.admitted.targets);
-        let all = batch.entries_of(targets.examples());
-        let (first_entry, longest) = (all.start, plan.indexed.longest);
-        let features = Features::new(&plan.indexed.rows, &batch.entries.values[all], self.single)
-            .with_firsts(&plan.indexed.firsts);
-        shard.banks.claim(plan.indexed.fresh_rows.clone());
-        let rows = &plan.indexed.rows;
-        let work =
-            Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
-        options.reduction.reduce().learn(work, shard, rates)
+        learn_shard(
+            &self.options,
+            (shard, at),
+            &plan.batch,
+            &plan.admitted.targets,
+            &plan.indexed,
+            rates,
+        )
     }
 
     fn report(&self, reporter: &mut Reporter, plan: &Plan, scores: &[Vec<f32>]) -> Result<u64> {
         let scores = if self.single { Scores::Rows(&scores[0], 1) } else { Scores::Banks(scores) };
         reporter.report(&self.options, &plan.batch, &plan.admitted, scores)
     }
+}
+
+fn learn_shard(
+    options: &Options,
+    (shard, at): (&mut Shard, usize),
+    batch: &Batch,
+    targets: &Targets,
+    indexed: &Indexed,
+    rates: &mut Rates,
+) -> Result<Vec<f32>> {
+    let (all, rows) = (batch.entries_of(targets.examples()), &indexed.rows);
+    let (first_entry, longest) = (all.start, indexed.longest);
+    let single = matches!(shard.banks, Banks::Single(_));
+    let features =
+        Features::new(rows, &batch.entries.values[all], single).with_firsts(&indexed.firsts);
+    shard.banks.claim(indexed.fresh_rows.clone());
+    let work = Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
+    options.reduction.reduce().learn(work, shard, rates)
+}
+
+/// Learns admitted examples on this thread. `options` are the model's.
+pub fn learn_now(
+    model: &mut Model,
+    options: &Options,
+    batch: &Batch,
+    targets: &Targets,
+    rates: &mut Rates,
+) -> Result<()> {
+    let indexed = model.index_features(batch, targets)?;
+    model.make_room(batch.entries.all_ones)?;
+    for (at, shard) in model.shards_mut().iter_mut().enumerate() {
+        learn_shard(options, (shard, at), batch, targets, &indexed, rates)?;
+    }
+    Ok(())
 }
 
 /// Runs one pass. Whatever stops it, the model holds exactly the examples before that point.

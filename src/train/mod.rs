@@ -14,6 +14,7 @@ mod tests;
 
 pub use admission::{Admission, Admitted};
 pub use grow::grow;
+pub use learn::learn_now;
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
 pub use run::{Hooks, Lender, test, train};

@@ -66,7 +66,7 @@ pub fn train(
             tick(done + more)
         })?;
         source.finish()?;
-        if settings.passes > 1 {
+        if settings.passes > 1 && model.options().rule.ftrl.is_none() {
             let factor = &mut model.labels_mut().counters.rate_factor;
             *factor = (*factor * settings.decay).min(f32::MAX);
         }

@@ -6,6 +6,7 @@ mod numbers;
 mod predictions;
 mod progress;
 mod readable;
+mod session;
 mod tree;
 mod visible;
 
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use readable::write_readable;
+pub use session::{Outcome, Prediction, Session};
 pub use tree::{TreeTotals, run_tree};
 
 use self::predictions::Predictions;
@@ -136,15 +138,7 @@ impl Sink for Printer<'_> {
     fn answer(&mut self, answer: &Answer, summary: &Summary) {
         let (target, totals) = (answer.label.target, &mut self.totals);
         if self.output.form == Form::Probabilities {
-            let odds = |&score: &f32| {
-                if self.label.has_candidates() { -score } else { clipped(answer, score) }
-            };
-            self.probabilities.clear();
-            let share = if answer.options.rule.loss == Loss::Softmax { exp } else { sigmoid };
-            self.probabilities.extend(answer.scores.iter().map(odds).map(share));
-            let sum: f32 =
-                if self.label == LabelKind::Set { 1.0 } else { self.probabilities.iter().sum() };
-            self.probabilities.iter_mut().for_each(|share| *share /= sum);
+            probabilities_of(answer, &mut self.probabilities);
         }
         self.predictions.write(answer, self.output.form, &self.probabilities);
         if target.purpose == Purpose::HoldOut {
@@ -192,7 +186,6 @@ impl Sink for Printer<'_> {
     }
 }
 
-/// A score as the learner's prediction.
 /// The labels that score above 0, in order.
 fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f32>)> {
     let given = answer
@@ -202,8 +195,21 @@ fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Opti
     given.map(|at| (&answer.classes.names()[at], None))
 }
 
+/// Replaces `out` with the probability of each class position or candidate.
+fn probabilities_of(answer: &Answer, out: &mut Vec<f32>) {
+    let label = answer.options.shape().label;
+    let odds = |&score: &f32| if label.has_candidates() { -score } else { clipped(answer, score) };
+    let share = if answer.options.rule.loss == Loss::Softmax { exp } else { sigmoid };
+    out.clear();
+    out.extend(answer.scores.iter().map(odds).map(share));
+    let sum: f32 = if label == LabelKind::Set { 1.0 } else { out.iter().sum() };
+    out.iter_mut().for_each(|share| *share /= sum);
+}
+
+/// A score as the learner's prediction. VW's FTRL answers before the label widens the range.
 fn clipped(answer: &Answer, score: f32) -> f32 {
-    answer.options.rule.bounds(answer.label.target.range).clip(score)
+    let (rule, target) = (&answer.options.rule, answer.label.target);
+    rule.bounds(if rule.ftrl.is_some() { target.earlier_range } else { target.range }).clip(score)
 }
 
 /// The prediction for a class position, or the only one, after the link.

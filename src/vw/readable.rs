@@ -15,7 +15,7 @@ pub fn vw_slot(slot: u32, lane: usize, lanes: usize) -> u64 {
 /// The sum of squared gradients and the scale, in the feature's own units.
 pub fn in_own_units(slot: &Slot, rule: &Rule) -> (f64, f64) {
     let scale = if slot.inverse_scale > 0.0 { 1.0 / f64::from(slot.inverse_scale) } else { 0.0 };
-    let sum = match (slot.sum > 0.0, rule.normalized) {
+    let sum = match (slot.sum > 0.0, rule.has_scales()) {
         (false, _) => f64::from(rule.initial_t),
         (true, true) => f64::from(slot.sum) * scale * scale,
         (true, false) => f64::from(slot.sum),
@@ -64,7 +64,11 @@ pub fn write_readable(
             write!(line, "{}:", vw_slot(slot_of[row], lane, lanes))?;
             push_general(&mut line, f64::from(weight));
             let (sum, scale) = in_own_units(slot, rule);
-            for (shown, number) in [(rule.adaptive, sum), (rule.normalized, scale)] {
+            let numbers = match rule.ftrl {
+                Some(_) => [(true, slot.inverse_scale.into()), (true, sum)],
+                None => [(rule.adaptive, sum), (rule.normalized, scale)],
+            };
+            for (shown, number) in numbers {
                 if state && shown {
                     line.push(b' ');
                     push_general(&mut line, number);

@@ -155,3 +155,35 @@ def test_errors_name_the_twins_line(text, bad):
     with pytest.raises(reference.InputError) as expected:
         reference.run(text, "--oaa 18")
     assert f"data.vw, line {expected.value.line}:" in refusal("--oaa 18", text)
+
+
+derived = one_of(
+    [
+        "--affix=-2a,+3,1b",
+        "--spelling a --spelling _ --ngram 2",
+        "--affix 2a --ignore a",
+        "--ignore_linear a -q ab",
+    ]
+)
+ftrl = one_of(["--ftrl", "--ftrl --ftrl_alpha 0.1 --ftrl_beta 0.2 --l1 0.3 --l2 1 -q ab"])
+
+
+@given(files(real_labels), hashing, derived | ftrl)
+def test_derived_features_and_ftrl(text, hashes, flags):
+    raw, twin = both(f"{hashes} {flags} -b 20", text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+
+
+@given(files(class_labels), ftrl, class_losses)
+def test_ftrl_in_lanes(text, flags, loss):
+    raw, twin = both(f"--oaa 18 {flags} --loss_function {loss}", text)
+    assert pair_values(raw) == close_to(flattened([each.clipped for each in twin.predictions]))
+
+
+@given(
+    files(st.builds(str.__add__, one_of(["0", "2", "0.5", "40"]), weight)),
+    one_of(["", "-l 0.01", "-l 5"]),
+)
+def test_counts(text, flags):
+    raw, twin = both(f"--loss_function poisson {flags}", text.replace(":255", ":2"))
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import PROBABILITIES, leveret, near, refusal
+from command import PROBABILITIES, leveret, near
 from reference import run as run_twin
 from sklearn.datasets import load_digits
 from vw_samples import (
@@ -16,6 +16,7 @@ from vw_samples import (
     blocks,
     class_label,
     cost_label,
+    count_label,
     named_label,
     real_label,
     sign_label,
@@ -64,11 +65,26 @@ def assert_parity(flags, text, compared=("raw", "answers")):
         (class_label, "--oaa 5 --loss_function logistic --classweight 2:4"),
         (named_label, f"--oaa 5 --named_labels {','.join(NAMES)}"),
         (cost_label, "--csoaa 5"),
+        (real_label, "--ftrl"),
+        (sign_label, "--ftrl --loss_function logistic --ftrl_alpha 0.1 --l1 0.6 --l2 1 -q ab"),
+        (class_label, "--oaa 5 --ftrl --ftrl_beta 2 --loss_function logistic"),
+        (cost_label, "--csoaa 5 --ftrl"),
+        (real_label, "--affix=-2a,+3,1b --spelling a --spelling _ -q ::"),
+        (real_label, "--affix 2a --ignore a --ngram 2 --hash all --sparse_weights"),
+        (class_label, "--oaa 5 --ignore_linear a --ignore_linear c -q ab"),
+        (count_label, "--loss_function poisson --link poisson"),
+        (count_label, "--loss_function poisson --adaptive -l 0.1"),
         (cost_label, "--csoaa 5 --sgd -l 0.02 -q ab"),
     ],
 )
 def test_generated_lines(label_for, flags):
     assert_parity(f"{flags} -b 18", single_lines(label_for, 300))
+
+
+@pytest.mark.parametrize("problem", ["--csoaa_ldf m", "--csoaa_ldf mc", "--wap_ldf m"])
+@pytest.mark.parametrize("flags", ["--ftrl", "--ignore_linear s -q sb --affix 2s,-1b"])
+def test_later_additions_on_blocks(problem, flags):
+    assert_parity(f"{problem} {flags} -b 18", blocks(60), compared=["raw"])
 
 
 COLONS = ["note: slow x", "note: 5", "a:", "b a: ", "x :) :-)", ": x", "b :", "a::", ": 3 7: 2 7:"]
@@ -173,8 +189,3 @@ def test_audit_and_weights_as_text(reduction):
     weights = [Path(name).read_text().splitlines()[11:] for name in ("ours", "theirs")]
     assert len(weights[0]) >= 6
     assert_same_text(*map("\n".join, weights))
-
-
-def test_a_model_of_vw_is_recognised():
-    run_vw(Path(), "1 | a\n", "-f theirs")
-    assert "Vowpal Wabbit" in refusal("-i theirs -t", "1 | a\n")

@@ -94,7 +94,16 @@ def test_files_from_spreadsheets_give_the_clean_result(content, flags):
         ("text,team\n", "no rows"),
         (CSV.replace("\n", "\r\n", 9), "both LF and CRLF"),
     ],
-    ids=["decimal-comma", "title", "long-row", "late-text", "dates", "latin-1", "empty", "line-ends"],
+    ids=[
+        "decimal-comma",
+        "title",
+        "long-row",
+        "late-text",
+        "dates",
+        "latin-1",
+        "empty",
+        "line-ends",
+    ],
 )
 def test_what_would_be_misread_is_refused_with_its_cause(content, cause):
     write("t.csv", content)

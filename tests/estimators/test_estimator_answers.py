@@ -318,3 +318,12 @@ def test_progress_bar(capsys):
 def test_a_crowded_table_is_reported():
     with pytest.warns(UserWarning, match="raise bits above 4"):
         lv.OneAgainstAll(bits=4).fit(TABLE, "fruit")
+
+
+def test_a_regressor_on_counts_predicts_their_rate():
+    kinds = np.arange(4000) % 2
+    counts = np.random.default_rng(0).poisson(np.where(kinds, 40, 0.5))
+    model = lv.Regressor(lv.Linear("poisson")).fit({"kind": kinds == 1}, counts)
+    np.testing.assert_allclose(model.predict({"kind": [False, True]}), [0.5, 40], rtol=0.15)
+    with pytest.raises(lv.DataError, match="row 0: found label -1"):
+        model.partial_fit({"kind": [True]}, [-1])

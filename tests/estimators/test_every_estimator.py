@@ -34,6 +34,7 @@ SETUPS = {
         f"ranker-{method}": (lv.CandidateRanker(group="basket", method=method), "price", -0.45)
         for method in ("regression", "classifier", "pairs")
     },
+    "oaa-ftrl": (lv.OneAgainstAll(lv.Linear("logistic", l1=0.01, ftrl=True)), "fruit", 0.95),
     "oaa-network": (lv.OneAgainstAll(lv.Network(20)), "fruit", 0.95),
     "wap-network": (lv.WeightedAllPairs(lv.Network(20)), COSTS, -0.1),
     "regressor-network": (lv.Regressor(lv.Network(20)), "price", 0.9),

@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
-use leveret::example::{ClassName, Classes, GramSize, Interactions, Parsed, Policy};
+use leveret::example::{
+    Affix, ClassName, Classes, GramSize, Interactions, Parsed, Policy, murmur3,
+};
 use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
-use leveret::learner::Loss;
 use leveret::learner::network::NetworkOptions;
+use leveret::learner::{Ftrl, Loss};
 use leveret::model::{Model, merge};
 use leveret::options::Options;
 use leveret::reductions::{Costing, Reduction};
@@ -21,7 +23,7 @@ const COSTS: &str = "1:0 2:1.5 3:2 |a x |b y\n3:1 1 |a z:-2\n1 2 |b y\n";
 const BLOCKS: &str = "shared |a u\n1:0 |b x\n2:1 t|b y:2\n\n0:2 |b x\n5:0 |a z\n\n1 |b x\n2 |b y\n";
 
 /// How many kinds of model the first byte of an input chooses from.
-pub const KINDS: u8 = 50;
+pub const KINDS: u8 = 60;
 
 /// A model of one kind, and a text that suits it.
 fn setup(kind: u8) -> (Model, &'static str) {
@@ -58,6 +60,13 @@ fn setup(kind: u8) -> (Model, &'static str) {
             };
         }
         4 => options.network = Some(NetworkOptions { hidden: 3, learning_rate: 0.5 }),
+        5 => {
+            options.rule.ftrl = Some(Ftrl::default());
+            options.rule.loss = if kind.is_multiple_of(10) { Loss::Poisson } else { Loss::Squared };
+            options.features.affixes = Affix::list(b"2a,-1").unwrap();
+            (options.features.spelling, options.features.ignore_linear) =
+                (b"a ".into(), b"b".into());
+        }
         _ => {}
     }
     (Model::new(options, classes).unwrap(), text)
@@ -150,7 +159,57 @@ pub fn cache(bytes: &[u8]) {
 /// A model file without its checksum, which is made right so that the rest gets read.
 pub fn model(bytes: &[u8]) {
     let file = [bytes, &crc32fast::hash(bytes).to_le_bytes()].concat();
-    let Some(mut model) = settled(Model::from_bytes(&file)) else { return };
+    use_file(&file);
+}
+
+/// A file of VW's: its flags up to the first zero byte, then what follows its header.
+pub fn vw_model(bytes: &[u8]) {
+    let (flags, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == 0).unwrap_or(0));
+    let numbers = [1, 0, 1_f32.to_bits(), 8, 0, flags.len() as u32, 4].map(u32::to_le_bytes);
+    let [one, low, high, bits, none, length, four] = numbers.each_ref().map(|own| &own[..]);
+    let pieces = [one, b"\0", b"m", low, high, bits, none, none, none, length, flags];
+    let sum = pieces.iter().fold(0, |sum, piece| murmur3(piece, sum)).to_le_bytes();
+    for version in [b"\x06\0\0\x009.9.0\0", b"\x06\0\0\x008.6.1\0"] {
+        use_file(
+            &[version, &pieces.concat()[..], four, &sum, rest.get(1..).unwrap_or_default()]
+                .concat(),
+        );
+    }
+    use_file(&[&b"\x06\0\0\x008.0.0\0"[..], bytes].concat());
+}
+
+/// A sound input for [`vw_model`].
+fn vw_seed(kind: u8) -> Vec<u8> {
+    let problems = [
+        "",
+        "--binary",
+        "--oaa 3",
+        "--csoaa 2 --named_labels a,b",
+        "--csoaa_ldf mc",
+        "--multilabel_oaa 2",
+    ];
+    let others = [
+        "--ftrl",
+        "--quadratic a: --affix 2a --spelling _",
+        "--link glf1 --ignore_linear \\x20",
+        "--hash all",
+    ];
+    let flags =
+        format!("{} {}\0\x01", problems[usize::from(kind) % 6], others[usize::from(kind) % 4]);
+    let record = |index: u32| {
+        [index, 0.5_f32.to_bits(), 2_f32.to_bits(), 1_f32.to_bits()].map(u32::to_le_bytes)
+    };
+    [
+        flags.as_bytes(),
+        &[0; 120],
+        &1_f64.to_le_bytes(),
+        [0, 4, 9].map(record).as_flattened().as_flattened(),
+    ]
+    .concat()
+}
+
+fn use_file(file: &[u8]) {
+    let Some(mut model) = settled(Model::from_bytes(file)) else { return };
     for text in [SIMPLE, CLASSES, COSTS, BLOCKS] {
         let parsed = read(&model, text.as_bytes());
         if model.tree().is_some() {
@@ -161,7 +220,7 @@ pub fn model(bytes: &[u8]) {
         }
     }
     settled(model.weight_list());
-    settled(model.compacted(Some(bytes.len())));
+    settled(model.compacted(Some(file.len())));
     for base in [None, Some(&model)] {
         settled(merge(&[&model, &model], base));
     }
@@ -200,8 +259,8 @@ pub fn compact(bytes: &[u8]) {
     model(&[&pruned(kind)[..header_end(pruned(kind))], body].concat());
 }
 
-/// Sound inputs for [`text`], [`cache`], [`model`] and [`compact`], to start from.
-pub fn seeds(kind: u8) -> [Vec<u8>; 4] {
+/// Sound inputs for [`text`], [`cache`], [`model`], [`compact`] and [`vw_model`], to start from.
+pub fn seeds(kind: u8) -> [Vec<u8>; 5] {
     let (mut model, text) = setup(kind);
     let parsed = read(&model, text.as_bytes());
     let chunk = encode_chunk(&parsed);
@@ -215,5 +274,6 @@ pub fn seeds(kind: u8) -> [Vec<u8>; 4] {
         [&[kind][..], &chunk].concat(),
         file[..file.len() - 4].to_vec(),
         [&[kind], &small[header_end(small)..small.len() - 4]].concat(),
+        vw_seed(kind),
     ]
 }

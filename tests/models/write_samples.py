@@ -50,6 +50,7 @@ FROM_PYTHON = {
 }
 FROM_COMMAND = {
     "command": "--oaa 3 -b 12 -q ab --ngram 2 --hash_seed 3 --loss_function logistic",
+    "ftrl": "--oaa 3 --ftrl --l1 0.01 --affix=-2a --spelling a --ignore_linear b -q ab",
     "weights_only": "--oaa 3 --predict_only_model",
 }
 TEXT = HERE / "trees.vw"

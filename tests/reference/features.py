@@ -20,10 +20,11 @@ def plain_and_crossed_entries(
     lent = _prepared(shared.groups, options) if shared else {}
     groups = {name: own.get(name, []) + lent.get(name, []) for name in own | lent}
 
-    plain = [feature for name in own for feature in groups[name]]
+    linear = {name: [] if name in set(options.ignore_linear) else groups[name] for name in groups}
+    plain = [feature for name in own for feature in linear[name]]
     if options.constant:
         plain.append((CONSTANT_HASH, 1.0))
-    plain += [feature for name in lent if name not in own for feature in groups[name]]
+    plain += [feature for name in lent if name not in own for feature in linear[name]]
 
     terms = [*letter_terms(options, list(groups)), *options.column_interactions]
     crossed = [feature for term in terms for feature in _crossed(term, groups)]

@@ -12,6 +12,7 @@ class Slot:
     weight: float = 0.0
     squared_gradients: float = 0.0
     scale: float = 0.0
+    z: float = 0.0
 
     def weight_at_scale(self, scale: float, options: Options) -> float:
         if self.scale == 0:
@@ -60,6 +61,18 @@ class Learner:
             self.norm_sum += importance * scaled_norm
             self.importance_sum += importance
         return self._multiplier() * rated_norm
+
+    def follow(self, entries: list[Entry], gradient: float, alpha: float) -> None:
+        """FTRL-Proximal (McMahan and others, 2013)."""
+        beta, l1, l2 = self.options.ftrl_beta, self.options.l1, self.options.l2
+        for index, x in entries:
+            slot, g = self.slots.setdefault(index, Slot()), gradient * x
+            before, slot.squared_gradients = slot.squared_gradients, slot.squared_gradients + g * g
+            root = math.sqrt(slot.squared_gradients)
+            slot.z += g - (root - math.sqrt(before)) / alpha * slot.weight
+            slot.weight = -math.copysign(max(abs(slot.z) - l1, 0), slot.z) / (
+                l2 + (beta + root) / alpha
+            )
 
     def penalise(self, step: float, effective_rate: float) -> float:
         """Applies l1 and l2, and returns the step in units of stored weight."""

@@ -115,11 +115,31 @@ class Quantile(Loss):
         return math.copysign(step, y - p)
 
 
+class Poisson(Loss):
+    def value(self, p: float, y: float) -> float:
+        return 2 * (y * (math.log(y + 1e-6) - p) - (y - math.exp(p)))
+
+    def slope(self, p: float, y: float) -> float:
+        return math.exp(p) - y
+
+    def aware_step(self, p: float, y: float, size: float, sensitivity: float) -> float:
+        move = size * sensitivity
+        if y * move > 44:
+            return (math.log(y) - p) / sensitivity
+        spread = math.expm1(y * move) / y if y else move
+        return y * size - math.log1p(math.exp(p) * spread) / sensitivity if move else 0.0
+
+    def distance_to_jump(self, score: float, y: float) -> float:
+        return abs(math.exp(min(score, 50)) - y)
+
+
 def _capped(step: float, distance: float, sensitivity: float) -> float:
     return step if step * sensitivity <= distance else distance / sensitivity
 
 
-def loss_for(options: Options) -> Squared | Logistic | Hinge | Quantile:
+def loss_for(options: Options) -> Loss:
     if options.loss == "quantile":
         return Quantile(options.quantile_tau)
-    return {"squared": Squared, "logistic": Logistic, "hinge": Hinge}[options.loss]()
+    return {"squared": Squared, "logistic": Logistic, "hinge": Hinge, "poisson": Poisson}[
+        options.loss
+    ]()

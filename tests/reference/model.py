@@ -25,7 +25,9 @@ class Model:
             classes_for(options) if self.has_classes else NamedClasses([ONLY_OUTPUT])
         )
         self.learners: dict[Any, list[Learner]] = {}  # by class key, then Costing member
-        self.low, self.high = (-50.0, 50.0) if options.loss == "logistic" else (0.0, 0.0)
+        self.low, self.high = (
+            (-50.0, 50.0) if options.loss in ("logistic", "poisson") else (0.0, 0.0)
+        )
         self.clock = options.start_time
         self.rows_learned = 0
         self.rate_decay = 1.0
@@ -102,6 +104,10 @@ class Model:
             return
         p = self.clip(score)
         slope = self.loss.slope(p, label)
+        if self.options.ftrl:
+            return learner.follow(
+                entries, importance * slope, self.options.ftrl_alpha * rate_factor
+            )
         sensitivity = learner.first_sweep(entries, importance * slope * slope, importance)
         if self.options.normalized and learner.norm_sum == 0:
             return  # No feature has been seen, so the step is undefined.

@@ -31,6 +31,9 @@ class Options:
     constant: bool = True
     ignore: str = ""
     keep: str = ""
+    ignore_linear: str = ""
+    affix: str = ""
+    spelling: tuple[str, ...] = ()
     ngram: tuple[str, ...] = ()  # "2" for every group, "a2" for group a
     skips: tuple[str, ...] = ()
     interactions: tuple[str, ...] = ()  # group letters and wildcards
@@ -47,6 +50,9 @@ class Options:
     learning_rate: float | None = None
     initial_t: float | None = None
     power_t: float = 0.5
+    ftrl: bool = False
+    ftrl_alpha: float = 0.5
+    ftrl_beta: float = 1.0
     l1: float = 0.0
     l2: float = 0.0
     min_prediction: float | None = None
@@ -104,11 +110,15 @@ def _flag_parser() -> argparse.ArgumentParser:
     add_each("oaa woaa csoaa wap indexing hash_seed", type=int)
     add_each("passes holdout_period holdout_after early_terminate", type=int)
     add_each("quantile_tau initial_t power_t l1 l2 decay_learning_rate", type=float)
-    add_each("min_prediction max_prediction", type=float)
-    add_each("binary sgd adaptive normalized invariant", action="store_true")
+    add_each("min_prediction max_prediction ftrl_alpha ftrl_beta", type=float)
+    add_each("binary sgd adaptive normalized invariant ftrl", action="store_true")
     add_each("holdout_off leave_duplicate_interactions sort_features", action="store_true")
-    add_each("csoaa_ldf wap_ldf named_labels link hash")
-    add_each("ignore keep ngram skips classweight", action="append", type=_as_group_letters)
+    add_each("csoaa_ldf wap_ldf named_labels link hash affix")
+    add_each(
+        "ignore keep ignore_linear spelling ngram skips classweight",
+        action="append",
+        type=_as_group_letters,
+    )
     terms = ("--interactions", "-q", "--quadratic", "--cubic")
     add(*terms, action="append", type=_as_group_letters)
     add("-b", "--bit_precision", type=int)
@@ -140,9 +150,9 @@ def _resolve_modes(given: dict[str, Any]) -> None:
 
 def _resolve_features(given: dict[str, Any]) -> None:
     given["hash_all"] = given.pop("hash", "strings") == "all"
-    for name in ("ignore", "keep"):
+    for name in ("ignore", "keep", "ignore_linear"):
         given[name] = "".join(given.get(name, ()))
-    for name in ("ngram", "skips", "interactions"):
+    for name in ("ngram", "skips", "interactions", "spelling"):
         given[name] = tuple(given.get(name, ()))
     if "bit_precision" in given:
         class_bits = (given.get("class_count", 1) - 1).bit_length()

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from .derived import derive
 from .example import Block, Example, Feature, Groups, InputError
 from .floats import read_number, to_float32
 from .hashing import MASK, hash_name, hash_namespace
@@ -68,14 +69,15 @@ def _example(line: bytes, number: int, options: Options) -> Example:
     label_fields = read_label(words, options)
 
     groups: Groups = {}
+    derived: Groups = {}
     for section in sections:
-        letter, features = _namespace(section, options)
+        letter, features = _namespace(section, derived, options)
         if features:
             groups.setdefault(letter, []).extend(features)
-    return Example(groups, tag=tag, line=number, **label_fields)
+    return Example(groups | dict(sorted(derived.items())), tag=tag, line=number, **label_fields)
 
 
-def _namespace(section: bytes, options: Options) -> tuple[str, list[Feature]]:
+def _namespace(section: bytes, derived: Groups, options: Options) -> tuple[str, list[Feature]]:
     words = [
         (name, colon, value or (b"1" if colon == b":" else b"0"))
         for name, colon, value in FEATURE.findall(section)
@@ -88,12 +90,18 @@ def _namespace(section: bytes, options: Options) -> tuple[str, list[Feature]]:
         if not name or scale is None or math.isinf(scale):
             raise InputError("a namespace is a name with an optional finite scale")
     seed = hash_namespace(name, options.hash_seed, options.hash_all)
-    return chr(name[0]) if name else " ", _features(words, seed, scale, options.hash_all)
+    letter, features = (
+        chr(name[0]) if name else " ",
+        _features(words, seed, scale, options.hash_all),
+    )
+    for name, (_, value) in features:
+        derive(derived, letter, seed, name, value, options)
+    return letter, [feature for _, feature in features]
 
 
 def _features(
     words: list[tuple[bytes, bytes, bytes]], seed: int, scale: float, hash_all: bool
-) -> list[Feature]:
+) -> list[tuple[bytes, Feature]]:
     features = []
     anonymous_count = 0
     for name, colon, written in words:
@@ -108,5 +116,5 @@ def _features(
         if math.isinf(number) or math.isinf(value):
             raise InputError(f"the feature {name!r} is infinite")
         if value != 0 and not math.isnan(value):
-            features.append((feature_hash, value))
+            features.append((name, (feature_hash, value)))
     return features

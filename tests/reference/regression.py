@@ -1,5 +1,7 @@
 """Models with one output: regression and binary classification."""
 
+import math
+
 from .example import Example, Prediction
 from .features import entries
 from .losses import sigmoid
@@ -8,6 +10,7 @@ from .model import ONLY_OUTPUT, Model
 LINKS = {
     "identity": lambda p: p,
     "logistic": sigmoid,
+    "poisson": math.exp,
     "glf1": lambda p: 2 * sigmoid(p) - 1,
 }
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import leveret as lv
 
-MODULES = ("leveret", "leveret.plot", "leveret.ray")
+MODULES = ("leveret", "leveret.plot", "leveret.ray", "leveret.vw")
 _TABLE = {"visit": [1, 1, 2, 2], "note": ["oak", "elm", "oak", "fig"], "y": [0, 1, 0, 1]}
 
 
@@ -35,6 +35,8 @@ def _members(owner, instance):
 def _instance(kind):
     if kind is lv.Evaluation:
         return _instance(lv.OneAgainstAll).evaluate(_TABLE, "y")
+    if kind is lv.vw.Workspace:
+        return kind("--quiet")
     if not hasattr(kind, "fit"):
         return kind()
     own = {"group": "visit"} if kind is lv.CandidateRanker else {}

@@ -20,6 +20,7 @@ from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
 from leveret._data.small_inputs import ready_rows
 from leveret._errors import DataError
+from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
 from leveret._spec.learners import Linear, Network
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
@@ -47,6 +48,7 @@ class NativeBackend(Backend):
         self.model, self.options, self.schema = model, model.options(), None
         self._shape = shape(self.options["reduction"])
         self._classes: tuple[tuple[int, bool] | None, ClassArray] = (None, np.array([]))
+        self._from_vw = "from_vw" in self.metadata()
         self._adopt_layout()
 
     def classes(self) -> ClassArray:
@@ -69,6 +71,13 @@ class NativeBackend(Backend):
         rows = data.input(self.schema, shuffle=run.shuffle)
         if isinstance(rows, TextInput):
             warn_of_raw_text(self.model, self.model.layout(), data.source)
+        if self._from_vw:
+            self._from_vw = False
+            warn(
+                resuming_from_vw(self.options, self.metadata()["from_vw"])
+                + "; set_params changes them"
+            )
+            self.model.set_metadata(json.dumps(without_vw_notes(self.metadata())))
         settings: Settings = {
             "threads": run.threads,
             "passes": run.passes,
@@ -255,5 +264,7 @@ class NativeBackend(Backend):
         clipped = np.nan_to_num(scores).clip(status.lowest_prediction, status.highest_prediction)
         if self.options["link"] == "identity":
             return clipped
+        if self.options["link"] == "poisson":
+            return cast(Floats, np.exp(clipped))
         signed: Floats = np.tanh(clipped / 2)
         return signed if self.options["link"] == "glf1" else (1 + signed) / 2

@@ -82,10 +82,10 @@ def _further_values(flag: Flag, rest: deque[str]) -> list[object]:
 def _refusal(spelling: str, word: str, known: dict[str, Flag]) -> str:
     from difflib import get_close_matches
 
-    from leveret._cli.vw_only import TREES, VW_ONLY
+    from leveret._cli.vw_only import NEAREST, VW_ONLY
 
     if "--oaa" in known and spelling in VW_ONLY:
-        nearest = "; for many classes use --plt K, which counts them from 0" * (spelling in TREES)
+        nearest = f"; {NEAREST[spelling]}" if spelling in NEAREST else ""
         return f"{spelling} is a Vowpal Wabbit flag that leveret does not support{nearest}"
     typed = word.partition("=")[0]
     close = get_close_matches("--" + typed.lstrip("-"), known, n=1, cutoff=0.75)

@@ -41,6 +41,7 @@ def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
 
 def refuse_contradictions(given: Given) -> None:
     at_most_one(given, *FORMS)
+    at_most_one(given, "ftrl", "sgd")
     at_most_one(given, "strict_parse", "skip_bad_lines")
     at_most_one(given, "save_resume", "predict_only_model")
     if given.get("holdout_after"):
@@ -63,6 +64,8 @@ def refuse_idle_flags(given: Given, options: Options) -> None:
         raise UsageError("--costing_max_weight needs --costing")
     if (idle := sorted(given.keys() & {"inpass", "dropout"})) and not options.get("network"):
         raise UsageError(f"--{idle[0]} needs --nn")
+    if (idle := sorted(given.keys() & {"ftrl_alpha", "ftrl_beta"})) and rule.get("ftrl") is None:
+        raise UsageError(f"--{idle[0]} needs --ftrl")
     if "quantile_tau" in given and rule.get("loss") != "quantile":
         raise UsageError("--quantile_tau needs --loss_function quantile")
 
@@ -72,6 +75,12 @@ def advice(given: Given, options: Options) -> list[str]:
     notes = []
     if "probabilities" in given and options["rule"]["loss"] not in ("logistic", "softmax"):
         notes.append("--probabilities is meant for --loss_function logistic")
+    if (
+        options["rule"]["ftrl"]
+        and not options["network"]
+        and given.keys() & {"learning_rate", "power_t"}
+    ):
+        notes.append("-l and --power_t have no effect on --ftrl, whose rate is --ftrl_alpha")
     if "dropout" in given:
         notes.append("--dropout has no effect; against overfitting, use fewer passes or a holdout")
     if options["network"] and given.keys() & {"audit", "readable_model", "invert_hash"}:

@@ -118,9 +118,16 @@ RUN: Table = {
         Flag("--interactions AB...", "cross up to 16 namespaces", letters(2, 16), True),
         Flag("--leave_duplicate_interactions", "keep both ab and ba"),
         Flag("--ignore A...", "drop namespaces that start so", letters(1, 256), True),
+        Flag("--ignore_linear A...", "use them only in interactions", letters(1, 256), True),
         Flag("--keep A...", "drop all other namespaces", letters(1, 256), True),
         Flag("--ngram [A]N", "add sequences of up to N features", values.gram_size(1, 10), True),
         Flag("--skips [A]N", "let them skip up to N features", values.gram_size(0, 8), True),
+        Flag(
+            "--affix +2A,-3...", "add the first 2 and the last 3 bytes of names", values.affix_list
+        ),
+        Flag(
+            "--spelling A", "add the pattern of letters and digits in names", letters(1, 256), True
+        ),
         Flag("--sort_features", "sort each namespace, and keep one of each repeated feature"),
         Flag("--noconstant", "leave out the constant feature"),
         Flag("--hash strings|all", "whether numbers are hashed too", choice("strings", "all")),
@@ -129,7 +136,7 @@ RUN: Table = {
     "Learning": [
         Flag(
             "--loss_function NAME",
-            "squared (default), logistic, hinge, quantile or softmax",
+            "squared (default), logistic, hinge, quantile, poisson or softmax",
             choice(*get_args(Loss)),
         ),
         Flag("--quantile_tau X", "the quantile (default: 0.5)", number(0, 1)),
@@ -140,6 +147,9 @@ RUN: Table = {
         Flag("--normalized", "independence from the scale of each feature"),
         Flag("--invariant", "importance-aware steps; the default is all three of these"),
         Flag("--sgd", "none of the three, unless named"),
+        Flag("--ftrl", "update by FTRL-Proximal instead"),
+        Flag("--ftrl_alpha X", "its rate (default: 0.5)", number(1e-30, 1e30)),
+        Flag("--ftrl_beta X", "what damps its first steps (default: 1)", _amount),
         Flag("--l1 X", "the l1 penalty", _amount),
         Flag("--l2 X", "the l2 penalty", _amount),
         Flag(
@@ -183,7 +193,7 @@ RUN: Table = {
         Flag("--csoaa_rank", "answer with the candidates from best to worst"),
         Flag(
             "--link NAME",
-            "transform printed scores: identity (default), logistic or glf1",
+            "transform printed scores: identity (default), logistic, glf1 or poisson",
             choice(*get_args(Link)),
         ),
         Flag("-a --audit", "print each example's features and weights"),
@@ -199,6 +209,7 @@ RUN: Table = {
         Flag("--kary_tree N", "a label tree has up to 16 branches", whole(1)),
         Flag("--ring_size N", "blocks of any length work", whole(1)),
         Flag("--save_resume", "models can be resumed by default"),
+        Flag("--sparse_weights", "memory always follows the features seen"),
         Flag("--strict_parse", "a bad line stops the run by default"),
     ],
 }

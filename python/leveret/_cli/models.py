@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 from leveret._cli import console, signals, source, structure
 from leveret._cli.classes import (
@@ -19,8 +19,9 @@ from leveret._cli.flags import Given
 from leveret._core import MAX_CLASSES, Model, shape
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT
+from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
 from leveret._spec.planning import Preview, Request, plan
-from leveret._types import Classes, Form, Options, Rule, TextInput
+from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
 
 _RULE_NUMBERS = (
     "quantile_tau",
@@ -36,7 +37,7 @@ _RULE_NUMBERS = (
 
 def prepare(given: Given, data: TextInput, learning: bool) -> tuple[Model, Form]:
     if "initial_regressor" in given:
-        model, metadata = _loaded(given)
+        model, metadata = _loaded(given, data, learning)
     else:
         model, metadata = _new(given, data, learning), {"form": "answer"}
     asked = at_most_one(given, *FORMS)
@@ -82,8 +83,11 @@ def load(path: str) -> Model:
         return Model.load(path)
 
 
-def _loaded(given: Given) -> tuple[Model, dict[str, Form]]:
+def _loaded(given: Given, data: TextInput, learning: bool) -> tuple[Model, dict[str, Any]]:
     model = load(given["initial_regressor"])
+    metadata = json.loads(model.metadata() or "{}")
+    if notes := metadata.get("from_vw"):
+        _complete(given, data, model, notes)
     if curves := model.effects(0):
         console.warn(CURVES_ON_TEXT.format(name=curves[0].name))
     options, classes = model.options(), model.classes()
@@ -95,7 +99,40 @@ def _loaded(given: Given) -> tuple[Model, dict[str, Form]]:
         model.set_options(options)
     except ValueError as error:
         raise UsageError(error) from None
-    return model, json.loads(model.metadata() or "{}")
+    if notes:
+        if learning and "quiet" not in given and "loss_function" not in given:
+            console.warn(
+                f"{resuming_from_vw(model.options(), notes)}; give the flags of the first run again"
+            )
+        metadata = without_vw_notes(metadata) if learning else metadata
+        model.set_metadata(json.dumps(metadata))
+    return model, metadata
+
+
+def _complete(given: Given, data: TextInput, model: Model, notes: dict[str, bool]) -> None:
+    """Takes what VW does not store from the flags and the data."""
+    options = model.options()
+    for name in given.keys() & {"sort_features", "leave_duplicate_interactions"}:
+        options["features"] |= cast(FeatureOptions, {name: True})
+    if (
+        (mode := structure.chosen_mode(given))
+        and not notes["has_state"]
+        and not options["rule"]["ftrl"]
+    ):
+        options["rule"] |= mode | mode_defaults(
+            adaptive=mode["adaptive"], normalized=mode["normalized"]
+        )
+    model.set_options(options)
+    if notes["numbering_known"]:
+        return
+    has_zero, read = given.get("indexing") == 0, _read_ahead(data)
+    if "indexing" not in given and read:
+        reader = Model({"reduction": options["reduction"]}, {"policy": "open", "names": []})
+        found = {own.name for own in reader.survey(read(), given.get("threads")).classes}
+        has_zero = 0 in found and model.status().class_count not in found
+    if has_zero:
+        model.number_from_zero()
+    notes["numbering_known"] = has_zero or "indexing" in given
 
 
 def _override(given: Given, options: Options, classes: Classes) -> None:
@@ -110,6 +147,11 @@ def _override(given: Given, options: Options, classes: Classes) -> None:
         network["learning_rate"] = (
             NETWORK_RATE * rule["learning_rate"] / mode_defaults(**mode)["learning_rate"]
         )
+    if "ftrl" in given or rule.get("ftrl"):
+        asked = {
+            name: given[f"ftrl_{name}"] for name in ("alpha", "beta") if f"ftrl_{name}" in given
+        }
+        rule["ftrl"] = cast(Ftrl, {**(rule.get("ftrl") or {}), **asked})
     if "loss_function" in given:
         rule["loss"] = given["loss_function"]
     if "link" in given:

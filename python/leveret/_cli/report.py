@@ -54,7 +54,8 @@ def header(given: Given, model: Model, data: TextInput, settings: Settings, form
     costing = "costing, " if options["costing"] else ""
     network = "nn, " if options["network"] else ""
     lines += [
-        f"Enabled learners: gd, {network}scorer-{options['link']}, {costing}{learners}",
+        f"Enabled learners: {'ftrl-Proximal' if rule['ftrl'] else 'gd'}, "
+        f"{network}scorer-{options['link']}, {costing}{learners}",
         f"Input label = {label}",
         f"Output pred = {answer}",
     ]
@@ -107,7 +108,7 @@ def summary(totals: VwSummary, rule: Rule) -> str:
 def _best_constant(target: Mean, labels: list[float], rule: Rule) -> list[str]:
     """With up to two distinct labels, their mean tells the share of each."""
     mean = target.sum / target.weight
-    if len(labels) > 2:
+    if len(labels) > 2 or rule["loss"] == "poisson":
         return [f"best constant = {mean:.6f}"] if rule["loss"] == "squared" else []
     low, high = labels[0], labels[-1]
     share = (mean - low) / (high - low) if high > low else float(high > 0)

@@ -14,16 +14,22 @@ from leveret._types import Form, Settings, Summary, TextInput, VwOutput, VwSumma
 _CLOSED_PIPE_EXIT_CODE = 141
 
 
-def run(given: Given, files: list[str]) -> int:
+def start(given: Given, files: list[str]) -> tuple[Model, Form, TextInput, Settings]:
+    """Checks the flags, and makes or loads the model."""
     if given.get("learning_rate") == 0:
         given["testonly"] = True
         del given["learning_rate"]
-    learning, quiet = "testonly" not in given, "quiet" in given
+    learning = "testonly" not in given
     combinations.refuse_contradictions(given)
     settings = _settings(given, learning)
     data = source.choose(given, files, settings["passes"])
     outputs.check(given, data)
-    model, form = models.prepare(given, data, learning)
+    return *models.prepare(given, data, learning), data, settings
+
+
+def run(given: Given, files: list[str]) -> int:
+    model, form, data, settings = start(given, files)
+    learning, quiet = "testonly" not in given, "quiet" in given
     options = model.options()
     if shape(options["reduction"]).is_tree:
         return _run_tree(given, model, data, settings, form)
@@ -35,7 +41,7 @@ def run(given: Given, files: list[str]) -> int:
     target = given.get("final_regressor") if learning else None
     drafts = Drafts()
     try:
-        totals = model.run_vw(data, settings, _output(given, form), learning, drafts)
+        totals = model.run_vw(data, settings, output_of(given, form), learning, drafts)
         findings = diagnose(options, model.status(), totals.run)
         if "skipped rows" in findings:
             _report_skipped(totals.run)
@@ -43,7 +49,7 @@ def run(given: Given, files: list[str]) -> int:
             _report_placeholders(totals)
         else:
             _check_labels(given, data, totals.run, findings)
-        _draft_models(given, model, drafts)
+        draft_models(given, model, drafts)
         drafts.commit()
     except (Interrupted, BrokenPipeError) as stop:
         drafts.keep_visible()
@@ -83,7 +89,7 @@ def _run_tree(given: Given, model: Model, data: TextInput, settings: Settings, f
             summary = tree.answer(given, model, data, settings, form, drafts)
         if summary.skipped:
             _report_skipped(summary)
-        _draft_models(given, model, drafts)
+        draft_models(given, model, drafts)
         drafts.commit()
     finally:
         drafts.discard()
@@ -112,7 +118,7 @@ def _settings(given: Given, learning: bool) -> Settings:
     return settings
 
 
-def _output(given: Given, form: Form) -> VwOutput:
+def output_of(given: Given, form: Form) -> VwOutput:
     return {
         "predictions": given.get("predictions"),
         "raw_predictions": given.get("raw_predictions"),
@@ -164,7 +170,7 @@ def _check_labels(given: Given, data: TextInput, run: Summary, findings: list[Fi
     raise DataError(f"no example had a label, so nothing was learned; {cause}", path=name)
 
 
-def _draft_models(given: Given, model: Model, drafts: Drafts) -> None:
+def draft_models(given: Given, model: Model, drafts: Drafts) -> None:
     if "predict_only_model" in given:
         model.keep_only_weights()
     if "final_regressor" in given:

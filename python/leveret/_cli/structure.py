@@ -6,7 +6,7 @@ from leveret._cli.classes import chosen_reduction, class_count, reduction_flag
 from leveret._cli.console import UsageError
 from leveret._cli.flags import MAX_BITS_PER_CLASS, Given
 from leveret._core import shape
-from leveret._types import Classes, FeatureOptions, Options, Reduction, Rule
+from leveret._types import Affix, Classes, FeatureOptions, Options, Reduction, Rule
 
 _SWITCHES: Final = ("adaptive", "normalized", "invariant")
 _AS_GIVEN = (
@@ -48,8 +48,14 @@ def chosen_features(given: Given) -> FeatureOptions:
     features: Given = {name: given[name] for name in _AS_GIVEN if name in given}
     if "hash" in given:
         features["hash_all"] = given["hash"] == "all"
-    for name in given.keys() & {"ignore", "keep"}:
+    for name in given.keys() & {"ignore", "ignore_linear", "keep"}:
         features[name] = sorted({letter for letters in given[name] for letter in letters})
+    if "spelling" in given:
+        features["spelling"] = [
+            32 if first == ord("_") else first for first, *_ in given["spelling"]
+        ]
+    if "affix" in given:
+        features["affixes"] = given["affix"]
     terms = [
         term for name in ("quadratic", "cubic", "interactions") for term in given.get(name, ())
     ]
@@ -69,7 +75,9 @@ def _feature_flags(features: FeatureOptions) -> dict[str, list[str]]:
             flags[name] = [f"--hash {'all' if value else 'strings'}"]
         elif name == "hash_seed":
             flags[name] = [f"--hash_seed {value}"]
-        elif name in ("ignore", "keep"):
+        elif name == "affixes":
+            flags[name] = [f"--affix {','.join(map(_affix_text, value))}"] if value else []
+        elif name in ("ignore", "ignore_linear", "keep", "spelling"):
             flags[name] = [f"--{name} {spelled([letter])}" for letter in value]
         elif name in ("ngram", "skips"):
             flags[name] = [_gram_flag(name, **gram) for gram in value]
@@ -79,6 +87,11 @@ def _feature_flags(features: FeatureOptions) -> dict[str, list[str]]:
         elif isinstance(value, bool):
             flags[name] = [f"--{name}"] if value else []
     return flags
+
+
+def _affix_text(affix: Affix) -> str:
+    group = "" if affix["group"] == 32 else spelled([affix["group"]])
+    return f"{'+' if affix['prefix'] else '-'}{affix['length']}{group}"
 
 
 def _gram_flag(name: str, group: int | None, size: int) -> str:
@@ -114,11 +127,15 @@ def _network_flag(options: Options) -> str:
     return f"--nn {options['network']['hidden']}" if options["network"] else ""
 
 
+def _ftrl_flag(options: Options) -> str:
+    return "--ftrl" if options["rule"]["ftrl"] else ""
+
+
 def as_flags(options: Options, classes: Classes) -> str:
     """A model's structure on one line, without what is so by default."""
     reduction = options["reduction"]
     flags = [reduction_flag(reduction, len(classes["names"])), _costing_flag(options)]
-    flags += [_network_flag(options), _class_flag(classes)]
+    flags += [_network_flag(options), _ftrl_flag(options), _class_flag(classes)]
     for spellings in _feature_flags(options["features"]).values():
         flags += spellings
     defaults = ("", "--hash strings", "--hash_seed 0", "--indexing 1")
@@ -144,6 +161,8 @@ def reduction_for_loaded(given: Given, options: Options, classes: Classes) -> Re
         require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
     if "costing" in given:
         require_same(f"--costing {given['costing']}", _costing_flag(options))
+    if "ftrl" in given:
+        require_same("--ftrl", _ftrl_flag(options))
     if "nn" in given:
         require_same(f"--nn {given['nn']}", _network_flag(options))
     if "bit_precision" in given and not shape(reduction).is_tree:

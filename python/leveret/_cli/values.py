@@ -4,6 +4,9 @@ import os
 import re
 from collections.abc import Callable
 
+from leveret._core import affixes
+from leveret._types import Affix
+
 Reader = Callable[[str], object]
 
 LARGEST_COUNT = 2**63 - 1
@@ -93,6 +96,14 @@ def letters(fewest: int, most: int) -> Callable[[str], list[int]]:
         return list(found)
 
     return read
+
+
+def affix_list(text: str) -> list[Affix]:
+    if not (found := affixes(_unescaped(text))):
+        raise ValueError(
+            "a list of + or -, a length from 1 to 7 and perhaps a namespace's letter, as in +2a,-3"
+        )
+    return found
 
 
 def gram_size(low: int, high: int) -> Callable[[str], dict[str, int | None]]:

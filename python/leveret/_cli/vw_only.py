@@ -1,7 +1,7 @@
 """The flags of Vowpal Wabbit 9.11 that leveret lacks, so that it can refuse them as such."""
 
 _NAMES = """
-OjaNewton action_cache_slack active active_cover adax affix alg all_slots_loss alpha alpha_inverse
+OjaNewton action_cache_slack active active_cover adax alg all_slots_loss alpha alpha_inverse
 audit_regressor autolink automl automl_significance_level bag bandwidth baseline
 baseline_challenger_cb batch_sz batch_sz_no_doubling bern_hyper beta_scale bfgs block_size
 bonferroni_denominator boosting bootstrap bs_type cats cats_pdf cats_tree cb cb_adf cb_c_alpha
@@ -20,9 +20,9 @@ emt_scorer emt_tree epoch_size epsilon epsilon_decay epsilon_decay_audit
 epsilon_decay_significance_level error eval example_queue_limit exclude_eval expectile_q
 experimental_full_name_interactions experimental_igl explore_eval extra_metrics feature_limit
 feature_mask fepsilon first first_only fixed_significance_level flatbuffer flip_loss_sign
-flipschitz_const foreground freegrad ftrl ftrl_alpha ftrl_beta gamma gamma_exponent gamma_scale
+flipschitz_const foreground freegrad gamma gamma_exponent gamma_scale
 get_pmf global_only graph_feedback greedify hessian_on hexfloat_weights id
-ignore_features_dsjson_experimental ignore_linear initial_denominator initial_epsilon
+ignore_features_dsjson_experimental initial_denominator initial_epsilon
 initial_numerator initial_pass_length initial_weight input_feature_regularizer interact
 interaction interaction_type interaction_update json kernel ksvm l1_state l2_state lambda
 lambda_scheme large_action_space las_hint_explicit_simd lda lda_D lda_alpha lda_epsilon lda_rho
@@ -45,12 +45,31 @@ search_metatask search_neighbor_features search_no_caching search_passes_per_pol
 search_perturb_oracle search_rollin search_rollout search_rollout_num_steps
 search_save_every_k_runs search_subsample_time search_task search_total_nb_policies
 search_trained_nb_policies search_xv sendto shift_model_bounds sim_bandit simulation sketch_size
-slates softmax span_server span_server_port spanner_c sparse_l2 sparse_weights
-spelling squarecb stage_poly stage_size subsample svrg swap_resistance synthcover synthcoverpsi
+slates softmax span_server span_server_port spanner_c sparse_l2
+squarecb stage_poly stage_size subsample svrg swap_resistance synthcover synthcoverpsi
 synthcoversize target_rate termination thread_pool_size tol_x top top_K total
 tree_bandwidth truncated_normal_weights two_pass_svd unique_id unweighted_marginals
 update_before_learn verbose_metrics warm_cb warm_cb_cs warm_start warm_start_update
 """
 
 VW_ONLY = {"-C", *(f"--{name}" for name in _NAMES.split())}
-TREES = ("--recall_tree", "--log_multi", "--ect")
+# The nearest thing that we have.
+NEAREST = {
+    **dict.fromkeys(
+        ("--recall_tree", "--log_multi", "--ect"),
+        "for many classes use --plt K, which counts them from 0",
+    ),
+    **dict.fromkeys(
+        ("--bfgs", "--conjugate_gradient"),
+        "to come near the optimum, make several --passes, with --l2",
+    ),
+    "--rank": "--nn N learns a vector per feature, and -q a weight per pair",
+    **dict.fromkeys(
+        ("--lrq", "--lrqfa"), "--nn N learns interactions in few weights, and -q in full"
+    ),
+    "--daemon": "keep -t -i MODEL -p /dev/stdout open on a pipe, or serve leveret.vw.Workspace",
+    **dict.fromkeys(
+        ("--coin", "--pistol"), "the default rule needs little tuning, and there is --ftrl"
+    ),
+    "--csv": "for a table, give --label COLUMN",
+}

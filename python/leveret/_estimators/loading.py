@@ -1,6 +1,7 @@
 """Estimators from saved and merged models."""
 
 import io
+import json
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,6 +20,7 @@ from leveret._estimators.from_sets import LabelTree, MultiLabel
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
+from leveret._spec.from_vw import likely_loss
 from leveret._spec.learners import BuiltIn, Costing, Learner, Linear, Network
 from leveret._spec.planning import class_factors
 from leveret._types import Options, Reduction
@@ -54,6 +56,10 @@ def _arguments_of_options(options: Options) -> Arguments:
     """For a model from the command line. Its hashing and interactions stay in the model."""
     names = Linear().get_params()
     linear = Linear().set_params(**{k: value for k, value in options["rule"].items() if k in names})
+    ftrl = options["rule"]["ftrl"]
+    linear.set_params(
+        ftrl=bool(ftrl), **{f"ftrl_{name}": value for name, value in (ftrl or {}).items()}
+    )
     inner: BuiltIn = linear
     if network := options["network"]:
         inner = Network(network["hidden"], loss=linear.loss, learning_rate=network["learning_rate"])
@@ -83,7 +89,7 @@ def _estimator_of(backend: Backend) -> Loaded:
 
 
 def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
-    """Read a model that `save` or the command line wrote, from a path or an open binary file.
+    """Read a model that `save`, the command line or VW wrote, from a path or an open binary file.
 
     It never unpickles anything.
 
@@ -105,6 +111,12 @@ def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
 
 def estimator_for(model: Model, name: str) -> Loaded:
     try:
+        if (
+            "from_vw" in json.loads(model.metadata() or "{}")
+            and (options := model.options())["rule"]["loss"] == "squared"
+        ):
+            options["rule"]["loss"] = likely_loss(model)
+            model.set_options(options)
         return _estimator_of(built_in(model))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{name}: the model's arguments are damaged") from error

@@ -45,7 +45,10 @@ class Regressor(Estimator, _Arguments):
     _estimator_type = "regressor"
 
     def predict(self, X: Inputs) -> Floats:
-        """The prediction for each row, within the range of 0 and the targets learned."""
+        """The prediction for each row, within the range of 0 and the targets learned.
+
+        Under the poisson loss it is the expected count, and the score its logarithm.
+        """
         return self._predict(X, "answers").values
 
     def decision_function(self, X: Inputs) -> Floats:
@@ -71,6 +74,8 @@ class Regressor(Estimator, _Arguments):
                 "numbers; use the squared or quantile loss, or BinaryClassifier"
             )
         unit = scale("target_scale", self.target_scale)
+        if loss == "poisson":  # scores are logarithms, which need no unit
+            return request._replace(options=request.options | {"link": "poisson"})
         measures = unit is None and self.shuffle and request.black_box is None
         return request._replace(target_unit="measured" if measures else unit)
 

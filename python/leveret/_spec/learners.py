@@ -22,7 +22,8 @@ class Linear(Parameters):
     """The built-in online linear learner, with Vowpal Wabbit's update rule and defaults.
 
     Args:
-        loss: "squared", "logistic", "hinge", "quantile", or "softmax" for `OneAgainstAll`.
+        loss: "squared", "logistic", "hinge", "quantile", "softmax" for `OneAgainstAll`, or
+            "poisson" for a `Regressor` on counts.
         learning_rate: `None` is 0.5, or 10 unless both `adaptive` and `normalized` are on.
         l1: The l1 penalty, kept per class.
         l2: The l2 penalty, kept per class.
@@ -34,6 +35,10 @@ class Linear(Parameters):
             `None` is 0, or 1 for plain SGD.
         quantile_tau: The quantile of the "quantile" loss.
         average: End `fit` with the mean of the weights after each of its later passes.
+        ftrl: Update by FTRL-Proximal, under which `l1` makes weights exactly 0. Of the above, only
+            the loss and the penalties then apply. Such models do not merge.
+        ftrl_alpha: Its rates are `ftrl_alpha` / (`ftrl_beta` + the root of the squared gradients).
+        ftrl_beta: See there.
 
     >>> import leveret as lv
     >>> lv.OneAgainstAll(Linear(loss="logistic", l2=1e-6))
@@ -53,6 +58,9 @@ class Linear(Parameters):
     initial_t: float | None = None
     quantile_tau: float = 0.5
     average: bool = False
+    ftrl: bool = False
+    ftrl_alpha: float = 0.5
+    ftrl_beta: float = 1.0
 
 
 @dataclass(repr=False)
@@ -160,6 +168,8 @@ def _rule_of(linear: Linear) -> Rule:
     for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
         if getattr(linear, name) is not None or name not in rule:
             rule[name] = finite(name, getattr(linear, name))
+    alpha, beta = finite("ftrl_alpha", linear.ftrl_alpha), finite("ftrl_beta", linear.ftrl_beta)
+    rule["ftrl"] = {"alpha": alpha, "beta": beta} if switch("ftrl", linear.ftrl) else None
     return rule
 
 

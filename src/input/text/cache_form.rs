@@ -13,6 +13,8 @@ pub struct Form {
     named_classes: bool,
     minus_one_is_class: bool,
     hashing: (u32, bool),
+    /// A checksum of the affixes and spellings.
+    derived: u32,
     /// Whether a group is a whole namespace, rather than its first byte.
     whole_groups: bool,
     names: bool,
@@ -26,6 +28,9 @@ impl Form {
             named_classes: dialect.named_classes,
             minus_one_is_class: dialect.minus_one_is_class,
             hashing: (features.hash_seed, features.hash_all),
+            derived: crc32fast::hash(
+                &serde_json::to_vec(&(&features.affixes, &features.spelling)).unwrap_or_default(),
+            ),
             whole_groups: matches!(features.interactions, Interactions::Names(_)),
             names: dialect.keep_names,
         }
@@ -56,6 +61,8 @@ impl Form {
         let can_relabel = self.keeps_labels() && !form.label_kind.has_candidates();
         if self.hashing != form.hashing {
             Some("was made with another --hash or --hash_seed")
+        } else if self.derived != form.derived {
+            Some("was made with another --affix or --spelling")
         } else if !(self.same_labels(form) || can_relabel) {
             Some("was made for another kind of label")
         } else if form.names && !self.names {

@@ -1,6 +1,7 @@
 //! The part of a line from its first bar on.
 
 use super::counts::whole_number_features;
+use super::derived::Derived;
 use super::fields::Fields;
 use super::labels::is_space;
 use super::number::parse_number;
@@ -65,8 +66,11 @@ pub fn parse_features<V: Real>(
     out: &mut Parsed,
 ) -> Result<usize, String> {
     let (hasher, before) = (options.hasher(), out.hashes.len());
+    // The fast paths keep no names.
+    let mut derived = options.derives_features().then(Derived::default);
+    let quick = out.names.is_none() && derived.is_none();
     loop {
-        if out.names.is_none() && text[at] == b'|' && may_be_field(text, at) {
+        if quick && text[at] == b'|' && may_be_field(text, at) {
             at = fields.take(options, text, at, words, out);
         }
         if text[at] != b'|' {
@@ -76,7 +80,7 @@ pub fn parse_features<V: Real>(
         (namespace, at) = open_namespace(options, fields, text, at + 1)?;
         let mut opening = true;
         loop {
-            if out.names.is_none() && namespace.scale == 1.0 {
+            if quick && namespace.scale == 1.0 {
                 let first = std::mem::take(&mut opening);
                 at = usual_features::<V>((hasher, namespace.hash), text, at, first, words, out);
             }
@@ -85,13 +89,16 @@ pub fn parse_features<V: Real>(
                 b' ' | b'\t' => at += 1,
                 b'\r' => at = skip_carriage_return(text, at)?,
                 0 => return Err(NOT_TEXT.into()),
-                _ => at = any_feature(hasher, &mut namespace, text, at, out)?,
+                _ => at = any_feature(options, &mut namespace, text, at, &mut derived, out)?,
             }
         }
         if namespace.group.is_none() {
             words.hash(out);
         }
         out.end_run(namespace.group);
+    }
+    if let Some(derived) = derived {
+        derived.finish(options, out);
     }
     if out.hashes.len() - before > limits::FEATURES {
         return Err(format!("the line has more features than the limit of {}", limits::FEATURES));
@@ -214,12 +221,14 @@ fn common_features(
 
 /// Takes one feature of any form.
 fn any_feature(
-    hasher: Hasher,
+    options: &FeatureOptions,
     namespace: &mut Namespace,
     text: &[u8],
     start: usize,
+    derived: &mut Option<Derived>,
     out: &mut Parsed,
 ) -> Result<usize, String> {
+    let hasher = options.hasher();
     let name = &text[start..token_end(text, start, true)];
     let (mut end, mut value) = (start + name.len(), namespace.scale);
     let mut hash = hasher.name(name, namespace.hash);
@@ -244,6 +253,15 @@ fn any_feature(
     }
     // NaN means that the value is missing.
     if value != 0.0 && !value.is_nan() {
+        if let Some(derived) = derived {
+            derived.add(
+                options,
+                (namespace.name, namespace.hash),
+                name,
+                value,
+                out.names.is_some(),
+            );
+        }
         out.push_feature(hash, value);
         match string_value.filter(|_| out.names.is_some()) {
             Some(token) => out.name_feature(namespace.name, &[name, b"^", token].concat()),

@@ -7,6 +7,7 @@ mod chain;
 mod chunks;
 mod compression;
 mod counts;
+mod derived;
 mod features;
 mod fields;
 mod labels;

@@ -5,6 +5,7 @@ mod network;
 mod rows;
 mod v1;
 mod v2;
+mod vw;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -160,7 +161,7 @@ impl Model {
         out.write_all(&checksum.finalize().to_le_bytes())
     }
 
-    /// Reads a model file.
+    /// Reads a model file, ours or VW's.
     pub fn load(path: &Path) -> Result<Self> {
         let named = |error| match error {
             Error::ModelFile(cause) => Error::ModelFile(format!("{}: {cause}", path.display())),
@@ -170,7 +171,9 @@ impl Model {
         let mut bytes = Vec::new();
         (&mut file).take(PREAMBLE as u64).read_to_end(&mut bytes).map_err(Error::io(path))?;
         // Before the rest is read, which may be a large file of another kind.
-        preamble(&bytes).map_err(named)?;
+        if !vw::is_vw_file(&bytes) {
+            preamble(&bytes).map_err(named)?;
+        }
         let size = file.metadata().map_err(Error::io(path))?.len() as usize;
         ensure_available(size)?;
         bytes.try_reserve_exact(size)?;
@@ -193,6 +196,9 @@ impl Model {
 
     /// `keep` gives the end of the content as a buffer, which pruned weights go on using.
     fn read(bytes: &[u8], keep: Keep) -> Result<Self> {
+        if vw::is_vw_file(bytes) {
+            return vw::read(bytes);
+        }
         let (version, length) = preamble(bytes)?;
         let content = bytes.split_last_chunk::<4>().filter(|(content, sum)| {
             content.len() >= PREAMBLE + length
@@ -250,11 +256,15 @@ impl Model {
         }
         let rule = model.options.rule;
         model.make_room(numbers < 3)?;
-        let implied = numbers < 3 && rule.normalized && !rule.is_standard();
+        let implied = numbers < 3 && rule.has_scales() && !rule.is_standard();
         let unpack = [unpack::<1>, unpack::<2>, unpack::<3>][numbers - 1];
         let mut slots = vec![Slot::default(); model.lanes()];
         let mut read_row = |row: usize| {
             slots.chunks_mut(WIDTH).try_for_each(|bank| unpack(&mut body, bank))?;
+            (rule.ftrl.is_some()
+                || numbers < 3
+                || slots.iter().all(|slot| slot.inverse_scale >= 0.0))
+            .then_some(())?;
             if implied {
                 slots.iter_mut().for_each(|slot| slot.inverse_scale = f32::from(slot.sum > 0.0));
             }
@@ -286,14 +296,6 @@ impl Model {
 fn preamble(mut bytes: &[u8]) -> Result<(u32, usize)> {
     let refuse = |cause: String| Err(Error::ModelFile(cause));
     match bytes {
-        // VW starts with the length of its version string, then that string.
-        [4..=32, 0, 0, 0, b'0'..=b'9', b'.' | b'0'..=b'9', ..] => {
-            return refuse(
-                "this is a Vowpal Wabbit model, which leveret cannot read; run the training \
-                 command again with leveret to make a leveret model"
-                    .into(),
-            );
-        }
         [0x80, 2..=5, ..] => {
             return refuse(
                 "this is a pickle, not a model file; open it with pickle if you trust it".into(),

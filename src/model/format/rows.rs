@@ -31,7 +31,8 @@ pub fn unpack<const N: usize>(bytes: &mut &[u8], slots: &mut [Slot]) -> Option<(
         let number = |at: usize| numbers.get(at).map_or(0.0, |bytes| f32::from_le_bytes(*bytes));
         let slot = Slot { weight: number(0), sum: number(1), inverse_scale: number(2) };
         let possible = |number: f32| (0.0..=f32::MAX).contains(&number);
-        sound &= possible(slot.weight.abs()) & possible(slot.sum) & possible(slot.inverse_scale);
+        sound &=
+            possible(slot.weight.abs()) & possible(slot.sum) & possible(slot.inverse_scale.abs());
         *slots.get_mut(mask.trailing_zeros() as usize)? = slot;
         mask &= mask - 1;
     }

@@ -25,13 +25,14 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    } + { reading: 1, plain_number_bits: 32, sort_features: false }
+    } + { reading: 1, plain_number_bits: 32, sort_features: false,
+        ignore_linear: Vec::new(), affixes: Vec::new(), spelling: Vec::new() }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
         min_prediction: Option<f32>, max_prediction: Option<f32>,
-    } + { average: false }
+    } + { average: false, ftrl: None }
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,

@@ -27,14 +27,16 @@ structs! {
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
         reading: u32, plain_number_bits: u32;
-        optional sort_features: bool,
+        optional sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
     }
+    Affix for example::Affix { group: u8, length: u8, prefix: bool }
+    Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
         min_prediction: Option<f32>, max_prediction: Option<f32>;
-        optional average: bool,
+        optional average: bool, ftrl: Option<Ftrl>,
     }
     ClassWeight for options::ClassWeight { name: ClassName, weight: f32 }
     Base for model::Base { examples: u64, fingerprint: Option<u32> }
@@ -76,8 +78,8 @@ enums! {
         MultilabelOaa, Plt,
     }
     Interactions for example::Interactions { Letters(terms: Vec<Vec<u8>>), Names(terms: Vec<Vec<String>>) }
-    Loss for learner::Loss { Squared, Logistic, Hinge, Quantile, Softmax }
-    Link for options::Link { Identity, Logistic, Glf1 }
+    Loss for learner::Loss { Squared, Logistic, Hinge, Quantile, Softmax, Poisson }
+    Link for options::Link { Identity, Logistic, Glf1, Poisson }
     Layout for table::Layout { Columns(columns: Vec<Column>), Matrix(width: usize), Curves(curves: Curves) }
     Encoding for table::Encoding {
         Text(text: Text), Words, Category, Number, Vector, Curve(curve: Curve), Curves(curves: Curves),

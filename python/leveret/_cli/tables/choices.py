@@ -31,6 +31,9 @@ _OF_LEARNER = {
     "learning_rate": "learning_rate",
     "l1": "l1",
     "l2": "l2",
+    "ftrl": "ftrl",
+    "ftrl_alpha": "ftrl_alpha",
+    "ftrl_beta": "ftrl_beta",
     "quantile_tau": "quantile_tau",
 }
 _OF_ESTIMATOR = {

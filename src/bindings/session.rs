@@ -1,0 +1,48 @@
+//! `_core.Session`: a model that takes one example at a time.
+
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+
+use super::from_python;
+use super::model::Model;
+use crate::vw::{self, Outcome, Prediction};
+
+#[pyclass(frozen, module = "leveret._core")]
+pub struct Session(Py<Model>, Mutex<vw::Session>);
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(model: Py<Model>, form: &Bound<PyAny>) -> PyResult<Self> {
+        let (py, form) = (form.py(), from_python(form)?);
+        let session = model.get().0.read(py, |core| Ok(vw::Session::new(core, form)))?;
+        Ok(Self(model, Mutex::new(session)))
+    }
+
+    /// A plain tuple, since a named one would take a tenth of the call.
+    fn step(
+        &self,
+        py: Python,
+        text: &str,
+        learning: bool,
+    ) -> PyResult<(Py<PyAny>, Option<f32>, f32)> {
+        // Only the model's one writer takes this lock.
+        let step = |core: &mut _| {
+            self.1.lock().unwrap_or_else(PoisonError::into_inner).step(core, text, learning)
+        };
+        let Outcome { prediction, loss, importance } = self.0.get().0.write(py, step)?;
+        let prediction = match prediction {
+            Prediction::Number(number) => number.into_py_any(py),
+            Prediction::Class(class) => class.into_py_any(py),
+            Prediction::Numbers(numbers) => numbers.into_py_any(py),
+            Prediction::Classes(classes) => classes.into_py_any(py),
+        };
+        Ok((prediction?, loss, importance))
+    }
+
+    fn advance_clock(&self, py: Python, importance: f64) -> PyResult<()> {
+        self.0.get().0.change(py, |core| core.labels_mut().counters.importance += importance)
+    }
+}

@@ -1,0 +1,151 @@
+//! One example at a time, as VW's Python class takes them. A run would take longer to start.
+
+use std::sync::Arc;
+
+use super::{Form, answered, linked, probabilities_of};
+use crate::error::Place;
+use crate::example::{ClassName, Expander, LabelKind};
+use crate::input::Origin;
+use crate::input::text::{Dialect, parse};
+use crate::learner::Rates;
+use crate::model::Model;
+use crate::options::Options;
+use crate::reductions::{Role, class_scores};
+use crate::train::{Admission, Answer, Settings, learn_now};
+use crate::{Error, Result};
+
+/// What VW's class returns for each kind of problem.
+pub enum Prediction {
+    /// A regression's, or -1 or 1.
+    Number(f32),
+    /// A class; for a name, its place from 1.
+    Class(i64),
+    /// One per class or candidate.
+    Numbers(Vec<f32>),
+    /// A set of labels.
+    Classes(Vec<i64>),
+}
+
+/// What came of an example.
+pub struct Outcome {
+    /// From before it was learned.
+    pub prediction: Prediction,
+    /// Times its importance, if it has a label.
+    pub loss: Option<f32>,
+    /// Its importance.
+    pub importance: f32,
+}
+
+/// What is worked out once for a model whose options do not change.
+pub struct Session {
+    options: Options,
+    dialect: Dialect,
+    expander: Expander,
+    form: Form,
+    rates: Rates,
+}
+
+impl Session {
+    /// For answers in this form.
+    pub fn new(model: &Model, form: Form) -> Self {
+        let options = model.options().clone();
+        Self {
+            dialect: model.dialect(options.keep_names),
+            expander: model.expander(),
+            options,
+            form,
+            rates: Rates::default(),
+        }
+    }
+
+    /// Answers the one example of `text`, and perhaps learns it. A bad one changes nothing.
+    pub fn step(&mut self, model: &mut Model, text: &str, learning: bool) -> Result<Outcome> {
+        if learning {
+            model.require_online()?;
+        }
+        let parsed =
+            Arc::new(parse(&self.dialect, if text.is_empty() { b"|" } else { text.as_bytes() }, 1));
+        if parsed.count() != 1 {
+            return Err(Error::data(
+                Place::default(),
+                format!("found {} examples; expected one", parsed.count()),
+            ));
+        }
+        let (options, batch, mark) =
+            (&self.options, self.expander.expand(&parsed, 0, 1), model.mark());
+        let settings = Settings { placeholders: !learning, ..Settings::default() };
+        let mut admission = Admission::new(&settings, Origin::Text("the example".into()), learning);
+        let mut lanes = model.lane_scores(&batch);
+        let targets = admission.admit(options, model.labels_mut(), &batch, 0, 1)?.targets;
+        let (target, reduce) = (&targets.list[0], options.reduction.reduce());
+        if target.role == Role::Learned {
+            learn_now(model, options, &batch, &targets, &mut self.rates)
+                .inspect_err(|_| model.rewind(mark))?;
+        }
+        // Classes that have just joined had no weights.
+        lanes.resize(lanes.len().max(model.lanes()), 0.0);
+        let (label, scores) =
+            (targets.resolved(target), &*class_scores(&mut lanes, options.members()));
+        let decision = reduce.decide(options, &model.labels().classes, label, scores);
+        if target.role == Role::Learned {
+            let loss = reduce.fair_loss(decision, label, scores);
+            model.statistics_mut().add(options, reduce.shape().label, target, scores, loss);
+        }
+        let answer = Answer {
+            options,
+            classes: &model.labels().classes,
+            batch: &batch,
+            example: 0,
+            label,
+            scores,
+            decision,
+        };
+        Ok(Outcome {
+            prediction: self.prediction(&answer),
+            loss: (target.role != Role::Unlabelled).then_some(decision.loss * target.importance),
+            importance: target.importance,
+        })
+    }
+
+    fn prediction(&self, answer: &Answer) -> Prediction {
+        let (label, choice, ids) =
+            (answer.options.shape().label, answer.decision.choice, &answer.batch.parsed.classes);
+        let number = |name: &ClassName| match name {
+            ClassName::Integer(number) => *number,
+            ClassName::Boolean(_) | ClassName::Text(_) => {
+                answer.classes.position(name).map_or(0, |at| at as i64 + 1)
+            }
+        };
+        let mut numbers = Vec::new();
+        match (label, self.form) {
+            (LabelKind::Number, _) => return Prediction::Number(linked(answer, 0)),
+            (LabelKind::Binary, _) => {
+                return Prediction::Number(if choice == answer.classes.lowest() {
+                    -1.0
+                } else {
+                    1.0
+                });
+            }
+            (LabelKind::Candidates, Form::Answer) => return Prediction::Class(ids[choice]),
+            (LabelKind::Set, Form::Answer) => {
+                return Prediction::Classes(answered(answer).map(|own| number(own.0)).collect());
+            }
+            (_, Form::Answer) => {
+                return Prediction::Class(answer.classes.names().get(choice).map_or(0, number));
+            }
+            (_, Form::Probabilities) => probabilities_of(answer, &mut numbers),
+            (_, Form::Scores) => {
+                numbers.extend((0..answer.scores.len()).map(|at| linked(answer, at)))
+            }
+            (_, Form::Rank) => {
+                let mut order: Vec<_> = (0..ids.len()).collect();
+                order.sort_by_key(|&at| ids[at]);
+                numbers.extend(order.into_iter().map(|at| answer.scores[at]));
+            }
+        }
+        if label.is_per_class() {
+            numbers = answer.classes.in_order().map(|at| numbers[at]).collect();
+        }
+        Prediction::Numbers(numbers)
+    }
+}

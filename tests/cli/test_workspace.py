@@ -1,0 +1,146 @@
+"""One program, against VW's `Workspace` and against ours."""
+
+from pathlib import Path
+
+import pytest
+import vowpalwabbit
+import vw_samples as samples
+
+import leveret as lv
+import leveret.vw
+
+both = pytest.mark.parametrize(
+    "Workspace", [vowpalwabbit.Workspace, leveret.vw.Workspace], ids=["vw", "ours"]
+)
+LOGISTIC = "--loss_function logistic"
+
+
+def transcript(Workspace, flags, examples):
+    with Workspace(flags, quiet=True, b=18) as workspace:
+        for nth, text in enumerate(examples):
+            if nth % 3 == 0:
+                yield workspace.predict(text)
+            if nth % 2 == 0:
+                assert workspace.learn(text) is None
+                continue
+            example = workspace.parse(text)
+            workspace.learn(example)
+            workspace.finish_example(example)
+        yield from map(workspace.predict, examples[:9])
+    yield [workspace.get_sum_loss(), workspace.get_weighted_examples()]
+
+
+@pytest.mark.parametrize(
+    ("flags", "label"),
+    [
+        ("-q ab", samples.real_label),
+        ("--sgd -l 0.02", samples.real_label),
+        (f"--ftrl {LOGISTIC} --link logistic", samples.sign_label),
+        ("--binary", samples.sign_label),
+        ("--oaa 5", samples.class_label),
+        ("--oaa 5 --scores", samples.class_label),
+        (f"--oaa 5 {LOGISTIC} --probabilities", samples.class_label),
+        (f"--oaa 5 --named_labels {','.join(samples.NAMES)}", samples.named_label),
+        ("--csoaa 5", samples.cost_label),
+        ("--multilabel_oaa 5", samples.set_label),
+        ("--csoaa_ldf m -q sb", None),
+        (f"--csoaa_ldf mc {LOGISTIC} --probabilities", None),
+    ],
+)
+def test_both_return_the_same(flags, label):
+    examples = (
+        samples.blocks().strip().split("\n\n")
+        if label is None
+        else samples.single_lines(label).splitlines()
+    )
+    ours, theirs = (
+        list(transcript(kind.Workspace, flags, list(filter(None, examples))))
+        for kind in (leveret.vw, vowpalwabbit)
+    )
+    if "--scores" in flags:  # VW counts unlabelled lines in the loss there
+        ours[-1][0] = theirs[-1][0]
+    for found, expected in zip(ours, theirs, strict=True):
+        assert type(found) is type(expected) and found == pytest.approx(
+            expected, rel=1e-3, abs=1e-3
+        )
+
+
+@both
+def test_constructor_forms_and_files(Workspace):
+    Path("data").write_text("1 |a x |b y\n2 |a z |b y\n")
+    first = Workspace(
+        "--oaa 2",
+        arg_list=["-d", "data"],
+        q=["ab", "aa"],
+        noconstant=None,
+        audit=False,
+        quiet=True,
+        f="m",
+    )
+    assert first.get_weighted_examples() == 2
+    first.save(Path("saved"))
+    first.finish()
+    first.finish()
+    for name in ("m", "saved"):
+        again = Workspace(f"-i {name} -t --quiet")
+        again.learn("1 100 |a z")
+        assert again.predict(" |a z \n") == 2
+
+
+@both
+def test_examples(Workspace):
+    workspace = Workspace(quiet=True)
+    example = workspace.example("1 2 'seven | a")
+    workspace.learn(example)
+    assert (example.get_prediction(), example.get_tag(), workspace.get_weighted_examples()) == (
+        0,
+        "seven",
+        0,
+    )
+    assert 0 < workspace.predict(example) == example.get_prediction()
+    workspace.finish_example(example)
+    assert workspace.get_weighted_examples() == 2
+
+
+@both
+def test_candidates_as_lists(Workspace):
+    workspace = Workspace("--csoaa_ldf m --csoaa_rank --quiet")
+    workspace.learn(["shared |s u", "1:0 |a x", "0:3 |a y"])
+    assert len(workspace.parse("shared |s u\n1 |a x\n0 |a y")) == 3
+    dear, cheap = workspace.predict(["1 |a x", "0 |a y"])
+    assert dear > cheap
+
+
+@both
+def test_errors(Workspace):
+    for flags in ("--no_such_flag", "-i missing --quiet"):
+        with pytest.raises(RuntimeError):
+            Workspace(flags)
+    workspace = Workspace("--oaa 3 --quiet")
+    for wrong in (["1 | a", "2 | b"], b"1 | a"):
+        with pytest.raises(TypeError):
+            workspace.learn(wrong)
+    with pytest.raises(RuntimeError):
+        workspace.learn("oak | a")
+
+
+def test_it_learns_what_the_command_learns():
+    from command import model_bytes
+
+    text = samples.single_lines(samples.class_label)
+    with lv.vw.Workspace("--oaa 5 -q ab --nn 3 --quiet -f m") as workspace:
+        for line in filter(None, text.splitlines()):
+            workspace.learn(line)
+    assert Path("m").read_bytes() == model_bytes("--oaa 5 -q ab --nn 3", text)
+
+
+def test_what_it_lacks_names_what_to_use():
+    workspace = leveret.vw.Workspace(quiet=True)
+    with pytest.raises(AttributeError, match=r"weights\(\)"):
+        workspace.get_weight_from_name("a")
+    with pytest.raises(AttributeError, match="it has learn, predict"):
+        workspace.get_stride()
+    with pytest.raises(AttributeError, match="into the example's text"):
+        workspace.example("| a").push_features("b", ["c"])
+    with pytest.raises(RuntimeError, match="what predict returns"):
+        leveret.vw.Workspace(p="answers")
