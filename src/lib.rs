@@ -10,6 +10,7 @@ pub mod files;
 pub mod input;
 pub mod learner;
 pub mod limits;
+pub mod math;
 pub mod memory;
 pub mod model;
 pub mod options;

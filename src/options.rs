@@ -80,9 +80,9 @@ impl Link {
     pub fn apply(self, score: f32) -> f32 {
         match self {
             Self::Identity => score,
-            Self::Logistic => crate::learner::sigmoid(score),
-            Self::Poisson => crate::learner::exp(score),
-            Self::Glf1 => 2.0 * crate::learner::sigmoid(score) - 1.0,
+            Self::Logistic => crate::math::sigmoid(score),
+            Self::Poisson => crate::math::exp(score),
+            Self::Glf1 => 2.0 * crate::math::sigmoid(score) - 1.0,
         }
     }
 }

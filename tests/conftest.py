@@ -2,6 +2,7 @@ import os
 
 import loopback
 from hypothesis import HealthCheck, settings
+from ray_fixtures import cluster, object_store_memory, ray  # noqa: F401
 
 # On import, while pytest has one thread and no workers, so that all of them are inside.
 loopback.isolate()

@@ -39,7 +39,7 @@ else:
         "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
         "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
         "_data.sources": ("read_vw", "VWText"),
-        "_estimators.base": ("Increment",),
+        "_estimators.increment": ("Increment",),
         "_evaluation.result": ("Evaluation",),
         "_spec.learners": ("Costing", "Linear", "Network"),
         "_estimators.ranker": ("CandidateRanker",),

@@ -1,8 +1,9 @@
 """Training and scoring on a Ray cluster. Needs the extra `leveret[ray]`."""
 
-from functools import cache, partial
-from itertools import count, islice
-from typing import Any
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
 
 try:
     import ray
@@ -15,20 +16,22 @@ except ImportError as error:
 import pyarrow as pa
 
 from leveret._core import NOT_ONLINE
-from leveret._distributed.shards import Shard, shards
-from leveret._distributed.workers import Round, Worker
+from leveret._distributed.job import Job
+from leveret._distributed.ray_engine import RayEngine, reservation
+from leveret._distributed.schedule import Schedule
+from leveret._distributed.shards import Reader, Span
+from leveret._distributed.tasks import Labels
 from leveret._errors import DataError
-from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
+from leveret._estimators.base import Estimator, Kind, trained_of
 from leveret._estimators.from_sets import LabelTree
-from leveret._estimators.loading import merge
 from leveret._estimators.ranker import group_column
 from leveret._spec.learners import is_built_in
 from leveret._spec.parameters import one_of, whole
-from leveret._spec.warnings import warn
 
 __all__ = ["fit", "predict"]
 
 _ROWS_PER_BLOCK = 100_000
+_MOST_WORKERS = 2**20
 
 
 def fit(
@@ -37,69 +40,39 @@ def fit(
     y: str | list[str],
     *,
     workers: int = 2,
-    sync_every: int = 100_000,
+    sync_every: int | Literal["auto"] = "auto",
     sample_weight: str | None = None,
     warm_start: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Kind:
-    """Train `model` in one pass over a Ray Dataset, and return it.
+    """Train `model` on a Ray Dataset, and return it.
 
     In each round every worker learns its own rows, starting from the merged model of the round
-    before. A worker that dies is replaced, and its rows are learned again. After any error,
+    before. What a lost worker or node had learned in that round is learned again. After any error,
     `model` holds the last round that was merged.
 
     Args:
-        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`.
+        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`. Its
+            `passes` are made, where "auto" is one.
         dataset: The rows, which should be shuffled. A ranker's groups are adjacent.
         y: The label column, or the cost columns.
-        workers: The number of actors.
-        sync_every: The rows that each worker learns between merges.
+        workers: How many learn side by side.
+        sync_every: The rows that each worker learns between merges. "auto" starts with few.
         sample_weight: The weight column.
         warm_start: Go on from what `model` has learned, rather than start afresh.
+        checkpoint: A model file on this machine, written after each round. If a job stopped
+            before its end, the same call goes on from there.
     """
     if not is_built_in(model.learner):
         raise TypeError("only models over Linear or Network can be merged, and so trained on Ray")
     if isinstance(model, LabelTree):
         raise TypeError(NOT_ONLINE)
-    if model.passes not in ("auto", 1):
-        raise ValueError(
-            "leveret.ray.fit makes one pass; for more, call it again with warm_start=True"
-        )
-    team = [Worker(y, sample_weight) for _ in range(whole("workers", workers, 1, 2**20))]
-    pending = shards(dataset, whole("sync_every", sync_every, 1, 2**62), group_column(model))
-    merged: Any = model if warm_start else type(model)(**model.get_params(deep=False))
-    increment = None
-    try:
-        for number in count():
-            trained = merged.__sklearn_is_fitted__()
-            # One worker alone meets the first rows, which settle column types and options.
-            assigned = list(zip(team, islice(pending, len(team) if trained else 1), strict=False))
-            if not assigned:
-                break
-            current = Round(number, cache(partial(ray.put, merged)), increment)
-            results = _run_round(current, assigned)
-            base, merged = merged, merge(results, merged) if trained else results[0]
-            increment = ray.put(merged.increment(base)) if trained else None
-            set_trained(model, trained_of(merged))
-    finally:
-        # A traceback would keep the generator alive, and with it Ray's reading of the dataset.
-        pending.close()
-        for worker in team:
-            worker.stop()
-    if not merged.__sklearn_is_fitted__():
-        raise DataError("the dataset has no rows; training needs at least one")
+    automatic = isinstance(sync_every, str) and one_of("sync_every", sync_every, ["auto"])
+    every = None if automatic else whole("sync_every", sync_every, 1, 2**62)
+    schedule = Schedule(whole("workers", workers, 1, _MOST_WORKERS), every)
+    job = Job(RayEngine(dataset, model.threads), model, Labels(y, sample_weight), schedule)
+    job.run(warm_start=warm_start, checkpoint=None if checkpoint is None else Path(checkpoint))
     return model
-
-
-def _run_round(current: Round, assigned: list[tuple[Worker, Shard]]) -> list[Any]:
-    for worker, shard in assigned:
-        worker.start(current, shard)
-    replies = [worker.finish(current, shard) for worker, shard in assigned]
-    for reply in replies:
-        if isinstance(reply.result, Exception):
-            raise reply.result
-        for message in reply.warnings:
-            warn(message)
-    return [reply.result for reply in replies]
 
 
 class _Scorer:
@@ -120,8 +93,16 @@ class _Scorer:
         return table.append_column(self._column, pa.array(values))
 
 
-def _join(shard: Shard) -> pa.Table:
-    return pa.concat_tables(shard.tables(), promote_options="permissive")
+def _join(span: Span, *blocks: object) -> pa.Table:
+    return pa.concat_tables(span.tables(blocks), promote_options="permissive")
+
+
+def _in_whole_groups(dataset: ray.data.Dataset, group: str) -> ray.data.Dataset:
+    engine, joined = RayEngine(dataset, 1), []
+    with closing(Reader(engine, group)) as rows:
+        while (shard := rows.take(_ROWS_PER_BLOCK)).blocks:
+            joined.append(engine.submit(_join, shard.span, *shard.blocks))
+    return ray.data.from_arrow_refs(joined) if joined else dataset
 
 
 def predict(
@@ -139,22 +120,23 @@ def predict(
     Args:
         model: Any trained estimator.
         dataset: The rows.
-        workers: The number of actors.
+        workers: The most actors to use.
         method: Or, for instance, "predict_proba", which gives a list per row.
         column: The name of the new column.
     """
     trained_of(model)
     methods = ("predict", "predict_proba", "predict_costs", "decision_function", "rank")
     one_of("method", method, [name for name in methods if hasattr(model, name)])
+    most = whole("workers", workers, 1, _MOST_WORKERS)
     if (group := group_column(model)) is not None:
-        join = ray.remote(_join).options(num_cpus=0)
-        blocks = [join.remote(shard) for shard in shards(dataset, _ROWS_PER_BLOCK, group)]
-        dataset = ray.data.from_arrow_refs(blocks) if blocks else dataset
+        dataset = _in_whole_groups(dataset, group)
+    cpus, in_all = reservation(model.threads), ray.cluster_resources().get("CPU")
     return dataset.map_batches(
         _Scorer,
         fn_constructor_args=([ray.put(model)], method, column),
         batch_format="pyarrow",
         batch_size=None,
-        compute=ray.data.ActorPoolStrategy(size=whole("workers", workers, 1, 2**20)),
-        num_cpus=0,
+        # Ray Data adds actors as far as they leave it CPUs to read with.
+        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=most),
+        num_cpus=max(0, min(cpus, in_all - 1)) if in_all else cpus,
     )

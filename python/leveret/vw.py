@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, NoReturn, Self, TypeAlias
 
-from leveret._cli import console, flags, report, source
+from leveret._cli import console, findings, flags, report, source
 from leveret._cli.arguments import parse
 from leveret._cli.console import UsageError
 from leveret._cli.run import draft_models, output_of, start
@@ -39,21 +40,27 @@ def _as_vw_raises() -> Iterator[None]:
         raise RuntimeError(str(error)) from error
 
 
+@dataclass(slots=True)
+class _Line:
+    text: str
+    outcome: tuple[Any, float | None, float] | None = None  # the prediction, loss and weight
+    learned: bool = False
+    finished: bool = False
+
+
 class Example:
     """One line of text, and what last came of it."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._finished = text, False
-        self._outcome: tuple[Any, float | None, float] | None = None
-        self._learned = False
+        self._line = _Line(text)
 
     def get_prediction(self) -> Any:
         """From the latest `predict`, or from before the latest `learn`."""
-        return self._outcome and self._outcome[0]
+        return self._line.outcome and self._line.outcome[0]
 
     def get_tag(self) -> str:
         """The word before the first bar, if it touches the bar or starts with a quote."""
-        head = self._text.partition("|")[0]
+        head = self._line.text.partition("|")[0]
         last = "".join(head.split()[-1:])
         return last.removeprefix("'") if last.startswith("'") or head.endswith(last) else ""
 
@@ -86,13 +93,8 @@ class Workspace:
         arg_list: Sequence[str] | None = None,
         **keywords: object,
     ) -> None:
-        self._finished, self._loss, self._labelled, self._weight, self._count = (
-            True,
-            0.0,
-            0.0,
-            0.0,
-            0,
-        )
+        self._finished, self._count = True, 0
+        self._loss = self._labelled = self._weight = 0.0
         words = [*(arg_str or "").split(), *(arg_list or ()), *_words_of(keywords)]
         with _as_vw_raises():
             self._given, files = parse(words, flags.RUN)
@@ -121,16 +123,15 @@ class Workspace:
         if "quiet" not in given:
             console.say(report.header(given, model, data, settings, form))
         if has_data:
-            drafts = Drafts()
-            totals = model.run_vw(
-                data, settings, output_of(given, form), "testonly" not in given, drafts
-            ).run
-            drafts.commit()
-            (self._loss, self._labelled), self._weight, self._count = (
-                totals.loss,
-                totals.importance,
-                totals.examples,
-            )
+            drafts, learning = Drafts(), "testonly" not in given
+            try:
+                totals = model.run_vw(data, settings, output_of(given, form), learning, drafts)
+                findings.check(given, data, model, totals)
+                drafts.commit()
+            finally:
+                drafts.discard()
+            self._loss, self._labelled = totals.run.loss
+            self._weight, self._count = totals.run.importance, totals.run.examples
         return model, Session(model, form)
 
     def learn(self, ec: _Examples) -> None:
@@ -159,14 +160,13 @@ class Workspace:
 
     def finish_example(self, ex: Example | Sequence[Example]) -> None:
         """Add an example to the counters, once. Text is finished by itself."""
-        first = _first_example(ex)
+        first = _first_line(ex)
         if first is None:
             raise TypeError(f"found {type(ex).__name__}; expected what example or parse returned")
-        state = vars(first)
-        if not state["_finished"]:
-            state["_finished"] = True
-            _, loss, weight = state["_outcome"] or self._session.step(self._text_of(ex), False)
-            self._add(loss if state["_outcome"] else None, weight, learned=state["_learned"])
+        if not first.finished:
+            first.finished = True
+            _, loss, weight = first.outcome or self._session.step(self._text_of(ex), False)
+            self._add(loss if first.outcome else None, weight, learned=first.learned)
 
     def get_sum_loss(self) -> float:
         """The weighted loss of the finished examples."""
@@ -220,7 +220,7 @@ class Workspace:
         if isinstance(given, str):
             text = given.strip()
         elif isinstance(given, Example):
-            text = vars(given)["_text"]
+            text = given._line.text  # noqa: SLF001
         elif self._has_blocks and isinstance(given, list | tuple):
             text = "\n".join(map(self._text_of, given)).strip()
         else:
@@ -237,10 +237,10 @@ class Workspace:
             outcome = self._session.step(self._text_of(given), learning)
         except ValueError as error:
             raise RuntimeError(str(error)) from error
-        if (first := None if isinstance(given, str) else _first_example(given)) is None:
+        if (first := None if isinstance(given, str) else _first_line(given)) is None:
             self._add(outcome[1], outcome[2], learned=learning)
         else:
-            vars(first).update(_outcome=outcome, _learned=learning or vars(first)["_learned"])
+            first.outcome, first.learned = outcome, learning or first.learned
         return outcome[0]
 
     def _add(self, loss: float | None, weight: float, *, learned: bool) -> None:
@@ -251,9 +251,9 @@ class Workspace:
                 self._session.advance_clock(weight)
 
 
-def _first_example(given: object) -> Example | None:
+def _first_line(given: object) -> _Line | None:
     first = given[0] if isinstance(given, list | tuple) and given else given
-    return first if isinstance(first, Example) else None
+    return first._line if isinstance(first, Example) else None  # noqa: SLF001
 
 
 def _words_of(keywords: dict[str, object]) -> Iterator[str]:

@@ -271,12 +271,12 @@ impl Model {
         results::summary(data.py(), self.changing(data, false, grow)?)
     }
 
-    fn tree_facts<'py>(&self, py: Python<'py>) -> Object<'py> {
+    fn tree_facts<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let facts = self.0.read(py, |core| {
             Ok(core.tree().as_ref().map(|tree| (tree.threshold, tree.has_sets)))
         })?;
-        let (threshold, has_sets) = facts.unwrap_or((0.5, false));
-        build!(py, TreeFacts { threshold, has_sets })
+        let Some((threshold, has_sets)) = facts else { return Ok(None) };
+        build!(py, TreeFacts { threshold, has_sets }).map(Some)
     }
 
     fn rank(

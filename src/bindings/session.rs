@@ -43,6 +43,6 @@ impl Session {
     }
 
     fn advance_clock(&self, py: Python, importance: f64) -> PyResult<()> {
-        self.0.get().0.change(py, |core| core.labels_mut().counters.importance += importance)
+        self.0.get().0.change(py, |core| vw::Session::advance_clock(core, importance))
     }
 }

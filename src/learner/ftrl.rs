@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::row::{MAX_WEIGHT, span_mut};
-use super::{Features, Learner, clip};
+use super::{Features, Learner};
 use crate::Result;
 use crate::error::require;
+use crate::math::clip;
 use crate::simd::{Lanes, prefetch};
 
 /// Squares of such gradients are rounded away before their sum overflows.

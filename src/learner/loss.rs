@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Rule;
-use super::math::{exp, ln};
+use crate::math::{exp, ln};
 use crate::simd::{Mask, Real};
 
 /// What a prediction `p` costs when the target is `y`.

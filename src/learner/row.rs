@@ -1,7 +1,7 @@
 //! What an update does to one row, and the caps that keep every input from making it infinite or NaN.
 
 use super::Rule;
-use super::math::pow;
+use crate::math::pow;
 use crate::simd::{Lanes, Real};
 
 /// 2^-90. Sums start here rather than at 0, so that every rate is finite.

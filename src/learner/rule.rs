@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::math::{clip, pow};
 use super::{Ftrl, Loss};
 use crate::Result;
 use crate::error::require;
+use crate::math::{clip, pow};
 use crate::simd::Real;
 
 /// How weights are updated. The names are VW's.

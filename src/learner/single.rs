@@ -6,9 +6,9 @@
 //! the general sweeps.
 
 use super::loss::blend;
-use super::math::clip;
 use super::row::MIN_SUM;
 use super::{Features, Goal, Learner, Rule, Schedule, Sweep, WIDTH};
+use crate::math::clip;
 use crate::simd::{Kernel, Level, Real, Wide};
 
 /// Replaces each number, and any others in its vector, with its inverse root.

@@ -10,7 +10,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::bank::{Bank, Cell, Totals};
-use super::math::{clip, pow};
 use super::places::Places;
 use super::row::{
     MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_gradient, direction, nudge, rescale, span,
@@ -18,6 +17,7 @@ use super::row::{
 };
 use super::score::{narrow, score};
 use super::{Bounds, Features, LaneTotals, Rule, Schedule, WIDTH};
+use crate::math::{clip, pow};
 use crate::simd::{HALF, Lanes, Mask, Real, Wide, prefetch};
 
 /// A bank this small stays in the cache, and prefetching would only cost instructions.

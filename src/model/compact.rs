@@ -2,8 +2,8 @@
 
 use arrow_buffer::Buffer;
 
-use crate::learner::clip;
 use crate::learner::network::{Inputs, Network, REACH};
+use crate::math::clip;
 use crate::pruned::{OUTPUTS, Pruned};
 
 /// Why a compact model cannot go on training, or merge.

@@ -53,7 +53,7 @@ fn unpacked<'a>(tables: impl IntoIterator<Item = &'a Pruned>, bits: u32) -> Vec<
 impl Model {
     /// A model that only predicts, in a file of at most `max_bytes`.
     pub fn compacted(&self, max_bytes: Option<usize>) -> Result<Self> {
-        require(!self.is_increment(), || "an increment can only be merged with its base".into())?;
+        self.require_whole()?;
         if self.is_compact() {
             let size = self.to_bytes()?.len();
             require(max_bytes.is_none_or(|most| most >= size), || {

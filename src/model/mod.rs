@@ -156,6 +156,11 @@ impl Model {
         require(!self.is_compact(), || compact::ONLY_PREDICTS.into())
     }
 
+    /// Refuses an increment.
+    pub fn require_whole(&self) -> Result<()> {
+        require(!self.is_increment(), || "an increment can only be merged with its base".into())
+    }
+
     /// The text that it expects.
     pub fn dialect(&self, keep_names: bool) -> Dialect {
         let (label_kind, classes) = (self.options.written_label(), &self.labels.classes);

@@ -225,7 +225,7 @@ impl Kernel for Scoring<'_> {
             }
         }
         for ((sum, full), paired) in sums.iter_mut().zip(full.as_flattened()).zip(paired) {
-            *sum = crate::learner::clip(*sum + (full + paired), f32::MIN, f32::MAX);
+            *sum = crate::math::clip(*sum + (full + paired), f32::MIN, f32::MAX);
         }
     }
 }

@@ -3,7 +3,8 @@
 use super::lanes::{Goals, Lanes, sampled_goal};
 use super::{Role, Work, costing};
 use crate::Result;
-use crate::learner::{Goal, Loss, Rates, Shard, WIDTH, exp};
+use crate::learner::{Goal, Loss, Rates, Shard, WIDTH};
+use crate::math::exp;
 use crate::simd::{Kernel, Level, Wide};
 
 /// Trains the shard, which holds all classes, and gives its scores bank by bank.

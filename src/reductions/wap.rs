@@ -7,7 +7,8 @@
 use super::costs::pair_values;
 use super::*;
 use crate::learner::network::Hidden;
-use crate::learner::{Bank, Sweep, WIDTH, clip};
+use crate::learner::{Bank, Sweep, WIDTH};
+use crate::math::clip;
 use crate::simd::{Kernel, Lanes, Level, Mask};
 
 /// Pairs that matter less than this are left out.

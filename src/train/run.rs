@@ -9,7 +9,7 @@ use crate::model::{Average, Model, Sortedness};
 use crate::{Result, limits};
 
 pub(super) fn check(model: &Model, threads: Option<usize>) -> Result<()> {
-    require(!model.is_increment(), || "an increment can only be merged with its base".into())?;
+    model.require_whole()?;
     require(threads.is_none_or(|threads| (1..=limits::THREADS).contains(&threads)), || {
         format!("threads must be from 1 to {}", limits::THREADS)
     })

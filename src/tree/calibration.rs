@@ -2,7 +2,7 @@
 //!
 //! It has two inputs: a path's worth as a margin, and that margin against the row's other leaders.
 
-use crate::learner::{exp, ln, sigmoid};
+use crate::math::{exp, ln, sigmoid};
 
 /// So many of a row's best labels are its leaders.
 pub const CONTEXT: usize = 20;

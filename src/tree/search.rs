@@ -2,7 +2,7 @@
 
 use super::Tree;
 use super::calibration::CONTEXT;
-use crate::learner::clip;
+use crate::math::clip;
 
 const BEAM: usize = 10;
 

@@ -107,6 +107,11 @@ impl Session {
         })
     }
 
+    /// VW's rates also decay with examples that it only predicts, if they have labels.
+    pub fn advance_clock(model: &mut Model, importance: f64) {
+        model.labels_mut().counters.importance += importance;
+    }
+
     fn prediction(&self, answer: &Answer) -> Prediction {
         let (label, choice, ids) =
             (answer.options.shape().label, answer.decision.choice, &answer.batch.parsed.classes);

@@ -167,6 +167,8 @@ def test_any_mix_of_methods_across_threads_ends(seed, tmp_path):
         "top_features": lambda: model.top_features(True),
         "save": lambda: model.save(tmp_path / "m") or lv.load(tmp_path / "m"),
         "increment": lambda: lv.merge([model.increment(base), model], base),
+        "compact": lambda: model.compact().predict(rows),
+        "weights": lambda: model.weights(),
         "get_params": lambda: pickle.dumps(model),
         "set_params": lambda: model.set_params(threads=2),
         "fit": lambda: copy.copy(model).fit(rows, y),

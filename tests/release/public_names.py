@@ -22,6 +22,22 @@ def parameters(function):
     ]
 
 
+def still_serves(released, current):
+    """Whether the parameters only gained optional ones, trailing or keyword-only."""
+    if released is None or current is None:
+        return released == current
+    added = [each for each in current if each not in released]
+    old, new = (
+        [each for each in listed if each.split()[1] != "KEYWORD_ONLY"]
+        for listed in (released, current)
+    )
+    return (
+        [each for each in current if each in released] == released
+        and new[: len(old)] == old
+        and all(len(each.split()) > 2 for each in added)
+    )
+
+
 def _members(owner, instance):
     """A property and a stored attribute are the same to a caller, so both are `None`."""
     public = [name for name in dir(instance) if not name.startswith("_")]
@@ -49,7 +65,11 @@ def _results():
     tables = {
         "top_features()": model.top_features(1),
         "explain()": model.explain({"visit": 1, "note": "oak"}),
-        "per_class": _instance(lv.Evaluation).per_class,
+        "weights()": model.weights(),
+        **{
+            name: getattr(_instance(lv.Evaluation), name)
+            for name in ("per_class", "confusions", "coverage", "reliability")
+        },
     }
     return {
         **_members("increment()", model.increment(model)),

@@ -1,7 +1,7 @@
 """Records what the installed leveret offers and trains: `python tests/release/record.py`.
 
-It only adds: new names, flags, and runs. To accept a
-deliberate change of a result, delete its entry first. The first entries are from commit 278df67.
+It only adds: new names, arguments, flags, and runs. To accept a deliberate change of a result,
+delete its entry first. The first entries are from commit 278df67.
 """
 
 import json
@@ -20,6 +20,12 @@ def extend(name, found, combine=lambda new, old: old):
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
+def with_additions(new, old):
+    import public_names
+
+    return new if public_names.still_serves(old, new) else old
+
+
 def observe_all(module):
     found = {}
     for run in module.RUNS:
@@ -34,7 +40,7 @@ def main():
     import estimator_runs
     import public_names
 
-    extend("names.json", public_names.names())
+    extend("names.json", public_names.names(), with_additions)
     extend("flags.json", public_names.flags())
     extend("estimators.json", observe_all(estimator_runs), dict.__or__)
     extend("commands.json", observe_all(command_runs), dict.__or__)

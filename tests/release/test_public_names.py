@@ -5,24 +5,9 @@ from pathlib import Path
 
 import public_names
 import pytest
+from public_names import still_serves
 
 HERE = Path(__file__).parent
-
-
-def still_serves(released, current):
-    """Whether the parameters only gained optional ones, trailing or keyword-only."""
-    if released is None or current is None:
-        return released == current
-    added = [each for each in current if each not in released]
-    old, new = (
-        [each for each in listed if each.split()[1] != "KEYWORD_ONLY"]
-        for listed in (released, current)
-    )
-    return (
-        [each for each in current if each in released] == released
-        and new[: len(old)] == old
-        and all(len(each.split()) > 2 for each in added)
-    )
 
 
 def test_names_and_signatures_stay():

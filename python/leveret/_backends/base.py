@@ -14,6 +14,7 @@ from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
+from leveret._spec.metadata import DEFAULT_THRESHOLD
 from leveret._types import Effect, Mean, Options, Ranked, Scanned, Status, Summary, Wanted
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Backend(ABC):
 
     def set_facts(self) -> tuple[float, bool]:
         """For sets of labels: the threshold that training chose, and whether answers are lists."""
-        return self.metadata().get("threshold", 0.5), True
+        return self.metadata().get("threshold", DEFAULT_THRESHOLD), True
 
     # What not every backend offers.
 

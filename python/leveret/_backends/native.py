@@ -22,6 +22,7 @@ from leveret._data.small_inputs import ready_rows
 from leveret._errors import DataError
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
 from leveret._spec.learners import Linear, Network
+from leveret._spec.metadata import chosen_threshold, metadata_of, note
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
@@ -150,11 +151,13 @@ class NativeBackend(Backend):
         self.model.scale_weights(factor)
 
     def metadata(self) -> dict[str, Any]:
-        return dict(json.loads(self.model.metadata() or "{}"))
+        return metadata_of(self.model)
 
     def note(self, key: str, value: object) -> None:
-        if (metadata := self.metadata()).get(key) != value:
-            self.model.set_metadata(json.dumps(metadata | {key: value}, sort_keys=True))
+        note(self.model, key, value)
+
+    def set_facts(self) -> tuple[float, bool]:
+        return chosen_threshold(self.model), True
 
     def core(self, method: str, advice: str = "") -> Model:
         return self.model

@@ -12,6 +12,7 @@ from leveret._backends.sets import joined
 from leveret._core import NOT_ONLINE, Model
 from leveret._data.dataset import Dataset
 from leveret._data.scanned import BadRows
+from leveret._spec.metadata import chosen_threshold
 from leveret._types import Ranked, Scanned, Settings, Summary, Wanted
 
 if TYPE_CHECKING:
@@ -55,8 +56,9 @@ class TreeBackend(NativeBackend):
         return bad
 
     def set_facts(self) -> tuple[float, bool]:
-        threshold, has_sets = self.model.tree_facts()
-        return threshold, bool(has_sets or self.metadata().get("lists"))
+        facts = self.model.tree_facts()
+        has_lists = (facts and facts.has_sets) or self.metadata().get("lists")
+        return chosen_threshold(self.model), bool(has_lists)
 
     def mergeable(self, method: str) -> Model:
         raise TypeError(NOT_ONLINE)

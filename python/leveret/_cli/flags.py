@@ -110,7 +110,7 @@ RUN: Table = {
     "Features": [
         Flag(
             "-b --bit_precision N",
-            "2^N slots for all classes together (default: up to 2^22 per class)",
+            "2^N slots for all classes together; on a table, for each (default: up to 2^22 each)",
             whole(0, MAX_BITS_PER_CLASS + (MAX_CLASSES - 1).bit_length()),
         ),
         Flag("-q --quadratic AB", "cross two namespaces; ':' stands for all", letters(2, 2), True),
@@ -189,7 +189,11 @@ RUN: Table = {
         Flag("--scores", "answer with every class's score"),
         Flag("--probabilities", "answer with every class's or candidate's probability"),
         Flag("--top_k N", "with --plt or a table, answer with the N best", whole(0, MAX_LABELS)),
-        Flag("--threshold P", "or else with those this likely (default: 0.5)", number(0, 1)),
+        Flag(
+            "--threshold P",
+            "or else with those this likely (default: as saved, or 0.5)",
+            number(0, 1),
+        ),
         Flag("--csoaa_rank", "answer with the candidates from best to worst"),
         Flag(
             "--link NAME",

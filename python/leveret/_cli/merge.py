@@ -3,7 +3,7 @@
 from leveret._cli import console, models, outputs
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._core import Model
+from leveret._spec.merging import merged
 
 
 def merge(given: Given, paths: list[str]) -> int:
@@ -12,10 +12,10 @@ def merge(given: Given, paths: list[str]) -> int:
     target = given["final_regressor"]
     outputs.require_writable(target)
     base = models.load(given["base"]) if "base" in given else None
-    merged = Model.merge([models.load(path) for path in paths], base)
-    merged.save(target)
+    model = merged([models.load(path) for path in paths], base)
+    model.save(target)
     if "quiet" not in given:
         console.say(
-            f"merged {len(paths)} models of {merged.status().rows_learned} examples into {target}"
+            f"merged {len(paths)} models of {model.status().rows_learned} examples into {target}"
         )
     return 0

@@ -20,6 +20,7 @@ from leveret._core import MAX_CLASSES, Model, shape
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
+from leveret._spec.metadata import metadata_of
 from leveret._spec.planning import Preview, Request, plan
 from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
 
@@ -85,7 +86,7 @@ def load(path: str) -> Model:
 
 def _loaded(given: Given, data: TextInput, learning: bool) -> tuple[Model, dict[str, Any]]:
     model = load(given["initial_regressor"])
-    metadata = json.loads(model.metadata() or "{}")
+    metadata = metadata_of(model)
     if notes := metadata.get("from_vw"):
         _complete(given, data, model, notes)
     if curves := model.effects(0):

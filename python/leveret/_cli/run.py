@@ -1,15 +1,23 @@
 """One run of training or testing, from its flags to its saved model."""
 
-import os
 from contextlib import suppress
 
-from leveret._cli import combinations, console, models, outputs, report, source, structure, tree
+from leveret._cli import (
+    combinations,
+    console,
+    findings,
+    models,
+    outputs,
+    report,
+    source,
+    structure,
+    tree,
+)
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
 from leveret._core import Drafts, Model, shape
-from leveret._errors import DataError
-from leveret._spec.diagnostics import Finding, diagnose
-from leveret._types import Form, Settings, Summary, TextInput, VwOutput, VwSummary
+from leveret._spec.diagnostics import diagnose
+from leveret._types import Form, Settings, TextInput, VwOutput
 
 _CLOSED_PIPE_EXIT_CODE = 141
 
@@ -42,13 +50,7 @@ def run(given: Given, files: list[str]) -> int:
     drafts = Drafts()
     try:
         totals = model.run_vw(data, settings, output_of(given, form), learning, drafts)
-        findings = diagnose(options, model.status(), totals.run)
-        if "skipped rows" in findings:
-            _report_skipped(totals.run)
-        if totals.placeholders:
-            _report_placeholders(totals)
-        else:
-            _check_labels(given, data, totals.run, findings)
+        found = findings.check(given, data, model, totals)
         draft_models(given, model, drafts)
         drafts.commit()
     except (Interrupted, BrokenPipeError) as stop:
@@ -65,16 +67,7 @@ def run(given: Given, files: list[str]) -> int:
 
     if not quiet:
         console.say(report.summary(totals, options["rule"]))
-        if "sorted by label" in findings:
-            console.warn(
-                "the classes come in long runs, so the last are favoured; shuffle the data"
-            )
-        if "crowded slots" in findings and learning and "bit_precision" in given:
-            slots = 1 << options["bits"]
-            console.warn(
-                f"{model.status().slots / slots:.0%} of the {slots} slots per class are in use, so "
-                "many features collide; raise -b, or leave it out"
-            )
+        findings.advise(given, model, found)
     return 0
 
 
@@ -84,11 +77,12 @@ def _run_tree(given: Given, model: Model, data: TextInput, settings: Settings, f
     try:
         if learning:
             summary = tree.grow(given, model, data, settings)
-            _check_labels(given, data, summary, diagnose(model.options(), model.status(), summary))
+            found = diagnose(model.options(), model.status(), summary)
+            findings.check_labels(given, data, summary, found)
         if not learning or "predictions" in given:
             summary = tree.answer(given, model, data, settings, form, drafts)
         if summary.skipped:
-            _report_skipped(summary)
+            findings.report_skipped(summary)
         draft_models(given, model, drafts)
         drafts.commit()
     finally:
@@ -126,48 +120,6 @@ def output_of(given: Given, form: Form) -> VwOutput:
         "progress": None if "quiet" in given else given.get("progress", {"multiply": 2}),
         "audit": "audit" in given,
     }
-
-
-def _report_skipped(run: Summary) -> None:
-    which = f"; the first {len(run.errors)}" if run.skipped > len(run.errors) else ""
-    console.warn(f"skipped {run.skipped} bad example{'s' * (run.skipped > 1)}{which}:")
-    for error in run.errors:
-        console.say(f"  {error}")
-
-
-def _report_placeholders(totals: VwSummary) -> None:
-    count = totals.placeholders
-    console.warn(
-        f"{count} example{'s' * (count > 1)} had a label that the model cannot use, and "
-        f"{'were' if count > 1 else 'was'} answered but left out of the loss; correct such labels, "
-        f"or leave them out (first at {totals.first_placeholder})"
-    )
-
-
-def _check_labels(given: Given, data: TextInput, run: Summary, findings: list[Finding]) -> None:
-    """Training that learned nothing must not pass for a success."""
-    count, first, learning = run.label_like_tags, run.first_label_like_tag, "testonly" not in given
-    tags = (
-        f"{count} example{'s' * (count > 1)}, first at line {first}, had only a tag that looks "
-        "like a label: a word that touches the bar or ends the line is a tag, so write '1 | a', "
-        "not '1| a'"
-    )
-    only_converting = data.path == os.devnull
-    exempt = "initial_regressor" in given and ("final_regressor" not in given or only_converting)
-    if "no labels" not in findings or exempt or not learning:
-        if "label-like tags" in findings and (learning or "quiet" not in given):
-            console.warn(tags)
-        return
-    if count:
-        cause = tags
-    elif run.skipped:
-        cause = "the bad examples were skipped, and no other had one"
-    elif run.examples:
-        cause = "to predict without learning, use -t"
-    else:
-        cause = "the input is empty"
-    name = data.path or source.lone_caches(data) or "standard input"
-    raise DataError(f"no example had a label, so nothing was learned; {cause}", path=name)
 
 
 def draft_models(given: Given, model: Model, drafts: Drafts) -> None:

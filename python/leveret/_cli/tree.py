@@ -7,6 +7,7 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import NOT_ONLINE, Drafts, Model
 from leveret._spec.defaults import TREE_PASSES
+from leveret._spec.metadata import saved_threshold
 from leveret._types import Form, Settings, Summary, TextInput, TreeSummary, VwOutput, Wanted
 
 _UNUSED = ("raw_predictions", "audit", "readable_model", "invert_hash", "save_every", "scores")
@@ -41,7 +42,8 @@ def answer(
     given: Given, model: Model, data: TextInput, settings: Settings, form: Form, drafts: Drafts
 ) -> Summary:
     count = given.get("top_k", 0)
-    wanted: Wanted = {"count": count, "threshold": None if count else given.get("threshold", 0.5)}
+    threshold = None if count else given.get("threshold", saved_threshold(model))
+    wanted: Wanted = {"count": count, "threshold": threshold}
     output: VwOutput = {"predictions": given.get("predictions"), "form": form}
     totals = model.run_vw_tree(data, settings, wanted, output, drafts)
     if "quiet" not in given:

@@ -1,1 +1,1 @@
-"""The parts of `leveret.ray`."""
+"""Training in rounds on many workers. Only `ray_engine` knows Ray."""

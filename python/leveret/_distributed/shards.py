@@ -1,80 +1,121 @@
-"""Cutting a Ray Dataset into shards. Only references pass through the driver, never rows."""
+"""Cutting a dataset into shards. Only references pass through the driver, never rows."""
 
 from bisect import bisect_left
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
+from itertools import count as count_from
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import ray
 from numpy.typing import NDArray
 
 from leveret._data.names import missing_column
+from leveret._distributed.engine import Engine, Reference
+
+_SKIPPED_AT_ONCE = 100_000
 
 
-class Part(NamedTuple):
-    block: ray.ObjectRef
-    start: int
-    stop: int
+class Span(NamedTuple):
+    """Some adjacent rows of the dataset, as a range in each of some blocks."""
+
+    first_row: int
+    ranges: list[range]
+
+    def tables(self, blocks: Sequence[object]) -> list[pa.Table]:
+        pairs = zip(blocks, self.ranges, strict=True)
+        return [_as_table(block).slice(rows.start, len(rows)) for block, rows in pairs]
 
 
 class Shard(NamedTuple):
-    first_row: int
-    parts: list[Part]
+    span: Span
+    blocks: list[Reference[object]]
 
-    def tables(self) -> list[pa.Table]:
-        """The rows, without a copy if their blocks are on this node."""
-        return [_as_table(ray.get(p.block)).slice(p.start, p.stop - p.start) for p in self.parts]
+
+class _Part(NamedTuple):
+    block: Reference[object]
+    rows: range
+    cuts: Sequence[int]  # where a shard may end
+
+
+class Reader:
+    """One reading of a dataset. A shard is stretched to the end of its last group."""
+
+    def __init__(self, engine: Engine, group: str | None) -> None:
+        self._engine, self._group, self._blocks = engine, group, engine.blocks()
+        self._parts: list[_Part] = []
+        self._last_key = object()
+        self._rows_read = self.position = 0
+
+    def read_ahead(self, count: int) -> int:
+        """Wait for the next `count` rows, and tell how many of them there are."""
+        while self._rows_read < self.position + count and self._read():
+            pass
+        return min(count, self._rows_read - self.position)
+
+    def peek(self, count: int) -> Shard:
+        shard = Shard(Span(self.position, []), [])
+        for at in count_from():
+            if at == len(self._parts) and not self._read():
+                break
+            block, rows, cuts = self._parts[at]
+            cut = bisect_left(cuts, rows.start + count)
+            taken = range(rows.start, cuts[cut]) if cut < len(cuts) else rows
+            if taken:
+                shard.span.ranges.append(taken)
+                shard.blocks.append(block)
+            if cut < len(cuts):
+                break
+            count = max(0, count - len(rows))
+        return shard
+
+    def take(self, count: int) -> Shard:
+        shard = self.peek(count)
+        if ranges := shard.span.ranges:
+            last = self._parts[len(ranges) - 1]
+            rest = last._replace(rows=range(ranges[-1].stop, last.rows.stop))
+            self._parts[: len(ranges)] = [rest] if rest.rows else []
+        self.position += sum(map(len, ranges))
+        return shard
+
+    def skip_to(self, row: int) -> None:
+        while self.position < row and self.take(min(row - self.position, _SKIPPED_AT_ONCE)).blocks:
+            pass
+
+    def close(self) -> None:
+        self._blocks.close()
+
+    def _read(self) -> bool:
+        if (found := next(self._blocks, None)) is None:
+            return False
+        block, length = found
+        cuts: Sequence[int] = range(length + 1)
+        if self._group is not None:
+            groups = self._engine.ask(_groups, block, self._group)
+            if isinstance(groups, list):
+                raise missing_column(self._group, groups, self._rows_read)
+            cuts = [0] * bool(groups.first != self._last_key) + groups.starts.tolist()
+            self._last_key = groups.last
+        self._parts.append(_Part(block, range(length), cuts))
+        self._rows_read += length
+        return True
+
+
+class _Groups(NamedTuple):
+    starts: NDArray[np.intp]  # of all but the first
+    first: object
+    last: object
+
+
+def _groups(block: object, column: str) -> _Groups | list[str]:
+    """A block's groups; or its columns, if it lacks this one."""
+    table = _as_table(block)
+    if column not in table.column_names:
+        return list(table.column_names)
+    keys = table[column].to_numpy()
+    return _Groups(np.flatnonzero(keys[1:] != keys[:-1]) + 1, keys[0], keys[-1])
 
 
 def _as_table(block: object) -> pa.Table:
     return (
         block if isinstance(block, pa.Table) else pa.Table.from_pandas(block, preserve_index=False)
     )
-
-
-def _group_edges(block: object, group: str) -> tuple[NDArray[np.intp], object, object] | None:
-    """Where groups start within the block, and its first and last group."""
-    table = _as_table(block)
-    if group not in table.column_names:
-        return None
-    keys = table[group].to_numpy()
-    return np.flatnonzero(keys[1:] != keys[:-1]) + 1, keys[0], keys[-1]
-
-
-def _blocks(dataset: ray.data.Dataset) -> Iterator[tuple[ray.ObjectRef, int]]:
-    options = dataset.context.execution_options
-    # Groups straddle blocks, and the same job should give the same model.
-    before, options.preserve_order = options.preserve_order, True
-    try:
-        for bundle in dataset.iter_internal_ref_bundles():
-            for block, about in zip(bundle.block_refs, bundle.metadata, strict=True):
-                if about.num_rows:
-                    yield block, about.num_rows
-    finally:
-        options.preserve_order = before
-
-
-def shards(dataset: ray.data.Dataset, size: int, group: str | None) -> Generator[Shard, None, None]:
-    """Runs of `size` rows, each stretched to the end of its last group."""
-    parts: list[Part] = []
-    first_row, held, last_key = 0, 0, object()
-    for block, count in _blocks(dataset):
-        cuts: Sequence[int] = range(count)
-        if group is not None:
-            edges = ray.get(ray.remote(_group_edges).options(num_cpus=0).remote(block, group))
-            if edges is None:
-                raise missing_column(group, dataset.columns() or [], first_row + held)
-            cuts = [0] * bool(edges[1] != last_key) + edges[0].tolist()
-            last_key = edges[2]
-        start = 0
-        while (at := bisect_left(cuts, start + size - held)) < len(cuts):
-            if cuts[at] > start:
-                parts.append(Part(block, start, cuts[at]))
-            yield Shard(first_row, parts)
-            first_row += held + cuts[at] - start
-            parts, held, start = [], 0, cuts[at]
-        parts.append(Part(block, start, count))
-        held += count - start
-    if parts:
-        yield Shard(first_row, parts)

@@ -16,6 +16,10 @@ _KINDS = {kind.__name__: kind for kind in (Linear, Network, Costing, *get_args(C
 NOT_SAVED = ("threads", "verbose", "memory_budget")
 
 
+class UnknownArgumentError(ValueError):
+    pass
+
+
 def encode(value: Any) -> object:
     if value is None or type(value) in (bool, int, float, str):
         return value
@@ -50,4 +54,8 @@ def decode(value: Any) -> Any:
         return {decode(key): decode(item) for key, item in content}
     if kind == "tuple":
         return tuple(decode(content))
+    if kind not in _KINDS:
+        raise UnknownArgumentError(f"the unknown kind {kind!r}")
+    for name in content.keys() - {own.name for own in fields(_KINDS[kind])}:
+        raise UnknownArgumentError(f"the unknown argument {name!r} of {kind}")
     return _KINDS[kind](**{name: decode(item) for name, item in content.items()})

@@ -10,7 +10,6 @@ from typing import (
     TYPE_CHECKING,
     Any,
     ClassVar,
-    Generic,
     Literal,
     Self,
     TypeAlias,
@@ -36,6 +35,7 @@ from leveret._data.watch import Watch
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare
+from leveret._estimators.increment import Increment
 from leveret._estimators.incremental import incremental
 from leveret._estimators.recipe import Freedom
 from leveret._estimators.trained import Trained, encoded, renewed
@@ -81,21 +81,6 @@ Kind = TypeVar("Kind", bound="Estimator")
 
 class _NotFittedError(ValueError, AttributeError):
     pass
-
-
-class Increment(Generic[Kind]):
-    """The part of a model that changed since its base. `merge` takes it, and it pickles."""
-
-    __module__ = "leveret"
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def __getstate__(self) -> State:
-        return stamped({"_backend": {"model": self.model.to_bytes()}})
-
-    def __setstate__(self, state: State) -> None:
-        self.model = Model.from_bytes(upgraded(state)["_backend"]["model"])
 
 
 @dataclass(eq=False, repr=False)
@@ -301,6 +286,8 @@ class Estimator(Contract):
         *,
         fitting: bool,
         eval_set: EvalSet | None = None,
+        passes_before: int = 0,
+        sample: Inputs | None = None,
     ) -> Self:
         with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
             source, before = self._open(X, y, fresh=fitting), self._trained
@@ -318,7 +305,15 @@ class Estimator(Contract):
             shuffle = switch("shuffle", self.shuffle) and fitting
             run = Run(self._threads(), self.verbose, "score", self._skips(), passes, shuffle)
             if trained:
+                run = run._replace(passes_before=passes_before)
                 training = Training(self._resume(trained, data, names), data, run)
+            elif sample is not None:
+                look = data._replace(source=self._open(sample, y, fresh=True))
+                free = self._freedom()._replace(passes=False)
+                training = prepare(
+                    self._request(look, names), look, run, free, None, complete=False
+                )
+                training.data = training.data._replace(source=source)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
                 free = self._freedom() if fitting else Freedom()
@@ -417,10 +412,13 @@ class Estimator(Contract):
         return backend.predict(self._dataset(self._open(X)), want, run, fold)
 
     def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
+        return tally.measure(*self._test(X, y, weights))
+
+    def _test(self, X: Inputs, y: PerRow, weights: PerRow) -> tuple[Backend, Dataset, Run]:
         backend, source = self._fitted().backend, self._open(X, y)
         data = self._dataset(source, self._labels(source, y, weights, backend))
         run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
-        return tally.measure(backend, data, run)
+        return backend, data, run
 
     def _fitted(self) -> Trained:
         if self._trained is None:
@@ -463,6 +461,19 @@ def trained_of(estimator: Estimator) -> Trained:
 
 def set_trained(estimator: Estimator, trained: Trained) -> None:
     estimator._trained = trained  # noqa: SLF001
+
+
+def learn_share(
+    estimator: Estimator,
+    X: Inputs,
+    y: PerRow,
+    weights: PerRow,
+    passes_before: int = 0,
+    sample: Inputs | None = None,
+) -> None:
+    """`partial_fit` as part of a larger `fit`, whose defaults a fresh model takes from `sample`."""
+    train = estimator._train  # noqa: SLF001
+    train(X, y, weights, None, fitting=False, passes_before=passes_before, sample=sample)
 
 
 def csv_options_of(estimator: Estimator, y: PerRow, *, fresh: bool) -> CsvOptions:

@@ -15,7 +15,7 @@ from leveret._evaluation.sets import best_threshold
 from leveret._spec.planning import Request
 from leveret._types import Summary
 
-_ROWS_FOR_THRESHOLD = 5000
+ROWS_FOR_THRESHOLD = 5000
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Training:
     def _learn_around_threshold(self) -> Summary:
         """Some rows choose the threshold before they are learned."""
         backend, data, run = self.backend, self.data, self.run
-        count = max(10, (data.source.count or 0) // _ROWS_FOR_THRESHOLD)
+        count = max(10, (data.source.count or 0) // ROWS_FOR_THRESHOLD)
         held, others = (
             data._replace(fold={"number": 0, "count": count, "others": each})
             for each in (False, True)

@@ -18,10 +18,11 @@ from leveret._data.label_sets import has_lists, read_sets
 from leveret._data.labels import Labels, PerRow, class_names
 from leveret._data.sources import Data, Inputs
 from leveret._estimators.base import Estimator
-from leveret._estimators.fitting import Training
+from leveret._estimators.fitting import ROWS_FOR_THRESHOLD, Training
 from leveret._estimators.recipe import Freedom
+from leveret._estimators.validation import FEWEST_ROWS
 from leveret._evaluation.result import Evaluation
-from leveret._evaluation.sets import measure_sets
+from leveret._evaluation.sets import best_threshold, measure_sets
 from leveret._spec.defaults import LABELS_RATE, TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import finite, whole
 from leveret._spec.planning import Request
@@ -86,10 +87,7 @@ class _FromSets(Estimator, _Arguments):
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        backend, source = self._fitted().backend, self._open(X, y)
-        data = self._dataset(source, self._labels(source, y, sample_weight, backend))
-        run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
-        return measure_sets(backend, data, run, self._threshold_of_lists())
+        return measure_sets(*self._test(X, y, sample_weight), self._threshold_of_lists())
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The micro F1, which for one label per row is the accuracy."""
@@ -176,6 +174,18 @@ class MultiLabel(_FromSets):
         training.chooses_threshold = (
             training.fitting and self._own_threshold() is None and not spelled
         )
+
+
+def rows_for_threshold(model: Estimator, at_hand: int) -> int:
+    """How many of the first rows a distributed `fit` holds out, for `choose_threshold`."""
+    chooses = isinstance(model, MultiLabel) and model._own_threshold() is None  # noqa: SLF001
+    return min(ROWS_FOR_THRESHOLD, at_hand // 10) if chooses and at_hand >= FEWEST_ROWS else 0
+
+
+def choose_threshold(model: MultiLabel, X: Inputs, y: PerRow, weights: PerRow) -> None:
+    backend, data, run = model._test(X, y, weights)  # noqa: SLF001
+    if len(backend.classes()):
+        backend.note("threshold", best_threshold(backend, data, run._replace(skip_bad=True)))
 
 
 class _NotOnlineError(TypeError, AttributeError):

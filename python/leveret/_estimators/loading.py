@@ -1,7 +1,6 @@
 """Estimators from saved and merged models."""
 
 import io
-import json
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,16 +11,19 @@ from leveret._backends.factory import built_in
 from leveret._backends.native import NativeBackend
 from leveret._core import Model, shape
 from leveret._errors import ModelFileError
-from leveret._estimators.arguments import NOT_SAVED, decode
-from leveret._estimators.base import Estimator, Increment, Kind, set_trained, trained_of
+from leveret._estimators.arguments import NOT_SAVED, UnknownArgumentError, decode
+from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
 from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
 from leveret._estimators.from_sets import LabelTree, MultiLabel
+from leveret._estimators.increment import Increment, model_in
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
 from leveret._spec.from_vw import likely_loss
 from leveret._spec.learners import BuiltIn, Costing, Learner, Linear, Network
+from leveret._spec.merging import merged
+from leveret._spec.metadata import metadata_of
 from leveret._spec.planning import class_factors
 from leveret._types import Options, Reduction
 
@@ -112,12 +114,16 @@ def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
 def estimator_for(model: Model, name: str) -> Loaded:
     try:
         if (
-            "from_vw" in json.loads(model.metadata() or "{}")
+            "from_vw" in metadata_of(model)
             and (options := model.options())["rule"]["loss"] == "squared"
         ):
             options["rule"]["loss"] = likely_loss(model)
             model.set_options(options)
         return _estimator_of(built_in(model))
+    except UnknownArgumentError as error:
+        raise ModelFileError(
+            f"{name}: the model is from a newer release, and has {error}; upgrade leveret"
+        ) from None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{name}: the model's arguments are damaged") from error
 
@@ -138,23 +144,14 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
     models = list(models)
     if strangers := [model for model in models if not isinstance(model, Estimator | Increment)]:
         raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
-    parts = [each.model if isinstance(each, Increment) else _model_of(each) for each in models]
+    parts = [model_in(each) if isinstance(each, Increment) else _model_of(each) for each in models]
     start = _model_of(base) if base is not None and base.__sklearn_is_fitted__() else None
-    if start is None and all(isinstance(each, Estimator) and each.bits is None for each in models):
-        # Automatic bits follow the number of classes, which differs from part to part.
-        bits = [part.options()["bits"] for part in parts]
-        parts = [
-            part.with_fewer_bits(min(bits)) if own > min(bits) else part
-            for part, own in zip(parts, bits, strict=True)
-        ]
-    merged = _estimator_of(NativeBackend(Model.merge(parts, start)))
-    if merged.history_:  # of one part alone
-        trained_of(merged).backend.note("history", [])
+    result = _estimator_of(NativeBackend(merged(parts, start)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
-        merged.set_params(
+        result.set_params(
             **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}
         )
-    return cast(Kind, merged)
+    return cast(Kind, result)
 
 
 def _model_of(estimator: Estimator) -> Model:

@@ -1,7 +1,7 @@
 """The figures of an evaluation."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,6 +42,7 @@ class Evaluation:
     r2: float = math.nan
     _names: tuple[ClassName, ...] = ()
     _pairs: dict[tuple[int, int], float] = field(default_factory=dict)
+    _: KW_ONLY
     roc_auc: float = math.nan
     """Of two classes, for the higher one. Of up to 256, the mean of each against the rest."""
     average_precision: float = math.nan
@@ -108,14 +109,14 @@ class Evaluation:
     def confusion_matrix(self) -> NDArray[np.float64]:
         """The weight of rows by true and predicted class. With costs, the cheapest is true."""
         matrix = np.zeros((len(self._names),) * 2)
-        for pair, weight in self._pairs.items():
+        for pair, weight in self._of_classes().items():
             matrix[pair] = weight
         return matrix
 
     @property
     def confusions(self) -> "pa.Table":
         """An Arrow table of the true and predicted class and the weight of mistakes, most first."""
-        pairs = [pair for pair in self._pairs if pair[0] != pair[1]]
+        pairs = [pair for pair in self._of_classes() if pair[0] != pair[1]]
         pairs, names = sorted(pairs, key=lambda pair: (-self._pairs[pair], pair)), self._column()
         return arrow().table(
             {
@@ -135,7 +136,7 @@ class Evaluation:
         import pyarrow as pa
 
         support, predicted, right = np.zeros((3, len(self._names)))
-        for (true, answer), weight in self._pairs.items():
+        for (true, answer), weight in self._of_classes().items():
             support[true] += weight
             predicted[answer] += weight
             right[true] += weight * (true == answer)
@@ -150,9 +151,17 @@ class Evaluation:
                 }
             )
 
+    def _of_classes(self) -> dict[tuple[int, int], float]:
+        if self._at_k is not None:
+            raise AttributeError("this is not measured for a MultiLabel or a LabelTree")
+        return self._pairs
+
     def __repr__(self) -> str:
-        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.name[0] != "_"}
-        shown = [
-            f"{name}={round(value, 4)}" for name, value in figures.items() if not math.isnan(value)
-        ]
+        shown = [f"{name}={round(value, 4)}" for name, value in figures_of(self).items()]
         return f"Evaluation({', '.join(shown)})"
+
+
+def figures_of(result: Evaluation) -> dict[str, float]:
+    """Those that apply."""
+    figures = {own.name: getattr(result, own.name) for own in fields(result) if own.name[0] != "_"}
+    return {name: value for name, value in figures.items() if not math.isnan(value)}

@@ -10,6 +10,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
 from leveret._evaluation.result import Evaluation
+from leveret._spec.metadata import DEFAULT_THRESHOLD
 from leveret._spec.warnings import warn, warn_of_skipped
 from leveret._types import Ranked, Scanned
 
@@ -104,7 +105,7 @@ def best_threshold(backend: Backend, data: Dataset, run: Run) -> float:
     backend.ranked(data, run, {"count": 0, "threshold": _THRESHOLDS[0]}, add)
     given, right = sums[:, :0:-1].cumsum(axis=1)[:, ::-1]
     if not right.any():
-        return 0.5
+        return DEFAULT_THRESHOLD
     f1 = np.convolve(np.pad(right / (given + labels), 3, "edge"), np.ones(7), "valid").round(9)
     equal = np.flatnonzero(f1 == f1.max())
     return float(_THRESHOLDS[equal[len(equal) // 2]])

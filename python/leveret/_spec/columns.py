@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from leveret._errors import DataError
-from leveret._spec.parameters import finite, name_list, whole
+from leveret._spec.parameters import finite, name_list, switch, whole
 from leveret._types import Column, Encoding, Layout
 
 _LONGEST_GRAM = 10
@@ -131,7 +131,7 @@ def encoding_of_text(text: Text) -> Encoding:
         "ngrams": ngrams,
         "char_ngrams": lengths,
         "lowercase": bool(text.lowercase),
-        "idf": "" if text.idf else None,
+        "idf": "" if switch("idf", text.idf) else None,
     }
 
 

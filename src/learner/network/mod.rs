@@ -14,9 +14,10 @@ pub use layer::{Layer, RowState};
 pub use training::Hidden;
 
 use self::layer::{Term, Units, dot};
-use super::{WIDTH, clip};
+use super::WIDTH;
 use crate::error::require;
 use crate::example::Batch;
+use crate::math::clip;
 use crate::simd::{Kernel, Level, Wide};
 use crate::{Result, limits};
 

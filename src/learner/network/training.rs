@@ -2,7 +2,8 @@
 
 use super::layer::{Layer, RowState, Term, Units, dot};
 use super::{Inputs, Network, NetworkOptions, NetworkTotals, Trace};
-use crate::learner::{Schedule, WIDTH, clip};
+use crate::learner::{Schedule, WIDTH};
+use crate::math::clip;
 use crate::random;
 use crate::simd::{Kernel, Level, Wide};
 

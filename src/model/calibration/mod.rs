@@ -213,7 +213,7 @@ mod tests {
     #[test]
     fn the_sharpness_behind_simulated_labels_is_found() {
         let old = Calibration { histogram: None, ..Calibration::default() };
-        let found = learned(old, |score| crate::learner::sigmoid(2.0 * 3.0 * score))(0.5);
+        let found = learned(old, |score| crate::math::sigmoid(2.0 * 3.0 * score))(0.5);
         assert!(((found / (1.0 - found)).ln() - 3.0).abs() < 0.3, "{found}");
     }
 

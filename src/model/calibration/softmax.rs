@@ -4,7 +4,8 @@
 use std::f64::consts::SQRT_2;
 
 use super::Calibration;
-use crate::learner::{Bounds, WIDTH, exp};
+use crate::learner::{Bounds, WIDTH};
+use crate::math::exp;
 use crate::simd::{Kernel, Lanes, Level};
 
 const SOFTEST: f64 = 0.25;

@@ -1,6 +1,7 @@
 """Writing a table's predictions: a line per row, or Parquet."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,7 +21,8 @@ from leveret._spec.table_files import format_of
 
 
 def check(given: Given, model: Any) -> None:
-    for flag, method in (("probabilities", "predict_proba"), ("top_k", "top_k")):
+    needs = {"probabilities": "predict_proba", "top_k": "top_k", "threshold": "threshold"}
+    for flag, method in needs.items():
         if flag in given and not (hasattr(model, method) or isinstance(model, LabelTree)):
             raise UsageError(f"--{flag} is not for a model of the kind {type(model).__name__}")
 
@@ -84,6 +86,8 @@ def drafted(path: str) -> Iterator[str]:
     target = os.path.realpath(path)
     with tempfile.TemporaryDirectory(".tmp", ".leveret-", os.path.dirname(target)) as folder:
         yield (draft := os.path.join(folder, "draft"))
+        if os.path.exists(target):
+            shutil.copymode(target, draft)
         os.replace(draft, target)
 
 

@@ -1,11 +1,9 @@
 """One run of training or testing on a table."""
 
-import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +21,7 @@ from leveret._errors import DataError
 from leveret._estimators.base import csv_options_of, trained_of
 from leveret._estimators.loading import estimator_for
 from leveret._estimators.ranker import group_column
-from leveret._evaluation.result import Evaluation
+from leveret._evaluation.result import Evaluation, figures_of
 from leveret._spec.columns import ColumnChoice
 from leveret._spec.table_files import format_of
 from leveret._types import TextInput
@@ -40,6 +38,7 @@ _OF_RUNS = {
         "quiet",
     ),
     *("testonly", "initial_regressor", "final_regressor", "predictions", "probabilities", "top_k"),
+    "threshold",
 }
 _BATCH_ROWS = 1 << 16
 # Cells without a name, a header of one cell, or nothing below it.
@@ -62,6 +61,8 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
         answers.check(given, model)
         model.set_params(threads=given.get("threads"), verbose=False if "quiet" in given else None)
         model.set_params(on_error="skip" if "skip_bad_lines" in given else "raise")
+        if "threshold" in given:
+            model.set_params(threshold=given["threshold"])
         first, weight = _first(rows), given.get("weight")
         y = labels[0] if len(labels) == 1 else labels
         if "testonly" not in given:
@@ -198,9 +199,7 @@ def _validation_loss(model: Any) -> str:
 
 
 def _figures(result: Evaluation) -> str:
-    figures = {own.name: getattr(result, own.name) for own in fields(result) if own.name[0] != "_"}
     return "\n".join(
         f"{name.replace('_', ' ')} = {value if isinstance(value, int) else format(value, '.6f')}"
-        for name, value in figures.items()
-        if not math.isnan(value)
+        for name, value in figures_of(result).items()
     )

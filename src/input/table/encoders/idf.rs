@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::learner::ln;
+use crate::math::ln;
 
 const MOST_SLOTS: usize = 1 << 22;
 /// Weights are kept in steps of one over this.

@@ -1,0 +1,51 @@
+"""A model file that also says how far its job has come."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from leveret._distributed.tasks import Labels, Packed, unpack
+from leveret._estimators.base import Estimator, trained_of
+from leveret._estimators.loading import load
+from leveret._estimators.trained import encoded
+
+_KEY = "job"
+
+
+class Progress(NamedTuple):
+    passes: int = 0  # that are complete
+    row: int = 0  # the next, in the present pass
+    learned: int = 0  # over all passes
+    digest: int | None = None  # of the first rows of the present pass
+
+
+class Checkpoint:
+    def __init__(self, path: Path, model: Estimator, labels: Labels) -> None:
+        asked = encoded(model.get_params(deep=False)) | labels._asdict()
+        del asked["passes"]  # a job that is taken up may be given more, or fewer
+        self._path = path
+        self._asked = json.loads(json.dumps({"estimator": type(model).__name__} | asked))
+
+    def read(self) -> tuple[Estimator, Progress] | None:
+        """Nothing if there is no file, or its job ended."""
+        if not self._path.exists():
+            return None
+        backend = trained_of(model := load(self._path)).backend
+        if not (job := backend.metadata().get(_KEY)):
+            raise ValueError(f"{self._path} is a model, but no checkpoint; give another path")
+        if job["progress"] is None:
+            return None
+        for name, value in job["asked"].items():
+            if self._asked.get(name) != value:
+                raise ValueError(
+                    f"{self._path} is the checkpoint of a job with another {name}; "
+                    "delete it, or give another path"
+                )
+        backend.note(_KEY, None)
+        return model, Progress(**job["progress"])
+
+    def write(self, packed: Packed, progress: Progress | None) -> None:
+        """Without `progress`, the job has ended."""
+        job = {"asked": self._asked, "progress": progress and progress._asdict()}
+        trained_of(model := unpack(packed)).backend.note(_KEY, job)
+        model.save(self._path)

@@ -1,0 +1,140 @@
+"""The driver: passes of rounds, and going on after a loss."""
+
+from contextlib import closing
+from pathlib import Path
+
+from leveret._distributed import tasks
+from leveret._distributed.checkpoint import Checkpoint, Progress
+from leveret._distributed.engine import Engine, LostError, Reference
+from leveret._distributed.rounds import start_round
+from leveret._distributed.schedule import ROWS_SAMPLED, Schedule
+from leveret._distributed.shards import Reader, Shard
+from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
+from leveret._errors import DataError
+from leveret._estimators.base import Estimator, set_trained, trained_of
+from leveret._estimators.from_sets import rows_for_threshold
+from leveret._estimators.ranker import group_column
+from leveret._spec.parameters import whole
+from leveret._spec.warnings import warn
+
+_READINGS = 3  # in a row that end in a loss, with no round between them
+_ROWS_GLANCED = 1000
+
+
+class Job:
+    """The driver keeps one copy of the merged model, unopened, so that no loss costs more than a
+    round."""
+
+    def __init__(
+        self, engine: Engine, model: Estimator, labels: Labels, schedule: Schedule
+    ) -> None:
+        self._engine, self._model, self._labels, self._schedule = engine, model, labels, schedule
+        automatic = isinstance(model.passes, str) and model.passes == "auto"
+        self._passes = 1 if automatic else whole("passes", model.passes, 1, 2**31)
+        self._progress, self._said = Progress(), set[str]()
+        self._merged: Packed | None = None
+        self._checkpoint: Checkpoint | None = None
+
+    def run(self, *, warm_start: bool, checkpoint: Path | None) -> None:
+        """Whatever happens, the model ends with the last round that was merged."""
+        if warm_start and self._model.__sklearn_is_fitted__():
+            self._merged = self._for_workers(self._model)
+        if checkpoint is not None:
+            self._checkpoint = Checkpoint(checkpoint, self._model, self._labels)
+            if found := self._checkpoint.read():
+                self._merged, self._progress = self._for_workers(found[0]), found[1]
+        try:
+            self._make_passes()
+        finally:
+            if self._merged is not None:
+                set_trained(self._model, trained_of(unpack(self._merged)))
+        self._save(None)
+
+    def _make_passes(self) -> None:
+        losses, reached = 0, 0
+        while self._progress.passes < self._passes:
+            try:
+                # A traceback would keep the reading alive.
+                with closing(Reader(self._engine, group_column(self._model))) as rows:
+                    self._make_pass(rows)
+            except LostError as error:
+                losses = 1 if self._progress.learned > reached else losses + 1
+                reached = self._progress.learned
+                if losses == _READINGS:
+                    raise RuntimeError(
+                        f"the rows from {self._progress.row} on were lost {losses} times; the "
+                        "model has what earlier rounds learned"
+                    ) from error.__cause__
+
+    def _make_pass(self, rows: Reader) -> None:
+        engine, schedule = self._engine, self._schedule
+        row_bytes = self._check_order(rows.peek(_ROWS_GLANCED))
+        held = rows_for_threshold(self._model, rows.read_ahead(ROWS_SAMPLED))
+        held_out = rows.take(held) if held else None
+        rows.skip_to(self._progress.row)
+        while self._merged is None:
+            self._begin(rows)
+
+        def wanted(learned: int) -> int:
+            return schedule.workers * schedule.each(learned, row_bytes)
+
+        while shares := schedule.shares(rows.read_ahead(wanted(self._progress.learned))):
+            done, first = self._progress, rows.position
+            shards = [shard for shard in map(rows.take, shares) if shard.blocks]
+            pending = start_round(engine, self._merged, self._labels, done.passes, shards)
+            # While the workers learn and merge:
+            self._save(done)
+            rows.read_ahead(wanted(done.learned + rows.position - first))
+            self._accept(pending, first, rows.position)
+        if held_out and self._progress.passes + 1 == self._passes:
+            model = engine.put(self._merged)
+            span, blocks = held_out
+            self._accept(engine.submit(tasks.finish, model, self._labels, span, *blocks), 0, 0)
+        self._progress = Progress(self._progress.passes + 1, 0, self._progress.learned)
+
+    def _check_order(self, first: Shard) -> int:
+        """A pass goes on from its place only if the rows come as they did. Gives a row's size."""
+        if not first.blocks:
+            if self._merged is None:
+                raise DataError("the dataset has no rows; training needs at least one")
+            return 1
+        digest, row_bytes = self._engine.ask(tasks.glance, first.span, *first.blocks)
+        if self._progress.row and digest != self._progress.digest:
+            warn(
+                "the dataset starts with other rows than when this pass began, so the pass starts "
+                "over, with the model as it is; give any shuffle a seed"
+            )
+            self._progress = self._progress._replace(row=0)
+        self._progress = self._progress._replace(digest=digest)
+        return row_bytes
+
+    def _begin(self, rows: Reader) -> None:
+        count, first = self._schedule.alone(), rows.position
+        sample, span = rows.peek(max(count, ROWS_SAMPLED)), rows.take(count).span
+        if not sample.blocks:
+            raise DataError("the dataset has no rows that can be learned")
+        fresh = self._for_workers(None)
+        arguments = (fresh, self._labels, span, sample.span, *sample.blocks)
+        self._accept(self._engine.submit(tasks.begin, *arguments), first, rows.position)
+
+    def _accept(self, pending: Reference[Result], first: int, end: int) -> None:
+        merged, warnings, error = self._engine.get(pending)
+        if error:
+            raise error
+        done = self._progress
+        self._merged = merged
+        self._progress = done._replace(row=end, learned=done.learned + end - first)
+        for text in warnings:
+            if text not in self._said:
+                self._said.add(text)
+                warn(text)
+
+    def _save(self, progress: Progress | None) -> None:
+        if self._checkpoint and self._merged is not None:
+            self._checkpoint.write(self._merged, progress)
+
+    def _for_workers(self, trained: Estimator | None) -> Packed:
+        model = type(self._model)(**self._model.get_params(deep=False))
+        if trained is not None:
+            set_trained(model, trained_of(trained))
+        return pack(model.set_params(threads=model.threads or 1, verbose=False))

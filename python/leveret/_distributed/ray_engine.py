@@ -1,0 +1,114 @@
+"""Ray as the engine.
+
+Workers are tasks, not actors: a task gives its CPUs back when it ends, so it can reserve them
+without starving the tasks that read the data.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ray
+import ray.data
+from ray import exceptions
+
+from leveret._distributed import tasks
+from leveret._distributed.engine import Blocks, LostError, Reference, Value
+from leveret._spec.warnings import warn
+
+_ATTEMPTS = 3
+_SECONDS_FOR_A_CPU = 60.0
+
+
+@ray.remote(max_retries=_ATTEMPTS - 1)  # type: ignore[untyped-decorator]
+def _run(task: Callable[..., Value], *arguments: object) -> Value:
+    return task(*arguments)
+
+
+def reservation(threads: int | None) -> float:
+    """The CPUs of one worker. More than any node has would never be granted."""
+    wanted = max(1, threads or 1)
+    nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+    return float(min(wanted, max(nodes, default=0) or wanted))
+
+
+class RayEngine:
+    def __init__(self, dataset: ray.data.Dataset, threads: int | None) -> None:
+        self._dataset, self._threads = dataset, threads
+        self._probe: ray.ObjectRef | None = None
+        self._cpus = 0.0
+
+    def blocks(self) -> Blocks:
+        context = self._dataset.context
+        # Groups, checkpoints and repeating a run all need the order. It can turn off Ray Data's
+        # recovery, which would not cover the blocks that we hold anyway: see `LostError`.
+        with (
+            _setting(context.execution_options, "preserve_order", True),
+            # Otherwise a reader that is ahead waits with its CPU, which a worker needs to catch up.
+            _setting(context, "_max_num_blocks_in_streaming_gen_buffer", None),
+            _losses(),
+        ):
+            for bundle in self._dataset.iter_internal_ref_bundles():
+                for block, about in zip(bundle.block_refs, bundle.metadata, strict=True):
+                    if about.num_rows:
+                        yield block, about.num_rows
+
+    def submit(self, task: Callable[..., Value], *arguments: Any) -> Reference[Value]:
+        # By default, Ray takes a task to where most of its input is.
+        place = "DEFAULT" if task is tasks.combine else "SPREAD"
+        run = _run.options(num_cpus=self._reserved(), scheduling_strategy=place, name=task.__name__)
+        started: Reference[Value] = run.remote(task, *arguments)
+        return started
+
+    def ask(self, task: Callable[..., Value], *arguments: Any) -> Value:
+        started: Reference[Value] = _run.options(num_cpus=0).remote(task, *arguments)
+        return self.get(started)
+
+    def put(self, value: object) -> Reference[Any]:
+        shared: Reference[Any] = ray.put(value)
+        return shared
+
+    def get(self, reference: Reference[Value]) -> Value:
+        with _losses():
+            value: Value = ray.get(reference)
+        return value
+
+    def _reserved(self) -> float:
+        """No CPUs while others, such as the dataset's own actors, hold every CPU."""
+        if not self._cpus:
+            first, wanted = self._probe is None, reservation(self._threads)
+            self._probe = self._probe or _run.options(num_cpus=wanted).remote(int)
+            if ray.wait([self._probe], timeout=_SECONDS_FOR_A_CPU if first else 0)[0]:
+                self._cpus = wanted
+            elif first:
+                warn("no CPU of the cluster is free, so the workers reserve none until one is")
+        return self._cpus
+
+
+@contextmanager
+def _setting(owner: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
+
+
+@contextmanager
+def _losses() -> Iterator[None]:
+    """Tells apart the failures that Ray has given up on."""
+    try:
+        yield
+    except exceptions.RayError as error:
+        cause = error
+        while isinstance(cause, exceptions.RayTaskError) and cause.cause is not cause:
+            cause = cause.cause
+        if isinstance(cause, exceptions.WorkerCrashedError | exceptions.OutOfMemoryError):
+            raise RuntimeError(
+                f"{_ATTEMPTS} workers died on the same rows; the model has what earlier rounds "
+                "learned"
+            ) from error
+        if isinstance(cause, exceptions.ObjectLostError | exceptions.NodeDiedError):
+            raise LostError from error
+        raise

@@ -1,0 +1,131 @@
+"""What workers do. A task keeps nothing, so any worker can do it, and do it again."""
+
+import pickle
+import warnings
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._distributed.shards import Span
+from leveret._errors import DataError
+from leveret._estimators.base import learn_share
+from leveret._estimators.from_sets import choose_threshold
+from leveret._estimators.loading import merge
+
+_ROWS_DIGESTED = 16
+
+# A pickled estimator or increment. As an array it travels without copies, and stays unopened.
+Packed: TypeAlias = NDArray[np.uint8]
+
+
+class Labels(NamedTuple):
+    y: str | list[str]
+    sample_weight: str | None
+
+
+class Result(NamedTuple):
+    content: Packed | None  # None if nothing was learned
+    warnings: list[str]
+    error: Exception | None = None  # as a value, it keeps its own type on the way to the driver
+
+
+class Glance(NamedTuple):
+    digest: int  # tells one order of the rows from another
+    row_bytes: int
+
+
+def pack(value: object) -> Packed:
+    return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)
+
+
+def unpack(packed: Packed) -> Any:
+    return pickle.loads(packed.data)
+
+
+def glance(span: Span, *blocks: object) -> Glance:
+    tables = span.tables(blocks)
+    rows = [row for table in tables for row in table.slice(0, _ROWS_DIGESTED).to_pylist()]
+    return Glance(
+        zlib.crc32(repr(rows[:_ROWS_DIGESTED]).encode()),
+        sum(table.nbytes for table in tables) // sum(map(len, tables)),
+    )
+
+
+def relay(model: Packed) -> Packed:
+    return model
+
+
+def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: object) -> Result:
+    """The first model. The sample starts with its rows."""
+    model, tables = unpack(fresh), span.tables(blocks[: len(span.ranges)])
+
+    def work() -> object:
+        learn_share(model, tables, *labels, sample=sample.tables(blocks))
+        return model if model.__sklearn_is_fitted__() else None
+
+    return _reported(span, work)
+
+
+def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks: object) -> Result:
+    """The increment from these rows."""
+
+    def work() -> object:
+        learn_share(model := unpack(base), span.tables(blocks), *labels, passes_before)
+        return model.increment(unpack(base))
+
+    return _reported(span, work)
+
+
+def combine(base: Packed, whole: bool, *parts: Result) -> Result:
+    """Merge increments into one, or into the `whole` model."""
+    said = list(dict.fromkeys(text for part in parts for text in part.warnings))
+    if error := next((part.error for part in parts if part.error), None):
+        return Result(None, said, error)
+
+    def work() -> object:
+        start = unpack(base)
+        merged = merge([unpack(part.content) for part in parts if part.content is not None], start)
+        return merged if whole else merged.increment(start)
+
+    return _reported(Span(0, []), work)._replace(warnings=said)
+
+
+def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
+    """Rows that were held out choose the threshold, and are then learned."""
+    model, tables = unpack(base), span.tables(blocks)
+
+    def work() -> object:
+        choose_threshold(model, tables, *labels)
+        learn_share(model, tables, *labels)
+        return model
+
+    return _reported(span, work)
+
+
+def _reported(span: Span, work: Callable[[], object]) -> Result:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            made = work()
+        except DataError as error:
+            return Result(None, [], _in_dataset(error, span))
+        except (ValueError, TypeError, MemoryError) as error:
+            return Result(None, [], error)
+    said = [_text_of(each.message, span) for each in caught]
+    return Result(None if made is None else pack(made), said)
+
+
+def _in_dataset(error: DataError, span: Span) -> DataError:
+    """The same error, with its row counted from the start of the dataset."""
+    row = None if error.row is None else span.first_row + error.row
+    return DataError(error.cause, column=error.column, row=row)
+
+
+def _text_of(warning: Warning | str, span: Span) -> str:
+    error = getattr(warning, "__cause__", None)
+    if not isinstance(error, DataError):
+        return str(warning)
+    return str(warning).removesuffix(str(error)) + str(_in_dataset(error, span))
