@@ -220,3 +220,17 @@ def validation(folder: Path, data: Path | None) -> str:
         for settings in grid
     )
     return table(["`char_ngrams`", "`loss`", "`learning_rate`", "`passes`", *trains], rows)
+
+
+def by_passes(folder: Path, data: Path | None) -> str:
+    import leveret as lv
+
+    pairs = {name: read_pair(stem) for name, stem in stems(folder, data).items()}
+
+    def figures(passes: int, train: Any, test: Any) -> str:
+        model = lv.OneAgainstAll(lv.Linear(), passes=passes).fit(train, "label")
+        result = model.evaluate(test, "label")
+        return f"{result.accuracy:.3f}, {result.calibration_error:.3f}"
+
+    rows = ([n, *(figures(n, *pair) for pair in pairs.values())] for n in (1, 2, 5, 10))
+    return table(["Passes", *pairs], rows)

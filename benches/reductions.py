@@ -1,17 +1,15 @@
-"""Measures the reductions on public data and prints Markdown tables.
+"""The reductions on public data. docs/reductions.md says where it comes from.
 
-    python benches/reductions.py FOLDER
-
-FOLDER has a folder of Parquet files per data set, with the class in the column `label`:
+The folder has Parquet files per data set, with the class in the column `label`:
 {letter,pendigits,satimage,vowel}/{train,test}, {bank_marketing,modecanada}/data and
-ud_ewt_pos/{dev,test}. docs/reductions.md says where they come from.
+ud_ewt_pos/{dev,test}.
 """
 
-import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import measuring
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,12 +25,9 @@ CALL_COST, DEPOSIT_SHARE, MARGIN = 1.0, 0.25, 0.02463333
 KNOWN_ONLY_AFTER_CALLING = ["contact", "day", "month", "duration", "campaign", "pdays"]
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    print(f"### {title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
-    print()
+def _table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows)
+    return measuring.table(heading, cells)
 
 
 def tree(seed: int | None = None) -> Any:
@@ -180,29 +175,24 @@ def tagging_errors(folder: Path) -> list[float]:
     return ranker_errors(train, test, shared=shared, features=features)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the reductions on public data.")
-    parser.add_argument("folder", type=Path, help="the folder of data sets")
-    folder = parser.parse_args().folder
-    print_table(
-        "Test error over trees",
+def over_trees(data: Path) -> str:
+    return _table(
         ["Data", "Classes", "OAA", "WOAA", "WOAA over Costing"],
-        (multiclass_errors(folder / name) for name in ("letter", "pendigits", "satimage", "vowel")),
+        (multiclass_errors(data / name) for name in ("letter", "pendigits", "satimage", "vowel")),
     )
-    print_table(
-        "Cost of a telephone campaign",
-        ["Policy", "Cost per client", "Share called"],
-        campaign_costs(folder / "bank_marketing"),
+
+
+def telephone_campaign(data: Path) -> str:
+    return _table(
+        ["Policy", "Cost per client", "Share called"], campaign_costs(data / "bank_marketing")
     )
-    print_table(
-        "Test error of CandidateRanker",
+
+
+def rankers(data: Path) -> str:
+    return _table(
         ["Data", "Most frequent choice", "regression", "classifier", "pairs"],
         [
-            ["modecanada", *travel_errors(folder / "modecanada")],
-            ["ud_ewt_pos", *tagging_errors(folder / "ud_ewt_pos")],
+            ["modecanada", *travel_errors(data / "modecanada")],
+            ["ud_ewt_pos", *tagging_errors(data / "ud_ewt_pos")],
         ],
     )
-
-
-if __name__ == "__main__":
-    main()

@@ -20,6 +20,7 @@ import defaults
 import many_labels
 import merging
 import network
+import reductions
 import scaling
 import shipping
 import steps
@@ -39,10 +40,8 @@ def leave_the_network() -> None:
 
 
 def publish(section: str, content: str) -> None:
-    page = DOCS / {"merging": "distributed.md", "costs": "reductions.md"}.get(
-        section, "benchmarks.md"
-    )
     marked = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
+    (page,) = (page for page in DOCS.glob("*.md") if marked.search(page.read_text()))
     page.write_text(
         marked.sub(lambda found: f"{found[1]}{content}\n{found[2]}", page.read_text(), 1)
     )
@@ -82,6 +81,7 @@ def main() -> None:
         "costs": lambda: costs.policies(data),
         "scaling": lambda: scaling.growth(repeats),
         "growth": lambda: scaling.growth_in_python(repeats),
+        "passes": lambda: accuracy.by_passes(folder, data),
         "validation": lambda: accuracy.validation(folder, data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
@@ -89,6 +89,9 @@ def main() -> None:
         sections["defaults"] = lambda: defaults.six_tables(data, repeats)
         sections["csv"] = lambda: shipping.from_csv(data)
         sections["network"] = lambda: network.six_tables(data, 1)
+        sections["over_trees"] = lambda: reductions.over_trees(data)
+        sections["campaign"] = lambda: reductions.telephone_campaign(data)
+        sections["rankers"] = lambda: reductions.rankers(data)
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())
