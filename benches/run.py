@@ -17,16 +17,17 @@ import chart
 import command_line
 import costs
 import defaults
+import distributed
 import many_labels
-import merging
 import network
-import reductions
 import scaling
 import shipping
 import steps
 import tables
 import workloads
 import workspace
+
+import reductions
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -77,7 +78,8 @@ def main() -> None:
         "compact": lambda: shipping.compact_models(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
         "labels": lambda: many_labels.other_cases(folder, data),
-        "merging": lambda: merging.rounds(folder),
+        "ray": lambda: distributed.on_ray(folder, min(repeats, 3)),
+        "traffic": lambda: distributed.traffic(folder),
         "costs": lambda: costs.policies(data),
         "scaling": lambda: scaling.growth(repeats),
         "growth": lambda: scaling.growth_in_python(repeats),

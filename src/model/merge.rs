@@ -1,7 +1,7 @@
 //! Combining models that were trained apart from a common base.
 //!
-//! Each weight becomes the mean of the parts' weights, by the squared gradients that each part
-//! added, and those additions are summed. Totals would count the base once per part.
+//! Each weight becomes a mean of the parts' weights, and the squared gradients that the parts added
+//! are summed. Totals would count the base once per part.
 
 use serde_json::Value;
 
@@ -18,6 +18,16 @@ use crate::{Error, Result};
 
 const NO_FTRL: &str = "cannot merge models trained with FTRL, whose weights follow from the whole \
     order of their examples; train one model on all the data, or leave FTRL out";
+
+/// What gives a part its share in a weight that it changed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Say {
+    /// The squared gradients that it added, which serves parts that learned different things.
+    Gradients,
+    /// The importance that it learned. A part that met a rare label has larger gradients, so over
+    /// many merges these would make that label seem more common than it is.
+    Importance,
+}
 
 /// The model that an increment started from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,7 +107,7 @@ pub(super) struct View<'a> {
     /// -1 if a binary model has its two classes the other way round.
     pub sign: f32,
     /// The importance learned since the base.
-    effort: f64,
+    pub effort: f64,
     own: Vec<Slot>,
 }
 
@@ -144,7 +154,7 @@ impl<'a> View<'a> {
 }
 
 /// Merges `parts`, which all started as `base`, or from nothing.
-pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
+pub fn merge(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
     require(!parts.is_empty(), || "merging needs at least one model".into())?;
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
@@ -177,10 +187,10 @@ pub fn merge(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
     let redrawn = parts.iter().map(|part| part.on_curves(&common)).collect::<Result<Vec<_>>>()?;
     let parts: Vec<_> =
         redrawn.iter().zip(parts).map(|(new, &old)| new.as_ref().unwrap_or(old)).collect();
-    combine(&parts, base)
+    combine(&parts, base, say)
 }
 
-fn combine(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
+fn combine(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     let template = all.iter().find(|model| model.layout.is_some()).unwrap_or(&all[0]);
     let options = Options { features: template.options.features.clone(), ..all[0].options.clone() };
@@ -233,11 +243,11 @@ fn combine(parts: &[&Model], base: Option<&Model>) -> Result<Model> {
                 }
                 changes.push((slot, view.effort));
             }
-            *merged = merge_slot(&rule, before, &changes);
+            *merged = merge_slot(&rule, say, before, &changes);
         }
         merged.weights.write_row(row, &slots);
     }
-    merge_networks(&mut merged, &origin, &views)?;
+    merge_networks(&mut merged, say, &origin, &views)?;
     Ok(merged)
 }
 
@@ -329,7 +339,7 @@ fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
 }
 
 /// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
-fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
+fn merge_slot(rule: &Rule, say: Say, before: Slot, changes: &[(Slot, f64)]) -> Slot {
     match changes {
         [] => return before,
         [(only, _)] => return *only,
@@ -353,7 +363,7 @@ fn merge_slot(rule: &Rule, before: Slot, changes: &[(Slot, f64)]) -> Slot {
     let added = |slot: &Slot| if rule.adaptive { (rescaled(slot).1 - start).max(0.0) } else { 0.0 };
     let all_added: f64 = changes.iter().map(|(slot, _)| added(slot)).sum();
     let say = |(slot, effort): &(Slot, f64)| {
-        if all_added > 0.0 { added(slot) } else { effort.max(1e-30) }
+        if say == Say::Gradients && all_added > 0.0 { added(slot) } else { effort.max(1e-30) }
     };
     let weighted: f64 = changes.iter().map(|change| say(change) * rescaled(&change.0).0).sum();
     let has_sum = changes.iter().any(|(slot, _)| slot.sum > 0.0);
@@ -400,6 +410,7 @@ impl Model {
                 let both = [(*sum, 1.0), (*own, 1.0)];
                 let joined = merge_slot(
                     rule,
+                    Say::Gradients,
                     Slot::default(),
                     &both[usize::from(*sum == Slot::default())..],
                 );

@@ -18,7 +18,7 @@ pub use average::Average;
 pub use calibration::{Calibration, Histogram};
 pub use curves::Effect;
 pub use inspect::WeightList;
-pub use merge::{Base, merge};
+pub use merge::{Base, Say, merge};
 pub use names::Names;
 pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};

@@ -72,3 +72,43 @@ def test_a_tree_is_grown_saved_and_asked():
 )
 def test_other_trees_point_to_ours(flags):
     assert "--plt" in refusal(flags, "1 | a\n", code=2)
+
+
+POSTS = {"text": ["rust", "python", "rust python"] * 9, "tags": [[0], [1], [0, 1]] * 9}
+
+
+def test_a_tree_from_python_keeps_its_threshold_on_vw_text():
+    lv.LabelTree(threshold=0).fit(POSTS, "tags").save("m")
+    assert answers("-t -i m", "|text rust\n").output.split() == ["0,1"]
+    assert answers("-t -i m --threshold 0.5", "|text rust\n").output.split() == ["0"]
+
+
+def test_a_threshold_that_vws_answers_ignore_gets_a_warning():
+    lv.MultiLabel(threshold=0.2).fit(POSTS, "tags").save("m")
+    assert "threshold of 0.2" in answers("-t -i m", "|text rust\n").log
+    lv.MultiLabel(threshold=0.5).fit(POSTS, "tags").save("m")
+    assert "threshold" not in answers("-t -i m", "|text rust\n").log
+
+
+def test_the_threshold_applies_to_tables():
+    lv.MultiLabel().fit(POSTS, "tags").save("m")
+    write("new.jsonl", '{"text": "rust"}\n')
+    assert answers("-t -i m -d new.jsonl").lines == ["0"]
+    assert answers("-t -i m -d new.jsonl --threshold 0").lines == ["0,1"]
+
+
+def test_the_command_merges_as_python_does_with_the_mean_threshold():
+    def part(rows, noise):
+        draw = random.Random(rows)
+        tags = [[n for n in range(4) if draw.random() < noise] for _ in range(rows)]
+        return lv.MultiLabel().fit([f"w{draw.randrange(5)}" for _ in tags], tags)
+
+    east, west = part(300, 0.2), part(900, 0.7)
+    east.save("east")
+    west.save("west")
+    leveret("merge east west -f m")
+    merged = lv.merge([east, west])
+    assert east.threshold_ != west.threshold_
+    assert merged.threshold_ == pytest.approx((east.threshold_ + 3 * west.threshold_) / 4, abs=1e-6)
+    merged.save("expected")
+    assert Path("m").read_bytes() == Path("expected").read_bytes()

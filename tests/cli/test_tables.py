@@ -235,3 +235,13 @@ def test_compact():
     assert "only predicts" in refusal("merge small small -f both")
     assert "the smallest size is" in refusal("compact m -f tiny --max_bytes 10")
     assert "would overwrite" in refusal("compact m -f m", code=2)
+
+
+@pytest.mark.parametrize("name", ["answers", "answers.parquet"])
+def test_answers_that_are_replaced_keep_their_permissions(name):
+    write("t.csv", CSV)
+    write(name, "old")
+    Path(name).chmod(0o640)
+    leveret(f"-d t.csv --label team -p {name}")
+    assert Path(name).stat().st_size > 3
+    assert Path(name).stat().st_mode & 0o777 == 0o640

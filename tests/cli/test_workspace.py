@@ -144,3 +144,13 @@ def test_what_it_lacks_names_what_to_use():
         workspace.example("| a").push_features("b", ["c"])
     with pytest.raises(RuntimeError, match="what predict returns"):
         leveret.vw.Workspace(p="answers")
+
+
+def test_a_data_file_is_checked_as_by_the_command(capfd):
+    Path("data").write_text("1| a\n")
+    with pytest.raises(RuntimeError, match="no example had a label"):
+        leveret.vw.Workspace("-d data --quiet -f m")
+    assert not Path("m").exists()
+    Path("data").write_text("1 | a\nx | b\n")
+    leveret.vw.Workspace("-d data --quiet --skip_bad_lines")
+    assert "skipped 1 bad example" in capfd.readouterr().err

@@ -8,6 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import leveret as lv
+from leveret._estimators.loading import merge_estimators
 
 WIDTH = 5
 PROBE = np.eye(WIDTH + 1, WIDTH)
@@ -58,6 +59,19 @@ def test_merging_and_training_on_equal_the_twin(seed, mode, with_base, class_set
         np.testing.assert_allclose(merged.decision_function(PROBE), scores, rtol=2e-3, atol=2e-3)
         merged.partial_fit(*sample(seed + 9, [0, 1, 2]))
         teach(twin, *sample(seed + 9, [0, 1, 2]))
+
+
+@given(seed=st.integers(0, 10**6), mode=st.sampled_from([m for m in MODES if "loss" not in m]))
+def test_in_rounds_one_value_is_merged_by_importance_as_by_the_twin(seed, mode):
+    first, *others = (sample(seed + at, [1, -1, -1], 6 + 5 * at) for at in range(3))
+    base = lv.Regressor(lv.Linear(**mode)).partial_fit(*first)
+    twin_base = teach(ref.new_model(ref.Options(**mode)), *first)
+    parts = [copy.deepcopy(base).partial_fit(*each) for each in others]
+    twin = ref.merge([teach(twin_base.copy(), *each) for each in others], twin_base, True)
+    assume(twin.closest_call > 1e-4)
+    expected = [twin.predict(ref.encode_dense_row(row)).scores[0] for row in PROBE.tolist()]
+    found = merge_estimators(parts, base, in_rounds=True).decision_function(PROBE)
+    np.testing.assert_allclose(found, expected, rtol=2e-3, atol=2e-3)
 
 
 def table(seed, rows=60):

@@ -9,45 +9,14 @@ import threading
 from itertools import pairwise
 from pathlib import Path
 
-import loopback
 import numpy as np
 import pyarrow as pa
 import pytest
+from simulated_cluster import Cluster
 
 import leveret as lv
 
 ROWS = 1200
-
-
-@pytest.fixture(scope="module")
-def ray():
-    """Ray on loopback, with everything off that would contact another machine."""
-    assert not loopback.is_exposed(), f"Ray would see the interfaces {loopback.interfaces()}"
-    with pytest.MonkeyPatch.context() as patch:
-        import ray
-        from ray._private import accelerators, auto_init_hook, node, ray_constants
-
-        # Start nothing unless the variables of conftest.py took effect.
-        assert not auto_init_hook.enable_auto_connect
-        assert not ray_constants.ENABLE_RAY_CLUSTER
-        # Even without a dashboard, this process has a module that asks cloud metadata services.
-        patch.setattr(node.Node, "start_api_server", lambda *_, **__: None)
-        # Stated counts skip detection, which does so too.
-        others = set(accelerators.get_all_accelerator_resource_names()) - {"GPU"}
-        ray.init(
-            address="local",
-            num_cpus=2,
-            num_gpus=0,
-            resources=dict.fromkeys(others, 0),
-            include_dashboard=False,
-            object_store_memory=200 << 20,
-            _node_ip_address="127.0.0.1",
-        )
-        try:
-            assert ray.util.get_node_ip_address() == "127.0.0.1"
-            yield ray
-        finally:
-            ray.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -75,27 +44,19 @@ def test_a_network_grows_from_the_first_shard(ray, table):
     assert model.rows_learned_ == ROWS - 50 and model.score(table[:-50], "label") > 0.99
 
 
-def rounds_in_one_process(table, workers, size):
-    model = lv.OneAgainstAll().partial_fit(table.slice(0, size), "label")
-    for first in range(size, len(table), workers * size):
-        starts = range(first, min(first + workers * size, len(table)), size)
-        parts = [lv.merge([model]).partial_fit(table.slice(at, size), "label") for at in starts]
-        model = lv.merge(parts, model)
-    return model
-
-
-def assert_same(model, expected, table):
+def assert_same(model, table, workers, every):
+    expected = Cluster([table], workers).fit(lv.OneAgainstAll(passes=model.passes), "label", every)
     assert model.rows_learned_ == len(table)
     assert model.classes_.tolist() == expected.classes_.tolist()
     np.testing.assert_array_equal(model.decision_function(table), expected.decision_function(table))
 
 
-def test_training_equals_merging_the_same_shards_and_prediction_equals_local(ray, table):
+def test_training_equals_the_simulation_and_prediction_equals_local(ray, table):
     from leveret.ray import fit, predict
 
     model = lv.OneAgainstAll().fit({"text": ["forgotten"]}, ["ash"])
     assert fit(model, uneven(ray, table), "label", workers=2, sync_every=170) is model
-    assert_same(model, rounds_in_one_process(table, 2, 170), table)
+    assert_same(model, table, 2, 170)
     scored = predict(model, uneven(ray, table), workers=1, method="predict_proba").take_all()
     found = {row["text"]: row["prediction"] for row in scored}
     assert len(scored) == ROWS
@@ -104,22 +65,30 @@ def test_training_equals_merging_the_same_shards_and_prediction_equals_local(ray
     )
 
 
-def test_a_killed_worker_is_replaced_and_its_rows_are_learned_once(ray, table, monkeypatch):
-    from leveret._distributed.workers import Worker
+def test_a_killed_workers_rows_are_learned_once(ray, table, monkeypatch, tmp_path):
+    from leveret._distributed import tasks
     from leveret.ray import fit
 
-    start, killed = Worker.start, []
+    def learn(base, labels, passes_before, span, *blocks):
+        if span.first_row == 510 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return tasks.learn(base, labels, passes_before, span, *blocks)  # the worker's own
 
-    def start_after_a_kill(worker, current, shard):
-        if current.number == 2 and not killed:
-            killed.append(ray.get(worker._actor.__ray_call__.remote(lambda _: os.getpid())))
-            os.kill(killed[0], signal.SIGKILL)
-        start(worker, current, shard)
-
-    monkeypatch.setattr(Worker, "start", start_after_a_kill)
+    monkeypatch.setattr(tasks, "learn", learn)
     model = fit(lv.OneAgainstAll(), uneven(ray, table), "label", workers=2, sync_every=170)
-    assert killed
-    assert_same(model, rounds_in_one_process(table, 2, 170), table)
+    monkeypatch.undo()
+    assert (tmp_path / "killed").exists()
+    assert_same(model, table, 2, 170)
+
+
+def test_the_defaults_with_passes_and_a_checkpoint(ray, table, tmp_path):
+    from leveret.ray import fit
+
+    large = pa.concat_tables([table] * 12)
+    model = fit(lv.OneAgainstAll(passes=2), uneven(ray, large), "label", checkpoint=tmp_path / "m")
+    assert_same(model, large, 2, None)
+    assert_same(lv.load(tmp_path / "m"), large, 2, None)
 
 
 def test_groups_stay_whole_across_blocks_and_shards(ray):

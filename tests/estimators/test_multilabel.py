@@ -169,3 +169,14 @@ def test_bad_rows_can_be_skipped(kind):
     assert (model.rows_learned_, model.rows_skipped_) == (2, 1)
     with pytest.raises(lv.DataError, match=r"no .*label"):
         kind().fit(["oak"], [[]])
+
+
+@pytest.mark.parametrize("name", ["per_class", "confusions", "confusion_matrix"])
+def test_sets_have_no_table_of_confusions(name):
+    words, sets = ["oak", "elm"], [["a"], ["a", "b"]]
+    assert not hasattr(lv.MultiLabel().fit(words, sets).evaluate(words, sets), name)
+
+
+def test_idf_is_a_switch_and_not_any_true_value():
+    with pytest.raises((TypeError, ValueError), match="idf"):
+        lv.MultiLabel(features={"text": lv.Text(idf="no")}).fit(["oak"], [["a"]])

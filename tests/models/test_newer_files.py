@@ -34,3 +34,9 @@ def test_a_newer_file_says_so(tmp_path, content, sign):
     with pytest.raises(lv.ModelFileError, match=f"newer release.*{sign}") as caught:
         lv.load(tmp_path / "m")
     assert "damaged" not in str(caught.value)
+
+
+def test_a_newer_kind_of_argument_says_so(tmp_path):
+    (tmp_path / "m").write_bytes(rewritten(old=b"Category", new=b"Sentence"))
+    with pytest.raises(lv.ModelFileError, match=r"newer release.*Sentence"):
+        lv.load(tmp_path / "m")

@@ -16,7 +16,7 @@ class Share:
     importance: float  # learned by the whole part since the base
 
 
-def merge(parts: list[Model], base: Model | None = None) -> Model:
+def merge(parts: list[Model], base: Model | None = None, by_importance: bool = False) -> Model:
     base = base or type(parts[0])(parts[0].options)
     merged = base.copy()
     for part in parts:
@@ -28,7 +28,7 @@ def merge(parts: list[Model], base: Model | None = None) -> Model:
                 for part in parts
                 if key in part.learners
             ]
-            _merge_learner(learner, shares, is_in_base=key in base.learners)
+            _merge_learner(learner, shares, key in base.learners, by_importance)
     return merged
 
 
@@ -47,7 +47,9 @@ def _add_shared_state(merged: Model, part: Model, base: Model) -> None:
     total.magnitude_sum += now.magnitude_sum - before.magnitude_sum
 
 
-def _merge_learner(merged: Learner, shares: list[Share], is_in_base: bool) -> None:
+def _merge_learner(
+    merged: Learner, shares: list[Share], is_in_base: bool, by_importance: bool
+) -> None:
     """`merged` starts as the base's learner, or as a fresh one for a class new since then."""
     base_norm, base_importance = merged.norm_sum, merged.importance_sum
     for share in shares:
@@ -67,15 +69,19 @@ def _merge_learner(merged: Learner, shares: list[Share], is_in_base: bool) -> No
         before = merged.slots.get(index, merged.fresh_slot())
         changed = [share for share in shares if share.learner.slots.get(index, before) != before]
         if changed:
-            merged.slots[index] = _merge_slot(merged, index, before, changed)
+            merged.slots[index] = _merge_slot(merged, index, before, changed, by_importance)
 
 
-def _merge_slot(merged: Learner, index: int, before: Slot, changed: list[Share]) -> Slot:
+def _merge_slot(
+    merged: Learner, index: int, before: Slot, changed: list[Share], by_importance: bool
+) -> Slot:
     options = merged.options
     slots = [_in_frame_of(merged, share.learner, index) for share in changed]
     scale = max(slot.scale for slot in [before, *slots])
     gains = [slot.squared_gradients - before.squared_gradients for slot in slots]
-    votes = gains if options.adaptive else [share.importance for share in changed]
+    votes = (
+        gains if options.adaptive and not by_importance else [share.importance for share in changed]
+    )
     if sum(votes) > 0:
         weight = _mean([slot.weight_at_scale(scale, options) for slot in slots], votes)
     else:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 # The look that settles columns, curves and IDF.
 ROWS_SAMPLED = 50_000
 _ROWS_ALONE, _FEWEST_ROWS = 10_000, 100
-# A round adds this share to the rows learned so far.
-_GROWTH = 0.25
 # Two rounds' rows are in the cluster's memory at once.
 _MOST_ROWS, _MOST_BYTES = 2**21, 2**28
 
@@ -25,7 +23,9 @@ class Schedule(NamedTuple):
             return self.every
         # A power of two, so that a byte more or less changes nothing.
         most = min(_MOST_ROWS, _MOST_BYTES >> row_bytes.bit_length())
-        return max(_FEWEST_ROWS, min(most, int(_GROWTH * learned / self.workers)))
+        # The share that a round adds to the rows learned. Few workers lose little by a long round.
+        growth = max(1 / 4, 8 / self.workers**2)
+        return max(_FEWEST_ROWS, min(most, int(growth * learned / self.workers)))
 
     def shares(self, rows: int) -> list[int]:
         """A round's shards, if so many rows are at hand."""

@@ -13,7 +13,7 @@ from leveret._distributed.shards import Span
 from leveret._errors import DataError
 from leveret._estimators.base import learn_share
 from leveret._estimators.from_sets import choose_threshold
-from leveret._estimators.loading import merge
+from leveret._estimators.loading import merge_estimators
 
 _ROWS_DIGESTED = 16
 
@@ -70,11 +70,14 @@ def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: obje
 
 
 def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks: object) -> Result:
-    """The increment from these rows."""
+    """What these rows add to the model."""
+    tables = span.tables(blocks)
+    # So many rows change most of it, and picking those parts out would take longer than it saves.
+    sends_all = sum(table.nbytes for table in tables) > base.nbytes
 
     def work() -> object:
-        learn_share(model := unpack(base), span.tables(blocks), *labels, passes_before)
-        return model.increment(unpack(base))
+        learn_share(model := unpack(base), tables, *labels, passes_before)
+        return model if sends_all else model.increment(unpack(base))
 
     return _reported(span, work)
 
@@ -87,7 +90,8 @@ def combine(base: Packed, whole: bool, *parts: Result) -> Result:
 
     def work() -> object:
         start = unpack(base)
-        merged = merge([unpack(part.content) for part in parts if part.content is not None], start)
+        models = [unpack(part.content) for part in parts if part.content is not None]
+        merged = merge_estimators(models, start, in_rounds=True)
         return merged if whole else merged.increment(start)
 
     return _reported(Span(0, []), work)._replace(warnings=said)

@@ -141,12 +141,17 @@ def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) ->
     >>> lv.merge([east, west]).predict(["elm", "fig"])
     array(['samara', 'fruit'], dtype=object)
     """
-    models = list(models)
+    return merge_estimators(list(models), base, in_rounds=False)
+
+
+def merge_estimators(
+    models: list[Kind | Increment[Kind]], base: Kind | None, *, in_rounds: bool
+) -> Kind:
     if strangers := [model for model in models if not isinstance(model, Estimator | Increment)]:
         raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
     parts = [model_in(each) if isinstance(each, Increment) else _model_of(each) for each in models]
     start = _model_of(base) if base is not None and base.__sklearn_is_fitted__() else None
-    result = _estimator_of(NativeBackend(merged(parts, start)))
+    result = _estimator_of(NativeBackend(merged(parts, start, in_rounds=in_rounds)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
         result.set_params(
             **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}
