@@ -26,15 +26,21 @@ def on_ray(folder: Path, repeats: int) -> str:
         }
         line = [sys.executable, "-m", "pytest", "--quiet", "-p", "conftest", HERE / "on_ray.py"]
         subprocess.run(line, env=os.environ | settings, check=True)
-        quality, (alone, shared) = json.load(target)
-    rows = (
+        quality, seconds = json.load(target)
+    times = (
+        [source, f"{alone:.1f}", f"{shared:.1f}", f"{shared / alone:.2f}"]
+        for source, (alone, shared) in {"Memory": seconds[:2], "Parquet": seconds[2:]}.items()
+    )
+    scores = (
         [workers or "`fit` on one machine", f"{accuracy:.4f}", f"{loss:.4f}", f"{area:.3f}"]
         for workers, accuracy, loss, area in quality
     )
-    times = f"Two workers learn 20 million rows of topics in {shared:.1f} s, and one thread in {alone:.1f} s."
-    print(times)
-    heading = ["Workers", "Topics: accuracy", "Clicks: log loss", "Clicks: ROC AUC"]
-    return f"{times}\n\n{table(heading, rows)}"
+    return "\n\n".join(
+        [
+            table(["20 million rows from", "One thread, s", "Two workers, s", "Ratio"], times),
+            table(["Workers", "Topics: accuracy", "Clicks: log loss", "Clicks: ROC AUC"], scores),
+        ]
+    )
 
 
 def traffic(folder: Path) -> str:

@@ -6,6 +6,7 @@ Ray starts only through the tests' guarded fixture, so `distributed.py` runs thi
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,29 +31,30 @@ def _rows(folder: Path, name: str, split: str) -> Any:
 
 
 def _times(folder: Path, scratch: Path, repeats: int) -> list[float]:
+    """One thread and two workers on rows in memory, and then both on Parquet files."""
     import ray.data
 
     import leveret.ray
 
     table = _rows(folder, "topics", "train")
+    copies = [table] * (ROWS // len(table))
     pq.write_table(table, scratch / "0.parquet")
-    for copy in range(1, ROWS // len(table)):
+    for copy in range(1, len(copies)):
         (scratch / f"{copy}.parquet").hardlink_to(scratch / "0.parquet")
 
-    def checked(train: Callable[[], lv.OneAgainstAll]) -> Callable[[], None]:
-        def run() -> None:
-            assert train().rows_learned_ == ROWS
+    def alone(rows: Any) -> None:
+        assert lv.OneAgainstAll(threads=1).partial_fit(rows, "label").rows_learned_ == ROWS
 
-        return run
+    def shared(rows: Any) -> None:
+        assert leveret.ray.fit(lv.OneAgainstAll(), rows, "label").rows_learned_ == ROWS
 
-    return in_turns(
+    stored = ray.data.from_arrow(copies)
+    in_memory = in_turns(repeats, partial(alone, copies), partial(shared, stored))
+    del stored
+    return in_memory + in_turns(
         repeats,
-        checked(lambda: lv.OneAgainstAll(threads=1).partial_fit(ds.dataset(scratch), "label")),
-        checked(
-            lambda: leveret.ray.fit(
-                lv.OneAgainstAll(), ray.data.read_parquet(str(scratch)), "label"
-            )
-        ),
+        lambda: alone(ds.dataset(scratch)),
+        lambda: shared(ray.data.read_parquet(str(scratch))),
     )
 
 

@@ -212,6 +212,7 @@ fn combine(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
     frames.iter().enumerate().for_each(|(lane, &totals)| merged.weights.set_totals(lane, totals));
 
     let rule = merged.options.rule;
+    let is_penalised = rule.is_penalised();
     for model in &all {
         let slots = model.index.slots()?;
         merged.index.insert(&slots[1..], &mut Pages::zeroed(slots.len() - 1)?)?;
@@ -238,12 +239,15 @@ fn combine(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
                 let Some(mut slot) = view.slot(lane).filter(|slot| *slot != before) else {
                     continue;
                 };
-                if let (true, Some(own)) = (rule.is_penalised(), view.totals(lane)) {
+                if is_penalised && let Some(own) = view.totals(lane) {
                     slot.weight = reframe(slot.weight, &own, &frames[lane]);
                 }
                 changes.push((slot, view.effort));
             }
-            *merged = merge_slot(&rule, say, before, &changes);
+            *merged = match changes[..] {
+                [] => before,
+                _ => merge_slot(&rule, say, before, &changes),
+            };
         }
         merged.weights.write_row(row, &slots);
     }
@@ -340,10 +344,8 @@ fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
 
 /// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
 fn merge_slot(rule: &Rule, say: Say, before: Slot, changes: &[(Slot, f64)]) -> Slot {
-    match changes {
-        [] => return before,
-        [(only, _)] => return *only,
-        _ => {}
+    if let [(only, _)] = changes {
+        return *only;
     }
     let scales =
         changes.iter().map(|(slot, _)| slot.inverse_scale).filter(|&inverse| inverse > 0.0);

@@ -64,7 +64,7 @@ def test_the_rounds_equal_the_twins_however_the_rows_are_cut(count, workers, eve
 
 def test_wide_rows_make_shorter_rounds():
     automatic = schedule.Schedule(2, None)
-    assert automatic.each(10**9, 100_000) * 100_000 <= 2**28 < automatic.each(10**9, 10) * 1000
+    assert automatic.each(10**9, 100_000) * 100_000 <= 2**29 < automatic.each(10**9, 10) * 1000
 
 
 @pytest.mark.parametrize("workers", [3, 6, 19])

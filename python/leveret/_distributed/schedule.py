@@ -6,7 +6,7 @@ from typing import NamedTuple
 ROWS_SAMPLED = 50_000
 _ROWS_ALONE, _FEWEST_ROWS = 10_000, 100
 # Two rounds' rows are in the cluster's memory at once.
-_MOST_ROWS, _MOST_BYTES = 2**21, 2**28
+_MOST_ROWS, _MOST_BYTES = 2**22, 2**29
 
 
 class Schedule(NamedTuple):
