@@ -5,7 +5,6 @@ Ray starts only through the tests' guarded fixture, so `distributed.py` runs thi
 
 import json
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any

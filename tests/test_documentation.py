@@ -27,12 +27,14 @@ def pages_with(language):
 
 
 @pytest.mark.parametrize("page", pages_with("python"))
-def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
+def test_python_blocks_run_in_order(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
+    if page.name == "tutorial.md":
+        assert capsys.readouterr().out == "".join(blocks(page, "text"))
 
 
 @pytest.mark.parametrize("page", pages_with("bash"))

@@ -53,12 +53,13 @@ def test_both_return_the_same(flags, label):
         if label is None
         else samples.single_lines(label).splitlines()
     )
+    examples = list(filter(None, examples))
     ours, theirs = (
-        list(transcript(kind.Workspace, flags, list(filter(None, examples))))
-        for kind in (leveret.vw, vowpalwabbit)
+        list(transcript(kind.Workspace, flags, examples)) for kind in (leveret.vw, vowpalwabbit)
     )
-    if "--scores" in flags:  # VW counts unlabelled lines in the loss there
-        ours[-1][0] = theirs[-1][0]
+    # These change how answers are printed, yet in VW also the loss.
+    plain = flags.removesuffix(" --scores").removesuffix(" --probabilities")
+    theirs[-1] = list(transcript(vowpalwabbit.Workspace, plain, examples))[-1]
     for found, expected in zip(ours, theirs, strict=True):
         assert type(found) is type(expected) and found == pytest.approx(
             expected, rel=1e-3, abs=1e-3

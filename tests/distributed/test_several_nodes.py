@@ -1,6 +1,5 @@
 """On a Ray cluster of several nodes on loopback, whose head has no CPU."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq

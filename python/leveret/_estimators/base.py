@@ -187,7 +187,8 @@ class Estimator(Contract):
     def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
         """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
 
-        `row` is any input with one row. By default `label` is the class with the highest score.
+        `row` is any input with one row. By default `label` is the class with the highest score,
+        and for `BinaryClassifier` the second of `classes_`, as in `decision_function`.
         With `by="word"`, a text's n-grams count towards their words, each of which is listed once.
         """
         by = one_of("by", by, get_args(Grouping))
