@@ -121,13 +121,22 @@ impl Model {
     }
 
     #[staticmethod]
-    fn merge(py: Python, parts: Vec<Py<Self>>, base: Option<Py<Self>>, by_importance: bool) -> PyResult<Self> {
+    fn merge(
+        py: Python,
+        parts: Vec<Py<Self>>,
+        base: Option<Py<Self>>,
+        by_importance: bool,
+    ) -> PyResult<Self> {
         let say = if by_importance { model::Say::Importance } else { model::Say::Gradients };
         let snapshot = |model: &Py<Self>| model.get().0.snapshot(py);
         let parts = parts.iter().map(snapshot).collect::<PyResult<Vec<_>>>()?;
         let base = base.as_ref().map(snapshot).transpose()?;
         Self::made_by(py, || {
-            model::merge(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), base.as_deref(), say)
+            model::merge(
+                &parts.iter().map(|part| &**part).collect::<Vec<_>>(),
+                base.as_deref(),
+                say,
+            )
         })
     }
 

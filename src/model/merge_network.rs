@@ -13,7 +13,12 @@ pub const NO_BASE: &str = "cannot merge networks that were trained apart from th
 type Row<'a> = (RowState, &'a [f32]);
 
 /// Fills in the hidden layer of `merged`, which has its rows and classes.
-pub(super) fn merge_networks(merged: &mut Model, say: Say, origin: &View, views: &[View]) -> Result<()> {
+pub(super) fn merge_networks(
+    merged: &mut Model,
+    say: Say,
+    origin: &View,
+    views: &[View],
+) -> Result<()> {
     let (slots, lanes) = (merged.index.slots()?, merged.lanes());
     let Some(Network { inputs, outputs, totals }) = merged.weights.network_mut() else {
         return Ok(());

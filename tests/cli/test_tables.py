@@ -245,3 +245,31 @@ def test_answers_that_are_replaced_keep_their_permissions(name):
     leveret(f"-d t.csv --label team -p {name}")
     assert Path(name).stat().st_size > 3
     assert Path(name).stat().st_mode & 0o777 == 0o640
+
+
+def test_numbers_with_one_unit_are_refused_but_codes_are_not():
+    def column(cell):
+        write("t.csv", "x,y\n" + "".join(f"{cell(n)},{n % 2}\n" for n in range(60)))
+
+    for cell in ("{} kg", "{}.5km/h"):
+        column(cell.format)
+        assert "no unit" in refusal("-d t.csv --label y")
+    for cell in (lambda n: f"{n}{'ABC'[n % 3]}", lambda n: f"{36 + n % 2} months"):
+        column(cell)
+        leveret("-d t.csv --label y")
+
+
+def test_a_title_is_suspected_in_python_too():
+    write("t.csv", "Report,b,y\na,1,2\n" + "".join(f"{n},1,2\n" for n in range(20)))
+    with pytest.raises(lv.DataError, match="title"):
+        lv.Regressor().fit("t.csv", "y")
+
+
+def test_features_of_the_other_kind_of_input_get_a_warning():
+    write("t.csv", CSV)
+    leveret("-d t.csv --label team --exclude amount,zip -f m")
+    assert "next to none" in leveret("-t -i m --quiet", "| card lost\n").log
+    assert "next to none" not in leveret("-t -i m --quiet", "|text card lost\n").log
+    leveret("--oaa 2 -f v", "1 | card\n2 | refund\n")
+    write("t.csv", "text,team\nlost card,a\n")
+    assert "next to none" in leveret("-t -i v -d t.csv --quiet").log

@@ -331,3 +331,10 @@ def test_knots_are_a_nested_parameter():
     assert model.set_params(**model.get_params()).overrides == {"year": lv.Curve(4)}
     with pytest.raises(ValueError, match="no parameter ngrams"):
         model.set_params(overrides__year__ngrams=2)
+
+
+def test_a_straight_effect_is_listed_by_its_end_and_not_by_a_made_up_value():
+    table = {"age": [20, 30, 40, 50] * 5, "y": ["young", "young", "old", "old"] * 5}
+    model = lv.BinaryClassifier(features={"age": lv.Curve(0)}, keep_names=True).fit(table, "y")
+    names = [model.top_features(label, 1)["feature"][0].as_py() for label in ("young", "old")]
+    assert names == ["age low", "age high"]

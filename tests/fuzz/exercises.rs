@@ -9,7 +9,7 @@ use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
 use leveret::learner::network::NetworkOptions;
 use leveret::learner::{Ftrl, Loss};
-use leveret::model::{Model, merge};
+use leveret::model::{Model, Say, merge};
 use leveret::options::Options;
 use leveret::reductions::{Costing, Reduction};
 use leveret::train::{self, Settings};
@@ -221,8 +221,8 @@ fn use_file(file: &[u8]) {
     }
     settled(model.weight_list());
     settled(model.compacted(Some(file.len())));
-    for base in [None, Some(&model)] {
-        settled(merge(&[&model, &model], base));
+    for (base, say) in [(None, Say::Gradients), (Some(&model), Say::Importance)] {
+        settled(merge(&[&model, &model], base, say));
     }
 }
 

@@ -11,14 +11,22 @@ from write_pickles import CASES, FILES, INCREMENTS, observe, train, values
 
 import leveret as lv
 
-SAMPLES = Path(__file__).parent / "pickles-1"
-ANSWERS = json.loads((SAMPLES / "answers.json").read_text())
-
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def unpickle(name):
-    return pickle.loads((SAMPLES / f"{name}.pickle").read_bytes())
+class Samples:
+    def __init__(self, folder):
+        self.folder, self.answers = folder, json.loads((folder / "answers.json").read_text())
+
+    def unpickle(self, name):
+        return pickle.loads((self.folder / f"{name}.pickle").read_bytes())
+
+
+@pytest.fixture(
+    scope="module", params=sorted(Path(__file__).parent.glob("pickles-*")), ids=lambda at: at.name
+)
+def samples(request):
+    return Samples(request.param)
 
 
 def assert_as_recorded(found, recorded):
@@ -40,38 +48,38 @@ def arguments(model):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_an_estimator_answers_and_resumes(name, tmp_path):
-    model = unpickle(name)
+def test_an_estimator_answers_and_resumes(samples, name, tmp_path):
+    model = samples.unpickle(name)
     assert type(model) is type(CASES[name].model)
     assert arguments(model) == arguments(CASES[name].model)
     again = pickle.loads(pickle.dumps(model))
-    assert_as_recorded(observe(name, model, tmp_path), ANSWERS[name])
-    assert_as_recorded(observe(name, again, tmp_path), ANSWERS[name])
+    assert_as_recorded(observe(name, model, tmp_path), samples.answers[name])
+    assert_as_recorded(observe(name, again, tmp_path), samples.answers[name])
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_keeps_its_way_of_reading_also_when_saved_again(name, tmp_path):
-    unpickle(name).save(tmp_path / "from_pickle")
-    lv.load(SAMPLES / f"{name}.lv").save(tmp_path / "from_file")
-    for path in (SAMPLES / f"{name}.lv", tmp_path / "from_pickle", tmp_path / "from_file"):
-        assert_as_recorded(observe(name, lv.load(path), tmp_path), ANSWERS[name])
+def test_a_file_keeps_its_way_of_reading_also_when_saved_again(samples, name, tmp_path):
+    samples.unpickle(name).save(tmp_path / "from_pickle")
+    lv.load(samples.folder / f"{name}.lv").save(tmp_path / "from_file")
+    for path in (samples.folder / f"{name}.lv", tmp_path / "from_pickle", tmp_path / "from_file"):
+        assert_as_recorded(observe(name, lv.load(path), tmp_path), samples.answers[name])
 
 
 @pytest.mark.parametrize("name", INCREMENTS)
-def test_an_increment_merges_into_its_base(name, tmp_path):
-    merged = lv.merge([unpickle(f"{name}.increment")] * 2, unpickle(name))
-    assert_as_recorded(observe(name, merged, tmp_path), ANSWERS[f"{name}.increment"])
+def test_an_increment_merges_into_its_base(samples, name, tmp_path):
+    merged = lv.merge([samples.unpickle(f"{name}.increment")] * 2, samples.unpickle(name))
+    assert_as_recorded(observe(name, merged, tmp_path), samples.answers[f"{name}.increment"])
 
 
 @pytest.mark.parametrize(
     "name", [name for name in CASES if "box" in name and "unusual" not in name]
 )
-def test_a_black_box_trained_afresh_equals_its_sample(name, tmp_path):
-    assert_as_recorded(observe(name, train(name, tmp_path), tmp_path), ANSWERS[name])
+def test_a_black_box_trained_afresh_equals_its_sample(samples, name, tmp_path):
+    assert_as_recorded(observe(name, train(name, tmp_path), tmp_path), samples.answers[name])
 
 
-def test_learners_column_kinds_and_results_open():
-    found, expected = unpickle("values"), values()
+def test_learners_column_kinds_and_results_open(samples):
+    found, expected = samples.unpickle("values"), values()
     for name in ("linear", "costing", "kinds", "text"):
         assert found[name] == expected[name]
     assert [(type(error), str(error)) for error in found["errors"]] == [
@@ -85,10 +93,10 @@ def test_learners_column_kinds_and_results_open():
     assert result.per_class["recall"].to_pylist() == [1, 0]
 
 
-def test_the_samples_do_not_depend_on_the_versions_of_other_libraries():
+def test_the_samples_do_not_depend_on_the_versions_of_other_libraries(samples):
     strings = {
         value.partition(".")[0]
-        for path in SAMPLES.glob("*.pickle")
+        for path in samples.folder.glob("*.pickle")
         for _, value, _ in pickletools.genops(path.read_bytes())
         if isinstance(value, str)
     }

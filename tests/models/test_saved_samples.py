@@ -4,14 +4,14 @@ import json
 
 import numpy as np
 import pytest
-from write_samples import FEATURES, FROM_PYTHON, HERE, observe
+from write_samples import FEATURES, FROM_PYTHON, HERE, observe, opened
 
 import leveret as lv
 
-SAMPLES = sorted(HERE.glob("version-*/*.lv"))
+SAMPLES = sorted([*HERE.glob("version-*/*.lv"), *HERE.glob("version-*/*.pickle")])
 
 
-@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_sample_predicts_and_resumes_as_it_did(path):
     found = observe(path)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
@@ -19,7 +19,7 @@ def test_a_sample_predicts_and_resumes_as_it_did(path):
     if path.stem in FROM_PYTHON:
         kind, arguments, _ = FROM_PYTHON[path.stem]
         assert (
-            lv.load(path).get_params()
+            opened(path).get_params()
             == kind(**{"features": FEATURES, "passes": 2} | arguments).get_params()
         )
 

@@ -5,6 +5,7 @@ Run it once per version, as `python write_samples.py FOLDER`. Existing samples n
 
 import datetime
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -56,9 +57,13 @@ FROM_COMMAND = {
 TEXT = HERE / "trees.vw"
 
 
+def opened(path):
+    return lv.load(path) if path.suffix == ".lv" else pickle.loads(path.read_bytes())
+
+
 def observe(path):
     """The scores of a saved model, before and after it goes on training."""
-    model = lv.load(path)
+    model = opened(path)
     data, y = (
         (TABLE, FROM_PYTHON[path.stem][2]) if path.stem in FROM_PYTHON else (lv.read_vw(TEXT), None)
     )
@@ -85,6 +90,7 @@ def main(folder):
         subprocess.run([*command, "-f", folder / f"{name}.lv"], check=True)
     for path in folder.glob("*.lv"):
         path.with_suffix(".json").write_text(json.dumps(observe(path)) + "\n")
+        path.with_suffix(".pickle").write_bytes(pickle.dumps(lv.load(path), protocol=4))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,11 @@ def _peak(effect: Effect, sign: float) -> Feature:
     """A curve is listed once, where its effect is strongest."""
     name, places, effects = effect
     at = int(np.argmax(sign * np.array(effects) if sign else np.abs(effects)))
-    place = np.datetime64(int(places[at]), "s") if name.endswith(_TREND) else f"{places[at]:.4g}"
+    is_trend = name.endswith(_TREND)
+    if len(places) == 2:  # a straight line, whose ends are drawn where there may be no data
+        end = (("low", "high"), ("early", "late"))[is_trend][at]
+        return Feature([f"{name} {end}"], effects[at])
+    place = np.datetime64(int(places[at]), "s") if is_trend else f"{places[at]:.4g}"
     return Feature([f"{name} near {place}"], effects[at])
 
 

@@ -20,6 +20,7 @@ from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
 from leveret._data.small_inputs import ready_rows
 from leveret._errors import DataError
+from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
 from leveret._spec.learners import Linear, Network
 from leveret._spec.metadata import chosen_threshold, metadata_of, note
@@ -191,14 +192,8 @@ class NativeBackend(Backend):
         """Between VW text and tables there are no columns to check, so look at the features."""
         rows = data.input(self.schema)
         crosses_over = isinstance(rows, TextInput) == (self.schema is not None)
-        # A few unknown features collide with known ones.
-        if crosses_over and data.source.replayable and self.model.known_share(rows) < 0.01:
-            warn(
-                "the model knows next to none of these features; a column stands for the VW "
-                "namespace of the same name, and the column '' for features after a bare bar"
-            )
-        elif crosses_over and self.schema is not None:
-            warn_of_raw_text(self.model, self.model.layout(), data.source)
+        if crosses_over and data.source.replayable and knows_no_features(self.model, rows):
+            warn(UNKNOWN_FEATURES)
         return rows
 
     def _predict(

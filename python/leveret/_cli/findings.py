@@ -6,8 +6,9 @@ from leveret._cli import console, source
 from leveret._cli.flags import Given
 from leveret._core import Model, shape
 from leveret._errors import DataError
-from leveret._spec.diagnostics import Finding, diagnose
+from leveret._spec.diagnostics import UNKNOWN_FEATURES, Finding, diagnose, knows_no_features
 from leveret._spec.metadata import DEFAULT_THRESHOLD, saved_threshold
+from leveret._spec.table_files import format_of
 from leveret._types import Summary, TextInput, VwSummary
 
 
@@ -21,6 +22,8 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
         _report_placeholders(totals)
     else:
         check_labels(given, data, totals.run, findings)
+    if "testonly" in given:
+        _check_features(data, model)
     answers_sets = shape(options["reduction"]).label == "set" and "probabilities" not in given
     if answers_sets and "predictions" in given and saved_threshold(model) != DEFAULT_THRESHOLD:
         console.warn(
@@ -28,6 +31,14 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
             f"threshold of {saved_threshold(model):g}, use --probabilities, or predict in Python"
         )
     return findings
+
+
+def _check_features(data: TextInput, model: Model) -> None:
+    """Between VW text and tables there are no columns to check."""
+    if data.path is None or not os.path.isfile(data.path):
+        return
+    if (model.layout() or format_of(data.path)) and knows_no_features(model, TextInput(data.path)):
+        console.warn(UNKNOWN_FEATURES)
 
 
 def advise(given: Given, model: Model, findings: list[Finding]) -> None:

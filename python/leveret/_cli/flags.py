@@ -65,7 +65,7 @@ RUN: Table = {
         Flag("--char_ngram N", "also use runs of N characters in such text", whole(1, 10)),
         Flag("--category COLUMN", "has codes, even if they are numbers", values.column, True),
         Flag("--number COLUMN", "has numbers whose effect is a straight line", values.column, True),
-        Flag("--tree", "a label tree, for text or very many labels; see also --nn"),
+        Flag("--tree", "a label tree, for text or very many labels; not with --nn"),
         Flag("--decimal_comma", "the CSV file has 1,5 for 1.5"),
         Flag("--skip_rows N", "the CSV file has N lines above its header", whole(0)),
     ],

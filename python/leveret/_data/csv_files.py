@@ -18,6 +18,7 @@ _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # With a decimal comma, separators of thousands, a currency or a percent sign.
 _DRESSED_NUMBER = r"^[-+(\x{2212}]?[$€£]? ?\d[\d.,' \x{a0}\x{202f}]* ?[$€£%]?\)?$"
+_WITH_UNIT = r"^[-+]?\d[\d.,]* ?(?P<unit>[\pL°][\pL/²³]{0,5})$"
 _DATE = r"^\d\d?[./-]\d\d?[./-]\d\d(\d\d)?( \d\d?:\d\d.*)?$"
 _NAMED_MONTH = r"^(\d\d?[ -][A-Z][a-z]{2,8}[ -]|[A-Z][a-z]{2,8} \d\d?, )\d\d(\d\d)?$"
 _IRREGULAR = (
@@ -25,6 +26,8 @@ _IRREGULAR = (
     "line of only spaces, an unclosed quote, or a row with more or fewer cells than the header"
 )
 _MOSTLY = 0.9
+# Fewer values with one unit, such as terms of 36 and 60 months, do well as categories.
+_MOST_CATEGORIES = 20
 
 
 class CsvOptions(NamedTuple):
@@ -129,8 +132,17 @@ def _seems_no_text(column: "pa.Array") -> bool:
     if not holds_text(column.type) or column.null_count == len(column):
         return False
     values = column.drop_null().unique()
+    if len(values) > _MOST_CATEGORIES and _share_one_unit(values):
+        return True
     fitting = _matches(values, f"{_NUMBER}|{_DRESSED_NUMBER}|{_DATE}|{_NAMED_MONTH}").true_count
     return bool(fitting >= _MOSTLY * len(values) or fitting >= max(3, len(values) - 1))
+
+
+def _share_one_unit(values: "pa.Array") -> bool:
+    import pyarrow.compute as pc
+
+    units = pc.extract_regex(values, _WITH_UNIT).drop_null()
+    return len(units) >= _MOSTLY * len(values) and len(units.field("unit").unique()) == 1
 
 
 def _first_misfit(column: "pa.Array") -> tuple[int, str] | None:
@@ -142,9 +154,10 @@ def _first_misfit(column: "pa.Array") -> tuple[int, str] | None:
         return row, f"{found}, which may have the day or the month first; write dates as 2024-12-31"
     if _matches(cell, _NAMED_MONTH).true_count:
         return row, f"{found}; write dates as 2024-12-31"
-    if _matches(cell, _DRESSED_NUMBER).true_count:
+    if _matches(cell, f"{_DRESSED_NUMBER}|{_WITH_UNIT}").true_count:
         return row, (
             f"{found}; expected plain numbers, with no unit or separator of thousands. For a "
             "decimal comma, use --decimal_comma or pass a frame"
         )
-    return row, f"{found} among numbers; correct it, or leave the cell empty"
+    title = "" if row else ". If a title stands above the header, use --skip_rows or pass a frame"
+    return row, f"{found} among numbers; correct it, or leave the cell empty{title}"

@@ -30,7 +30,8 @@ __all__ = [
 _WHAT_WORKS = (
     "expected a table or frame (pyarrow, pandas, Polars), a dict of columns, a list of dicts or "
     "strings, a numpy or SciPy matrix, a DuckDB relation or result, a Polars lazy frame, a pyarrow "
-    "dataset or reader, an iterable of tables or matrices, or read_vw(path)"
+    "dataset or reader, an iterable of tables or matrices, the path of a table's file, or "
+    "read_vw(path)"
 )
 
 

@@ -2,12 +2,16 @@
 
 from typing import Literal, TypeAlias
 
-from leveret._core import shape
-from leveret._types import Mean, Options, Status, Summary
+from leveret._core import Model, shape
+from leveret._types import Input, Mean, Options, Status, Summary
 
 CURVES_ON_TEXT = (
     "the model reads {name!r} through a curve, but VW text is taken as written, so its numbers "
     "will not match; give a table or an array, or train with Number()"
+)
+UNKNOWN_FEATURES = (
+    "the model knows next to none of these features; a column stands for the VW namespace of the "
+    "same name, and the column '' for features after a bare bar"
 )
 
 Finding: TypeAlias = Literal[
@@ -45,3 +49,8 @@ def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
         return False
     limit = (100 * rule["learning_rate"]) ** (2 if rule["loss"] == "squared" else 1)
     return loss.sum / loss.weight > limit and shape(options["reduction"]).label == "number"
+
+
+def knows_no_features(model: Model, rows: Input) -> bool:
+    """From the first rows. A few unknown features collide with known ones."""
+    return model.known_share(rows) < 0.01
