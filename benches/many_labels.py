@@ -1,6 +1,5 @@
-"""`LabelTree` and `MultiLabel` beside their peers. A peer that is not installed is reported so."""
+"""`LabelTree` and `MultiLabel` beside their peers."""
 
-import importlib.util
 import os
 import tempfile
 import time
@@ -38,13 +37,6 @@ def _sets(rows: Any) -> Sets:
     return [cell if isinstance(cell, list) else [cell] for cell in cells]
 
 
-def _indicators(sets: Sets) -> Any:
-    from scipy import sparse
-
-    starts = np.cumsum([0, *map(len, sets)])
-    return sparse.csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(sets), starts))
-
-
 def _omikuji(texts: list[str], sets: Sets, scratch: Path) -> Any:
     import omikuji
 
@@ -70,28 +62,6 @@ def _omikuji(texts: list[str], sets: Sets, scratch: Path) -> Any:
     def predict(texts: list[str]) -> Any:
         rows = list(pairs(words.transform(texts)))
         return _timed(lambda: [model.predict(row, top_k=1)[0][0] for row in rows])
-
-    return seconds, predict
-
-
-def _pecos(texts: list[str], sets: Sets, scratch: Path) -> Any:
-    from pecos.xmc import Indexer, LabelEmbeddingFactory
-    from pecos.xmc.xlinear.model import XLinearModel
-
-    words = _vectoriser()
-    X, Y = words.fit_transform(texts).sorted_indices(), _indicators(sets)
-
-    def train() -> Any:
-        chain = Indexer.gen(LabelEmbeddingFactory.create(Y, X, method="pifa"))
-        return XLinearModel.train(X, Y, C=chain, threads=THREADS)
-
-    seconds, model = _timed(train)
-    model.save(str(scratch / "model"))
-    model = XLinearModel.load(str(scratch / "model"), is_predict_only=True)
-
-    def predict(texts: list[str]) -> Any:
-        rows = words.transform(texts).sorted_indices()
-        return _timed(lambda: model.predict(rows, only_topk=1, threads=THREADS).indices)
 
     return seconds, predict
 
@@ -136,11 +106,10 @@ def _vw(texts: list[str], sets: Sets, scratch: Path) -> Any:
     return run.seconds, predict
 
 
-_PEERS: dict[str, tuple[str, Peer]] = {
-    "Omikuji, one tree": ("omikuji", _omikuji),
-    "PECOS, XR-Linear": ("pecos", _pecos),
-    "fastText, hierarchical softmax": ("fasttext", _fasttext),
-    "VW, `--plt`, 16 branches": ("vowpalwabbit", _vw),
+_PEERS: dict[str, Peer] = {
+    "Omikuji, one tree": _omikuji,
+    "fastText, hierarchical softmax": _fasttext,
+    "VW, `--plt`, 16 branches": _vw,
 }
 
 
@@ -150,11 +119,8 @@ def contend(name: str, stem: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if name in _PEERS:
-            try:
-                seconds, predict = _PEERS[name][1](train["text"].to_pylist(), _sets(train), scratch)
-                asking, answers = predict(test["text"].to_pylist())
-            except (AttributeError, ImportError, ValueError) as error:
-                return [f"did not run: {type(error).__name__}", "", "", "", ""]
+            seconds, predict = _PEERS[name](train["text"].to_pylist(), _sets(train), scratch)
+            asking, answers = predict(test["text"].to_pylist())
         else:
             seconds, model = _timed(lambda: lv.LabelTree().fit(train, train.column_names[1]))
             asking, answers = _timed(lambda: model.top_k(test, 1)[:, 0])
@@ -176,14 +142,8 @@ def trees(folder: Path) -> str:
             seconds, _ = _timed(lambda texts=texts: _vectoriser().fit_transform(texts))  # type: ignore[misc]
             yield [data, "scikit-learn's TF-IDF alone", "", f"{seconds:.2f}", "", "", ""]
             for name in ("leveret", *peers):
-                if name in _PEERS and not importlib.util.find_spec(_PEERS[name][0]):
-                    yield [data, name, "not installed", "", "", "", ""]
-                else:
-                    yield [
-                        data,
-                        name,
-                        *in_fresh_process("many_labels", "contend", name, str(folder / data)),
-                    ]
+                stem = str(folder / data)
+                yield [data, name, *in_fresh_process("many_labels", "contend", name, stem)]
 
     figures = ["Precision at 1", "Training, s", "Predicting, s", "Peak MB", "Model MB"]
     return table(["Data", "Contender", *figures], rows())

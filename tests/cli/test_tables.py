@@ -272,4 +272,7 @@ def test_features_of_the_other_kind_of_input_get_a_warning():
     assert "next to none" not in leveret("-t -i m --quiet", "|text card lost\n").log
     leveret("--oaa 2 -f v", "1 | card\n2 | refund\n")
     write("t.csv", "text,team\nlost card,a\n")
-    assert "next to none" in leveret("-t -i v -d t.csv --quiet").log
+    assert "read as VW text, and had no features" in leveret("-t -i v -d t.csv --quiet").log
+    write("t.csv", "1 | card\n")
+    assert leveret("-t -i v -d t.csv --quiet").log == ""
+    assert "skipped 1" in leveret("-t -i m --skip_bad_lines", "x |text a\n|text card\n").log

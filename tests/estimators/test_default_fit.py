@@ -273,7 +273,7 @@ MOMENTS = pd.Series(
     "truth",
     [
         MOMENTS.dt.hour.between(9, 16),
-        MOMENTS.dt.weekday > 4,
+        MOMENTS.dt.day_of_week > 4,
         MOMENTS.dt.month == 7,
         MOMENTS.dt.year > 2023,
     ],

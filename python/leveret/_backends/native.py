@@ -194,6 +194,8 @@ class NativeBackend(Backend):
         crosses_over = isinstance(rows, TextInput) == (self.schema is not None)
         if crosses_over and data.source.replayable and knows_no_features(self.model, rows):
             warn(UNKNOWN_FEATURES)
+        elif crosses_over and self.schema is not None:
+            warn_of_raw_text(self.model, self.model.layout(), data.source)
         return rows
 
     def _predict(

@@ -1,6 +1,7 @@
 """What a run on VW text must say about its data, and when it has failed."""
 
 import os
+from contextlib import suppress
 
 from leveret._cli import console, source
 from leveret._cli.flags import Given
@@ -23,7 +24,7 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
     else:
         check_labels(given, data, totals.run, findings)
     if "testonly" in given:
-        _check_features(data, model)
+        _check_features(data, model, totals)
     answers_sets = shape(options["reduction"]).label == "set" and "probabilities" not in given
     if answers_sets and "predictions" in given and saved_threshold(model) != DEFAULT_THRESHOLD:
         console.warn(
@@ -33,12 +34,17 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
     return findings
 
 
-def _check_features(data: TextInput, model: Model) -> None:
+def _check_features(data: TextInput, model: Model, totals: VwSummary) -> None:
     """Between VW text and tables there are no columns to check."""
     if data.path is None or not os.path.isfile(data.path):
         return
-    if (model.layout() or format_of(data.path)) and knows_no_features(model, TextInput(data.path)):
-        console.warn(UNKNOWN_FEATURES)
+    if format_of(data.path) and 0 < totals.run.examples >= totals.features:
+        console.warn("the file was read as VW text, and had no features; for a table, give --label")
+    elif model.layout():
+        # The run has already refused bad lines, or reported them as skipped.
+        with suppress(DataError):
+            if knows_no_features(model, TextInput(data.path)):
+                console.warn(UNKNOWN_FEATURES)
 
 
 def advise(given: Given, model: Model, findings: list[Finding]) -> None:
