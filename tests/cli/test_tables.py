@@ -275,4 +275,4 @@ def test_features_of_the_other_kind_of_input_get_a_warning():
     assert "read as VW text, and had no features" in leveret("-t -i v -d t.csv --quiet").log
     write("t.csv", "1 | card\n")
     assert leveret("-t -i v -d t.csv --quiet").log == ""
-    assert "skipped 1" in leveret("-t -i m --skip_bad_lines", "x |text a\n|text card\n").log
+    assert "skipped 1" in leveret("-t -i m --skip_bad_lines", "|text a:inf\n|text card\n").log
