@@ -23,9 +23,16 @@ def parameters(function):
 
 
 def still_serves(released, current):
-    """Whether the parameters only gained optional ones, trailing or keyword-only."""
+    """Whether the parameters only gained optional ones, trailing or keyword-only.
+
+    A default may change, as long as there is one.
+    """
     if released is None or current is None:
         return released == current
+    released, current = (
+        [re.sub(r"^(\S+ \S+) .*", r"\1 optional", each) for each in listed]
+        for listed in (released, current)
+    )
     added = [each for each in current if each not in released]
     old, new = (
         [each for each in listed if each.split()[1] != "KEYWORD_ONLY"]

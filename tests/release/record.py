@@ -1,7 +1,7 @@
 """Records what the installed leveret offers and trains: `python tests/release/record.py`.
 
-It only adds: new names, arguments, flags, and runs. To accept a deliberate change of a result,
-delete its entry first. The first entries are from commit 278df67.
+It only adds: new names, arguments, flags, and snapshots. To accept a deliberate change, delete its
+entry first.
 """
 
 import json
@@ -26,24 +26,16 @@ def with_additions(new, old):
     return new if public_names.still_serves(old, new) else old
 
 
-def observe_all(module):
-    found = {}
-    for run in module.RUNS:
-        with tempfile.TemporaryDirectory() as folder:
-            found[run] = module.observe(run, Path(folder))
-    return found
-
-
 def main():
     sys.path.append(str(HERE.parent))
-    import command_runs
-    import estimator_runs
     import public_names
+    import snapshots
 
     extend("names.json", public_names.names(), with_additions)
     extend("flags.json", public_names.flags())
-    extend("estimators.json", observe_all(estimator_runs), dict.__or__)
-    extend("commands.json", observe_all(command_runs), dict.__or__)
+    with tempfile.TemporaryDirectory() as folder:
+        scores = {run: snapshots.raw_scores(run, Path(folder)) for run in snapshots.RUNS}
+    extend("snapshots.json", scores)
 
 
 if __name__ == "__main__":

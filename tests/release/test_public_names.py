@@ -32,12 +32,13 @@ def test_flags_stay():
         (lambda a, b=1, *, c=2, d=3, new: 0, False),
         (lambda a, b=1, *, c=2: 0, False),
         (lambda a, b=1, *, d=3, c=2: 0, False),
-        (lambda a, b=0, *, c=2, d=3: 0, False),
+        (lambda a, b=0, *, c=2, d=3: 0, True),
+        (lambda a, b, *, c=2, d=3: 0, False),
         (lambda a, *, b=1, c=2, d=3: 0, False),
         (lambda a, /, b=1, *, c=2, d=3: 0, False),
         (lambda renamed, b=1, *, c=2, d=3: 0, False),
     ],
 )
-def test_only_optional_additions_are_allowed(later, allowed):
+def test_only_optional_additions_and_new_defaults_are_allowed(later, allowed):
     released = public_names.parameters(lambda a, b=1, *, c=2, d=3: 0)
     assert still_serves(released, public_names.parameters(later)) == allowed
