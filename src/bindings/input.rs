@@ -1,5 +1,6 @@
 //! From the inputs of python/leveret/_types.py to sources.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use arrow_buffer::{ArrowNativeType, Buffer};
@@ -15,9 +16,9 @@ use super::{class, from_python};
 use crate::Result;
 use crate::input::Source;
 use crate::input::table::{
-    ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values,
+    Access, ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values,
 };
-use crate::input::text::{Cached, Chain, TextSource};
+use crate::input::text::{Cached, Chain, ShuffledText, TextSource};
 use crate::model::Model;
 use pyo3::intern;
 
@@ -70,12 +71,20 @@ impl Matrix<'_> {
 struct Stream {
     make: Py<PyAny>,
     batches: Option<Py<PyIterator>>,
+    /// Set if the function also takes a list of the first rows of the blocks to give.
+    stored_rows: Option<u64>,
 }
 
 impl<'a> Feed<'a> for Stream {
-    fn start(&mut self, _: u32) -> Result<()> {
-        self.batches =
-            Some(Python::attach(|py| self.make.bind(py).call0()?.try_iter().map(Bound::unbind))?);
+    fn start(&mut self, only: Option<&[Range<u64>]>) -> Result<()> {
+        let firsts = only.map(|blocks| blocks.iter().map(|block| block.start).collect::<Vec<_>>());
+        self.batches = Some(Python::attach(|py| {
+            let make = self.make.bind(py);
+            firsts
+                .map_or_else(|| make.call0(), |own| make.call1((own,)))?
+                .try_iter()
+                .map(Bound::unbind)
+        })?);
         Ok(())
     }
 
@@ -86,8 +95,8 @@ impl<'a> Feed<'a> for Stream {
         })
     }
 
-    fn is_in_memory(&self) -> bool {
-        false
+    fn access(&self) -> Access {
+        self.stored_rows.map_or(Access::Stream, Access::Stored)
     }
 }
 
@@ -108,6 +117,7 @@ pub struct Cache {
 pub struct Text {
     path: Option<PathBuf>,
     caches: Vec<Cache>,
+    shuffle_budget: Option<u64>,
 }
 
 pub struct Table<'a> {
@@ -118,6 +128,7 @@ pub struct Table<'a> {
     groups: Option<Values>,
     shuffle: bool,
     fold: Option<Fold>,
+    span: Option<(u64, u64)>,
 }
 
 /// An input that no longer needs the GIL.
@@ -175,7 +186,10 @@ impl<'a> Rows<'a> {
         } else if let Ok(record) = rows.cast::<PyDict>() {
             Self::Batches(vec![import_record(record)?])
         } else if rows.is_callable() {
-            Self::Stream(Stream { make: rows.clone().unbind(), batches: None })
+            Self::Stream(Stream { make: rows.clone().unbind(), batches: None, stored_rows: None })
+        } else if rows.is_exact_instance(class!(rows.py(), Stored)) {
+            let (count, make) = rows.extract()?;
+            Self::Stream(Stream { make, batches: None, stored_rows: Some(count) })
         } else {
             Self::Matrix(held.insert(rows.extract()?).block()?)
         })
@@ -199,6 +213,7 @@ impl<'a> Input<'a> {
                 groups: None,
                 shuffle: false,
                 fold: None,
+                span: None,
             };
             return Ok(Self::Table(Box::new(bare)));
         }
@@ -225,7 +240,13 @@ impl<'a> Input<'a> {
             weights: optional_values(field!("weights"))?,
             groups: optional_values(field!("groups"))?,
             shuffle: field!("shuffle").is_truthy()?,
-            fold: from_python(field!("fold"))?,
+            fold: field!("fold").extract::<Option<(PyReadonlyArray1<i64>, bool)>>()?.map(
+                |(rows, others)| Fold {
+                    rows: rows.as_array().iter().map(|&row| row as u64).collect(),
+                    others,
+                },
+            ),
+            span: field!("span").extract()?,
         })))
     }
 
@@ -233,8 +254,11 @@ impl<'a> Input<'a> {
     pub fn open(self, model: &Model, detail: Detail) -> Result<Box<dyn Source<'a> + 'a>> {
         let table = match self {
             Self::Table(table) => *table,
-            Self::Text(Text { path, caches }) => {
+            Self::Text(Text { path, caches, shuffle_budget }) => {
                 let text = || TextSource::new(path.clone(), model.dialect(detail == Detail::Names));
+                if let Some(budget) = shuffle_budget {
+                    return Ok(Box::new(ShuffledText::new(text(), model.options().seed, budget)));
+                }
                 if caches.is_empty() {
                     return Ok(Box::new(text()));
                 }
@@ -252,6 +276,7 @@ impl<'a> Input<'a> {
         };
         let mut source = model.table(table.layout, table.labels, feed)?;
         (source.weights, source.groups, source.fold) = (table.weights, table.groups, table.fold);
+        source.span = table.span.map_or(0..u64::MAX, |(start, end)| start..end);
         (source.keep_names, source.labels_only) =
             (detail == Detail::Names, detail == Detail::Labels);
         source.shuffle =

@@ -117,6 +117,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         std::panic::set_hook(Box::new(|_| {}));
     }
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("BLOCK_ROWS", crate::input::BLOCK_ROWS)?;
+    module.add("MOST_ROWS_AT_ONCE", crate::input::table::MOST_ROWS_AT_ONCE)?;
     module.add("MAX_CLASSES", limits::CLASSES)?;
     module.add("MAX_HIDDEN", limits::HIDDEN)?;
     module.add("MAX_LABELS", limits::LABELS)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{Element, IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -16,6 +16,7 @@ use crate::example::Batch;
 use crate::files::AtomicFile;
 use crate::input::Source;
 use crate::model::{self, Model as Core};
+use crate::reductions::Unit;
 use crate::train::{self, Admission, Hooks, Settings};
 use crate::{Error, Result, vw};
 
@@ -228,16 +229,89 @@ impl Model {
         self.0.change(py, Core::number_from_zero)
     }
 
-    fn set_target_unit(&self, py: Python, unit: f32) -> PyResult<()> {
-        self.0.change(py, |core| core.set_target_unit(unit))
+    fn set_target_unit(&self, py: Python, location: f64, scale: f32) -> PyResult<()> {
+        self.0.write(py, |core| core.set_target_unit(Unit { location, scale }))
     }
 
     fn set_weight_unit(&self, py: Python, unit: f32) -> PyResult<()> {
         self.0.change(py, |core| core.set_weight_unit(unit))
     }
 
-    fn set_intercept(&self, py: Python, weight: f32) -> PyResult<()> {
-        self.0.write(py, |core| core.set_intercept(weight))
+    fn add_to_intercept(&self, py: Python, change: f32) -> PyResult<()> {
+        self.0.write(py, |core| core.add_to_intercept(change))
+    }
+
+    fn keep_priors(&self, py: Python) -> PyResult<()> {
+        self.0.change(py, Core::keep_priors)
+    }
+
+    fn revise_curves(&self, layout: &Bound<PyAny>) -> PyResult<()> {
+        let (py, layout) = (layout.py(), from_python(layout)?);
+        self.0.write(py, |core| core.revise_curves(&layout))
+    }
+
+    fn sketches<'py>(&self, py: Python<'py>) -> Object<'py> {
+        to_python(py, &self.0.read(py, |core| Ok(core.sketches().to_vec()))?)
+    }
+
+    fn sketch(&self, py: Python, numbers: Option<PyReadonlyArray2<f64>>) -> PyResult<()> {
+        let numbers = numbers.as_ref().map(|numbers| numbers.as_array());
+        self.0.change(py, |core| {
+            let sketches = core.sketches_mut();
+            sketches.resize(numbers.map_or(0, |numbers| numbers.nrows()), Default::default());
+            for (sketch, own) in sketches.iter_mut().zip(numbers.iter().flat_map(|all| all.rows()))
+            {
+                own.iter().for_each(|&number| sketch.add(number));
+            }
+        })
+    }
+
+    fn calibrate(
+        &self,
+        py: Python,
+        trials: Vec<(Py<Self>, Bound<PyAny>)>,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let mut evidence = model::Calibration::default();
+        for (trial, data) in trials {
+            trial.get().reading(&data, Detail::Hashes, |core, source| {
+                let learned = core.statistics().examples;
+                train::calibrate(core, source, threads, (&mut evidence, learned), &mut ticker(None))
+            })?;
+        }
+        self.0.change(py, |core| core.statistics_mut().calibration = evidence)
+    }
+
+    fn adopt_calibration(&self, py: Python, other: &Self) -> PyResult<()> {
+        let evidence = other.0.read(py, |core| Ok(core.statistics().calibration.clone()))?;
+        self.0.change(py, |core| core.statistics_mut().calibration = evidence)
+    }
+
+    fn count_as_learned(&self, py: Python, rows: u64) -> PyResult<()> {
+        self.0.change(py, |core| core.statistics_mut().examples += rows)
+    }
+
+    fn twins<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<u64>>> {
+        let found = self.reading(data, Detail::Hashes, |core, source| {
+            train::twins(core, source, threads, &mut ticker(None))
+        })?;
+        Ok(found.into_flattened().into_pyarray(data.py()))
+    }
+
+    fn copies<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        threads: Option<usize>,
+        most: usize,
+    ) -> PyResult<Bound<'py, PyArray1<u64>>> {
+        let found = self.reading(data, Detail::Hashes, |core, source| {
+            train::copies(core, source, threads, most, &mut ticker(None))
+        })?;
+        Ok(found.unwrap_or_default().into_flattened().into_pyarray(data.py()))
     }
 
     fn scale_weights(&self, py: Python, factor: f32) -> PyResult<()> {

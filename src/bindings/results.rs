@@ -99,16 +99,12 @@ pub fn ranked<'py>(py: Python<'py>, rows: &[Vec<Ranked>]) -> Object<'py> {
     build!(py, Ranked { sizes, numbers, probabilities: probabilities.into_pyarray(py) })
 }
 
-pub fn survey(
-    py: Python<'_>,
-    Survey { classes, examples, max_weight, targets, target_squares }: Survey,
-) -> Object<'_> {
+pub fn survey(py: Python<'_>, Survey { classes, examples, max_weight }: Survey) -> Object<'_> {
     let class = |ClassSurvey { name, weight, max_weight }| {
         build!(py, ClassSurvey { name: to_python(py, &name)?, weight, max_weight })
     };
     let classes = classes.into_iter().map(class).collect::<PyResult<Vec<_>>>()?;
-    let (targets, target_squares) = (mean(py, targets)?, mean(py, target_squares)?);
-    build!(py, Survey { classes, examples, max_weight, targets, target_squares })
+    build!(py, Survey { classes, examples, max_weight })
 }
 
 pub fn weight_list(py: Python<'_>, list: WeightList) -> Object<'_> {
@@ -142,17 +138,17 @@ pub fn prediction<T: Element>(
 }
 
 /// A model's figures at one moment.
-pub struct Status(Statistics, Counters, Bounds, usize, ClassCount);
+pub struct Status(Statistics, Counters, Bounds, usize, ClassCount, bool);
 
 impl Status {
     pub fn of(model: &Model) -> Self {
         let (statistics, slots) = (model.statistics().clone(), model.index().rows() - 1);
-        Self(statistics, model.labels().counters, model.bounds(), slots, ClassCount::of(model))
+        let (counters, is_young) = (model.labels().counters, !model.sketches().is_empty());
+        Self(statistics, counters, model.bounds(), slots, ClassCount::of(model), is_young)
     }
 
     pub fn into_object(self, py: Python<'_>) -> Object<'_> {
-        let Self(statistics, Counters { importance, rate_factor, .. }, bounds, slots, classes) =
-            self;
+        let Self(statistics, counters, bounds, slots, classes, is_young) = self;
         let ClassCount { class_count, numbering_open } = classes;
         let loss = mean(py, Mean { sum: statistics.loss, weight: statistics.importance })?;
         build!(
@@ -161,8 +157,9 @@ impl Status {
                 rows_learned: statistics.examples,
                 rows_skipped: statistics.skipped,
                 loss,
-                importance,
-                rate_factor,
+                importance: counters.importance,
+                target_unit: counters.target_unit.map(|unit| (unit.location, unit.scale)),
+                is_young,
                 lowest_prediction: bounds.low,
                 highest_prediction: bounds.high,
                 slots,

@@ -52,6 +52,8 @@ pub struct Parsed {
     pub classes: Vec<i64>,
     /// Per label: the number or cost, NaN where there is none.
     pub targets: Vec<f32>,
+    /// What has been taken off each of `targets`, so that a large offset costs no digits.
+    pub location: f64,
     /// How to read `classes`.
     pub class_kind: ClassKind,
     /// The names of classes that are text.

@@ -1,8 +1,11 @@
 //! Inputs. Each is a [`Source`] of jobs, and each job gives a run of examples on any thread.
 
+mod order;
 mod scan;
 pub mod table;
 pub mod text;
+
+pub use order::BLOCK_ROWS;
 
 use crate::Result;
 use crate::error::{DataError, Place};

@@ -17,6 +17,8 @@ pub struct Features<'a> {
     pub(super) values: &'a [f32],
     /// Rows that come later.
     pub(super) ahead: &'a [u32],
+    /// Whether every value is known to be 1.
+    pub all_ones: bool,
 }
 
 impl<'a> Features<'a> {
@@ -26,7 +28,7 @@ impl<'a> Features<'a> {
     pub fn new(padded: &'a [u32], values: &'a [f32], far: bool) -> Self {
         let ahead = &padded[if far { PREFETCH_DISTANCE } else { 96 }..][..values.len()];
         let rows = &padded[..values.len()];
-        Self { rows, firsts: rows, values, ahead }
+        Self { rows, firsts: rows, values, ahead, all_ones: false }
     }
 
     /// Adds what [`Repeats`] found, if it was asked. Most updates need that.
@@ -49,12 +51,13 @@ impl<'a> Features<'a> {
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {
         // Equal lengths let one bounds check serve all.
-        let (Self { rows, firsts, values, ahead }, len) = (self, self.rows.len());
+        let (Self { rows, firsts, values, ahead, all_ones }, len) = (self, self.rows.len());
         Self {
             rows: &rows[range.clone()],
             firsts: &firsts[..len][range.clone()],
             values: &values[..len][range.clone()],
             ahead: &ahead[..len][range],
+            all_ones,
         }
     }
 }

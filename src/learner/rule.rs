@@ -100,10 +100,16 @@ impl Bounds {
 }
 
 impl Rule {
-    /// Whether this is VW's default mode, which has the fast kernels.
+    /// Whether a weight's rate is one over the root of its sum, for which there are fast kernels.
+    #[inline(always)]
+    pub fn is_adagrad(&self) -> bool {
+        self.adaptive && self.power_t == 0.5 && self.ftrl.is_none()
+    }
+
+    /// Whether this is VW's default mode.
     #[inline(always)]
     pub fn is_standard(&self) -> bool {
-        self.adaptive && self.normalized && self.power_t == 0.5 && self.ftrl.is_none()
+        self.is_adagrad() && self.normalized
     }
 
     /// Whether a slot's third number is one over its scale.

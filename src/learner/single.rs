@@ -78,7 +78,7 @@ impl Learner<'_, 1> {
             return;
         }
         let mut sweep = Sweep::new(true, importance * (slope * slope));
-        let ones = self.has_only_ones();
+        let ones = parts.iter().all(|&(features, _)| self.has_only_ones(features));
         if ones {
             self.measure_entries(&mut sweep, parts);
         } else {

@@ -175,10 +175,11 @@ pub struct Learner<'a, const N: usize> {
 }
 
 impl<const N: usize> Learner<'_, N> {
-    /// Whether the rule is the standard one, and every value and scale so far has been 1.
+    /// Whether the rule is AdaGrad, and every value is 1, as is every scale if it has scales.
     #[inline(always)]
-    pub(super) fn has_only_ones(&self) -> bool {
-        self.rule.is_standard() && self.scales.is_empty()
+    pub(super) fn has_only_ones(&self, features: Features) -> bool {
+        self.rule.is_adagrad()
+            && if self.rule.normalized { self.scales.is_empty() } else { features.all_ones }
     }
 
     /// The unclipped scores of `features`, on top of `initial`.
@@ -238,10 +239,10 @@ impl<const N: usize> Learner<'_, N> {
         V::apart(
             #[inline(always)]
             move || {
-                if !self.rule.is_standard() {
-                    self.measure_any::<M, V, false, true>(sweep, features);
-                } else if self.scales.is_empty() {
+                if self.has_only_ones(features) {
                     self.measure_ones(sweep, features);
+                } else if !self.rule.is_standard() {
+                    self.measure_any::<M, V, false, true>(sweep, features);
                 } else if size_of_val(self.cells) <= CACHED_BYTES {
                     self.measure_any::<M, V, true, false>(sweep, features);
                 } else {
@@ -405,8 +406,9 @@ impl<const N: usize> Learner<'_, N> {
         step: V,
         features: Features,
     ) {
+        let ones = self.has_only_ones(features);
         let (cells, scales, rates) = (&mut *self.cells, &*self.scales, self.rates.as_chunks().0);
-        if self.rule.is_standard() && scales.is_empty() {
+        if ones {
             for (&row, &at) in features.rows.iter().zip(features.firsts) {
                 let weights = span_mut(&mut cells[row as usize][0], first);
                 *weights = (V::load(weights) + step * V::load(&rates[at as usize])).store();

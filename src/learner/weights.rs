@@ -222,7 +222,7 @@ impl Weights {
     /// Whether updates need [`Repeats`](super::Repeats), once there is room for such values.
     pub fn need_repeats(&self, rule: &Rule, all_ones: bool) -> bool {
         let general = self.capacity.lanes > 1 || self.capacity.scaled;
-        rule.ftrl.is_none() && (general || !(all_ones && rule.is_standard()))
+        rule.ftrl.is_none() && (general || !(all_ones && rule.is_adagrad()))
     }
 
     /// One learner's totals.

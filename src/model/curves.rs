@@ -1,8 +1,8 @@
-//! A model's curves as functions: drawing them, and expressing them on other knots for merging.
+//! A model's curves as functions: drawing them, and expressing them on other knots.
 
 use super::Model;
-use crate::example::Interactions;
-use crate::input::table::{Curve, Part, Placed};
+use crate::example::{CONSTANT, Interactions};
+use crate::input::table::{Curve, Layout, Part, Placed};
 use crate::learner::{MAX_WEIGHT, Slot};
 use crate::{Error, Result};
 
@@ -50,33 +50,38 @@ impl Model {
         self.curves().into_iter().map(effect).collect()
     }
 
-    /// A copy that gives the same scores through the `common` curves, if any is not its own.
-    pub(super) fn on_curves(&self, common: &[Placed]) -> Result<Option<Self>> {
+    /// Its curves that differ from those of the same name among `all`, each with that other.
+    pub(super) fn other_curves<'a>(&self, all: &'a [Placed]) -> Vec<(Placed, &'a Curve)> {
+        let by_name: foldhash::HashMap<_, _> =
+            all.iter().map(|new| (&new.name, &new.curve)).collect();
         let pair = |own: Placed| {
-            let new =
-                common.iter().find(|other| other.name == own.name && other.curve != own.curve)?;
-            Some((own, &new.curve))
+            let new = *by_name.get(&own.name).filter(|new| ***new != own.curve)?;
+            Some((own, new))
         };
-        let changes: Vec<_> = self.curves().into_iter().filter_map(pair).collect();
-        if changes.is_empty() {
-            return Ok(None);
+        self.curves().into_iter().filter_map(pair).collect()
+    }
+
+    /// Takes these curves for its own, with linear weights that give about the same scores.
+    /// Interactions and a hidden layer keep their weights, which suits curves that change little.
+    pub(super) fn set_curves(&mut self, curves: &[Placed]) -> Result<()> {
+        let changes = self.other_curves(curves);
+        if !changes.is_empty() && self.options.rule.is_penalised() {
+            self.pay_penalties();
         }
-        let mut copy = self.try_clone()?;
-        copy.pay_penalties();
         for (own, new) in changes {
-            if self.is_crossed(&own.column) {
-                return Err(Error::Options(format!(
-                    "cannot merge models whose knots differ in column '{}', since it is in an \
-                     interaction; give them all the same places, as in Curve(knots=[0, 10, 100])",
-                    own.column
-                )));
+            // FTRL works its weights out from its gradients, which no other knots have.
+            if self.options.rule.ftrl.is_none() {
+                self.express(&own, new)?;
             }
-            copy.express(&own, new)?;
-            copy.layout
-                .iter_mut()
-                .for_each(|layout| layout.replace_curve(own.position, new.clone()));
+            self.layout.iter_mut().for_each(|layout| layout.replace_curve(&own, new.clone()));
         }
-        Ok(Some(copy))
+        Ok(())
+    }
+
+    /// Takes the curves of a layout that has its columns.
+    pub fn revise_curves(&mut self, layout: &Layout) -> Result<()> {
+        layout.validate()?;
+        self.set_curves(&layout.placed_curves(&self.options.features))
     }
 
     fn is_crossed(&self, column: &str) -> bool {
@@ -88,8 +93,8 @@ impl Model {
             }
     }
 
-    /// The value keeps its slope, and the new knots make up the rest. All get one sum of
-    /// gradients, so that merging weighs the curve as a whole.
+    /// The value keeps its slope, and the new knots make up the rest. They share the old ones'
+    /// gradients evenly, so that merging weighs the curve as a whole.
     fn express(&mut self, placed: &Placed, new: &Curve) -> Result<()> {
         let (old, rule, blank) =
             (&placed.curve, self.options.rule, vec![Slot::default(); self.lanes()]);
@@ -101,6 +106,17 @@ impl Model {
             if row > 0 {
                 self.weights.write_row(row, &blank);
             }
+        }
+        // Without knots, only the constant can make up for a new centre.
+        let at_centre =
+            |lane: usize| old.score(new.centre, |part| before[part.hash(0) as usize][lane].weight);
+        let (constant, mut slots) = (self.index.row(CONSTANT), blank.clone());
+        if new.knots.is_empty() && constant > 0 {
+            self.weights.read_row(&rule, constant, &mut slots);
+            for (lane, slot) in slots.iter_mut().enumerate() {
+                slot.weight = (slot.weight + at_centre(lane) as f32).clamp(-MAX_WEIGHT, MAX_WEIGHT);
+            }
+            self.weights.write_row(constant, &slots);
         }
         for part in new.all_parts() {
             let slot = |lane: usize| {
@@ -117,7 +133,15 @@ impl Model {
                         old.score(new.knots[at], weight) - slope * new.value(new.knots[at])
                     }
                 };
-                let sum = before.iter().map(|slots| slots[lane].sum).fold(0.0, f32::max);
+                let sum = |part: Part| before[part.hash(0) as usize][lane].sum;
+                let sum = match part {
+                    Part::Knot(_) if !old.knots.is_empty() => {
+                        let all: f32 = (0..old.knots.len()).map(|at| sum(Part::Knot(at))).sum();
+                        all / new.knots.len() as f32
+                    }
+                    Part::Knot(_) => sum(Part::Value) / new.knots.len() as f32,
+                    Part::Value | Part::Missing => sum(part),
+                };
                 let inverse_scale = if rule.normalized { 1.0 / part.largest() } else { 0.0 };
                 Slot { weight: (weight as f32).clamp(-MAX_WEIGHT, MAX_WEIGHT), sum, inverse_scale }
             };
@@ -131,12 +155,23 @@ impl Model {
 }
 
 /// For each column with a curve, one on which those of all the models can be expressed.
-pub(super) fn common_curves(models: &[&Model]) -> Vec<Placed> {
+pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
     let mut all: Vec<Placed> = models.iter().flat_map(|model| model.curves()).collect();
     all.sort_by(|a, b| a.name.cmp(&b.name));
     let unite = |same: &[Placed]| {
-        let curves: Vec<_> = same.iter().map(|placed| &placed.curve).collect();
-        Placed { curve: Curve::common(&curves), ..same[0].clone() }
+        let (curves, column) =
+            (same.iter().map(|own| &own.curve).collect::<Vec<_>>(), &same[0].column);
+        let curve = match models[0].is_crossed(column) {
+            false => Curve::common(&curves),
+            true => Curve::between(&curves).ok_or_else(|| {
+                Error::Options(format!(
+                    "cannot merge models whose numbers differ much in column '{column}', since it \
+                     is in an interaction; give them all the same places, as in \
+                     Curve(knots=[0, 10, 100])"
+                ))
+            })?,
+        };
+        Ok(Placed { curve, ..same[0].clone() })
     };
     all.chunk_by(|a, b| a.name == b.name).map(unite).collect()
 }

@@ -35,12 +35,22 @@ impl Model {
     fn over_members(&self, output: usize, number: impl Fn(usize) -> f32) -> f32 {
         let members = self.options.members();
         let sum: f32 = (output * members..(output + 1) * members).map(number).sum();
-        self.orientation() * (sum / members as f32) + 0.0
+        self.orientation() * self.unit().scale * (sum / members as f32) + 0.0
+    }
+
+    /// What a slot adds besides its weight: the constant stands for the location of the targets.
+    fn offset(&self, slot: u32) -> f32 {
+        if slot == self.index.slot(CONSTANT) { self.unit().location as f32 } else { 0.0 }
+    }
+
+    /// A stored weight in the unit of the targets.
+    pub fn in_target_unit(&self, slot: u32, weight: f32) -> f32 {
+        self.unit().scale * weight + self.offset(slot)
     }
 
     /// A slot's oriented linear weight for one output.
     pub(super) fn output_weight(&self, output: usize, slot: u32) -> f32 {
-        self.over_members(output, |lane| self.weight(slot, lane))
+        self.over_members(output, |lane| self.weight(slot, lane)) + self.offset(slot)
     }
 
     /// The weights of an example's slots for one output or, in a tree, in the leaf of one class.
@@ -123,7 +133,7 @@ impl Model {
             };
             list.names.extend(self.options.keep_names.then(|| self.names_of(self.index.row(slot))));
             for &output in &outputs {
-                let weight = self.over_members(output, |lane| lanes[lane]);
+                let weight = self.over_members(output, |lane| lanes[lane]) + self.offset(slot);
                 if weight != 0.0 {
                     list.slots.push(slot);
                     list.outputs.push(output as u32);

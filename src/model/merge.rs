@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::curves::common_curves;
 use super::merge_network::{NO_BASE, merge_networks};
-use super::{Calibration, Model, Statistics};
+use super::units::common_unit;
+use super::{Calibration, Model, Priors, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, LabelKind, Policy};
 use crate::learner::{LaneTotals, MAX_WEIGHT, Rule, Slot};
@@ -183,11 +184,21 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> 
         };
         require(fits, || "cannot merge: base is not the model that these started from".into())?;
     }
-    let common = common_curves(&all);
-    let redrawn = parts.iter().map(|part| part.on_curves(&common)).collect::<Result<Vec<_>>>()?;
-    let parts: Vec<_> =
-        redrawn.iter().zip(parts).map(|(new, &old)| new.as_ref().unwrap_or(old)).collect();
-    combine(&parts, base, say)
+    let (curves, unit) = (common_curves(&all)?, common_unit(&all));
+    let in_common_terms = |model: &&Model| {
+        let unit = unit.filter(|&unit| Some(unit) != model.labels.counters.target_unit);
+        if unit.is_none() && model.other_curves(&curves).is_empty() {
+            return Ok(None);
+        }
+        let mut copy = model.try_clone()?;
+        copy.set_curves(&curves)?;
+        unit.map_or(Ok(()), |unit| copy.set_target_unit(unit)).map(|()| Some(copy))
+    };
+    let copies = all.iter().map(in_common_terms).collect::<Result<Vec<_>>>()?;
+    let all: Vec<_> =
+        copies.iter().zip(all).map(|(new, old)| new.as_ref().unwrap_or(old)).collect();
+    let (base, parts) = all.split_at(usize::from(base.is_some()));
+    combine(parts, base.first().copied(), say)
 }
 
 fn combine(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
@@ -198,6 +209,9 @@ fn combine(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> {
     merged.metadata.clone_from(&parts[0].metadata);
     for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
         merged.layout.get_or_insert_with(|| layout.clone()).unite(layout)?;
+    }
+    if merged.layout == parts[0].layout {
+        merged.sketches.clone_from(&parts[0].sketches);
     }
     let nothing = Model::new(merged.options.clone(), merged.labels.classes.clone())?;
     let base = base.unwrap_or(&nothing);
@@ -276,6 +290,7 @@ fn merge_counters(origin: &View, views: &[View]) -> Counters {
         views.iter().map(|view| counters(view).rate_factor).fold(f32::MAX, f32::min);
     merged.weight_unit =
         views.iter().filter_map(|view| counters(view).weight_unit).reduce(f32::max);
+    merged.target_unit = counters(&views[0]).target_unit;
     for view in views.iter().chain([origin]) {
         let range = counters(view).range;
         [range.low, range.high].into_iter().for_each(|end| merged.range.widen(view.sign * end));
@@ -295,7 +310,20 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
         calibration
     };
     let calibrations: Vec<_> = parts.iter().map(aligned).collect();
+    let prior = |(position, name): (usize, &ClassName)| {
+        let of = |own: &Statistics, position: Option<usize>, column: usize| {
+            let found = own.priors.as_ref().zip(position).and_then(|(own, at)| own.classes.get(at));
+            found.map_or(0.0, |counts| counts[column])
+        };
+        [0, 1].map(|column| {
+            let own =
+                |part: &&Model| of(&part.statistics, part.labels.classes.position(name), column);
+            add_increments(of(base, Some(position), column), parts.iter().map(own))
+        })
+    };
+    let priors = || Priors { classes: classes.names().iter().enumerate().map(prior).collect() };
     Statistics {
+        priors: parts.iter().all(|part| part.statistics.priors.is_some()).then(priors),
         loss: sum(&|r| r.loss),
         importance: sum(&|r| r.importance),
         examples: sum(&|r| r.examples as f64) as u64,
@@ -424,6 +452,7 @@ impl Model {
             narrow.weights.write_row(shared, &sums);
             narrow.names.add_packed(shared, self.names.packed(row));
         }
+        narrow.sketches.clone_from(&self.sketches);
         Ok(narrow)
     }
 

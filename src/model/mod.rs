@@ -11,8 +11,11 @@ mod merge;
 mod merge_network;
 mod names;
 mod predict;
+mod priors;
+mod sketch;
 mod sortedness;
 mod training;
+mod units;
 
 pub use average::Average;
 pub use calibration::{Calibration, Histogram};
@@ -20,15 +23,17 @@ pub use curves::Effect;
 pub use inspect::WeightList;
 pub use merge::{Base, Say, merge};
 pub use names::Names;
+pub use priors::Priors;
+pub use sketch::Sketch;
 pub use sortedness::Sortedness;
 pub use training::{Indexed, Mark};
 
 use crate::error::require;
-use crate::example::{CONSTANT, ClassName, Classes, Expander, FeatureOptions, LabelKind, Policy};
+use crate::example::{ClassName, Classes, Expander, FeatureOptions, LabelKind, Policy};
 use crate::input::table::{Feed, Labels, Layout, TableSource};
 use crate::input::text::Dialect;
 use crate::learner::network::{Layer, MAX_LAYER_WEIGHT};
-use crate::learner::{Bounds, Index, MAX_WEIGHT, Repeats, Slot, Weights};
+use crate::learner::{Index, MAX_WEIGHT, Repeats, Slot, Weights};
 use crate::options::{Options, as_tree};
 use crate::reductions::{Counters, LabelState};
 use crate::tree::Tree;
@@ -49,6 +54,8 @@ pub struct Statistics {
     pub skipped: u64,
     /// How scores relate to probabilities.
     pub calibration: Calibration,
+    /// The rates of the classes, if they are to answer rows without a known feature.
+    pub priors: Option<Priors>,
 }
 
 /// A model. It holds all that is needed to go on training as if it had never stopped.
@@ -65,6 +72,8 @@ pub struct Model {
     /// With it, the index and the banks are empty.
     compact: Option<compact::Compact>,
     metadata: String,
+    /// Empty once its curves and units are settled.
+    sketches: Vec<Sketch>,
     /// Set if it has only the rows that changed since a base.
     increment_of: Option<Base>,
     /// The order of the classes over all runs in this process. It is not saved.
@@ -100,6 +109,8 @@ impl Model {
         tree: Option<Tree>;
         /// Text that the calling program keeps with it.
         metadata: str;
+        /// Summaries of its first numbers, while the calling program still revises its curves.
+        sketches: [Sketch];
     }
 
     /// A model that has seen nothing.
@@ -117,6 +128,7 @@ impl Model {
             tree: None,
             compact: None,
             metadata: String::new(),
+            sketches: Vec::new(),
             increment_of: None,
             sortedness: Sortedness::default(),
             options,
@@ -133,11 +145,6 @@ impl Model {
     /// The number of learners.
     pub fn lanes(&self) -> usize {
         self.options.lanes(self.labels.classes.len())
-    }
-
-    /// The bounds on its predictions.
-    pub fn bounds(&self) -> Bounds {
-        self.options.rule.bounds(self.labels.counters.range)
     }
 
     /// Whether it has only what changed since a base, and so serves only for merging.
@@ -189,7 +196,7 @@ impl Model {
         let layout =
             layout.ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
         layout.validate()?;
-        Ok(TableSource::new(&self.options.features, layout, labels, feed))
+        Ok(TableSource::new(&self.options.features, layout, labels, self.unit().location, feed))
     }
 
     /// What derives its n-grams and interactions.
@@ -218,22 +225,9 @@ impl Model {
         self.metadata = metadata;
     }
 
-    /// Makes it learn targets `unit` times larger as it would learn those of size 1.
-    pub fn set_target_unit(&mut self, unit: f32) {
-        self.labels.counters.rate_factor = self.options.rule.rate_for_unit(unit);
-    }
-
-    /// Makes it learn weights `unit` times larger as it would learn those of size 1.
-    pub fn set_weight_unit(&mut self, unit: f32) {
-        self.labels.counters.weight_unit = Some(unit).filter(|&unit| unit != 1.0);
-    }
-
-    /// Sets the weight of the constant feature in a model with one output that has seen nothing.
-    pub fn set_intercept(&mut self, weight: f32) -> Result<()> {
-        let row = self.index.insert_slot(self.index.slot(CONSTANT))?;
-        self.make_room(true)?;
-        self.weights.write_row(row, &[Slot { weight, ..Slot::default() }]);
-        Ok(())
+    /// Its sketches, to change.
+    pub fn sketches_mut(&mut self) -> &mut Vec<Sketch> {
+        &mut self.sketches
     }
 
     /// Multiplies all weights, and so all scores.
@@ -289,6 +283,10 @@ impl Model {
     /// Replaces the options. Those that give the stored numbers their meaning cannot change.
     pub fn set_options(&mut self, options: Options) -> Result<()> {
         check(&options, &self.labels.classes)?;
+        let is_bounded = options.rule.min_prediction.or(options.rule.max_prediction).is_some();
+        require(!is_bounded || self.labels.counters.target_unit.is_none(), || {
+            "min_prediction and max_prediction are for models trained on VW text".into()
+        })?;
         // A regression on -1 and 1 may be used as a binary classifier, as in VW.
         let to_binary = (self.options.shape().label, options.shape().label)
             == (LabelKind::Number, LabelKind::Binary);

@@ -11,7 +11,22 @@ use crate::tree::{Ranked, Wanted};
 
 impl Model {
     /// The unclipped score of every learner for each example, or one score per candidate.
+    /// A regression's are less the location of its [`unit`](Self::unit).
     pub fn lane_scores(&self, batch: &Batch) -> Vec<f32> {
+        let mut scores = self.learners_scores(batch);
+        self.answer_blanks_by_priors(&mut scores);
+        if let Some(unit) = self.labels.counters.target_unit {
+            scores.iter_mut().for_each(|score| *score *= unit.scale);
+        }
+        scores
+    }
+
+    /// An example's base score, in the learners' unit.
+    fn initial(&self, batch: &Batch, example: usize) -> f32 {
+        batch.parsed.initials[example] / self.unit().scale
+    }
+
+    fn learners_scores(&self, batch: &Batch) -> Vec<f32> {
         let (hashes, network) = (&batch.entries.hashes, self.weights.network());
         if let Some(compact) = &self.compact {
             let mut entries = Vec::new();
@@ -48,7 +63,7 @@ impl Model {
             let lines = parsed.lines.range(example);
             let mut add = |shared: Range<usize>, own: Range<usize>| {
                 at += lanes;
-                scores.resize(scores.len().max(at), parsed.initials[example]);
+                scores.resize(scores.len().max(at), self.initial(batch, example));
                 add(
                     [shared, own].map(|lines| batch.entries_of_lines(lines)),
                     &mut scores[at - lanes..at],
@@ -69,7 +84,7 @@ impl Model {
         let (parsed, rule) = (&batch.parsed, &self.options.rule);
         if !self.options.shape().label.has_candidates() {
             let item =
-                |at: usize| (features.slice(batch.entries_of(at..at + 1)), parsed.initials[at]);
+                |at: usize| (features.slice(batch.entries_of(at..at + 1)), self.initial(batch, at));
             let items: Vec<_> = batch.examples.clone().map(item).collect();
             return self.weights.score(rule, &items, self.lanes());
         }

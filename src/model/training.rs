@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Model, Sortedness, Statistics};
+use super::{Calibration, Model, Sortedness, Statistics};
 use crate::Result;
 use crate::example::{Batch, LabelKind, Policy};
 use crate::input::table::Layout;
@@ -134,24 +134,42 @@ impl Model {
 
 impl Statistics {
     /// Counts an example with its scores and loss from before it was first learned.
+    /// Its `entries` include the constant.
     #[inline]
     pub fn add(
         &mut self,
         options: &Options,
         label: LabelKind,
         target: &Target,
-        scores: &[f32],
-        loss: f32,
+        (scores, loss): (&[f32], f32),
+        entries: usize,
     ) {
         self.loss += f64::from(loss) * f64::from(target.importance);
         self.importance += f64::from(target.importance);
         self.examples += 1;
+        if let Some(priors) = &mut self.priors {
+            priors.add(target.class as usize, target.importance, entries <= 1);
+        }
+        self.calibration.observe_target(options, label, target, scores);
+    }
+}
+
+impl Calibration {
+    /// Takes an example's scores, if its probabilities need calibrating.
+    #[inline]
+    pub fn observe_target(
+        &mut self,
+        options: &Options,
+        label: LabelKind,
+        target: &Target,
+        scores: &[f32],
+    ) {
         if !label.is_one_class() || options.rule.loss.gives_probabilities() {
             return;
         }
         let both = [-scores[0], scores[0]];
         let scores = if label == LabelKind::Binary { &both } else { scores };
         let (bounds, class) = (options.rule.bounds(Bounds::SIGNS), target.class as usize);
-        self.calibration.observe(target.ordinal, target.importance, bounds, scores, class);
+        self.observe(target.ordinal, target.importance, bounds, scores, class);
     }
 }

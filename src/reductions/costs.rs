@@ -77,7 +77,7 @@ pub(super) fn set_unit(
         sum.map_or(1.0, |sum| ((sum / counters.examples as f64) as f32).clamp(1e-30, 1e30))
     });
     if options.shape().regresses {
-        target.schedule.rate *= options.rule.rate_for_unit(target.unit);
+        target.schedule.rate *= options.rule.rate_for_unit(target.unit / counters.unit().scale);
     }
     Bounds { low, high }
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Reduce, Resolved, costing};
+use super::{Reduce, Resolved, Unit, costing};
 use crate::example::{ClassName, Classes, LabelKind, Parsed};
-use crate::learner::{Bounds, Schedule};
+use crate::learner::{Bounds, Rule, Schedule};
 use crate::limits;
 use crate::options::Options;
 
@@ -23,10 +23,25 @@ pub struct Counters {
     pub cost_spread: f64,
     /// The sum over examples of the largest magnitude of a cost.
     pub cost_size: f64,
-    /// The factor on the learning rate, from decay between passes or the unit of the targets.
+    /// The factor on the learning rate, from decay between passes.
     pub rate_factor: f32,
     /// The weight of a typical example, if learners are to get weights in that unit.
     pub weight_unit: Option<f32>,
+    /// The unit in which learners get targets or costs. Without it they get them as VW's do.
+    pub target_unit: Option<Unit>,
+}
+
+impl Counters {
+    /// What the learners' scores stand for.
+    #[inline]
+    pub fn unit(&self) -> Unit {
+        self.target_unit.unwrap_or(Unit::ONE)
+    }
+
+    /// The bounds on predictions.
+    pub fn bounds(&self, rule: &Rule) -> Bounds {
+        self.target_unit.map_or(rule.bounds(self.range), |unit| unit.bounds(self.range))
+    }
 }
 
 impl Default for Counters {
@@ -40,6 +55,7 @@ impl Default for Counters {
             cost_size: 0.0,
             rate_factor: 1.0,
             weight_unit: None,
+            target_unit: None,
         }
     }
 }
@@ -111,7 +127,7 @@ pub struct Target {
 }
 
 /// The targets of neighbouring examples.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Targets {
     /// The first example.
     pub first: usize,
@@ -121,12 +137,14 @@ pub struct Targets {
     pub new_classes: Vec<(usize, ClassName)>,
     /// Positions and costs; NaN where a class is allowed but has no cost.
     pub(super) costs: Vec<(u32, f32)>,
+    /// What targets and costs have been divided by.
+    pub(super) scale: f32,
 }
 
 impl Targets {
     /// No targets yet, for the examples from `first` on.
     pub fn starting_at(first: usize, expected: usize) -> Self {
-        Self { first, list: Vec::with_capacity(expected), ..Self::default() }
+        Self { first, list: Vec::with_capacity(expected), scale: 1.0, ..Self::default() }
     }
 
     /// The examples covered.

@@ -70,7 +70,7 @@ impl<'a> Work<'a> {
         let example = self.targets.first + nth;
         (
             self.part(self.batch.entries_of(example..example + 1)),
-            self.batch.parsed.initials[example],
+            self.batch.parsed.initials[example] / self.targets.scale,
         )
     }
 }

@@ -20,6 +20,7 @@ mod regression;
 mod scores;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod wap;
 mod woaa;
 
@@ -29,6 +30,7 @@ pub use costing::Costing;
 pub use labels::{Counters, Label, LabelState, Purpose, Resolver, Role, Target, Targets};
 pub use lanes::Work;
 pub use scores::{class_scores, first_highest};
+pub use unit::Unit;
 
 use crate::Result;
 use crate::example::{Classes, LabelKind};

@@ -15,7 +15,10 @@ impl Reduce for Regression {
         let Label { parsed, items, resolver, target, .. } = label;
         let (label, options) = (parsed.targets[items.start], resolver.options);
         target.value = match options.rule.loss {
-            Loss::Squared | Loss::Quantile => label,
+            Loss::Squared | Loss::Quantile => {
+                let shift = parsed.location - resolver.state.counters.unit().location;
+                (f64::from(label) + shift) as f32
+            }
             Loss::Poisson if label >= 0.0 => label,
             Loss::Poisson => {
                 return Err(format!("found label {label}; the poisson loss expects 0 or more"));

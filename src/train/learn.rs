@@ -23,6 +23,8 @@ struct Training<'a, 's> {
     inspected: bool,
     /// Whether the model has one learner, and no bank.
     single: bool,
+    /// That of the model's unit.
+    scale: f32,
     lender: Option<&'a dyn Lender>,
     sink: PhantomData<&'s ()>,
 }
@@ -32,6 +34,8 @@ struct Plan {
     batch: Arc<Batch>,
     admitted: Admitted,
     indexed: Indexed,
+    /// The targets as the learners see them, if the model has a unit for them.
+    divided: Option<Targets>,
 }
 
 struct Planner<'a> {
@@ -92,7 +96,8 @@ impl<'a, 's> Stages for Training<'a, 's> {
             let admitted =
                 planner.admission.admit(&self.options, model.labels_mut(), batch, *next, most)?;
             let indexed = model.index_features(batch, &admitted.targets)?;
-            let plan = Plan { batch: Arc::clone(batch), admitted, indexed };
+            let divided = (self.scale != 1.0).then(|| admitted.targets.divided_by(self.scale));
+            let plan = Plan { batch: Arc::clone(batch), admitted, indexed, divided };
             if self.inspected || !model.has_room(batch.entries.all_ones) {
                 planner.waiting = Some(plan);
                 return Ok(Step::Pause);
@@ -136,14 +141,13 @@ impl<'a, 's> Stages for Training<'a, 's> {
         plan: &Plan,
         rates: &mut Rates,
     ) -> Result<Vec<f32>> {
-        learn_shard(
-            &self.options,
-            (shard, at),
-            &plan.batch,
-            &plan.admitted.targets,
-            &plan.indexed,
-            rates,
-        )
+        let targets = plan.divided.as_ref().unwrap_or(&plan.admitted.targets);
+        let mut scores =
+            learn_shard(&self.options, (shard, at), &plan.batch, targets, &plan.indexed, rates)?;
+        if plan.divided.is_some() {
+            scores.iter_mut().for_each(|score| *score *= self.scale);
+        }
+        Ok(scores)
     }
 
     fn report(&self, reporter: &mut Reporter, plan: &Plan, scores: &[Vec<f32>]) -> Result<u64> {
@@ -163,8 +167,9 @@ fn learn_shard(
     let (all, rows) = (batch.entries_of(targets.examples()), &indexed.rows);
     let (first_entry, longest) = (all.start, indexed.longest);
     let single = matches!(shard.banks, Banks::Single(_));
-    let features =
+    let mut features =
         Features::new(rows, &batch.entries.values[all], single).with_firsts(&indexed.firsts);
+    features.all_ones = batch.entries.all_ones;
     shard.banks.claim(indexed.fresh_rows.clone());
     let work = Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
     options.reduction.reduce().learn(work, shard, rates)
@@ -180,6 +185,8 @@ pub fn learn_now(
 ) -> Result<()> {
     let indexed = model.index_features(batch, targets)?;
     model.make_room(batch.entries.all_ones)?;
+    let divided = model.labels().counters.target_unit.map(|unit| targets.divided_by(unit.scale));
+    let targets = divided.as_ref().unwrap_or(targets);
     for (at, shard) in model.shards_mut().iter_mut().enumerate() {
         learn_shard(options, (shard, at), batch, targets, &indexed, rates)?;
     }
@@ -203,6 +210,7 @@ pub fn pass(
         expander: model.expander(),
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
         single: matches!(shards[0].banks, Banks::Single(_)),
+        scale: model.unit().scale,
         lender,
         sink: PhantomData,
     };

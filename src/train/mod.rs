@@ -11,6 +11,7 @@ mod settings;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod twins;
 
 pub use admission::{Admission, Admitted};
 pub use grow::grow;
@@ -18,6 +19,7 @@ pub use learn::learn_now;
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
 pub use run::{Hooks, Lender, test, train};
-pub use scan::{ClassSurvey, Survey, count_documents, scan, survey};
+pub use scan::{ClassSurvey, Survey, calibrate, count_documents, scan, survey};
 pub use settings::{Checkpoint, Holdout, Settings};
 pub use summary::{Mean, Summary};
+pub use twins::{copies, twins};

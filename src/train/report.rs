@@ -6,7 +6,7 @@ use crate::example::{Batch, Classes, LabelKind};
 use crate::learner::WIDTH;
 use crate::model::{Model, Sortedness, Statistics};
 use crate::options::Options;
-use crate::reductions::{Decision, Resolved, Role, Targets, class_scores};
+use crate::reductions::{Decision, Resolved, Role, Targets, Unit, class_scores};
 
 /// Where the scores of some examples are.
 #[derive(Clone, Copy)]
@@ -33,6 +33,15 @@ pub struct Answer<'a> {
     pub scores: &'a [f32],
     /// What the model made of it.
     pub decision: Decision,
+    /// That of the model's targets, if it has one. Its location is not in the scores or the label.
+    pub unit: Option<Unit>,
+}
+
+impl Answer<'_> {
+    /// A score or target with the location of the model's targets put back.
+    pub fn located(&self, number: f32) -> f32 {
+        self.unit.map_or(number, |unit| (unit.location + f64::from(number)) as f32)
+    }
 }
 
 /// Receives the answers of a run, in order.
@@ -65,6 +74,7 @@ pub struct Reporter<'a> {
     pub repeating: bool,
     /// The classes as of the example being reported; the planner is further on.
     classes: Classes,
+    unit: Option<Unit>,
 }
 
 impl<'a> Reporter<'a> {
@@ -78,6 +88,7 @@ impl<'a> Reporter<'a> {
             reported: 0,
             repeating: false,
             classes,
+            unit: model.labels().counters.target_unit,
         }
     }
 
@@ -160,13 +171,14 @@ impl<'a> Reporter<'a> {
             // In later passes the scores come from examples that the model has already learned.
             if target.role == Role::Learned && is_first_pass {
                 let loss = reduce.fair_loss(decision, label, scores);
-                self.statistics.add(options, kind, target, scores, loss);
+                let entries = batch.entries_of(example..example + 1).len();
+                self.statistics.add(options, kind, target, (scores, loss), entries);
                 if kind.is_one_class() || options.cost_matrix.is_some() {
                     self.sortedness.add(target.class as usize);
                 }
             }
-            let answer =
-                Answer { options, classes: &self.classes, batch, example, label, scores, decision };
+            let (classes, unit) = (&self.classes, self.unit);
+            let answer = Answer { options, classes, batch, example, label, scores, decision, unit };
             self.summary.add(&answer);
             if let Some(sink) = &mut self.sink {
                 sink.answer(&answer, &self.summary);

@@ -4,14 +4,14 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::pipeline::{self, Parts, Stages, Step, Tick};
-use super::{Admission, Mean, Settings};
-use crate::Result;
+use super::{Admission, Settings};
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
 use crate::input::table::{DocumentCounts, Idf};
 use crate::learner::Rates;
-use crate::model::Model;
-use crate::reductions::Role;
+use crate::model::{Calibration, Model};
+use crate::reductions::{Role, class_scores};
+use crate::{Error, Result, limits};
 
 /// A batch has at most about this many scores.
 const BATCH_SCORES: usize = 1 << 20;
@@ -106,10 +106,6 @@ pub struct Survey {
     pub examples: u64,
     /// The largest weight that the reduction hands to a learner.
     pub max_weight: f32,
-    /// The mean of the targets.
-    pub targets: Mean,
-    /// The mean of the squared targets.
-    pub target_squares: Mean,
 }
 
 /// Reads the labels of `source` as `model` would, without changing it. Bad examples are passed over.
@@ -123,13 +119,16 @@ pub fn survey(
     let settings = Settings { skip_bad: true, ..Settings::default() };
     let mut admission = Admission::new(&settings, source.origin(), false);
     let (mut survey, mut weights) = (Survey::default(), Vec::new());
-    let mut count = |super::Admitted { targets, .. }| {
+    let mut count = |super::Admitted { targets, errors, .. }| {
+        // Training would meet this refusal too, but only after learning so many classes.
+        let is_full = targets.list.iter().any(|target| target.known as usize == limits::CLASSES);
+        if let Some(error) = errors.into_iter().next_back().filter(|_| is_full) {
+            return Err(Error::Data(Box::new(error)));
+        }
         for target in targets.list.iter().filter(|target| target.role == Role::Scored) {
             weights.resize(weights.len().max(target.class as usize + 1), (0.0, 0.0));
             let (sum, most): &mut (f64, f32) = &mut weights[target.class as usize];
             (*sum, *most) = (*sum + f64::from(target.importance), most.max(target.importance));
-            survey.targets.add(target.value, target.importance);
-            survey.target_squares.add(f64::from(target.value).powi(2), target.importance);
             let weight = options.reduction.reduce().largest_weight(targets.resolved(target));
             survey.max_weight = survey.max_weight.max(weight).min(f32::MAX);
             survey.examples += 1;
@@ -144,6 +143,40 @@ pub fn survey(
         ClassSurvey { name: state.classes.names()[at].clone(), weight, max_weight }
     };
     Ok(Survey { classes: state.classes.by_name().map(class).collect(), ..survey })
+}
+
+/// Adds to `evidence` how the model's scores relate to the labels of `source`, which it has not
+/// learned. Each example counts as the latest of `learned` would have in training.
+pub fn calibrate(
+    model: &Model,
+    source: &mut dyn Source,
+    threads: Option<usize>,
+    (evidence, learned): (&mut Calibration, u64),
+    tick: Tick,
+) -> Result<()> {
+    let (options, mut state) = (model.options(), model.labels().clone());
+    let settings = Settings { skip_bad: true, ..Settings::default() };
+    let mut admission = Admission::new(&settings, source.origin(), true);
+    let recency = (learned as f32).powi(2);
+    let mut take = |(mut scores, batch): (Vec<f32>, Batch)| {
+        admission.admit_all(options, &mut state, &batch, &mut |admitted| {
+            let rows = scores.chunks_mut(model.lanes().max(1));
+            let rows = rows.skip(admitted.targets.first - batch.examples.start);
+            for (mut target, row) in admitted.targets.list.into_iter().zip(rows) {
+                if target.role == Role::Learned
+                    && (target.class as usize) < model.labels().classes.len()
+                {
+                    target.ordinal = 0;
+                    target.importance = (target.importance * recency).min(f32::MAX);
+                    let scores = class_scores(row, options.members());
+                    evidence.observe_target(options, options.shape().label, &target, scores);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(true)
+    };
+    scan(model, source, threads, &|batch| Ok((model.lane_scores(&batch), batch)), &mut take, tick)
 }
 
 /// The weights of the features of `source`, by how many of its rows have them.

@@ -49,7 +49,13 @@ pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Target
                 model.index().row(batch.entries.hashes[at]),
                 lane,
             );
-            (at, slot, totals.effective(slot.weight), batch.entries.values[at])
+            let own = model.index().slot(batch.entries.hashes[at]);
+            (
+                at,
+                slot,
+                model.in_target_unit(own, totals.effective(slot.weight)),
+                batch.entries.values[at],
+            )
         };
         let mut entries: Vec<_> = parts.into_iter().flatten().map(entry).collect();
         let initial = batch.parsed.initials[targets.first];

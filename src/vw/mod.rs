@@ -149,9 +149,10 @@ impl Sink for Printer<'_> {
         match self.label {
             _ if target.role == Role::Unlabelled => {}
             LabelKind::Number | LabelKind::Binary => {
-                totals.target.add(target.value, target.importance);
-                if totals.targets.len() < 3 && !totals.targets.contains(&target.value) {
-                    totals.targets.push(target.value);
+                let value = answer.located(target.value);
+                totals.target.add(value, target.importance);
+                if totals.targets.len() < 3 && !totals.targets.contains(&value) {
+                    totals.targets.push(value);
                 }
             }
             LabelKind::Class if !self.probabilities.is_empty() => {
@@ -210,6 +211,9 @@ fn probabilities_of(answer: &Answer, out: &mut Vec<f32>) {
 /// A score as the learner's prediction. VW's FTRL answers before the label widens the range.
 fn clipped(answer: &Answer, score: f32) -> f32 {
     let (rule, target) = (&answer.options.rule, answer.label.target);
+    if let Some(unit) = answer.unit {
+        return unit.bounds(target.range).clip(answer.located(score));
+    }
     rule.bounds(if rule.ftrl.is_some() { target.earlier_range } else { target.range }).clip(score)
 }
 

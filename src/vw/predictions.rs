@@ -143,7 +143,7 @@ fn write_answer(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &
 fn write_raw(out: &mut Vec<u8>, answer: &Answer) {
     let shape = answer.options.shape();
     match shape.label {
-        LabelKind::Number | LabelKind::Binary => push_fixed(out, answer.scores[0]),
+        LabelKind::Number | LabelKind::Binary => push_fixed(out, answer.located(answer.scores[0])),
         LabelKind::Class => {
             out.push(b' ');
             push_classes(out, answer, answer.classes.in_order(), false, |at| linked(answer, at));

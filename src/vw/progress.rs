@@ -87,7 +87,7 @@ fn columns(answer: &Answer, probabilities: &[f32]) -> [String; 2] {
     let (kind, first_label) = (answer.options.shape().label, parsed.labels.start(answer.example));
     let label = match kind {
         _ if target.role == Role::Unlabelled => "unknown".into(),
-        LabelKind::Number | LabelKind::Binary => format!("{:.4}", target.value),
+        LabelKind::Number | LabelKind::Binary => format!("{:.4}", answer.located(target.value)),
         LabelKind::Class => ClassName::of(parsed, first_label).plain(),
         LabelKind::Set => joined(
             parsed.labels.range(answer.example).map(|item| ClassName::of(parsed, item).plain()),

@@ -50,6 +50,7 @@ pub fn write_readable(
         model.weights().read_row(rule, row, &mut slots);
         for (lane, slot) in slots.iter().enumerate() {
             let weight = model.weights().totals(lane).effective(slot.weight);
+            let weight = model.in_target_unit(slot_of[row], weight);
             if weight == 0.0 {
                 continue;
             }

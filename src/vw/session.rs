@@ -89,7 +89,8 @@ impl Session {
         let decision = reduce.decide(options, &model.labels().classes, label, scores);
         if target.role == Role::Learned {
             let loss = reduce.fair_loss(decision, label, scores);
-            model.statistics_mut().add(options, reduce.shape().label, target, scores, loss);
+            let (kind, entries) = (reduce.shape().label, batch.entries_of(0..1).len());
+            model.statistics_mut().add(options, kind, target, (scores, loss), entries);
         }
         let answer = Answer {
             options,
@@ -99,6 +100,7 @@ impl Session {
             label,
             scores,
             decision,
+            unit: model.labels().counters.target_unit,
         };
         Ok(Outcome {
             prediction: self.prediction(&answer),

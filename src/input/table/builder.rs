@@ -139,7 +139,11 @@ impl<'p, 'a> Builder<'p, 'a> {
         let Some(side) = partition.labels.first() else { return Ok(()) };
         match self.labels {
             Labels::None => {}
-            Labels::Numbers(_) => self.out.push_label(0, side.number(row, "a number")?),
+            Labels::Numbers(_) => {
+                side.number(row, "a number")?;
+                let number = side.get(row).precise_number().unwrap_or_default() - self.out.location;
+                self.out.push_label(0, (number as f32).clamp(f32::MIN, f32::MAX));
+            }
             Labels::Classes(_) => {
                 let class = self.class(side.get(row)).map_err(|cause| side.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);

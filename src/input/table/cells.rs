@@ -78,15 +78,15 @@ impl<'a> Cell<'a> {
         if number.is_finite() { Ok(Some(number)) } else { Err(not_finite(&self.describe())) }
     }
 
-    /// The same with all its digits, or NaN if it is missing.
+    /// The same with all its digits, or NaN if it is missing. It may be infinite.
     #[inline]
     pub fn precise_number(&self) -> Result<f64, String> {
-        Ok(match (self.number()?, self) {
-            (_, &Self::Float(value)) => value,
-            (_, &Self::Integer(value)) => {
+        Ok(match *self {
+            Self::Float(value) => value,
+            Self::Integer(value) => {
                 i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64)
             }
-            (number, _) => number.map_or(f64::NAN, f64::from),
+            _ => self.number()?.map_or(f64::NAN, f64::from),
         })
     }
 

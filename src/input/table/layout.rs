@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::encoders::{Curve, Curves, Encode, Encoding, Time};
+use super::encoders::{Curve, Curves, Encode, Encoding, Namespace, Time};
 use crate::example::FeatureOptions;
 use crate::{Error, Result};
 
@@ -90,8 +90,8 @@ pub enum Layout {
 pub struct Placed {
     /// The curve.
     pub curve: Curve,
-    /// The number of its column.
-    pub position: usize,
+    /// The number of its column, and its position if that has several.
+    pub position: (usize, usize),
     /// The name of its column.
     pub column: String,
     /// The name of its features.
@@ -113,30 +113,43 @@ impl Layout {
 
     /// All its curves, trends included.
     pub fn placed_curves(&self, options: &FeatureOptions) -> Vec<Placed> {
-        let of_matrix = self.curves().into_iter().flat_map(|curves| curves.each.iter().enumerate());
-        let of_matrix = of_matrix.map(|(position, curve)| {
-            let (name, base) = (position.to_string(), Curves::base(position));
-            Placed { curve: curve.clone(), position, column: name.clone(), name, base }
-        });
-        let of_columns = self.columns().iter().enumerate().filter_map(|(position, column)| {
-            let (encoding, column) = (column.encoding.as_ref()?, column.name.clone());
-            let (curve, name) = match encoding {
-                Encoding::Curve(curve) => (curve.clone(), column.clone()),
-                Encoding::Time(time) => (time.trend.clone()?, Time::trend_name(&column)),
-                _ => return None,
+        let each_of = |curves: &Curves, at: usize, column: &str| {
+            let namespace = Namespace::named(options, column);
+            let place = |(nth, curve): (usize, &Curve)| Placed {
+                curve: curve.clone(),
+                position: (at, nth),
+                column: column.into(),
+                name: Curves::name(column, nth),
+                base: Curves::base(&namespace, nth),
             };
-            let base = encoding.namespace(options, &column).hash;
-            Some(Placed { curve, position, column, name, base })
-        });
-        of_matrix.chain(of_columns).collect()
+            curves.each.iter().enumerate().map(place).collect::<Vec<_>>()
+        };
+        let mut all = self.curves().map(|curves| each_of(curves, 0, "")).unwrap_or_default();
+        for (at, Column { name: column, encoding, .. }) in self.columns().iter().enumerate() {
+            let (curve, name) = match encoding {
+                Some(Encoding::Curve(curve)) => (curve.clone(), column.clone()),
+                Some(Encoding::Time(Time { trend: Some(trend), .. })) => {
+                    (trend.clone(), Time::trend_name(column))
+                }
+                Some(Encoding::Curves(curves)) => {
+                    all.extend(each_of(curves, at, column));
+                    continue;
+                }
+                _ => continue,
+            };
+            let base = Namespace::named(options, column).hash;
+            all.push(Placed { curve, position: (at, 0), column: column.clone(), name, base });
+        }
+        all
     }
 
     /// Replaces one of those.
-    pub fn replace_curve(&mut self, position: usize, new: Curve) {
+    pub fn replace_curve(&mut self, &Placed { position: (at, nth), .. }: &Placed, new: Curve) {
         match self {
-            Self::Curves(curves) => curves.each[position] = new,
-            Self::Columns(columns) => match &mut columns[position].encoding {
+            Self::Curves(curves) => curves.each[nth] = new,
+            Self::Columns(columns) => match &mut columns[at].encoding {
                 Some(Encoding::Time(time)) => time.trend = Some(new),
+                Some(Encoding::Curves(curves)) => curves.each[nth] = new,
                 other => *other = Some(Encoding::Curve(new)),
             },
             Self::Matrix(_) => {}
@@ -148,10 +161,14 @@ impl Layout {
         if let Self::Columns(columns) = self { columns } else { &[] }
     }
 
-    /// The number of columns.
-    pub fn width(&self) -> usize {
+    /// The number of cells in a row, as far as it is known.
+    pub fn cells(&self) -> usize {
+        let cells = |column: &Column| match &column.encoding {
+            Some(Encoding::Curves(curves)) => curves.each.len(),
+            _ => 1,
+        };
         match self {
-            Self::Columns(columns) => columns.len(),
+            Self::Columns(columns) => columns.iter().map(cells).sum(),
             Self::Matrix(width) => *width,
             Self::Curves(curves) => curves.each.len(),
         }
@@ -173,7 +190,7 @@ impl Layout {
         self.curves().map_or(Ok(()), Curves::validate).map_err(Error::Options)
     }
 
-    /// Takes over what `other` knows about the same columns, for merging.
+    /// Takes over what `other` knows about its columns, for merging.
     pub fn unite(&mut self, other: &Self) -> Result<()> {
         let refuse = |what: &str| {
             Err(Error::Options(format!("cannot merge models that differ in features: {what}")))
@@ -185,18 +202,16 @@ impl Layout {
                 refuse("their inputs have different shapes")
             };
         };
-        if mine.len() != theirs.len() {
-            return refuse("they read different numbers of columns");
-        }
-        for column in mine {
-            let theirs = theirs
-                .iter()
-                .find(|other| (&other.name, other.shared) == (&column.name, column.shared));
-            let Some(theirs) = theirs else { return refuse(&format!("column '{}'", column.name)) };
+        for theirs in theirs {
+            let Some(column) = mine.iter_mut().find(|own| own.name == theirs.name) else {
+                mine.push(theirs.clone());
+                continue;
+            };
             column.encoding = column.encoding.take().or(theirs.encoding.clone());
             column.kind = column.kind.or(theirs.kind);
             if (theirs.encoding.is_some() && theirs.encoding != column.encoding)
                 || theirs.kind.or(column.kind) != column.kind
+                || theirs.shared != column.shared
             {
                 return refuse(&format!("column '{}'", column.name));
             }

@@ -109,11 +109,11 @@ impl Rows for Encoded<'_> {
 impl Encoder {
     fn push_row<T: Float>(&self, values: &[T], out: &mut Parsed) -> Result<(), CellError> {
         match &self.curves {
-            Some(curves) if values.iter().all(|value| !value.single().is_infinite()) => {
-                curves.push(values.iter().map(|&value| value.into()), out);
+            Some(curves) => {
+                curves.push(values.iter().map(|&value| value.into()), &self.namespace, out);
                 Ok(())
             }
-            _ => push_dense(&self.namespace, values, out).map_err(at_column),
+            None => push_dense(&self.namespace, values, out).map_err(at_column),
         }
     }
 }

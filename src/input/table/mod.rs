@@ -15,6 +15,6 @@ pub use columns::ArrowBatch;
 pub use encoders::{Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
 pub use layout::{Column, Kind, Layout, Placed, Scalar};
 pub use matrix::{Csr, Dense, Matrix};
-pub use order::Fold;
+pub use order::{Fold, MOST_ROWS_AT_ONCE};
 pub use partition::{Labels, Rows, Values};
-pub use source::{Block, Feed, Shuffle, TableSource};
+pub use source::{Access, Block, Feed, Shuffle, TableSource};

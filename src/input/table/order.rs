@@ -1,84 +1,86 @@
-//! Shuffling the rows of a table in memory.
+//! The order of a table's rows: folds, and shuffling within a window.
 
 use std::ops::Range;
 
-use crate::{Result, random};
+use crate::random;
 
-/// A row of a larger table with several columns would be a cache miss in each of them.
-const MOST_ROWS_ONE_BY_ONE: u64 = 1 << 18;
-const BLOCK_ROWS: u64 = 32;
-const WINDOW_BLOCKS: usize = 256;
+/// A table of up to so many rows is shuffled as a whole, and a larger one window by window.
+pub const MOST_ROWS_AT_ONCE: u64 = 1 << 18;
+/// In a larger table with several columns, a lone row would be a cache miss in each of them. So
+/// its rows are shuffled in runs of neighbours, and then within each so many runs.
+const RUN_ROWS: u64 = 32;
+const MIXED_RUNS: usize = 256;
 
 /// Some rows: runs of neighbours, and their order by position among all of them. An empty order
 /// takes them as they come.
 pub type Selection = (Vec<Range<u64>>, Vec<u16>);
 
-/// A part of a table's rows, for validation: one of `count` folds, or all the others.
-#[derive(Clone, Copy, serde::Deserialize)]
+/// A part of a table: some rows, or all the others. A group goes with its first row.
 pub struct Fold {
-    number: u64,
-    count: u64,
-    others: bool,
+    /// In ascending order.
+    pub rows: Vec<u64>,
+    /// Whether it is all but those.
+    pub others: bool,
 }
 
 impl Fold {
-    /// A hashed choice, so that data with a period cannot line up with it.
-    pub(super) fn has(self, row: u64) -> bool {
-        (random::mix(!row).checked_rem(self.count) == Some(self.number)) != self.others
+    /// Its rows within `range`.
+    pub(super) fn within(&self, range: Range<u64>) -> impl Iterator<Item = u64> {
+        let mut listed = &self.rows[self.rows.partition_point(|&row| row < range.start)..];
+        range.filter(move |row| {
+            let is_listed = listed.first() == Some(row);
+            listed = &listed[usize::from(is_listed)..];
+            is_listed != self.others
+        })
     }
 }
 
-/// The rows of a pass that are still to come.
-///
-/// A large table is cut into blocks of neighbouring rows. The blocks are shuffled, and then the
-/// rows within each window of blocks.
+/// The rows of a window that are still to come.
+#[derive(Default)]
 pub struct Shuffled {
-    /// The first rows of the blocks, last first.
-    blocks: Vec<u64>,
-    block_rows: u64,
-    rows: u64,
+    /// Runs of neighbours, last first.
+    runs: Vec<Range<u64>>,
     sequence: u64,
-    /// What is left of a window that is handed out in parts, last first.
-    rest: Vec<u64>,
+    /// Single rows, which come before those, last first.
+    rows: Vec<u64>,
 }
 
 impl Shuffled {
-    pub fn new(rows: u64, columns: usize, sequence: u64) -> Result<Self> {
-        let block_rows = if rows > MOST_ROWS_ONE_BY_ONE && columns > 2 { BLOCK_ROWS } else { 1 };
-        let mut blocks = Vec::new();
-        blocks.try_reserve_exact(rows.div_ceil(block_rows) as usize)?;
-        blocks.extend((0..rows).step_by(block_rows as usize));
-        random::shuffle(&mut blocks, sequence);
-        Ok(Self { blocks, block_rows, rows, sequence, rest: Vec::new() })
+    /// The rows of these blocks, in runs.
+    pub fn in_runs(blocks: &[Range<u64>], sequence: u64) -> Self {
+        let runs_of = |block: &Range<u64>| {
+            let (firsts, end) = (block.clone().step_by(RUN_ROWS as usize), block.end);
+            firsts.map(move |first| first..end.min(first + RUN_ROWS))
+        };
+        let mut runs: Vec<_> = blocks.iter().flat_map(runs_of).collect();
+        random::shuffle(&mut runs, sequence);
+        Self { runs, sequence, rows: Vec::new() }
     }
 
     /// These rows one by one, in their order unless there is a `sequence`.
-    pub fn of(rows: impl DoubleEndedIterator<Item = u64>, sequence: Option<u64>) -> Self {
-        let mut blocks: Vec<_> = rows.rev().collect();
-        sequence.inspect(|&sequence| random::shuffle(&mut blocks, sequence));
-        Self { blocks, block_rows: 1, rows: 0, sequence: 0, rest: Vec::new() }
+    pub fn of(rows: impl Iterator<Item = u64>, sequence: Option<u64>) -> Self {
+        let mut rows: Vec<_> = rows.collect();
+        match sequence {
+            Some(sequence) => random::shuffle(&mut rows, sequence),
+            None => rows.reverse(),
+        }
+        Self { rows, ..Self::default() }
     }
 
-    /// About `wanted` rows, or a whole window if that is not many times more.
+    /// About `wanted` rows, or all that are mixed together if that is not many times more.
     pub fn next(&mut self, wanted: usize) -> Selection {
-        let last = |list: &mut Vec<u64>, count: usize| {
-            list.drain(list.len().saturating_sub(count)..).rev().collect::<Vec<_>>()
-        };
-        if self.block_rows > 1 && self.rest.is_empty() {
-            let firsts = last(&mut self.blocks, WINDOW_BLOCKS);
-            let runs: Vec<_> =
-                firsts.iter().map(|&first| first..self.rows.min(first + BLOCK_ROWS)).collect();
+        if self.rows.is_empty() {
+            let runs = self.runs.split_off(self.runs.len().saturating_sub(MIXED_RUNS));
             let mut order: Vec<u16> = (0..runs.iter().cloned().flatten().count() as u16).collect();
-            random::shuffle(&mut order, random::sequence(self.sequence, self.blocks.len() as u64));
+            random::shuffle(&mut order, random::sequence(self.sequence, self.runs.len() as u64));
             if 16 * wanted >= order.len() {
                 return (runs, order);
             }
             let rows: Vec<u64> = runs.into_iter().flatten().collect();
-            self.rest = order.iter().rev().map(|&at| rows[usize::from(at)]).collect();
+            self.rows = order.iter().rev().map(|&at| rows[usize::from(at)]).collect();
         }
-        let rows =
-            last(if self.block_rows > 1 { &mut self.rest } else { &mut self.blocks }, wanted);
-        (rows.into_iter().map(|row| row..row + 1).collect(), Vec::new())
+        let rows = self.rows.drain(self.rows.len().saturating_sub(wanted)..).rev();
+        (rows.map(|row| row..row + 1).collect(), Vec::new())
     }
 }
 
@@ -89,7 +91,8 @@ mod tests {
     #[test]
     fn the_order_is_a_permutation_whatever_the_size_of_jobs() {
         let listed = |wanted: usize| {
-            let (mut shuffled, mut all) = (Shuffled::new(300_001, 3, 7).unwrap(), Vec::new());
+            let (mut shuffled, mut all) =
+                (Shuffled::in_runs(&[0..1024, 1024..300_001], 7), Vec::new());
             while all.len() < 300_001 {
                 let (runs, order) = shuffled.next(wanted);
                 let rows: Vec<u64> = runs.into_iter().flatten().collect();

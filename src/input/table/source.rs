@@ -1,5 +1,6 @@
-//! A table in memory, or a stream of batches, as a source of examples.
+//! A table in memory or in a temporary file, or a stream of batches, as a source of examples.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,11 +8,12 @@ use super::builder::Builder;
 use super::columns::{ArrowBatch, Columns};
 use super::groups::{Grouper, Unit};
 use super::matrix::{Encoded, Matrix};
-use super::order::{Fold, Shuffled};
+use super::order::{Fold, MOST_ROWS_AT_ONCE, Shuffled};
 use super::partition::{Labels, Partition, RowValues, Values, unequal_lengths};
 use super::{Column, Encoding, Layout};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
+use crate::input::order::{Windows, sequence_of_pass};
 use crate::input::{Job, Next, Origin, Source};
 use crate::{Error, Result, random};
 
@@ -21,10 +23,6 @@ const JOB_ROWS: std::ops::RangeInclusive<usize> = 4..=4096;
 /// The size of jobs until one has shown how many features a row has.
 const FIRST_JOB_ROWS: usize = 128;
 
-/// A stream is shuffled within windows of so many rows; of fewer if it would pass so many cells.
-const WINDOW_ROWS: std::ops::RangeInclusive<usize> = 1 << 12..=1 << 16;
-const WINDOW_CELLS: usize = 1 << 23;
-
 /// Rows as the caller has them.
 pub enum Block<'a> {
     /// Named columns.
@@ -33,18 +31,29 @@ pub enum Block<'a> {
     Matrix(Box<dyn Matrix + 'a>, usize),
 }
 
+/// How the rows of a table can be reached.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// All are in memory, and are asked for only once.
+    Memory,
+    /// There are so many, and any of them can be fetched.
+    Stored(u64),
+    /// They come only in order.
+    Stream,
+}
+
 /// Gives the blocks of a table in order.
 pub trait Feed<'a>: Send {
-    /// Goes back to the first block, for pass number `pass`.
-    fn start(&mut self, pass: u32) -> Result<()>;
+    /// Goes back to the first block. A stored table may be asked for only some of its rows.
+    fn start(&mut self, only: Option<&[Range<u64>]>) -> Result<()>;
     /// The next block.
     fn next(&mut self) -> Result<Option<Block<'a>>>;
-    /// Whether all blocks are in memory. They are then asked for only once.
-    fn is_in_memory(&self) -> bool;
+    /// How its rows can be reached.
+    fn access(&self) -> Access;
 }
 
 impl<'a> Feed<'a> for std::vec::IntoIter<Block<'a>> {
-    fn start(&mut self, _: u32) -> Result<()> {
+    fn start(&mut self, _: Option<&[Range<u64>]>) -> Result<()> {
         Ok(())
     }
 
@@ -52,8 +61,8 @@ impl<'a> Feed<'a> for std::vec::IntoIter<Block<'a>> {
         Ok(Iterator::next(self))
     }
 
-    fn is_in_memory(&self) -> bool {
-        true
+    fn access(&self) -> Access {
+        Access::Memory
     }
 }
 
@@ -78,8 +87,10 @@ pub struct TableSource<'a> {
     pub groups: Option<Values>,
     /// Whether to shuffle.
     pub shuffle: Option<Shuffle>,
-    /// The only rows to give, of a table in memory.
+    /// The only rows to give, unless it is a stream.
     pub fold: Option<Fold>,
+    /// The only rows to give, if they come in order and without groups.
+    pub span: Range<u64>,
     /// Whether features keep their names.
     pub keep_names: bool,
     /// Whether features are left out.
@@ -88,6 +99,8 @@ pub struct TableSource<'a> {
     distinct_groups: bool,
     options: FeatureOptions,
     labels: Arc<Labels>,
+    /// What is taken off numbers that are labels.
+    location: f64,
     feed: Box<dyn Feed<'a> + 'a>,
     /// The partitions with rows still to come; for a table in memory, all.
     partitions: Arc<Vec<Arc<Partition<'a>>>>,
@@ -95,8 +108,8 @@ pub struct TableSource<'a> {
     /// How the feed ended. An error waits until the rows before it are out.
     end: Option<Result<()>>,
     order: Order,
-    /// For a shuffled stream: the seed of the pass, and the first row after the present window.
-    windows: Option<(u64, u64)>,
+    /// Those still to come, of a large table that is shuffled or has a fold.
+    windows: Option<Windows>,
     grouper: Grouper,
     features_per_row: Arc<AtomicUsize>,
 }
@@ -107,6 +120,7 @@ impl<'a> TableSource<'a> {
         options: &FeatureOptions,
         layout: Layout,
         labels: Labels,
+        location: f64,
         feed: Box<dyn Feed<'a> + 'a>,
     ) -> Self {
         let groups: foldhash::HashSet<_> =
@@ -118,10 +132,12 @@ impl<'a> TableSource<'a> {
             groups: None,
             shuffle: None,
             fold: None,
+            span: 0..u64::MAX,
             keep_names: false,
             labels_only: false,
             options: options.clone(),
             labels: Arc::new(labels),
+            location,
             feed,
             partitions: Arc::default(),
             available: 0,
@@ -131,6 +147,10 @@ impl<'a> TableSource<'a> {
             grouper: Grouper::default(),
             features_per_row: Arc::default(),
         }
+    }
+
+    fn is_in_memory(&self) -> bool {
+        self.feed.access() == Access::Memory
     }
 
     /// Takes one more block from the feed, or notes its end.
@@ -201,7 +221,7 @@ impl<'a> TableSource<'a> {
 
     /// Up to about `wanted` rows from `first` on, in the order given.
     fn given_units(&mut self, first: u64, wanted: u64) -> Result<Vec<Unit>> {
-        if !self.feed.is_in_memory() {
+        if !self.is_in_memory() {
             Arc::make_mut(&mut self.partitions).retain(|partition| partition.rows.end > first);
         }
         let (mut units, mut next) = (Vec::new(), first);
@@ -234,21 +254,41 @@ impl<'a> TableSource<'a> {
         Ok(units)
     }
 
-    /// Goes on to the next window of a shuffled stream, if there is one.
+    /// The rows of these blocks that are in the fold, one by one.
+    fn one_by_one(&self, blocks: Vec<Range<u64>>, sequence: Option<u64>) -> Shuffled {
+        match &self.fold {
+            Some(fold) => {
+                Shuffled::of(blocks.into_iter().flat_map(|own| fold.within(own)), sequence)
+            }
+            None => Shuffled::of(blocks.into_iter().flatten(), sequence),
+        }
+    }
+
+    /// Goes on to the next window, if there is one.
     fn open_window(&mut self) -> Result<bool> {
-        let Some((seed, first)) = self.windows else { return Ok(false) };
-        let rows = (WINDOW_CELLS / self.layout.width().max(1))
-            .clamp(*WINDOW_ROWS.start(), *WINDOW_ROWS.end());
-        let mut units = self.given_units(first, rows as u64)?;
-        let Some(end) = units.last().map(|unit| unit.rows.end) else { return Ok(false) };
-        let sequence = random::sequence(seed, first);
-        self.order = if self.groups.is_some() {
-            random::shuffle(&mut units, sequence);
-            Order::Groups(units)
-        } else {
-            Order::Rows(Shuffled::of(first..end, Some(sequence)))
+        let Some((mut blocks, sequence)) = self.windows.as_mut().and_then(Iterator::next) else {
+            return Ok(false);
         };
-        self.windows = Some((seed, end));
+        if let Some(fold) = &self.fold {
+            blocks.retain(|block| fold.within(block.clone()).next().is_some());
+        }
+        if !self.is_in_memory() {
+            self.partitions = Arc::default();
+            self.feed.start(Some(&blocks))?;
+            for block in &blocks {
+                self.available = block.start;
+                while self.available < block.end {
+                    let lost = || Error::Internal("a stored table has lost rows".into());
+                    let next = self.feed.next()?.ok_or_else(lost)?;
+                    self.accept(next)?;
+                }
+            }
+        }
+        let in_runs = self.fold.is_none() && self.layout.columns().len() > 2;
+        self.order = Order::Rows(match sequence.filter(|_| in_runs) {
+            Some(sequence) => Shuffled::in_runs(&blocks, sequence),
+            None => self.one_by_one(blocks, sequence),
+        });
         Ok(true)
     }
 
@@ -256,12 +296,13 @@ impl<'a> TableSource<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
         let (grouped, distinct_groups) = (self.groups.is_some(), self.distinct_groups);
+        let location = self.location;
         Box::new(move || {
             let rows =
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
             let expected = rows * features_per_row.load(Ordering::Relaxed).max(8);
             let mut out = Parsed::new((expected + expected / 4).min(8 * JOB_FEATURES), keep_names);
-            out.distinct_groups = distinct_groups;
+            (out.distinct_groups, out.location) = (distinct_groups, location);
             let mut builder = Builder::new(&partitions, &labels, out);
             if grouped {
                 for Unit { rows, fault } in units {
@@ -281,44 +322,41 @@ impl<'a> TableSource<'a> {
 
 impl<'a> Source<'a> for TableSource<'a> {
     fn start(&mut self, pass: u32) -> Result<()> {
-        self.feed.start(pass)?;
-        (self.order, self.grouper) = (Order::Given(0), Grouper::default());
-        // The top bit keeps these draws apart from those of Costing.
-        let sequence =
-            self.shuffle.map(|Shuffle(seed)| random::sequence(seed, 1 << 63 | u64::from(pass)));
-        if !self.feed.is_in_memory() {
-            self.windows = sequence.map(|seed| (seed, 0));
-            if self.windows.is_some() {
-                self.order = Order::Groups(Vec::new());
+        (self.order, self.grouper) = (Order::Given(self.span.start), Grouper::default());
+        let sequence = self.shuffle.map(|Shuffle(seed)| sequence_of_pass(seed, pass));
+        let access = self.feed.access();
+        if access == Access::Memory {
+            // A table that is wrong as a whole is refused before any of it is learned.
+            while self.end.is_none() {
+                self.pull();
             }
+            self.end.replace(Ok(())).transpose()?;
+        } else {
+            self.feed.start(None)?;
             self.grouper.bounded = true;
             (self.partitions, self.available, self.end) = (Arc::default(), 0, None);
+        }
+        if access == Access::Stream || (sequence.is_none() && self.fold.is_none()) {
             return Ok(());
         }
-        // A table that is wrong as a whole is refused before any of it is learned.
-        while self.end.is_none() {
-            self.pull();
-        }
-        self.end.replace(Ok(())).transpose()?;
-        self.order = match (sequence, self.fold) {
-            (None, None) => Order::Given(0),
-            (_, fold) if self.groups.is_some() => {
-                let mut groups = self.given_units(0, u64::MAX)?;
-                self.end.replace(Ok(())).transpose()?;
-                groups.retain(|group| fold.is_none_or(|fold| fold.has(group.rows.start)));
-                match sequence {
-                    Some(sequence) => random::shuffle(&mut groups, sequence),
-                    None => groups.reverse(),
-                }
-                Order::Groups(groups)
+        let rows = if let Access::Stored(rows) = access { rows } else { self.available };
+        self.order = if self.groups.is_some() {
+            let mut groups = self.given_units(0, u64::MAX)?;
+            self.end.replace(Ok(())).transpose()?;
+            if let Some(fold) = &self.fold {
+                groups
+                    .retain(|own| fold.within(own.rows.start..own.rows.start + 1).next().is_some());
             }
-            (_, Some(fold)) => Order::Rows(Shuffled::of(
-                (0..self.available).filter(|&row| fold.has(row)),
-                sequence,
-            )),
-            (Some(sequence), None) => {
-                Order::Rows(Shuffled::new(self.available, self.layout.columns().len(), sequence)?)
+            match sequence {
+                Some(sequence) => random::shuffle(&mut groups, sequence),
+                None => groups.reverse(),
             }
+            Order::Groups(groups)
+        } else if rows <= MOST_ROWS_AT_ONCE && access == Access::Memory {
+            Order::Rows(self.one_by_one(std::iter::once(0..rows).collect(), sequence))
+        } else {
+            self.windows = Some(Windows::new(rows, self.layout.cells(), sequence));
+            Order::Rows(Shuffled::default())
         };
         Ok(())
     }
@@ -328,13 +366,15 @@ impl<'a> Source<'a> for TableSource<'a> {
             0 => FIRST_JOB_ROWS,
             features => (JOB_FEATURES / features).clamp(*JOB_ROWS.start(), *JOB_ROWS.end()),
         };
-        if self.feed.is_in_memory() {
+        if self.is_in_memory() {
             // Even a small table comes in several jobs, so that its steps overlap.
             wanted = wanted.min(FIRST_JOB_ROWS.max(self.available as usize / 4));
         }
         let mut order = Vec::new();
         let units = match &mut self.order {
-            &mut Order::Given(first) => self.given_units(first, wanted as u64)?,
+            &mut Order::Given(first) => {
+                self.given_units(first, self.span.end.saturating_sub(first).min(wanted as u64))?
+            }
             Order::Rows(rows) => {
                 let runs;
                 (runs, order) = rows.next(wanted);
@@ -347,7 +387,7 @@ impl<'a> Source<'a> for TableSource<'a> {
         if !units.is_empty() {
             return Ok(Next::Job(self.job(units, order)));
         }
-        if self.open_window()? { self.next() } else { Ok(Next::End) }
+        if self.open_window()? { Ok(Next::Later) } else { Ok(Next::End) }
     }
 
     fn origin(&self) -> Origin {
@@ -359,11 +399,11 @@ impl<'a> Source<'a> for TableSource<'a> {
     }
 
     fn needs_calling_thread(&self) -> bool {
-        !self.feed.is_in_memory()
+        !self.is_in_memory()
     }
 
     fn useful_threads(&self) -> usize {
-        if self.feed.is_in_memory() {
+        if self.is_in_memory() {
             (self.available as usize).div_ceil(2 * FIRST_JOB_ROWS)
         } else {
             usize::MAX

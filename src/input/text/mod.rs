@@ -14,6 +14,7 @@ mod labels;
 mod lines;
 mod number;
 mod packing;
+mod shuffled;
 mod source;
 mod words;
 
@@ -21,6 +22,7 @@ pub use cache::Cached;
 pub use cache_chunk::{decode_chunk, encode_chunk};
 pub use chain::Chain;
 pub use lines::parse;
+pub use shuffled::ShuffledText;
 pub use source::TextSource;
 
 use crate::example::{FeatureOptions, LabelKind};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Dialect;
-use super::chunks::{CHUNK_BYTES, Chunker};
+use super::chunks::{CHUNK_BYTES, Chunk, Chunker};
 use super::compression::{self, Reader};
 use super::lines::parse_padded;
 use crate::error::Place;
@@ -20,6 +20,14 @@ enum Reading {
     /// Opened, but it is not yet known whether it is compressed.
     Opened(BufReader<Reader>),
     Text(Chunker),
+}
+
+/// What reading has come to.
+pub(super) enum Piece {
+    Chunk(Chunk),
+    /// Nothing yet.
+    Later,
+    End,
 }
 
 /// VW text, plain or compressed with gzip or zstd.
@@ -71,7 +79,7 @@ impl TextSource {
         Ok(Box::new(file))
     }
 
-    fn next_chunk(&mut self) -> io::Result<Next<'static>> {
+    fn next_chunk(&mut self) -> io::Result<Piece> {
         if let Reading::Opened(reader) = &mut self.reading {
             reader.fill_buf()?;
             if let Reading::Opened(reader) = std::mem::replace(&mut self.reading, Reading::Closed) {
@@ -81,12 +89,35 @@ impl TextSource {
                 self.reading = Reading::Text(Chunker::new(reader, blocks));
             }
         }
-        let Reading::Text(chunker) = &mut self.reading else { return Ok(Next::End) };
-        let Some(chunk) = chunker.next()? else { return Ok(Next::End) };
-        let dialect = Arc::clone(&self.dialect);
-        Ok(Next::Job(Box::new(move || {
-            Ok(parse_padded(&dialect, &chunk.bytes, chunk.len, chunk.first_line))
-        })))
+        let Reading::Text(chunker) = &mut self.reading else { return Ok(Piece::End) };
+        Ok(chunker.next()?.map_or(Piece::End, Piece::Chunk))
+    }
+
+    /// The next whole examples, unparsed.
+    pub(super) fn next_piece(&mut self) -> Result<Piece> {
+        self.next_chunk().or_else(|mut error| {
+            let of_decoder = self.compressed
+                && error.raw_os_error().is_none()
+                && !matches!(
+                    error.kind(),
+                    ErrorKind::WouldBlock | ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
+                );
+            if of_decoder {
+                error = compression::explained(&error);
+            }
+            let line = self.line();
+            let place = Place::in_file(self.name(), Some(line));
+            match error.kind() {
+                ErrorKind::Interrupted | ErrorKind::WouldBlock => Ok(Piece::Later),
+                ErrorKind::FileTooLarge => Err(Error::data(place, error.to_string())),
+                ErrorKind::OutOfMemory => Err(Error::Memory(format!(
+                    "{}, line {line}: out of memory",
+                    self.name().display()
+                ))),
+                _ if of_decoder => Err(Error::data(place, error.to_string())),
+                _ => Err(Error::io(self.name())(error)),
+            }
+        })
     }
 }
 
@@ -104,28 +135,13 @@ impl<'a> Source<'a> for TextSource {
     }
 
     fn next(&mut self) -> Result<Next<'a>> {
-        self.next_chunk().or_else(|mut error| {
-            let of_decoder = self.compressed
-                && error.raw_os_error().is_none()
-                && !matches!(
-                    error.kind(),
-                    ErrorKind::WouldBlock | ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
-                );
-            if of_decoder {
-                error = compression::explained(&error);
-            }
-            let line = self.line();
-            let place = Place::in_file(self.name(), Some(line));
-            match error.kind() {
-                ErrorKind::Interrupted | ErrorKind::WouldBlock => Ok(Next::Later),
-                ErrorKind::FileTooLarge => Err(Error::data(place, error.to_string())),
-                ErrorKind::OutOfMemory => Err(Error::Memory(format!(
-                    "{}, line {line}: out of memory",
-                    self.name().display()
-                ))),
-                _ if of_decoder => Err(Error::data(place, error.to_string())),
-                _ => Err(Error::io(self.name())(error)),
-            }
+        let dialect = Arc::clone(&self.dialect);
+        Ok(match self.next_piece()? {
+            Piece::Chunk(chunk) => Next::Job(Box::new(move || {
+                Ok(parse_padded(&dialect, &chunk.bytes, chunk.len, chunk.first_line))
+            })),
+            Piece::Later => Next::Later,
+            Piece::End => Next::End,
         })
     }
 

@@ -5,6 +5,7 @@ mod network;
 mod rows;
 mod v1;
 mod v2;
+mod v3;
 mod vw;
 
 use std::fs::File;
@@ -16,7 +17,7 @@ use arrow_buffer::Buffer;
 use self::frozen::{Restores, Stores};
 use self::rows::{pack, take, unpack};
 use super::compact::Compact;
-use super::{Base, Model, Statistics};
+use super::{Base, Model, Sketch, Statistics};
 use crate::example::CONSTANT;
 use crate::files::write_atomically;
 use crate::input::table::Layout;
@@ -28,7 +29,7 @@ use crate::tree::Tree;
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
 
@@ -49,6 +50,7 @@ struct Header {
     has_tree: bool,
     /// Whether pruned weights follow them. The learners then have no totals.
     is_compact: bool,
+    sketches: Vec<Sketch>,
 }
 
 type Keep<'a> = &'a dyn Fn(&[u8]) -> Result<Buffer>;
@@ -105,7 +107,7 @@ impl Model {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (rows, numbers, named) =
             (self.index.rows(), self.numbers_per_slot(), !self.names.is_empty());
-        let header = serde_json::to_vec(&v2::Header::store(&Header {
+        let header = serde_json::to_vec(&v3::Header::store(&Header {
             options: self.options.clone(),
             layout: self.layout.clone(),
             labels: self.labels.clone(),
@@ -121,6 +123,7 @@ impl Model {
             named,
             has_tree: self.tree.is_some(),
             is_compact: self.is_compact(),
+            sketches: self.sketches.clone(),
         }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
@@ -209,7 +212,8 @@ impl Model {
         let (header, body) = content[PREAMBLE..].split_at(length);
         let header = match version {
             1 => serde_json::from_slice(header).map(v1::Header::restore),
-            _ => serde_json::from_slice(header).map(v2::Header::restore),
+            2 => serde_json::from_slice(header).map(v2::Header::restore),
+            _ => serde_json::from_slice(header).map(v3::Header::restore),
         };
         let header = header.map_err(|error| {
             // The checksum is right, so this is how the file was written.
@@ -235,10 +239,13 @@ impl Model {
         (model.layout, model.labels.counters, model.statistics) =
             (layout, labels.counters, statistics);
         (model.metadata, model.increment_of) = (header.metadata, header.increment_of);
+        model.sketches = header.sketches;
         let least_row_bytes = 4 + 2 * model.lanes().div_ceil(WIDTH);
         if totals.len() != if header.is_compact { 0 } else { model.lanes() }
             || rows > body.len() / least_row_bytes
             || !(1..=3).contains(&numbers)
+            || !model.unit().is_sound()
+            || model.sketches.iter().any(|sketch| sketch.values.len() != sketch.counts.len())
             || model.statistics.calibration.histogram.as_ref().is_some_and(|own| !own.is_whole())
         {
             return Ok(None);

@@ -14,7 +14,7 @@ structs! { old
         #[serde(rename = "record")] statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<u64>,
         rows: usize, numbers: usize, named: bool,
-    } + { has_tree: false, is_compact: false }
+    } + { has_tree: false, is_compact: false, sketches: Vec::new() }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<(ClassName, f32)>,
@@ -42,11 +42,11 @@ structs! { old
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,
         rate_factor: f32,
-    } + { weight_unit: None }
+    } + { weight_unit: None, target_unit: None }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: Option<f64>, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
-    }
+    } + { priors: None }
     Calibration for model::Calibration { slopes: [f64; 16], weight: f64, samples: u64 }
         + { histogram: None }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }

@@ -1,33 +1,39 @@
-//! The header of format version 2. Once released, what this file reads and writes never changes.
+//! The header of format version 2. What this file reads never changes.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::frozen::{Optional, Restores, Stores, enums, structs};
+use super::frozen::{Restores, enums, structs};
 use crate::input::table;
 use crate::{example, learner, model, options, reductions};
 
-structs! {
+structs! { old
     Header for super::Header {
         options: Options, layout: Option<Layout>,
         labels: LabelState, statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<Base>,
-        rows: usize, numbers: usize, named: bool;
-        optional has_tree: bool, is_compact: bool,
-    }
+        rows: usize, numbers: usize, named: bool,
+        #[serde(default)] has_tree: bool,
+        #[serde(default)] is_compact: bool,
+    } + { sketches: Vec::new() }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
-        cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
-        optional keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
+        cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64,
+        #[serde(default)] keep_names: bool,
+        #[serde(default)] cost_labels: Vec<ClassName>,
+        #[serde(default)] network: Option<Network>,
     }
     Network for learner::network::NetworkOptions { hidden: u32, learning_rate: f32 }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-        reading: u32, plain_number_bits: u32;
-        optional sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
+        reading: u32, plain_number_bits: u32,
+        #[serde(default)] sort_features: bool,
+        #[serde(default)] ignore_linear: Vec<u8>,
+        #[serde(default)] affixes: Vec<Affix>,
+        #[serde(default)] spelling: Vec<u8>,
     }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
     Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
@@ -35,44 +41,45 @@ structs! {
     Rule for learner::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
-        min_prediction: Option<f32>, max_prediction: Option<f32>;
-        optional average: bool, ftrl: Option<Ftrl>,
+        min_prediction: Option<f32>, max_prediction: Option<f32>,
+        #[serde(default)] average: bool,
+        #[serde(default)] ftrl: Option<Ftrl>,
     }
     ClassWeight for options::ClassWeight { name: ClassName, weight: f32 }
     Base for model::Base { examples: u64, fingerprint: Option<u32> }
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
-        name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool;
-        optional if_numbers: Option<Curve>,
+        name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
+        #[serde(default)] if_numbers: Option<Curve>,
     }
     Curve for table::Curve {
         centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool,
-    }
+    } + { limits: None, codes: false }
     Time for table::Time { trend: Option<Curve>, zone: Option<String> }
     Curves for table::Curves { each: Vec<Curve> }
     Text for table::Text {
-        ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool;
-        optional idf: Option<table::Idf>,
+        ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool,
+        #[serde(default)] idf: Option<table::Idf>,
     }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {
         range: Bounds, examples: u64, importance: f64, cost_spread: f64, cost_size: f64,
-        rate_factor: f32;
-        optional weight_unit: Option<f32>,
-    }
+        rate_factor: f32,
+        #[serde(default)] weight_unit: Option<f32>,
+    } + { target_unit: None }
     Bounds for learner::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration,
-    }
+    } + { priors: None }
     Calibration for model::Calibration {
-        slopes: [f64; 16], weight: f64, samples: u64;
-        optional histogram: Option<Histogram>,
+        slopes: [f64; 16], weight: f64, samples: u64,
+        #[serde(default)] histogram: Option<Histogram>,
     }
     Histogram for model::Histogram { nodes: Vec<[f64; 3]>, classes: Vec<f64>, weight: f64, squares: f64 }
     LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
 }
 
-enums! {
+enums! { old
     Reduction for reductions::Reduction {
         Regression, Binary, Oaa, Woaa, Csoaa, Wap, LdfRegression, LdfClassifier, LdfPairs,
         MultilabelOaa, Plt,
@@ -92,7 +99,7 @@ enums! {
     ClassName for example::ClassName { Boolean(value: bool), Integer(value: i64), Text(text: String) }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Classes {
     policy: Policy,
@@ -102,14 +109,5 @@ pub struct Classes {
 impl Restores<example::Classes> for Classes {
     fn restore(self) -> example::Classes {
         example::Classes::new(self.policy.restore(), self.names.restore())
-    }
-}
-
-impl Stores<example::Classes> for Classes {
-    fn store(live: &example::Classes) -> Self {
-        Self {
-            policy: Policy::store(&live.policy()),
-            names: live.names().iter().map(ClassName::store).collect(),
-        }
     }
 }

@@ -1,13 +1,17 @@
-//! A number with a piecewise-linear effect: its centred, clipped value, and shares of two knots.
+//! A number with a piecewise-linear effect: its centred value, and shares of two knots.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Encode, Kind, Output, Scalar};
 use crate::example::Parsed;
 use crate::limits;
+use crate::random::mix;
 
-/// The value is clipped this many scales from the centre.
+/// Without limits, the value is clipped this many scales from the centre.
 const REACH: f64 = 4.0;
+/// The value of the feature that a code has. Below 1 it is learned more cautiously than a
+/// category, so that it costs little where the numbers turn out to be amounts.
+const CODE: f32 = 0.625;
 /// Beyond this many knots, a common curve is only close to those that it stands for.
 const COMMON_KNOTS: usize = 128;
 
@@ -22,12 +26,18 @@ pub struct Curve {
     pub knots: Vec<f64>,
     /// Whether a missing number has features. It cannot where a column's type was unknown at first.
     pub marks_missing: bool,
+    /// The curve goes on beyond its outer knots, up to these numbers. Without them it is flat there.
+    #[serde(default)]
+    pub limits: Option<[f64; 2]>,
+    /// Whether each number is also a category, as a shop's or a product's is.
+    #[serde(default)]
+    pub codes: bool,
 }
 
 /// One of a curve's features.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
-    /// The centred, clipped value.
+    /// The centred value.
     Value,
     /// That the number is missing.
     Missing,
@@ -66,26 +76,38 @@ impl Curve {
         if self.scale > 0.0 {
             take(Part::Value, self.value(number) as f32);
         }
-        match self.knots.partition_point(|&knot| knot <= number) {
-            _ if self.knots.is_empty() => {}
-            0 => take(Part::Knot(0), 1.0),
-            above if above == self.knots.len() => take(Part::Knot(above - 1), 1.0),
-            above => {
-                let (low, high) = (self.knots[above - 1], self.knots[above]);
-                let share = ((number - low) / (high - low)) as f32;
-                take(Part::Knot(above - 1), 1.0 - share);
-                take(Part::Knot(above), share);
-            }
-        }
+        let (number, last) = (self.limited(number), self.knots.len().saturating_sub(1));
+        let (low, high) = match self.knots.partition_point(|&knot| knot <= number) {
+            _ if self.knots.is_empty() => return,
+            above if (1..=last).contains(&above) => (above - 1, above),
+            // Beyond the ends it keeps its overall slope, which is steadier than that of an end.
+            _ if self.limits.is_some() && last > 0 => (0, last),
+            above => return take(Part::Knot(above.min(last)), 1.0),
+        };
+        let share = ((number - self.knots[low]) / (self.knots[high] - self.knots[low])) as f32;
+        take(Part::Knot(low), 1.0 - share);
+        take(Part::Knot(high), share);
     }
 
-    /// The centred, clipped value.
+    #[inline(always)]
+    fn limited(&self, number: f64) -> f64 {
+        self.limits.map_or(number, |[low, high]| number.max(low).min(high))
+    }
+
+    /// Whether a number's only feature is its value.
+    #[inline(always)]
+    pub fn is_line(&self) -> bool {
+        self.knots.is_empty() && !self.codes
+    }
+
+    /// The centred value.
     #[inline(always)]
     pub fn value(&self, number: f64) -> f64 {
-        if self.scale > 0.0 {
-            ((number - self.centre) / self.scale).clamp(-REACH, REACH)
-        } else {
-            0.0
+        let value = (self.limited(number) - self.centre) / self.scale;
+        match self.limits {
+            _ if self.scale == 0.0 => 0.0,
+            Some(_) => value,
+            None => value.clamp(-REACH, REACH),
         }
     }
 
@@ -106,12 +128,17 @@ impl Curve {
         ends.into_iter().filter(|end| self.scale > 0.0 && (*end as f32).is_finite())
     }
 
+    /// Where its value stops growing.
+    fn clipped_at(&self) -> Vec<f64> {
+        self.limits.map_or_else(|| self.ends(REACH).collect(), Vec::from)
+    }
+
     /// The places at which to draw it: its knots and bends, over the range of its data.
     pub fn outline(&self) -> Vec<f64> {
         let (Some(&low), Some(&high)) = (self.knots.first(), self.knots.last()) else {
             return self.ends(2.0).collect();
         };
-        let bends = self.ends(REACH).filter(|end| (low..high).contains(end));
+        let bends = self.clipped_at().into_iter().filter(|end| (low..high).contains(end));
         increasing(self.knots.iter().copied().chain(bends))
     }
 
@@ -120,24 +147,47 @@ impl Curve {
         if all.iter().all(|curve| *curve == all[0]) {
             return all[0].clone();
         }
-        let valued = || all.iter().filter(|curve| curve.scale > 0.0);
-        let mut common = Self {
-            centre: valued().map(|curve| curve.centre).sum::<f64>()
-                / valued().count().max(1) as f64,
-            scale: valued().map(|curve| curve.scale).fold(0.0, f64::max),
-            knots: Vec::new(),
-            marks_missing: all.iter().any(|curve| curve.marks_missing),
-        };
-        let bends =
-            all.iter().flat_map(|curve| curve.ends(REACH).chain(curve.knots.iter().copied()));
-        let bends = increasing(bends.chain(common.ends(REACH)));
+        let mut common = Self::spanning(all);
+        let bends = all.iter().flat_map(|curve| [curve.clipped_at(), curve.knots.clone()].concat());
+        // Straight lines stay straight: they differ only where one of them had no data.
+        let all_straight = common.limits.is_some() && all.iter().all(|own| own.knots.is_empty());
+        let bends = increasing(bends.chain(common.clipped_at()).filter(|_| !all_straight));
         let count = bends.len().min(COMMON_KNOTS);
         common.knots =
             (0..count).map(|nth| bends[nth * (bends.len() - 1) / (count - 1).max(1)]).collect();
         common
     }
 
-    /// Adds the features of `number`. If names are kept, all but one go by `name`.
+    /// A straight curve with the mean centre of these, and the widest scale and limits.
+    fn spanning(all: &[&Self]) -> Self {
+        let valued = || all.iter().filter(|curve| curve.scale > 0.0);
+        let limits = all.iter().filter_map(|curve| curve.limits);
+        Self {
+            centre: valued().map(|curve| curve.centre).sum::<f64>()
+                / valued().count().max(1) as f64,
+            scale: valued().map(|curve| curve.scale).fold(0.0, f64::max),
+            knots: Vec::new(),
+            marks_missing: all.iter().any(|curve| curve.marks_missing),
+            limits: limits.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
+            codes: all.iter().any(|curve| curve.codes),
+        }
+    }
+
+    /// A curve whose features are close to those of each of these, if they are so alike.
+    pub fn between(all: &[&Self]) -> Option<Self> {
+        if all.iter().all(|curve| *curve == all[0]) {
+            return Some(all[0].clone());
+        }
+        let scale = all.iter().map(|curve| curve.scale).sum::<f64>() / all.len() as f64;
+        let mean = Self { scale, knots: all[0].knots.clone(), ..Self::spanning(all) };
+        let is_close = |own: &&Self| {
+            let apart = (own.centre - mean.centre).abs().max((own.scale - scale).abs());
+            own.knots == mean.knots && apart <= scale / 4.0
+        };
+        all.iter().all(is_close).then_some(mean)
+    }
+
+    /// Adds the features of `number`. If names are kept, its value and knots go by `name`.
     #[inline(always)]
     pub fn push(&self, number: f64, base: u32, name: &str, out: &mut Parsed) {
         self.parts(number, |part, value| {
@@ -149,6 +199,12 @@ impl Curve {
                 }
             }
         });
+        if self.codes && number.is_finite() {
+            out.push_feature(mix((number + 0.0).to_bits() ^ mix(base.into())) as u32, CODE);
+            if out.names.is_some() {
+                out.name_feature(name.as_bytes(), number.to_string().as_bytes());
+            }
+        }
     }
 }
 
@@ -179,6 +235,7 @@ impl Encode for Curve {
         let sound = self.knots.iter().chain([&self.centre, &self.scale]).all(fits)
             && self.knots.is_sorted_by(|low, high| low < high)
             && self.knots.len() <= limits::KNOTS
+            && self.limits.is_none_or(|ends| ends.iter().all(fits) && ends[0] <= ends[1])
             && self.scale >= 0.0;
         sound.then_some(()).ok_or_else(|| {
             format!("a curve needs up to {} finite, increasing knots", limits::KNOTS)

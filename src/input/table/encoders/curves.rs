@@ -1,32 +1,56 @@
-//! A row of a narrow matrix, with a curve for each position.
+//! A row of a dense matrix or a list of numbers, with a curve for each position.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Curve, Encode, Kind, Output, vector};
+use super::{Cell, Curve, Encode, Kind, Namespace, Output, vector};
 use crate::example::Parsed;
 use crate::random::mix;
 
-/// The curves of a matrix.
+/// The curves of a matrix or list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curves {
-    /// One per column.
+    /// One per position.
     pub each: Vec<Curve>,
 }
 
 impl Curves {
-    /// The first hash of the curve at `position`.
+    /// The first hash of the curve at `position`. A matrix is the column without a name.
     #[inline(always)]
-    pub fn base(position: usize) -> u32 {
-        mix(position as u64 + 1) as u32
+    pub fn base(namespace: &Namespace, position: usize) -> u32 {
+        mix(position as u64 + 1) as u32 ^ if namespace.name.is_empty() { 0 } else { namespace.hash }
+    }
+
+    /// The name of the features of the curve at `position`.
+    pub fn name(column: &str, position: usize) -> String {
+        if column.is_empty() { position.to_string() } else { format!("{column}^{position}") }
     }
 
     /// Adds the features of a row, in which NaN is missing.
     #[inline]
-    pub fn push(&self, row: impl Iterator<Item = f64>, out: &mut Parsed) {
+    pub fn push(&self, row: impl Iterator<Item = f64>, namespace: &Namespace, out: &mut Parsed) {
+        crate::memory::demand_room_for(3 * self.each.len());
+        let mut count = out.hashes.len();
         for (position, (curve, number)) in self.each.iter().zip(row).enumerate() {
-            let name = if out.names.is_some() { position.to_string() } else { String::new() };
-            curve.push(number, Self::base(position), &name, out);
+            let base = Self::base(namespace, position);
+            if curve.is_line() && !number.is_nan() && out.names.is_none() {
+                // Without a branch on the value, since in wide rows zeros come at random.
+                let value = curve.value(number) as f32;
+                if count == out.hashes.len() {
+                    out.hashes.resize(count + self.each.len() - position, 0);
+                    out.values.resize(count + self.each.len() - position, 0.0);
+                }
+                (out.hashes[count], out.values[count]) = (base, value);
+                count += usize::from(value != 0.0);
+            } else {
+                out.hashes.truncate(count);
+                out.values.truncate(count);
+                let name = out.names.as_ref().map(|_| Self::name(&namespace.name, position));
+                curve.push(number, base, name.as_deref().unwrap_or_default(), out);
+                count = out.hashes.len();
+            }
         }
+        out.hashes.truncate(count);
+        out.values.truncate(count);
     }
 }
 
@@ -36,10 +60,22 @@ impl Encode for Curves {
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
-        let mut row = vec![0.0; self.each.len()];
+        let width = self.each.len();
+        let too_long =
+            || format!("found more than {width} numbers; expected as many as in training");
+        // What a sparse row lacks is 0, and what a short list lacks is missing.
+        let mut row = match &cell {
+            Cell::List(items, range) if range.len() == width && items.as_singles().is_some() => {
+                let values = &items.as_singles().unwrap_or_default()[range.clone()];
+                self.push(values.iter().map(|&value| value.into()), to.namespace, to.out);
+                return Ok(());
+            }
+            Cell::Map(..) => vec![0.0; width],
+            _ => vec![f64::NAN; width],
+        };
         let mut set = |position: usize, cell: Cell| {
-            let place = row.get_mut(position).ok_or("the row is wider than those of training")?;
-            let number = cell.precise_number();
+            let (place, number) =
+                (row.get_mut(position).ok_or_else(too_long)?, cell.precise_number());
             *place = number.map_err(|cause| format!("at position {position}, {cause}"))?;
             Ok::<_, String>(())
         };
@@ -54,7 +90,7 @@ impl Encode for Curves {
             })?,
             cell => return Err(format!("found {}; expected a row of numbers", cell.describe())),
         }
-        self.push(row.into_iter(), to.out);
+        self.push(row.into_iter(), to.namespace, to.out);
         Ok(())
     }
 

@@ -75,7 +75,7 @@ pub enum Encoding {
     Vector,
     /// A number with a piecewise-linear effect.
     Curve(Curve),
-    /// The same for each position in the rows of a matrix.
+    /// The same for each position in a list, or in the rows of a matrix.
     Curves(Curves),
     /// A date, time or timestamp.
     Time(Time),

@@ -23,7 +23,14 @@ impl Time {
     /// For a column of which only the type is known: the trend is a line, in decades from 2025.
     pub(super) fn unseen(scalar: Scalar) -> Self {
         let (centre, scale) = (55.0 * YEAR, 10.0 * YEAR);
-        let line = Curve { centre, scale, knots: Vec::new(), marks_missing: false };
+        let line = Curve {
+            centre,
+            scale,
+            knots: Vec::new(),
+            marks_missing: false,
+            limits: None,
+            codes: false,
+        };
         Self { trend: (scalar == Scalar::Moment).then_some(line), zone: None }
     }
 
