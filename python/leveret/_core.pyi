@@ -1,6 +1,6 @@
 """The Rust core."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Self, TypeAlias, final
 
@@ -22,6 +22,7 @@ from leveret._types import (
     Scanned,
     Settings,
     Shape,
+    Sketch,
     Status,
     Summary,
     Survey,
@@ -34,10 +35,12 @@ from leveret._types import (
 )
 
 __all__ = [
+    "BLOCK_ROWS",
     "MAX_CLASSES",
     "MAX_HIDDEN",
     "MAX_LABELS",
     "MAX_THREADS",
+    "MOST_ROWS_AT_ONCE",
     "NOT_ONLINE",
     "SIMD",
     "Drafts",
@@ -50,6 +53,8 @@ __all__ = [
 ]
 
 __version__: str
+BLOCK_ROWS: int
+MOST_ROWS_AT_ONCE: int
 MAX_CLASSES: int
 MAX_HIDDEN: int
 MAX_LABELS: int
@@ -108,9 +113,23 @@ class Model:
         """Raises ValueError for a change that the stored weights rule out."""
     def set_metadata(self, metadata: str) -> None: ...
     def number_from_zero(self) -> None: ...
-    def set_target_unit(self, unit: float) -> None: ...
+    def set_target_unit(self, location: float, scale: float) -> None:
+        """A trained model's predictions stay as they are."""
     def set_weight_unit(self, unit: float) -> None: ...
-    def set_intercept(self, weight: float) -> None: ...
+    def add_to_intercept(self, change: float) -> None: ...
+    def keep_priors(self) -> None: ...
+    def revise_curves(self, layout: Layout) -> None: ...
+    def sketches(self) -> list[Sketch]: ...
+    def sketch(self, numbers: NDArray[np.float64] | None) -> None:
+        """Add each line of numbers to a sketch of its own. `None` drops the sketches."""
+    def calibrate(self, trials: Sequence[tuple[Model, Input]], threads: int | None) -> None:
+        """Replace its calibration with how other models' scores relate to held-out labels."""
+    def adopt_calibration(self, other: Model) -> None: ...
+    def count_as_learned(self, rows: int) -> None: ...
+    def twins(self, data: Input, threads: int | None) -> NDArray[np.uint64]:
+        """In pairs: each sound example's place, and that of the first among its twins."""
+    def copies(self, data: Input, threads: int | None, most: int) -> NDArray[np.uint64]:
+        """In pairs: each distinct example's first place and its count; none beyond `most`."""
     def scale_weights(self, factor: float) -> None: ...
     def keep_only_weights(self) -> None: ...
     def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...

@@ -11,7 +11,10 @@ from typing import Any
 
 from leveret._errors import ModelFileError
 
-_VERSION = 2
+_VERSION = 3
+
+# Up to version 2 these were the defaults of `Linear`. They stood for "not set", as `None` does now.
+_ONCE_DEFAULTS = {"loss": "squared", "normalized": True, "average": False}
 
 # Version 1 named the modules that classes were defined in. Of those, `_data` and `_evaluation` are
 # now packages, which export `VWText` and `Evaluation` for that reason.
@@ -37,12 +40,28 @@ def stamped(state: dict[str, Any]) -> dict[str, Any]:
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """The state as this release would have written it, without the stamp."""
     state = dict(state)
-    if state.pop("_version", 1) > _VERSION:
+    if (version := state.pop("_version", 1)) > _VERSION:
         raise ModelFileError("the pickle is from a newer release; upgrade leveret to load it")
     engine, oracles = state.pop("_engine", None), state.pop("_oracles", None)
     if engine:
         state["_backend"] = engine | (_black_box(oracles) if oracles else {"kind": "native"})
+    if version < 3 and "normalized" in state:  # a `Linear`
+        state = upgraded_arguments({"Linear": state})["Linear"]
+    elif version < 3 and "_trained_with" in state:
+        state["_trained_with"] = upgraded_arguments(state["_trained_with"])
     return state
+
+
+def upgraded_arguments(encoded: Any) -> Any:
+    """An estimator's arguments as a release before version 3 encoded them, as this one would."""
+    if not isinstance(encoded, dict):
+        return encoded
+    found = {key: upgraded_arguments(value) for key, value in encoded.items()}
+    if isinstance(linear := found.get("Linear"), dict):
+        found["Linear"] = linear | {
+            k: None for k, old in _ONCE_DEFAULTS.items() if linear.get(k) == old
+        }
+    return found
 
 
 # What version 1 calls and instantiates.

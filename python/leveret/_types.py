@@ -150,6 +150,8 @@ class CurveEncoding(TypedDict, total=False):
     scale: float
     knots: list[float]
     marks_missing: bool
+    limits: list[float] | None
+    codes: bool
 
 
 class Curves(TypedDict):
@@ -157,7 +159,9 @@ class Curves(TypedDict):
 
 
 class Encoding(CurveEncoding, total=False):
-    kind: Literal["text", "words", "category", "number", "vector", "curve", "time"]
+    kind: Literal["text", "words", "category", "number", "vector", "curve", "curves", "time"]
+    # Of "curves" alone:
+    each: list[CurveEncoding]
     # Of "text" alone:
     ngrams: int
     char_ngrams: Sequence[int] | None
@@ -184,6 +188,14 @@ class Layout(TypedDict, total=False):
     curves: Curves
 
 
+class Sketch(TypedDict):
+    """See `Sketch` in the core."""
+
+    values: list[float]
+    counts: list[int]
+    repeats: int
+
+
 # Inputs.
 
 
@@ -205,20 +217,27 @@ class Csr(NamedTuple):
     width: int
 
 
+class Stored(NamedTuple):
+    """Rows in a temporary file."""
+
+    size: int
+    # Gives the batches of all blocks of `BLOCK_ROWS`, or of those that start at some rows.
+    read: Callable[..., Iterable[ArrowArray]]
+
+
 Values: TypeAlias = str | Array  # a string names a column
 # Record batches, a function that gives them anew for each pass, a matrix, or one row.
 Rows: TypeAlias = (
     "list[ArrowArray] | Callable[[], Iterable[ArrowArray]] | NDArray[np.float32]"
-    " | NDArray[np.float64] | Csr | dict[str, str | float | None]"
+    " | NDArray[np.float64] | Csr | Stored | dict[str, str | float | None]"
 )
 
 
-class Fold(TypedDict):
-    """One of `count` parts of a table in memory, or all the others."""
+class Fold(NamedTuple):
+    """Some rows of a table, in ascending order, or all the others."""
 
-    number: int
-    count: int
-    others: bool
+    rows: "NDArray[np.int64]"
+    others: bool = False
 
 
 class TableInput(NamedTuple):
@@ -235,6 +254,7 @@ class TableInput(NamedTuple):
     shuffle: bool = False
     fold: Fold | None = None
     sets: Values | None = None
+    span: tuple[int, int] | None = None  # the only rows, if they come in order
 
 
 class Cache(NamedTuple):
@@ -246,6 +266,7 @@ class Cache(NamedTuple):
 class TextInput(NamedTuple):
     path: str | None  # None is standard input
     caches: Sequence[Cache] = ()  # several are all alone, and read in turn
+    shuffle_budget: int | None = None  # to shuffle it, the bytes that a temporary file may take
 
 
 # Bare rows have no labels, and need a model that has its layout.
@@ -330,6 +351,21 @@ class Summary(NamedTuple):
     forgets_classes: bool  # a few classes crowded out those of earlier runs
     step_seconds: Sequence[float] = ()  # reading, decoding, planning, learning and reporting
 
+    @classmethod
+    def of_all(cls, parts: "Sequence[Summary]") -> "Summary":
+        """What runs over the parts of an input come to."""
+        first = parts[0]
+        return first._replace(
+            examples=sum(each.examples for each in parts),
+            labelled=sum(each.labelled for each in parts),
+            importance=sum(each.importance for each in parts),
+            loss=Mean(*map(sum, zip(*(each.loss for each in parts), strict=True))),
+            skipped=sum(each.skipped for each in parts),
+            errors=[error for each in parts for error in each.errors],
+            sorted_by_label=any(each.sorted_by_label for each in parts),
+            forgets_classes=any(each.forgets_classes for each in parts),
+        )
+
 
 class VwSummary(NamedTuple):
     run: Summary
@@ -346,7 +382,8 @@ class Status(NamedTuple):
     rows_skipped: int
     loss: Mean  # on rows just before they were first learned
     importance: float  # of all passes
-    rate_factor: float
+    target_unit: tuple[float, float] | None  # the location and scale
+    is_young: bool  # it still has sketches
     lowest_prediction: float
     highest_prediction: float
     slots: int  # in use
@@ -366,12 +403,13 @@ class Survey(NamedTuple):
     classes: list[ClassSurvey]  # sorted
     examples: int
     max_weight: float  # of an example; where learners are coupled, of a pair
-    targets: Mean
-    target_squares: Mean
 
 
 class Prediction(NamedTuple):
-    """Flat results. Classes are in sorted order, and higher scores are better."""
+    """Flat results. Classes are in sorted order, and higher scores are better.
+
+    A regression's scores, like the targets in `Scanned`, are less the location of its unit.
+    """
 
     values: "NDArray[np.number]"
     group_sizes: "NDArray[np.uint32] | None"

@@ -15,7 +15,7 @@ from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset, Schema
 from leveret._data.scanned import BadRows
 from leveret._spec.metadata import DEFAULT_THRESHOLD
-from leveret._types import Effect, Mean, Options, Ranked, Scanned, Status, Summary, Wanted
+from leveret._types import Effect, Layout, Mean, Options, Ranked, Scanned, Status, Summary, Wanted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -127,8 +127,12 @@ class Backend(ABC):
         """What `progressive_loss_` measures, on other rows."""
         raise _only_built_in("eval_set with numbers or costs")
 
-    def scale_weights(self, factor: float) -> None:
-        raise _only_built_in("scaling")
+    def black_box(self) -> Any:
+        """The other library's learner that it was made from, if any."""
+        return None
+
+    def layout(self) -> Layout | None:
+        return self.schema and self.schema.pending
 
     def metadata(self) -> dict[str, Any]:
         """What the front ends noted for the model's file."""

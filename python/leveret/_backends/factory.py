@@ -9,7 +9,7 @@ from leveret._backends.tree import TreeBackend
 from leveret._core import Model, shape
 from leveret._data.dataset import Dataset
 from leveret._errors import ModelFileError
-from leveret._spec.planning import Preview, Request, plan
+from leveret._spec.planning import Preview, Request, model_spec
 
 
 def built_in(model: Model) -> Backend:
@@ -18,7 +18,7 @@ def built_in(model: Model) -> Backend:
 
 def backend_maker(request: Request, data: Dataset, first: Preview) -> Callable[[], Backend]:
     """Makes models that have seen nothing, all to one plan."""
-    spec = plan(request, first)
+    spec = model_spec(request, first)
     if request.black_box is None:
         return lambda: built_in(spec.build())
     return lambda: BlackBoxBackend.create(spec.build(), request, data, complete=first.complete)

@@ -19,6 +19,7 @@ from leveret._data.dataset import Dataset, Schema
 from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
 from leveret._data.small_inputs import ready_rows
+from leveret._data.stored import Reading
 from leveret._errors import DataError
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
@@ -29,6 +30,7 @@ from leveret._spec.warnings import warn
 from leveret._types import (
     Effect,
     Input,
+    Layout,
     Mean,
     Options,
     Prediction,
@@ -70,6 +72,8 @@ class NativeBackend(Backend):
         self.options = options
 
     def learn(self, data: Dataset, run: Run) -> Summary:
+        if isinstance(data.source, Reading):
+            return self._learn_windows(data, data.source, run)
         rows = data.input(self.schema, shuffle=run.shuffle)
         if isinstance(rows, TextInput):
             warn_of_raw_text(self.model, self.model.layout(), data.source)
@@ -91,16 +95,24 @@ class NativeBackend(Backend):
             summary = self.model.train(rows, settings, advance)
             if advance:
                 advance(summary.examples)
-            return summary._replace(errors=list(map(data.source.located, summary.errors)))
+            return summary
 
         try:
             return with_progress(train, run.verbose, data.total(run.passes))
-        except DataError as error:
-            if (located := data.source.located(error)) is error:
-                raise
-            raise located from None
         finally:
             self._adopt_layout()
+
+    def _learn_windows(self, data: Dataset, reading: Reading, run: Run) -> Summary:
+        summaries = []
+        for done in range(run.passes_before, run.passes_before + run.passes):
+            for first, window in data.windows():
+                try:
+                    found = self.learn(window, run._replace(passes=1, passes_before=done))
+                except DataError as error:
+                    raise reading.located(error, first) from None
+                errors = [reading.located(error, first) for error in found.errors]
+                summaries.append(found._replace(errors=errors))
+        return Summary.of_all(summaries)._replace(passes=run.passes)
 
     def predict(
         self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
@@ -134,7 +146,7 @@ class NativeBackend(Backend):
                 return
             merits: Floats = batch.scores
             if label == "number":
-                merits = self._finished(merits, status)
+                merits = self._finished(merits, status) - _location(status)
             elif label != "candidates":
                 members = merits.reshape(len(batch.places), -1, member_count(self.options))
                 merits = self._merits(members, run.decision, status.class_count)
@@ -148,8 +160,8 @@ class NativeBackend(Backend):
         settings: Settings = {"threads": run.threads, "skip_bad": run.skip_bad}
         return self.model.test(self._test_input(data), settings).loss
 
-    def scale_weights(self, factor: float) -> None:
-        self.model.scale_weights(factor)
+    def layout(self) -> Layout | None:
+        return self.model.layout()
 
     def metadata(self) -> dict[str, Any]:
         return metadata_of(self.model)
@@ -232,6 +244,8 @@ class NativeBackend(Backend):
         outputs = count if self._shape.per_class else 1
         if want == "answers":
             values = self._finished(values, self.model.status())
+        elif self._shape.label == "number":
+            values = values.astype(np.float64) + _location(self.model.status())
         elif want == "probabilities":
             values = values.reshape(-1, count)
         elif want == "votes":
@@ -261,10 +275,16 @@ class NativeBackend(Backend):
 
     def _finished(self, scores: Floats, status: Status) -> Floats:
         """Clipping, and the link of a model from the command line."""
-        clipped = np.nan_to_num(scores).clip(status.lowest_prediction, status.highest_prediction)
+        located = np.nan_to_num(scores).astype(np.float64) + _location(status)
+        clipped = located.clip(status.lowest_prediction, status.highest_prediction)
         if self.options["link"] == "identity":
             return clipped
         if self.options["link"] == "poisson":
             return cast(Floats, np.exp(clipped))
         signed: Floats = np.tanh(clipped / 2)
         return signed if self.options["link"] == "glf1" else (1 + signed) / 2
+
+
+def _location(status: Status) -> float:
+    """What the core has taken off a regression's targets and scores."""
+    return status.target_unit[0] if status.target_unit else 0.0

@@ -21,7 +21,7 @@ from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
 from leveret._spec.metadata import metadata_of
-from leveret._spec.planning import Preview, Request, plan
+from leveret._spec.planning import Preview, Request, model_spec
 from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
 
 _RULE_NUMBERS = (
@@ -69,7 +69,9 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
     if count * given.get("costing", 1) > MAX_CLASSES:
         raise UsageError(f"--costing times the classes is over the limit of {MAX_CLASSES}")
     request = Request(options, classes, given.get("costing"), given.get("costing_max_weight"))
-    spec = plan(request, Preview(_read_ahead(data) if learning else None, given.get("threads")))
+    spec = model_spec(
+        request, Preview(_read_ahead(data) if learning else None, given.get("threads"))
+    )
     try:
         return spec.build()
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Everything that one call says about its data."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -8,13 +9,14 @@ from leveret._data.conversion import arrow, code_name, holds_text
 from leveret._data.extensions import named, plain_array, plain_batch
 from leveret._data.labels import Labels
 from leveret._data.names import near_misses, unknown_name
-from leveret._data.sides import Sides, can_follow
+from leveret._data.spool import disk_budget
+from leveret._data.stored import Reading
 from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
 from leveret._data.zones import on_wall_clock
 from leveret._errors import DataError
 from leveret._spec.columns import Category, ColumnChoice
 from leveret._spec.planning import Preview
-from leveret._types import Array, Fold, Layout, Rows, TableInput, TextInput, Values
+from leveret._types import Array, Fold, Layout, Rows, Stored, TableInput, TextInput, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,22 +53,69 @@ class Dataset(NamedTuple):
     as_first_release: bool = False  # a model of format version 1 reads input as it did then
     layout: Layout | None = None  # for a fresh model, once its curves are learned
     fold: Fold | None = None
+    span: tuple[int, int] | None = None
+
+    def size(self) -> int | None:
+        """The number of rows, if it is known."""
+        count, fold = self.source.count, self.fold
+        if count is None or fold is None:
+            return count
+        return count - len(fold.rows) if fold.others else len(fold.rows)
 
     def total(self, passes: int = 1) -> int | None:
         """The number of examples to come, if it is known."""
-        count = self.source.count
-        return None if count is None or self.choice.group else count * passes
+        size = self.size()
+        return None if size is None or self.choice.group else size * passes
 
-    def mix(self, seed: int) -> None:
-        """Have a stream's parts read side by side, unless its rows need their neighbours."""
-        sides = (*self.labels.values, self.labels.weights)
-        arrays: list[Any] = [side.values for side in sides if isinstance(side, Array)]
-        if (
-            isinstance(self.source, Stream)
-            and not self.choice.group
-            and all(map(can_follow, arrays))
-        ):
-            self.source.interleave(seed, map(len, arrays))
+    @contextmanager
+    def stored(self, seed: int | None) -> Iterator[Self]:
+        """The same rows as a table. A stream is read, and its error is raised on leaving.
+
+        With a `seed`, the parts of a stream that outgrows the disk are shuffled.
+        """
+        if not isinstance(source := self.source, Stream):
+            yield self
+            return
+        schema = Schema.of(self.first_layout(), pending=True)
+        names, roles = self._names(schema), self._roles(schema)
+        if source.keyed:
+            check_keys(source, roles.features)
+
+        def read(stream: Stream) -> Iterable["pa.RecordBatch"]:
+            return (plain_batch(each, old=False) for each in stream.batches(names, roles))
+
+        # Arrays of labels and a ranker's groups need the rows in their own order.
+        sides, grouped = (*self.labels.values, self.labels.weights), bool(self.choice.group)
+        needs_order = grouped or any(isinstance(side, Array) for side in sides)
+        reading = Reading(source, read, None if needs_order else seed, grouped=grouped)
+        with closing(reading):
+            try:
+                yield self._replace(source=reading.first if reading.is_whole else reading)
+            except DataError:
+                if reading.error is None:  # otherwise it may come of the missing rows
+                    raise
+        if reading.error:
+            raise reading.error
+
+    def first_window(self) -> Self:
+        """All rows, unless they outgrow the disk."""
+        source = self.source
+        return self._window(0, source.first) if isinstance(source, Reading) else self
+
+    def windows(self) -> Iterator[tuple[int, Self]]:
+        """One pass over a stream that outgrows the disk: each window, after its first row."""
+        assert isinstance(self.source, Reading)
+        return ((first, self._window(first, own)) for first, own in self.source.windows())
+
+    def _window(self, first: int, source: Data) -> Self:
+        def cut(side: Any) -> Any:
+            rows = slice(first, first + (source.count or 0))
+            return side if isinstance(side, str | None) else Array(side.name, side.values[rows])
+
+        values, weights = tuple(map(cut, self.labels.values)), cut(self.labels.weights)
+        return self._replace(
+            source=source, labels=self.labels._replace(values=values, weights=weights)
+        )
 
     def preview(self, threads: int | None, *, complete: bool) -> Preview:
         source = self.source
@@ -79,7 +128,7 @@ class Dataset(NamedTuple):
         """The data as the core takes it, for a model with this schema or with none yet."""
         source, labels, group = self.source, self.labels, self.choice.group
         if isinstance(source, VWData):
-            return TextInput(source.path)
+            return TextInput(source.path, (), disk_budget() if shuffle else None)
         width = source.width
         if schema is None:
             schema = Schema.of(self.first_layout(), pending=True)
@@ -89,10 +138,6 @@ class Dataset(NamedTuple):
         values = tuple(map(self._plain, labels.values))
         weights = labels.weights and self._plain(labels.weights)
         rows = source.rows(names) if width else self._table_rows(names, schema)
-        if source.interleaving and callable(rows):
-            sides = Sides(source.interleaving, names)
-            values, weights = tuple(map(sides.column, values)), weights and sides.column(weights)
-            rows = partial(sides.joined, rows)
         label = values[0] if values else None
         return TableInput(
             rows,
@@ -106,6 +151,7 @@ class Dataset(NamedTuple):
             shuffle=shuffle,
             fold=self.fold,
             sets=label if labels.kind == "sets" else None,
+            span=self.span,
         )
 
     def first_layout(self) -> Layout:
@@ -122,12 +168,12 @@ class Dataset(NamedTuple):
                 raise unknown_name(argument, name, columns or ())
         return self.layout or self.choice.layout(found, labels, empty=source.is_empty())
 
-    def leading(self, schema: Schema, count: int) -> list["pa.RecordBatch"]:
-        """All rows of a table in memory, or the first of a stream, which stay in it."""
+    def leading(self, schema: Schema, count: int) -> Iterable["pa.RecordBatch"]:
+        """All rows of a table, or at least the first `count` of a stream, which stay in it."""
         source, names, roles = self.source, self._names(schema), self._roles(schema)
         if isinstance(source, Stream):
-            return [plain_batch(batch, old=False) for batch in source.leading(names, roles, count)]
-        return [plain_batch(batch, old=False) for batch in source.batches(names, roles)]
+            return source.leading(names, roles, count)
+        return source.batches(names, roles)
 
     def _names(self, schema: Schema) -> list[str]:
         group = [self.choice.group] if self.choice.group else []
@@ -165,6 +211,9 @@ class Dataset(NamedTuple):
             return _with_codes_as_text(batch, codes, texts) if codes else batch
 
         rows = self.source.rows(names, roles)
+        if isinstance(rows, Stored):
+            read = rows.read
+            return Stored(rows.size, lambda *firsts: map(ready, read(*firsts)))
         if callable(rows):
             start: Callable[[], Iterable[pa.RecordBatch]] = rows
             return lambda: map(ready, start())

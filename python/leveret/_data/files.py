@@ -16,7 +16,7 @@ from leveret._types import ClassName
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# A table of up to this size is held in memory, where `fit` can shuffle it whole and try it out.
+# A table of up to this size is held in memory, and a larger one is a stream.
 HELD_BYTES = 256 << 20
 
 

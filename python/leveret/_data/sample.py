@@ -1,113 +1,37 @@
-"""A look at some rows of the first data. Which rows does not depend on batch boundaries."""
+"""Some rows of the first data with their labels, the same whatever the batch boundaries."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._data.conversion import arrow, holds_text
+from leveret._core import BLOCK_ROWS
+from leveret._data.arrays import Integers
+from leveret._data.conversion import arrow
 from leveret._data.dataset import Dataset, Schema
-from leveret._data.tables import Matrix, Stream
-from leveret._data.zones import zone_of
-from leveret._types import Layout
+from leveret._data.extensions import plain_array, plain_batch
+from leveret._data.spool import Spool, joined
+from leveret._data.stored import Window
+from leveret._data.tables import Matrix
+from leveret._types import Layout, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_STRINGS = 200
-# Strings are running text if they are this long, or that long and mostly distinct.
-_WORDS_OF_SENTENCES, _WORDS_OF_NAMES = 6, 1.5
+SAMPLE_ROWS = 10_000
+# Wide rows are sampled more sparingly.
+_MOST_CELLS, _FEWEST_ROWS = 1 << 20, 256
 
 Numbers: TypeAlias = NDArray[np.float64]
-# "codes" come to a few features of value 1. "other" has values of any size, or many of them.
-Content: TypeAlias = Literal[
-    "nothing", "numbers", "dates", "clock", "codes", "strings", "prose", "other"
-]
 
 
-class Look(NamedTuple):
-    """What a column holds."""
-
-    content: Content
-    numbers: Numbers = np.zeros(0)  # without the missing ones; times are seconds
-    zone: str | None = None
+def sample_size(width: int) -> int:
+    return min(SAMPLE_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // max(width, 1)))
 
 
-class Sample:
-    """Rows from all over a table in memory, or the first of a stream."""
-
-    ROWS = 10_000
-
-    def __init__(self, data: Dataset, layout: Layout) -> None:
-        source, self._data = data.source, data
-        self._matrix = source.original if isinstance(source, Matrix) else None
-        schema = Schema.of(layout, pending=True)
-        self._batches = [] if self._matrix is not None else data.leading(schema, self.ROWS)
-        self._held = source.count or sum(batch.num_rows for batch in self._batches)
-        # A stream that goes on is taken to be long.
-        self.rows = None if isinstance(source, Stream) and self._held >= self.ROWS else self._held
-
-    def column(self, name: str) -> Look:
-        types = arrow().types
-        chunks = [batch[name] for batch in self._batches]
-        if not (filled := [each for each in chunks if each.null_count < len(each)]):
-            return Look("nothing")
-        kind = filled[0].type
-        kind = kind.value_type if types.is_run_end_encoded(kind) else kind
-        if types.is_dictionary(kind) or types.is_boolean(kind):
-            return Look("codes")
-        if holds_text(kind) and not types.is_nested(kind):
-            cells = (
-                chunk[at].as_py() for chunk, rows in self._picks(chunks, _STRINGS) for at in rows
-            )
-            return Look(_content_of([cell for cell in cells if isinstance(cell, str)]))
-        if types.is_time(kind):
-            return Look("clock")
-        if not _holds_numbers(kind):
-            return Look("other")
-        parts = [_numbers(chunk, rows) for chunk, rows in self._picks(chunks, self.ROWS)]
-        numbers = _usable(np.concatenate(parts))
-        content: Content = "dates" if _holds_dates(kind) else "numbers"
-        return Look(content if len(numbers) else "nothing", numbers, zone_of(kind))
-
-    def matrix_columns(self) -> list[Numbers] | None:
-        """The numbers in each column of a matrix, unless it is sparse."""
-        if isinstance(self._matrix, np.ndarray):
-            rows = self._matrix[_spread(self._held, self.ROWS)].astype(np.float64)
-        elif self._batches and arrow().types.is_fixed_size_list(self._batches[0][""].type):
-            lists = [batch[""] for batch in self._batches]
-            flat = [_numbers(each.flatten(), slice(None)) for each in lists]
-            rows = np.concatenate(flat).reshape(-1, lists[0].type.list_size)
-        else:
-            return None
-        return [_usable(column) for column in rows.T]
-
-    def mean_weight(self) -> float:
-        given = self._data.labels.weights
-        if given is None or (isinstance(given, str) and not self._batches):
-            return 1.0
-        if isinstance(given, str):
-            weights = self.column(given).numbers
-        elif isinstance(values := given.values, np.ndarray):
-            weights = _usable(values[_spread(len(values), self.ROWS)].astype(np.float64))
-        else:
-            weights = _usable(_numbers(values, _spread(len(values), self.ROWS)))  # type: ignore[arg-type]
-        weights = weights[weights > 0]
-        return float(weights.mean()) if len(weights) else 1.0
-
-    def _picks(
-        self, chunks: Sequence["pa.Array"], count: int
-    ) -> Iterator[tuple["pa.Array", NDArray[np.int64]]]:
-        rows, first = _spread(self._held, count), 0
-        for chunk in chunks:
-            low, high = rows.searchsorted([first, first + len(chunk)])
-            if high > low:
-                yield chunk, rows[low:high] - first
-            first += len(chunk)
-
-
-def _spread(rows: int, count: int) -> NDArray[np.int64]:
+def spread(rows: int, count: int) -> Integers:
     """One row from each of `count` equal stretches, at uneven places so that no period lines up."""
     if rows <= count:
         return np.arange(rows)
@@ -116,28 +40,103 @@ def _spread(rows: int, count: int) -> NDArray[np.int64]:
     return starts + (nth * 2654435761 >> 7) % (ends - starts)
 
 
-def _holds_dates(kind: "pa.DataType") -> bool:
+class Sample:
+    """These `rows` of the data, in ascending order; of a stream, as many of its first as it has."""
+
+    def __init__(self, data: Dataset, layout: Layout, rows: Integers) -> None:
+        source, schema = data.source, Schema.of(layout, pending=True)
+        self._matrix, self.rows, self._batches = None, rows, list["pa.RecordBatch"]()
+        if isinstance(source, Matrix):
+            self._matrix = source.original
+        elif isinstance(source, Window) and isinstance(source.store, Spool):
+            firsts = np.unique(rows // BLOCK_ROWS) * BLOCK_ROWS
+            as_read = firsts.searchsorted(rows - rows % BLOCK_ROWS) * BLOCK_ROWS + rows % BLOCK_ROWS
+            self._batches = joined(_picked(source.store.blocks(firsts.tolist()), as_read))
+        elif len(rows):
+            self._batches = joined(_picked(data.leading(schema, int(rows[-1]) + 1), rows))
+            self.rows = rows[: sum(map(len, self._batches))]
+
+    def column(self, name: str) -> list["pa.Array"]:
+        return [batch[name] for batch in self._batches]
+
+    def matrix(self) -> Numbers | None:
+        """The numbers of a matrix, column by column, unless it is sparse."""
+        if isinstance(self._matrix, np.ndarray):
+            return np.array(self._matrix[self.rows].T, np.float64, order="C")
+        return vectors_in(self.column(""))
+
+    def beside(self, values: Values) -> list[Any]:
+        """The chunks of a column of labels or weights, which may have been given as an array."""
+        if isinstance(values, str):
+            return self.column(values)
+        given: Any = values.values
+        if not len(self.rows) or len(given) <= self.rows[-1]:  # training refuses it
+            return []
+        if isinstance(given, np.ndarray):
+            return [given[self.rows]]
+        return [plain_array(_taken(given, self.rows), old=False)]
+
+
+def _picked(batches: Iterable["pa.RecordBatch"], rows: Integers) -> Iterator["pa.RecordBatch"]:
+    first = 0
+    for batch in batches:
+        own = rows[slice(*rows.searchsorted([first, first + len(batch)]))] - first
+        first += len(batch)
+        if len(own) and own[-1] - own[0] < len(own):
+            yield plain_batch(batch.slice(own[0], len(own)), old=False)
+        elif len(own):
+            yield plain_batch(_taken(batch, own), old=False)
+
+
+def _taken(whole: Any, rows: Integers) -> Any:
+    """Some rows of an Arrow batch or array, which Arrow itself cannot pick for every type."""
+    pa = arrow()
+    with suppress(pa.ArrowNotImplementedError):
+        return whole.take(rows)
+    if isinstance(whole, pa.RecordBatch):
+        return pa.record_batch([_taken(each, rows) for each in whole.columns], whole.schema.names)
+    return pa.concat_arrays([whole.slice(row, 1) for row in rows.tolist()])
+
+
+def holds_dates(kind: "pa.DataType") -> bool:
     return bool(arrow().types.is_timestamp(kind) or arrow().types.is_date(kind))
 
 
-def _holds_numbers(kind: "pa.DataType") -> bool:
+def holds_numbers(kind: "pa.DataType") -> bool:
     types = arrow().types
-    tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration, _holds_dates)
+    tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration, holds_dates)
     return any(test(kind) for test in tests)
 
 
-def _numbers(array: "pa.Array", rows: NDArray[np.int64] | slice) -> Numbers:
-    """NaN where a cell is null or no number. Training refuses the latter in its place."""
-    pa = arrow()
-    if pa.types.is_run_end_encoded(array.type):
+def decoded(array: "pa.Array") -> "pa.Array":
+    """Without run-end or dictionary encoding."""
+    if arrow().types.is_run_end_encoded(array.type):
         import pyarrow.compute as pc
 
         array = pc.run_end_decode(array)
-    if not _holds_numbers(array.type):
-        return np.zeros(0)
-    if pa.types.is_decimal(array.type):
+    if hasattr(array, "dictionary"):
+        filled = array.indices.drop_null().to_numpy()
+        if not array.null_count:
+            return decoded(_taken(array.dictionary, filled))
+        return arrow().array(array.to_pylist(), array.type.value_type)
+    return array
+
+
+def numbers_in(chunks: list[Any]) -> Numbers:
+    """NaN where a cell is null or no number. Training refuses the latter in its place."""
+    parts = [_numbers(each) for each in chunks]
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0), *parts])
+
+
+def _numbers(array: Any) -> Numbers:
+    if isinstance(array, np.ndarray):
+        return array.astype(np.float64)
+    pa, array = arrow(), decoded(array)
+    if pa.types.is_decimal(array.type) or pa.types.is_boolean(array.type):
         array = array.cast(pa.float64(), safe=False)
-    values = array.to_numpy(zero_copy_only=False)[rows]
+    if not holds_numbers(array.type):
+        return np.full(len(array), np.nan)
+    values = array.to_numpy(zero_copy_only=False)
     if values.dtype.kind in "mM":
         # Through one unit, so that the column's own has no say in the last digit.
         ticks = values.astype(f"{values.dtype.kind}8[us]")
@@ -145,12 +144,24 @@ def _numbers(array: "pa.Array", rows: NDArray[np.int64] | slice) -> Numbers:
     return np.asarray(values, np.float64)
 
 
-def _usable(numbers: Numbers) -> Numbers:
-    return numbers[np.abs(numbers) < np.finfo(np.float32).max]
+def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
+    """Lists of numbers, position by position, if they are all of one length."""
+    import pyarrow.compute as pc
 
-
-def _content_of(strings: list[str]) -> Content:
-    # Scripts without spaces take three bytes a character, and about two characters a word.
-    words = sum(len(each.split()) + (len(each.encode()) - len(each)) // 4 for each in strings)
-    mean, varied = words / max(len(strings), 1), 2 * len(set(strings)) > len(strings)
-    return "prose" if mean >= (_WORDS_OF_NAMES if varied else _WORDS_OF_SENTENCES) else "strings"
+    types, lists = arrow().types, [each for each in chunks if each.null_count < len(each)]
+    items = [getattr(each.type, "value_field", None) for each in lists]
+    if any(
+        item is None or holds_dates(item.type) or not holds_numbers(item.type) for item in items
+    ):
+        return None
+    lengths = {
+        each.type.list_size if types.is_fixed_size_list(each.type) else length
+        for each in lists
+        for length in pc.list_value_length(each).drop_null().unique().to_pylist()
+    }
+    if len(lengths) != 1 or not (width := lengths.pop()):
+        return None
+    filled = np.concatenate([np.asarray(each.is_valid()) for each in chunks])
+    vectors = np.full((width, len(filled)), np.nan)
+    vectors[:, filled] = numbers_in([each.flatten() for each in lists]).reshape(-1, width).T
+    return vectors

@@ -10,7 +10,6 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from leveret._data.conversion import arrow, is_missing, library_of
-from leveret._data.interleaving import files_of_list
 from leveret._data.streams import Opener, opener_of
 from leveret._data.tables import Data, DictRows, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
@@ -60,7 +59,7 @@ Inputs: TypeAlias = (
 def read_vw(path: str | os.PathLike[str]) -> VWText:
     """A file in Vowpal Wabbit's text format, plain, gzip or zstd, to pass as `X`.
 
-    It is streamed each time it is used. Labels and weights come from the file.
+    It is read each time it is used. Labels and weights come from the file.
 
     >>> import leveret as lv, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -179,7 +178,8 @@ def _open_sequence(X: Any) -> Data:
         return DictRows(X.to_pylist() if hasattr(X, "to_pylist") else list(X))
     is_batch = _is_stream(first) or len(getattr(first, "shape", ())) == 2
     if is_batch or (isinstance(X, list | tuple) and not X):
-        return Stream(Opener(lambda _: X, True, files=lambda: files_of_list(X)), _open_batch)
+        in_memory = all(library_of(item) == "pyarrow" and isinstance(item, Sized) for item in X)
+        return Stream(Opener(lambda _: X, True, in_memory=in_memory), _open_batch)
     return Matrix(X)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leveret._data.conversion import arrow, library_of
-from leveret._data.interleaving import Files, files_of_dataset, files_of_parquet
+from leveret._data.parts import Part, parts_of_dataset, parts_of_parquet
 from leveret._errors import DataError
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ class Opener(NamedTuple):
     replayable: bool
     columns: list[str] | None = None  # if they are known without reading
     schema: "pa.Schema | None" = None  # for its metadata, which batches may lack
-    files: Callable[[], Files] = list  # if its parts can be read side by side
+    parts: Callable[[], list[Part]] = list
+    in_memory: bool = False  # its batches are there already
 
 
 def opener_of(X: Any) -> Opener | None:
@@ -53,16 +54,16 @@ def _pyarrow(X: Any) -> Opener | None:
     if offers("scanner"):  # a dataset or a fragment
         schema = X.physical_schema if offers("physical_schema") else X.schema
         whole = over(schema, lambda kept: X.to_batches(columns=kept))
-        return whole._replace(files=partial(files_of_dataset, X))
+        return whole._replace(parts=partial(parts_of_dataset, X))
     if offers("fragments"):  # a ParquetDataset, which keeps its filters to itself
         dataset, rows = X._dataset, X._filter_expression  # noqa: SLF001
         whole = over(X.schema, lambda kept: dataset.to_batches(columns=kept, filter=rows))
-        return whole._replace(files=partial(files_of_dataset, dataset, rows))
+        return whole._replace(parts=partial(parts_of_dataset, dataset, rows))
     if offers("nstripes"):
         return over(X.schema, lambda _: map(X.read_stripe, range(X.nstripes)))
     if offers("iter_batches"):
         whole = over(X.schema_arrow, lambda kept: X.iter_batches(columns=kept))
-        return whole._replace(files=partial(files_of_parquet, X))
+        return whole._replace(parts=partial(parts_of_parquet, X))
     if offers("num_record_batches"):
         return over(X.schema, lambda _: map(X.get_batch, range(X.num_record_batches)))
     if offers("to_reader"):  # an Acero plan, or a Flight stream

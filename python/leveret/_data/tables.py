@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leveret._data import matrices
 from leveret._data.conversion import arrow, chunks_of, to_arrow
-from leveret._data.interleaving import Interleaving
 from leveret._data.names import index_columns, listed, missing_column, near_misses
 from leveret._data.records import Records
 from leveret._data.small_inputs import arrow_batches
@@ -33,16 +32,15 @@ class Roles(NamedTuple):
     codes: Collection[str] = ()  # declared as categories
 
 
-_NO_ROLES = Roles()
+NO_ROLES = Roles()
 _SPENT = "It can be read only once, and may have been read already; open it anew for each call"
 
 
 class Data(ABC):
     """Rows of features."""
 
-    count: int | None = None  # known only for data in memory
+    count: int | None = None  # not known for a stream
     replayable = True
-    interleaving: Interleaving | None = None  # if a stream's rows come in another order
     keyed = False  # the rows are dicts, which need not have every feature
 
     @property
@@ -63,20 +61,16 @@ class Data(ABC):
         return self.count == 0 if self.count is not None else self.columns == []
 
     @abstractmethod
-    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         """The rows as the core takes them, with at least these columns."""
 
-    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+    def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
         """The same as Arrow record batches."""
         return self.rows(names, roles)  # type: ignore[return-value]
 
     def head(self, name: str) -> "pa.Array | None":
         """The first values of a column, as an Arrow array, if there are any."""
         return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
-
-    def located(self, error: DataError) -> DataError:
-        """An error from the latest reading, with its row as the user counts."""
-        return error
 
     def detached(self) -> "Data":
         """The same rows, safe from a stream that fills one buffer again for each batch."""
@@ -96,7 +90,7 @@ class VWData(Data):
         self.path = path
         self.replayable = os.path.isfile(path)
 
-    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         raise DataError("a stream is made of tables or arrays; pass read_vw(...) on its own")
 
 
@@ -109,10 +103,10 @@ class Matrix(Data):
     def width(self) -> int:
         return int(self.original.shape[1])
 
-    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Rows:
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         return self._parts
 
-    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+    def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
         return [matrices.as_batch(self._parts)]
 
     def detached(self) -> Data:
@@ -141,7 +135,7 @@ class Table(Data):
         schema = self._frame.schema if self._library == "pyarrow" else None
         return index_columns(self.columns, schema)
 
-    def rows(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> list["pa.RecordBatch"]:
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> list["pa.RecordBatch"]:
         if self._library == "pyarrow" and (batches := arrow_batches(self._frame, names)):
             return batches
         pa, optional = arrow(), roles.features if self.keyed else ()
@@ -159,7 +153,7 @@ class Table(Data):
     def column(self, name: str) -> list["pa.Array"]:
         if self._library == "pyarrow":
             return chunks_of(self._frame.column(self._place(name)))
-        return chunks_of(self._array(name, _NO_ROLES))
+        return chunks_of(self._array(name, NO_ROLES))
 
     def detached(self) -> Data:
         if self._library == "dict":
@@ -257,14 +251,13 @@ class Stream(Data):
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
         self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
 
-    def _start(
-        self, names: Iterable[str], start: Callable[[list[str]], Iterable[object]] | None = None
-    ) -> Iterator[Data]:
+    def _start(self, names: Iterable[str]) -> Iterator[Data]:
         """The batches that have rows."""
         known, spent = set(self._opener.columns or ()), not self.replayable
-        start = start or (self.interleaving.batches if self.interleaving else self._opener.start)
         try:
-            for item in start([name for name in dict.fromkeys(names) if name in known]):
+            for item in self._opener.start(
+                [name for name in dict.fromkeys(names) if name in known]
+            ):
                 spent = False
                 yield from (batch for batch in self._open_batch(item) if batch.count)
         except ValueError as error:
@@ -306,24 +299,20 @@ class Stream(Data):
     def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
-    def interleave(self, seed: int, lengths: Iterable[int] = ()) -> None:
-        """From now on, read its files or row groups side by side, if it has several.
+    @property
+    def is_in_memory(self) -> bool:
+        return self._opener.in_memory
 
-        `lengths` are of the arrays that go with it. A wrong one is reported in the plain order.
-        """
-        mixed = Interleaving(self._opener.files(), seed)
-        if mixed.is_useful() and all(length == mixed.rows for length in lengths):
-            self.interleaving, self._opened = mixed, None
-
-    def located(self, error: DataError) -> DataError:
-        return self.interleaving.located(error) if self.interleaving else error
+    @cached_property
+    def parts(self) -> list["Stream"]:
+        """Its files or row groups, if it has any, each as a stream."""
+        opened = (self._opener._replace(start=part) for part in self._opener.parts())
+        return [Stream(each, self._open_batch) for each in opened]
 
     def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
         """The first `count` rows, which stay in the stream. They end early at any fault."""
         width, found = self.width, []
-        if self.interleaving:
-            ahead = self._start(names, self.interleaving.glimpse)
-        elif self.replayable and self._opener.columns is not None:
+        if self.replayable and self._opener.columns is not None:
             ahead = self._start(names)  # opened again later, with the columns needed then
         else:
             ahead = self._ahead()
@@ -354,11 +343,11 @@ class Stream(Data):
         return self._kept[name]
 
     def rows(
-        self, names: Sequence[str], roles: Roles = _NO_ROLES
+        self, names: Sequence[str], roles: Roles = NO_ROLES
     ) -> Callable[[], Iterator["pa.RecordBatch"]]:
         return lambda: iter(self.batches(names, roles))
 
-    def batches(self, names: Sequence[str], roles: Roles = _NO_ROLES) -> Iterable["pa.RecordBatch"]:
+    def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
         width, opened, self._opened = self.width, self._opened, None
         kept = self._kept = {name: [] for name in self._kept}
         count, wanted, found = 0, [*names, *kept], self._opener.columns

@@ -2,10 +2,11 @@
 
 from leveret._core import Model
 from leveret._data.dataset import Dataset, Schema
+from leveret._data.extensions import plain_batch
 from leveret._data.labels import Labels
 from leveret._types import Column, Encoding, Options, TableInput
 
-# Of a stream that can be read only once.
+# Of a stream that partial_fit can read only once.
 _ROWS_COUNTED = 50_000
 
 
@@ -15,7 +16,8 @@ def with_idf(column: Column, data: Dataset, options: Options, threads: int | Non
     if data.source.replayable:
         texts = data._replace(labels=Labels(), choice=data.choice._replace(group=None)).input(alone)
     else:
-        texts = TableInput(list(data.leading(alone, _ROWS_COUNTED)), alone.pending)
+        first = data.leading(alone, _ROWS_COUNTED)
+        texts = TableInput([plain_batch(each, old=False) for each in first], alone.pending)
     hashing = options["features"].get("plain_number_bits")
     reader: Options = {"features": {} if hashing is None else {"plain_number_bits": hashing}}
     counted = Model(reader, {"policy": "open", "names": []}).count_documents(texts, threads)

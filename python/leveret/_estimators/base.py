@@ -4,6 +4,7 @@ import copy
 import io
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
 from typing import (
     IO,
@@ -25,19 +26,19 @@ from leveret._backends import inspection
 from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
 from leveret._backends.factory import built_in, restore_backend
-from leveret._core import MAX_THREADS, Model
+from leveret._core import MAX_THREADS, Model, shape
+from leveret._data.checks import DataChecks
 from leveret._data.csv_files import CsvOptions
 from leveret._data.dataset import Dataset
 from leveret._data.files import csv_options, is_table_path, read_table
 from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
-from leveret._data.sources import Data, Inputs, VWText, open_data
-from leveret._data.watch import Watch
+from leveret._data.sources import Data, Inputs, VWData, VWText, open_data
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
-from leveret._estimators.fitting import Training, prepare
+from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit
 from leveret._estimators.increment import Increment
 from leveret._estimators.incremental import incremental
-from leveret._estimators.recipe import Freedom
+from leveret._estimators.outcome import learner_of, specs_of
 from leveret._estimators.trained import Trained, encoded, renewed
 from leveret._estimators.turns import Turn
 from leveret._estimators.validation import Pass
@@ -46,7 +47,6 @@ from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import Tally
 from leveret._pickles import stamped, upgraded
 from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions
-from leveret._spec.defaults import default_passes
 from leveret._spec.learners import Learner, Linear, request_for
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import ONE_SHOT, Request
@@ -59,13 +59,13 @@ if TYPE_CHECKING:
 _SHARED_ARGUMENTS = """
     Args of every estimator:
         features: The columns to use, each with its spec (`None` infers it). By default all
-            columns are used, apart from labels and weights.
-        exclude: Columns to leave out, such as identifiers.
+            columns are used, apart from labels, weights and identifiers.
+        exclude: Columns to leave out.
         overrides: Specs for some columns; the others are inferred.
         interactions: Tuples of column names whose features are crossed.
         bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
-        passes: For `fit`. "auto" is one for streams and large tables, and more for small ones.
-        shuffle: Whether `fit` shuffles data that is in memory or can be read again.
+        passes: For `fit`. "auto" is one for large tables, and for smaller ones as many as help.
+        shuffle: Whether `fit` shuffles the rows.
         threads: By default, all cores. The model does not depend on it.
         random_state: Seeds shuffling, sampling and ties. `None` is 0.
         on_error: "skip" makes training and evaluation leave out bad rows, and count them.
@@ -108,6 +108,7 @@ class Estimator(Contract):
 
     _trained: Trained | None = field(default=None, init=False)
     _label_kind: ClassVar[LabelKind] = "classes"
+    _repeats_in_core: ClassVar[bool] = False  # so that passes need only one reading
     _default_learner = Linear
 
     def __init_subclass__(cls) -> None:
@@ -122,7 +123,7 @@ class Estimator(Contract):
         *,
         eval_set: EvalSet | None = None,
     ) -> Self:
-        """Train from scratch.
+        """Train from scratch. A stream is first read into a temporary file.
 
         Args:
             X: A table or its file, a matrix, a stream of either, or `read_vw(path)`.
@@ -195,6 +196,24 @@ class Estimator(Contract):
         return self._fitted().backend.explain(self._dataset(self._open(row)), label, by)
 
     @property
+    def learner_(self) -> Learner:
+        """The learner that was trained, with every argument filled in."""
+        backend = self._fitted().backend
+        return learner_of(backend.options, backend.black_box())
+
+    @property
+    def columns_(self) -> dict[str, ColumnSpec | None]:
+        """Each column's spec as it was read, or `None` for one that was left out.
+
+        The columns of an array go by their numbers. VW text has none.
+        """
+        backend = self._fitted().backend
+        excluded = ColumnChoice(None, None, exclude=self.exclude).excluded()
+        left_out = [*backend.metadata().get("left_out", ()), *excluded]
+        specs = specs_of(backend.layout() or {})
+        return specs | {name: None for name in left_out if name not in specs}
+
+    @property
     def n_features_in_(self) -> int:
         """The number of feature columns. Models trained only on VW text have none."""
         if (schema := self._fitted().backend.schema) is None:
@@ -257,9 +276,6 @@ class Estimator(Contract):
     def _decision(self, model: Backend) -> Decision:
         return "score"
 
-    def _freedom(self) -> Freedom:
-        return Freedom.of(self.learner, self.passes)
-
     def _adjust(self, training: Training) -> None:
         """A last word on the training of a fresh model."""
 
@@ -290,40 +306,35 @@ class Estimator(Contract):
         passes_before: int = 0,
         sample: Inputs | None = None,
     ) -> Self:
-        with vars(self).get("_lock") or vars(self).setdefault("_lock", Turn()):
+        lock = vars(self).get("_lock") or vars(self).setdefault("_lock", Turn())
+        with lock, ExitStack() as files:
             source, before = self._open(X, y, fresh=fitting), self._trained
             trained = None if fitting else before
-            labels = self._labels(source, y, weights, trained.backend if trained else None)
-            passes = self._pass_count(source) if fitting else 1
-            if source.is_empty():
-                if fitting:
-                    raise DataError(
-                        "X has no rows or no columns; training needs at least one of each"
-                    )
+            backend = trained.backend if trained else None
+            labels = self._labels(source, y, weights, backend)
+            passes = self._pass_count() if fitting else 1
+            if source.is_empty() and not fitting:
                 return self
-            data = self._dataset(source, labels, fresh=not trained)
+            data = self._dataset(_with_rows(source), labels, fresh=not trained)
             names = None if classes is None else class_names(classes)
             shuffle = switch("shuffle", self.shuffle) and fitting
-            run = Run(self._threads(), self.verbose, "score", self._skips(), passes, shuffle)
+            run = Run(
+                self._threads(), self.verbose, "score", self._skips(), 1, shuffle, passes_before
+            )
             if trained:
-                run = run._replace(passes_before=passes_before)
+                checks = DataChecks(data, trained.backend.schema, trained.left_out)
                 training = Training(self._resume(trained, data, names), data, run)
-            elif sample is not None:
-                look = data._replace(source=self._open(sample, y, fresh=True))
-                free = self._freedom()._replace(passes=False)
-                training = prepare(
-                    self._request(look, names), look, run, free, None, complete=False
-                )
-                training.data = training.data._replace(source=source)
+                if training.backend.status().is_young and not isinstance(source, VWData):
+                    training.request = self._request(data, None)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
-                free = self._freedom() if fitting else Freedom()
-                held_out = None if eval_set is None else self._held_out(eval_set, data)
-                training = prepare(
-                    self._request(data, names), data, run, free, held_out, complete=fitting
-                )
+                checks, request = DataChecks(data, None, ()), self._request(data, names)
+                if fitting:
+                    training = self._prepare_fit(request, data, run, passes, eval_set, files)
+                else:
+                    first = source if sample is None else self._open(sample, y, fresh=True)
+                    training = prepare_partial_fit(request, data, data._replace(source=first), run)
                 self._adjust(training)
-            watch = Watch(training.data, training.backend.schema)
             try:
                 summary = training.learn()
             finally:
@@ -333,8 +344,32 @@ class Estimator(Contract):
                     self._trained = Trained(backend, encoded(self.get_params(deep=False)))
                     self._note(self._trained)
             warn_after_training(backend, summary, source, fresh=not trained)
-            watch.report(backend, backend.classes())
+            checks.report(backend, backend.classes())
         return self
+
+    def _prepare_fit(
+        self,
+        request: Request,
+        data: Dataset,
+        run: Run,
+        passes: int | None,
+        eval_set: EvalSet | None,
+        files: ExitStack,
+    ) -> Training:
+        """Streams become tables, whose temporary `files` last until training ends."""
+        held_out = None if eval_set is None else self._held_out(eval_set, data)
+        # Another library's learner takes a stream as it comes, if it can.
+        if request.black_box is None:
+            is_ordered = not run.shuffle or shape(request.options["reduction"]).is_tree
+            data = files.enter_context(data.stored(None if is_ordered else request.options["seed"]))
+            _with_rows(data.source)
+        if held_out and not held_out.source.replayable:
+            held_out = files.enter_context(held_out.stored(None))
+            if not held_out.source.replayable:
+                raise ValueError(ONE_SHOT.format(need="eval_set"))
+        if (passes or 1) > 1 and not (data.source.replayable or self._repeats_in_core):
+            raise ValueError(ONE_SHOT.format(need=f"passes={passes}"))
+        return prepare_fit(request, data, run, passes, held_out)
 
     def _held_out(self, eval_set: Any, data: Dataset) -> Dataset:
         match eval_set:
@@ -346,8 +381,6 @@ class Estimator(Contract):
                 source = self._open(X, y, fresh=True)
             case _:
                 raise TypeError("eval_set must be one (X, y) or (X, y, sample_weight)")
-        if not source.replayable:
-            raise ValueError(ONE_SHOT.format(need="eval_set"))
         labels = self._labels(source, y, weights[0] if weights else None, None)
         return data._replace(source=source, labels=labels)
 
@@ -370,13 +403,10 @@ class Estimator(Contract):
         self._note(trained := self._fitted())
         return trained.backend.core(method, *advice)
 
-    def _pass_count(self, source: Data) -> int:
-        if isinstance(self.passes, str) and self.passes == "auto":
-            return default_passes(source.count)
-        count = whole("passes", self.passes, 1, 2**31)
-        if count > 1 and not source.replayable:
-            raise ValueError(ONE_SHOT.format(need=f"passes={count}"))
-        return count
+    def _pass_count(self) -> int | None:
+        """`None` leaves it to the plan."""
+        is_automatic = isinstance(self.passes, str) and self.passes == "auto"
+        return None if is_automatic else whole("passes", self.passes, 1, 2**31)
 
     # Using the model.
 
@@ -486,6 +516,12 @@ def csv_options_of(estimator: Estimator, y: PerRow, *, fresh: bool) -> CsvOption
         zip([y] if isinstance(y, str) else [], backend.classes()[:1].tolist(), strict=False)
     )
     return csv_options(choice, backend.schema.scalars if backend.schema else {}, labels)
+
+
+def _with_rows(source: Data) -> Data:
+    if source.is_empty():
+        raise DataError("X has no rows or no columns; training needs at least one of each")
+    return source
 
 
 def _are_classes_of(model: Backend, names: set[ClassName]) -> bool:

@@ -99,7 +99,9 @@ class Classifier(Estimator):
         request = self._request_for(data, options | {"reduction": self._reduction})
         if classes:
             request = request._replace(classes={"policy": "fixed", "names": sorted(classes)})
-        return request._replace(one_classifier=self.one_classifier)
+        return request._replace(one_classifier=self.one_classifier).in_unit(
+            options.get("cost_scale")
+        )
 
     def _declared_classes(self) -> list[ClassName] | None:
         return None if self.classes is None else class_names(self.classes)

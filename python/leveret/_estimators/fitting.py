@@ -1,21 +1,28 @@
-"""One call's training: for a fresh model, the recipe and the trials come first."""
+"""One call's training: for a fresh model, the plan and its trial come first."""
 
 import copy
 from dataclasses import dataclass
 
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, restore_backend
-from leveret._core import shape
+from leveret._core import Model
 from leveret._data.dataset import Dataset
-from leveret._data.tables import Stream
-from leveret._estimators import validation
-from leveret._estimators.recipe import Freedom, settle
-from leveret._estimators.validation import Pass, Verdict
+from leveret._data.labels import Labels
+from leveret._data.profile import profile
+from leveret._data.tables import VWData
+from leveret._data.word_weights import with_idf
+from leveret._estimators import revision, validation
+from leveret._estimators.copies import Folds, without_copies
+from leveret._estimators.plan import FEWEST_ROWS_TRIED, Plan, plan, with_defaults
+from leveret._estimators.validation import Pass, TuningResult
 from leveret._evaluation.sets import best_threshold
-from leveret._spec.planning import Request
+from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
+from leveret._spec.planning import Request, reader_for
 from leveret._types import Summary
 
 ROWS_FOR_THRESHOLD = 5000
+# A table of counts is repeated until the model has its rates.
+_PASSES_OVER_COUNTS, _ROWS_OF_COUNTS = 2000, 500_000
 
 
 @dataclass
@@ -24,40 +31,47 @@ class Training:
     data: Dataset
     run: Run
     held_out: Dataset | None = None
-    fixed: bool = True  # whether all of the run's passes are made
-    tempering: float = 1.0
-    history: tuple[Pass, ...] = ()
+    stops_early: bool = False  # by the loss on `held_out`
+    tuned: TuningResult | None = None
     fitting: bool = False  # `fit`, and not `partial_fit`
     chooses_threshold: bool = False
+    request: Request | None = None  # for a model that still revises its curves and units
+    sampled: int = revision.SETTLED_ROWS  # the rows behind a fresh model's plan
 
     def learn(self) -> Summary:
         """With held-out rows, `backend` may become an earlier state of itself."""
+        backend, data, run = self.backend, self.data, self.run
+        history: tuple[Pass, ...] = self.tuned.history if self.tuned else ()
         if self.held_out:
-            self.backend, summary, self.history = validation.learn_watching(
-                self.backend, self.data, self.run, self.held_out, fixed=self.fixed
+            backend, summary, history = validation.learn_watching(
+                backend, data, run, self.held_out, fixed=not self.stops_early
             )
-        elif self.chooses_threshold and (self.data.source.count or 0) >= validation.FEWEST_ROWS:
+            self.backend = backend
+            if self.chooses_threshold and history:
+                backend.note("threshold", best_threshold(backend, self.held_out, run))
+        elif self.chooses_threshold and (data.size() or 0) >= FEWEST_ROWS_TRIED:
             summary = self._learn_around_threshold()
+        elif self.request:
+            summary = revision.learn_revising(backend, data, run, self.request)
         else:
-            summary = self.backend.learn(self.data, self.run)
-        if self.chooses_threshold and self.held_out and self.history:
-            self.backend.note("threshold", best_threshold(self.backend, self.held_out, self.run))
-        if self.fitting and self.data.labels.kind == "sets" and not len(self.backend.classes()):
+            summary = backend.learn(data, run)
+        if self.fitting and data.labels.kind == "sets" and not len(backend.classes()):
             summary = summary._replace(labelled=0)
-        if self.tempering != 1:
-            self.backend.scale_weights(self.tempering)
-        if self.history:
-            self.backend.note("history", self.history)
+        if self.tuned:
+            self.tuned.calibrate(backend)
+        if history:
+            backend.note("history", history)
+        if data.fold:  # its copies were left out
+            backend.core("fit").count_as_learned((data.source.count or 0) - len(data.fold.rows))
+        if self.sampled < revision.SETTLED_ROWS:
+            revision.start_sketching(backend.core("partial_fit"), data, self.sampled)
         return summary
 
     def _learn_around_threshold(self) -> Summary:
         """Some rows choose the threshold before they are learned."""
         backend, data, run = self.backend, self.data, self.run
-        count = max(10, (data.source.count or 0) // ROWS_FOR_THRESHOLD)
-        held, others = (
-            data._replace(fold={"number": 0, "count": count, "others": each})
-            for each in (False, True)
-        )
+        folds = Folds.of(data, reader_for(backend.options), run.threads)
+        others, held = folds.split(0, max(10, len(folds.places) // ROWS_FOR_THRESHOLD))
         # Another learner's `fit` cannot go on, so a copy of it has to choose.
         trial = (
             backend if backend.learns_by_passes else restore_backend(copy.deepcopy(backend.state()))
@@ -68,55 +82,100 @@ class Training:
             backend.note("threshold", best_threshold(trial, held, quiet))
         if trial is not backend:
             return backend.learn(data, run)
-        last = backend.learn(held, run._replace(verbose=False))
-        return first._replace(
-            skipped=first.skipped + last.skipped, errors=first.errors + last.errors
-        )
+        return Summary.of_all([first, backend.learn(held, run._replace(verbose=False))])
 
 
-def prepare(
-    request: Request,
-    data: Dataset,
-    run: Run,
-    free: Freedom,
-    held_out: Dataset | None,
-    *,
-    complete: bool,
+def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Run) -> Training:
+    """A fresh model for `data`, planned from the `first` rows."""
+    found, sampled = _plan(request, first, 1, run.threads, complete=False)
+    data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
+    backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
+    training = Training(_with_notes(backend, found), data, run)
+    if first.source is data.source and request.black_box is None and sampled:
+        training.sampled = sampled
+    return training
+
+
+def prepare_fit(
+    request: Request, data: Dataset, run: Run, passes: int | None, held_out: Dataset | None
 ) -> Training:
-    source = data.source
-    if (
-        run.shuffle
-        and isinstance(source, Stream)
-        and not shape(request.options["reduction"]).is_tree
-    ):
-        run = run._replace(shuffle=source.replayable)
-        if run.shuffle and request.black_box is None:
-            data.mix(request.options["seed"])
-    recipe, rows = settle(request, data, free, run.threads, complete=complete), data.source.count
-    verdict = Verdict(recipe.by_size(), run.passes)
-    make = backend_maker(
-        recipe.request, verdict.data, verdict.data.preview(run.threads, complete=complete)
-    )
-    if recipe.own_learner:
-        if free.passes:
-            verdict = verdict._replace(passes=validation.most_passes(rows))
-        fixed = not free.passes or held_out is not None
-        if validation.is_worth_trying(rows) and not (fixed and len(recipe.choices) == 1):
-            trial = run._replace(passes=verdict.passes)
-            verdict = validation.try_out(make, recipe.choices, trial, fixed=fixed) or verdict
-    backend = verdict.begun or make()
-    if verdict.begun:
-        run = run._replace(passes_before=verdict.passes)
-        verdict = verdict._replace(passes=max(2, verdict.passes // 3))
-    stops = bool(held_out) and free.passes and data.source.replayable and backend.learns_by_passes
-    run = run._replace(passes=validation.MOST_PASSES if stops else verdict.passes)
-    return Training(
-        backend,
-        verdict.data,
-        run,
-        held_out,
-        not stops,
-        verdict.tempering,
-        verdict.history,
-        complete,
-    )
+    """`passes` may be left open."""
+    found, _ = _plan(request, data.first_window(), passes, run.threads, complete=True)
+    preview = data.preview(run.threads, complete=True)
+    if passes is None and request.black_box is None:
+        found, data = _with_passes_for(found, request, data, run.threads)
+    choices = [data._replace(layout=each) for each in found.layouts] or [data]
+    make = backend_maker(found.request, choices[-1], preview)
+    training = Training(make(), choices[-1], run._replace(passes=found.passes), held_out)
+    training.fitting, backend = True, training.backend
+    can_stop = data.source.replayable and backend.learns_by_passes
+    if found.is_tried and data.size() and (len(choices) > 1 or not held_out):
+        folds = Folds.of(choices[0], reader_for(backend.options), run.threads)
+        fixed = passes is not None or held_out is not None
+        if tuned := validation.tune(make, choices, folds, training.run, fixed=fixed):
+            training.data = tuned.data
+            if not held_out:
+                training.tuned, (training.backend, training.run) = tuned, tuned.start(backend, run)
+    if held_out and passes is None and can_stop:
+        training.stops_early, training.run = True, run._replace(passes=MOST_PASSES)
+    _with_notes(training.backend, found)
+    return training
+
+
+def _plan(
+    request: Request, data: Dataset, passes: int | None, threads: int | None, *, complete: bool
+) -> tuple[Plan, int]:
+    """The plan, with the weights of its words, and the number of rows that it is made from."""
+    if isinstance(data.source, VWData):
+        return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
+    layout = data.first_layout()
+    rows = profile(data, layout, complete=complete)
+    found = plan(rows, layout, data.choice, request, passes)
+    counted = {
+        column["name"]: with_idf(column, data, found.request.options, threads)
+        for column in found.layouts[0].get("columns", ())
+        if (column["encoding"] or {}).get("idf") == ""
+    }
+    for each in found.layouts if counted else ():
+        each["columns"] = [counted.get(column["name"], column) for column in each["columns"]]
+    return found, rows.rows
+
+
+def _with_passes_for(
+    found: Plan, request: Request, data: Dataset, threads: int | None
+) -> tuple[Plan, Dataset]:
+    """What the number of rows alone does not tell about the passes to make."""
+    reader, size = reader_for(found.request.options), data.size()
+    if isinstance(data.source, VWData) and data.source.replayable:
+        text = Model(found.request.options | {"class_weights": []}, found.request.classes)
+        first = text.test(data.input(None), {"examples": ROWS_WANTED, "skip_bad": True})
+        return found._replace(passes=default_passes(first.examples)), data
+    if size is None:
+        return found._replace(passes=1), data
+    laid_out = data._replace(layout=found.layouts[0])
+    if data.labels.weights and size <= _ROWS_OF_COUNTS // 2 and _are_counts(laid_out, reader):
+        passes = min(_PASSES_OVER_COUNTS, _ROWS_OF_COUNTS // size)
+        return found._replace(passes=passes, is_tried=False), data
+    if fold := without_copies(laid_out, reader, threads).fold:
+        data = data._replace(fold=fold)
+        found, _ = _plan(request, data, None, threads, complete=True)
+    return found, data
+
+
+def _are_counts(data: Dataset, reader: Model) -> bool:
+    """Whether the rows are cells of a table of counts, with a row for each label of a cell.
+
+    Held out, such a row would be judged by a model that has learned its opposite.
+    """
+    if data.labels.kind != "classes":
+        return False
+    most = (data.size() or 0) * 2 // 3
+    cells = len(reader.copies(data._replace(labels=Labels()).input(None), None, most)) // 2
+    unweighted = data._replace(labels=data.labels._replace(weights=None))
+    return 0 < 3 * cells <= len(reader.copies(unweighted.input(None), None, 2 * most))
+
+
+def _with_notes(backend: Backend, found: Plan) -> Backend:
+    if found.left_out:
+        backend.note("left_out", list(found.left_out))
+    return backend

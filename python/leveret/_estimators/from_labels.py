@@ -106,8 +106,8 @@ class OneAgainstAll(_FromLabels):
     """Multiclass classification with one learner per class. The place to start.
 
     Args:
-        learner: `Linear(...)`, `Costing(...)`, or any object with `fit` and `predict`. By default
-            it is `Linear()`, or in `fit` on tables without running text a softmax.
+        learner: `Linear()` by default, `Network()`, `Costing(...)`, or any object with `fit` and
+            `predict`.
         classes: All classes. Any other label is then an error.
         class_weight: A weight per class, or "balanced".
         decision: "score" takes the highest score; "vote" the most positive votes, with ties at

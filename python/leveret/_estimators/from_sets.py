@@ -19,11 +19,10 @@ from leveret._data.labels import Labels, PerRow, class_names
 from leveret._data.sources import Data, Inputs
 from leveret._estimators.base import Estimator
 from leveret._estimators.fitting import ROWS_FOR_THRESHOLD, Training
-from leveret._estimators.recipe import Freedom
-from leveret._estimators.validation import FEWEST_ROWS
+from leveret._estimators.plan import FEWEST_ROWS_TRIED
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.sets import best_threshold, measure_sets
-from leveret._spec.defaults import LABELS_RATE, TREE_BITS, TREE_PASSES
+from leveret._spec.defaults import TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import finite, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, Ranked, Reduction
@@ -165,21 +164,14 @@ class MultiLabel(_FromSets):
     def _decision(self, model: Backend) -> Decision:
         return model.default_decision
 
-    def _freedom(self) -> Freedom:
-        return super()._freedom()._replace(rate=LABELS_RATE if self.learner is None else None)
-
     def _adjust(self, training: Training) -> None:
-        # Who fixes the learner, its passes and their order gets just that.
-        spelled = not self._freedom().numbers and not training.run.shuffle
-        training.chooses_threshold = (
-            training.fitting and self._own_threshold() is None and not spelled
-        )
+        training.chooses_threshold = training.fitting and self._own_threshold() is None
 
 
 def rows_for_threshold(model: Estimator, at_hand: int) -> int:
     """How many of the first rows a distributed `fit` holds out, for `choose_threshold`."""
     chooses = isinstance(model, MultiLabel) and model._own_threshold() is None  # noqa: SLF001
-    return min(ROWS_FOR_THRESHOLD, at_hand // 10) if chooses and at_hand >= FEWEST_ROWS else 0
+    return min(ROWS_FOR_THRESHOLD, at_hand // 10) if chooses and at_hand >= FEWEST_ROWS_TRIED else 0
 
 
 def choose_threshold(model: MultiLabel, X: Inputs, y: PerRow, weights: PerRow) -> None:
@@ -213,6 +205,7 @@ class LabelTree(_FromSets):
 
     __module__ = "leveret"
     _reduction = "plt"
+    _repeats_in_core = True
     _: KW_ONLY
     memory_budget: int = 2**31
 
@@ -221,12 +214,13 @@ class LabelTree(_FromSets):
         """Not offered."""
         raise _NotOnlineError(NOT_ONLINE)
 
-    def _pass_count(self, source: Data) -> int:
-        automatic = isinstance(self.passes, str) and self.passes == "auto"
-        return TREE_PASSES if automatic else whole("passes", self.passes, 1, 2**31)
+    @property
+    def learner_(self) -> NoReturn:
+        """Not offered: a tree has a learner of its own."""
+        raise AttributeError("a label tree has a learner of its own, with no arguments")
 
-    def _freedom(self) -> Freedom:
-        return Freedom(numbers=True, text=True)
+    def _pass_count(self) -> int:
+        return super()._pass_count() or TREE_PASSES
 
     def _held_out(self, eval_set: object, data: Dataset) -> NoReturn:
         raise TypeError("a label tree has no passes to watch; call evaluate after fit")

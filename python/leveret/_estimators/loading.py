@@ -17,11 +17,12 @@ from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedA
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
 from leveret._estimators.from_sets import LabelTree, MultiLabel
 from leveret._estimators.increment import Increment, model_in
+from leveret._estimators.outcome import learner_of
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
+from leveret._pickles import upgraded_arguments
 from leveret._spec.from_vw import likely_loss
-from leveret._spec.learners import BuiltIn, Costing, Learner, Linear, Network
 from leveret._spec.merging import merged
 from leveret._spec.metadata import metadata_of
 from leveret._spec.planning import class_factors
@@ -56,20 +57,8 @@ _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
 
 def _arguments_of_options(options: Options) -> Arguments:
     """For a model from the command line. Its hashing and interactions stay in the model."""
-    names = Linear().get_params()
-    linear = Linear().set_params(**{k: value for k, value in options["rule"].items() if k in names})
-    ftrl = options["rule"]["ftrl"]
-    linear.set_params(
-        ftrl=bool(ftrl), **{f"ftrl_{name}": value for name, value in (ftrl or {}).items()}
-    )
-    inner: BuiltIn = linear
-    if network := options["network"]:
-        inner = Network(network["hidden"], loss=linear.loss, learning_rate=network["learning_rate"])
-    learner: Learner = inner
-    if costing := options["costing"]:
-        learner = Costing(inner, costing["members"], max_weight=costing["max_weight"])
     return {
-        "learner": None if shape(options["reduction"]).is_tree else learner,
+        "learner": None if shape(options["reduction"]).is_tree else learner_of(options),
         "bits": options["bits"],
         "random_state": options["seed"],
         "keep_names": options["keep_names"],
@@ -81,7 +70,10 @@ def _arguments_of_options(options: Options) -> Arguments:
 def _estimator_of(backend: Backend) -> Loaded:
     estimator = _ESTIMATORS[backend.options["reduction"]]()
     if stored := backend.metadata().get("estimator"):
-        arguments = {name: decode(value) for name, value in stored["arguments"].items()}
+        own = (
+            stored["arguments"] if "version" in stored else upgraded_arguments(stored["arguments"])
+        )
+        arguments = {name: decode(value) for name, value in own.items()}
     else:
         arguments = _arguments_of_options(backend.options)
     known = estimator.get_params(deep=False)

@@ -92,7 +92,7 @@ class CandidateRanker(Estimator, _Arguments):
             )
         reduction = cast(Reduction, f"ldf_{one_of('method', self.method, get_args(_Method))}")
         unit = scale("cost_scale", self.cost_scale)
-        return self._request_for(data, {"reduction": reduction, "cost_scale": unit})
+        return self._request_for(data, {"reduction": reduction, "cost_scale": unit}).in_unit(unit)
 
     def _column_choice(self, source: Data | None) -> ColumnChoice:
         if not isinstance(source, VWData) and not (isinstance(self.group, str) and self.group):

@@ -28,16 +28,15 @@ class Regressor(Estimator, _Arguments):
     """Predicts a number per row.
 
     Args:
-        learner: `Linear(...)`, or any regressor with `fit` and `predict`. By default it is
-            `Linear()`, whose settings `fit` adapts to tables in memory.
-        target_scale: The typical size of `y`, to which the learning rate is scaled. "auto" measures
-            it when `fit` shuffles data in memory. Elsewhere it is 1, Vowpal Wabbit's arithmetic.
+        learner: `Linear()` by default, `Network()`, or any regressor with `fit` and `predict`.
+        target_scale: The unit in which `y` is learned. "auto" measures its mean and spread, so that
+            neither matters; for VW text it is 1, which is Vowpal Wabbit's arithmetic.
 
     >>> import leveret as lv
     >>> prices = [100_000, 200_000, 300_000, 400_000] * 50
     >>> model = lv.Regressor().fit({"rooms": [1, 2, 3, 4] * 50}, prices)
     >>> model.predict({"rooms": [3]}).round(-4)
-    array([300000.], dtype=float32)
+    array([300000.])
     """
 
     __module__ = "leveret"
@@ -45,8 +44,9 @@ class Regressor(Estimator, _Arguments):
     _estimator_type = "regressor"
 
     def predict(self, X: Inputs) -> Floats:
-        """The prediction for each row, within the range of 0 and the targets learned.
+        """The prediction for each row. It is not below 0 unless some target was.
 
+        Under VW's arithmetic it is within the range of 0 and the targets learned.
         Under the poisson loss it is the expected count, and the score its logarithm.
         """
         return self._predict(X, "answers").values
@@ -65,7 +65,7 @@ class Regressor(Estimator, _Arguments):
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         request = self._request_for(data, {"reduction": "regression"})
-        loss = request.options["rule"]["loss"]
+        loss = request.options["rule"].get("loss")
         trained = self._trained and self._trained.backend.options["rule"]["loss"]
         # The command line makes such models, and they may go on training here.
         if loss in ("logistic", "hinge") and loss != trained:
@@ -75,9 +75,8 @@ class Regressor(Estimator, _Arguments):
             )
         unit = scale("target_scale", self.target_scale)
         if loss == "poisson":  # scores are logarithms, which need no unit
-            return request._replace(options=request.options | {"link": "poisson"})
-        measures = unit is None and self.shuffle and request.black_box is None
-        return request._replace(target_unit="measured" if measures else unit)
+            request, unit = request._replace(options=request.options | {"link": "poisson"}), None
+        return request.in_unit(unit)
 
     def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import RegressorTags

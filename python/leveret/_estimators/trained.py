@@ -45,14 +45,14 @@ class Trained:
     def __init__(self, backend: Backend, trained_with: Arguments) -> None:
         self.backend = backend
         self.trained_with = trained_with  # encoded
+        self.left_out: list[str] = backend.metadata().get("left_out", [])
         self._followed: Arguments = {}
 
     def note(self, estimator: str, arguments: Arguments) -> None:
         """The file gets the arguments that the weights go with, and the latest of the others."""
         latest = encoded({name: value for name, value in arguments.items() if name in _FREE})
-        self.backend.note(
-            "estimator", {"class": estimator, "arguments": self.trained_with | latest}
-        )
+        arguments = self.trained_with | latest
+        self.backend.note("estimator", {"class": estimator, "arguments": arguments, "version": 3})
 
     def follow(self, arguments: Arguments, request: Callable[[], Request]) -> bool:
         """Apply what changed since the last call, or refuse it. Tells whether anything did."""

@@ -1,4 +1,4 @@
-"""Choosing the number of passes on rows that the model does not learn from."""
+"""Choosing the passes, the knots and the probabilities on rows that a model does not learn from."""
 
 import math
 from collections.abc import Callable
@@ -6,16 +6,16 @@ from typing import NamedTuple, TypedDict
 
 from leveret._backends.base import Backend, Run, State
 from leveret._backends.factory import restore_backend
+from leveret._core import Model, shape
 from leveret._data.dataset import Dataset
 from leveret._errors import DataError
-from leveret._evaluation.held_out import TEMPERINGS, HeldOutLoss
+from leveret._estimators.copies import Folds
+from leveret._evaluation.held_out import INVERSE_TEMPERATURES, HeldOutLoss
+from leveret._spec.planning import reader_for
 from leveret._types import Summary
 
-MOST_PASSES = 32
-FEWEST_ROWS, _ROWS_HELD_OUT = 200, 600
-# A table is repeated until about so many rows have been learned, or fewer if that does as well.
-_ROWS_TO_LEARN = 500_000
-_PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
+# Folds are added until they hold out so many rows, and so many outside the commonest class.
+_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT = 600, 60
 # Twice the passes, and knots, must each lower the loss by this share to be worth having.
 _GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.01, 0.01
 # A network's loss goes on falling a little long after its answers have settled.
@@ -25,102 +25,126 @@ _PATIENCE = 3
 Pass = TypedDict("Pass", {"pass": int, "rows": int, "validation_loss": float, "chosen": bool})
 
 
-class Verdict(NamedTuple):
-    data: Dataset
+class TuningResult(NamedTuple):
+    data: Dataset  # with the layout that did best
     passes: int
-    tempering: float = 1.0  # the factor on the weights that gives the truest probabilities
-    history: tuple[Pass, ...] = ()
-    begun: Backend | None = None  # has made those passes, and has met every row
+    history: tuple[Pass, ...]
+    inverse_temperature: float  # the factor on the scores that gives the truest probabilities
+    calibration: Model | None  # has how scores related to labels, under a loss that needs that
+    begun: Backend | None  # has made those passes, and has met every row
 
+    def start(self, fresh: Backend, run: Run) -> tuple[Backend, Run]:
+        """The model that is to learn all rows, and how."""
+        if self.begun is None:
+            return fresh, run._replace(passes=self.passes)
+        return self.begun, run._replace(passes=max(2, self.passes // 3), passes_before=self.passes)
 
-def most_passes(rows: int | None) -> int:
-    """For the learner of tables. A stream is read once."""
-    if rows is None:
-        return 1
-    most = MOST_PASSES if rows < _LARGER_TABLE else _PASSES_OF_LARGER_TABLES
-    return max(1, min(most, _ROWS_TO_LEARN // rows))
-
-
-def is_worth_trying(rows: int | None) -> bool:
-    return rows is not None and rows >= FEWEST_ROWS and most_passes(rows) > 1
+    def calibrate(self, backend: Backend) -> None:
+        if self.inverse_temperature != 1:
+            backend.core("fit").scale_weights(self.inverse_temperature)
+        if self.calibration:
+            backend.core("fit").adopt_calibration(self.calibration)
 
 
 class _Trial:
     """Models that each learn all but one fold of a table. A small table needs several."""
 
-    def __init__(self, make: Callable[[], Backend], data: Dataset, run: Run) -> None:
-        rows = data.source.count or 1
+    def __init__(self, make: Callable[[], Backend], folds: Folds, run: Run, rarer: float) -> None:
+        rows = len(folds.places)
         count = 5 if rows < 10 * _ROWS_HELD_OUT else 10
-        used = min(count, math.ceil(_ROWS_HELD_OUT * count / rows))
-        self.data, self._count, self._models = data, count, [make() for _ in range(used)]
+        wanted = max(_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT / rarer)
+        used = min(count, 5, math.ceil(wanted * count / rows))
+        self._folds = [(make(), *folds.split(number, count)) for number in range(used)]
         # Bad rows are reported by the training that follows.
-        self._run = run._replace(verbose=False, skip_bad=True)
-        self.history: list[Pass] = []
-        self._temperings: list[float] = []
-        options = self._models[0].options
+        self._data, self._run = folds.data, run._replace(verbose=False, skip_bad=True)
+        self._history: list[Pass] = []
+        self._calibrations: list[tuple[float, Model | None]] = []
+        options = self._folds[0][0].options
+        loss, has_classes = options["rule"]["loss"], shape(options["reduction"]).label == "class"
         # Only then does a factor on the weights act as a power of the probabilities.
-        loss = "logistic" if options["reduction"] == "binary" else "softmax"
-        self._factors = TEMPERINGS if options["rule"]["loss"] == loss else (1.0,)
-        # Training a network twice would take too long.
-        self._goes_on = bool(options["network"]) and run.shuffle
+        is_tempered = loss == ("logistic" if options["reduction"] == "binary" else "softmax")
+        self._factors = INVERSE_TEMPERATURES if is_tempered else (1.0,)
+        self._needs_calibration = has_classes and loss not in ("logistic", "softmax")
+        # A network, or a model of many words, would take too long to train twice.
+        self._goes_on = bool(options["network"] or options["rule"]["normalized"]) and run.shuffle
         self.least_gain = _GAIN_OF_NETWORK_PASSES if options["network"] else _GAIN_OF_PASSES
         self._best: State | None = None
 
     def advance(self, passes: int) -> float:
         """Train until so many passes are done, and give the loss."""
-        done, rows = (
-            (self.history[-1]["pass"], self.history[-1]["rows"]) if self.history else (0, 0)
-        )
-        run = self._run._replace(passes=passes - done, passes_before=done)
-        loss = HeldOutLoss(self._factors)
-        for number, model in enumerate(self._models):
-            summary = model.learn(self._part(number, others=True), run)
-            if model.status().rows_learned:
-                loss.add(model, self._part(number, others=False), run)
-        lowest, tempering = loss.best()
-        self.history.append(_entry(passes, rows + summary.examples, lowest))
-        self._temperings.append(tempering)
-        if self._goes_on and _lowest(self.history) == len(self.history) - 1:
-            self._best = self._models[0].state()
+        last = self._history[-1] if self._history else _entry(0, 0, 0)
+        run = self._run._replace(passes=passes - last["pass"], passes_before=last["pass"])
+        rows = [model.learn(others, run).examples for model, others, _ in self._folds][-1]
+        judged = [(model, held) for model, _, held in self._folds if model.status().rows_learned]
+        calibration, loss = self._calibrated(judged), HeldOutLoss(self._factors)
+        for model, held in judged:
+            loss.add(model, held, run)
+        lowest, factor = loss.best()
+        self._history.append(_entry(passes, last["rows"] + rows, lowest))
+        self._calibrations.append((factor, calibration))
+        if self._goes_on and _lowest(self._history) == len(self._history) - 1:
+            self._best = self._folds[0][0].state()
         return lowest
 
-    def verdict(self) -> Verdict:
-        best = _choose(self.history)
-        passes = self.history[best]["pass"]
-        history = tuple(self.history)
-        return Verdict(self.data, passes, self._temperings[best], history, self._begun())
+    def result(self, *, fixed: bool) -> TuningResult:
+        best = len(self._history) - 1 if fixed else _lowest(self._history)
+        self._history[best]["chosen"] = True
+        passes, history = self._history[best]["pass"], tuple(self._history)
+        begun = None if fixed else self._begun()
+        return TuningResult(self._data, passes, history, *self._calibrations[best], begun)
+
+    def _calibrated(self, judged: list[tuple[Backend, Dataset]]) -> Model | None:
+        """What a model measured in its first pass does not hold for the scores of later ones."""
+        if not (self._needs_calibration and judged):
+            return None
+        calibration = reader_for(judged[0][0].options)
+        trials = [(model.core("fit"), held.input(model.schema)) for model, held in judged]
+        calibration.calibrate(trials, self._run.threads)
+        for model, _ in trials:
+            model.adopt_calibration(calibration)
+        return calibration
 
     def _begun(self) -> Backend | None:
         if self._best is None:
             return None
         model = restore_backend(self._best)
-        model.learn(self._part(0, others=False), self._run._replace(passes=1))
+        model.learn(self._folds[0][2], self._run._replace(passes=1))
         # Training from the start knows what to do about bad rows.
         return None if model.status().rows_skipped else model
 
-    def _part(self, number: int, *, others: bool) -> Dataset:
-        return self.data._replace(fold={"number": number, "count": self._count, "others": others})
 
-
-def try_out(
-    make: Callable[[], Backend], choices: list[Dataset], run: Run, *, fixed: bool
-) -> Verdict | None:
+def tune(
+    make: Callable[[], Backend], choices: list[Dataset], folds: Folds, run: Run, *, fixed: bool
+) -> TuningResult | None:
     """The better of the choices, the simpler of which comes first, and the passes to make of
     `run.passes`, unless those are `fixed`. `None` if no held-out row could tell."""
-    trials = [_Trial(make, data, run) for data in choices]
-    passes = min(2, run.passes)
+    if not len(folds.places):
+        return None
+    first = make()
+    rarer = _share_of_rarer_classes(first, folds.data, run)
+    trials = [_Trial(make, folds._replace(data=data), run, rarer) for data in choices]
+    # VW's rule learns fast, and copies are passes of their own, so even two may be too many.
+    is_quick = first.options["rule"]["normalized"] and not first.options["network"]
+    passes = 1 if (is_quick or folds.has_twins()) and not fixed else 2
+    passes = run.passes if fixed and len(trials) == 1 else passes
     losses = [trial.advance(passes) for trial in trials]
     if math.isnan(losses[0]):
         return None
     best = -1 if losses[-1] < (1 - _GAIN_OF_KNOTS) * losses[0] else 0
     trial, loss, going = trials[best], losses[best], True
-    if fixed:
-        return Verdict(trial.data, run.passes)
     while going and passes < run.passes:
-        passes, before = min(2 * passes, run.passes), loss
+        passes, before = run.passes if fixed else min(2 * passes, run.passes), loss
         loss = trial.advance(passes)
         going = loss < (1 - trial.least_gain) * before
-    return trial.verdict()
+    return trial.result(fixed=fixed)
+
+
+def _share_of_rarer_classes(model: Backend, data: Dataset, run: Run) -> float:
+    if shape(model.options["reduction"]).label != "class":
+        return 1.0
+    survey = reader_for(model.options).survey(data.input(None), run.threads)
+    weights = [each.weight for each in survey.classes]
+    return (1 - max(weights) / sum(weights) if any(weights) else 0.0) or 1.0
 
 
 class Watched(NamedTuple):

@@ -24,7 +24,7 @@ _ADVICE: dict[Finding, str] = {
     "rare, so the model forgets the others; replay old rows, about four for each new one, and "
     "shuffle them together",
     "sorted by label": "the rows come in long runs of one class, so the model will favour the last "
-    "ones; shuffle them, or give fit a table in memory, which it shuffles as a whole",
+    "ones; shuffle them, or let fit do that",
     "large targets": "the errors are far larger than the learning rate, so the model learns very "
     "slowly; set target_scale to the typical size of y",
     "crowded slots": "most slots are in use, so many features collide; raise bits above {bits}",

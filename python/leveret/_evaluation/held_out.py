@@ -11,9 +11,26 @@ from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._spec.planning import class_factors
 
 _LEAST_PROBABILITY = 1e-15
-_GAIN_OF_TEMPERING = 0.005
+_GAIN_OF_A_FACTOR = 0.005
 # A grid, so that the last digits of a logarithm have no say in the model.
-TEMPERINGS = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
+INVERSE_TEMPERATURES = (
+    0.1,
+    0.2,
+    0.3,
+    0.4,
+    0.5,
+    0.6,
+    0.7,
+    0.8,
+    0.9,
+    1.0,
+    1.1,
+    1.25,
+    1.4,
+    1.6,
+    1.8,
+    2.0,
+)
 
 
 class HeldOutLoss:
@@ -54,6 +71,6 @@ class HeldOutLoss:
             return float("nan"), 1.0
         losses = [float(f"{total / self._weight:.5g}") for total in self._sums]
         lowest, plain = min(losses), losses[self._factors.index(1.0)]
-        if lowest >= (1 - _GAIN_OF_TEMPERING) * plain:
+        if lowest >= (1 - _GAIN_OF_A_FACTOR) * plain:
             return plain, 1.0
         return lowest, self._factors[losses.index(lowest)]

@@ -1,7 +1,7 @@
 """Which columns become features, and how."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from leveret._errors import DataError
@@ -10,6 +10,12 @@ from leveret._types import Column, Encoding, Layout
 
 _LONGEST_GRAM = 10
 _MOST_KNOTS = 256
+
+
+def _shown(spec: Any, unless_false: str) -> str:
+    values = {each.name: getattr(spec, each.name) for each in fields(spec)}
+    shown = (f"{name}={own!r}" for name, own in values.items() if own or name != unless_false)
+    return f"{type(spec).__name__}({', '.join(shown)})"
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Text:
             shortest and longest. They help with typos and inflections.
         lowercase: Ignore case.
         idf: Weigh rare features more, by counts from the first data, and give each text length 1.
+        whole: Also use the whole cell if it has at most 32 bytes, so that `A+` is not `A-`. This is
+            how undeclared strings are read, and it goes with the other defaults only.
 
     >>> Text(ngrams=2, char_ngrams=(3, 5))
     Text(ngrams=2, char_ngrams=(3, 5), lowercase=True, idf=False)
@@ -32,6 +40,11 @@ class Text:
     char_ngrams: int | tuple[int, int] | None = None
     lowercase: bool = True
     idf: bool = False
+    _: KW_ONLY
+    whole: bool = False
+
+    def __repr__(self) -> str:
+        return _shown(self, unless_false="whole")
 
     def __post_init__(self) -> None:
         encoding_of_text(self)
@@ -52,7 +65,7 @@ class Category:
 
 @dataclass(frozen=True)
 class Number:
-    """One feature with the cell's value. It needs no scaling.
+    """One feature with the cell's value as it is, as in VW text.
 
     >>> {"amount": Number()}
     {'amount': Number()}
@@ -63,13 +76,14 @@ class Number:
 
 @dataclass(frozen=True)
 class Curve:
-    """A number whose effect is learned as a piecewise-linear curve. `fit` uses it by itself.
+    """A number whose effect is learned as a piecewise-linear curve, as undeclared ones are.
 
-    Outliers are clipped, and a missing number has an effect of its own.
+    Wild values do no harm, and a missing number has an effect of its own.
 
     Args:
         knots: Where the curve may bend: the places, or how many to put at quantiles of the first
             data. By default the count follows the number of rows. With 0 it is a straight line.
+        codes: Also take each number as a category, as suits the number of a shop or a product.
 
     >>> {"age": Curve(knots=[18, 40, 65])}
     {'age': Curve(knots=(18.0, 40.0, 65.0))}
@@ -77,8 +91,14 @@ class Curve:
 
     __module__ = "leveret"
     knots: int | Sequence[float] | None = None
+    _: KW_ONLY
+    codes: bool = False
+
+    def __repr__(self) -> str:
+        return _shown(self, unless_false="codes")
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "codes", switch("codes", self.codes))
         knots = self.knots
         if isinstance(knots, Iterable) and not isinstance(knots, str):
             places = sorted({finite("each knot", place) for place in knots})
@@ -105,6 +125,8 @@ class Time:
 class Vector:
     """A feature per position of a list of numbers, or per key of a map to numbers.
 
+    Where the lists have one length, each position is centred and scaled.
+
     >>> {"embedding": Vector()}
     {'embedding': Vector()}
     """
@@ -118,6 +140,10 @@ Interactions: TypeAlias = Sequence[Sequence[str]] | None
 
 
 def encoding_of_text(text: Text) -> Encoding:
+    if switch("whole", text.whole):
+        if replace(text, whole=False) != Text():
+            raise ValueError("Text(whole=True) takes no other argument")
+        return {"kind": "words"}
     lengths = None
     if text.char_ngrams not in (None, 0):
         given = text.char_ngrams
@@ -170,12 +196,13 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
         features if isinstance(features, Mapping) else dict.fromkeys(name_list(owner, features))
     )
     specs, known = dict(before), [each.name for each in fields(Text)]
+    of_curves = {each.name for each in fields(Curve)}
     changes: dict[str, dict[str, Any]] = {}
     for key, value in params.items():
         column, _, argument = key.rpartition("__")
         if key in specs:
             specs[key] = value
-        elif column in specs and argument in (*known, "knots"):
+        elif column in specs and argument in (*known, *of_curves):
             changes.setdefault(column, {})[argument] = value
         else:
             raise ValueError(
@@ -183,7 +210,7 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
                 f"has {', '.join(known)}"
             )
     for column, arguments in changes.items():
-        spec = specs[column] or (Curve() if "knots" in arguments else Text())
+        spec = specs[column] or (Curve() if of_curves & arguments.keys() else Text())
         if strays := arguments.keys() - {each.name for each in fields(spec)}:
             raise ValueError(f"{owner}[{column!r}] is {spec!r}, with no parameter {min(strays)}")
         specs[column] = replace(spec, **arguments)

@@ -36,7 +36,7 @@ def diagnose(options: Options, status: Status, run: Summary) -> list[Finding]:
         "zero weights": not run.loss.weight,
         "forgets classes": run.forgets_classes,
         "sorted by label": run.sorted_by_label,
-        "large targets": status.rate_factor == 1 and _errors_dwarf_rate(options, run.loss),
+        "large targets": not status.target_unit and _errors_dwarf_rate(options, run.loss),
         "crowded slots": 2 * status.slots > 1 << options["bits"],
     }
     return [finding for finding, found in holds.items() if found]

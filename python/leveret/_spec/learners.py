@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Protocol, TypeAlias, get_args
 
 from leveret._core import MAX_CLASSES, MAX_HIDDEN, shape
-from leveret._spec.defaults import NETWORK_RATE, mode_defaults
+from leveret._pickles import stamped, upgraded
+from leveret._spec.defaults import NETWORK_RATE
 from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
 from leveret._spec.planning import Request
 from leveret._types import Loss, Options, Reduction, Rule
@@ -19,12 +20,15 @@ class BlackBox(Protocol):
 
 @dataclass(repr=False)
 class Linear(Parameters):
-    """The built-in online linear learner, with Vowpal Wabbit's update rule and defaults.
+    """The built-in online linear learner.
+
+    An argument left at `None` takes the default for the problem and the columns, which an
+    estimator's `learner_` then shows. For VW text those are Vowpal Wabbit's.
 
     Args:
         loss: "squared", "logistic", "hinge", "quantile", "softmax" for `OneAgainstAll`, or
             "poisson" for a `Regressor` on counts.
-        learning_rate: `None` is 0.5, or 10 unless both `adaptive` and `normalized` are on.
+        learning_rate: The base step size.
         l1: The l1 penalty, kept per class.
         l2: The l2 penalty, kept per class.
         adaptive: Give each weight a rate of its own, from its past gradients.
@@ -32,7 +36,6 @@ class Linear(Parameters):
         invariant: Never overshoot, however large an example's weight.
         power_t: The power at which rates decay.
         initial_t: Where that decay starts, and each weight's sum of squared gradients.
-            `None` is 0, or 1 for plain SGD.
         quantile_tau: The quantile of the "quantile" loss.
         average: End `fit` with the mean of the weights after each of its later passes.
         ftrl: Update by FTRL-Proximal, under which `l1` makes weights exactly 0. Of the above, only
@@ -46,21 +49,27 @@ class Linear(Parameters):
     """
 
     __module__ = "leveret"
-    loss: Loss = "squared"
+    loss: Loss | None = None
     learning_rate: float | None = None
     l1: float = 0.0
     l2: float = 0.0
     _: KW_ONLY
     adaptive: bool = True
-    normalized: bool = True
+    normalized: bool | None = None
     invariant: bool = True
     power_t: float = 0.5
     initial_t: float | None = None
     quantile_tau: float = 0.5
-    average: bool = False
+    average: bool | None = None
     ftrl: bool = False
     ftrl_alpha: float = 0.5
     ftrl_beta: float = 1.0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgraded(state))
 
 
 @dataclass(repr=False)
@@ -161,12 +170,18 @@ def request_for(learner: Learner | None, options: Options) -> Request:
 
 
 def _rule_of(linear: Linear) -> Rule:
-    rule: Rule = {"loss": one_of("loss", linear.loss, get_args(Loss))}
+    """Without the settings that are left to the defaults."""
+    unset = {
+        name for name, default in vars(Linear()).items() if default is getattr(linear, name) is None
+    }
+    rule: Rule = (
+        {} if linear.loss is None else {"loss": one_of("loss", linear.loss, get_args(Loss))}
+    )
     for flag in ("adaptive", "normalized", "invariant", "average"):
-        rule[flag] = switch(flag, getattr(linear, flag))
-    rule |= mode_defaults(adaptive=rule["adaptive"], normalized=rule["normalized"])
+        if flag not in unset:
+            rule[flag] = switch(flag, getattr(linear, flag))
     for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
-        if getattr(linear, name) is not None or name not in rule:
+        if name not in unset:
             rule[name] = finite(name, getattr(linear, name))
     alpha, beta = finite("ftrl_alpha", linear.ftrl_alpha), finite("ftrl_beta", linear.ftrl_beta)
     rule["ftrl"] = {"alpha": alpha, "beta": beta} if switch("ftrl", linear.ftrl) else None

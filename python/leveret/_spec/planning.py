@@ -1,37 +1,57 @@
 """From what the user asked for, and a look at the labels, to the spec of a fresh model."""
 
-import math
 from collections.abc import Callable, Collection
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from leveret._core import Model, shape
 from leveret._errors import DataError
-from leveret._spec.defaults import default_bits
+from leveret._spec.defaults import BITS_OF_TEXT, MOST_BITS, default_bits
 from leveret._types import Classes, ClassName, ClassWeight, Input, Options, Rule, Survey
 
 ONE_SHOT = (
-    "{need} would read the data again, but this stream can be read only once; give a table, "
-    "a pyarrow.dataset or a list of batches"
+    "{need} would read the data again, but this stream can be read only once; give a file, "
+    "a table, a pyarrow.dataset or a list of batches"
 )
 
 
-class Request(NamedTuple):
-    """What the user asked for. `plan` settles the rest."""
+class Units(NamedTuple):
+    """The sizes in which a model's learners are to see what they learn."""
 
-    options: Options  # without "costing"; "bits" is optional
+    target: tuple[float, float] | None = None  # the location and scale of targets or costs
+    weight: float = 1.0
+    intercept: float = 0.0  # where scores start, if the targets have no location
+
+    def apply(self, model: Model) -> None:
+        if self.target:
+            model.set_target_unit(self.target[0], _within_floats(self.target[1]))
+        model.set_weight_unit(_within_floats(self.weight))
+
+
+def _within_floats(scale: float) -> float:
+    return min(1e37, max(1e-37, scale))
+
+
+class Request(NamedTuple):
+    """What is asked of a fresh model. `model_spec` settles what follows from its labels."""
+
+    options: Options  # without "costing"; "bits" is optional, and the rule has only what is set
     classes: Classes = Classes(policy="open", names=[])
     members: int | None = None  # of Costing
     max_weight: float | None = None
     balanced: bool = False  # the class weights are to even out the classes
     # Turns labels into costs: gives the cost matrix for these sorted classes.
     costs_of: Callable[[list[ClassName]], list[list[float]]] | None = None
-    target_unit: float | Literal["measured"] | None = None
-    centred: bool = (
-        False  # a measured unit is of the targets less their mean, where learning starts
-    )
-    weight_unit: float = 1.0
+    units: Units = Units()
+    measures_targets: bool = False  # their unit is to follow from the data
+    keeps_priors: bool = False  # the rates of the classes answer rows without a known feature
     black_box: object = None  # in place of the built-in learner
     one_classifier: bool = False
+
+    def in_unit(self, scale: float | None) -> "Request":
+        """With targets or costs of this size, which for `None` is to be measured."""
+        learns_sizes = shape(self.options["reduction"]).regresses and self.black_box is None
+        target = (0.0, scale) if learns_sizes and scale and scale != 1 else None
+        return self._replace(units=Units(target), measures_targets=learns_sizes and scale is None)
 
 
 class Preview(NamedTuple):
@@ -52,22 +72,30 @@ class Preview(NamedTuple):
 class ModelSpec(NamedTuple):
     options: Options
     classes: Classes
-    target_unit: float | None
-    weight_unit: float = 1.0
-    intercept: float = 0.0
+    units: Units
+    keeps_priors: bool
 
     def build(self) -> Model:
         """A model that has seen nothing."""
         model = Model(self.options, self.classes)
-        if self.target_unit is not None:
-            model.set_target_unit(min(1e30, max(1e-30, self.target_unit)))
-        model.set_weight_unit(min(1e30, max(1e-30, self.weight_unit)))
-        if self.intercept:
-            model.set_intercept(self.intercept)
+        self.units.apply(model)
+        if self.units.intercept:
+            model.add_to_intercept(self.units.intercept)
+        if self.keeps_priors:
+            model.keep_priors()
         return model
 
 
-def plan(request: Request, data: Preview) -> ModelSpec:
+def reader_for(options: Options) -> Model:
+    """A model that only reads tables, with the features and labels of one with these options."""
+    plain = options.get("cost_matrix") or shape(options["reduction"]).label == "class"
+    reduction = "oaa" if plain else options["reduction"]
+    own: Options = {"reduction": reduction, "features": options["features"]}
+    return Model(own, {"policy": "open", "names": []})
+
+
+def model_spec(request: Request, data: Preview) -> ModelSpec:
+    units = request.units
     options, classes = request.options.copy(), request.classes
     form, sees_all = shape(options["reduction"]), data.complete and data.in_memory
     # As plain classes, labels need no cost matrix, and there may be more than two.
@@ -91,6 +119,9 @@ def plan(request: Request, data: Preview) -> ModelSpec:
     if request.costs_of and classes["names"]:
         options["cost_matrix"] = request.costs_of(classes["names"])
         reader, found = options.copy(), None
+        if request.measures_targets and form.regresses and not data.is_text:
+            largest = max(abs(cost) for row in options["cost_matrix"] or () for cost in row)
+            units = units._replace(target=(0.0, largest or 1.0))
     if request.members:
         ceiling = request.max_weight
         if ceiling is None:
@@ -98,32 +129,28 @@ def plan(request: Request, data: Preview) -> ModelSpec:
             ceiling = _largest_weight(options, classes, seen, complete=data.complete) or 1.0
         options["costing"] = {"members": request.members, "max_weight": ceiling}
     outputs = len(classes["names"]) if form.per_class else 1
-    options.setdefault("bits", default_bits(outputs * (request.members or 1)))
-    unit, mean = request.target_unit, 0.0
-    if unit == "measured":
-        unit, mean = _unit_and_mean(survey("fit"), request) if sees_all else (None, 0.0)
-    return ModelSpec(options, classes, unit, request.weight_unit, mean)
-
-
-def _unit_and_mean(survey: Survey, request: Request) -> tuple[float | None, float]:
-    squares, weight = survey.target_squares
-    if not squares:
-        return None, 0.0
-    mean = survey.targets.sum / weight if request.centred else 0.0
-    # Differences below the floor are lost in a 32-bit score anyway.
-    return math.sqrt(max(squares / weight - mean * mean, 1e-12 * mean * mean)), mean
+    hidden = network["hidden"] if (network := options.get("network")) else 0
+    weights = outputs * (request.members or 1)
+    # Another library's learner may keep a weight for every slot.
+    bits = default_bits(weights, BITS_OF_TEXT)
+    if not data.is_text and request.black_box is None:
+        bits = max(bits, default_bits(weights + hidden, MOST_BITS))
+    options.setdefault("bits", bits)
+    return ModelSpec(options, classes, units, request.keeps_priors)
 
 
 def replan(options: Options, request: Request, *, keep: Collection[str], before: Rule) -> Options:
     """A trained model's options under a new request. The core refuses what cannot change.
 
-    `before` is the rule that was asked for last time, which `fit` may have improved on.
+    `before` is what was set of the rule last time. What is not set stays as it is.
     """
     _refuse_balancing(unless=not request.balanced or "class_weights" in keep)
     kept = {*keep, "features", "bits", "cost_labels"}
     asked = {name: value for name, value in request.options.items() if name not in kept}
     changed = options | cast(Options, asked)
-    news = {name: value for name, value in changed["rule"].items() if before.get(name) != value}
+    news = {
+        name: value for name, value in request.options["rule"].items() if before.get(name) != value
+    }
     changed["rule"], changed["costing"] = options["rule"] | cast(Rule, news), None
     if request.members:
         ceiling = options["costing"]["max_weight"] if options["costing"] else 1.0

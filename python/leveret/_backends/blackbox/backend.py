@@ -118,6 +118,9 @@ class BlackBoxBackend(Backend):
         if key != "estimator":  # that is for files, and a pickle has the estimator itself
             self._history.notes[key] = value
 
+    def black_box(self) -> Any:
+        return self._ensemble.template.learner
+
     def serves(self, learner: object) -> bool:
         return type(learner).__name__ == self._ensemble.template.name
 

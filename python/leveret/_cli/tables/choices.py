@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._errors import DataError
 from leveret._estimators.from_costs import CostSensitiveOneAgainstAll
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll
 from leveret._estimators.from_sets import LabelTree, MultiLabel
@@ -103,9 +102,7 @@ def _numbers(column: "pa.ChunkedArray") -> Any:
     return values[np.isfinite(values)]
 
 
-def new_estimator(
-    given: Given, problem: str, first: pa.Table, labels: list[str], *, streamed: bool
-) -> Loaded:
+def new_estimator(given: Given, problem: str, first: pa.Table, labels: list[str]) -> Loaded:
     found = first.column_names
     if ("group" in given) != (problem == "ranking") or ("shared" in given and "group" not in given):
         raise UsageError("--problem ranking and --shared need --group, which is for ranking alone")
@@ -119,13 +116,6 @@ def new_estimator(
     }
     if "shared" in given:
         arguments["shared"] = columns_of(given, "shared", found)
-    if problem == "number" and streamed:
-        try:
-            arguments["target_scale"] = (
-                float(np.sqrt(np.mean(_numbers(first[labels[0]]) ** 2))) or 1.0
-            )
-        except pa.ArrowInvalid as error:
-            raise DataError(str(error), column=labels[0]) from error
     learner = _learner(given)
     if "tree" not in given:
         return _ESTIMATORS[problem](learner, **arguments)

@@ -131,7 +131,7 @@ def _opened(given: Given, path: str, loaded: Model | None) -> tuple[Any, Any, li
         has_sets = has_sets and trained_of(model).backend.set_facts()[1]
     else:
         problem = choices.problem_of(given, [first[name] for name in labels])
-        model = choices.new_estimator(given, problem, first, labels, streamed=first is not rows)
+        model = choices.new_estimator(given, problem, first, labels)
         _say(
             given,
             f"problem = {problem}"

@@ -1,6 +1,5 @@
 """Warnings about training data that is read without error, but hardly as it was meant."""
 
-import re
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -18,32 +17,28 @@ if TYPE_CHECKING:
 # Fewer rows than this say little about whether values recur.
 _FEWEST_ROWS = 20
 _SAMPLE = 200
-_ROWS_OF_IDENTIFIERS, _MOST_COMPARED = 100, 2000
-_NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
-_AMOUNT_OR_TIME = re.compile(
-    r"[-+$]?[\d,]*[.,]\d+%?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(T.*)?|\d\d?:\d\d[\d:.]*"
-)
-_DISTINCT = 0.98
-# From here on, integers that count up are more likely a clock.
-_EPOCH_SECONDS = 10**9
 
 # The warnings that each model has had, since partial_fit would repeat them for every batch.
 _given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
-class Watch:
+class DataChecks:
     """Looks at the batches of one call as they are learned, so that nothing is read twice."""
 
-    def __init__(self, data: Dataset, schema: Schema | None) -> None:
+    def __init__(self, data: Dataset, schema: Schema | None, left_out: Iterable[str]) -> None:
         source, labels = data.source, data.labels
         self._data, self._fresh = data, schema is None
         self._label = labels.values[0] if labels.kind == "classes" and labels.values else None
-        self._others = {*labels.column_names(), data.choice.group, *data.choice.excluded()}
+        self._others = {
+            *labels.column_names(),
+            data.choice.group,
+            *data.choice.excluded(),
+            *left_out,
+        }
         self._known = set(data.candidates(source) if schema is None else schema.columns)
         self._rows, self._blank = 0, 0
         self._seen: dict[str, None] = {}
         self._prose: list[str] | None = None if self._fresh else []
-        self._identifiers: list[str] | None = None if self._fresh else []
         if isinstance(source, Stream):
             source.watcher = self._look
 
@@ -71,13 +66,6 @@ class Watch:
         if self._prose is None and batch.count >= _FEWEST_ROWS:
             inferred = self._inferred() if not batch.keyed else []
             self._prose = [name for name in inferred if _is_prose(batch.column(name))]
-        if self._identifiers is None and batch.count >= _ROWS_OF_IDENTIFIERS:
-            unlisted = self._data.choice.features is None and not batch.keyed
-            inferred = [name for name in self._inferred() if unlisted and name != "Unnamed: 0"]
-            mixed = self._data.source.interleaving
-            rows = mixed.rows if mixed else batch.count
-            found = [name for name in inferred if _is_identifier(name, batch.column(name), rows)]
-            self._identifiers = found if len(inferred) > 1 else []
 
     def _inferred(self) -> list[str]:
         features, declared = self._data.choice.features, self._data.choice.declared()
@@ -98,12 +86,6 @@ class Watch:
                 f"column {listed(self._prose)} is stored as a category, so each whole text is one "
                 "feature, and hardly any recurs; declare it as Text() in features="
             )
-        if self._identifiers:
-            found["identifier"] = (
-                f"column {listed(self._identifiers)} looks like an identifier, since hardly a "
-                "value recurs, but was learned as a feature; leave it out with exclude=, or "
-                "declare it in overrides="
-            )
         if features is not None:
             never = self._fresh and self._rows > 1 and [n for n in features if n not in self._seen]
             if never:
@@ -116,11 +98,6 @@ class Watch:
                 f"the first rows settled the model's columns, so new keys or columns are ignored: "
                 f"{listed(new)}. List all that you want in features=, or put keys that vary in "
                 "one column of dicts"
-            )
-        if self._fresh and "Unnamed: 0" in self._known - self._others:
-            found["index"] = (
-                "column 'Unnamed: 0' was learned as a feature, but looks like a saved index; read "
-                "the file with index_col=0, or list the columns in features="
             )
         return found
 
@@ -142,29 +119,6 @@ def _count_blank(labels: Any) -> int:
         return int(pc.sum(counts.field("counts").filter(blank)).as_py() or 0)
     except arrow().ArrowNotImplementedError:  # string views, in older pyarrow
         return sum(label is not None and not label.strip() for label in labels.to_pylist())
-
-
-def _is_identifier(name: str, chunks: list["pa.Array"], rows: int) -> bool:
-    """Distinct single words; or distinct integers that count the rows, or are named as such."""
-    column = max(chunks, key=len)
-    is_integer = arrow().types.is_integer(column.type)
-    is_text = holds_text(column.type) and not arrow().types.is_nested(column.type)
-    if len(column) < _ROWS_OF_IDENTIFIERS or not (is_integer or is_text):
-        return False
-    # Most columns repeat values at once.
-    for count, share in ((_FEWEST_ROWS, 0.8), (_MOST_COMPARED, _DISTINCT)):
-        cells = column[:count].to_pylist()
-        if len(values := set(cells) - {None}) < share * len(cells):
-            return False
-    if not is_integer:
-        if any(" " in value or not value.isascii() for value in values):
-            return False
-        return 2 * sum(bool(_AMOUNT_OR_TIME.fullmatch(value)) for value in values) < len(values)
-    if _NAME_OF_IDENTIFIER.search(name):
-        return True
-    numbers = column.drop_null().to_numpy()
-    low, high = int(numbers.min()), int(numbers.max())
-    return high - low < 2 * rows and low < _EPOCH_SECONDS
 
 
 def _is_prose(chunks: list["pa.Array"]) -> bool:

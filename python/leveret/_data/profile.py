@@ -1,0 +1,218 @@
+"""What the columns, the labels and the weights of the first data hold."""
+
+import re
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from leveret._data.conversion import arrow, holds_text
+from leveret._data.dataset import Dataset
+from leveret._data.evidence import acts_as_code, indicators, words_tell
+from leveret._data.labels import Labels
+from leveret._data.sample import (
+    Numbers,
+    Sample,
+    decoded,
+    holds_dates,
+    holds_numbers,
+    numbers_in,
+    sample_size,
+    spread,
+    vectors_in,
+)
+from leveret._data.zones import zone_of
+from leveret._types import Layout
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Strings are running text if so many of them have so many words on average.
+_STRINGS, _WORDS_OF_PROSE = 200, 6
+# A wider vector has no knots and no codes.
+MOST_CURVED = 128
+# Fewer rows say little about whether values recur.
+_ROWS_OF_IDENTIFIERS = 100
+# An identifier's values occur less often than this, on average.
+_COPIES_OF_IDENTIFIERS, _COPIES_OF_NAMES = 1.1, 4
+_NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
+_NAME_OF_TIME = re.compile(
+    r"(?i)(^|[\W_])(t|time|step|period|second|minute|hour|day|week|month|year)s?($|[\W_])"
+)
+_AMOUNT_OR_TIME = r"[-+$]?[\d,]*[.,]\d+%?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(T.*)?|\d\d?:\d\d[\d:.]*"
+_CODE_WORD = re.compile(rf"(?!(?:{_AMOUNT_OR_TIME})$)[!-~]+")
+# From here on, integers that count up are more likely a clock.
+_EPOCH_SECONDS = 10**9
+
+# "other" has values of any size, such as the counts in a map.
+Content: TypeAlias = Literal[
+    "nothing", "numbers", "vectors", "dates", "clock", "categories", "strings", "prose", "other"
+]
+
+
+class ColumnProfile(NamedTuple):
+    content: Content
+    # Row by row, with NaN where one is missing. Times are seconds. Vectors have a line each.
+    numbers: Numbers = np.zeros(0)
+    zone: str | None = None
+    is_identifier: bool = False
+    codes: tuple[bool, ...] = ()  # for each line of numbers, whether they act as categories
+    is_in_order: bool = False  # later rows will have later times
+
+
+class Profile(NamedTuple):
+    columns: dict[str, ColumnProfile]  # a matrix is the column ""
+    targets: Numbers  # of each row: its number, or the size of its largest cost
+    weights: Numbers
+    rows: int  # sampled
+    total: int | None  # `None` if more are to come
+
+
+def profile(data: Dataset, layout: Layout, *, complete: bool) -> Profile:
+    """From rows all over the data if it is `complete`, and otherwise from its first."""
+    total, wanted = data.size(), sample_size(layout.get("matrix", 1))
+    complete = complete and total is not None
+    rows = spread(total, wanted) if complete and total else np.arange(min(wanted, total or wanted))
+    sample = Sample(data, layout, data.fold.rows[rows] if data.fold else rows)
+    count, labels = len(sample.rows), data.labels
+    reader = _Reader(_answers(sample, labels) if complete else None, total or count)
+    if "matrix" in layout:
+        columns = {"": reader.vectors(sample.matrix())}
+    else:
+        names = (each["name"] for each in layout["columns"])
+        columns = {name: reader.column(name, sample.column(name)) for name in names}
+    return Profile(columns, *sizes(sample, labels), count, total if complete else None)
+
+
+def sizes(sample: Sample, labels: Labels) -> tuple[Numbers, Numbers]:
+    """The `targets` and `weights` of a profile, which are empty if there are none."""
+    weights = numbers_in(sample.beside(labels.weights) if labels.weights else [])
+    if labels.kind == "costs":
+        return np.fmax.reduce(np.abs(_costs(sample, labels)), initial=np.nan), weights
+    has_numbers = labels.kind == "numbers" and labels.values
+    return numbers_in(sample.beside(labels.values[0]) if has_numbers else []), weights
+
+
+def _costs(sample: Sample, labels: Labels) -> Numbers:
+    """Class by class."""
+    sides = [sample.beside(each) for each in labels.values]
+    if len(sides) == 1 and sides[0] and hasattr(getattr(sides[0][0], "type", None), "value_field"):
+        costs = vectors_in(sides[0])
+        return np.zeros((1, 0)) if costs is None else costs
+    return np.array([numbers_in(each) for each in sides]) if all(sides) else np.zeros((1, 0))
+
+
+def _answers(sample: Sample, labels: Labels) -> Numbers:
+    """A few lines of numbers that stand for the rows' labels."""
+    if labels.kind in ("numbers", "costs"):
+        return indicators(_costs(sample, labels), are_classes=False)
+    codes: dict[object, int] = {}
+    chunks = sample.beside(labels.values[0]) if labels.values else []
+    names = (name for chunk in chunks for name in _cells(chunk))
+    classes = [codes.setdefault(str(name), len(codes)) for name in names]
+    return indicators(np.array([classes], np.float64), are_classes=True)
+
+
+def _cells(chunk: Any) -> list[Any]:
+    """Invalid text is for training to refuse."""
+    try:
+        return list(chunk.tolist())
+    except UnicodeDecodeError:
+        return [None] * len(chunk)
+
+
+class _Reader(NamedTuple):
+    answers: Numbers | None  # `None` if more rows are to come, which may tell another story
+    total: int
+
+    def column(self, name: str, chunks: list["pa.Array"]) -> ColumnProfile:
+        types = arrow().types
+        if not (filled := [each for each in chunks if each.null_count < len(each)]):
+            return ColumnProfile("nothing")
+        kind = filled[0].type
+        kind = kind.value_type if types.is_run_end_encoded(kind) else kind
+        if types.is_dictionary(kind) or types.is_boolean(kind):
+            # Declared as a curve, it has numbers after all.
+            is_text = holds_text(kind)
+            return ColumnProfile("categories", numbers_in([] if is_text else chunks))
+        if holds_text(kind):
+            return ColumnProfile("other") if types.is_nested(kind) else self._strings(chunks)
+        if types.is_time(kind):
+            return ColumnProfile("clock")
+        if not holds_numbers(kind):
+            return self.vectors(vectors_in([decoded(each) for each in chunks]))
+        numbers = numbers_in(chunks)
+        if np.isnan(numbers).all():
+            return ColumnProfile("nothing")
+        if holds_dates(kind):
+            is_in_order = self.answers is None and is_latest(numbers[-1], numbers)
+            return ColumnProfile("dates", numbers, zone_of(kind), is_in_order=is_in_order)
+        is_identifier = types.is_integer(kind) and self._numbers_the_rows(name, numbers)
+        return ColumnProfile("numbers", numbers, None, is_identifier, (self._is_code(numbers),))
+
+    def vectors(self, vectors: Numbers | None) -> ColumnProfile:
+        if vectors is None:
+            return ColumnProfile("other")
+        if len(vectors) > MOST_CURVED:
+            rows = spread(vectors.shape[1], sample_size(len(vectors)))
+            return ColumnProfile("vectors", vectors[:, rows])
+        return ColumnProfile("vectors", vectors, codes=tuple(map(self._is_code, vectors)))
+
+    def _is_code(self, numbers: Numbers) -> bool:
+        if self.answers is not None:
+            return acts_as_code(numbers, self.answers)
+        known = numbers[np.isfinite(numbers)]
+        return may_be_codes(known, len(known) - len(np.unique(known)))
+
+    def _numbers_the_rows(self, name: str, numbers: Numbers) -> bool:
+        if name == "Unnamed: 0":  # as pandas calls an index that it has saved
+            return True
+        if np.isnan(numbers).any() or not self._is_rare(len(numbers), len(np.unique(numbers))):
+            return False
+        counts_up = np.ptp(numbers) < 2 * self.total and numbers.min() < _EPOCH_SECONDS
+        is_named = self.answers is not None and _NAME_OF_IDENTIFIER.search(name)
+        return bool(is_named or (counts_up and not _NAME_OF_TIME.search(name)))
+
+    def _strings(self, chunks: list["pa.Array"]) -> ColumnProfile:
+        count = sum(map(len, chunks))
+        cells = [cell for each in chunks for cell in _cells(each[:_STRINGS])][:_STRINGS]
+        if count > _STRINGS and self.answers is not None:
+            cells = [cell for each in chunks for cell in _cells(each)]
+        some = [cell for cell in cells[:: max(1, len(cells) // _STRINGS)] if isinstance(cell, str)]
+        # Scripts without spaces take three bytes a character, and about two characters a word.
+        words = sum(len(each.split()) + (len(each.encode()) - len(each)) // 4 for each in some)
+        if words >= _WORDS_OF_PROSE * max(len(some), 1):
+            return ColumnProfile("prose")
+        return ColumnProfile("strings", is_identifier=self._name_the_rows(cells, some))
+
+    def _name_the_rows(self, cells: list[Any], some: list[str]) -> bool:
+        """Whether these are keys or people's names, whose words say nothing about the labels."""
+        if self.answers is None:
+            return False
+        filled = [cell for cell in cells if cell is not None]
+        count, distinct = len(filled), len(set(filled))
+        shapes = ((_CODE_WORD.fullmatch, _COPIES_OF_IDENTIFIERS), (_is_name, _COPIES_OF_NAMES))
+        return any(
+            sum(map(bool, map(fits, some))) >= 0.9 * len(some)
+            and self._is_rare(count, distinct, copies)
+            for fits, copies in shapes
+        ) and not words_tell(cells, self.answers)
+
+    def _is_rare(self, count: int, distinct: int, copies: float = _COPIES_OF_IDENTIFIERS) -> bool:
+        """Whether the values of so many sampled rows occur less than `copies` times in all."""
+        # Each copy of a sampled value is in the sample with a chance of its share of the rows.
+        repeats = 2 * (count - distinct) * self.total
+        return count >= _ROWS_OF_IDENTIFIERS and repeats < (copies - 1) * count**2
+
+
+def _is_name(cell: str) -> bool:
+    words = cell.split()
+    return 2 <= len(words) <= 4 and words[0][0].isupper() and words[-1][0].isupper()
+
+
+def may_be_codes(numbers: Numbers, repeats: int) -> bool:
+    """Before the labels can tell, whole numbers that recur get the benefit of the doubt."""
+    return repeats > 0 and bool((numbers == numbers.round()).all())
+
+
+def is_latest(time: float, times: Numbers) -> bool:
+    return bool((times > time).mean() < 0.01)

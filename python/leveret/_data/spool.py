@@ -1,0 +1,121 @@
+"""Rows in a temporary file, so that a stream can be sampled, shuffled and read again."""
+
+import mmap
+import shutil
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from leveret._core import BLOCK_ROWS
+from leveret._data.conversion import arrow
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MOST_DISK_BYTES = 64 << 30
+# So little never reaches the disk, and up to the second size rows are read back into memory.
+_UNWRITTEN_BYTES, _READ_BACK_BYTES = 16 << 20, 256 << 20
+
+
+def disk_budget() -> int:
+    """The bytes that a temporary file may take: at most half of the free space."""
+    return min(MOST_DISK_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
+
+
+class Spool:
+    """Batches, cut at every multiple of `BLOCK_ROWS`. Each piece is an Arrow stream of its own.
+
+    The file has no name and belongs to this user, so it is gone however the process ends.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_UNWRITTEN_BYTES)  # noqa: SIM115
+        self._ends = array("q", [0])  # the byte at which each piece starts, and the last one ends
+        self._blocks = array("q")  # the first piece of each block
+        self.count = 0
+
+    @property
+    def bytes(self) -> int:
+        return self._ends[-1]
+
+    def add(self, batch: "pa.RecordBatch") -> None:
+        pa, batch = arrow(), _without_shared_buffers(batch)
+        coded = [at for at, kind in enumerate(batch.schema.types) if pa.types.is_dictionary(kind)]
+        while len(batch):
+            if not (filled := self.count % BLOCK_ROWS):
+                self._blocks.append(len(self._ends) - 1)
+            piece, batch = batch.slice(0, BLOCK_ROWS - filled), batch.slice(BLOCK_ROWS - filled)
+            piece, sink = _with_own_dictionaries(piece, coded), pa.BufferOutputStream()
+            with pa.ipc.new_stream(sink, piece.schema) as writer:
+                writer.write_batch(piece)
+            self._ends.append(self.bytes + self._file.write(sink.getvalue()))
+            self.count += len(piece)
+
+    def blocks(self, firsts: Iterable[int] | None = None) -> Iterator["pa.RecordBatch"]:
+        """The pieces of the blocks that start at these rows, or of all."""
+        for first in range(0, self.count, BLOCK_ROWS) if firsts is None else firsts:
+            block = first // BLOCK_ROWS
+            last = self._blocks[block + 1] if block + 1 < len(self._blocks) else len(self._ends) - 1
+            for piece in range(self._blocks[block], last):
+                self._file.seek(self._ends[piece])
+                yield _opened(self._file.read(self._ends[piece + 1] - self._ends[piece]))
+
+    def whole(self) -> list["pa.RecordBatch"]:
+        """All rows at once. If they are large, the system keeps in memory what it can spare."""
+        pa = arrow()
+        if self.bytes <= _READ_BACK_BYTES:
+            return joined(self.blocks())
+        self._file.flush()
+        mapped = pa.py_buffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
+        return [_opened(mapped[start:]) for start in self._ends[:-1]]
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def joined(batches: Iterable["pa.RecordBatch"]) -> list["pa.RecordBatch"]:
+    """The same rows in as few batches as their types allow."""
+    pa, found = arrow(), list["pa.RecordBatch"]()
+    for _, same in groupby(batches, lambda batch: batch.schema):
+        table = pa.Table.from_batches(list(same))
+        with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            table = table.combine_chunks()
+        found += table.to_batches()
+    return found
+
+
+def _opened(piece: object) -> "pa.RecordBatch":
+    return arrow().ipc.open_stream(piece).read_next_batch()
+
+
+def _without_shared_buffers(batch: "pa.RecordBatch") -> "pa.RecordBatch":
+    """A slice of string views would be written with the strings of the whole batch."""
+    pa = arrow()
+
+    def plain(kind: Any) -> Any:
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+            item = kind.value_type
+            own = plain(item.value_type if pa.types.is_dictionary(item) else item)
+            return kind if own == item else pa.large_list(own)
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(kind.index_type, plain(kind.value_type), kind.ordered)
+        return pa.large_string() if pa.types.is_string_view(kind) else kind
+
+    for at, field in enumerate(batch.schema):
+        if (kind := plain(field.type)) != field.type:
+            with suppress(pa.ArrowNotImplementedError):
+                batch = batch.set_column(at, field.name, batch[at].cast(kind))
+    return batch
+
+
+def _with_own_dictionaries(piece: "pa.RecordBatch", coded: Sequence[int]) -> "pa.RecordBatch":
+    """A slice would be written with the dictionary of the whole batch."""
+    for at in coded:
+        if len((column := piece[at]).dictionary) > len(piece):
+            with suppress(arrow().ArrowNotImplementedError):
+                own = column.dictionary_decode().dictionary_encode()
+                piece = piece.set_column(at, piece.schema.names[at], own)
+    return piece

@@ -1,0 +1,143 @@
+"""A stream that has been read once, and is a table from then on."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from leveret._core import MOST_ROWS_AT_ONCE
+from leveret._data import spool
+from leveret._data.spool import Spool
+from leveret._data.tables import NO_ROLES, Data, Roles, Stream
+from leveret._errors import DataError
+from leveret._spec.planning import ONE_SHOT
+from leveret._types import Rows, Stored
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class _FromStream(Data):
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    @property
+    def columns(self) -> list[str] | None:
+        return self._stream.columns
+
+    @property
+    def width(self) -> int | None:
+        return self._stream.width
+
+    def index_columns(self) -> set[str]:
+        return self._stream.index_columns()
+
+
+class Window(_FromStream):
+    """Rows of a stream, with the columns that training needs: all rows, if the disk has room."""
+
+    count: int
+
+    def __init__(self, stream: Stream, rows: "list[pa.RecordBatch] | Spool") -> None:
+        super().__init__(stream)
+        self.store, self.count = rows, sum(map(len, rows)) if isinstance(rows, list) else rows.count
+
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
+        store = self.store
+        return store if isinstance(store, list) else Stored(self.count, store.blocks)
+
+    def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
+        return self.store if isinstance(self.store, list) else self.store.blocks()
+
+
+class Reading(_FromStream):
+    """Reads a stream into windows. It stands for the stream itself if one is not enough.
+
+    `read` gives the batches of the stream, or of one of its parts. With a `seed`, a stream
+    that outgrows the disk is read again with its parts in shuffled order.
+    """
+
+    def __init__(
+        self,
+        stream: Stream,
+        read: Callable[[Stream], Iterable["pa.RecordBatch"]],
+        seed: int | None,
+        *,
+        grouped: bool,
+    ) -> None:
+        super().__init__(stream)
+        self.replayable, self._read, self._grouped = stream.replayable, read, grouped
+        self._order: random.Random | None = None
+        self._spool, self._fresh = Spool(), True
+        self._starts: list[tuple[int, int]] = []  # each part's first row as read, and its number
+        self._size_of = cache(lambda part: sum(map(len, read(stream.parts[part]))))
+        self.error: Exception | None = None  # what ended the stream early
+        self._rest: Iterator[pa.RecordBatch] | None = iter(read(stream))
+        self.first = Window(stream, list(self._rest)) if stream.is_in_memory else self._next()
+        if stream.is_in_memory:
+            self._rest = None
+        elif self._rest and seed is not None and len(stream.parts) > 1:
+            self._order = random.Random(seed)
+            self._restart()
+        self.is_whole = self._rest is None and self._order is None
+
+    def windows(self) -> Iterator[tuple[int, Window]]:
+        """One pass: each window, after the number of its first row as read."""
+        if not self._fresh:
+            self._restart()
+        self._fresh, first, window = False, 0, self.first
+        while window.count:
+            yield first, window
+            if self._rest is None:
+                break
+            first, window = first + window.count, self._next()
+
+    def located(self, error: DataError, first: int) -> DataError:
+        """An error in the window that starts at `first`, with its row as the stream counts."""
+        if error.row is None:
+            return error
+        row = first + error.row
+        if self._order:
+            start, part = self._starts[bisect_right(self._starts, row, key=lambda own: own[0]) - 1]
+            row += sum(map(self._size_of, range(part))) - start
+        return DataError(error.cause, column=error.column, row=row)
+
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
+        if self.replayable:
+            return self._stream.rows(names, roles)
+        return lambda: (batch for _, window in self.windows() for batch in window.batches(names))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _restart(self) -> None:
+        if not self.replayable:
+            raise ValueError(ONE_SHOT.format(need="another pass over more than the disk holds"))
+        self._rest = self._in_parts(self._order) if self._order else iter(self._read(self._stream))
+        self.first = self._next()
+
+    def _in_parts(self, order: random.Random) -> Iterator["pa.RecordBatch"]:
+        count, rows, self._starts = len(self._stream.parts), 0, []
+        for part in order.sample(range(count), count):
+            self._starts.append((rows, part))
+            for batch in self._read(self._stream.parts[part]):
+                rows += len(batch)
+                yield batch
+
+    def _next(self) -> Window:
+        self.close()
+        store, budget, rest, self._rest = Spool(), spool.disk_budget(), self._rest, None
+        self._spool = store
+        while rest and not self._rest:
+            try:
+                batch = next(rest, None)
+            except Exception as error:  # it is raised once the rows before it are learned
+                batch, self.error = None, error
+            if batch is None:
+                break
+            store.add(batch)
+            self._rest = rest if store.bytes > budget else None
+        # The core shuffles a small table, and a ranker's groups, all at once.
+        at_once = store.count <= MOST_ROWS_AT_ONCE or self._grouped
+        return Window(self._stream, store.whole() if at_once else store)

@@ -1,0 +1,153 @@
+"""From what each column holds, and what was declared about it, to how it becomes features."""
+
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+import numpy as np
+
+from leveret._core import shape
+from leveret._data.curves import blind_curve, calendar_line, curve_through, learned_curve
+from leveret._data.profile import MOST_CURVED, ColumnProfile, Profile
+from leveret._data.sample import Numbers
+from leveret._spec.columns import ColumnChoice, Curve, Text, Time, Vector, encoding_of_text
+from leveret._spec.defaults import Features
+from leveret._spec.planning import Request
+from leveret._types import Column, CurveEncoding, Encoding, Layout
+
+_MOST_KNOTS, _FEW_CODES = 32, 8
+# A table with more columns of numbers has no knots.
+_MOST_CURVED_COLUMNS = 1000
+# A column or two of strings are texts, however short.
+_COLUMNS_OF_TEXTS = 2
+# Numbers are a bag of counts if there are more columns than this, and fewer than one cell in so
+# many is filled. What is absent is then 0.
+_SPARSE = 8
+# A regression's curves go on until so many times as far out as their data, and trends further.
+# Among classes that would only make answers on strange rows too sure.
+_REACH, _REACH_OF_TRENDS = 3, 12
+
+
+def knot_count(rows: int) -> int:
+    """More rows can carry more knots."""
+    return 5 if rows < 1000 else min(_MOST_KNOTS, max(12, rows // 1000))
+
+
+class Encodings:
+    """The layouts for rows with this profile. `layout` has the columns and declared encodings."""
+
+    def __init__(
+        self, profile: Profile, layout: Layout, choice: ColumnChoice, request: Request
+    ) -> None:
+        self._profile, self._specs = profile, choice.declared()
+        form = shape(request.options["reduction"])
+        self._weighs_text, self._reach = form.is_tree, _REACH if form.label == "number" else None
+        # Another library's learner gets numbers as they are, unless they are declared.
+        self._infers = request.black_box is None
+        self._is_matrix, columns = "columns" not in layout, layout.get("columns", [])
+        crossed = {name for term in choice.terms() for name in term}
+        named = {*self._specs, *crossed, *choice.shared, *(choice.features or ())}
+        unnamed = (each["name"] for each in columns if each["name"] not in named)
+        identifiers = [name for name in unnamed if profile.columns[name].is_identifier]
+        self.left_out = identifiers if len(identifiers) < len(columns) else []
+        self._columns = [each for each in columns if each["name"] not in self.left_out]
+        crosses_all = choice.shared and choice.interactions is None
+        self._crossed = set(profile.columns) if crosses_all else crossed
+        self._plain_matrix = layout
+        numbers = [own for own in self._undeclared() if own.content == "numbers"]
+        filled = sum(int(np.isfinite(own.numbers).sum()) for own in numbers)
+        self._is_bag = len(numbers) > _SPARSE and _SPARSE * filled < len(numbers) * profile.rows
+        self._is_wide = len(numbers) > _MOST_CURVED_COLUMNS
+
+    def layout(self, knots: int, *, codes: bool = True) -> Layout:
+        """Undeclared numbers get so many `knots`, and are also categories if they act as codes."""
+        if not self._is_matrix:
+            return {"columns": [self._column(each, knots, codes) for each in self._columns]}
+        if self._profile.columns[""].content != "vectors" or not self._infers:
+            return self._plain_matrix
+        return {"curves": {"each": self._curves("", knots, codes)}}
+
+    def features(self) -> Features:
+        names = [""] if self._is_matrix else [each["name"] for each in self._columns]
+        kinds = {self._kind(name) for name in names}
+        if "raw" in kinds:
+            return "raw"
+        if kinds <= {"strings", "prose"} and (len(names) <= _COLUMNS_OF_TEXTS or "prose" in kinds):
+            return "texts"
+        return "table with prose" if "prose" in kinds else "table"
+
+    def width(self) -> int:
+        """The numbers in a row, leaving aside columns that have only one."""
+        vectors = (own for own in self._profile.columns.values() if own.content == "vectors")
+        return sum(len(own.numbers) for own in vectors) + self._is_wide * len(self._columns)
+
+    def _undeclared(self) -> Iterable[ColumnProfile]:
+        return (own for name, own in self._profile.columns.items() if name not in self._specs)
+
+    def _kind(self, name: str) -> str:
+        spec, content = self._specs.get(name), self._profile.columns[name].content
+        if spec in (None, Vector(), Text(whole=True)):
+            is_raw = content == "other" or (content == "numbers" and self._is_bag)
+            return "raw" if is_raw else "strings" if content == "nothing" else content
+        return {"Text": "prose", "Number": "raw"}.get(type(spec).__name__, "categories")
+
+    def _column(self, column: Column, knots: int, codes: bool) -> Column:
+        name = column["name"]
+        spec, own, encoding = self._specs.get(name), self._profile.columns[name], column["encoding"]
+        content = own.content if self._infers and spec in (None, Vector()) else None
+        if isinstance(spec, Curve):
+            encoding = _as_encoding(self._declared(spec, own.numbers))
+        elif content == "vectors":
+            encoding = {"kind": "curves", "each": self._curves(name, knots, codes)}
+        elif isinstance(spec, Time) or (spec is None and content in ("dates", "clock")):
+            encoding = {"kind": "time", "trend": self._trend(name, knots), "zone": own.zone}
+        elif spec is not None:
+            return column
+        elif content == "numbers" and not self._is_bag:
+            encoding = _as_encoding(self._curves(name, knots, codes)[0])
+        elif content == "nothing" and not self._is_bag:
+            return column | {"if_numbers": blind_curve() | {"marks_missing": False}}
+        elif self._weighs_text and (
+            content == "prose" or (content == "strings" and self.features() == "texts")
+        ):
+            encoding = encoding_of_text(Text(ngrams=2, idf=True))
+        return column | {"encoding": encoding}
+
+    def _curves(self, name: str, knots: int, codes: bool) -> list[CurveEncoding]:
+        own = self._profile.columns[name]
+        lines = np.atleast_2d(own.numbers)
+        is_wide = self._is_wide or len(lines) > MOST_CURVED
+        # Crossed knots would be many, and could not be expressed on others for merging.
+        if is_wide or name in self._crossed:
+            return [learned_curve(each, 0, reach=self._reach, sparing=is_wide) for each in lines]
+        return [
+            self._curve(numbers, knots, is_code=codes and is_code)
+            for numbers, is_code in zip(lines, own.codes, strict=True)
+        ]
+
+    def _curve(self, numbers: Numbers, knots: int, *, is_code: bool) -> CurveEncoding:
+        distinct = len(np.unique(numbers)) if is_code else 0
+        if knots and distinct <= _MOST_KNOTS:  # a knot at each code does as much
+            return learned_curve(numbers, max(knots, distinct), reach=self._reach)
+        return learned_curve(numbers, knots, reach=self._reach) | {"codes": distinct > _FEW_CODES}
+
+    def _trend(self, name: str, knots: int) -> CurveEncoding | None:
+        own = self._profile.columns[name]
+        if own.content == "clock":
+            return None
+        # Where rows come in order, time soon moves on to where the first ones say nothing.
+        if own.is_in_order or not len(own.numbers):
+            return calendar_line()
+        knots = 0 if name in self._crossed else knots
+        return learned_curve(own.numbers, knots, reach=self._reach and _REACH_OF_TRENDS)
+
+    def _declared(self, spec: Curve, numbers: Numbers) -> CurveEncoding:
+        if isinstance(spec.knots, Sequence):
+            return curve_through(spec.knots) | {"codes": spec.codes}
+        usual = knot_count(self._profile.total or self._profile.rows)
+        count = usual if spec.knots is None else spec.knots
+        curve = learned_curve(numbers, count, tails=spec.knots is None, reach=self._reach)
+        return curve | {"codes": spec.codes}
+
+
+def _as_encoding(curve: CurveEncoding) -> Encoding:
+    return cast(Encoding, {"kind": "curve", **curve})

@@ -1,0 +1,58 @@
+"""What a trained model came to, in the terms of the arguments that would ask for it."""
+
+from typing import cast
+
+from leveret._spec.columns import Category, ColumnSpec, Curve, Number, Text, Time, Vector
+from leveret._spec.learners import BlackBox, BuiltIn, Costing, Learner, Linear, Network
+from leveret._types import Encoding, Layout, Options
+
+_SPECS: dict[str, ColumnSpec] = {
+    "category": Category(),
+    "number": Number(),
+    "time": Time(),
+    "vector": Vector(),
+    "curves": Vector(),
+}
+
+
+def learner_of(options: Options, black_box: BlackBox | None = None) -> Learner:
+    rule, names = options["rule"], Linear().get_params()
+    linear = Linear().set_params(**{name: value for name, value in rule.items() if name in names})
+    ftrl = {f"ftrl_{name}": value for name, value in (rule["ftrl"] or {}).items()}
+    inner: BuiltIn | BlackBox = linear.set_params(ftrl=bool(ftrl), **ftrl)
+    if black_box is not None:
+        inner = black_box
+    elif network := options["network"]:
+        inner = Network(
+            network["hidden"], loss=rule["loss"], learning_rate=network["learning_rate"]
+        )
+    if costing := options["costing"]:
+        return Costing(inner, costing["members"], max_weight=costing["max_weight"])
+    return inner
+
+
+def specs_of(layout: Layout) -> dict[str, ColumnSpec | None]:
+    """A column that has had no value yet has no spec."""
+    if "curves" in layout:
+        curves = (cast(Encoding, {"kind": "curve", **each}) for each in layout["curves"]["each"])
+        return {str(at): _spec_of(curve) for at, curve in enumerate(curves)}
+    if "matrix" in layout:
+        return dict.fromkeys(map(str, range(layout["matrix"])), Number())
+    columns = layout.get("columns", ())
+    return {each["name"]: _spec_of(own) if (own := each["encoding"]) else None for each in columns}
+
+
+def _spec_of(encoding: Encoding) -> ColumnSpec:
+    if encoding["kind"] == "curve":
+        return Curve(encoding["knots"] or 0, codes=encoding.get("codes", False))
+    if encoding["kind"] == "words":
+        return Text(whole=True)
+    if encoding["kind"] == "text":
+        lengths = encoding["char_ngrams"]
+        return Text(
+            encoding["ngrams"],
+            (lengths[0], lengths[1]) if lengths else None,
+            encoding["lowercase"],
+            encoding["idf"] is not None,
+        )
+    return _SPECS[encoding["kind"]]

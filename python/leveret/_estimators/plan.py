@@ -1,0 +1,96 @@
+"""The plan for a fresh model: all that follows from its arguments and the profile of its rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from leveret._core import shape
+from leveret._data.curves import learned_curve
+from leveret._data.profile import Profile
+from leveret._estimators.encodings import Encodings, knot_count
+from leveret._spec.columns import ColumnChoice
+from leveret._spec.defaults import (
+    NARROW,
+    Features,
+    default_passes,
+    default_rule,
+    most_passes,
+    takes_adagrad,
+)
+from leveret._spec.planning import Request, Units
+from leveret._types import Layout
+
+# Fewer rows cannot spare any for a trial, and for more it would take too long.
+FEWEST_ROWS_TRIED, MOST_ROWS_TRIED = 200, 250_000
+# Without a trial, so many rows can carry knots: over one pass, and over several.
+_ROWS_FOR_KNOTS = (100, 2000)
+# A stream's knots are those of a table with so many rows.
+_ROWS_OF_STREAMS = 16_000
+
+
+class Plan(NamedTuple):
+    request: Request  # with every setting of the learner
+    layouts: list[Layout]  # those to try, simplest first; none for VW text
+    passes: int  # the most, if they are tried
+    is_tried: bool = False  # on held-out rows
+    left_out: tuple[str, ...] = ()
+
+
+def plan(
+    profile: Profile, layout: Layout, choice: ColumnChoice, request: Request, passes: int | None
+) -> Plan:
+    """`layout` has the columns with their declared encodings, and `passes` may be left open."""
+    options, rows = request.options, profile.total
+    form = shape(options["reduction"])
+    encodings = Encodings(profile, layout, choice, request)
+    features, is_built_in = encodings.features(), request.black_box is None
+    request = with_defaults(request, features if is_built_in else "vw text", encodings.width())
+    if is_built_in and not form.is_tree:
+        keeps_priors = features == "texts" and form.label == "class"
+        request = request._replace(units=units(profile, request), keeps_priors=keeps_priors)
+    is_alone = is_built_in and not (form.is_tree or request.members)
+    takes_long = bool(options.get("network")) or (
+        is_alone and takes_adagrad(options["reduction"], features)
+    )
+    # A wide row takes as long as several.
+    work = rows and rows * max(1, encodings.width() // NARROW)
+    passes = passes or (most_passes(work) if takes_long else default_passes(rows))
+    # The regret of a choice among costs is too rough a measure to compare linear models by.
+    is_triable = takes_long or (is_alone and form.label in ("class", "number"))
+    is_tried = is_triable and passes > 1 and FEWEST_ROWS_TRIED <= (rows or 0) <= MOST_ROWS_TRIED
+    knots = knot_count(rows or _ROWS_OF_STREAMS)
+    if not is_tried:
+        has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or options.get("network")
+        layouts = [encodings.layout(knots if has_knots else 0)]
+    else:
+        layouts = [encodings.layout(knots)]
+        if not options.get("network") and (straight := encodings.layout(0)) != layouts[0]:
+            layouts.insert(0, straight)
+    return Plan(request, layouts, passes, is_tried, tuple(encodings.left_out))
+
+
+def with_defaults(request: Request, features: Features, width: int = 0) -> Request:
+    """The request with a value for each setting of the learner that was left unset."""
+    options = request.options
+    rule = default_rule(options, features, width, sampled=bool(request.members))
+    return request._replace(options=options | {"rule": rule | options["rule"]})
+
+
+def units(profile: Profile, request: Request) -> Units:
+    """The units of targets, costs and weights, where the arguments leave them open."""
+    given, form = request.units, shape(request.options["reduction"])
+    weights = profile.weights[np.isfinite(profile.weights) & (profile.weights > 0)]
+    # Costing has a unit of its own, the largest weight.
+    if len(weights) and not request.members:
+        given = given._replace(weight=float(weights.mean()))
+    targets = profile.targets[np.abs(profile.targets) <= np.finfo(np.float32).max]
+    if not (form.regresses and request.measures_targets and len(targets)):
+        return given
+    if request.options["rule"]["loss"] == "poisson":  # scores are logarithms, which need no unit
+        mean = float(targets.mean())
+        return given._replace(intercept=math.log(mean) if mean > 0 else 0.0)
+    if form.label != "number":
+        return given._replace(target=(0.0, float(np.abs(targets).mean()) or 1.0))
+    curve = learned_curve(targets, 0)
+    return given._replace(target=(curve["centre"], curve["scale"]))
