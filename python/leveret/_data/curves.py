@@ -19,7 +19,12 @@ _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
 def learned_curve(
-    numbers: Numbers, knots: int, *, tails: bool = True, reach: float | None = None, sparing: bool = False
+    numbers: Numbers,
+    knots: int,
+    *,
+    tails: bool = True,
+    reach: float | None = None,
+    sparing: bool = False,
 ) -> CurveEncoding:
     """A curve for a column with this sample, with at most so many knots and some in its `tails`.
 

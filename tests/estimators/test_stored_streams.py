@@ -1,15 +1,19 @@
-"""`fit` mixes the rows of streams that can be read again; and choosing columns."""
+"""`fit` reads a stream into a temporary file, or window by window if the disk is too small."""
+
+import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from estimator_support import one_pass, orchard, state
+from estimator_support import state
 
 import leveret as lv
-from leveret._data.sources import open_data
-from leveret._data.tables import Roles
+from leveret._data import spool
 
 SIZES = [60_000, 30_000, 20_000, 20_000, 10_000]
 LABELS = np.repeat(np.arange(5), SIZES)
@@ -38,6 +42,12 @@ def streams(tmp_path_factory):
     }
 
 
+@pytest.fixture(params=["room", "no room"])
+def disk(request, monkeypatch):
+    if request.param == "no room":
+        monkeypatch.setattr(spool, "MOST_DISK_BYTES", 900_000)
+
+
 @pytest.mark.parametrize(
     "name",
     ["partitions", "filtered", "own filter", "row groups", "dataset of row groups", "batches"],
@@ -63,22 +73,7 @@ def test_arrays_follow_their_rows(streams, name, form):
         new().fit(streams[name](), LABELS[:-1])
 
 
-def test_every_stretch_has_each_part_in_proportion_and_a_look_leaves_no_trace(streams):
-    def passes(*, look):
-        stream = open_data(streams["dataset of row groups"]())
-        stream.interleave(0)
-        if look:
-            first = pa.Table.from_batches(stream.leading(["label"], Roles(), 500))
-            assert (len(first), len(first["label"].unique())) == (500, 5)
-        return [np.concatenate([part["row"] for part in stream.batches(["row"])]) for _ in "12"]
-
-    first, second = passes(look=False)
-    assert np.array_equal(passes(look=True), [first, second])
-    assert np.array_equal(np.sort(first), SORTED["row"]) and not np.array_equal(first, second)
-    for stretch in np.split(LABELS[first.astype(int)], 28):
-        assert np.bincount(stretch) / 5000 == pytest.approx(np.divide(SIZES, 140_000), abs=0.03)
-
-
+@pytest.mark.usefixtures("disk")
 def test_a_filter_holds_and_a_bad_label_is_found_in_its_array(streams):
     rows = streams["dataset of row groups"]().filter(ds.field("row") >= 50_000)
     labels = LABELS[50_000:].astype(float)
@@ -97,16 +92,18 @@ def test_batch_boundaries_have_no_say_and_seeds_do():
     assert first == same != other
 
 
+@pytest.mark.usefixtures("disk")
 def test_a_bad_row_is_named_as_the_user_counts(tmp_path):
     numbers = np.ones(len(LABELS))
-    numbers[77_777] = np.inf
-    pq.write_table(pa.table({"x": numbers, "label": LABELS}), tmp_path / "f", row_group_size=5000)
-    with pytest.raises(lv.DataError, match="column 'x', row 77777"):
-        new().fit(ds.dataset(tmp_path / "f"), "label")
+    numbers[77_777] = -1
+    pq.write_table(SORTED.append_column("w", [numbers]), tmp_path / "f", row_group_size=5000)
+    with pytest.raises(lv.DataError, match="column 'w', row 77777"):
+        new().fit(ds.dataset(tmp_path / "f"), "label", "w")
     with pytest.warns(UserWarning, match="row 77777"):
-        new(on_error="skip").fit(ds.dataset(tmp_path / "f"), "label")
+        new(on_error="skip").fit(ds.dataset(tmp_path / "f"), "label", "w")
 
 
+@pytest.mark.usefixtures("disk")
 def test_labels_given_apart_stay_with_their_rows_and_groups_stay_whole():
     labels = np.arange(70_000) // 7 % 3
     batches = pa.table({"x": labels.astype(str), "g": np.arange(70_000) // 14}).to_batches(1000)
@@ -115,56 +112,54 @@ def test_labels_given_apart_stay_with_their_rows_and_groups_stay_whole():
     assert (ranker.rows_learned_, ranker.evaluate(batches, labels).accuracy) == (5000, 1)
 
 
-TABLE = orchard(400).select(["colour", "size", "basket", "fruit"])
+@pytest.mark.parametrize("name", ["row groups", "dataset of row groups", "own filter"])
+def test_beyond_the_budget_parts_come_in_shuffled_order(streams, name, monkeypatch):
+    monkeypatch.setattr(spool, "MOST_DISK_BYTES", 900_000)
+    sizes, close = [], spool.Spool.close
+    monkeypatch.setattr(spool.Spool, "close", lambda own: (sizes.append(own.bytes), close(own)))
+    model = new(passes=2).fit(streams[name](), "label")
+    assert 900_000 < max(sizes) < 1_100_000 < sum(sizes) / 4
+    assert model.rows_learned_ == len(LABELS)
+    assert model.predict({"x": "same"}) == [0]
 
 
-def test_exclude_and_overrides_are_short_for_features(tmp_path):
-    short = one_pass(exclude=["size"], overrides={"basket": lv.Category()}).fit(TABLE, "fruit")
-    long = one_pass(features={"colour": None, "basket": lv.Category()}).fit(TABLE, "fruit")
-    short.save(tmp_path / "model")
-    loaded = lv.load(tmp_path / "model")
-    assert (loaded.exclude, loaded.overrides) == (["size"], {"basket": lv.Category()})
-    rows = TABLE.drop_columns("size")
-    assert loaded.decision_function(rows).tolist() == long.decision_function(rows).tolist()
-    with pytest.raises(ValueError, match="exclude cannot change"):
-        loaded.partial_fit(TABLE, "fruit").set_params(exclude=[]).partial_fit(TABLE, "fruit")
-    ranker = lv.CandidateRanker(group="basket", exclude="fruit").fit(TABLE, "size")
-    assert ranker.feature_names_in_.tolist() == ["colour"]
+def test_beyond_the_budget_a_generator_gets_one_pass(monkeypatch):
+    monkeypatch.setattr(spool, "MOST_DISK_BYTES", 900_000)
+    mixed = SORTED.take(np.random.default_rng(0).permutation(len(SORTED)))
+    assert new().fit(iter(mixed.to_batches(999)), "label").rows_learned_ == len(LABELS)
+    with pytest.raises(ValueError, match="passes=2 would read the data again"):
+        new(passes=2).fit(iter(mixed.to_batches(999)), "label")
 
 
-@pytest.mark.parametrize(
-    ("keywords", "message"),
-    [
-        ({"exclude": ["Size"]}, "'size' differs only in case"),
-        ({"overrides": {"zip": lv.Category()}}, "column 'zip'.*missing"),
-        ({"overrides": {"fruit": lv.Category()}}, "in overrides, but is not a feature"),
-        ({"overrides": {"size": "category"}}, "expected Text"),
-        ({"exclude": ["colour", "size", "basket"]}, "no column of features"),
-    ],
-)
-def test_bad_choices_of_columns(keywords, message):
-    with pytest.raises(ValueError, match=message):
-        lv.OneAgainstAll(**keywords).fit(TABLE, "fruit")
+def test_the_budget_leaves_half_of_the_free_space(monkeypatch):
+    usage = spool.shutil.disk_usage(".")._replace(free=1000)
+    monkeypatch.setattr(spool.shutil, "disk_usage", lambda _: usage)
+    assert spool.disk_budget() == 500
 
 
-def test_identifiers_get_a_warning(recwarn):
-    spread = np.random.default_rng(0).permutation(400) * 1009
-    for name, values in {
-        "n": range(400),
-        "user_id": spread,
-        "twice": [0, *range(399)],
-        "code": [f"u{n}" for n in spread],
-    }.items():
-        table = TABLE.append_column(name, pa.array(values))
-        with pytest.warns(UserWarning, match=f"'{name}' looks like an identifier.*exclude="):
-            lv.OneAgainstAll().fit(table, "fruit")
-        lv.OneAgainstAll(exclude=[name]).fit(table, "fruit")
-    seconds = 1_700_000_000 + np.arange(400)
-    for values in (
-        spread,
-        seconds,
-        seconds.astype("M8[s]").astype(str),
-        (spread / 100).astype(str),
-    ):
-        lv.OneAgainstAll().fit(TABLE.append_column("other", pa.array(values)), "fruit")
-    assert not recwarn.list
+WAITS_WHILE_READING = """
+import time, numpy as np, leveret as lv
+
+def batches():
+    for _ in range(4):
+        yield {"x": np.arange(1e6), "y": np.arange(1e6)}
+    print(flush=True)
+    time.sleep(60)
+
+lv.Regressor().fit(batches(), "y")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks into /proc")
+def test_the_file_is_private_and_gone_after_a_kill(tmp_path):
+    command, settings = [sys.executable, "-c", WAITS_WHILE_READING], {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | settings) as child:
+        try:
+            child.stdout.readline()
+            links = list(os.scandir(f"/proc/{child.pid}/fd"))
+            (file,) = (each.stat() for each in links if str(tmp_path) in os.readlink(each))
+        finally:
+            child.send_signal(signal.SIGKILL)
+    assert file.st_size > 50e6
+    assert (file.st_mode & 0o077, file.st_nlink) == (0, 0)
+    assert not os.listdir(tmp_path)
