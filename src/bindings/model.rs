@@ -238,7 +238,11 @@ impl Model {
     }
 
     fn add_to_intercept(&self, py: Python, change: f32) -> PyResult<()> {
-        self.0.write(py, |core| core.add_to_intercept(change))
+        self.0.write(py, |core| core.rescale(1.0, &[change]))
+    }
+
+    fn scale_scores(&self, py: Python, factor: f32, rates: Vec<f32>) -> PyResult<()> {
+        self.0.write(py, |core| core.scale_scores(factor, &rates))
     }
 
     fn keep_priors(&self, py: Python) -> PyResult<()> {
@@ -312,10 +316,6 @@ impl Model {
             train::copies(core, source, threads, most, &mut ticker(None))
         })?;
         Ok(found.unwrap_or_default().into_flattened().into_pyarray(data.py()))
-    }
-
-    fn scale_weights(&self, py: Python, factor: f32) -> PyResult<()> {
-        self.0.change(py, |core| core.scale_weights(factor))
     }
 
     fn keep_only_weights(&self, py: Python) -> PyResult<()> {

@@ -216,7 +216,12 @@ impl Model {
         let bounds = rule.bounds(Bounds::SIGNS);
         let calibrated = self.statistics.calibration.fitted(bounds);
         let mut out = Vec::with_capacity(2 * scores.len());
+        let blank = self.blank_answer();
         for row in scores.chunks(self.outputs().max(1)) {
+            if let Some((_, rates)) = blank.as_ref().filter(|(scores, _)| scores == row) {
+                out.extend(rates);
+                continue;
+            }
             let both = [-row[0], row[0]];
             let row = if self.options.shape().label == LabelKind::Binary {
                 &both[..self.labels.classes.len()]

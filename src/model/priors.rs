@@ -1,9 +1,10 @@
-//! The answer for a row that has no known feature, such as an empty text.
+//! The rates of the classes, which are the answer where the features say nothing.
 //!
 //! Among texts the words carry the evidence, and the constant's weights are whatever they leave.
-//! So for such a row the rates of the classes are the better guide.
+//! So for a row with no known feature, such as an empty text, the rates are the better guide.
 
 use super::Model;
+use crate::Result;
 use crate::example::{CONSTANT, LabelKind};
 use crate::learner::Loss;
 use crate::math::ln;
@@ -29,12 +30,26 @@ impl Priors {
         let total = |column: usize| self.classes.iter().map(|own| own[column]).sum::<f64>();
         let (all, blank) = (total(0).max(f64::MIN_POSITIVE), total(1));
         let rate = |own: &[f64; 2]| ((own[1] + own[0] / all) / (blank + 1.0)) as f32;
-        let rates = (0..classes).map(|class| self.classes.get(class).map_or(0.0, rate));
-        rates.map(|rate| rate.clamp(1e-7, 1.0 - 1e-7)).collect()
+        (0..classes).map(|class| self.classes.get(class).map_or(0.0, rate)).collect()
     }
 }
 
 impl Model {
+    /// The lane scores that stand for these rates of the classes, which are by position.
+    fn scores_of_rates(&self, rates: &[f32]) -> Vec<f32> {
+        let first = usize::from(self.options.shape().label == LabelKind::Binary);
+        let score = |lane: usize| {
+            let rate = rates.get(first + lane / self.options.members()).copied();
+            let rate = rate.unwrap_or(0.0).clamp(1e-7, 1.0 - 1e-7);
+            match self.options.rule.loss {
+                Loss::Softmax => ln(rate),
+                Loss::Logistic => ln(rate / (1.0 - rate)),
+                _ => 2.0 * rate - 1.0,
+            }
+        };
+        (0..self.lanes()).map(score).collect()
+    }
+
     /// Replaces the lane scores of each example to which only the constant added anything.
     pub(super) fn answer_blanks_by_priors(&self, scores: &mut [f32]) {
         let Some(priors) = &self.statistics.priors else { return };
@@ -42,21 +57,31 @@ impl Model {
         let is_intercept = |(lane, score): (usize, &f32)| {
             (score - self.weight(constant, lane)).abs() <= 1e-6 * score.abs()
         };
-        let first = usize::from(self.options.shape().label == LabelKind::Binary);
-        let mut rates = None;
         for row in scores.chunks_mut(self.lanes().max(1)) {
-            if !row.iter().enumerate().all(is_intercept) {
-                continue;
-            }
-            let rates = rates.get_or_insert_with(|| priors.rates(first + self.outputs()));
-            for (members, &rate) in row.chunks_mut(self.options.members()).zip(&rates[first..]) {
-                members.fill(match self.options.rule.loss {
-                    Loss::Softmax => ln(rate),
-                    Loss::Logistic => ln(rate / (1.0 - rate)),
-                    _ => 2.0 * rate - 1.0,
-                });
+            if row.iter().enumerate().all(is_intercept) {
+                row.copy_from_slice(
+                    &self.scores_of_rates(&priors.rates(self.labels.classes.len())),
+                );
             }
         }
+    }
+
+    /// The oriented scores of a blank row, and its probabilities, which need no calibration.
+    pub(super) fn blank_answer(&self) -> Option<(Vec<f32>, Vec<f64>)> {
+        let rates = self.statistics.priors.as_ref()?.rates(self.labels.classes.len());
+        let shares = self.labels.classes.by_name().map(|at| f64::from(rates[at].max(1e-7)));
+        let total: f64 = shares.clone().sum();
+        let scores = self.oriented(self.scores_of_rates(&rates), false);
+        Some((scores, shares.map(|share| share / total).collect()))
+    }
+
+    /// Multiplies by `factor` how far scores are from those of these `rates`, which are by name.
+    pub fn scale_scores(&mut self, factor: f32, rates: &[f32]) -> Result<()> {
+        let mut by_position = vec![0.0; self.labels.classes.len()];
+        self.labels.classes.by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);
+        let mut shifts = self.scores_of_rates(&by_position);
+        shifts.iter_mut().for_each(|score| *score *= 1.0 - factor);
+        self.rescale(factor, &shifts)
     }
 
     /// Makes it count its classes, and answer blank rows by those counts.

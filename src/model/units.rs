@@ -33,10 +33,7 @@ impl Model {
         }
         let (ratio, shift) = (old.scale / new.scale, old.location - new.location);
         let rule = self.options.rule;
-        if rule.is_penalised() {
-            self.pay_penalties();
-        }
-        self.scale_weights(ratio);
+        self.rescale(ratio, &[(shift / f64::from(new.scale)) as f32])?;
         if rule.loss == Loss::Squared && rule.ftrl.is_none() {
             // Only under this loss do gradients have the unit of the targets.
             self.change_slots(|_, _, slot| {
@@ -46,22 +43,31 @@ impl Model {
                 }
             });
         }
-        if shift == 0.0 {
-            return Ok(());
+        if shift != 0.0 {
+            let (Bounds { low, high }, mut range) = (self.labels.counters.range, Bounds::default());
+            [low, high].into_iter().for_each(|end| range.widen((f64::from(end) + shift) as f32));
+            self.labels.counters.range = range;
         }
-        let (Bounds { low, high }, mut range) = (self.labels.counters.range, Bounds::default());
-        [low, high].into_iter().for_each(|end| range.widen((f64::from(end) + shift) as f32));
-        self.labels.counters.range = range;
-        self.add_to_intercept((shift / f64::from(new.scale)) as f32)
+        Ok(())
     }
 
-    /// Adds to the weight of the constant feature, in a model with one output.
-    pub fn add_to_intercept(&mut self, change: f32) -> Result<()> {
+    /// Multiplies all scores by `factor`, and then adds `shifts` to those of the first learners.
+    pub fn rescale(&mut self, factor: f32, shifts: &[f32]) -> Result<()> {
+        if self.options.rule.is_penalised() {
+            self.pay_penalties();
+        }
+        self.scale_weights(factor);
+        if shifts.iter().all(|&shift| shift == 0.0) {
+            return Ok(());
+        }
         let row = self.index.insert_slot(self.index.slot(CONSTANT))?;
         self.make_room(true)?;
-        let slot = self.weights.slot(&self.options.rule, row, 0);
-        let weight = (slot.weight + change).clamp(-MAX_WEIGHT, MAX_WEIGHT);
-        self.weights.write_row(row, &[Slot { weight, ..slot }]);
+        let mut slots = vec![Slot::default(); self.lanes()];
+        self.weights.read_row(&self.options.rule, row, &mut slots);
+        for (slot, shift) in slots.iter_mut().zip(shifts) {
+            slot.weight = (slot.weight + shift).clamp(-MAX_WEIGHT, MAX_WEIGHT);
+        }
+        self.weights.write_row(row, &slots);
         Ok(())
     }
 }

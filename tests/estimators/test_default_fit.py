@@ -170,7 +170,7 @@ def test_other_knots_keep_the_scores():
     rows = {"x": [0.0, 1.0, None, 4.0, 9.0] * 40, "y": [0, 1, 1, 0, 1] * 40}
     trained = lv.BinaryClassifier(features={"x": lv.Curve([0, 1, 5])}).fit(rows, "y")
     other = lv.BinaryClassifier(features={"x": lv.Curve([-2, 3, 30])}).fit(rows, "y")
-    other._trained.backend.scale_weights(0)
+    other._trained.backend.model.scale_scores(0, [0.5, 0.5])
     # Beside a model that scores 0, the curve is the first one's times its share of the gradients.
     own, merged = (model.decision_function(wide) for model in (trained, lv.merge([trained, other])))
     shares = (merged[1:] - merged[0]) / (own[1:] - own[0])

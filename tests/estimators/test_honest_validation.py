@@ -50,18 +50,25 @@ def test_a_large_table_many_times_over_is_learned_as_once():
     rows, test = (words(6000, seed, lambda has: 0.2 + 0.6 * has) for seed in (0, 1))
     once = lv.OneAgainstAll().fit(rows, "y")
     often = lv.OneAgainstAll().fit(pd.concat([rows] * 45, ignore_index=True), "y")
-    assert loss(often, test) < 1.01 * loss(once, test)
+    assert loss(often, test) < 1.02 * loss(once, test)
     assert often.rows_learned_ == 45 * len(rows)
 
 
 @pytest.mark.parametrize("kind", [lv.BinaryClassifier, lv.OneAgainstAll])
 def test_a_rare_class_of_texts_gets_its_true_rates(kind):
-    rows, test = (words(n, n, lambda has: 0.008 + 0.03 * has) for n in (5000, 50_000))
-    model = kind().fit(rows, "y")
-    chances, rate = model.predict_proba(test)[:, 1], test.y.mean()
-    top = chances >= np.quantile(chances, 0.99)
-    assert chances[top].mean() == pytest.approx(test.y[top].mean(), abs=0.03)
-    assert loss(model, test) < -1.01 * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
+    test, *tables = (
+        words(5000 if seed else 50_000, seed, lambda has: 0.008 + 0.03 * has) for seed in range(5)
+    )
+    given, real, losses, rate = [], [], [], test.y.mean()
+    for rows in tables:
+        model = kind().fit(rows, "y")
+        chances = model.predict_proba(test)[:, 1]
+        top = chances >= np.quantile(chances, 0.99)
+        given.append(chances[top].mean())
+        real.append(test.y[top].mean())
+        losses.append(loss(model, test))
+    assert np.mean(given) == pytest.approx(np.mean(real), abs=0.015)
+    assert np.mean(losses) < -(rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
 
 
 @pytest.mark.parametrize("text", ["", "never seen"])

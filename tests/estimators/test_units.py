@@ -87,7 +87,7 @@ def test_large_targets_are_learned(learner, scale, shift):
 @pytest.mark.parametrize("tau", [0.1, 0.5, 0.9])
 @pytest.mark.parametrize("road", ["fit", "batches"])
 def test_quantiles_reach_their_coverage(tau, road):
-    (X, y), (later, truth) = line(), line(seed=1)
+    (X, y), (later, truth) = line(2000 if road == "fit" else 20_000), line(seed=1)
     model = learned(lv.Regressor(lv.Linear("quantile", quantile_tau=tau)), road, X, y + 300)
     assert (truth + 300 < model.predict(later)).mean() == pytest.approx(tau, abs=0.04)
 

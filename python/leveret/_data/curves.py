@@ -45,10 +45,7 @@ def learned_curve(
     ]
     places = _knots(bulk, knots) if knots else []
     for tail in ends if tails and places else ():
-        # A long tail gets knots of its own: where three quarters of it have passed, and at its end.
-        places += [
-            end for end in tail[[len(tail) * 3 // 4, -1]].tolist() if abs(end - tail[0]) > scale
-        ]
+        places += _tail_knots(tail.tolist(), scale)
     if reach is None:
         return _curve(centre, scale, sorted(set(places)))
     low, high = (float(tail[-1]) for tail in ends)
@@ -96,6 +93,16 @@ def _tail(rising: Numbers, centre: float, scale: float) -> Numbers:
     far = rising - centre
     wild = np.flatnonzero(far[1:] > _WILD * np.maximum(far[:-1], scale))
     return rising[: wild[0] + 1] if len(wild) else rising
+
+
+def _tail_knots(tail: list[float], scale: float) -> list[float]:
+    """Where half of the tail is left, a quarter, an eighth, and at its end, if those are apart."""
+    places = tail[:1]
+    for rest in (len(tail) // 2, len(tail) // 4, len(tail) // 8, 0):
+        # The fewer the values, the less the sample says about the gaps between them.
+        if abs(tail[-1 - rest] - places[-1]) > scale * min(1, 2 / len(tail)):
+            places.append(tail[-1 - rest])
+    return places[1:]
 
 
 def _knots(ordered: Numbers, count: int) -> list[float]:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _STRINGS, _WORDS_OF_PROSE = 200, 6
 # A wider vector has no knots and no codes.
 MOST_CURVED = 128
+_RARE = 0.005
 # Fewer rows say little about whether values recur.
 _ROWS_OF_IDENTIFIERS = 100
 # An identifier's values occur less often than this, on average.
@@ -65,6 +66,7 @@ class Profile(NamedTuple):
     weights: Numbers
     rows: int  # sampled
     total: int | None  # `None` if more are to come
+    is_lopsided: bool = False  # nearly all rows have one class
 
 
 def profile(data: Dataset, layout: Layout, *, complete: bool) -> Profile:
@@ -74,13 +76,20 @@ def profile(data: Dataset, layout: Layout, *, complete: bool) -> Profile:
     rows = spread(total, wanted) if complete and total else np.arange(min(wanted, total or wanted))
     sample = Sample(data, layout, data.fold.rows[rows] if data.fold else rows)
     count, labels = len(sample.rows), data.labels
-    reader = _Reader(_answers(sample, labels) if complete else None, total or count)
+    answers = _answers(sample, labels) if complete else None
+    reader = _Reader(answers, total or count)
     if "matrix" in layout:
         columns = {"": reader.vectors(sample.matrix())}
     else:
         names = (each["name"] for each in layout["columns"])
         columns = {name: reader.column(name, sample.column(name)) for name in names}
-    return Profile(columns, *sizes(sample, labels), count, total if complete else None)
+    # The first line of the answers is above 0 for the commonest class.
+    is_lopsided = (
+        answers is not None and labels.kind == "classes" and (answers[:1] < 0).sum() < _RARE * count
+    )
+    return Profile(
+        columns, *sizes(sample, labels), count, total if complete else None, bool(is_lopsided)
+    )
 
 
 def sizes(sample: Sample, labels: Labels) -> tuple[Numbers, Numbers]:

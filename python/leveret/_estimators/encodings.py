@@ -23,7 +23,8 @@ _COLUMNS_OF_TEXTS = 2
 # many is filled. What is absent is then 0.
 _SPARSE = 8
 # A regression's curves go on until so many times as far out as their data, and trends further.
-# Among classes that would only make answers on strange rows too sure.
+# Among classes that would make answers on strange rows too sure. But a rare class may lie far out
+# in a tail, so then curves follow their data to its ends.
 _REACH, _REACH_OF_TRENDS = 3, 12
 
 
@@ -40,7 +41,8 @@ class Encodings:
     ) -> None:
         self._profile, self._specs = profile, choice.declared()
         form = shape(request.options["reduction"])
-        self._weighs_text, self._reach = form.is_tree, _REACH if form.label == "number" else None
+        self._weighs_text = form.is_tree
+        self._reach = _REACH if form.label == "number" else 1 if profile.is_lopsided else None
         # Another library's learner gets numbers as they are, unless they are declared.
         self._infers = request.black_box is None
         self._is_matrix, columns = "columns" not in layout, layout.get("columns", [])
@@ -138,7 +140,8 @@ class Encodings:
         if own.is_in_order or not len(own.numbers):
             return calendar_line()
         knots = 0 if name in self._crossed else knots
-        return learned_curve(own.numbers, knots, reach=self._reach and _REACH_OF_TRENDS)
+        reach = _REACH_OF_TRENDS if self._reach == _REACH else None
+        return learned_curve(own.numbers, knots, reach=reach)
 
     def _declared(self, spec: Curve, numbers: Numbers) -> CurveEncoding:
         if isinstance(spec.knots, Sequence):

@@ -58,7 +58,7 @@ class Training:
         if self.fitting and data.labels.kind == "sets" and not len(backend.classes()):
             summary = summary._replace(labelled=0)
         if self.tuned:
-            self.tuned.calibrate(backend)
+            self.tuned.calibration.apply(backend)
         if history:
             backend.note("history", history)
         if data.fold:  # its copies were left out
@@ -154,6 +154,8 @@ def _with_passes_for(
         return found._replace(passes=1), data
     laid_out = data._replace(layout=found.layouts[0])
     if data.labels.weights and size <= _ROWS_OF_COUNTS // 2 and _are_counts(laid_out, reader):
+        # Whatever the columns, it needs a loss under which scores are probabilities.
+        found, _ = _plan(with_defaults(request, "table"), data, None, threads, complete=True)
         passes = min(_PASSES_OVER_COUNTS, _ROWS_OF_COUNTS // size)
         return found._replace(passes=passes, is_tried=False), data
     if fold := without_copies(laid_out, reader, threads).fold:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypeAlias, TypedDict
 
 from leveret._backends.base import Backend, Run, State
 from leveret._backends.factory import restore_backend
@@ -10,9 +10,15 @@ from leveret._core import Model, shape
 from leveret._data.dataset import Dataset
 from leveret._errors import DataError
 from leveret._estimators.copies import Folds
-from leveret._evaluation.held_out import INVERSE_TEMPERATURES, HeldOutLoss
-from leveret._spec.planning import reader_for
-from leveret._types import Summary
+from leveret._evaluation.held_out import (
+    INVERSE_TEMPERATURES,
+    SHRINKING,
+    BrierScore,
+    HeldOutLoss,
+    rates_of,
+)
+from leveret._spec.planning import class_factors, reader_for
+from leveret._types import ClassName, Summary
 
 # Folds are added until they hold out so many rows, and so many outside the commonest class.
 _ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT = 600, 60
@@ -23,14 +29,29 @@ _GAIN_OF_NETWORK_PASSES = 0.04
 _PATIENCE = 3
 
 Pass = TypedDict("Pass", {"pass": int, "rows": int, "validation_loss": float, "chosen": bool})
+Judged: TypeAlias = list[tuple[Backend, Dataset]]  # models, each with the rows that it has not met
+
+
+class Calibration(NamedTuple):
+    """What gave the truest probabilities on held-out rows."""
+
+    priors: dict[ClassName, float]  # the rates of the classes
+    factor: float = 1.0  # on how far the scores are from those of the priors
+    curve: Model | None = None  # has how scores related to labels, under a loss that needs that
+
+    def apply(self, backend: Backend) -> Backend:
+        if self.factor != 1:
+            backend.core("fit").scale_scores(self.factor, rates_of(backend, self.priors))
+        if self.curve:
+            backend.core("fit").adopt_calibration(self.curve)
+        return backend
 
 
 class TuningResult(NamedTuple):
     data: Dataset  # with the layout that did best
     passes: int
     history: tuple[Pass, ...]
-    inverse_temperature: float  # the factor on the scores that gives the truest probabilities
-    calibration: Model | None  # has how scores related to labels, under a loss that needs that
+    calibration: Calibration
     begun: Backend | None  # has made those passes, and has met every row
 
     def start(self, fresh: Backend, run: Run) -> tuple[Backend, Run]:
@@ -39,35 +60,24 @@ class TuningResult(NamedTuple):
             return fresh, run._replace(passes=self.passes)
         return self.begun, run._replace(passes=max(2, self.passes // 3), passes_before=self.passes)
 
-    def calibrate(self, backend: Backend) -> None:
-        if self.inverse_temperature != 1:
-            backend.core("fit").scale_weights(self.inverse_temperature)
-        if self.calibration:
-            backend.core("fit").adopt_calibration(self.calibration)
-
 
 class _Trial:
     """Models that each learn all but one fold of a table. A small table needs several."""
 
-    def __init__(self, make: Callable[[], Backend], folds: Folds, run: Run, rarer: float) -> None:
-        rows = len(folds.places)
+    def __init__(
+        self, make: Callable[[], Backend], folds: Folds, run: Run, priors: dict[ClassName, float]
+    ) -> None:
+        rows, rarer = len(folds.places), 1 - max(priors.values(), default=0)
         count = 5 if rows < 10 * _ROWS_HELD_OUT else 10
-        wanted = max(_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT / rarer)
+        wanted = max(_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT / (rarer or 1))
         used = min(count, 5, math.ceil(wanted * count / rows))
         self._folds = [(make(), *folds.split(number, count)) for number in range(used)]
         # Bad rows are reported by the training that follows.
         self._data, self._run = folds.data, run._replace(verbose=False, skip_bad=True)
+        self._priors, self._options = priors, self._folds[0][0].options
         self._history: list[Pass] = []
-        self._calibrations: list[tuple[float, Model | None]] = []
-        options = self._folds[0][0].options
-        loss, has_classes = options["rule"]["loss"], shape(options["reduction"]).label == "class"
-        # Only then does a factor on the weights act as a power of the probabilities.
-        is_tempered = loss == ("logistic" if options["reduction"] == "binary" else "softmax")
-        self._factors = INVERSE_TEMPERATURES if is_tempered else (1.0,)
-        self._needs_calibration = has_classes and loss not in ("logistic", "softmax")
-        # A network, or a model of many words, would take too long to train twice.
-        self._goes_on = bool(options["network"] or options["rule"]["normalized"]) and run.shuffle
-        self.least_gain = _GAIN_OF_NETWORK_PASSES if options["network"] else _GAIN_OF_PASSES
+        self._calibrations: list[Calibration] = []
+        self.least_gain = _GAIN_OF_NETWORK_PASSES if self._options["network"] else _GAIN_OF_PASSES
         self._best: State | None = None
 
     def advance(self, passes: int) -> float:
@@ -76,33 +86,46 @@ class _Trial:
         run = self._run._replace(passes=passes - last["pass"], passes_before=last["pass"])
         rows = [model.learn(others, run).examples for model, others, _ in self._folds][-1]
         judged = [(model, held) for model, _, held in self._folds if model.status().rows_learned]
-        calibration, loss = self._calibrated(judged), HeldOutLoss(self._factors)
-        for model, held in judged:
-            loss.add(model, held, run)
-        lowest, factor = loss.best()
-        self._history.append(_entry(passes, last["rows"] + rows, lowest))
-        self._calibrations.append((factor, calibration))
-        if self._goes_on and _lowest(self._history) == len(self._history) - 1:
+        loss, calibration = self._calibrated(judged)
+        self._history.append(_entry(passes, last["rows"] + rows, loss))
+        self._calibrations.append(calibration)
+        # A network, or many passes over words, would take too long to train twice.
+        is_slow = self._options["network"] or (self._options["rule"]["normalized"] and passes > 2)
+        if is_slow and run.shuffle and _lowest(self._history) == len(self._history) - 1:
             self._best = self._folds[0][0].state()
-        return lowest
+        return loss
 
     def result(self, *, fixed: bool) -> TuningResult:
         best = len(self._history) - 1 if fixed else _lowest(self._history)
         self._history[best]["chosen"] = True
         passes, history = self._history[best]["pass"], tuple(self._history)
         begun = None if fixed else self._begun()
-        return TuningResult(self._data, passes, history, *self._calibrations[best], begun)
+        return TuningResult(self._data, passes, history, self._calibrations[best], begun)
 
-    def _calibrated(self, judged: list[tuple[Backend, Dataset]]) -> Model | None:
-        """What a model measured in its first pass does not hold for the scores of later ones."""
-        if not (self._needs_calibration and judged):
-            return None
-        calibration = reader_for(judged[0][0].options)
-        trials = [(model.core("fit"), held.input(model.schema)) for model, held in judged]
-        calibration.calibrate(trials, self._run.threads)
-        for model, _ in trials:
-            model.adopt_calibration(calibration)
-        return calibration
+    def _calibrated(self, judged: Judged) -> tuple[float, Calibration]:
+        """The loss under the best calibration. That of the first pass does not suit later ones."""
+        priors, kind = self._priors, (self._options["reduction"], self._options["rule"]["loss"])
+        if kind in (("binary", "logistic"), ("oaa", "softmax")):
+            loss, factor = self._measure(HeldOutLoss(INVERSE_TEMPERATURES, priors), judged)
+            return loss, Calibration(priors, factor)
+        found = Calibration(priors)
+        if kind in (("binary", "squared"), ("oaa", "squared")):
+            found = Calibration(priors, self._measure(BrierScore(SHRINKING, priors), judged)[1])
+        if found.factor != 1:  # on copies, since the trial goes on
+            judged = [(found.apply(restore_backend(own.state())), held) for own, held in judged]
+        if priors and judged and kind[1] != "logistic":
+            curve = reader_for(self._options)
+            trials = [(model.core("fit"), held.input(model.schema)) for model, held in judged]
+            curve.calibrate(trials, self._run.threads)
+            for model, _ in trials:
+                model.adopt_calibration(curve)
+            found = found._replace(curve=curve)
+        return self._measure(HeldOutLoss(), judged)[0], found
+
+    def _measure(self, loss: HeldOutLoss, judged: Judged) -> tuple[float, float]:
+        for model, held in judged:
+            loss.add(model, held, self._run)
+        return loss.best()
 
     def _begun(self) -> Backend | None:
         if self._best is None:
@@ -121,8 +144,8 @@ def tune(
     if not len(folds.places):
         return None
     first = make()
-    rarer = _share_of_rarer_classes(first, folds.data, run)
-    trials = [_Trial(make, folds._replace(data=data), run, rarer) for data in choices]
+    priors = _priors(first, folds.data, run)
+    trials = [_Trial(make, folds._replace(data=data), run, priors) for data in choices]
     # VW's rule learns fast, and copies are passes of their own, so even two may be too many.
     is_quick = first.options["rule"]["normalized"] and not first.options["network"]
     passes = 1 if (is_quick or folds.has_twins()) and not fixed else 2
@@ -139,12 +162,15 @@ def tune(
     return trial.result(fixed=fixed)
 
 
-def _share_of_rarer_classes(model: Backend, data: Dataset, run: Run) -> float:
+def _priors(model: Backend, data: Dataset, run: Run) -> dict[ClassName, float]:
+    """The share of each class in the weight of all rows."""
     if shape(model.options["reduction"]).label != "class":
-        return 1.0
+        return {}
     survey = reader_for(model.options).survey(data.input(None), run.threads)
-    weights = [each.weight for each in survey.classes]
-    return (1 - max(weights) / sum(weights) if any(weights) else 0.0) or 1.0
+    factors = class_factors(model.options)
+    weights = {each.name: each.weight * factors.get(each.name, 1) for each in survey.classes}
+    total = sum(weights.values()) or 1
+    return {name: weight / total for name, weight in weights.items()}
 
 
 class Watched(NamedTuple):

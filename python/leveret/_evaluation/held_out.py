@@ -1,46 +1,41 @@
 """The loss by which passes are compared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
 from leveret._core import shape
+from leveret._data.arrays import Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.scanned import label_numbers, label_rows, numbering
 from leveret._spec.planning import class_factors
+from leveret._types import ClassName
 
 _LEAST_PROBABILITY = 1e-15
 _GAIN_OF_A_FACTOR = 0.005
 # A grid, so that the last digits of a logarithm have no say in the model.
-INVERSE_TEMPERATURES = (
-    0.1,
-    0.2,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    1.0,
-    1.1,
-    1.25,
-    1.4,
-    1.6,
-    1.8,
-    2.0,
-)
+SHRINKING = tuple(tenths / 10 for tenths in range(1, 11))
+INVERSE_TEMPERATURES = (*SHRINKING, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
+
+
+def rates_of(backend: Backend, priors: Mapping[ClassName, float]) -> list[float]:
+    """In the order of the model's classes."""
+    return [priors.get(name, 0.0) for name in backend.classes().tolist()]
 
 
 class HeldOutLoss:
     """The log loss for classes, and otherwise that of `progressive_loss_`.
 
-    It is kept for each of some factors on the scores, which only the log loss can tell apart.
+    For classes it is kept for each of some factors on how far the scores are from those of the
+    `priors`, which are the rates of the classes.
     """
 
-    def __init__(self, factors: Sequence[float] = (1.0,)) -> None:
+    def __init__(
+        self, factors: Sequence[float] = (1.0,), priors: Mapping[ClassName, float] | None = None
+    ) -> None:
         self._factors, self._sums, self._weight = factors, np.zeros(len(factors)), 0.0
+        self._priors = priors or {}
 
     def add(self, backend: Backend, data: Dataset, run: Run) -> None:
         if shape(backend.options["reduction"]).label != "class":
@@ -49,18 +44,17 @@ class HeldOutLoss:
             return
         names, given = backend.classes().tolist(), class_factors(backend.options)
         numbers, factors = numbering(names), np.array([given.get(name, 1.0) for name in names])
+        rates = np.array(rates_of(backend, self._priors), np.float32)[:, None]
 
         def add(scored: Scored) -> None:
-            assert scored.probabilities is not None
             rows, truth = label_rows(scored.batch), label_numbers(scored.batch, numbers)
             # No number of passes helps with a class that the model lacks.
             rows, truth = rows[truth < len(names)], truth[truth < len(names)]
             weights = scored.batch.weights[rows] * factors[truth]
-            logs = np.log(np.maximum(scored.probabilities[rows], _LEAST_PROBABILITY), dtype="f4")
-            own, logs = logs[np.arange(len(rows)), truth], np.ascontiguousarray(logs.T)
+            own, usual = self._scores(scored, rows, rates)
             for at, factor in enumerate(self._factors):
-                losses = np.log(np.exp(factor * logs).sum(axis=0)) - factor * own
-                self._sums[at] += (weights * losses).sum()
+                scores = factor * own + (1 - factor) * usual
+                self._sums[at] += (weights * self._losses(scores, truth)).sum()
             self._weight += float(weights.sum())
 
         backend.scored(data, run, add)
@@ -74,3 +68,24 @@ class HeldOutLoss:
         if lowest >= (1 - _GAIN_OF_A_FACTOR) * plain:
             return plain, 1.0
         return lowest, self._factors[losses.index(lowest)]
+
+    def _scores(self, scored: Scored, rows: Integers, rates: Floats) -> tuple[Floats, Floats]:
+        """Class by class: those of the rows, and those that stand for the rates."""
+        assert scored.probabilities is not None
+        chances = np.ascontiguousarray(scored.probabilities[rows].T, np.float32)
+        return np.log(chances.clip(_LEAST_PROBABILITY)), np.log(rates.clip(1e-7))
+
+    def _losses(self, scores: Floats, truth: Integers) -> Floats:
+        return np.asarray(np.log(np.exp(scores).sum(axis=0)) - scores[truth, np.arange(len(truth))])
+
+
+class BrierScore(HeldOutLoss):
+    """For the squared loss, under which a score is about twice the probability, less 1."""
+
+    def _scores(self, scored: Scored, rows: Integers, rates: Floats) -> tuple[Floats, Floats]:
+        return np.ascontiguousarray(scored.merits[rows].T + 1) / 2, rates
+
+    def _losses(self, scores: Floats, truth: Integers) -> Floats:
+        errors = scores.clip(0, 1)
+        errors[truth, np.arange(len(truth))] -= 1
+        return np.asarray((errors * errors).sum(axis=0))

@@ -61,6 +61,8 @@ def default_rule(options: Options, features: Features, width: int, *, sampled: b
     elif takes_adagrad(reduction, features) and not sampled:
         rule |= _ON_TABLES[reduction]
         rule["learning_rate"] /= 2 ** max(0, (width // NARROW).bit_length() // 2)
+        if given.get("loss") == "quantile":  # its gradients stay large however small the errors
+            rule["learning_rate"] /= 2
     elif reduction == "multilabel_oaa":
         rule |= _FOR_LABELS
     if not (given["adaptive"] or (rule | given)["normalized"]):

@@ -12,6 +12,11 @@ const REACH: f64 = 4.0;
 /// The value of the feature that a code has. Below 1 it is learned more cautiously than a
 /// category, so that it costs little where the numbers turn out to be amounts.
 const CODE: f32 = 0.625;
+/// A number this many times as far from the centre as a limit is wild.
+const WILD: f64 = 3.0;
+/// A wild number has a feature this many times as large as its value. That takes nearly all of the
+/// row's error, which would otherwise bend the whole curve.
+const WILD_FEATURE: f64 = 64.0;
 /// Beyond this many knots, a common curve is only close to those that it stands for.
 const COMMON_KNOTS: usize = 128;
 
@@ -94,10 +99,16 @@ impl Curve {
         self.limits.map_or(number, |[low, high]| number.max(low).min(high))
     }
 
-    /// Whether a number's only feature is its value.
     #[inline(always)]
-    pub fn is_line(&self) -> bool {
-        self.knots.is_empty() && !self.codes
+    fn is_wild(&self, number: f64) -> bool {
+        let nearer = self.centre + (number - self.centre) * (1.0 / WILD);
+        self.limits.is_some_and(|[low, high]| nearer < low || nearer > high)
+    }
+
+    /// Whether this number's only feature is its value.
+    #[inline(always)]
+    pub fn has_only_value(&self, number: f64) -> bool {
+        self.knots.is_empty() && !self.codes && !number.is_nan() && !self.is_wild(number)
     }
 
     /// The centred value.
@@ -199,11 +210,17 @@ impl Curve {
                 }
             }
         });
-        if self.codes && number.is_finite() {
-            out.push_feature(mix((number + 0.0).to_bits() ^ mix(base.into())) as u32, CODE);
-            if out.names.is_some() {
-                out.name_feature(name.as_bytes(), number.to_string().as_bytes());
+        let (code, value) = match number {
+            _ if self.is_wild(number) => {
+                let value = self.value(number);
+                (f64::INFINITY.copysign(value), (WILD_FEATURE * value.abs()).min(1e9) as f32)
             }
+            _ if self.codes && number.is_finite() => (number + 0.0, CODE),
+            _ => return,
+        };
+        out.push_feature(mix(code.to_bits() ^ mix(base.into())) as u32, value);
+        if out.names.is_some() {
+            out.name_feature(name.as_bytes(), code.to_string().as_bytes());
         }
     }
 }

@@ -32,7 +32,7 @@ impl Curves {
         let mut count = out.hashes.len();
         for (position, (curve, number)) in self.each.iter().zip(row).enumerate() {
             let base = Self::base(namespace, position);
-            if curve.is_line() && !number.is_nan() && out.names.is_none() {
+            if curve.has_only_value(number) && out.names.is_none() {
                 // Without a branch on the value, since in wide rows zeros come at random.
                 let value = curve.value(number) as f32;
                 if count == out.hashes.len() {
