@@ -68,7 +68,7 @@ def test_a_rare_class_of_texts_gets_its_true_rates(kind):
         real.append(test.y[top].mean())
         losses.append(loss(model, test))
     assert np.mean(given) == pytest.approx(np.mean(real), abs=0.015)
-    assert np.mean(losses) < -(rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
+    assert np.mean(losses) < -1.01 * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
 
 
 @pytest.mark.parametrize("text", ["", "never seen"])

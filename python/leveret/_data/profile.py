@@ -167,10 +167,9 @@ class _Reader(NamedTuple):
         return ColumnProfile("vectors", vectors, codes=tuple(map(self._is_code, vectors)))
 
     def _is_code(self, numbers: Numbers) -> bool:
-        if self.answers is not None:
-            return acts_as_code(numbers, self.answers)
         known = numbers[np.isfinite(numbers)]
-        return may_be_codes(known, len(known) - len(np.unique(known)))
+        is_possible = may_be_codes(known, len(known) - len(np.unique(known)))
+        return is_possible and (self.answers is None or acts_as_code(numbers, self.answers))
 
     def _numbers_the_rows(self, name: str, numbers: Numbers) -> bool:
         if name == "Unnamed: 0":  # as pandas calls an index that it has saved
@@ -219,8 +218,11 @@ def _is_name(cell: str) -> bool:
 
 
 def may_be_codes(numbers: Numbers, repeats: int) -> bool:
-    """Before the labels can tell, whole numbers that recur get the benefit of the doubt."""
-    return repeats > 0 and bool((numbers == numbers.round()).all())
+    """Whether the numbers recur, and are whole in some unit. Only labels can tell more."""
+    if not repeats or len(distinct := np.unique(numbers)) < 2:
+        return False
+    steps = (gaps := np.diff(distinct)) / gaps.min()
+    return bool((distinct == distinct.round()).all() or abs(steps - steps.round()).max() < 1e-4)
 
 
 def is_latest(time: float, times: Numbers) -> bool:

@@ -60,13 +60,17 @@ class Encodings:
         self._is_bag = len(numbers) > _SPARSE and _SPARSE * filled < len(numbers) * profile.rows
         self._is_wide = len(numbers) > _MOST_CURVED_COLUMNS
 
-    def layout(self, knots: int, *, codes: bool = True) -> Layout:
-        """Undeclared numbers get so many `knots`, and are also categories if they act as codes."""
+    def layout(self, knots: int, *, is_rival: bool = False) -> Layout:
+        """Undeclared numbers get so many `knots`, and are also categories if they act as codes.
+
+        The rival of a layout with knots leaves to that one whatever knots can do.
+        """
+        fewest = _MOST_KNOTS if knots or is_rival else _FEW_CODES
         if not self._is_matrix:
-            return {"columns": [self._column(each, knots, codes) for each in self._columns]}
+            return {"columns": [self._column(each, knots, fewest) for each in self._columns]}
         if self._profile.columns[""].content != "vectors" or not self._infers:
             return self._plain_matrix
-        return {"curves": {"each": self._curves("", knots, codes)}}
+        return {"curves": {"each": self._curves("", knots, fewest)}}
 
     def features(self) -> Features:
         names = [""] if self._is_matrix else [each["name"] for each in self._columns]
@@ -92,20 +96,20 @@ class Encodings:
             return "raw" if is_raw else "strings" if content == "nothing" else content
         return {"Text": "prose", "Number": "raw"}.get(type(spec).__name__, "categories")
 
-    def _column(self, column: Column, knots: int, codes: bool) -> Column:
+    def _column(self, column: Column, knots: int, few_codes: int) -> Column:
         name = column["name"]
         spec, own, encoding = self._specs.get(name), self._profile.columns[name], column["encoding"]
         content = own.content if self._infers and spec in (None, Vector()) else None
         if isinstance(spec, Curve):
             encoding = _as_encoding(self._declared(spec, own.numbers))
         elif content == "vectors":
-            encoding = {"kind": "curves", "each": self._curves(name, knots, codes)}
+            encoding = {"kind": "curves", "each": self._curves(name, knots, few_codes)}
         elif isinstance(spec, Time) or (spec is None and content in ("dates", "clock")):
             encoding = {"kind": "time", "trend": self._trend(name, knots), "zone": own.zone}
         elif spec is not None:
             return column
         elif content == "numbers" and not self._is_bag:
-            encoding = _as_encoding(self._curves(name, knots, codes)[0])
+            encoding = _as_encoding(self._curves(name, knots, few_codes)[0])
         elif content == "nothing" and not self._is_bag:
             return column | {"if_numbers": blind_curve() | {"marks_missing": False}}
         elif self._weighs_text and (
@@ -114,23 +118,21 @@ class Encodings:
             encoding = encoding_of_text(Text(ngrams=2, idf=True))
         return column | {"encoding": encoding}
 
-    def _curves(self, name: str, knots: int, codes: bool) -> list[CurveEncoding]:
+    def _curves(self, name: str, knots: int, few_codes: int) -> list[CurveEncoding]:
         own = self._profile.columns[name]
         lines = np.atleast_2d(own.numbers)
         is_wide = self._is_wide or len(lines) > MOST_CURVED
         # Crossed knots would be many, and could not be expressed on others for merging.
         if is_wide or name in self._crossed:
             return [learned_curve(each, 0, reach=self._reach, sparing=is_wide) for each in lines]
-        return [
-            self._curve(numbers, knots, is_code=codes and is_code)
-            for numbers, is_code in zip(lines, own.codes, strict=True)
-        ]
-
-    def _curve(self, numbers: Numbers, knots: int, *, is_code: bool) -> CurveEncoding:
-        distinct = len(np.unique(numbers)) if is_code else 0
-        if knots and distinct <= _MOST_KNOTS:  # a knot at each code does as much
-            return learned_curve(numbers, max(knots, distinct), reach=self._reach)
-        return learned_curve(numbers, knots, reach=self._reach) | {"codes": distinct > _FEW_CODES}
+        curves = []
+        for numbers, is_code in zip(lines, own.codes, strict=True):
+            codes = len(np.unique(numbers)) if is_code else 0
+            # Among few codes, a knot at each does as much as a category.
+            count = max(knots, codes) if knots and codes <= few_codes else knots
+            curves.append(learned_curve(numbers, count, reach=self._reach))
+            curves[-1]["codes"] = codes > few_codes
+        return curves
 
     def _trend(self, name: str, knots: int) -> CurveEncoding | None:
         own = self._profile.columns[name]

@@ -65,7 +65,10 @@ def plan(
         layouts = [encodings.layout(knots if has_knots else 0)]
     else:
         layouts = [encodings.layout(knots)]
-        if not options.get("network") and (straight := encodings.layout(0)) != layouts[0]:
+        if (
+            not options.get("network")
+            and (straight := encodings.layout(0, is_rival=True)) != layouts[0]
+        ):
             layouts.insert(0, straight)
     return Plan(request, layouts, passes, is_tried, tuple(encodings.left_out))
 
