@@ -4,6 +4,9 @@
 //! Rows may be alike in three ways: equal, nearly equal, or sharing a rare category. Where that is
 //! chance, their labels differ as those of any similar rows do. So a way counts only if the rows
 //! that it pairs nearly always have the same label.
+//!
+//! A category that settles the label, as a product does its department, is worth memorising. So
+//! short rows are never twins, and rows that share a category must be alike otherwise too.
 
 use foldhash::HashMap;
 
@@ -18,6 +21,11 @@ use crate::random::mix;
 const LABEL_DIFFERENCE: f64 = 0.1;
 /// Rows are nearly equal if so many of the 64 bits of their directions differ.
 const NEAR_BITS: u32 = 4;
+/// Rows that share a category may differ in this share of the bits that any two rows differ in.
+const DIRECTION_DIFFERENCE: f64 = 0.4;
+/// A short row has at most so many categories or words. A number counts as several of those.
+const SHORT: usize = 6;
+const LENGTH_OF_NUMBER: usize = 3;
 /// With fewer distinct rows, or larger sets of near ones, rows recur because the columns allow few.
 const FEWEST_DISTINCT: usize = 200;
 const LARGEST_SET: usize = 50;
@@ -33,6 +41,7 @@ struct Row {
     direction: u64,
     /// The hashes of its features of value 1.
     categories: Vec<u32>,
+    is_short: bool,
     /// A hash of its classes, and the sum of its numbers or costs.
     label: (u64, f64),
 }
@@ -73,7 +82,7 @@ fn label(batch: &Batch, example: usize) -> (u64, f64) {
 impl Row {
     fn new(batch: &Batch, example: usize) -> Self {
         let own = batch.entries_of(example..example + 1);
-        let (mut sums, mut categories) = ([[0.0; 4]; 16], Vec::new());
+        let (mut sums, mut categories, count) = ([[0.0; 4]; 16], Vec::new(), own.len());
         for (&hash, &value) in
             batch.entries.hashes[own.clone()].iter().zip(&batch.entries.values[own])
         {
@@ -89,6 +98,7 @@ impl Row {
             place: batch.parsed.places[example],
             content: content(batch, example),
             direction: sides.fold(0, |bits, side| bits << 1 | side),
+            is_short: categories.len() + LENGTH_OF_NUMBER * (count - categories.len()) <= SHORT,
             categories: if categories.len() > MOST_CATEGORIES { Vec::new() } else { categories },
             label: label(batch, example),
         }
@@ -154,14 +164,24 @@ fn sizes(firsts: &[usize]) -> Vec<usize> {
     sizes
 }
 
-fn labels_agree(rows: &[Row], pairs: &[(usize, usize)]) -> bool {
-    let difference = |pairs: &mut dyn ExactSizeIterator<Item = (usize, usize)>| {
+/// Whether the paired rows differ by at most this `share` of what any two rows do.
+fn are_close(rows: &[Row], pairs: &Pairs, share: f64, difference: fn(&Row, &Row) -> f64) -> bool {
+    let mean = |pairs: &mut dyn ExactSizeIterator<Item = (usize, usize)>| {
         let count = pairs.len().max(1) as f64;
-        let labels = pairs.map(|(a, b)| (rows[a].label, rows[b].label));
-        labels.map(|(a, b)| f64::from(a.0 != b.0) + (a.1 - b.1) * (a.1 - b.1)).sum::<f64>() / count
+        pairs.map(|(a, b)| difference(&rows[a], &rows[b])).sum::<f64>() / count
     };
     let mut any = (0..rows.len()).map(|row| (row, mix(row as u64) as usize % rows.len()));
-    difference(&mut pairs.iter().copied()) <= LABEL_DIFFERENCE * difference(&mut any)
+    mean(&mut pairs.iter().copied()) <= share * mean(&mut any)
+}
+
+fn are_twins(rows: &[Row], pairs: &Pairs) -> bool {
+    let labels = |Row { label: a, .. }: &Row, Row { label: b, .. }: &Row| {
+        f64::from(a.0 != b.0) + (a.1 - b.1) * (a.1 - b.1)
+    };
+    let directions = |a: &Row, b: &Row| f64::from((a.direction ^ b.direction).count_ones());
+    2 * pairs.iter().filter(|pair| rows[pair.0].is_short).count() <= pairs.len()
+        && are_close(rows, pairs, LABEL_DIFFERENCE, labels)
+        && are_close(rows, pairs, DIRECTION_DIFFERENCE, directions)
 }
 
 /// For each example of `source`: its place, and that of the first among its twins.
@@ -183,7 +203,7 @@ pub fn twins(
     scan(model, source, threads, &map, &mut take, tick)?;
 
     let mut accepted = equal(&rows);
-    if rows.len() - accepted.len() < FEWEST_DISTINCT || !labels_agree(&rows, &accepted) {
+    if rows.len() - accepted.len() < FEWEST_DISTINCT || !are_twins(&rows, &accepted) {
         accepted.clear();
     }
     for pairs in [nearly_equal(&rows), sharing_a_rare_category(&rows)] {
@@ -194,7 +214,7 @@ pub fn twins(
         // A few such pairs are what any table has, and do no harm.
         if small
             && (FEWEST_DISTINCT..rows.len() * 3 / 4).contains(&sets)
-            && labels_agree(&rows, &pairs)
+            && are_twins(&rows, &pairs)
         {
             accepted = both;
         }

@@ -37,9 +37,14 @@ def orchard(rows=120, seed=0):
     )
 
 
+def as_in_vw(loss="squared", learning_rate=0.5, **more):
+    """The learner whose arithmetic is VW's, whatever the columns."""
+    return lv.Linear(loss, learning_rate, normalized=True, initial_t=0, average=False, **more)
+
+
 def one_pass(kind=lv.OneAgainstAll, *args, **keywords):
-    """An estimator whose `fit` is `partial_fit`."""
-    spelled = {"passes": 1, "shuffle": False} | ({} if args else {"learner": lv.Linear()})
+    """An estimator whose `fit` goes once through the rows in their order, under VW's rule."""
+    spelled = {"passes": 1, "shuffle": False} | ({} if args else {"learner": as_in_vw()})
     return kind(*args, **spelled | keywords)
 
 

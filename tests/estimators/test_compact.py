@@ -167,7 +167,7 @@ def test_weights_are_those_of_explain():
     }
     for part in model.explain(["oak tree"], "b").to_pylist():
         assert exported[part["feature"], "b"] == part["weight"]
-    nameless = lv.Regressor().fit(["oak"], [1.0]).weights()
+    nameless = lv.Regressor(target_scale=1).fit(["oak"], [1.0]).weights()
     assert (
         nameless.column_names == ["feature", "slot", "weight"]
         and nameless["feature"].null_count == 2

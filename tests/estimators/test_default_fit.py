@@ -40,12 +40,7 @@ def test_a_bent_effect_is_learned_from_tables_arrays_and_streams(kind):
     assert kind().fit(as_array(TRAIN), TRAIN["y"]).score(as_array(TEST), TEST["y"]) > 0.95
 
 
-def test_what_is_spelled_out_is_not_improved_on():
-    plain = (
-        lv.OneAgainstAll().partial_fit(TRAIN, "y", classes=[False, True]).decision_function(TEST)
-    )
-    spelled = lv.OneAgainstAll(lv.Linear(), passes=1, shuffle=False).fit(TRAIN, "y")
-    assert_array_equal(spelled.decision_function(TEST), plain)
+def test_a_declared_number_stays_straight():
     numbers = dict.fromkeys(["year", "income"], lv.Number())
     assert lv.OneAgainstAll(features=numbers).fit(TRAIN, "y").score(TEST, "y") < 0.7
 
@@ -60,8 +55,7 @@ def test_every_form_of_a_matrix_gets_the_same_scores():
         np.asfortranarray(X),
     ):
         assert_array_equal(model.decision_function(same), model.decision_function(X))
-    with pytest.raises(lv.DataError, match=r"column '1', row 0.*infinity"):
-        model.predict(np.array([[1.0, np.inf]]))
+    assert_array_equal(*model.decision_function(np.array([[1.0, np.inf], [1.0, 1e300]])))
 
 
 def test_threads_and_batch_boundaries_have_no_say():
@@ -246,7 +240,7 @@ def test_eval_set_ends_with_the_best_pass():
 
 @pytest.mark.parametrize("kind", [lv.OneAgainstAll, lv.Regressor, lv.CostSensitiveOneAgainstAll])
 def test_with_passes_given_eval_set_only_watches(kind):
-    watched = kind(passes=3).fit(TRAIN, "y", eval_set=[(TEST, "y")])
+    watched = kind(passes=3).fit(TRAIN, "y", eval_set=[(iter(TEST.to_batches(99)), "y")])
     assert [(entry["pass"], entry["rows"]) for entry in watched.history_] == [
         (n, 3000 * n) for n in (1, 2, 3)
     ]
@@ -257,8 +251,6 @@ def test_with_passes_given_eval_set_only_watches(kind):
 def test_bad_eval_sets():
     with pytest.raises(TypeError, match=r"one \(X, y\)"):
         lv.OneAgainstAll().fit(TRAIN, "y", eval_set=TEST)
-    with pytest.raises(ValueError, match="eval_set would read the data again"):
-        lv.OneAgainstAll().fit(TRAIN, "y", eval_set=(iter(TEST.to_batches()), "y"))
     with pytest.raises(lv.DataError, match="'year'"):
         lv.OneAgainstAll().fit(TRAIN, "y", eval_set=(TEST.drop_columns("year"), "y"))
 

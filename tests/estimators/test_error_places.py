@@ -19,7 +19,7 @@ def place(error):
 @pytest.mark.parametrize(
     ("use", "column", "row"),
     [
-        (lambda model: model.fit(ROWS | {"x": [1.0, np.inf, 3.0]}, "y"), "x", 1),
+        (lambda model: model.fit(ROWS | {"x": [[1.0, 2.0], [np.inf], []]}, "y"), "x", 1),
         (lambda model: model.fit(ROWS | {"x": [1.0, 2.0, "three"]}, "y"), "x", 2),
         (lambda model: model.fit([{"x": 1}, 5], ["a", "b"]), None, 1),
         (lambda model: model.set_params(interactions=[("x", "z")]).fit(ROWS, "y"), "z", None),

@@ -15,7 +15,7 @@ TABLE, TEST = orchard(300), orchard(5000, seed=1)
 COST_ARRAY = np.column_stack([TABLE[name] for name in COSTS])
 # Without the colour there is little to learn, so mistakes and close calls are common.
 VAGUE = ["note", "size"]
-MODEL = lv.OneAgainstAll(features=VAGUE, keep_names=True).fit(TABLE, "fruit")
+MODEL = lv.OneAgainstAll(features=VAGUE, keep_names=True, passes=1).fit(TABLE, "fruit")
 SCORES = MODEL.decision_function(TEST)
 MATRIX = np.array([[0, 1, 1], [5, 0, 1], [2, 3, 0]])
 COST_SENSITIVE = pytest.mark.parametrize(
@@ -159,8 +159,8 @@ def test_fit_shuffles_tables_sorted_by_label():
         assert set(one_pass(features=VAGUE).fit(table, "fruit").predict(TEST)) == {"lime"}
 
 
-@pytest.mark.parametrize(("rows", "passes"), [(100, 10), (10_000, 5), (50_000, 1)])
-def test_automatic_passes(rows, passes):
+@pytest.mark.parametrize(("rows", "passes"), [(100, 10), (50_000, 1)])
+def test_automatic_passes_without_a_trial(rows, passes):
     X, y = (
         [f"w{word}" for word in np.random.default_rng(0).integers(9, size=rows)],
         np.arange(rows) % 3,
@@ -185,10 +185,10 @@ def test_every_form_of_costs(kind):
 @COST_SENSITIVE
 def test_a_cost_matrix_is_a_row_of_costs_per_label(kind):
     costs = MATRIX[np.searchsorted(FRUITS, TABLE["fruit"])]
-    expected = kind(features=VAGUE).fit(TABLE, costs)
+    expected = kind(features=VAGUE, cost_scale=2).fit(TABLE, costs)
     for order in (slice(None), slice(None, None, -1)):
         model = kind(features=VAGUE, classes=FRUITS[order], cost_matrix=MATRIX[order, order])
-        model.fit(TABLE, "fruit")
+        model.set_params(cost_scale=2).fit(TABLE, "fruit")
         assert_array_equal(model.decision_function(TEST), expected.decision_function(TEST))
         assert model.score(TABLE, "fruit") == pytest.approx(expected.score(TABLE, costs))
 

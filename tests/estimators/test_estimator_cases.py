@@ -33,7 +33,7 @@ def reloaded(tmp_path):
 def test_candidate_identifiers_do_not_matter(vw, ids):
     block = "shared |u cold\n{}:1 |a tea\n{}:0 |a soup\n{}:2 |a ice\n\n".format(*ids)
     test = vw("shared |u cold\n{} |a tea\n{} |a soup\n{} |a ice\n".format(*ids))
-    model = lv.CandidateRanker(interactions=[("u", "a")], cost_scale=1).fit(vw(block * 2))
+    model = lv.CandidateRanker(interactions=[("u", "a")], cost_scale=1).partial_fit(vw(block * 2))
     assert_close(-model.decision_function(test), [1.081763, 0.296078, 1.327299])
     assert (model.rank(test).tolist(), model.progressive_loss_) == ([2, 1, 3], 0.5)
 
@@ -46,12 +46,12 @@ def test_classes_from_zero_survive_saving(vw, reloaded):
 def test_passes_equal_repeated_data(vw):
     text, learner = "1 | oak\n2 | elm\n", lv.Linear("logistic")
     passes = lv.OneAgainstAll(learner, passes=3, shuffle=False).fit(vw(text))
-    repeated = lv.OneAgainstAll(learner).fit(vw(text * 3))
+    repeated = lv.OneAgainstAll(learner).partial_fit(vw(text * 3))
     assert_array_equal(passes.decision_function(vw(text)), repeated.decision_function(vw(text)))
 
 
 def test_a_cost_per_class(vw):
-    model = lv.CostSensitiveOneAgainstAll(cost_scale=1).fit(vw("1:2 2:0 3:1 | oak\n"))
+    model = lv.CostSensitiveOneAgainstAll(cost_scale=1).partial_fit(vw("1:2 2:0 3:1 | oak\n"))
     assert_close(model.predict_costs(vw("| oak\n")), [[0.595623, 0, 0.506931]])
 
 
@@ -66,9 +66,9 @@ def test_weights_by_name(vw, reloaded):
             "oak"
         ]
 
-    model = reloaded(lv.OneAgainstAll(classes=[1, 2, 3], keep_names=True).fit(vw(TREES)))
+    model = reloaded(lv.OneAgainstAll(classes=[1, 2, 3], keep_names=True).partial_fit(vw(TREES)))
     # With the constant as a second feature, oak has half of the first score.
-    first_score = lv.OneAgainstAll(classes=[1, 2, 3]).fit(vw("1 | oak\n"))
+    first_score = lv.OneAgainstAll(classes=[1, 2, 3]).partial_fit(vw("1 | oak\n"))
     expected = first_score.decision_function(vw("| oak\n"))[0] / 2
     assert_close([weight_of_oak(model, label) for label in (1, 2, 3)], expected)
     longer = reloaded(lv.OneAgainstAll(keep_names=True, passes=3).fit(vw(TREES)))

@@ -209,6 +209,6 @@ def test_prose_stored_as_a_category_is_reported():
     one_pass().fit(frame.iloc[[0, 1, 2] * 20], labels)
 
 
-def test_an_index_saved_in_a_csv_file_is_reported():
-    with pytest.warns(UserWarning, match="looks like a saved index"):
-        one_pass().fit(FRAME.assign(**{"Unnamed: 0": range(4)}), LABELS)
+def test_an_index_saved_in_a_csv_file_is_left_out():
+    model = one_pass().fit(FRAME.assign(**{"Unnamed: 0": range(4)}), LABELS)
+    assert model.columns_["Unnamed: 0"] is None

@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,10 +21,12 @@ from estimator_support import FEATURES, orchard, state
 import leveret as lv
 
 TABLE = orchard(2000)
+# After so many rows a model no longer revises its curves between parts of a call.
+SETTLING = orchard(4096, seed=1)
 
 
 def trained(**keywords):
-    return lv.OneAgainstAll(features=FEATURES, **keywords).partial_fit(TABLE, "fruit")
+    return lv.OneAgainstAll(features=FEATURES, **keywords).partial_fit(SETTLING, "fruit")
 
 
 def test_predictions_beside_training_come_from_a_model_between_two_calls():
@@ -57,8 +60,8 @@ def test_predictions_beside_training_come_from_a_model_between_two_calls():
 def test_training_from_several_threads_takes_turns():
     model, alone = lv.OneAgainstAll(features=FEATURES), trained()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: model.partial_fit(TABLE, "fruit"), range(8)))
-    assert state(model) == state(alone.partial_fit([TABLE] * 7, "fruit"))
+        list(pool.map(lambda _: model.partial_fit(SETTLING, "fruit"), range(8)))
+    assert state(model) == state(alone.partial_fit([SETTLING] * 7, "fruit"))
 
 
 def test_a_stream_that_uses_the_model_it_trains_is_refused():
@@ -153,7 +156,7 @@ def test_a_training_stream_may_wait_for_a_thread_that_predicts(threads):
 def test_any_mix_of_methods_across_threads_ends(seed, tmp_path):
     kind = [lv.OneAgainstAll, lv.BinaryClassifier, lv.WeightedOneAgainstAll][seed % 3]
     rows, y = TABLE[:600], np.array(TABLE["fruit"][:600]) == TABLE["fruit"][0].as_py()
-    model = kind(features=FEATURES, keep_names=True).partial_fit(rows, y)
+    model = kind(features=FEATURES, keep_names=True).partial_fit([rows] * 7, np.tile(y, 7))
     base = pickle.loads(pickle.dumps(model))
     methods = {
         "partial_fit": lambda: model.partial_fit(iter(rows.to_batches(200)), y),
@@ -188,7 +191,8 @@ def test_any_mix_of_methods_across_threads_ends(seed, tmp_path):
 def test_ctrl_c_leaves_a_usable_model(endless, threads):
     model = lv.OneAgainstAll(features=FEATURES, threads=threads)
     if endless == "stream":
-        assert seconds_to_stop(lambda: model.fit(itertools.repeat(TABLE), "fruit")) < 1
+        for train in (model.fit, model.partial_fit):
+            assert seconds_to_stop(partial(train, itertools.repeat(TABLE), "fruit")) < 1
     else:
         assert seconds_to_stop(lambda: model.set_params(passes=10**9).fit(TABLE, "fruit")) < 1
     assert (

@@ -28,10 +28,9 @@ def test_fit_scales_large_targets_whatever_is_tuned(arguments):
     assert lv.Regressor(**arguments).fit(HOUSES, "price").score(HOUSES, "price") > 0.99
 
 
-def test_large_targets_in_a_stream_need_their_scale():
-    with pytest.warns(UserWarning, match="target_scale"):
-        lv.Regressor().partial_fit(HOUSES, "price")
-    model = lv.Regressor(target_scale=3e5).partial_fit(HOUSES, "price")
+@pytest.mark.parametrize("scale", ["auto", 3e5])
+def test_large_targets_in_a_stream(scale):
+    model = lv.Regressor(target_scale=scale).partial_fit(HOUSES, "price")
     assert model.score(HOUSES, "price") > 0.99
 
 

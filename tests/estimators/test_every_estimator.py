@@ -16,6 +16,8 @@ from sklearn.exceptions import NotFittedError
 import leveret as lv
 
 TABLE = orchard()
+# After so many rows a model no longer revises its curves and units.
+SETTLING = orchard(4096, seed=2)
 COSTING = lv.Costing(n_estimators=3, max_weight=2)
 # An estimator, its labels, and a score that it must beat.
 SETUPS = {
@@ -48,6 +50,12 @@ def make(setup, **changes):
     return clone(estimator).set_params(features=FEATURES, **changes), y
 
 
+def settled(setup, **changes):
+    """With a plain number, which cannot be infinite."""
+    model, y = make(setup, overrides={"size": lv.Number()}, **changes)
+    return model.partial_fit(SETTLING, y, "weight"), y
+
+
 def unit(setup):
     """The rows per example."""
     return 4 if "ranker" in setup else 1
@@ -70,7 +78,10 @@ def test_it_learns_and_counts_rows_once(setup):
 @settings(max_examples=8)
 @given(points=st.lists(st.integers(0, len(TABLE)), max_size=6))
 def test_any_cut_into_batches_gives_the_same_model(setup, points):
-    (whole, y), (streamed, _), (stepped, _) = make(setup), make(setup), make(setup)
+    whole, y = make(setup)
+    streamed = clone(whole).partial_fit(iter(cut(TABLE, points)), y, "weight")
+    assert state(whole.partial_fit(TABLE, y, "weight")) == state(streamed)
+    whole, streamed, stepped = (clone(whole).partial_fit(SETTLING, y, "weight") for _ in range(3))
     whole.partial_fit(TABLE, y, "weight")
     streamed.partial_fit(iter(cut(TABLE, points)), y, "weight")
     for batch in cut(TABLE, [point - point % unit(setup) for point in points]):
@@ -131,7 +142,7 @@ def test_no_rows(setup):
     ("column", "value"), [("size", np.inf), ("size", -1e300), ("weight", -1.0), ("weight", None)]
 )
 def test_a_bad_row_is_named_and_the_rows_before_it_are_learned(setup, column, value):
-    (model, y), (expected, _) = make(setup), make(setup)
+    (model, y), (expected, _) = settled(setup), settled(setup)
     with pytest.raises(lv.DataError, match=f"column '{column}', row 40"):
         model.partial_fit(spoiled(column, 40, value), y, "weight")
     expected.partial_fit(TABLE[:40], y, "weight")
@@ -139,7 +150,7 @@ def test_a_bad_row_is_named_and_the_rows_before_it_are_learned(setup, column, va
 
 
 def test_skipping_counts_bad_rows_and_learns_the_rest(setup):
-    (model, y), (expected, _) = make(setup, on_error="skip"), make(setup)
+    (model, y), (expected, _) = settled(setup, on_error="skip"), settled(setup)
     bad = spoiled("size", 40, np.inf)
     with pytest.warns(UserWarning, match="skipped 1 bad row.*row 40") as caught:
         model.partial_fit(bad, y)
@@ -163,8 +174,7 @@ def test_missing_and_retyped_columns(setup):
 
 def test_several_passes_over_a_one_shot_stream(setup):
     model, y = make(setup, passes=2)
-    with pytest.raises(ValueError, match=r"passes=2.*only once"):
-        model.fit(iter(TABLE.to_batches()), y)
+    assert state(model.fit(iter(TABLE.to_batches()), y)) == state(clone(model).fit(TABLE, y))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import leveret as lv
 
@@ -13,7 +14,8 @@ import leveret as lv
 @pytest.mark.parametrize("learner", [lv.Linear(), lv.Linear(l2=1e-4), lv.Costing(n_estimators=2)])
 @pytest.mark.parametrize("kind", [lv.OneAgainstAll, lv.BinaryClassifier])
 def test_a_sum_that_overflows_keeps_its_sign(kind, learner):
-    model = kind(learner, passes=10).fit([[1e-3, 0], [0, 1e-3]] * 20, ["a", "b"] * 20)
+    plain = sparse.csr_matrix([[1e-3, 0], [0, 1e-3]] * 20)
+    model = kind(learner, passes=10).fit(plain, ["a", "b"] * 20)
     rows = [[3e38, 1e38], [1e38, 3e38]]
     assert model.predict(rows).tolist() == ["a", "b"]
     assert not np.isnan(model.decision_function(rows)).any()

@@ -80,3 +80,17 @@ def test_a_text_that_says_nothing_gets_the_shares_of_the_classes(text):
     row = pd.DataFrame({"text": [text]})
     np.testing.assert_allclose(model.predict_proba(row), [[1 / 3, 1 / 2, 1 / 6]], atol=0.03)
     assert model.predict(row) == "b"
+
+
+@pytest.mark.parametrize("columns", [["product"], ["code"], ["product", "amount", "shop"]])
+def test_a_category_that_settles_the_label_is_memorised(columns):
+    random = np.random.default_rng(0)
+    code = random.integers(500, size=12_000)
+    rows = pd.DataFrame({"code": code, "product": [f"p{each}" for each in code]}).assign(
+        amount=random.normal(size=len(code)),
+        shop=random.choice([*"abcdefgh"], len(code)),
+        y=random.choice(4, 500, p=[0.55, 0.2, 0.15, 0.1])[code],
+    )
+    model = lv.OneAgainstAll(features=columns).fit(rows[:10_000], "y")
+    assert model.score(rows[10_000:], "y") > 0.99
+    assert loss(model, rows[10_000:]) < 0.1

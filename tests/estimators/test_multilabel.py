@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import reference as ref
-from estimator_support import cut, state
+from estimator_support import as_in_vw, cut, state
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -107,7 +107,7 @@ rows = st.tuples(
 def test_each_label_learns_as_the_twins_regression_on_signs(data, points):
     texts, sets = map(list, zip(*data, strict=True))
     table = pa.table({"text": texts, "y": pa.array(sets, pa.list_(pa.int8()))})
-    model = lv.MultiLabel(features={"text": lv.Text()}, classes=range(20))
+    model = lv.MultiLabel(as_in_vw(), features={"text": lv.Text()}, classes=range(20))
     for part in cut(table, [min(at, len(table)) for at in points]):
         model = pickle.loads(pickle.dumps(model.partial_fit(part, "y")))
     for label in (0, 17):

@@ -84,7 +84,7 @@ def test_raw_sentences_as_vw_text(learner, spec, tmp_path):
 def test_control_characters_in_names_are_escaped():
     name = "a\x1b[2J\x07\u202e"
     with pytest.raises(lv.DataError) as caught:
-        lv.Regressor().fit({name: [np.inf]}, [0])
+        lv.Regressor().fit({name: [b"bytes"]}, [0])
     assert caught.value.column == name
     leak = messages(lambda: lv.OneAgainstAll().fit({name: OLD}, OLD))
     for text in (str(caught.value), *leak, repr(lv.Regressor(features=[name]))):

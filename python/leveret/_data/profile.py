@@ -21,7 +21,7 @@ from leveret._data.sample import (
     vectors_in,
 )
 from leveret._data.zones import zone_of
-from leveret._types import Layout
+from leveret._types import ClassName, Layout
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,6 +48,7 @@ _EPOCH_SECONDS = 10**9
 Content: TypeAlias = Literal[
     "nothing", "numbers", "vectors", "dates", "clock", "categories", "strings", "prose", "other"
 ]
+Factors: TypeAlias = dict[ClassName, float]  # the class weights
 
 
 class ColumnProfile(NamedTuple):
@@ -69,7 +70,7 @@ class Profile(NamedTuple):
     is_lopsided: bool = False  # nearly all rows have one class
 
 
-def profile(data: Dataset, layout: Layout, *, complete: bool) -> Profile:
+def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) -> Profile:
     """From rows all over the data if it is `complete`, and otherwise from its first."""
     total, wanted = data.size(), sample_size(layout.get("matrix", 1))
     complete = complete and total is not None
@@ -88,13 +89,17 @@ def profile(data: Dataset, layout: Layout, *, complete: bool) -> Profile:
         answers is not None and labels.kind == "classes" and (answers[:1] < 0).sum() < _RARE * count
     )
     return Profile(
-        columns, *sizes(sample, labels), count, total if complete else None, bool(is_lopsided)
+        columns, *sizes(sample, labels, factors), count, total if complete else None, bool(is_lopsided)
     )
 
 
-def sizes(sample: Sample, labels: Labels) -> tuple[Numbers, Numbers]:
+def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Numbers]:
     """The `targets` and `weights` of a profile, which are empty if there are none."""
     weights = numbers_in(sample.beside(labels.weights) if labels.weights else [])
+    if factors and (names := _names(sample, labels)):
+        weights = np.array([factors.get(name, 1.0) for name in names]) * (
+            weights if len(weights) else 1
+        )
     if labels.kind == "costs":
         return np.fmax.reduce(np.abs(_costs(sample, labels)), initial=np.nan), weights
     has_numbers = labels.kind == "numbers" and labels.values
@@ -115,10 +120,15 @@ def _answers(sample: Sample, labels: Labels) -> Numbers:
     if labels.kind in ("numbers", "costs"):
         return indicators(_costs(sample, labels), are_classes=False)
     codes: dict[object, int] = {}
-    chunks = sample.beside(labels.values[0]) if labels.values else []
-    names = (name for chunk in chunks for name in _cells(chunk))
-    classes = [codes.setdefault(str(name), len(codes)) for name in names]
+    classes = [codes.setdefault(name, len(codes)) for name in _names(sample, labels)]
     return indicators(np.array([classes], np.float64), are_classes=True)
+
+
+def _names(sample: Sample, labels: Labels) -> list[Any]:
+    """The rows' classes. A set of labels, or a cell that training will refuse, is text."""
+    chunks = sample.beside(labels.values[0]) if labels.values else []
+    cells = (cell for chunk in chunks for cell in _cells(chunk))
+    return [cell if isinstance(cell, str | int | float) else str(cell) for cell in cells]
 
 
 def _cells(chunk: Any) -> list[Any]:
@@ -144,7 +154,7 @@ class _Reader(NamedTuple):
             is_text = holds_text(kind)
             return ColumnProfile("categories", numbers_in([] if is_text else chunks))
         if holds_text(kind):
-            return ColumnProfile("other") if types.is_nested(kind) else self._strings(chunks)
+            return ColumnProfile("categories") if types.is_nested(kind) else self._strings(chunks)
         if types.is_time(kind):
             return ColumnProfile("clock")
         if not holds_numbers(kind):

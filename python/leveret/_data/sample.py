@@ -95,7 +95,8 @@ def _taken(whole: Any, rows: Integers) -> Any:
         return whole.take(rows)
     if isinstance(whole, pa.RecordBatch):
         return pa.record_batch([_taken(each, rows) for each in whole.columns], whole.schema.names)
-    return pa.concat_arrays([whole.slice(row, 1) for row in rows.tolist()])
+    null = pa.nulls(1, whole.type)
+    return pa.concat_arrays([null if row is None else whole.slice(row, 1) for row in rows.tolist()])
 
 
 def holds_dates(kind: "pa.DataType") -> bool:
@@ -115,10 +116,8 @@ def decoded(array: "pa.Array") -> "pa.Array":
 
         array = pc.run_end_decode(array)
     if hasattr(array, "dictionary"):
-        filled = array.indices.drop_null().to_numpy()
-        if not array.null_count:
-            return decoded(_taken(array.dictionary, filled))
-        return arrow().array(array.to_pylist(), array.type.value_type)
+        values = decoded(array.dictionary)
+        return _taken(values, array.indices) if len(values) else arrow().nulls(len(array))
     return array
 
 

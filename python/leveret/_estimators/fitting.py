@@ -17,7 +17,7 @@ from leveret._estimators.plan import FEWEST_ROWS_TRIED, Plan, plan, with_default
 from leveret._estimators.validation import Pass, TuningResult
 from leveret._evaluation.sets import best_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
-from leveret._spec.planning import Request, reader_for
+from leveret._spec.planning import Request, class_factors, reader_for
 from leveret._types import Summary
 
 ROWS_FOR_THRESHOLD = 5000
@@ -101,7 +101,8 @@ def prepare_fit(
 ) -> Training:
     """`passes` may be left open."""
     found, _ = _plan(request, data.first_window(), passes, run.threads, complete=True)
-    preview = data.preview(run.threads, complete=True)
+    laid_out = data._replace(layout=next(iter(found.layouts), None))
+    preview = laid_out.preview(run.threads, complete=True)
     if passes is None and request.black_box is None:
         found, data = _with_passes_for(found, request, data, run.threads)
     choices = [data._replace(layout=each) for each in found.layouts] or [data]
@@ -109,15 +110,16 @@ def prepare_fit(
     training = Training(make(), choices[-1], run._replace(passes=found.passes), held_out)
     training.fitting, backend = True, training.backend
     can_stop = data.source.replayable and backend.learns_by_passes
-    if found.is_tried and data.size() and (len(choices) > 1 or not held_out):
+    training.stops_early = bool(held_out and passes is None and can_stop)
+    if found.is_tried and data.size() and (len(choices) > 1 or not training.stops_early):
         folds = Folds.of(choices[0], reader_for(backend.options), run.threads)
-        fixed = passes is not None or held_out is not None
+        fixed = passes is not None or training.stops_early
         if tuned := validation.tune(make, choices, folds, training.run, fixed=fixed):
             training.data = tuned.data
-            if not held_out:
+            if not training.stops_early:
                 training.tuned, (training.backend, training.run) = tuned, tuned.start(backend, run)
-    if held_out and passes is None and can_stop:
-        training.stops_early, training.run = True, run._replace(passes=MOST_PASSES)
+    if training.stops_early:
+        training.run = run._replace(passes=MOST_PASSES)
     _with_notes(training.backend, found)
     return training
 
@@ -129,7 +131,7 @@ def _plan(
     if isinstance(data.source, VWData):
         return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
     layout = data.first_layout()
-    rows = profile(data, layout, complete=complete)
+    rows = profile(data, layout, class_factors(request.options), complete=complete)
     found = plan(rows, layout, data.choice, request, passes)
     counted = {
         column["name"]: with_idf(column, data, found.request.options, threads)

@@ -16,7 +16,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.profile import ColumnProfile, Profile, is_latest, may_be_codes, sizes
 from leveret._data.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._estimators.plan import plan
-from leveret._spec.planning import Request
+from leveret._spec.planning import Request, class_factors
 from leveret._types import Column, Layout, Sketch, Summary
 
 SETTLED_ROWS = 4096
@@ -29,9 +29,9 @@ def start_sketching(model: Model, data: Dataset, rows: int) -> None:
     layout = model.layout()
     if rows >= SETTLED_ROWS or layout is None:
         return
-    has_units = data.labels.weights or model.status().target_unit
+    has_units = data.labels.weights or model.options()["class_weights"] or model.status().target_unit
     if has_units or any(_width(each) or each.get("if_numbers") for each in _columns(layout)):
-        model.sketch(_numbers(data, layout, 0, rows))
+        model.sketch(_numbers(data, model, 0, rows))
 
 
 def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) -> Summary:
@@ -39,8 +39,7 @@ def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) 
     status = model.status()
     seen = status.rows_learned + status.rows_skipped
     if count is None or data.choice.group:  # neither can be cut at will
-        layout = model.layout() or {}
-        numbers = _numbers(data, layout, 0, min(count or SETTLED_ROWS, SETTLED_ROWS))
+        numbers = _numbers(data, model, 0, min(count or SETTLED_ROWS, SETTLED_ROWS))
         model.sketch(numbers)
         if (total := seen + numbers.shape[1]).bit_length() > seen.bit_length():
             _revise(model, data, request, numbers[:, -1], total)
@@ -49,11 +48,11 @@ def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) 
     for start, end in _segments(seen, count):
         # Only the row that brings a revision is counted before it is known to be sound.
         if is_due := seen + end in _REVISIONS:
-            model.sketch(numbers := _numbers(data, model.layout() or {}, start, end))
+            model.sketch(numbers := _numbers(data, model, start, end))
             _revise(model, data, request, numbers[:, -1], seen + end)
         summaries.append(backend.learn(data._replace(span=(start, end)), run))
         if not is_due and seen + end < SETTLED_ROWS:
-            model.sketch(_numbers(data, model.layout() or {}, start, end))
+            model.sketch(_numbers(data, model, start, end))
     return Summary.of_all(summaries)
 
 
@@ -75,12 +74,13 @@ def _width(column: Column) -> int:
     return len(encoding.get("each", ())) or int("knots" in encoding or bool(encoding.get("trend")))
 
 
-def _numbers(data: Dataset, layout: Layout, start: int, end: int) -> Numbers:
+def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
     """A line for the targets, one for the weights, and at least one for each column."""
+    layout, factors = model.layout() or {}, class_factors(model.options())
     sample, columns = Sample(data, layout, np.arange(start, end)), _columns(layout)
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
     found: list[tuple[int, int, Numbers | None]] = [
-        (at, 1, own) for at, own in enumerate(sizes(sample, data.labels))
+        (at, 1, own) for at, own in enumerate(sizes(sample, data.labels, factors))
     ]
     at = 2
     for column in columns:

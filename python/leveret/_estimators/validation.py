@@ -185,6 +185,9 @@ def learn_watching(
     """Measure `held_out` after each pass. Unless passes are `fixed`, end with the best."""
     history, summaries, best = list[Pass](), list[Summary](), None
     step = 1 if backend.learns_by_passes else run.passes
+    # Passes that are made one at a time are not averaged, so they are then made again at once.
+    averages = fixed and step < run.passes and backend.options["rule"]["average"]
+    start = backend.state() if averages else None
     for done in range(0, run.passes, step):
         summaries.append(backend.learn(data, run._replace(passes=step, passes_before=done)))
         if not backend.status().rows_learned:
@@ -199,6 +202,8 @@ def learn_watching(
             break
         if not fixed and not behind:
             best = backend.state() if done + step < run.passes else None
+    if start:
+        (backend := restore_backend(start)).learn(data, run)
     if fixed:
         history[-1]["chosen"] = True
     elif _choose(history) < len(history) - 1 and best:
