@@ -86,3 +86,11 @@ def test_a_class_too_many_is_refused_before_anything_is_learned(road, as_stream)
     with pytest.raises(lv.DataError, match=r"262,?144"):
         getattr(model, road)(iter(rows.to_batches()) if as_stream else rows, "y")
     assert not hasattr(model, "classes_")
+
+
+def test_lists_that_grow_longer_than_the_first_ones_are_learned_whole():
+    lists = np.random.default_rng(0).normal(100, 1, size=(6000, 3))
+    labels = lists[:, 2] > 100
+    model = lv.BinaryClassifier().partial_fit({"v": lists[:5000, :2].tolist()}, labels[:5000])
+    model.partial_fit({"v": lists.tolist()}, labels)
+    assert model.score({"v": lists.tolist()}, labels) > 0.95

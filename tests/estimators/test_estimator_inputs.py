@@ -251,7 +251,9 @@ def test_the_core_gets_the_users_own_buffers(source):
 def test_buffers_are_read_in_place(wrap):
     values = np.ones(4)
     X = wrap(values)
-    model = one_pass(lv.Regressor, target_scale=1, features=["x"] if hasattr(X, "columns") else None)
+    model = one_pass(
+        lv.Regressor, target_scale=1, features=["x"] if hasattr(X, "columns") else None
+    )
     before = model.fit(X, np.ones(X.shape[0])).decision_function(X)
     backend = model._trained.backend
     prepared = model._dataset(open_data(X)).input(backend.schema)

@@ -1,15 +1,20 @@
 """Tables, their VW text and the plain Python twin give the same models."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 import pytest
 import reference as ref
-from estimator_support import FRUITS, assert_close, cut, one_pass, orchard, twin_scores
+from estimator_support import FRUITS, as_in_vw, assert_close, cut, one_pass, orchard, twin_scores
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from reference.calibration import Calibration
 from reference.costing import draw
+from reference.features import entries
+from reference.priors import blank_scores
+from scipy import sparse
 
 import leveret as lv
 
@@ -22,7 +27,7 @@ cells = {
     "vector": st.none() | st.lists(amounts, max_size=3),
 }
 SCHEMA = pa.schema(
-    {"text": "string", "kind": "string", "amount": "double", "vector": pa.list_(pa.float32())}
+    {"text": "string", "kind": "string", "amount": "double", "vector": pa.map_("int8", "float")}
 )
 SPECS = {"text": lv.Text(), "kind": lv.Category(), "amount": lv.Number(), "vector": lv.Vector()}
 TWIN_SPECS = {name: getattr(ref, type(spec).__name__)() for name, spec in SPECS.items()}
@@ -38,6 +43,22 @@ def labelled(labels):
     return st.lists(row, min_size=1, max_size=12).map(
         lambda rows: [*map(list, zip(*rows, strict=True))]
     )
+
+
+def table_of(rows):
+    """Lists of one length would get curves, so the vector is a map from positions."""
+    maps = [row | {"vector": list(enumerate(row["vector"] or ()))} for row in rows]
+    return pa.Table.from_pylist(maps, SCHEMA)
+
+
+def relative(weights):
+    """A table's weights count relative to their mean, and those of VW text as they are."""
+    return (np.float32(weights) / np.float32(np.mean(weights))).tolist()
+
+
+def bounds_in(unit):
+    """Targets that have a unit are never clipped, except at 0 if none was below."""
+    return {} if unit == 1 else {"min_prediction": 0, "max_prediction": math.inf}
 
 
 def as_text(row):
@@ -67,7 +88,7 @@ def trained_twin(rows, labels, weights, **options):
 @given(labelled(st.integers(1, 4)), learners, st.sampled_from([None, (1, 2, 3, 4)]))
 def test_one_against_all(tmp_path_factory, kind, reduction, data, rule, classes):
     rows, labels, weights = data
-    table = pa.Table.from_pylist(rows, SCHEMA)
+    table, data = table_of(rows), (rows, labels, relative(weights))
     text = text_file(
         tmp_path_factory, [f"{y} {w} {as_text(row)}" for row, y, w in zip(*data, strict=True)]
     )
@@ -82,7 +103,7 @@ def test_one_against_all(tmp_path_factory, kind, reduction, data, rule, classes)
 
 @given(labelled(st.integers(1, 3)), st.integers(0, 2**64 - 1), st.sampled_from(["oaa", "woaa"]))
 def test_costing_with_class_weights_and_interactions(data, seed, reduction):
-    table, terms = pa.Table.from_pylist(data[0], SCHEMA), (("kind", "text"), ("vector", "vector"))
+    table, terms = table_of(data[0]), (("kind", "text"), ("vector", "vector"))
     model = (lv.OneAgainstAll if reduction == "oaa" else lv.WeightedOneAgainstAll)(
         lv.Costing(n_estimators=3, max_weight=3),
         features=SPECS,
@@ -110,6 +131,7 @@ def test_costing_keeps_a_row_with_probability_weight_over_largest():
     table = {"id": [f"r{row}" for row in range(count)]}
     learner = lv.Costing(lv.Linear(learning_rate=1e-4), n_estimators=1)
     model = one_pass(lv.BinaryClassifier, learner, classes=[0, 1], random_state=3, bits=26)
+    model.set_params(features={"id": lv.Category()})
     scores = model.fit(table, [1] * count, weights).decision_function(table)
     kept = scores > model.decision_function({"id": None})
     assert kept.tolist() == [draw(3, row, 0) < weights[row] / 10 for row in range(count)]
@@ -119,10 +141,12 @@ def test_costing_keeps_a_row_with_probability_weight_over_largest():
 @pytest.mark.parametrize("binary", [False, True])
 @given(labelled(st.sampled_from([-1, 1])))
 def test_one_output(binary, data):
-    table = pa.Table.from_pylist(data[0], SCHEMA)
-    model = lv.BinaryClassifier(classes=[-1, 1]) if binary else lv.Regressor()
+    table = table_of(data[0])
+    model = lv.BinaryClassifier(classes=[-1, 1]) if binary else lv.Regressor(target_scale=1)
     model.set_params(features=SPECS).partial_fit(table, *data[1:])
-    twin, examples = trained_twin(*data, reduction="binary" if binary else "regression")
+    twin, examples = trained_twin(
+        *data[:2], relative(data[2]), reduction="binary" if binary else "regression"
+    )
     expected = [twin.predict(example).scores[0] for example in examples]
     assert_close(model.decision_function(table), expected, twin)
 
@@ -134,7 +158,7 @@ def test_one_output(binary, data):
 @given(labelled(cost_rows), st.sampled_from(["auto", 1, 2.5]))
 def test_costs(tmp_path_factory, kind, reduction, sign, data, scale):
     rows, labels, _ = data
-    table, classes = pa.Table.from_pylist(rows, SCHEMA), (1, 2, 3)
+    table, classes = table_of(rows), (1, 2, 3)
     listed = [{at + 1: c for at, c in enumerate(row) if c is not None} for row in labels]
     heads = [" ".join(f"{name}:{cost}" for name, cost in row.items()) for row in listed]
     lines = [f"{head} {as_text(row)}" for head, row in zip(heads, rows, strict=True)]
@@ -142,10 +166,12 @@ def test_costs(tmp_path_factory, kind, reduction, sign, data, scale):
     model = kind(features=SPECS, classes=classes, cost_scale=scale)
     scores = model.partial_fit(table, labels).decision_function(table)
     from_text = kind(classes=classes, cost_scale=scale).partial_fit(text)
-    assert_array_equal(from_text.decision_function(text), scores)
-    twin, examples = trained_twin(
-        rows, listed, [1] * len(rows), reduction=reduction, classes=classes, cost_scale=scale
-    )
+    options = {"reduction": reduction, "classes": classes, "cost_scale": scale}
+    if reduction == "csoaa":
+        options |= bounds_in(scale)
+    if reduction == "wap" or scale != "auto":  # which for VW text measures no unit
+        assert_array_equal(from_text.decision_function(text), scores)
+    twin, examples = trained_twin(rows, listed, [1] * len(rows), **options)
     assert_close(scores, sign * twin_scores(twin, examples), twin)
 
 
@@ -179,11 +205,15 @@ def test_candidates(tmp_path_factory, method, groups, scale, points):
         lines += [f"shared |user {user}", *own, ""]
     text = text_file(tmp_path_factory, lines)
     from_text = lv.CandidateRanker(interactions=[("user", "item")], **shared).partial_fit(text)
-    assert_array_equal(from_text.decision_function(text), scores)
-    assert_array_equal(from_text.rank(text), model.rank(table))
+    if method != "regression" or scale == 1:
+        assert_array_equal(from_text.decision_function(text), scores)
+        assert_array_equal(from_text.rank(text), model.rank(table))
 
     options = ref.Options(
-        f"ldf_{method}", cost_scale=scale, column_interactions=(("user", "item"),)
+        f"ldf_{method}",
+        cost_scale=scale,
+        column_interactions=(("user", "item"),),
+        **bounds_in(scale if method == "regression" else 1),
     )
     twin = ref.new_model(options)
     blocks = [
@@ -211,7 +241,8 @@ def test_candidates(tmp_path_factory, method, groups, scale, points):
 @given(st.lists(st.text("aB7_ +|:\t\nÉΣİß漢字́🙂", max_size=40), min_size=1, max_size=5))
 def test_any_string(spec, twin_spec, texts):
     labels = [row % 3 for row in range(len(texts))]
-    model = lv.OneAgainstAll(features={"text": spec}, classes=[0, 1, 2]).partial_fit(texts, labels)
+    model = lv.OneAgainstAll(as_in_vw(), features={"text": spec}, classes=[0, 1, 2])
+    model.partial_fit(texts, labels)
     twin = ref.new_model(ref.Options("oaa", classes=(0, 1, 2)))
     examples = [
         ref.encode_row({"text": text}, {"text": twin_spec}, label)
@@ -219,29 +250,35 @@ def test_any_string(spec, twin_spec, texts):
     ]
     for example in examples:
         twin.learn(example)
-    assert_close(model.decision_function(texts), twin_scores(twin, examples), twin)
+    expected = twin_scores(twin, examples)
+    if spec != lv.Category():
+        blanks = [len(entries(example, twin.options)) == 1 for example in examples]
+        expected[blanks] = blank_scores(range(3), labels, blanks)
+    assert_close(model.decision_function(texts), expected, twin)
 
 
 @given(st.lists(st.tuples(amounts, amounts, st.just(np.nan) | amounts), min_size=1, max_size=9))
-def test_a_matrix_is_the_default_namespace(rows):
+def test_a_sparse_matrix_is_the_default_namespace(rows):
     labels, twin = [row % 3 for row in range(len(rows))], ref.new_model("--oaa 3")
-    model = lv.OneAgainstAll(classes=[0, 1, 2]).partial_fit(np.array(rows), labels)
+    matrix = sparse.csr_array(np.array(rows))
+    model = lv.OneAgainstAll(classes=[0, 1, 2]).partial_fit(matrix, labels)
     examples = [ref.encode_dense_row(row, y) for row, y in zip(rows, labels, strict=True)]
     for example in examples:
         twin.learn(example)
-    assert_close(model.decision_function(np.array(rows)), twin_scores(twin, examples), twin)
+    assert_close(model.decision_function(matrix), twin_scores(twin, examples), twin)
 
 
 @pytest.mark.parametrize("rows", [5, 200, 2500])
 def test_probabilities(rows):
-    table, calibration = orchard(rows).select(["note", "colour", "weight"]), Calibration()
+    table, calibration = orchard(rows).select(["note", "colour"]), Calibration()
     noise = np.random.default_rng(0).random(rows) < 0.3
     labels = np.where(noise, "lime", orchard(rows)["fruit"]).tolist()
-    model = lv.OneAgainstAll(lv.Linear(), classes=FRUITS)
-    for ordinal, (label, weight) in enumerate(zip(labels, table["weight"], strict=True)):
+    weights = [1.0, *orchard(rows)["weight"].to_pylist()[1:]]
+    model = lv.OneAgainstAll(classes=FRUITS)
+    for ordinal, (label, weight) in enumerate(zip(labels, weights, strict=True)):
         row = table.slice(ordinal, 1)
         scores = model.decision_function(row)[0].tolist() if ordinal else [0.0] * 3
-        calibration.observe(ordinal, weight.as_py(), scores, FRUITS.index(label))
-        model.partial_fit(row, [label], "weight")
+        calibration.observe(ordinal, weight, scores, FRUITS.index(label))
+        model.partial_fit(row, [label], [weight] if ordinal else None)
     expected = calibration.probabilities(model.decision_function(table).tolist())
     np.testing.assert_allclose(model.predict_proba(table), expected, atol=1e-4)

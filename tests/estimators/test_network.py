@@ -50,7 +50,9 @@ def test_sets_of_labels():
 
 
 def test_fit_reports_a_bad_row_although_a_trial_came_first():
-    bad = pa.concat_tables([TRAIN, pa.table({"x": [0.0], "y": [0.0], "side": [None]}, TRAIN.schema)])
+    bad = pa.concat_tables(
+        [TRAIN, pa.table({"x": [0.0], "y": [0.0], "side": [None]}, TRAIN.schema)]
+    )
     with pytest.raises(lv.DataError, match="row 3000"):
         lv.OneAgainstAll(lv.Network(8)).fit(bad, "side")
     with pytest.warns(UserWarning, match="skipped 1 bad row"):

@@ -3,31 +3,42 @@
 import datetime
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 CLOSE_ENOUGH = 1 / 2048
 
 
-def curve_features(column, x, centre, scale, knots):
+def curve_features(column, x, centre, scale, knots, limits=None, codes=False):
     """Features by name. A missing number is flagged, and otherwise counts as the centre."""
-    features = {}
+    features, given = {}, x
     if x is None or math.isnan(x):
-        features[column, "missing"], x = 1.0, centre
-    features[column, "value"] = max(-4.0, min(4.0, (x - centre) / scale))
-    held = max(knots[0], min(knots[-1], x)) if knots else x
-    for at, knot in enumerate(knots):
-        neighbour = at + (1 if held > knot else -1)
-        if held == knot:
-            features[column, at] = 1.0
-        elif 0 <= neighbour < len(knots):
-            features[column, at] = max(0.0, (knots[neighbour] - held) / (knots[neighbour] - knot))
+        features[column, "missing"], x, given = 1.0, centre, None
+    low, high = limits or (centre - 4 * scale, centre + 4 * scale)
+    features[column, "value"] = value = (max(low, min(high, x)) - centre) / scale
+    held = max(low, min(high, x)) if limits else max(knots[0], min(knots[-1], x)) if knots else x
+    features |= {(column, at): share for at, share in _knot_shares(held, knots).items()}
+    if limits and not centre + 3 * (low - centre) <= x <= centre + 3 * (high - centre):
+        features[column, "wild", value > 0] = 64 * abs(value)
+    elif codes and given is not None and math.isfinite(x):
+        features[column, "code", x] = 0.625
     return {name: value for name, value in features.items() if value}
 
 
-def through(column, x, places):
+def _knot_shares(x, knots):
+    """Between two knots, and beyond the outer ones on the line through those."""
+    if len(knots) < 2:
+        return dict.fromkeys(range(len(knots)), 1.0)
+    around = (pair for pair in pairwise(range(len(knots))) if knots[pair[0]] <= x <= knots[pair[1]])
+    left, right = next(around, (0, len(knots) - 1))
+    share = (x - knots[left]) / (knots[right] - knots[left])
+    return {left: 1 - share, right: share}
+
+
+def through(column, x, places, codes=False):
     """The same for a curve with given places, which alone decide its centre and scale."""
     centre = sum(places) / len(places)
     scale = math.sqrt(sum((place - centre) ** 2 for place in places) / len(places))
-    return curve_features(column, x, centre, scale, places)
+    return curve_features(column, x, centre, scale, places, codes=codes)
 
 
 def time_features(column, moment):
@@ -70,3 +81,24 @@ class Softmax:
             length = math.log1p(self.rate * importance * abs(slope) * reach) / reach
             for name, x in features.items():
                 weights[name] -= math.copysign(length, slope) * x / math.sqrt(sums[name])
+
+
+class LeastSquares:
+    """AdaGrad on the squared loss, for targets in this unit, in steps that never overshoot."""
+
+    def __init__(self, rate, start, location, scale):
+        self.rate, self.location, self.scale = rate, location, scale
+        self.weights, self.sums = defaultdict(float), defaultdict(lambda: start)
+
+    def score(self, features):
+        features = features | {"constant": 1.0}
+        return self.location + self.scale * sum(self.weights[k] * x for k, x in features.items())
+
+    def learn(self, features, target):
+        error, features = (target - self.score(features)) / self.scale, features | {"constant": 1.0}
+        for name, x in features.items():
+            self.sums[name] += (2 * error * x) ** 2
+        reach = sum(x * x / math.sqrt(self.sums[name]) for name, x in features.items())
+        length = -error * math.expm1(-2 * self.rate * reach) / reach
+        for name, x in features.items():
+            self.weights[name] += length * x / math.sqrt(self.sums[name])

@@ -89,7 +89,11 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
         answers is not None and labels.kind == "classes" and (answers[:1] < 0).sum() < _RARE * count
     )
     return Profile(
-        columns, *sizes(sample, labels, factors), count, total if complete else None, bool(is_lopsided)
+        columns,
+        *sizes(sample, labels, factors),
+        count,
+        total if complete else None,
+        bool(is_lopsided),
     )
 
 

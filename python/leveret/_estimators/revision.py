@@ -29,7 +29,9 @@ def start_sketching(model: Model, data: Dataset, rows: int) -> None:
     layout = model.layout()
     if rows >= SETTLED_ROWS or layout is None:
         return
-    has_units = data.labels.weights or model.options()["class_weights"] or model.status().target_unit
+    has_units = (
+        data.labels.weights or model.options()["class_weights"] or model.status().target_unit
+    )
     if has_units or any(_width(each) or each.get("if_numbers") for each in _columns(layout)):
         model.sketch(_numbers(data, model, 0, rows))
 

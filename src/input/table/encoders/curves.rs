@@ -9,7 +9,7 @@ use crate::random::mix;
 /// The curves of a matrix or list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curves {
-    /// One per position.
+    /// One per position. In a longer list, the further positions have the shape of the last.
     pub each: Vec<Curve>,
 }
 
@@ -70,8 +70,8 @@ impl Encode for Curves {
                 self.push(values.iter().map(|&value| value.into()), to.namespace, to.out);
                 return Ok(());
             }
-            Cell::Map(..) => vec![0.0; width],
-            _ => vec![f64::NAN; width],
+            Cell::List(_, range) => vec![f64::NAN; width.max(range.len())],
+            _ => vec![0.0; width],
         };
         let mut set = |position: usize, cell: Cell| {
             let (place, number) =
@@ -90,7 +90,14 @@ impl Encode for Curves {
             })?,
             cell => return Err(format!("found {}; expected a row of numbers", cell.describe())),
         }
+        let further = row.split_off(width);
         self.push(row.into_iter(), to.namespace, to.out);
+        let Some(last) = self.each.last() else { return Ok(()) };
+        for (position, number) in (width..).zip(further).filter(|(_, number)| !number.is_nan()) {
+            let name = to.out.names.as_ref().map(|_| Self::name(&to.namespace.name, position));
+            let base = Self::base(to.namespace, position);
+            last.push(number, base, name.as_deref().unwrap_or_default(), to.out);
+        }
         Ok(())
     }
 
