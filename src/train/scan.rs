@@ -118,10 +118,10 @@ pub fn survey(
     let (options, mut state) = (model.options(), model.labels().clone());
     let settings = Settings { skip_bad: true, ..Settings::default() };
     let mut admission = Admission::new(&settings, source.origin(), false);
-    let (mut survey, mut weights) = (Survey::default(), Vec::new());
+    let (mut survey, mut weights, mut is_full) = (Survey::default(), Vec::new(), false);
     let mut count = |super::Admitted { targets, errors, .. }| {
         // Training would meet this refusal too, but only after learning so many classes.
-        let is_full = targets.list.iter().any(|target| target.known as usize == limits::CLASSES);
+        is_full |= targets.list.iter().any(|target| target.known as usize == limits::CLASSES);
         if let Some(error) = errors.into_iter().next_back().filter(|_| is_full) {
             return Err(Error::Data(Box::new(error)));
         }

@@ -1,7 +1,5 @@
 """Tables, their VW text and the plain Python twin give the same models."""
 
-import math
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -54,11 +52,6 @@ def table_of(rows):
 def relative(weights):
     """A table's weights count relative to their mean, and those of VW text as they are."""
     return (np.float32(weights) / np.float32(np.mean(weights))).tolist()
-
-
-def bounds_in(unit):
-    """Targets that have a unit are never clipped, except at 0 if none was below."""
-    return {} if unit == 1 else {"min_prediction": 0, "max_prediction": math.inf}
 
 
 def as_text(row):
@@ -167,8 +160,6 @@ def test_costs(tmp_path_factory, kind, reduction, sign, data, scale):
     scores = model.partial_fit(table, labels).decision_function(table)
     from_text = kind(classes=classes, cost_scale=scale).partial_fit(text)
     options = {"reduction": reduction, "classes": classes, "cost_scale": scale}
-    if reduction == "csoaa":
-        options |= bounds_in(scale)
     if reduction == "wap" or scale != "auto":  # which for VW text measures no unit
         assert_array_equal(from_text.decision_function(text), scores)
     twin, examples = trained_twin(rows, listed, [1] * len(rows), **options)
@@ -213,7 +204,6 @@ def test_candidates(tmp_path_factory, method, groups, scale, points):
         f"ldf_{method}",
         cost_scale=scale,
         column_interactions=(("user", "item"),),
-        **bounds_in(scale if method == "regression" else 1),
     )
     twin = ref.new_model(options)
     blocks = [

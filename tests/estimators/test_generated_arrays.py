@@ -1,15 +1,13 @@
-"""Arrow arrays of every type, sliced and nested, give the twin's answer or a `DataError`."""
+"""Arrow arrays of every type, sliced and nested, give what plain ones do, or a `DataError`."""
 
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pytest
-import reference as ref
-from estimator_support import assert_close, twin_scores
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from reference import columns
+from sklearn.base import clone
 
 import leveret as lv
 
@@ -142,12 +140,10 @@ def whole(draw, count, depth):
     )
 
 
-def twin_spec(meaning, cells):
-    if meaning == "coded items":
-        texts = any(isinstance(item, str) for row in cells for item in row or ())
-        meaning = "codes" if texts else "vector"
-    specs = {"text": columns.Undeclared, "number": ref.Number, "vector": ref.Vector}
-    return specs.get(meaning, ref.Category)()
+def plain_array(meaning, cells):
+    if any(isinstance(cell, dict) for cell in cells):
+        return pa.array(cells, pa.map_("string", "double"))
+    return pa.array(cells).dictionary_encode() if meaning == "code" else pa.array(cells)
 
 
 def has_value(cell):
@@ -171,10 +167,7 @@ def test_generated_arrays(data, count, split):
     if meaning is None:  # a map of coded numbers is read, and a column without values is ignored
         readable = all(isinstance(cell, dict | None) for cell in cells)
         assert readable or not any(map(has_value, cells))
-        meaning, cells = "vector", cells if readable else [None] * count
-    specs = {"x": twin_spec(meaning, cells)}
-    twin = ref.new_model(ref.Options(reduction="oaa", classes=(1, 2, 3)))
-    for cell, label in zip(cells, labels, strict=True):
-        twin.learn(ref.encode_row({"x": cell}, specs, label))
-    examples = [ref.encode_row({"x": cell}, specs) for cell in cells]
-    assert_close(scores, twin_scores(twin, examples), twin)
+        cells = cells if readable else [None] * count
+    table = pa.table({"x": plain_array(meaning, cells)})
+    expected = clone(model).partial_fit(table, labels).decision_function(table)
+    np.testing.assert_allclose(scores, expected, atol=1e-5)

@@ -88,6 +88,7 @@ class LeastSquares:
 
     def __init__(self, rate, start, location, scale):
         self.rate, self.location, self.scale = rate, location, scale
+        self.low = self.high = location
         self.weights, self.sums = defaultdict(float), defaultdict(lambda: start)
 
     def score(self, features):
@@ -95,7 +96,9 @@ class LeastSquares:
         return self.location + self.scale * sum(self.weights[k] * x for k, x in features.items())
 
     def learn(self, features, target):
-        error, features = (target - self.score(features)) / self.scale, features | {"constant": 1.0}
+        self.low, self.high = min(self.low, target), max(self.high, target)
+        error = (target - max(self.low, min(self.high, self.score(features)))) / self.scale
+        features = features | {"constant": 1.0}
         for name, x in features.items():
             self.sums[name] += (2 * error * x) ** 2
         reach = sum(x * x / math.sqrt(self.sums[name]) for name, x in features.items())

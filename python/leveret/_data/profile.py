@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from leveret._core import MAX_CLASSES
 from leveret._data.conversion import arrow, holds_text
 from leveret._data.dataset import Dataset
 from leveret._data.evidence import acts_as_code, indicators, words_tell
 from leveret._data.labels import Labels
 from leveret._data.sample import (
+    SAMPLE_ROWS,
     Numbers,
     Sample,
     decoded,
@@ -21,6 +23,7 @@ from leveret._data.sample import (
     vectors_in,
 )
 from leveret._data.zones import zone_of
+from leveret._errors import DataError
 from leveret._types import ClassName, Layout
 
 if TYPE_CHECKING:
@@ -77,6 +80,8 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
     rows = spread(total, wanted) if complete and total else np.arange(min(wanted, total or wanted))
     sample = Sample(data, layout, data.fold.rows[rows] if data.fold else rows)
     count, labels = len(sample.rows), data.labels
+    if labels.kind == "classes" and not complete and count == SAMPLE_ROWS:
+        _refuse_too_many_classes(data, layout, sample)
     answers = _answers(sample, labels) if complete else None
     reader = _Reader(answers, total or count)
     if "matrix" in layout:
@@ -95,6 +100,15 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
         total if complete else None,
         bool(is_lopsided),
     )
+
+
+def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> None:
+    """Training would meet the limit too, but only after minutes of learning so many classes."""
+    if 2 * len(set(_names(first, data.labels))) < len(first.rows):
+        return
+    more = Sample(data, layout, np.arange(min(2 * MAX_CLASSES, data.size() or 2 * MAX_CLASSES)))
+    if len(set(_names(more, data.labels))) > MAX_CLASSES:
+        raise DataError(f"y has more than {MAX_CLASSES:,} classes; LabelTree takes so many")
 
 
 def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Numbers]:

@@ -112,9 +112,9 @@ def holds_numbers(kind: "pa.DataType") -> bool:
 def decoded(array: "pa.Array") -> "pa.Array":
     """Without run-end or dictionary encoding."""
     if arrow().types.is_run_end_encoded(array.type):
-        import pyarrow.compute as pc
-
-        array = pc.run_end_decode(array)
+        # Arrow's own decoder lacks some types.
+        rows = array.offset + np.arange(len(array))
+        return _taken(decoded(array.values), np.asarray(array.run_ends).searchsorted(rows, "right"))
     if hasattr(array, "dictionary"):
         values = decoded(array.dictionary)
         return _taken(values, array.indices) if len(values) else arrow().nulls(len(array))
