@@ -43,7 +43,7 @@ FROM_TEXT = [
         lv.Regressor(lv.Linear("quantile", quantile_tau=0.8, power_t=0.4, initial_t=2)),
     ),
     ("numbers", "-q ab -b 8", lv.Regressor(interactions=[("a", "b")], bits=8)),
-    ("numbers", "--passes 3 --holdout_off", lv.Regressor(passes=3)),
+    ("numbers", "--passes 3 --holdout_off", lv.Regressor()),
     ("signs", "--binary", lv.BinaryClassifier(classes=[-1, 1])),
     (
         "signs",
@@ -80,6 +80,7 @@ FROM_TEXT = [
 )
 def test_from_the_same_text(kind, flags, model):
     expected = weights(model_bytes(flags, pinned_data.vw_text(kind, 1, 300)))
+    model.set_params(shuffle=False, passes=3 if "--passes" in flags else 1)
     assert weights_of(model.fit(lv.read_vw("data.vw"))) == expected
 
 
@@ -97,7 +98,7 @@ def costs(row):
 @pytest.mark.parametrize(
     ("flags", "model", "y"),
     [
-        ("", lv.Regressor(), "axe"),
+        ("", lv.Regressor(target_scale=1), "axe"),
         ("--binary", lv.BinaryClassifier(classes=[-1, 1]), "sign"),
         (
             "--oaa 3 -q ta",
@@ -117,7 +118,7 @@ def test_from_a_table_and_its_text(flags, model, y):
         for row in rows
     )
     write("table.vw", "".join(lines))
-    model.set_params(features=FEATURES).partial_fit(TABLE, y or pinned_data.COSTS)
+    model.set_params(features=FEATURES, bits=22).partial_fit(TABLE, y or pinned_data.COSTS)
     assert weights_of(model) == weights(model_bytes(f"{flags} table.vw"))
 
 

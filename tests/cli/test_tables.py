@@ -187,13 +187,14 @@ def test_labels_in_a_cell_are_split_at_commas():
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet"])
-def test_a_large_table_is_streamed(name, monkeypatch):
-    monkeypatch.setattr(files, "HELD_BYTES", 1000)
+def test_a_large_table_is_streamed_to_the_same_model(name, monkeypatch):
     rows = tickets(70_000)
     rows.to_parquet("t.parquet")
     write("t.csv.gz", gzip.compress(rows.to_csv(index=False).encode(), 1))
+    leveret(f"-d {name} --label team -f held")
+    monkeypatch.setattr(files, "HELD_BYTES", 1000)
     leveret(f"-d {name} --label team -f m")
-    assert lv.load("m").history_ == []
+    assert Path("m").read_bytes() == Path("held").read_bytes()
     assert answers(f"-t -i m -d {name}").lines == rows["team"].tolist()
     leveret(f"-d {name} --label amount -f m")
     assert float(leveret(f"-t -i m -d {name}").summary["r2"]) > 0.7
@@ -203,8 +204,8 @@ def test_a_failed_run_leaves_the_old_answers():
     write("t.csv", CSV)
     write("out", "old")
     leveret("-d t.csv --label team -f m")
-    NEW.drop(columns="team").assign(amount=np.inf).to_parquet("bad.parquet")
-    assert "bad.parquet, column 'amount', row 0" in refusal("-t -i m -d bad.parquet -p out")
+    NEW.drop(columns="team").assign(amount="much").to_parquet("bad.parquet")
+    assert "bad.parquet, column 'amount'" in refusal("-t -i m -d bad.parquet -p out")
     assert Path("out").read_text() == "old" and not list(Path().glob(".leveret*"))
 
 

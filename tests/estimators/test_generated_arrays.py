@@ -167,7 +167,9 @@ def test_generated_arrays(data, count, split):
     if meaning is None:  # a map of coded numbers is read, and a column without values is ignored
         readable = all(isinstance(cell, dict | None) for cell in cells)
         assert readable or not any(map(has_value, cells))
-        cells = cells if readable else [None] * count
+    if not any(map(has_value, cells)):  # no plain type follows from such cells
+        assert (scores == scores[0]).all()
+        return
     table = pa.table({"x": plain_array(meaning, cells)})
     expected = clone(model).partial_fit(table, labels).decision_function(table)
     np.testing.assert_allclose(scores, expected, atol=1e-5)

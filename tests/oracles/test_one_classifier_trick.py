@@ -45,7 +45,7 @@ def test_lanes_of_linear_equal_binary_classifiers(loss, l1, l2):
     X, y = blobs(200, classes=5)
     # A binary model clips scores at 0 until it has seen both labels. With no negative feature,
     # its scores stay on the side of the one label, so that makes no difference.
-    X, learner = np.abs(X), lv.Linear(loss, l1=l1, l2=l2)
+    X, learner = scipy.sparse.csr_array(np.abs(X)), lv.Linear(loss, l1=l1, l2=l2)
     lanes = lv.OneAgainstAll(learner).partial_fit(X, y, classes=range(5)).decision_function(X)
     for label in range(5):
         alone = lv.BinaryClassifier(learner).partial_fit(X, y == label, classes=[False, True])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from reference import oracle_reductions as twin
@@ -145,6 +146,6 @@ def test_costing_keeps_the_rows_that_the_core_keeps(calls):
     X, weights = np.eye(60), np.tile([1.0, 2.0, 5.0], 20)
     lv.BinaryClassifier(lv.Costing(WeighingSpy(), 1), random_state=5).fit(X, y, weights)
     core = lv.BinaryClassifier(lv.Costing(lv.Linear(), 1), random_state=5)
-    scores = core.partial_fit(X, y, weights, classes=[0, 1]).decision_function(X)
-    has_own_weight = scores != core.decision_function(np.zeros((1, 60)))
+    core.partial_fit(scipy.sparse.csr_array(X), y, weights, classes=[0, 1])
+    has_own_weight = core.decision_function(X) != core.decision_function(np.zeros((1, 60)))
     assert has_own_weight.tolist() == calls[0]["X"].any(axis=0).tolist()

@@ -108,7 +108,7 @@ def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> No
         return
     more = Sample(data, layout, np.arange(min(2 * MAX_CLASSES, data.size() or 2 * MAX_CLASSES)))
     if len(set(_names(more, data.labels))) > MAX_CLASSES:
-        raise DataError(f"y has more than {MAX_CLASSES:,} classes; LabelTree takes so many")
+        raise DataError(f"y is past the limit of {MAX_CLASSES} classes; LabelTree takes millions")
 
 
 def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Numbers]:
