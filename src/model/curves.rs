@@ -16,6 +16,15 @@ pub struct Effect {
     pub effects: Vec<f64>,
 }
 
+/// Why a curve is expressed on other knots.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Its value and knots keep their own gradients, so that each goes on at its own rate.
+    Training,
+    /// They get one sum of gradients. They may cancel each other, so they need equal shares.
+    Merging,
+}
+
 impl Model {
     fn curves(&self) -> Vec<Placed> {
         self.layout
@@ -63,7 +72,7 @@ impl Model {
 
     /// Takes these curves for its own, with linear weights that give about the same scores.
     /// Interactions and a hidden layer keep their weights, which suits curves that change little.
-    pub(super) fn set_curves(&mut self, curves: &[Placed]) -> Result<()> {
+    pub(super) fn set_curves(&mut self, curves: &[Placed], purpose: Purpose) -> Result<()> {
         let changes = self.other_curves(curves);
         if !changes.is_empty() && self.options.rule.is_penalised() {
             self.pay_penalties();
@@ -71,7 +80,7 @@ impl Model {
         for (own, new) in changes {
             // FTRL works its weights out from its gradients, which no other knots have.
             if self.options.rule.ftrl.is_none() {
-                self.express(&own, new)?;
+                self.express(&own, new, purpose)?;
             }
             self.layout.iter_mut().for_each(|layout| layout.replace_curve(&own, new.clone()));
         }
@@ -81,7 +90,7 @@ impl Model {
     /// Takes the curves of a layout that has its columns.
     pub fn revise_curves(&mut self, layout: &Layout) -> Result<()> {
         layout.validate()?;
-        self.set_curves(&layout.placed_curves(&self.options.features))
+        self.set_curves(&layout.placed_curves(&self.options.features), Purpose::Training)
     }
 
     fn is_crossed(&self, column: &str) -> bool {
@@ -93,9 +102,8 @@ impl Model {
             }
     }
 
-    /// The value keeps its slope, and the new knots make up the rest. They share the old ones'
-    /// gradients evenly, so that merging weighs the curve as a whole.
-    fn express(&mut self, placed: &Placed, new: &Curve) -> Result<()> {
+    /// The value keeps its slope, and the new knots make up the rest.
+    fn express(&mut self, placed: &Placed, new: &Curve, purpose: Purpose) -> Result<()> {
         let (old, rule, blank) =
             (&placed.curve, self.options.rule, vec![Slot::default(); self.lanes()]);
         let mut before = Vec::new();
@@ -135,6 +143,9 @@ impl Model {
                 };
                 let sum = |part: Part| before[part.hash(0) as usize][lane].sum;
                 let sum = match part {
+                    _ if purpose == Purpose::Merging => {
+                        old.all_parts().map(sum).fold(0.0, f32::max)
+                    }
                     Part::Knot(_) if !old.knots.is_empty() => {
                         let all: f32 = (0..old.knots.len()).map(|at| sum(Part::Knot(at))).sum();
                         all / new.knots.len() as f32
@@ -162,6 +173,8 @@ pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
         let (curves, column) =
             (same.iter().map(|own| &own.curve).collect::<Vec<_>>(), &same[0].column);
         let curve = match models[0].is_crossed(column) {
+            // A hidden layer's rows go by the number of a knot, and its parts had one base.
+            false if models[0].options.network.is_some() => curves[0].clone(),
             false => Curve::common(&curves),
             true => Curve::between(&curves).ok_or_else(|| {
                 Error::Options(format!(

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::curves::common_curves;
+use super::curves::{Purpose, common_curves};
 use super::merge_network::{NO_BASE, merge_networks};
 use super::units::common_unit;
 use super::{Calibration, Model, Priors, Statistics};
@@ -184,14 +184,15 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, say: Say) -> Result<Model> 
         };
         require(fits, || "cannot merge: base is not the model that these started from".into())?;
     }
-    let (curves, unit) = (common_curves(&all)?, common_unit(&all));
+    // Where the base has other curves or units, the parts have revised them since.
+    let (curves, unit) = (common_curves(parts)?, common_unit(parts));
     let in_common_terms = |model: &&Model| {
         let unit = unit.filter(|&unit| Some(unit) != model.labels.counters.target_unit);
         if unit.is_none() && model.other_curves(&curves).is_empty() {
             return Ok(None);
         }
         let mut copy = model.try_clone()?;
-        copy.set_curves(&curves)?;
+        copy.set_curves(&curves, Purpose::Merging)?;
         unit.map_or(Ok(()), |unit| copy.set_target_unit(unit)).map(|()| Some(copy))
     };
     let copies = all.iter().map(in_common_terms).collect::<Result<Vec<_>>>()?;
@@ -471,6 +472,7 @@ impl Model {
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
         let mut increment = self.without_rows(self.options.clone())?;
+        increment.sketches.clone_from(&self.sketches);
         increment.increment_of = Some(Base {
             examples: base.labels.counters.examples,
             fingerprint: Some(base.fingerprint()?),

@@ -80,7 +80,10 @@ impl Model {
         let mut by_position = vec![0.0; self.labels.classes.len()];
         self.labels.classes.by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);
         let mut shifts = self.scores_of_rates(&by_position);
-        shifts.iter_mut().for_each(|score| *score *= 1.0 - factor);
+        // A softmax is the same for any offset, but votes count the scores above 0.
+        let is_softmax = self.options.rule.loss == Loss::Softmax;
+        let mean = if is_softmax { shifts.iter().sum::<f32>() / shifts.len() as f32 } else { 0.0 };
+        shifts.iter_mut().for_each(|score| *score = (*score - mean) * (1.0 - factor));
         self.rescale(factor, &shifts)
     }
 

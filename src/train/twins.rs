@@ -14,6 +14,7 @@ use super::{Tick, scan};
 use crate::Result;
 use crate::example::{Batch, ClassName};
 use crate::input::Source;
+use crate::input::table::Curve;
 use crate::model::Model;
 use crate::random::mix;
 
@@ -82,9 +83,9 @@ fn label(batch: &Batch, example: usize) -> (u64, f64) {
 impl Row {
     fn new(batch: &Batch, example: usize) -> Self {
         let own = batch.entries_of(example..example + 1);
-        let (mut sums, mut categories, count) = ([[0.0; 4]; 16], Vec::new(), own.len());
+        let (mut sums, mut categories, mut numbers) = ([[0.0; 4]; 16], Vec::new(), 0);
         for (&hash, &value) in
-            batch.entries.hashes[own.clone()].iter().zip(&batch.entries.values[own])
+            batch.entries.hashes[own.clone()].iter().zip(&batch.entries.values[own.clone()])
         {
             let planes = mix(hash.into());
             for (nth, sums) in sums.iter_mut().enumerate() {
@@ -92,13 +93,14 @@ impl Row {
                 *sums = std::array::from_fn(|at| sums[at] + signs[at] * value);
             }
             categories.extend((value == 1.0).then_some(hash));
+            numbers += usize::from(value != 1.0 && value != Curve::CODE);
         }
         let sides = sums.as_flattened().iter().map(|&sum| u64::from(sum > 0.0));
         Self {
             place: batch.parsed.places[example],
             content: content(batch, example),
             direction: sides.fold(0, |bits, side| bits << 1 | side),
-            is_short: categories.len() + LENGTH_OF_NUMBER * (count - categories.len()) <= SHORT,
+            is_short: own.len() + (LENGTH_OF_NUMBER - 1) * numbers <= SHORT,
             categories: if categories.len() > MOST_CATEGORIES { Vec::new() } else { categories },
             label: label(batch, example),
         }

@@ -6,6 +6,7 @@ import pytest
 import reference as ref
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import leveret as lv
 from leveret._estimators.loading import merge_estimators
@@ -27,11 +28,11 @@ def sample(seed, classes, count=12):
     random = np.random.default_rng(seed)
     rows = random.normal(size=(count, WIDTH)) * (random.random((count, WIDTH)) < 0.5)
     labels = np.resize(classes, count)
-    return (rows * random.uniform(0.3, 3)).astype(np.float32), labels
+    return sparse.csr_array(rows * random.uniform(0.3, 3), dtype=np.float32), labels
 
 
 def teach(twin, rows, labels):
-    for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
+    for row, label in zip(rows.toarray().tolist(), labels.tolist(), strict=True):
         twin.learn(ref.encode_dense_row(row, label))
     return twin
 
@@ -64,7 +65,7 @@ def test_merging_and_training_on_equal_the_twin(seed, mode, with_base, class_set
 @given(seed=st.integers(0, 10**6), mode=st.sampled_from([m for m in MODES if "loss" not in m]))
 def test_in_rounds_one_value_is_merged_by_importance_as_by_the_twin(seed, mode):
     first, *others = (sample(seed + at, [1, -1, -1], 6 + 5 * at) for at in range(3))
-    base = lv.Regressor(lv.Linear(**mode)).partial_fit(*first)
+    base = lv.Regressor(lv.Linear(**mode), target_scale=1).partial_fit(*first)
     twin_base = teach(ref.new_model(ref.Options(**mode)), *first)
     parts = [copy.deepcopy(base).partial_fit(*each) for each in others]
     twin = ref.merge([teach(twin_base.copy(), *each) for each in others], twin_base, True)
@@ -105,15 +106,21 @@ def trained_on(model, seed, y):
 
 
 @pytest.mark.parametrize(("estimator", "y"), ESTIMATORS)
-def test_merging_one_model_changes_nothing(estimator, y):
-    base = trained_on(estimator, 0, y)
+@pytest.mark.parametrize("rows", [60, 15_000])
+def test_merging_one_model_changes_nothing(estimator, y, rows):
+    base = copy.deepcopy(estimator).partial_fit(table(0, rows), y)
     part = trained_on(base, 1, y)
     for merged in (
         lv.merge([part]),
         lv.merge([part], base),
         lv.merge([part.increment(base)], base),
     ):
-        assert merged._trained.backend.model.to_bytes() == part._trained.backend.model.to_bytes()
+        if rows > 60:  # or else the part has revised the curves of its base
+            assert (
+                merged._trained.backend.model.to_bytes() == part._trained.backend.model.to_bytes()
+            )
+        scores = [trained_on(each, 2, y).decision_function(table(3)) for each in (merged, part)]
+        np.testing.assert_allclose(*scores, atol=1e-5)
 
 
 @pytest.mark.parametrize(("estimator", "y"), ESTIMATORS)

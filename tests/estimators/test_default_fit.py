@@ -185,7 +185,7 @@ def test_crossed_curves():
 
     assert fitted(lv.Curve(12)).score(table, y) > 0.93
     halves = (slice(2000), slice(2000, None))
-    with pytest.raises(ValueError, match=r"knots differ in column 'x'.*Curve\(knots="):
+    with pytest.raises(ValueError, match=r"differ much in column 'x'.*Curve\(knots="):
         lv.merge([fitted(lv.Curve(12), rows) for rows in halves])
     assert (
         lv.merge([fitted(lv.Curve(np.linspace(0, 3, 13)), r) for r in halves]).score(table, y) > 0.9

@@ -81,7 +81,7 @@ def test_bad_allowed_classes(allowed, message):
 
 
 def deciding(decision):
-    return lv.OneAgainstAll(features=VAGUE, decision=decision).fit(TABLE, "fruit")
+    return lv.OneAgainstAll(features=VAGUE, decision=decision, passes=1).fit(TABLE, "fruit")
 
 
 def test_first_takes_the_first_positive_class():

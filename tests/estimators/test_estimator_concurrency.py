@@ -134,7 +134,7 @@ def test_a_stream_being_predicted_may_use_and_train_the_model():
             model.partial_fit(TABLE[:9], ["new"] * 9).score(TABLE, "fruit")
 
     assert (finishes(lambda: model.decision_function(stream()))[0] == expected).all()
-    assert model.rows_learned_ == len(TABLE) + 27
+    assert model.rows_learned_ == trained().rows_learned_ + 27
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -194,7 +194,9 @@ def test_ctrl_c_leaves_a_usable_model(endless, threads):
         for train in (model.fit, model.partial_fit):
             assert seconds_to_stop(partial(train, itertools.repeat(TABLE), "fruit")) < 1
     else:
-        assert seconds_to_stop(lambda: model.set_params(passes=10**9).fit(TABLE, "fruit")) < 1
+        # With a trial, there would be no model yet.
+        model.set_params(passes=10**9)
+        assert seconds_to_stop(lambda: model.fit(TABLE[:150], "fruit")) < 1
     assert (
         model.score(TABLE, "fruit") == model.partial_fit(TABLE, "fruit").score(TABLE, "fruit") == 1
     )

@@ -199,6 +199,7 @@ def test_matrices(form):
     plain = lv.OneAgainstAll().partial_fit(MATRICES["csr"], CLASSES)
     assert_array_equal(plain.decision_function(MATRICES[form]), plain.decision_function(DENSE))
     same = {"csr": "csr", "csc": "csr", "coo": "csr", "mas": "nan", "nan": "masked"}.get(form[:3])
+    same = "csr" if form == "stream" else same  # one of its batches is sparse
     expected = lv.OneAgainstAll().partial_fit(MATRICES.get(same, DENSE), CLASSES)
     model = lv.OneAgainstAll().partial_fit(MATRICES[form], CLASSES)
     assert_array_equal(model.decision_function(DENSE), expected.decision_function(DENSE))
@@ -249,17 +250,17 @@ def test_the_core_gets_the_users_own_buffers(source):
     ],
 )
 def test_buffers_are_read_in_place(wrap):
-    values = np.ones(4)
+    values = np.arange(1.0, 5)
     X = wrap(values)
     model = one_pass(
         lv.Regressor, target_scale=1, features=["x"] if hasattr(X, "columns") else None
     )
-    before = model.fit(X, np.ones(X.shape[0])).decision_function(X)
+    before = model.fit(X, np.arange(X.shape[0])).decision_function(X)
     backend = model._trained.backend
     prepared = model._dataset(open_data(X)).input(backend.schema)
     values *= 5
     after = backend.model.scores(prepared, 1, None).values
-    assert (after != before).all()
+    assert (abs(after - before) > 0.01).all()
 
 
 BAD_TRAINING = [

@@ -82,8 +82,9 @@ def test_a_text_that_says_nothing_gets_the_shares_of_the_classes(text):
     assert model.predict(row) == "b"
 
 
+@pytest.mark.parametrize("learner", [None, lv.Network()])
 @pytest.mark.parametrize("columns", [["product"], ["code"], ["product", "amount", "shop"]])
-def test_a_category_that_settles_the_label_is_memorised(columns):
+def test_a_category_that_settles_the_label_is_memorised(columns, learner):
     random = np.random.default_rng(0)
     code = random.integers(500, size=12_000)
     rows = pd.DataFrame({"code": code, "product": [f"p{each}" for each in code]}).assign(
@@ -91,6 +92,6 @@ def test_a_category_that_settles_the_label_is_memorised(columns):
         shop=random.choice([*"abcdefgh"], len(code)),
         y=random.choice(4, 500, p=[0.55, 0.2, 0.15, 0.1])[code],
     )
-    model = lv.OneAgainstAll(features=columns).fit(rows[:10_000], "y")
+    model = lv.OneAgainstAll(learner, features=columns).fit(rows[:10_000], "y")
     assert model.score(rows[10_000:], "y") > 0.99
     assert loss(model, rows[10_000:]) < 0.1

@@ -89,7 +89,8 @@ def test_copies_of_a_base_merge():
     merged = lv.merge(parts, base)
     assert merged.score(TEST, "side") > max(0.94, base.score(TEST, "side"))
     assert state(lv.merge([part.increment(base) for part in parts], base)) == state(merged)
-    assert state(lv.merge(parts[:1], base)) == state(parts[0])
+    later = copy.deepcopy(parts[0]).partial_fit(TRAIN, "side")
+    assert state(lv.merge([later], parts[0])) == state(later)
     with pytest.raises(ValueError, match="trained apart from the start"):
         lv.merge(parts)
     with pytest.raises(ValueError, match="differ in"):

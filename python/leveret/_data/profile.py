@@ -165,14 +165,16 @@ class _Reader(NamedTuple):
         types = arrow().types
         if not (filled := [each for each in chunks if each.null_count < len(each)]):
             return ColumnProfile("nothing")
-        kind = filled[0].type
-        kind = kind.value_type if types.is_run_end_encoded(kind) else kind
+        kind = item = filled[0].type
+        while types.is_run_end_encoded(kind):
+            kind = kind.value_type
+        while hasattr(item, "value_type"):  # of lists and of encodings
+            item = item.value_type
         if types.is_dictionary(kind) or types.is_boolean(kind):
             # Declared as a curve, it has numbers after all.
-            is_text = holds_text(kind)
-            return ColumnProfile("categories", numbers_in([] if is_text else chunks))
-        if holds_text(kind):
-            return ColumnProfile("categories") if types.is_nested(kind) else self._strings(chunks)
+            return ColumnProfile("categories", numbers_in([] if holds_text(item) else chunks))
+        if holds_text(item):
+            return self._strings(chunks) if kind == item else ColumnProfile("categories")
         if types.is_time(kind):
             return ColumnProfile("clock")
         if not holds_numbers(kind):

@@ -148,10 +148,10 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     import pyarrow.compute as pc
 
     types, lists = arrow().types, [each for each in chunks if each.null_count < len(each)]
-    items = [getattr(each.type, "value_field", None) for each in lists]
-    if any(
-        item is None or holds_dates(item.type) or not holds_numbers(item.type) for item in items
-    ):
+    if any(types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
+        return None
+    items = [decoded(each.flatten()) for each in lists]
+    if any(holds_dates(each.type) or not holds_numbers(each.type) for each in items):
         return None
     lengths = {
         each.type.list_size if types.is_fixed_size_list(each.type) else length
@@ -162,5 +162,5 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
         return None
     filled = np.concatenate([np.asarray(each.is_valid()) for each in chunks])
     vectors = np.full((width, len(filled)), np.nan)
-    vectors[:, filled] = numbers_in([each.flatten() for each in lists]).reshape(-1, width).T
+    vectors[:, filled] = numbers_in(items).reshape(-1, width).T
     return vectors

@@ -3,12 +3,15 @@
 import copy
 from dataclasses import dataclass
 
+import numpy as np
+
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, restore_backend
 from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels
 from leveret._data.profile import profile
+from leveret._data.sample import Sample
 from leveret._data.tables import VWData
 from leveret._data.word_weights import with_idf
 from leveret._estimators import revision, validation
@@ -36,7 +39,7 @@ class Training:
     fitting: bool = False  # `fit`, and not `partial_fit`
     chooses_threshold: bool = False
     request: Request | None = None  # for a model that still revises its curves and units
-    sampled: int = revision.SETTLED_ROWS  # the rows behind a fresh model's plan
+    first_rows: Sample | None = None  # of a fresh model, if they are too few to settle its plan
 
     def learn(self) -> Summary:
         """With held-out rows, `backend` may become an earlier state of itself."""
@@ -63,8 +66,8 @@ class Training:
             backend.note("history", history)
         if data.fold:  # its copies were left out
             backend.core("fit").count_as_learned((data.source.count or 0) - len(data.fold.rows))
-        if self.sampled < revision.SETTLED_ROWS:
-            revision.start_sketching(backend.core("partial_fit"), data, self.sampled)
+        if self.first_rows:
+            revision.start_sketching(backend.core("partial_fit"), self.first_rows, data.labels)
         return summary
 
     def _learn_around_threshold(self) -> Summary:
@@ -91,8 +94,9 @@ def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Ru
     data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
     backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
     training = Training(_with_notes(backend, found), data, run)
-    if first.source is data.source and request.black_box is None and sampled:
-        training.sampled = sampled
+    is_young = first.source is data.source and 0 < sampled < revision.SETTLED_ROWS
+    if is_young and request.black_box is None:
+        training.first_rows = Sample(data, found.layouts[0], np.arange(sampled))
     return training
 
 
@@ -112,7 +116,9 @@ def prepare_fit(
     can_stop = data.source.replayable and backend.learns_by_passes
     training.stops_early = bool(held_out and passes is None and can_stop)
     if found.is_tried and data.size() and (len(choices) > 1 or not training.stops_early):
-        folds = Folds.of(choices[0], reader_for(backend.options), run.threads)
+        folds = Folds.of(
+            data._replace(layout=found.straight), reader_for(backend.options), run.threads
+        )
         fixed = passes is not None or training.stops_early
         if tuned := validation.tune(make, choices, folds, training.run, fixed=fixed):
             training.data = tuned.data
@@ -138,7 +144,7 @@ def _plan(
         for column in found.layouts[0].get("columns", ())
         if (column["encoding"] or {}).get("idf") == ""
     }
-    for each in found.layouts if counted else ():
+    for each in filter(None, [*found.layouts, found.straight]) if counted else ():
         each["columns"] = [counted.get(column["name"], column) for column in each["columns"]]
     return found, rows.rows
 

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     passes: int  # the most, if they are tried
     is_tried: bool = False  # on held-out rows
     left_out: tuple[str, ...] = ()
+    straight: Layout | None = None  # without knots, which would make short rows look long
 
 
 def plan(
@@ -60,17 +61,13 @@ def plan(
     is_triable = takes_long or (is_alone and form.label in ("class", "number"))
     is_tried = is_triable and passes > 1 and FEWEST_ROWS_TRIED <= (rows or 0) <= MOST_ROWS_TRIED
     knots = knot_count(rows or _ROWS_OF_STREAMS)
+    left_out = tuple(encodings.left_out)
     if not is_tried:
         has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or options.get("network")
-        layouts = [encodings.layout(knots if has_knots else 0)]
-    else:
-        layouts = [encodings.layout(knots)]
-        if (
-            not options.get("network")
-            and (straight := encodings.layout(0, is_rival=True)) != layouts[0]
-        ):
-            layouts.insert(0, straight)
-    return Plan(request, layouts, passes, is_tried, tuple(encodings.left_out))
+        return Plan(request, [encodings.layout(knots if has_knots else 0)], passes, False, left_out)
+    straight, bent = encodings.layout(0, is_rival=True), encodings.layout(knots)
+    layouts = [bent] if options.get("network") or straight == bent else [straight, bent]
+    return Plan(request, layouts, passes, True, left_out, straight)
 
 
 def with_defaults(request: Request, features: Features, width: int = 0) -> Request:

@@ -13,6 +13,7 @@ from leveret._backends.base import Backend, Run
 from leveret._core import Model
 from leveret._data.curves import calendar_line
 from leveret._data.dataset import Dataset
+from leveret._data.labels import Labels
 from leveret._data.profile import ColumnProfile, Profile, is_latest, may_be_codes, sizes
 from leveret._data.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._estimators.plan import plan
@@ -24,16 +25,12 @@ SETTLED_ROWS = 4096
 _REVISIONS = sorted({*range(2, 16), *(2**power for power in range(SETTLED_ROWS.bit_length()))})
 
 
-def start_sketching(model: Model, data: Dataset, rows: int) -> None:
-    """After a fresh model has learned its first `rows`, if it has anything to revise."""
-    layout = model.layout()
-    if rows >= SETTLED_ROWS or layout is None:
-        return
-    has_units = (
-        data.labels.weights or model.options()["class_weights"] or model.status().target_unit
-    )
-    if has_units or any(_width(each) or each.get("if_numbers") for each in _columns(layout)):
-        model.sketch(_numbers(data, model, 0, rows))
+def start_sketching(model: Model, first_rows: Sample, labels: Labels) -> None:
+    """After a fresh model has learned those, if it has anything to revise."""
+    columns = _columns(model.layout() or {})
+    has_units = labels.weights or model.options()["class_weights"] or model.status().target_unit
+    if has_units or any(_width(each) or each.get("if_numbers") for each in columns):
+        model.sketch(_lines(first_rows, labels, model))
 
 
 def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) -> Summary:
@@ -77,12 +74,15 @@ def _width(column: Column) -> int:
 
 
 def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
+    return _lines(Sample(data, model.layout() or {}, np.arange(start, end)), data.labels, model)
+
+
+def _lines(sample: Sample, labels: Labels, model: Model) -> Numbers:
     """A line for the targets, one for the weights, and at least one for each column."""
-    layout, factors = model.layout() or {}, class_factors(model.options())
-    sample, columns = Sample(data, layout, np.arange(start, end)), _columns(layout)
+    columns, factors = _columns(model.layout() or {}), class_factors(model.options())
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
     found: list[tuple[int, int, Numbers | None]] = [
-        (at, 1, own) for at, own in enumerate(sizes(sample, data.labels, factors))
+        (at, 1, own) for at, own in enumerate(sizes(sample, labels, factors))
     ]
     at = 2
     for column in columns:

@@ -79,6 +79,8 @@ class _Trial:
         self._calibrations: list[Calibration] = []
         self.least_gain = _GAIN_OF_NETWORK_PASSES if self._options["network"] else _GAIN_OF_PASSES
         self._best: State | None = None
+        # Copies make each pass several, so a model that went on would go too far.
+        self._may_go_on = run.shuffle and not folds.has_twins()
 
     def advance(self, passes: int) -> float:
         """Train until so many passes are done, and give the loss."""
@@ -91,7 +93,7 @@ class _Trial:
         self._calibrations.append(calibration)
         # A network, or many passes over words, would take too long to train twice.
         is_slow = self._options["network"] or (self._options["rule"]["normalized"] and passes > 2)
-        if is_slow and run.shuffle and _lowest(self._history) == len(self._history) - 1:
+        if is_slow and self._may_go_on and _lowest(self._history) == len(self._history) - 1:
             self._best = self._folds[0][0].state()
         return loss
 

@@ -9,9 +9,6 @@ use crate::random::mix;
 
 /// Without limits, the value is clipped this many scales from the centre.
 const REACH: f64 = 4.0;
-/// The value of the feature that a code has. Below 1 it is learned more cautiously than a
-/// category, so that it costs little where the numbers turn out to be amounts.
-const CODE: f32 = 0.625;
 /// A number this many times as far from the centre as a limit is wild.
 const WILD: f64 = 3.0;
 /// A wild number has a feature this many times as large as its value. That takes nearly all of the
@@ -68,6 +65,10 @@ impl Part {
 }
 
 impl Curve {
+    /// The value of the feature that a code has. Below 1 it is learned more cautiously than a
+    /// category, so that it costs little where the numbers turn out to be amounts.
+    pub const CODE: f32 = 0.625;
+
     /// Hands over the features of `number`, which is NaN if missing. Some may be 0.
     #[inline(always)]
     pub fn parts(&self, mut number: f64, mut take: impl FnMut(Part, f32)) {
@@ -215,7 +216,7 @@ impl Curve {
                 let value = self.value(number);
                 (f64::INFINITY.copysign(value), (WILD_FEATURE * value.abs()).min(1e9) as f32)
             }
-            _ if self.codes && number.is_finite() => (number + 0.0, CODE),
+            _ if self.codes && number.is_finite() => (number + 0.0, Self::CODE),
             _ => return,
         };
         out.push_feature(mix(code.to_bits() ^ mix(base.into())) as u32, value);
