@@ -140,13 +140,12 @@ def _clicks(folder: Path) -> Iterator[Row]:
         pq.read_table(folder / f"clicks.{part}.parquet").drop_columns("truth")
         for part in ("train", "test")
     )
-    for name, learner in (("Clicks", None), ("Clicks, over `Linear()`", lv.Linear())):
-        model = lv.BinaryClassifier(learner).fit(train, "label")
-        chances, result = model.predict_proba(test)[:, 1], model.evaluate(test, "label")
-        top = np.argsort(chances)[-len(test) // 100 :]
-        rate = (test["label"].to_numpy()[top] == model.classes_[1]).mean()
-        yield f"{name}: log loss and ROC AUC", f"{result.log_loss:.4f}, {result.roc_auc:.3f}"
-        yield "Its top 1% of rows", f"predicted {chances[top].mean():.3f}, real {rate:.3f}"
+    model = lv.BinaryClassifier().fit(train, "label")
+    chances, result = model.predict_proba(test)[:, 1], model.evaluate(test, "label")
+    top = np.argsort(chances)[-len(test) // 100 :]
+    rate = (test["label"].to_numpy()[top] == model.classes_[1]).mean()
+    yield "Clicks: log loss and ROC AUC", f"{result.log_loss:.4f}, {result.roc_auc:.3f}"
+    yield "Its top 1% of rows", f"predicted {chances[top].mean():.3f}, real {rate:.3f}"
 
 
 def _outlier(data: Path) -> Row:

@@ -20,6 +20,7 @@ import defaults
 import distributed
 import many_labels
 import network
+import roads
 import scaling
 import shipping
 import steps
@@ -74,6 +75,7 @@ def main() -> None:
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
+        "sorted": roads.sorted_streams,
         "hidden": lambda: network.other_cases(folder, data, repeats),
         "compact": lambda: shipping.compact_models(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
@@ -89,6 +91,7 @@ def main() -> None:
     }
     if data:
         sections["defaults"] = lambda: defaults.six_tables(data, repeats)
+        sections["roads"] = lambda: roads.real_tables(data)
         sections["csv"] = lambda: shipping.from_csv(data)
         sections["network"] = lambda: network.six_tables(data, 1)
         sections["over_trees"] = lambda: reductions.over_trees(data)

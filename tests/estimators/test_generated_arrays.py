@@ -172,4 +172,4 @@ def test_generated_arrays(data, count, split):
         return
     table = pa.table({"x": plain_array(meaning, cells)})
     expected = clone(model).partial_fit(table, labels).decision_function(table)
-    np.testing.assert_allclose(scores, expected, atol=1e-5)
+    np.testing.assert_allclose(scores, expected, atol=1e-5, err_msg=str(cells))

@@ -165,11 +165,9 @@ class _Reader(NamedTuple):
         types = arrow().types
         if not (filled := [each for each in chunks if each.null_count < len(each)]):
             return ColumnProfile("nothing")
-        kind = item = filled[0].type
-        while types.is_run_end_encoded(kind):
-            kind = kind.value_type
-        while hasattr(item, "value_type"):  # of lists and of encodings
-            item = item.value_type
+        kind = item = _unwrapped(filled[0].type)
+        while hasattr(item, "value_type"):  # of lists and dictionaries
+            item = _unwrapped(item.value_type)
         if types.is_dictionary(kind) or types.is_boolean(kind):
             # Declared as a curve, it has numbers after all.
             return ColumnProfile("categories", numbers_in([] if holds_text(item) else chunks))
@@ -240,6 +238,13 @@ class _Reader(NamedTuple):
         # Each copy of a sampled value is in the sample with a chance of its share of the rows.
         repeats = 2 * (count - distinct) * self.total
         return count >= _ROWS_OF_IDENTIFIERS and repeats < (copies - 1) * count**2
+
+
+def _unwrapped(kind: "pa.DataType") -> "pa.DataType":
+    """The type of the values within runs and extensions."""
+    if arrow().types.is_run_end_encoded(kind):
+        return _unwrapped(kind.value_type)
+    return _unwrapped(kind.storage_type) if hasattr(kind, "storage_type") else kind
 
 
 def _is_name(cell: str) -> bool:

@@ -110,7 +110,9 @@ def holds_numbers(kind: "pa.DataType") -> bool:
 
 
 def decoded(array: "pa.Array") -> "pa.Array":
-    """Without run-end or dictionary encoding."""
+    """Without run-end or dictionary encoding, or an extension type."""
+    if hasattr(array, "storage"):
+        return decoded(array.storage)
     if arrow().types.is_run_end_encoded(array.type):
         # Arrow's own decoder lacks some types.
         rows = array.offset + np.arange(len(array))
