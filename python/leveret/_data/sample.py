@@ -1,6 +1,6 @@
 """Some rows of the first data with their labels, the same whatever the batch boundaries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -51,9 +51,9 @@ class Sample:
         elif isinstance(source, Window) and isinstance(source.store, Spool):
             firsts = np.unique(rows // BLOCK_ROWS) * BLOCK_ROWS
             as_read = firsts.searchsorted(rows - rows % BLOCK_ROWS) * BLOCK_ROWS + rows % BLOCK_ROWS
-            self._batches = joined(_picked(source.store.blocks(firsts.tolist()), as_read))
+            self._batches = joined(_picked(source.store.blocks(firsts.tolist()), as_read, _taken))
         elif len(rows):
-            self._batches = joined(_picked(data.leading(schema, int(rows[-1]) + 1), rows))
+            self._batches = joined(_picked(data.leading(schema, int(rows[-1]) + 1), rows, _viewed))
             self.rows = rows[: sum(map(len, self._batches))]
 
     def column(self, name: str) -> list["pa.Array"]:
@@ -77,15 +77,21 @@ class Sample:
         return [plain_array(_taken(given, self.rows), old=False)]
 
 
-def _picked(batches: Iterable["pa.RecordBatch"], rows: Integers) -> Iterator["pa.RecordBatch"]:
+def _picked(
+    batches: Iterable["pa.RecordBatch"], rows: Integers, pick: Callable[[Any, Integers], Any]
+) -> Iterator["pa.RecordBatch"]:
     first = 0
     for batch in batches:
         own = rows[slice(*rows.searchsorted([first, first + len(batch)]))] - first
         first += len(batch)
-        if len(own) and own[-1] - own[0] < len(own):
-            yield plain_batch(batch.slice(own[0], len(own)), old=False)
-        elif len(own):
-            yield plain_batch(_taken(batch, own), old=False)
+        if len(own):
+            yield plain_batch(pick(batch, own), old=False)
+
+
+def _viewed(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
+    """Neighbouring rows need no copy, but then keep their whole batch in memory."""
+    are_neighbours = rows[-1] - rows[0] < len(rows)
+    return batch.slice(rows[0], len(rows)) if are_neighbours else _taken(batch, rows)
 
 
 def _taken(whole: Any, rows: Integers) -> Any:
