@@ -115,6 +115,11 @@ impl Model {
                 self.weights.write_row(row, &blank);
             }
         }
+        let stretch = match purpose {
+            Purpose::Merging if old.scale > 0.0 => new.scale / old.scale,
+            // A few close numbers give a steep slope, which says nothing beyond where it is clipped.
+            _ => (old.value(new.centre + new.scale) - old.value(new.centre - new.scale)) / 2.0,
+        };
         // Without knots, only the constant can make up for a new centre.
         let at_centre =
             |lane: usize| old.score(new.centre, |part| before[part.hash(0) as usize][lane].weight);
@@ -129,11 +134,7 @@ impl Model {
         for part in new.all_parts() {
             let slot = |lane: usize| {
                 let weight = |part: Part| before[part.hash(0) as usize][lane].weight;
-                let slope = if old.scale > 0.0 {
-                    f64::from(weight(Part::Value)) * new.scale / old.scale
-                } else {
-                    0.0
-                };
+                let slope = f64::from(weight(Part::Value)) * stretch;
                 let weight = match part {
                     Part::Value => slope,
                     Part::Missing => old.score(f64::NAN, weight) - old.score(new.centre, weight),
@@ -146,9 +147,14 @@ impl Model {
                     _ if purpose == Purpose::Merging => {
                         old.all_parts().map(sum).fold(0.0, f32::max)
                     }
-                    Part::Knot(_) if !old.knots.is_empty() => {
-                        let all: f32 = (0..old.knots.len()).map(|at| sum(Part::Knot(at))).sum();
-                        all / new.knots.len() as f32
+                    // A knot has met as many rows as the old ones around it, unless it is one of more.
+                    Part::Knot(at) if !old.knots.is_empty() => {
+                        let place =
+                            new.knots[at].clamp(old.knots[0], old.knots[old.knots.len() - 1]);
+                        let of_knots =
+                            |part| if matches!(part, Part::Knot(_)) { sum(part) } else { 0.0 };
+                        let share = (old.knots.len() as f32 / new.knots.len() as f32).min(1.0);
+                        (old.score(place, of_knots) as f32 * share).max(rule.initial_t)
                     }
                     Part::Knot(_) => sum(Part::Value) / new.knots.len() as f32,
                     Part::Value | Part::Missing => sum(part),

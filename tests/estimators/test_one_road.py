@@ -175,3 +175,11 @@ def test_sorted_vw_text_is_shuffled(tmp_path):
     assert lv.OneAgainstAll().fit(rows).score(rows) > 0.8
     with pytest.warns(UserWarning, match="long runs of one class"):
         assert lv.OneAgainstAll(passes=1, shuffle=False).fit(rows).score(rows) < 0.5
+
+
+def test_close_first_numbers_leave_no_steep_slope_behind():
+    random = np.random.default_rng(0)
+    x = np.concatenate([1e5 + np.arange(12) / 7, random.normal(1e5, 3e4, 3000)])
+    rows = pa.table({"x": x, "y": np.concatenate([np.arange(12) > 5, random.random(3000) < 0.5])})
+    model = lv.BinaryClassifier().partial_fit(rows[:1], "y").partial_fit(rows[1:], "y")
+    assert model.evaluate(rows, "y").log_loss < 0.71

@@ -25,8 +25,6 @@ from leveret._types import Layout
 FEWEST_ROWS_TRIED, MOST_ROWS_TRIED = 200, 250_000
 # Without a trial, so many rows can carry knots: over one pass, and over several.
 _ROWS_FOR_KNOTS = (100, 2000)
-# A stream's knots are those of a table with so many rows.
-_ROWS_OF_STREAMS = 16_000
 
 
 class Plan(NamedTuple):
@@ -60,7 +58,7 @@ def plan(
     # The regret of a choice among costs is too rough a measure to compare linear models by.
     is_triable = takes_long or (is_alone and form.label in ("class", "number"))
     is_tried = is_triable and passes > 1 and FEWEST_ROWS_TRIED <= (rows or 0) <= MOST_ROWS_TRIED
-    knots = knot_count(rows or _ROWS_OF_STREAMS)
+    knots = knot_count(rows or profile.rows)
     left_out = tuple(encodings.left_out)
     if not is_tried:
         has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or options.get("network")
