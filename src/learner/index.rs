@@ -258,14 +258,15 @@ impl Index {
         if rows > u32::MAX as usize {
             return Err(Error::Memory("the model has as many rows as it can number".into()));
         }
-        if let Table::Sparse(_) = self.table {
+        let is_dense = all <= (16 * capacity).max(1 << 16);
+        // Fewer probes, while that costs little memory.
+        let buckets = (4 * capacity).min(1 << 21).max(2 * capacity);
+        if matches!(&self.table, Table::Sparse(own) if is_dense || own.len() < buckets) {
             let slots = self.slots()?;
-            self.table = if all <= (16 * capacity).max(1 << 16) {
+            self.table = if is_dense {
                 ensure_available(4 * all)?;
                 Table::Full(Pages::zeroed(all)?)
             } else {
-                // Fewer probes, while that costs little memory.
-                let buckets = (4 * capacity).min(1 << 21).max(2 * capacity);
                 ensure_available(8 * buckets)?;
                 Table::Sparse(Pages::zeroed(buckets)?)
             };

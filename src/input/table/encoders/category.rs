@@ -27,15 +27,8 @@ impl Encode for Category {
 
 impl Quick for Category {
     #[inline(always)]
-    fn short_text(&self, window: &[u8; 16], len: usize, namespace: &Namespace) -> Single {
-        let plain = bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones()
-            as usize
-            >= len;
-        if plain {
-            Single(namespace.hash_of_short(window, len), 1.0)
-        } else {
-            self.other(Cell::Text(&window[..len]), namespace)
-        }
+    fn is_name(&self, window: &[u8; 16], len: usize) -> bool {
+        bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones() as usize >= len
     }
 
     fn other(&self, cell: Cell, namespace: &Namespace) -> Single {

@@ -54,19 +54,10 @@ impl Namespace {
     /// The same for the `len` bytes from `start` of a padded text, none of them blank.
     #[inline(always)]
     pub fn hash_of_word(&self, text: &[u8], start: usize, len: usize) -> u32 {
-        if len < 16 {
-            self.hash_of_short(window(text, start), len)
+        if len < 16 && !text[start].is_ascii_digit() {
+            murmur3_short(window(text, start), len, self.hash)
         } else {
             self.hash_of(&text[start..start + len])
-        }
-    }
-
-    /// The same for the first `len` bytes of a window, `0 < len < 16`.
-    #[inline(always)]
-    pub fn hash_of_short(&self, window: &[u8; 16], len: usize) -> u32 {
-        match window[0].is_ascii_digit() {
-            true => self.hash_of(&window[..len]),
-            false => murmur3_short(window, len, self.hash),
         }
     }
 

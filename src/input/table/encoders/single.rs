@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::{Cell, Namespace};
+use crate::example::murmur3_lane;
 use crate::input::table::cells::Cells;
+use crate::simd::{Kernel, Level, Wide};
 
 /// The feature of a cell: a hash and a value.
 #[derive(Clone, Copy)]
@@ -18,9 +20,13 @@ impl Single {
 
 /// An encoder's quick way, which must agree with its general one.
 pub(super) trait Quick {
-    /// For text of `len` bytes, `0 < len < 16`, at the start of `window`.
-    fn short_text(&self, _window: &[u8; 16], _len: usize, _: &Namespace) -> Single {
-        Single::OTHER
+    /// Whether names are taken in lower case.
+    const FOLDS_CASE: bool = false;
+
+    /// Whether the text of `len` bytes at the start of `window` is ASCII, and the name of the
+    /// cell's one feature. `0 < len < 16`.
+    fn is_name(&self, _window: &[u8; 16], _len: usize) -> bool {
+        false
     }
 
     /// For any other cell that is not missing.
@@ -42,34 +48,92 @@ pub struct Strip<'a> {
 }
 
 #[inline(always)]
-fn single(encoder: &impl Quick, cells: &Cells, row: usize, namespace: &Namespace) -> Single {
-    if let Some((window, len)) = cells.short_text(row) {
-        return encoder.short_text(window, len, namespace);
-    }
+fn single<Q: Quick>(encoder: &Q, cells: &Cells, row: usize, namespace: &Namespace) -> Single {
     match cells.get(row) {
         Cell::Missing => Single::NONE,
         Cell::Text(text) if (1..16).contains(&text.len()) => {
             let mut window = [0; 16];
             window[..text.len()].copy_from_slice(text);
-            encoder.short_text(&window, text.len(), namespace)
+            if !encoder.is_name(&window, text.len()) {
+                return encoder.other(Cell::Text(text), namespace);
+            }
+            if Q::FOLDS_CASE {
+                window.make_ascii_lowercase();
+            }
+            Single(namespace.hash_of(&window[..text.len()]), 1.0)
         }
         cell => encoder.other(cell, namespace),
     }
 }
 
+/// Four bytes of a name, as the encoder takes them. Whatever follows the name may be garbled.
+#[inline(always)]
+fn folded<Q: Quick>(bytes: u32) -> u32 {
+    // The first sum sets a byte's top bit from `A` on, and the second from after `Z` on.
+    let capitals = bytes.wrapping_add(0x3f3f_3f3f) & !bytes.wrapping_add(0x2525_2525) & 0x8080_8080;
+    if Q::FOLDS_CASE { bytes | capitals >> 2 } else { bytes }
+}
+
+/// So many short names are hashed at once, as vector lanes.
+const LANES: usize = 32;
+
+/// A strip whose cells are not in a dictionary.
+struct InLanes<'a, Q>(Strip<'a>, &'a Q);
+
+impl<Q: Quick> Kernel for InLanes<'_, Q> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Wide>(self) {
+        let Self(Strip { cells, namespace, rows, out, stride, .. }, encoder) = self;
+        let (mut blocks, mut places) = ([[0; LANES]; 4], out.iter_mut().step_by(stride));
+        for first in rows.clone().step_by(LANES) {
+            let (rows, mut lens) = (first..rows.end.min(first + LANES), [0; LANES]);
+            for (lane, row) in (0..LANES).zip(rows.clone()) {
+                // A name that starts with a digit may stand for its value.
+                if let Some((window, len)) = cells.short_text(row)
+                    && !window[0].is_ascii_digit()
+                    && encoder.is_name(window, len)
+                {
+                    lens[lane] = len as u32;
+                    for (blocks, bytes) in blocks.iter_mut().zip(window.as_chunks().0) {
+                        blocks[lane] = u32::from_le_bytes(*bytes);
+                    }
+                }
+            }
+            let ([a, b, c, d], mut hashes) = (&blocks, [namespace.hash; LANES]);
+            for at in 0..LANES {
+                let name = [
+                    folded::<Q>(a[at]),
+                    folded::<Q>(b[at]),
+                    folded::<Q>(c[at]),
+                    folded::<Q>(d[at]),
+                ];
+                hashes[at] = murmur3_lane(name, lens[at], hashes[at]);
+            }
+            for ((lane, row), place) in (0..LANES).zip(rows).zip(&mut places) {
+                *place = match lens[lane] {
+                    0 => single(encoder, cells, row, namespace),
+                    _ => Single(hashes[lane], 1.0),
+                };
+            }
+        }
+    }
+}
+
 impl Strip<'_> {
     pub(super) fn fill(self, encoder: &impl Quick) {
-        let Self { cells, namespace, known, rows, out, stride } = self;
-        let places = out.iter_mut().step_by(stride).zip(rows);
+        let cells = self.cells;
         // A dictionary that far outnumbers the rows is shared with other batches.
         let Some(values) = cells.dictionary().filter(|values| values.count() <= 2 * cells.count())
         else {
-            return places.for_each(|(place, row)| *place = single(encoder, cells, row, namespace));
+            return Level::chosen().run(InLanes(self, encoder));
         };
+        let Self { namespace, known, rows, out, stride, .. } = self;
         let known = known.get_or_init(|| {
             (0..values.count()).map(|at| single(encoder, values, at, namespace)).collect()
         });
-        for (place, row) in places {
+        for (place, row) in out.iter_mut().step_by(stride).zip(rows) {
             *place = cells
                 .key(row)
                 .and_then(|key| known.get(key))

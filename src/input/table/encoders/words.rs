@@ -2,7 +2,7 @@
 
 use super::single::Quick;
 use super::tokenizer::is_word_byte;
-use super::{Cell, Encode, Kind, Namespace, Output, Single, Strip, unicode};
+use super::{Cell, Encode, Kind, Namespace, Output, Strip, unicode};
 use crate::input::scan::bytes_where;
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
@@ -66,13 +66,10 @@ impl Key {
 }
 
 impl Quick for Words {
+    const FOLDS_CASE: bool = true;
+
     #[inline(always)]
-    fn short_text(&self, window: &[u8; 16], len: usize, namespace: &Namespace) -> Single {
-        if (bytes_where(window, is_word_byte).trailing_ones() as usize) < len {
-            return Single::OTHER;
-        }
-        let mut folded = *window;
-        folded.make_ascii_lowercase();
-        Single(namespace.hash_of_short(&folded, len), 1.0)
+    fn is_name(&self, window: &[u8; 16], len: usize) -> bool {
+        bytes_where(window, is_word_byte).trailing_ones() as usize >= len
     }
 }
