@@ -32,6 +32,12 @@ def indicators(labels: Numbers, *, are_classes: bool) -> Numbers:
     return np.asarray(lines)
 
 
+def centred_within(groups: Integers, lines: Numbers) -> Numbers:
+    """Each line less its mean in each of the numbered groups."""
+    sizes = np.bincount(groups)
+    return np.array([line - (np.bincount(groups, line) / sizes)[groups] for line in lines])
+
+
 def acts_as_code(numbers: Numbers, answers: Numbers) -> bool:
     """Whether equal numbers have more alike labels than nearly equal ones have."""
     known = np.isfinite(numbers)

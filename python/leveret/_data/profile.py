@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from leveret._core import MAX_CLASSES
+from leveret._data.arrays import Integers
 from leveret._data.conversion import arrow, holds_text
 from leveret._data.dataset import Dataset
-from leveret._data.evidence import acts_as_code, indicators, words_tell
+from leveret._data.evidence import acts_as_code, centred_within, indicators, words_tell
 from leveret._data.labels import Labels
 from leveret._data.sample import (
     SAMPLE_ROWS,
@@ -83,6 +84,9 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
     if labels.kind == "classes" and not complete and count == SAMPLE_ROWS:
         _refuse_too_many_classes(data, layout, sample)
     answers = _answers(sample, labels) if complete else None
+    if answers is not None and answers.size and (group := data.choice.group):
+        # What a group's rows have in common says nothing about the choice among them.
+        answers = centred_within(_numbered(_scalars(sample.column(group))), answers)
     reader = _Reader(answers, total or count)
     if "matrix" in layout:
         columns = {"": reader.vectors(sample.matrix())}
@@ -137,14 +141,21 @@ def _answers(sample: Sample, labels: Labels) -> Numbers:
     """A few lines of numbers that stand for the rows' labels."""
     if labels.kind in ("numbers", "costs"):
         return indicators(_costs(sample, labels), are_classes=False)
+    return indicators(_numbered(_names(sample, labels))[None].astype(float), are_classes=True)
+
+
+def _numbered(cells: list[Any]) -> Integers:
     codes: dict[object, int] = {}
-    classes = [codes.setdefault(name, len(codes)) for name in _names(sample, labels)]
-    return indicators(np.array([classes], np.float64), are_classes=True)
+    return np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.int64)
 
 
 def _names(sample: Sample, labels: Labels) -> list[Any]:
-    """The rows' classes. A set of labels, or a cell that training will refuse, is text."""
-    chunks = sample.beside(labels.values[0]) if labels.values else []
+    """The rows' classes."""
+    return _scalars(sample.beside(labels.values[0]) if labels.values else [])
+
+
+def _scalars(chunks: list[Any]) -> list[Any]:
+    """A set of labels, or a cell that training will refuse, is text."""
     cells = (cell for chunk in chunks for cell in _cells(chunk))
     return [cell if isinstance(cell, str | int | float) else str(cell) for cell in cells]
 
