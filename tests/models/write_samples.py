@@ -48,6 +48,8 @@ FROM_PYTHON = {
     "compact_network": (lv.Regressor, {"learner": lv.Network(5)}, "axe"),
     "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),
     "tree": (lv.LabelTree, {"features": {"note": None, "height": None}}, "uses"),
+    "priors": (lv.OneAgainstAll, {"features": ["note"]}, "tree"),
+    "young": (lv.Regressor, {"features": {"height": lv.Curve(codes=True), "rings": None}}, "axe"),
 }
 FROM_COMMAND = {
     "command": "--oaa 3 -b 12 -q ab --ngram 2 --hash_seed 3 --loss_function logistic",
@@ -80,9 +82,8 @@ def observe(path):
 def main(folder):
     folder.mkdir()
     for name, (kind, arguments, y) in FROM_PYTHON.items():
-        kind(**{"features": FEATURES, "passes": 2} | arguments).fit(TABLE, y).save(
-            folder / f"{name}.lv"
-        )
+        model = kind(**{"features": FEATURES, "passes": 2} | arguments)
+        (model.partial_fit if name == "young" else model.fit)(TABLE, y).save(folder / f"{name}.lv")
     for name in ("compact", "compact_network"):
         lv.load(folder / f"{name}.lv").compact().save(folder / f"{name}.lv")
     for name, flags in FROM_COMMAND.items():
