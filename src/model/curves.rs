@@ -118,7 +118,11 @@ impl Model {
         let stretch = match purpose {
             Purpose::Merging if old.scale > 0.0 => new.scale / old.scale,
             // A few close numbers give a steep slope, which says nothing beyond where it is clipped.
-            _ => (old.value(new.centre + new.scale) - old.value(new.centre - new.scale)) / 2.0,
+            _ => {
+                let [low, high] =
+                    [-4.0, 4.0].map(|scales| old.value(new.centre + scales * new.scale));
+                (high - low) / 8.0
+            }
         };
         // Without knots, only the constant can make up for a new centre.
         let at_centre =

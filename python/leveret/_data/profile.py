@@ -252,9 +252,11 @@ class _Reader(NamedTuple):
 
 
 def _unwrapped(kind: "pa.DataType") -> "pa.DataType":
-    """The type of the values within runs and extensions."""
-    if arrow().types.is_run_end_encoded(kind):
-        return _unwrapped(kind.value_type)
+    """The type of the values within runs, extensions, and dictionaries of lists."""
+    types = arrow().types
+    if types.is_run_end_encoded(kind) or types.is_dictionary(kind):
+        inner = _unwrapped(kind.value_type)
+        return inner if types.is_run_end_encoded(kind) or types.is_nested(inner) else kind
     return _unwrapped(kind.storage_type) if hasattr(kind, "storage_type") else kind
 
 

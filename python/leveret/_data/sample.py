@@ -102,7 +102,8 @@ def _taken(whole: Any, rows: Integers) -> Any:
     if isinstance(whole, pa.RecordBatch):
         return pa.record_batch([_taken(each, rows) for each in whole.columns], whole.schema.names)
     null = pa.nulls(1, whole.type)
-    return pa.concat_arrays([null if row is None else whole.slice(row, 1) for row in rows.tolist()])
+    cells = [null if row is None else whole.slice(row, 1) for row in rows.tolist()]
+    return pa.concat_arrays(cells or [null[:0]])
 
 
 def holds_dates(kind: "pa.DataType") -> bool:
@@ -158,7 +159,7 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     types, lists = arrow().types, [each for each in chunks if each.null_count < len(each)]
     if any(types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
         return None
-    items = [decoded(each.flatten()) for each in lists]
+    items = [decoded(_flattened(each)) for each in lists]
     if any(holds_dates(each.type) or not holds_numbers(each.type) for each in items):
         return None
     lengths = {
@@ -172,3 +173,12 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     vectors = np.full((width, len(filled)), np.nan)
     vectors[:, filled] = numbers_in(items).reshape(-1, width).T
     return vectors
+
+
+def _flattened(lists: "pa.Array") -> "pa.Array":
+    if not hasattr(lists, "sizes"):
+        return lists.flatten()
+    # Arrow cannot flatten views of every type.
+    sizes = np.asarray(lists.sizes) * np.asarray(lists.is_valid())
+    firsts = np.asarray(lists.offsets) - (sizes.cumsum() - sizes)
+    return _taken(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
