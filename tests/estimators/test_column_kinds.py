@@ -94,3 +94,11 @@ def test_lists_that_grow_longer_than_the_first_ones_are_learned_whole():
     model = lv.BinaryClassifier().partial_fit({"v": lists[:5000, :2].tolist()}, labels[:5000])
     model.partial_fit({"v": lists.tolist()}, labels)
     assert model.score({"v": lists.tolist()}, labels) > 0.95
+
+
+def test_a_list_without_numbers_scores_the_same_in_any_batch():
+    lists = pa.array([[1.0, 2.0], [None, None], None, [3.0, 1.0]] * 10)
+    model = lv.BinaryClassifier().fit({"v": lists}, [0, 1, 1, 0] * 10)
+    alone = [model.decision_function({"v": lists[at : at + 1]})[0] for at in range(4)]
+    assert alone == model.decision_function({"v": lists[:4]}).tolist()
+    assert alone[1] == alone[2] > 0

@@ -71,7 +71,8 @@ impl Encode for Curves {
                 return Ok(());
             }
             Cell::List(_, range) => vec![f64::NAN; width.max(range.len())],
-            _ => vec![0.0; width],
+            Cell::Map(..) => vec![0.0; width],
+            _ => vec![f64::NAN; width],
         };
         let mut set = |position: usize, cell: Cell| {
             let (place, number) =
@@ -88,6 +89,7 @@ impl Encode for Curves {
             Cell::Map(keys, values, mut range) => range.try_for_each(|pair| {
                 set(keys.get(pair).precise_number()? as usize, values.get(pair))
             })?,
+            Cell::Missing => {}
             cell => return Err(format!("found {}; expected a row of numbers", cell.describe())),
         }
         let further = row.split_off(width);
@@ -99,6 +101,10 @@ impl Encode for Curves {
             last.push(number, base, name.as_deref().unwrap_or_default(), to.out);
         }
         Ok(())
+    }
+
+    fn encodes_missing(&self) -> bool {
+        true
     }
 
     fn validate(&self) -> Result<(), String> {
