@@ -154,8 +154,6 @@ def _numbers(array: Any) -> Numbers:
 
 def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     """Lists of numbers, position by position, if they are all of one length."""
-    import pyarrow.compute as pc
-
     types, lists = arrow().types, [each for each in chunks if each.null_count < len(each)]
     if any(types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
         return None
@@ -163,9 +161,7 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     if any(holds_dates(each.type) or not holds_numbers(each.type) for each in items):
         return None
     lengths = {
-        each.type.list_size if types.is_fixed_size_list(each.type) else length
-        for each in lists
-        for length in pc.list_value_length(each).drop_null().unique().to_pylist()
+        size for own in lists for size in np.unique(_lengths(own)[np.asarray(own.is_valid())])
     }
     if len(lengths) != 1 or not (width := lengths.pop()):
         return None
@@ -176,9 +172,20 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
 
 
 def _flattened(lists: "pa.Array") -> "pa.Array":
-    if not hasattr(lists, "sizes"):
+    """Arrow's own way joins the pieces between nulls and views, which it cannot for every type."""
+    if not (lists.null_count or hasattr(lists, "sizes")):
         return lists.flatten()
-    # Arrow cannot flatten views of every type.
-    sizes = np.asarray(lists.sizes) * np.asarray(lists.is_valid())
-    firsts = np.asarray(lists.offsets) - (sizes.cumsum() - sizes)
+    if hasattr(lists, "offsets"):
+        starts = np.asarray(lists.offsets)[: len(lists)]
+    else:
+        starts = (lists.offset + np.arange(len(lists))) * lists.type.list_size
+    sizes = _lengths(lists)
+    firsts = starts - (sizes.cumsum() - sizes)
     return _taken(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
+
+
+def _lengths(lists: "pa.Array") -> Integers:
+    """0 for a null."""
+    import pyarrow.compute as pc
+
+    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
