@@ -225,7 +225,7 @@ pub fn twins(
     Ok(firsts.map(|(first, row)| [row.place, rows[first].place]).collect())
 }
 
-/// For each distinct labelled example of `source`: its first place, and the number of its copies.
+/// For each distinct labelled example of `source`: the place of one copy, and their number.
 /// Each bad example is distinct. It gives up, with `None`, once there are more than `most`.
 pub fn copies(
     model: &Model,
@@ -248,7 +248,11 @@ pub fn copies(
         Ok(batch.examples.clone().map(key).collect())
     };
     let mut take = |keys: Vec<(u64, u64)>| {
-        keys.into_iter().for_each(|(key, place)| found.entry(key).or_insert([place, 0])[1] += 1);
+        for (key, place) in keys {
+            // The first copies may lie in a few blocks, which no window would shuffle well.
+            let [kept, count] = found.entry(key).or_insert([place, 0]);
+            (*kept, *count) = (if mix(place) < mix(*kept) { place } else { *kept }, *count + 1);
+        }
         Ok(found.len() <= most)
     };
     scan(model, source, threads, &map, &mut take, tick)?;

@@ -46,10 +46,14 @@ def test_nearly_equal_rows_do_not_either(learner):
     assert loss(lv.BinaryClassifier(learner).fit(rows, "y"), noisy(5000, 1)) < 0.65
 
 
-def test_a_large_table_many_times_over_is_learned_as_once():
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_large_table_many_times_over_is_learned_as_once(is_sorted):
     rows, test = (words(6000, seed, lambda has: 0.2 + 0.6 * has) for seed in (0, 1))
     once = lv.OneAgainstAll().fit(rows, "y")
-    often = lv.OneAgainstAll().fit(pd.concat([rows] * 45, ignore_index=True), "y")
+    copies = pd.concat([rows] * 45, ignore_index=True)
+    often = lv.OneAgainstAll().fit(
+        copies.sort_values("y", kind="stable") if is_sorted else copies, "y"
+    )
     assert loss(often, test) < 1.02 * loss(once, test)
     assert often.rows_learned_ == 45 * len(rows)
 

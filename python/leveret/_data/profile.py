@@ -35,6 +35,8 @@ _STRINGS, _WORDS_OF_PROSE = 200, 6
 # A wider vector has no knots and no codes.
 MOST_CURVED = 128
 _RARE = 0.005
+# Amounts span at most so many steps, and have so few rows in the tenth of that span at either end.
+_STEPS_OF_AMOUNTS, _ENDS_OF_BELLS = 2000, 0.035
 # Fewer rows say little about whether values recur.
 _ROWS_OF_IDENTIFIERS = 100
 # An identifier's values occur less often than this, on average.
@@ -207,8 +209,10 @@ class _Reader(NamedTuple):
 
     def _is_code(self, numbers: Numbers) -> bool:
         known = numbers[np.isfinite(numbers)]
-        is_possible = may_be_codes(known, len(known) - len(np.unique(known)))
-        return is_possible and (self.answers is None or acts_as_code(numbers, self.answers))
+        repeats = len(known) - len(np.unique(known))
+        if self.answers is None:
+            return look_like_codes(known, repeats)
+        return _may_be_codes(known, repeats) and acts_as_code(numbers, self.answers)
 
     def _numbers_the_rows(self, name: str, numbers: Numbers) -> bool:
         if name == "Unnamed: 0":  # as pandas calls an index that it has saved
@@ -265,7 +269,17 @@ def _is_name(cell: str) -> bool:
     return 2 <= len(words) <= 4 and words[0][0].isupper() and words[-1][0].isupper()
 
 
-def may_be_codes(numbers: Numbers, repeats: int) -> bool:
+def look_like_codes(numbers: Numbers, repeats: int) -> bool:
+    """For rows whose labels cannot tell yet. Amounts taken for codes lose far less than codes
+    taken for amounts, so only a bell shape over a short range counts against them."""
+    if not _may_be_codes(numbers, repeats):
+        return False
+    tenths = np.histogram(numbers, 10)[0] / len(numbers)
+    steps = np.ptp(numbers) / np.diff(np.unique(numbers)).min()
+    return bool(steps > _STEPS_OF_AMOUNTS or max(tenths[0], tenths[-1]) > _ENDS_OF_BELLS)
+
+
+def _may_be_codes(numbers: Numbers, repeats: int) -> bool:
     """Whether the numbers recur, and are whole in some unit. Only labels can tell more."""
     if not repeats or len(distinct := np.unique(numbers)) < 2:
         return False

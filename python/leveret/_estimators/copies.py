@@ -61,10 +61,10 @@ def without_copies(data: Dataset, reader: Model, threads: int | None) -> Dataset
     if len(probed) - distinct < 0.7 * len(probed) ** 2 / (2 * size):
         return data
     found = reader.copies(data.input(None), threads, min(most, size // 2)).astype(np.int64)
-    firsts, counts = found[0::2], found[1::2]
-    if len(firsts) < fewest or counts[counts == np.median(counts)].sum() < 0.98 * size:
+    kept, counts = found[0::2], found[1::2]
+    if len(kept) < fewest or counts[counts == np.median(counts)].sum() < 0.98 * size:
         return data
-    return data._replace(fold=Fold(firsts))
+    return data._replace(fold=Fold(kept))
 
 
 def _some_rows(size: int, count: int) -> NDArray[np.int64]:

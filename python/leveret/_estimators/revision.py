@@ -14,7 +14,7 @@ from leveret._core import Model
 from leveret._data.curves import calendar_line
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels
-from leveret._data.profile import ColumnProfile, Profile, is_latest, may_be_codes, sizes
+from leveret._data.profile import ColumnProfile, Profile, is_latest, look_like_codes, sizes
 from leveret._data.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._estimators.plan import plan
 from leveret._spec.planning import Request, class_factors
@@ -125,7 +125,7 @@ def _profile(
         is_in_order = was_in_order and is_latest(latest, lines[0])
         return ColumnProfile("dates", lines[0], encoding["zone"], is_in_order=is_in_order)
     codes = tuple(
-        may_be_codes(line, own["repeats"]) for line, own in zip(lines, sketches, strict=True)
+        look_like_codes(line, own["repeats"]) for line, own in zip(lines, sketches, strict=True)
     )
     if encoding["kind"] == "curve":
         return ColumnProfile("numbers", lines[0], codes=codes)
