@@ -88,7 +88,6 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
 
     costs = np.column_stack([missed, np.full(len(clients), CALL_COST)])[~held_out]
     chances = lv.BinaryClassifier().fit(train, accepts[~held_out]).predict_proba(test)[:, 1]
-    plain = lv.CostSensitiveOneAgainstAll(lv.Linear(), passes=2)
     policies = {
         "Call no one": np.zeros(len(test), bool),
         "Call everyone": np.ones(len(test), bool),
@@ -100,7 +99,6 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
         "`CostSensitiveOneAgainstAll`": lv.CostSensitiveOneAgainstAll()
         .fit(train, costs)
         .predict(test),
-        "The same over the numbers as they are": plain.fit(train, costs).predict(test),
         "`WeightedAllPairs`": lv.WeightedAllPairs().fit(train, costs).predict(test),
     }
     return [

@@ -183,3 +183,11 @@ def test_close_first_numbers_leave_no_steep_slope_behind():
     rows = pa.table({"x": x, "y": np.concatenate([np.arange(12) > 5, random.random(3000) < 0.5])})
     model = lv.BinaryClassifier().partial_fit(rows[:1], "y").partial_fit(rows[1:], "y")
     assert model.evaluate(rows, "y").log_loss < 0.71
+
+
+@pytest.mark.parametrize("width", [3, 300])
+def test_a_model_that_has_met_enough_rows_keeps_no_values_of_them(width):
+    X = np.random.default_rng(0).normal(size=(5000, width))
+    for first in (10, len(X)):
+        model = lv.Regressor().partial_fit(X[:first], X[:first, 0]).partial_fit(X, X[:, 0])
+        assert not model._trained.backend.model.sketches()
