@@ -12,13 +12,13 @@ from leveret._data.dataset import Dataset
 from leveret._data.evidence import acts_as_code, centred_within, indicators, words_tell
 from leveret._data.labels import Labels
 from leveret._data.sample import (
-    SAMPLE_ROWS,
     Numbers,
     Sample,
     decoded,
     holds_dates,
     holds_numbers,
     numbers_in,
+    rows_wanted,
     sample_size,
     spread,
     vectors_in,
@@ -78,12 +78,12 @@ class Profile(NamedTuple):
 
 def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) -> Profile:
     """From rows all over the data if it is `complete`, and otherwise from its first."""
-    total, wanted = data.size(), sample_size(layout.get("matrix", 1))
+    total, wanted = data.size(), rows_wanted(layout)
     complete = complete and total is not None
     rows = spread(total, wanted) if complete and total else np.arange(min(wanted, total or wanted))
     sample = Sample(data, layout, data.fold.rows[rows] if data.fold else rows)
     count, labels = len(sample.rows), data.labels
-    if labels.kind == "classes" and not complete and count == SAMPLE_ROWS:
+    if labels.kind == "classes" and not complete and count == wanted:
         _refuse_too_many_classes(data, layout, sample)
     answers = _answers(sample, labels) if complete else None
     if answers is not None and answers.size and (group := data.choice.group):

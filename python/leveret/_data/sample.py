@@ -31,6 +31,11 @@ def sample_size(width: int) -> int:
     return min(SAMPLE_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // max(width, 1)))
 
 
+def rows_wanted(layout: Layout) -> int:
+    """A table's columns may be mostly empty, so it gets more rows than a matrix as wide."""
+    return sample_size(layout.get("matrix") or len(layout.get("columns", ())) // 4)
+
+
 def spread(rows: int, count: int) -> Integers:
     """One row from each of `count` equal stretches, at uneven places so that no period lines up."""
     if rows <= count:

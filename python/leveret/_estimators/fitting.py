@@ -11,7 +11,7 @@ from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels
 from leveret._data.profile import profile
-from leveret._data.sample import Sample, sample_size
+from leveret._data.sample import Sample, rows_wanted
 from leveret._data.tables import VWData
 from leveret._data.word_weights import with_idf
 from leveret._estimators import revision, validation
@@ -94,9 +94,8 @@ def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Ru
     data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
     backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
     training = Training(_with_notes(backend, found), data, run)
-    enough = min(revision.SETTLED_ROWS, sample_size(data.source.width or 1))
-    is_young = first.source is data.source and 0 < sampled < enough
-    if is_young and request.black_box is None:
+    is_own = first.source is data.source and request.black_box is None
+    if is_own and 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(first.first_layout())):
         training.first_rows = Sample(data, found.layouts[0], np.arange(sampled))
     return training
 

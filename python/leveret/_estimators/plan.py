@@ -52,8 +52,8 @@ def plan(
     takes_long = bool(options.get("network")) or (
         is_alone and takes_adagrad(options["reduction"], features)
     )
-    # A wide row takes as long as several.
-    work = rows and rows * max(1, encodings.width() // NARROW)
+    # A wide row takes as long as several, which only a network repays.
+    work = rows and rows * (1 if options.get("network") else max(1, encodings.width() // NARROW))
     passes = passes or (most_passes(work) if takes_long else default_passes(rows))
     # The regret of a choice among costs is too rough a measure to compare linear models by.
     is_triable = takes_long or (is_alone and form.label in ("class", "number"))
