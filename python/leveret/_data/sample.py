@@ -102,6 +102,9 @@ def _viewed(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
 def _taken(whole: Any, rows: Integers) -> Any:
     """Some rows of an Arrow batch or array, which Arrow itself cannot pick for every type."""
     pa = arrow()
+    if isinstance(whole, pa.RunEndEncodedArray):
+        runs = np.asarray(whole.run_ends).searchsorted(whole.offset + rows, "right")
+        return _taken(whole.values, runs)
     with suppress(pa.ArrowNotImplementedError):
         return whole.take(rows)
     if isinstance(whole, pa.RecordBatch):
@@ -126,9 +129,7 @@ def decoded(array: "pa.Array") -> "pa.Array":
     if hasattr(array, "storage"):
         return decoded(array.storage)
     if arrow().types.is_run_end_encoded(array.type):
-        # Arrow's own decoder lacks some types.
-        rows = array.offset + np.arange(len(array))
-        return _taken(decoded(array.values), np.asarray(array.run_ends).searchsorted(rows, "right"))
+        return decoded(_taken(array, np.arange(len(array))))
     if hasattr(array, "dictionary"):
         values = decoded(array.dictionary)
         return _taken(values, array.indices) if len(values) else arrow().nulls(len(array))
