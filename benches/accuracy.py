@@ -228,7 +228,7 @@ def by_passes(folder: Path, data: Path | None) -> str:
     pairs = {name: read_pair(stem) for name, stem in stems(folder, data).items()}
 
     def figures(passes: int, train: Any, test: Any) -> str:
-        model = lv.OneAgainstAll(lv.Linear(), passes=passes).fit(train, "label")
+        model = lv.OneAgainstAll(passes=passes).fit(train, "label")
         result = model.evaluate(test, "label")
         return f"{result.accuracy:.3f}, {result.calibration_error:.3f}"
 

@@ -58,7 +58,7 @@ def _fashion(folder: Path, repeats: int) -> Iterator[Row]:
     yield (
         f"Time to reach {ACCURACY} there",
         f"{seconds:.2f} s in {passes} passes; `MLPClassifier` {spent:.2f} s in {epochs}: "
-        f"{spent / seconds:.1f} times faster",
+        f"{spent / seconds:.1f} times the speed",
     )
 
 
