@@ -91,11 +91,11 @@ class Training:
 def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Run) -> Training:
     """A fresh model for `data`, planned from the `first` rows."""
     found, sampled = _plan(request, first, 1, run.threads, complete=False)
+    are_few = 0 < sampled < revision.SETTLED_ROWS and sampled < rows_wanted(first.first_layout())
     data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
     backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
     training = Training(_with_notes(backend, found), data, run)
-    is_own = first.source is data.source and request.black_box is None
-    if is_own and 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(first.first_layout())):
+    if are_few and first.source is data.source and request.black_box is None:
         training.first_rows = Sample(data, found.layouts[0], np.arange(sampled))
     return training
 
