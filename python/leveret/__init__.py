@@ -17,6 +17,7 @@ from leveret._pickles import register_old_modules as _register_old_modules
 _register_old_modules(sys.modules[__name__])
 
 if TYPE_CHECKING:
+    from leveret._data.files.opening import read_table
     from leveret._data.sources import read_vw
     from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
     from leveret._estimators.from_labels import (
@@ -39,6 +40,8 @@ else:
         "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
         "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
         "_data.sources": ("read_vw", "VWText"),
+        "_data.files.opening": ("read_table",),
+        "_spec.table_files": ("TableFile",),
         "_estimators.increment": ("Increment",),
         "_evaluation.result": ("Evaluation",),
         "_spec.learners": ("Costing", "Linear", "Network"),
@@ -86,5 +89,6 @@ __all__ = [
     "__version__",
     "load",
     "merge",
+    "read_table",
     "read_vw",
 ]

@@ -1,6 +1,6 @@
 """The Rust core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Self, TypeAlias, final
 
@@ -9,20 +9,25 @@ from numpy.typing import NDArray
 
 from leveret._types import (
     Affix,
+    ArrowArray,
     Classes,
+    Column,
     Effect,
     Feature,
     Form,
+    Hints,
     Input,
     Layout,
     Options,
     Prediction,
     Ranked,
     Reduction,
+    Scalar,
     Scanned,
     Settings,
     Shape,
     Sketch,
+    Spelling,
     Status,
     Summary,
     Survey,
@@ -43,12 +48,18 @@ __all__ = [
     "MOST_ROWS_AT_ONCE",
     "NOT_ONLINE",
     "SIMD",
+    "Batch",
     "Drafts",
     "Model",
     "Session",
     "__version__",
     "affixes",
+    "canonical",
+    "cast_batch",
+    "distinct_labels",
+    "read_json",
     "shape",
+    "type_columns",
     "watch_signals",
 ]
 
@@ -73,6 +84,23 @@ def watch_signals(numbers: list[int]) -> int | None:
 
     After one of these signals, the core stops waiting for the readers of its output.
     """
+
+def type_columns(
+    batches: Iterable[ArrowArray], columns: list[Column], hints: Hints
+) -> list[tuple[Scalar | None, Spelling, str | None]]:
+    """Each column's type, spelling and zone. The batches have just these columns, in order."""
+
+def cast_batch(batch: ArrowArray, columns: list[Column], hints: Hints) -> Batch:
+    """Those of the columns that a cast changes. A cell that cannot be read becomes null."""
+
+def read_json(text: bytes, first_line: int) -> Batch: ...
+def canonical(texts: Sequence[str]) -> list[str]: ...
+def distinct_labels(array: ArrowArray, separators: str | None) -> list[str]:
+    """The strings of an array or of its lists. With `separators`, strings are split first."""
+
+@final
+class Batch:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 @final
 class Drafts:
@@ -201,7 +229,10 @@ class Session:
     """A model, whose options must not change, taking one example of VW text at a time."""
 
     def __new__(cls, model: Model, form: Form) -> Self: ...
-    def step(self, text: str, learning: bool) -> tuple[float | list[float], float | None, float]:
-        """Gives the prediction, the weighted loss if there is a label, and the weight."""
+    def step(
+        self, text: str, learning: bool
+    ) -> tuple[float | list[float], float | None, float, float]:
+        """Gives the prediction, the weighted loss if there is a label, the weight and the score."""
 
+    def hash(self, namespace: str, feature: str | None = None) -> int: ...
     def advance_clock(self, importance: float) -> None: ...

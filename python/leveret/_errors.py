@@ -1,6 +1,7 @@
 """The errors that the core and the Python layers share, and making names safe to show."""
 
 import re
+from typing import Any, Self, cast
 
 # Controls, line separators, overrides of direction, and what XML forbids.
 _UNPRINTABLE = re.compile(
@@ -40,6 +41,22 @@ class DataError(ValueError):
         message = f"{place}: {cause}" if place else cause
         super().__init__(printable(message) if isinstance(message, str) else message, *more)
         self.cause, self.path, self.line, self.column, self.row = cause, path, line, column, row
+
+    def replace(self, **place: str | int | None) -> Self:
+        """The same error with some parts of its place changed.
+
+        Parameters
+        ----------
+        **place
+            New values for `path`, `line`, `column` or `row`.
+
+        Returns
+        -------
+        DataError
+            A new error. This one stays as it is.
+        """
+        own = {"path": self.path, "line": self.line, "column": self.column, "row": self.row}
+        return type(self)(self.cause, **cast(dict[str, Any], own | place))
 
 
 class InputTypeError(DataError, TypeError):

@@ -45,6 +45,9 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     engine, oracles = state.pop("_engine", None), state.pop("_oracles", None)
     if engine:
         state["_backend"] = engine | (_black_box(oracles) if oracles else {"kind": "native"})
+    if version < 3 and (layout := state.get("_backend", {}).get("layout")):  # of a black box
+        for column in layout.get("columns", ()):
+            column["keeps_widths"] = True
     if version < 3 and "normalized" in state:  # a `Linear`
         state = upgraded_arguments({"Linear": state})["Linear"]
     elif version < 3 and "_trained_with" in state:

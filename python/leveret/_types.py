@@ -84,6 +84,7 @@ class FeatureOptions(TypedDict, total=False):
     interactions: Interactions
     cross_with_candidates: list[str]
     leave_duplicate_interactions: bool
+    keeps_first_spelling: bool
     sort_features: bool
     reading: int  # the format version whose rules apply to tables
     plain_number_bits: int
@@ -172,10 +173,27 @@ class Encoding(CurveEncoding, total=False):
     zone: str | None
 
 
+Scalar: TypeAlias = Literal["boolean", "number", "text", "moment", "clock"]
+DecimalMark: TypeAlias = Literal[".", ","]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+
+class Spelling(TypedDict, total=False):
+    """See `Spelling` in the core."""
+
+    decimal: DecimalMark | None
+    has_thousands: bool
+    unit: str | None
+    order: DateOrder | None
+    codes: object
+
+
 class Column(TypedDict, total=False):
     name: str
     encoding: Encoding | None  # None is inferred from the first value
-    kind: object  # the core's note of that value's type
+    kind: dict[str, Scalar] | Literal["map"] | None  # such as {"one": "text"}
+    spelling: Spelling
+    keeps_widths: bool
     shared: bool
     if_numbers: CurveEncoding | None  # for a column whose type is not yet known
 
@@ -240,20 +258,39 @@ class Fold(NamedTuple):
     others: bool = False
 
 
-class TableInput(NamedTuple):
-    """At most one of `classes`, `numbers`, `costs` and `sets` is given."""
+class Hints(TypedDict, total=False):
+    """See `Hints` in the core."""
 
+    decimal: DecimalMark | None
+    order: DateOrder | None
+    is_file: bool
+    delimiter: str | None
+    spellings: dict[str, Spelling]
+
+
+class ClassCast(TypedDict, total=False):
+    """See `ClassCast` in the core."""
+
+    scalar: Scalar | None
+    names: dict[str, str]
+    separators: str | None
+
+
+LabelKind: TypeAlias = Literal["classes", "numbers", "costs", "sets"]
+
+
+class TableInput(NamedTuple):
     rows: Rows
     layout: Layout | None = None  # used only by a model that has none yet
-    classes: Values | None = None
-    numbers: Values | None = None
-    costs: Sequence[Values] = ()  # one list column, or a column per class
-    cost_classes: Sequence[ClassName] = ()
+    label_kind: LabelKind = "classes"
+    labels: Sequence[Values] = ()  # costs and sets may have a column for each class
+    label_classes: Sequence[ClassName] = ()  # those classes, or those of a list of costs
+    class_cast: ClassCast | None = None
+    hints: Hints | None = None
     weights: Values | None = None
     groups: Values | None = None
     shuffle: bool = False
     fold: Fold | None = None
-    sets: Values | None = None
     span: tuple[int, int] | None = None  # the only rows, if they come in order
 
 

@@ -1,25 +1,28 @@
-"""A stand-in for `vowpalwabbit.Workspace`, for programs that give it examples as text."""
+"""A stand-in for `vowpalwabbit.Workspace`, and for its older name `pyvw.vw`."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self, TypeAlias
 
-from leveret._cli import console, findings, flags, report, source
+from leveret._cli import console, findings, flags, models, report, source
 from leveret._cli.arguments import parse
 from leveret._cli.console import UsageError
 from leveret._cli.run import draft_models, output_of, start
 from leveret._core import Drafts, Model, Session, shape
 
-__all__ = ["Workspace"]
+__all__ = ["Workspace", "pyvw", "vw"]
 
 _ONLY_WITH_DATA = ("predictions", "raw_predictions", "audit", "save_every")
+_FITS_TEXT = re.compile(r"[^\x00-\x20|:]+")
 _INSTEAD = {
-    "weight": "save the model, and use lv.load(path).weights() or explain",
+    "weight": "use get_weight, or save the model and use lv.load(path).weights()",
     "hash": "save the model, and use lv.load(path).weights(), which has each feature's slot",
     "search": "there is no learning to search; see lv.CandidateRanker for choices among candidates",
-    "feature": "write the features into the example's text",
+    "feature": "give all features when the example is made",
     "label": "keep the example's text, which has the label",
     "prediction": "use get_prediction() on the example, or what predict returns",
     "pars": "give the file to the constructor with -d",
@@ -43,7 +46,7 @@ def _as_vw_raises() -> Iterator[None]:
 @dataclass(slots=True)
 class _Line:
     text: str
-    outcome: tuple[Any, float | None, float] | None = None  # the prediction, loss and weight
+    outcome: tuple[Any, float | None, float, float] | None = None  # prediction, loss, weight, score
     learned: bool = False
     finished: bool = False
 
@@ -51,8 +54,32 @@ class _Line:
 class Example:
     """One line of text, and what last came of it."""
 
-    def __init__(self, text: str) -> None:
-        self._line = _Line(text)
+    def __init__(self, workspace: "Workspace", text: str) -> None:
+        self._workspace, self._line = workspace, _Line(text)
+
+    def learn(self) -> None:
+        """Have the workspace that made it learn from it."""
+        self._workspace.learn(self)
+
+    def set_label_string(self, string: str) -> None:
+        """Replace all that stands before its first bar.
+
+        Parameters
+        ----------
+        string : str
+            The label, as in a line of text.
+        """
+        self._line.text = f"{string} |{self._line.text.partition('|')[2]}"
+
+    def get_partial_prediction(self) -> float:
+        """The score behind `get_prediction`, before clipping and the link.
+
+        Returns
+        -------
+        float
+            0 until it has been predicted or learned.
+        """
+        return self._line.outcome[3] if self._line.outcome else 0.0
 
     def get_prediction(self) -> Any:
         """From the latest `predict`, or from before the latest `learn`."""
@@ -65,9 +92,14 @@ class Example:
         return last.removeprefix("'") if last.startswith("'") or head.endswith(last) else ""
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise _lacking(self, name, "it has get_prediction and get_tag")
+        raise _lacking(
+            self,
+            name,
+            "it has learn, set_label_string, get_prediction, get_partial_prediction and get_tag",
+        )
 
 
+_Features: TypeAlias = Mapping[str, Mapping[str | int, float] | Iterable[Any]]
 _Examples: TypeAlias = str | Example | Sequence[str] | Sequence[Example]
 
 
@@ -105,7 +137,8 @@ class Workspace:
 
     def _start(self, files: list[str]) -> tuple[Model, Session]:
         given = self._given
-        has_data = bool(source.named(given, files)) or "cache_file" in given
+        caches = [] if "kill_cache" in given else given.get("cache_file", [])
+        has_data = bool(source.named(given, files)) or any(map(os.path.exists, caches))
         idle = [flag.name for flag in flags.RUN[flags.TABLES]] + (
             [] if has_data else [*_ONLY_WITH_DATA]
         )
@@ -113,9 +146,9 @@ class Workspace:
             raise UsageError(f"--{name} does not work on single examples; use what predict returns")
         if not has_data:
             given["no_stdin"] = True
-            for name in ("cache", "passes", "kill_cache"):
+            for name in ("cache", "cache_file", "passes", "kill_cache"):
                 given.pop(name, None)
-        model, form, data, settings = start(given, files)
+        model, form, data, settings = start(given, files, models.initial(given))
         if shape(model.options()["reduction"]).is_tree:
             raise UsageError(
                 "a label tree is grown from all rows at once; use lv.LabelTree, or the command"
@@ -142,21 +175,92 @@ class Workspace:
         """A number, a class or a list, as the flags call for. `prediction_type` has no effect."""
         return self._step(ec, False)
 
-    def example(self, stringOrDict: str = "", labelType: object = None) -> Example:
-        """One line, to learn or predict any number of times, and then to finish."""
-        if not isinstance(stringOrDict, str):
-            raise TypeError(
-                "leveret.vw takes only text; for dicts, use an estimator such as lv.Regressor"
-            )
-        return Example(stringOrDict.strip())
+    def example(
+        self, stringOrDict: str | _Features | None = None, labelType: object = None
+    ) -> Example:
+        """One line, to learn or predict any number of times, and then to finish.
+
+        Parameters
+        ----------
+        stringOrDict : str or dict, optional
+            A line of text, or the features of each namespace: a dict of names and values, or a list
+            of names and of (name, value) pairs. An integer in place of a name is the hash itself.
+        labelType : object, optional
+            It has no effect.
+
+        Returns
+        -------
+        Example
+            One made from a dict has no label until `set_label_string` gives it one.
+        """
+        if isinstance(stringOrDict, Mapping):
+            return Example(self, " ".join(self._written(*own) for own in stringOrDict.items()))
+        if not isinstance(stringOrDict, str | None):
+            raise TypeError(f"found {type(stringOrDict).__name__}; expected text or a dict")
+        return Example(self, (stringOrDict or "").strip())
+
+    def _written(self, namespace: str, features: Any) -> str:
+        """A name that text cannot hold is written as the number that has the same hash."""
+        namespace, words = namespace.strip(), []
+        if not _FITS_TEXT.fullmatch(namespace or "_") or isinstance(features, str):
+            raise TypeError(f"found {namespace!r}: {features!r}; expected one word, and features")
+        for each in features.items() if isinstance(features, Mapping) else features:
+            name, value = each if isinstance(each, tuple) else (each, 1)
+            if not (isinstance(name, str) and _FITS_TEXT.fullmatch(name)):
+                if self._model.options()["features"]["hash_all"]:
+                    raise TypeError(f"found {name!r}; under --hash all, a name must be one word")
+                own = self._session.hash(namespace, name) if isinstance(name, str) else int(name)
+                name = (own - self._session.hash(namespace)) % 2**32
+            words.append(f"{name}:{float(value)!r}")
+        return f"|{namespace} {' '.join(words)}"
+
+    def get_weight_from_name(self, feature_name: str, namespace_name: str = " ") -> float:
+        """The weight of one feature; among several classes, that of the first.
+
+        Parameters
+        ----------
+        feature_name : str
+            As in a line of text.
+        namespace_name : str, optional
+            By default the namespace after a bare bar.
+
+        Returns
+        -------
+        float
+            0 for a feature that has not been learned.
+        """
+        return self._weight_at(self._session.hash(namespace_name.strip(), feature_name), 0)
+
+    def get_weight(self, index: int) -> float:
+        """The weight at one of VW's indices, as `--readable_model` lists them.
+
+        Parameters
+        ----------
+        index : int
+            With one output, 116060 is the constant's at 18 bits.
+
+        Returns
+        -------
+        float
+            0 for an index that has not been learned.
+        """
+        has_many = shape(self._model.options()["reduction"]).per_class
+        count = self._model.status().class_count if has_many else 1
+        slot, output = divmod(index, 1 << (count - 1).bit_length())
+        return self._weight_at(slot, output) if output < count else 0.0
+
+    def _weight_at(self, slot: int, output: int) -> float:
+        options = self._model.options()
+        weight = self._model.slot_weights(output, [slot % (1 << options["bits"])], [1.0])[0]
+        return shape(options["reduction"]).sign * float(weight) + 0.0
 
     def parse(
         self, str_ex: str | Sequence[str], labelType: object = None
     ) -> Example | list[Example]:
         """The same, but for candidates a list with an example per line."""
         if not self._has_blocks:
-            return Example(self._text_of(str_ex))
-        return [Example(line) for line in self._text_of(str_ex).split("\n")]
+            return Example(self, self._text_of(str_ex))
+        return [Example(self, line) for line in self._text_of(str_ex).split("\n")]
 
     def finish_example(self, ex: Example | Sequence[Example]) -> None:
         """Add an example to the counters, once. Text is finished by itself."""
@@ -165,7 +269,7 @@ class Workspace:
             raise TypeError(f"found {type(ex).__name__}; expected what example or parse returned")
         if not first.finished:
             first.finished = True
-            _, loss, weight = first.outcome or self._session.step(self._text_of(ex), False)
+            _, loss, weight, _ = first.outcome or self._session.step(self._text_of(ex), False)
             self._add(loss if first.outcome else None, weight, learned=first.learned)
 
     def get_sum_loss(self) -> float:
@@ -249,6 +353,11 @@ class Workspace:
             self._loss, self._labelled = self._loss + loss, self._labelled + weight
             if not learned:
                 self._session.advance_clock(weight)
+
+
+# VW's older names: `from vowpalwabbit import pyvw`, and then `pyvw.vw(...)`.
+vw = Workspace
+pyvw = sys.modules[__name__]
 
 
 def _first_line(given: object) -> _Line | None:

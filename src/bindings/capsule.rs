@@ -1,9 +1,9 @@
-//! Taking arrays through Arrow's PyCapsule protocol. Buffers stay where they are.
+//! Arrays into and out of the core, through Arrow's PyCapsule protocol. Buffers stay where they are.
 #![allow(unsafe_code)]
 
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -46,5 +46,35 @@ pub fn import_batch(producer: &Bound<PyAny>) -> Result<ArrowBatch> {
             Place::default(),
             format!("found Arrow data of type {other}; expected a record batch"),
         )),
+    }
+}
+
+/// A record batch, which `pyarrow.record_batch` takes.
+#[pyclass(frozen, module = "leveret._core")]
+pub struct Batch(pub ArrowBatch);
+
+#[pymethods]
+impl Batch {
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        // The protocol lets a producer keep its own schema.
+        let _ = requested_schema;
+        let Self(ArrowBatch { columns, rows }) = self;
+        let fields =
+            columns.iter().map(|(name, own)| Field::new(name, own.data_type().clone(), true));
+        let children = columns.iter().map(|(_, array)| array.clone()).collect();
+        let whole =
+            ArrayData::builder(DataType::Struct(fields.collect())).len(*rows).child_data(children);
+        let (array, schema) = whole.build().and_then(|whole| to_ffi(&whole)).map_err(|error| {
+            Error::data(Place::default(), format!("cannot make a table of it: {error}"))
+        })?;
+        Ok((
+            PyCapsule::new_with_value(py, schema, c"arrow_schema")?,
+            PyCapsule::new_with_value(py, array, c"arrow_array")?,
+        ))
     }
 }

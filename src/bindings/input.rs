@@ -16,7 +16,7 @@ use super::{class, from_python};
 use crate::Result;
 use crate::input::Source;
 use crate::input::table::{
-    Access, ArrowBatch, Block, Csr, Dense, Feed, Fold, Labels, Layout, Shuffle, Values,
+    Access, ArrowBatch, Block, Csr, Dense, Feed, Fold, Hints, Labels, Layout, Shuffle, Values,
 };
 use crate::input::text::{Cached, Chain, ShuffledText, TextSource};
 use crate::model::Model;
@@ -129,6 +129,7 @@ pub struct Table<'a> {
     shuffle: bool,
     fold: Option<Fold>,
     span: Option<(u64, u64)>,
+    hints: Option<Hints>,
 }
 
 /// An input that no longer needs the GIL.
@@ -214,6 +215,7 @@ impl<'a> Input<'a> {
                 shuffle: false,
                 fold: None,
                 span: None,
+                hints: None,
             };
             return Ok(Self::Table(Box::new(bare)));
         }
@@ -222,17 +224,18 @@ impl<'a> Input<'a> {
                 &data.getattr(intern!(py, $name))?
             };
         }
-        let costs: Vec<_> =
-            field!("costs").try_iter()?.map(|costs| values(&costs?)).collect::<PyResult<_>>()?;
-        let labels =
-            match (optional_values(field!("classes"))?, optional_values(field!("numbers"))?) {
-                (Some(classes), _) => Labels::Classes(classes),
-                (_, Some(numbers)) => Labels::Numbers(numbers),
-                _ if costs.is_empty() => {
-                    optional_values(field!("sets"))?.map_or(Labels::None, Labels::Sets)
-                }
-                _ => Labels::Costs(from_python(field!("cost_classes"))?, costs),
-            };
+        let mut given: Vec<_> =
+            field!("labels").try_iter()?.map(|own| values(&own?)).collect::<PyResult<_>>()?;
+        let classes = || from_python(field!("label_classes"));
+        let cast = || from_python::<Option<_>>(field!("class_cast")).map(Option::unwrap_or_default);
+        let labels = match (&*field!("label_kind").extract::<String>()?, given.len()) {
+            (_, 0) => Labels::None,
+            ("costs", _) => Labels::Costs(classes()?, given),
+            ("sets", 2..) => Labels::Indicators(classes()?, given),
+            ("sets", _) => Labels::Sets(given.remove(0), cast()?),
+            ("classes", _) => Labels::Classes(given.remove(0), cast()?),
+            _ => Labels::Numbers(given.remove(0)),
+        };
         Ok(Self::Table(Box::new(Table {
             rows: Rows::new(field!("rows"), held)?,
             layout: from_python(field!("layout"))?,
@@ -247,6 +250,7 @@ impl<'a> Input<'a> {
                 },
             ),
             span: field!("span").extract()?,
+            hints: from_python(field!("hints"))?,
         })))
     }
 
@@ -276,6 +280,7 @@ impl<'a> Input<'a> {
         };
         let mut source = model.table(table.layout, table.labels, feed)?;
         (source.weights, source.groups, source.fold) = (table.weights, table.groups, table.fold);
+        table.hints.into_iter().for_each(|hints| source.set_hints(hints));
         source.span = table.span.map_or(0..u64::MAX, |(start, end)| start..end);
         (source.keep_names, source.labels_only) =
             (detail == Detail::Names, detail == Detail::Labels);

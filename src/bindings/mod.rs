@@ -8,6 +8,7 @@ mod model;
 mod outputs;
 mod record;
 mod results;
+mod schema;
 mod session;
 mod shared;
 
@@ -129,6 +130,12 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(results::shape, module)?)?;
     module.add_function(wrap_pyfunction!(results::affixes, module)?)?;
     module.add_function(wrap_pyfunction!(outputs::watch_signals, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::type_columns, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::cast_batch, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::read_json, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::canonical, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::distinct_labels, module)?)?;
+    module.add_class::<capsule::Batch>()?;
     module.add_class::<outputs::Drafts>()?;
     module.add_class::<session::Session>()?;
     module.add_class::<model::Model>()

@@ -27,19 +27,24 @@ impl Session {
         py: Python,
         text: &str,
         learning: bool,
-    ) -> PyResult<(Py<PyAny>, Option<f32>, f32)> {
+    ) -> PyResult<(Py<PyAny>, Option<f32>, f32, f32)> {
         // Only the model's one writer takes this lock.
         let step = |core: &mut _| {
             self.1.lock().unwrap_or_else(PoisonError::into_inner).step(core, text, learning)
         };
-        let Outcome { prediction, loss, importance } = self.0.get().0.write(py, step)?;
+        let Outcome { prediction, score, loss, importance } = self.0.get().0.write(py, step)?;
         let prediction = match prediction {
             Prediction::Number(number) => number.into_py_any(py),
             Prediction::Class(class) => class.into_py_any(py),
             Prediction::Numbers(numbers) => numbers.into_py_any(py),
             Prediction::Classes(classes) => classes.into_py_any(py),
         };
-        Ok((prediction?, loss, importance))
+        Ok((prediction?, loss, importance, score))
+    }
+
+    #[pyo3(signature = (namespace, feature=None))]
+    fn hash(&self, namespace: &str, feature: Option<&str>) -> u32 {
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).hash(namespace, feature)
     }
 
     fn advance_clock(&self, py: Python, importance: f64) -> PyResult<()> {

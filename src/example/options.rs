@@ -36,6 +36,9 @@ pub struct FeatureOptions {
     pub cross_with_candidates: Vec<String>,
     /// Keep interactions that are permutations of each other.
     pub leave_duplicate_interactions: bool,
+    /// Of such permutations keep the first as listed, with wildcards filled in ascending order, as
+    /// VW did before 8.11.
+    pub keeps_first_spelling: bool,
     /// Sort each group by slot, and keep of those in one slot only the smallest value.
     pub sort_features: bool,
     /// The format version whose rules turn the cells of tables into features.
@@ -61,6 +64,7 @@ impl Default for FeatureOptions {
             interactions: Interactions::default(),
             cross_with_candidates: Vec::new(),
             leave_duplicate_interactions: false,
+            keeps_first_spelling: false,
             sort_features: false,
             reading: 2,
             plain_number_bits: 22,

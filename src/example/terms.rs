@@ -16,6 +16,7 @@ pub struct Terms {
     listed: Vec<Term>,
     has_wildcards: bool,
     keep_duplicates: bool,
+    keeps_first_spelling: bool,
     /// Shared groups that are crossed with each of a candidate's own.
     with_candidates: Vec<u32>,
 }
@@ -23,11 +24,16 @@ pub struct Terms {
 impl Terms {
     pub fn new(options: &FeatureOptions) -> Self {
         let keep_duplicates = options.leave_duplicate_interactions;
+        let keeps_first_spelling = options.keeps_first_spelling;
         let (listed, has_wildcards) = match &options.interactions {
             Interactions::Letters(terms) => {
                 let terms = terms.iter().map(|term| term.iter().copied().map(u32::from).collect());
-                let terms = normalise(terms.collect(), keep_duplicates);
+                let mut terms: Vec<Term> = terms.collect();
                 let has_wildcards = terms.iter().any(|term| term.contains(&WILDCARD));
+                // Later releases sort `a::` to `::a` before they fill it.
+                if !(has_wildcards && keeps_first_spelling) {
+                    terms = normalise(terms, keep_duplicates, keeps_first_spelling);
+                }
                 (terms, has_wildcards)
             }
             Interactions::Names(terms) => {
@@ -37,7 +43,7 @@ impl Terms {
         };
         let shared = options.cross_with_candidates.iter();
         let with_candidates = shared.filter_map(|name| options.group(name.as_bytes())).collect();
-        Self { listed, has_wildcards, keep_duplicates, with_candidates }
+        Self { listed, has_wildcards, keep_duplicates, keeps_first_spelling, with_candidates }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,7 +78,9 @@ impl Terms {
                 let allowed = |partial: &Term, letter: u32| match (nth, gaps.len()) {
                     _ if self.keep_duplicates => true,
                     (0, _) => true,
-                    (_, 2) => letter >= partial[gaps[nth - 1]],
+                    (_, count) if count == 2 || self.keeps_first_spelling => {
+                        letter >= partial[gaps[nth - 1]]
+                    }
                     _ => letter <= partial[gaps[nth - 1]],
                 };
                 let mut next = Vec::new();
@@ -90,13 +98,15 @@ impl Terms {
             }
             all.append(&mut filled);
         }
-        Some(normalise(all, self.keep_duplicates))
+        Some(normalise(all, self.keep_duplicates, self.keeps_first_spelling))
     }
 }
 
 /// VW's order: by length, then bytewise; one of each set of permutations; repeats side by side.
-fn normalise(mut terms: Vec<Term>, keep_duplicates: bool) -> Vec<Term> {
-    terms.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+fn normalise(mut terms: Vec<Term>, keep_duplicates: bool, keep_order: bool) -> Vec<Term> {
+    if !keep_order {
+        terms.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    }
     let mut seen = HashSet::default();
     terms.retain_mut(|term| {
         let mut sorted = term.clone();

@@ -13,7 +13,7 @@ use crate::options::Options;
 /// The numbers that labels have left in a model.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Counters {
-    /// The range of 0 and all targets learned.
+    /// The range of 0 and all targets learned, or that of the VW model it was read from.
     pub range: Bounds,
     /// The examples learned.
     pub examples: u64,

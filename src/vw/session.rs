@@ -30,6 +30,8 @@ pub enum Prediction {
 pub struct Outcome {
     /// From before it was learned.
     pub prediction: Prediction,
+    /// The score of that prediction, before clipping and the link.
+    pub score: f32,
     /// Times its importance, if it has a label.
     pub loss: Option<f32>,
     /// Its importance.
@@ -104,9 +106,18 @@ impl Session {
         };
         Ok(Outcome {
             prediction: self.prediction(&answer),
+            score: answer
+                .located(scores.get(decision.choice).or(scores.first()).copied().unwrap_or(0.0)),
             loss: (target.role != Role::Unlabelled).then_some(decision.loss * target.importance),
             importance: target.importance,
         })
+    }
+
+    /// The hash of a namespace, or of a feature in it.
+    pub fn hash(&self, namespace: &str, feature: Option<&str>) -> u32 {
+        let hasher = self.options.features.hasher();
+        let seed = hasher.namespace(namespace.as_bytes());
+        feature.map_or(seed, |name| hasher.name(name.as_bytes(), seed))
     }
 
     /// VW's rates also decay with examples that it only predicts, if they have labels.

@@ -14,7 +14,7 @@ import pytest
 from command import answers, attempt, leveret, refusal, write
 
 import leveret as lv
-from leveret._data import files
+from leveret._data.files import opening
 
 
 def tickets(rows=300, seed=0):
@@ -67,12 +67,21 @@ def test_every_format_trains_what_fit_would(name, save):
     [
         ("\ufeff" + CSV.replace("\n", "\r\n"), ""),
         (TRAIN.to_csv(index=False, sep=";"), ""),
-        (TRAIN.to_csv(index=False, sep=";", decimal=","), "--decimal_comma"),
+        (TRAIN.to_csv(index=False, sep=";", decimal=","), ""),
         ("Tickets of May\n\n" + CSV, ""),
-        ("Tickets of May,,,\n,,,\n" + CSV, "--skip_rows 2"),
+        ("Tickets of May,,,\n,,,\n" + CSV, ""),
+        ("a,b,c,d\n" + CSV, "--skip_rows 1"),
         (CSV.replace("cards\n", "cards \n\n,,,\n", 5), ""),
     ],
-    ids=["bom-crlf", "semicolons", "decimal-comma", "title", "padded-title", "empty-rows"],
+    ids=[
+        "bom-crlf",
+        "semicolons",
+        "decimal-comma",
+        "title",
+        "padded-title",
+        "full-title",
+        "empty-rows",
+    ],
 )
 def test_files_from_spreadsheets_give_the_clean_result(content, flags):
     write("t.csv", content)
@@ -82,28 +91,16 @@ def test_files_from_spreadsheets_give_the_clean_result(content, flags):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TRAIN.to_csv(index=False, sep=";", decimal=","), "'amount', row 0.*--decimal_comma"),
-        ("Tickets of May,,,\n" + CSV, "--skip_rows"),
-        (CSV + "x,1,2,cards,more\n", "more or fewer cells"),
+        (CSV + "x,1,2,cards,more\n", "line 302: found 5 cells; expected 4"),
         (
             CSV + "x,1,2,cards\n" * 70_000 + "x,pending,2,cards\n",
             "'amount', row 70300: found 'pending'",
         ),
-        ("day,team\n01/02/2024,a\n03/02/2024,b\n", "'day', row 0.*day or the month"),
-        (CSV.replace("login", "l\xf6gin").encode("latin-1"), "utf-8|unicode"),
+        ("day,team\n01/02/2024,a\n03/02/2024,b\n", "'day', row 0.*--date_order"),
         ("text,team\n", "no rows"),
-        (CSV.replace("\n", "\r\n", 9), "both LF and CRLF"),
+        ("price;team\n1.400;a\n1.850;b\n", "'price', row 0.*--decimal_comma"),
     ],
-    ids=[
-        "decimal-comma",
-        "title",
-        "long-row",
-        "late-text",
-        "dates",
-        "latin-1",
-        "empty",
-        "line-ends",
-    ],
+    ids=["long-row", "late-text", "dates", "empty", "thousands"],
 )
 def test_what_would_be_misread_is_refused_with_its_cause(content, cause):
     write("t.csv", content)
@@ -192,7 +189,7 @@ def test_a_large_table_is_streamed_to_the_same_model(name, monkeypatch):
     rows.to_parquet("t.parquet")
     write("t.csv.gz", gzip.compress(rows.to_csv(index=False).encode(), 1))
     leveret(f"-d {name} --label team -f held")
-    monkeypatch.setattr(files, "HELD_BYTES", 1000)
+    monkeypatch.setattr(opening, "HELD_BYTES", 1000)
     leveret(f"-d {name} --label team -f m")
     assert Path("m").read_bytes() == Path("held").read_bytes()
     assert answers(f"-t -i m -d {name}").lines == rows["team"].tolist()
@@ -213,9 +210,8 @@ def test_misuse_is_explained():
     write("t.csv", CSV)
     assert "give --label" in refusal("-d t.csv")
     assert "--oaa is for VW text" in refusal("-d t.csv --label team --oaa 3", code=2)
-    assert "must be a file" in refusal("--label team", code=2)
     assert "would overwrite the data" in refusal("-d t.csv --label team -p t.csv", code=2)
-    assert "differs only in case" in refusal("-d t.csv --label Team")
+    assert "Did you mean 'team'" in refusal("-d t.csv --label teams")
     assert "--label" in attempt("--help").lines[0]
 
 
@@ -246,24 +242,6 @@ def test_answers_that_are_replaced_keep_their_permissions(name):
     leveret(f"-d t.csv --label team -p {name}")
     assert Path(name).stat().st_size > 3
     assert Path(name).stat().st_mode & 0o777 == 0o640
-
-
-def test_numbers_with_one_unit_are_refused_but_codes_are_not():
-    def column(cell):
-        write("t.csv", "x,y\n" + "".join(f"{cell(n)},{n % 2}\n" for n in range(60)))
-
-    for cell in ("{} kg", "{}.5km/h"):
-        column(cell.format)
-        assert "no unit" in refusal("-d t.csv --label y")
-    for cell in (lambda n: f"{n}{'ABC'[n % 3]}", lambda n: f"{36 + n % 2} months"):
-        column(cell)
-        leveret("-d t.csv --label y")
-
-
-def test_a_title_is_suspected_in_python_too():
-    write("t.csv", "Report,b,y\na,1,2\n" + "".join(f"{n},1,2\n" for n in range(20)))
-    with pytest.raises(lv.DataError, match="title"):
-        lv.Regressor().fit("t.csv", "y")
 
 
 def test_features_of_the_other_kind_of_input_get_a_warning():

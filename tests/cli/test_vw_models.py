@@ -166,7 +166,7 @@ def old_file(version, flags, rest):
     ("version", "rest"),
     [
         (b"8.1.1", b"\0" + struct.pack("<If", 3, 0.25)),
-        (b"8.2.1", b"\0" + struct.pack("<Qf", 3, 0.25)),
+        (b"8.3.2", b"\0" + struct.pack("<Qf", 3, 0.25)),
         (b"8.6.1", b"\1" + bytes(112) + struct.pack("<I2f", 3, 0.25, 4)),
         (b"8.11.0", b"\1" + bytes(112) + struct.pack("<I3f", 3, 0.25, 4, 1)),
     ],

@@ -138,10 +138,10 @@ def test_it_learns_what_the_command_learns():
 def test_what_it_lacks_names_what_to_use():
     workspace = leveret.vw.Workspace(quiet=True)
     with pytest.raises(AttributeError, match=r"weights\(\)"):
-        workspace.get_weight_from_name("a")
+        workspace.json_weights()
     with pytest.raises(AttributeError, match="it has learn, predict"):
         workspace.get_stride()
-    with pytest.raises(AttributeError, match="into the example's text"):
+    with pytest.raises(AttributeError, match="when the example is made"):
         workspace.example("| a").push_features("b", ["c"])
     with pytest.raises(RuntimeError, match="what predict returns"):
         leveret.vw.Workspace(p="answers")
@@ -155,3 +155,35 @@ def test_a_data_file_is_checked_as_by_the_command(capfd):
     Path("data").write_text("1 | a\nx | b\n")
     leveret.vw.Workspace("-d data --quiet --skip_bad_lines")
     assert "skipped 1 bad example" in capfd.readouterr().err
+
+
+def older_program(module):
+    workspace = module.vw("--quiet -q ab -b 18 --max_prediction 1 --cache_file kept --passes 2")
+    features = {"a": ["x", ("y", 2.0), 5, (7, 3.0), "x:2"], "bb": {"z": 1.5, "p q": 2}, " ": ["k"]}
+    example = workspace.example(features)
+    example.set_label_string("3")
+    for _ in range(3):
+        example.learn()
+        yield from (example.get_partial_prediction(), example.get_prediction())
+    workspace.finish_example(example)
+    workspace.learn("0.5 |a x |bb z | k")
+    yield from (
+        workspace.get_weight_from_name(*name) for name in (["x", "a"], ["k"], ["p q", "bb"])
+    )
+    yield from map(workspace.get_weight, (5, 7, 8, 116060))
+    workspace.finish()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_older_program_gives_what_vw_does():
+    ours = list(older_program(leveret.vw.pyvw))
+    assert ours == pytest.approx(list(older_program(vowpalwabbit.pyvw)), abs=1e-4)
+    assert ours[2] > ours[3] == 1 and ours.count(0) == 3
+
+
+@both
+def test_weights_of_several_classes_go_by_vws_indices(Workspace):
+    workspace = Workspace("--csoaa 3 -b 18 --noconstant --quiet")
+    workspace.learn("1:1 2:-1 3:0 | 5")
+    signs = [round(workspace.get_weight(4 * 5 + at), 1) for at in range(4)]
+    assert signs == [0.4, -0.4, 0, 0]

@@ -295,8 +295,8 @@ def test_dates_times_of_day_and_durations():
     for cell in (datetime.time, lambda hour: datetime.timedelta(hours=hour)):
         table = {"x": [cell(hour) for hour in hours.tolist()]}
         assert lv.BinaryClassifier().fit(table, hours > 11).score(table, hours > 11) > 0.95
-    with pytest.raises(lv.DataError, match=r"column 'day'.*found strings; expected dates"):
-        model.predict({"day": ["2024-01-01"]})
+    with pytest.raises(lv.DataError, match=r"column 'day'.*found 'Monday'; expected a date"):
+        model.predict({"day": ["Monday"]})
     with pytest.raises(lv.DataError, match="found dates or timestamps; expected numbers"):
         lv.OneAgainstAll().fit({"x": range(700), "day": days}, "day")
 

@@ -20,7 +20,7 @@ def place(error):
     ("use", "column", "row"),
     [
         (lambda model: model.fit(ROWS | {"x": [[1.0, 2.0], [np.inf], []]}, "y"), "x", 1),
-        (lambda model: model.fit(ROWS | {"x": [1.0, 2.0, "three"]}, "y"), "x", 2),
+        (lambda model: model.fit(ROWS | {"x": [1.0, 2.0, b"three"]}, "y"), "x", 2),
         (lambda model: model.fit([{"x": 1}, 5], ["a", "b"]), None, 1),
         (lambda model: model.set_params(interactions=[("x", "z")]).fit(ROWS, "y"), "z", None),
         (lambda model: model.fit(ROWS, "y").evaluate(ROWS | {"y": ["a", None, "b"]}, "y"), "y", 1),

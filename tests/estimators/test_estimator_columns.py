@@ -102,8 +102,8 @@ def test_codes_of_mixed_types():
     for X in ({"x": MIXED}, pd.DataFrame(rows), rows, iter(rows)):
         model = one_pass(features=spec, classes=[0, 1, 2]).fit(X, LABELS)
         assert_array_equal(np.vstack([model.decision_function(row) for row in rows]), expected)
-    with pytest.raises(lv.DataError, match="declare it a Category"):
-        one_pass().fit({"x": MIXED}, LABELS)
+    undeclared = [one_pass().fit(X, LABELS).decision_function(X) for X in ({"x": MIXED}, plain)]
+    assert_array_equal(*undeclared)
 
 
 DENSE = np.array([[1, 0.0], [np.nan, 2], [0, 3], [np.nan, 1]])
@@ -169,8 +169,6 @@ def test_an_absent_key_is_a_missing_value():
     for X in ({"body": "hi"}, [{"body": "hi"}], [{}]):
         with pytest.raises(lv.DataError, match="missing"):
             MODEL.predict(X)
-    with pytest.warns(UserWarning, match="'Plan' but not 'plan'"):
-        MODEL.predict({"text": "hi", "Plan": "a"})
     with pytest.warns(UserWarning, match="no row has the key 'cost'"):
         one_pass(features=["text", "cost"]).fit(FRAME.to_dict("records"), LABELS)
 
@@ -185,7 +183,7 @@ def test_sparse_dicts_equal_their_full_table():
     labels = random.integers(3, size=300)
     expected = lv.OneAgainstAll().fit(table, labels).decision_function(table)
     assert_array_equal(lv.OneAgainstAll().fit(rows, labels).decision_function(rows), expected)
-    rows[7]["rare"], rows[250]["rare"] = 1, "one"
+    rows[7]["rare"], rows[250]["rare"] = 1, b"one"
     with pytest.raises(lv.DataError, match="'rare', row 250"):
         lv.OneAgainstAll().fit(rows, labels)
 

@@ -273,7 +273,7 @@ BAD_TRAINING = [
     ({"x": [1, 2]}, [1], r"column 'y'.*it has 1"),
     ({"x": [1, 2]}, "label", r"column 'label', row 0.*missing"),
     ({"x": [1, 2], "z": [1]}, [1, 2], "unequal lengths"),
-    ({"x": [1, "a"]}, [1, 2], r"column 'x', row 1"),
+    ({"x": [1, b"a"]}, [1, 2], r"column 'x', row 1"),
     ({"x": [[1.0, 2.0], [np.inf]]}, [1, 2], r"column 'x', row 1.*position 0"),
     ({"x": [b"bytes"]}, [1], r"column 'x', row 0.*Binary.*not supported"),
     ({"x": ["\ud800"]}, [1], r"column 'x', row 0"),
@@ -307,7 +307,7 @@ def test_bad_data_for_a_trained_model():
         (on_arrays, stray, "row 39"),
         (MODEL, DENSE, "trained on named columns"),
         (MODEL, {"colour": ["red"]}, "column 'note'.*missing"),
-        (MODEL, {"colour": "red", "note": "", "size": "big"}, "column 'size'.*found strings"),
+        (MODEL, {"colour": "red", "note": "", "size": "big"}, "column 'size'.*found 'big'"),
         (MODEL, TABLE.append_column("size", TABLE["size"]), "column 'size'.*several"),
         (MODEL, [TABLE, TABLE.drop_columns("size")], "column 'size', row 120"),
     ]:

@@ -163,9 +163,9 @@ def test_a_pandas_index_is_no_feature(index, tmp_path):
     "form", [lambda t: t, pa.Table.to_pandas, pa.Table.to_reader, ds.dataset, pa.Table.to_pydict]
 )
 def test_a_missing_column_is_set_beside_those_found(form):
-    table = TABLE.rename_columns(["colour", " Note", "size", "fruit"])
+    table = TABLE.rename_columns(["colour", "notes", "size", "fruit"])
     for X in (table, table.drop_columns("fruit")):
-        with pytest.raises(lv.DataError, match=r"'note', row 0.*' Note' differs.*'colour', ' N"):
+        with pytest.raises(lv.DataError, match=r"'note', row 0.*'colour', 'notes'.*mean 'notes'"):
             MODEL.predict(form(X))
 
 

@@ -167,7 +167,9 @@ def test_missing_and_retyped_columns(setup):
     for use in (model.predict, lambda table: model.partial_fit(table, y)):
         with pytest.raises(lv.DataError, match=r"column 'size', row 0.*missing"):
             use(without)
-        with pytest.raises(lv.DataError, match="column 'size', row 0: found strings"):
+        with pytest.raises(
+            lv.DataError, match=r"column 'size', row 0: found '.*; expected a number"
+        ):
             use(without.append_column("size", TABLE["note"]))
     assert state(model) == before
 

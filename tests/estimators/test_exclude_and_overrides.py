@@ -64,7 +64,7 @@ def test_an_excluded_label_is_no_leak_and_an_overridden_index_is_a_feature():
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"exclude": ["ID"]}, "named in exclude.*'id' differs only in case"),
+        ({"exclude": ["ids"]}, "named in exclude.*Did you mean 'id'"),
         ({"overrides": {"zipp": lv.Category()}}, "named in overrides.*Did you mean 'zip'"),
         ({"exclude": iter(["id"])}, "expected a list"),
         ({"overrides": {"zip": "category"}}, r"overrides\['zip'\] is 'category'"),

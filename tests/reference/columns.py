@@ -40,13 +40,20 @@ def _kind(cluster: str) -> str | None:
     return "unspaced" if name.startswith(UNSPACED) else "kana" if "KATAKANA" in name else "letter"
 
 
+def _composed(text: str) -> str:
+    """No-break spaces and full-width letters and digits are their plain forms."""
+    wide = "[\u00a0\u2007\u2009\u202f\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]"
+    narrow = re.sub(wide, lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", narrow)
+
+
 def tokenise(cell: str, lowercase: bool = True) -> tuple[list[str], set[int], list[str]]:
     """The words, the numbers of those that are joined to the one before, and the signs."""
     text = re.sub("[\u00ad\ufe00-\ufe0f]", "", cell)
     if lowercase:
         text = "".join(character.lower() for character in text).replace("ς", "σ")  # noqa: RUF001
     words, joints, signs, before = [], set(), [], None
-    for cluster in _clusters(unicodedata.normalize("NFC", text)):
+    for cluster in _clusters(_composed(text)):
         kind = _kind(cluster)
         if kind == before == "unspaced":
             joints.add(len(words))
@@ -74,7 +81,7 @@ def _hash(name: str, seed: int) -> int:
 
 def _whole(cell: str) -> str:
     blank = r"[\s\0- \ufeff]*"
-    return unicodedata.normalize("NFC", re.sub(rf"\A{blank}|{blank}\Z", "", cell))
+    return _composed(re.sub(rf"\A{blank}|{blank}\Z", "", cell))
 
 
 def _is_missing(cell: Any) -> bool:

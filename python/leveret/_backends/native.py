@@ -15,9 +15,10 @@ from leveret._backends.progress import Advance, with_progress
 from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, Floats, Integers
-from leveret._data.dataset import Dataset, Schema
+from leveret._data.dataset import Dataset
 from leveret._data.labels import class_array
 from leveret._data.scanned import BadRows
+from leveret._data.schema import Schema
 from leveret._data.small_inputs import ready_rows
 from leveret._data.stored import Reading
 from leveret._errors import DataError
@@ -133,7 +134,7 @@ class NativeBackend(Backend):
         schema = self.schema
         if schema is None or want == "votes" or self._shape.label == "candidates":
             return None
-        rows = ready_rows(X, schema.columns, schema.width)
+        rows = ready_rows(X, schema)
         return None if rows is None else self._predict(rows, want, threads, "score", None)
 
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:

@@ -1,6 +1,5 @@
 """The `leveret` command. Only for tables does it import numpy and pyarrow, which take a while."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from leveret._cli.compact import compact
 from leveret._cli.flags import Given
 from leveret._cli.merge import merge
 from leveret._cli.run import run
+from leveret._cli.tables.detection import is_table
 from leveret._cli.usage import COMPACT_USAGE, MERGE_USAGE, RUN_USAGE, help_text
 from leveret._core import __version__
 from leveret._errors import DataError
@@ -41,21 +41,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(given: Given, files: list[str]) -> int:
     path = source.named(given, files)
-    kind = path and ("parquet" if os.path.isdir(path) else format_of(path))
-    # Scripts may have VW text under any name, so a name alone does not make it a table.
-    loaded = (
-        models.load(given["initial_regressor"]) if kind and "initial_regressor" in given else None
-    )
-    if given.keys() & {flag.name for flag in flags.RUN[flags.TABLES]} or (
-        loaded and (kind == "parquet" or loaded.layout())
-    ):
+    loaded = models.initial(given)
+    if is_table(given, path, loaded):
         from leveret._cli.tables.run import run_on_table
 
         return run_on_table(given, path, loaded)
     try:
-        return run(given, files)
+        return run(given, files, loaded)
     except DataError as error:
-        if not kind:
+        if not (path and format_of(path)):
             raise
         raise DataError(f"{error}. It was read as VW text; for a table, give --label") from None
 

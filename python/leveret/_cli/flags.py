@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 from leveret._cli import values
 from leveret._cli.values import LARGEST_FLOAT, choice, letters, number, whole
 from leveret._core import MAX_CLASSES, MAX_HIDDEN, MAX_LABELS, MAX_THREADS
-from leveret._types import Link, Loss
+from leveret._spec.table_files import TableFormat
+from leveret._types import DateOrder, Link, Loss
 
 # The flags of one command by long name: True for a switch, a list for a repeatable flag.
 Given: TypeAlias = dict[str, Any]
@@ -36,13 +37,13 @@ _bound = number(-LARGEST_FLOAT, LARGEST_FLOAT)
 _HELP = Flag("-h --help", "show this help")
 
 PROBLEMS = ("classes", "binary", "labels", "number", "costs", "ranking")
-TABLES = "Tables (CSV, TSV, Parquet, JSON Lines)"
+TABLES = "Tables (CSV, Parquet, JSON, xlsx, fastText, SVMlight)"
 
 RUN: Table = {
     TABLES: [
         Flag(
             "--label COLUMN",
-            "what to predict; several are the costs of classes",
+            "what to predict; several are labels' 0 and 1, or costs",
             values.column,
             True,
         ),
@@ -66,8 +67,20 @@ RUN: Table = {
         Flag("--category COLUMN", "has codes, even if they are numbers", values.column, True),
         Flag("--number COLUMN", "has numbers whose effect is a straight line", values.column, True),
         Flag("--tree", "a label tree, for text or very many labels; not with --nn"),
-        Flag("--decimal_comma", "the CSV file has 1,5 for 1.5"),
-        Flag("--skip_rows N", "the CSV file has N lines above its header", whole(0)),
+        Flag("--id_column COLUMN", "goes into the answers, and is no feature", values.column, True),
+        Flag("--format NAME", ", ".join(get_args(TableFormat)), choice(*get_args(TableFormat))),
+        Flag("--no_header", "the file has no row of names; its columns are 0, 1 and so on"),
+        Flag("--skip_rows N", "the file has N lines above its header", whole(0, 2**31 - 1)),
+        Flag("--delimiter C", "the character between its cells, or tab", str),
+        Flag("--encoding NAME", "of its text, if not UTF-8, UTF-16 or Windows-1252", str),
+        Flag("--sheet NAME", "of a workbook (default: the first)", str),
+        Flag("--decimal_comma", "1,400 is 1.4 where the column does not tell"),
+        Flag("--decimal_point", "1,400 is 1400 where the column does not tell"),
+        Flag(
+            "--date_order NAME",
+            "dmy, mdy or ymd, for dates such as 01/02/24",
+            choice(*get_args(DateOrder)),
+        ),
     ],
     "Input": [
         Flag("-d --data FILE", "a table or VW text, plain, gzip or zstd (default: stdin)", str),
@@ -186,7 +199,7 @@ RUN: Table = {
     "Output": [
         Flag("-p --predictions FILE", "write the answers; FILE may be stdout", values.output_path),
         Flag("-r --raw_predictions FILE", "write the raw scores", values.output_path),
-        Flag("--scores", "answer with every class's score"),
+        Flag("--scores", "answer with every class's score, or a table's candidate's"),
         Flag("--probabilities", "answer with every class's or candidate's probability"),
         Flag("--top_k N", "with --plt or a table, answer with the N best", whole(0, MAX_LABELS)),
         Flag(

@@ -36,9 +36,11 @@ _RULE_NUMBERS = (
 )
 
 
-def prepare(given: Given, data: TextInput, learning: bool) -> tuple[Model, Form]:
-    if "initial_regressor" in given:
-        model, metadata = _loaded(given, data, learning)
+def prepare(
+    given: Given, data: TextInput, learning: bool, loaded: Model | None
+) -> tuple[Model, Form]:
+    if loaded:
+        model, metadata = _loaded(given, data, learning, loaded)
     else:
         model, metadata = _new(given, data, learning), {"form": "answer"}
     asked = at_most_one(given, *FORMS)
@@ -78,6 +80,10 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
         raise UsageError(error) from None
 
 
+def initial(given: Given) -> Model | None:
+    return load(given["initial_regressor"]) if "initial_regressor" in given else None
+
+
 def load(path: str) -> Model:
     if os.path.isfile(path):
         return Model.load(path)
@@ -86,8 +92,9 @@ def load(path: str) -> Model:
         return Model.load(path)
 
 
-def _loaded(given: Given, data: TextInput, learning: bool) -> tuple[Model, dict[str, Any]]:
-    model = load(given["initial_regressor"])
+def _loaded(
+    given: Given, data: TextInput, learning: bool, model: Model
+) -> tuple[Model, dict[str, Any]]:
     metadata = metadata_of(model)
     if notes := metadata.get("from_vw"):
         _complete(given, data, model, notes)

@@ -22,8 +22,10 @@ from leveret._types import Form, Settings, TextInput, VwOutput
 _CLOSED_PIPE_EXIT_CODE = 141
 
 
-def start(given: Given, files: list[str]) -> tuple[Model, Form, TextInput, Settings]:
-    """Checks the flags, and makes or loads the model."""
+def start(
+    given: Given, files: list[str], loaded: Model | None
+) -> tuple[Model, Form, TextInput, Settings]:
+    """Checks the flags, and makes the model or completes that of -i."""
     if given.get("learning_rate") == 0:
         given["testonly"] = True
         del given["learning_rate"]
@@ -32,11 +34,11 @@ def start(given: Given, files: list[str]) -> tuple[Model, Form, TextInput, Setti
     settings = _settings(given, learning)
     data = source.choose(given, files, settings["passes"])
     outputs.check(given, data)
-    return *models.prepare(given, data, learning), data, settings
+    return *models.prepare(given, data, learning, loaded), data, settings
 
 
-def run(given: Given, files: list[str]) -> int:
-    model, form, data, settings = start(given, files)
+def run(given: Given, files: list[str], loaded: Model | None) -> int:
+    model, form, data, settings = start(given, files, loaded)
     learning, quiet = "testonly" not in given, "quiet" in given
     options = model.options()
     if shape(options["reduction"]).is_tree:

@@ -1,13 +1,17 @@
 """Warnings about training data that is read without error, but hardly as it was meant."""
 
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from leveret._data.conversion import arrow, holds_text
-from leveret._data.dataset import Dataset, Schema
+from leveret._data.dataset import Dataset
 from leveret._data.names import listed
+from leveret._data.schema import Schema
 from leveret._data.tables import Data, Stream, Table
 from leveret._spec.warnings import warn
 
@@ -17,6 +21,11 @@ if TYPE_CHECKING:
 # Fewer rows than this say little about whether values recur.
 _FEWEST_ROWS = 20
 _SAMPLE = 200
+_NAME_OF_DATE = re.compile(
+    r"(?i:(^|[\W_])(date|datum|day|time(stamp)?)($|[\W_]))|[a-z]Date|_(at|on)$"
+)
+# Spreadsheets count days from 1900. These are the years 1982 to 2064.
+_SERIAL_DAYS = (30_000, 60_000)
 
 # The warnings that each model has had, since partial_fit would repeat them for every batch.
 _given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
@@ -37,6 +46,8 @@ class DataChecks:
         }
         self._known = set(data.candidates(source) if schema is None else schema.columns)
         self._rows, self._blank = 0, 0
+        self._alike: list[str] = []
+        self._serials: list[str] = []
         self._seen: dict[str, None] = {}
         self._prose: list[str] | None = None if self._fresh else []
         if isinstance(source, Stream):
@@ -51,6 +62,8 @@ class DataChecks:
                 self._blank = _count_blank(label.values)
             elif isinstance(source, Table):
                 self._blank = sum(map(_count_blank, source.column(label)))
+        if self._fresh and label is not None:
+            self._alike = _alike(classes)
         for kind, message in self._findings().items():
             if kind not in (given := _given.setdefault(model, set())):
                 given.add(kind)
@@ -66,6 +79,8 @@ class DataChecks:
         if self._prose is None and batch.count >= _FEWEST_ROWS:
             inferred = self._inferred() if not batch.keyed else []
             self._prose = [name for name in inferred if _is_prose(batch.column(name))]
+            dates = (name for name in inferred if _NAME_OF_DATE.search(name))
+            self._serials = [name for name in dates if _are_serial_days(batch.column(name)[0])]
 
     def _inferred(self) -> list[str]:
         features, declared = self._data.choice.features, self._data.choice.declared()
@@ -80,6 +95,16 @@ class DataChecks:
             found["blank"] = (
                 f"{self._blank} row(s) have a blank label, which was learned as a class; leave "
                 "them out, or make them null and set on_error='skip'"
+            )
+        if self._alike:
+            found["alike"] = (
+                f"the labels {listed(self._alike)} differ only in case or a full stop, and were "
+                "learned as different classes; if they are one, spell them alike"
+            )
+        if self._serials:
+            found["serials"] = (
+                f"column {listed(self._serials)} seems to have a spreadsheet's numbers of days, "
+                "which are learned without weekday and month; save them as dates"
             )
         if self._prose:
             found["prose"] = (
@@ -100,6 +125,26 @@ class DataChecks:
                 "one column of dicts"
             )
         return found
+
+
+def _alike(classes: Iterable[object]) -> list[str]:
+    """The first two classes that a person may have meant as one."""
+    seen: dict[str, str] = {}
+    for name in takewhile(lambda name: isinstance(name, str), classes):
+        # Single letters are classes of their own in either case.
+        if len(key := str(name).casefold().removesuffix(".")) > 1:
+            if key in seen:
+                return [seen[key], str(name)]
+            seen[key] = str(name)
+    return []
+
+
+def _are_serial_days(column: "pa.Array") -> bool:
+    try:
+        days = np.array(column[:_SAMPLE].drop_null().to_pylist(), np.float64)
+    except (TypeError, ValueError):
+        return False
+    return bool(days.size and _SERIAL_DAYS[0] < days.min() < days.max() < _SERIAL_DAYS[1])
 
 
 def _has_blank(classes: Iterable[object]) -> bool:

@@ -1,5 +1,6 @@
 """One column, from whatever holds it, as an Arrow array."""
 
+import datetime
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _LISTS = (list, tuple, np.ndarray)
+TIMES = (datetime.date, datetime.time)
 
 
 def arrow() -> ModuleType:
@@ -41,14 +43,15 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
-def to_arrow(name: str, values: Any, *, codes: bool = False) -> "pa.Array":
-    """The column, chunked or not. As `codes`, its values may be of several types."""
+def to_arrow(name: str, values: Any, *, codes: bool = False, mixed: bool = False) -> "pa.Array":
+    """The column, chunked or not. If it may be `mixed`, values of several types become strings,
+    which the schema then reads. As `codes` they become a category."""
     pa = arrow()
     try:
         return _convert(values, codes)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
-            return _convert_objects(values, codes)
+            return _convert_objects(values, codes, mixed)
         items = (
             (row, item)
             for row, value in enumerate(values)
@@ -58,9 +61,8 @@ def to_arrow(name: str, values: Any, *, codes: bool = False) -> "pa.Array":
         row = next((row for row, value in present if type(value) is not type(present[0][1])), 0)
         shapes = [(at, isinstance(v, _LISTS)) for at, v in enumerate(values) if not is_missing(v)]
         row = row or next((at for at, is_list in shapes if is_list != shapes[0][1]), 0)
-        advice = "; to mix numbers and strings in a feature, declare it a Category()" * bool(row)
         raise DataError(
-            f"expected values of one supported type ({error}){advice}", column=name, row=row
+            f"expected values of one supported type ({error})", column=name, row=row
         ) from error
 
 
@@ -117,7 +119,7 @@ def _from_polars(series: Any, codes: bool) -> "pa.Array":
     return series.to_arrow(compat_level=pl.CompatLevel.newest())
 
 
-def _convert_objects(values: Any, codes: bool) -> "pa.Array":
+def _convert_objects(values: Any, codes: bool, mixed: bool = False) -> "pa.Array":
     """The slow way, for Python objects that Arrow refuses."""
     pa = arrow()
     if codes:
@@ -127,9 +129,12 @@ def _convert_objects(values: Any, codes: bool) -> "pa.Array":
     present = [cell for cell in cells if cell is not None]
     if all(extensions.name_of_object(cell) for cell in present):
         return _convert_objects(cells, codes=True)
-    if not all(type(cell) in (int, float) for cell in present):
+    if all(type(cell) in (int, float) for cell in present):
+        return pa.array([None if cell is None else float(cell) for cell in cells])
+    if not mixed:
         raise TypeError
-    return pa.array([None if cell is None else float(cell) for cell in cells])
+    texts = [own.isoformat() if isinstance(own, TIMES) else code_name(own) for own in cells]
+    return pa.array(texts, pa.large_string())
 
 
 def code_name(value: Any) -> object:
@@ -152,6 +157,7 @@ def code_name(value: Any) -> object:
 
 
 def holds_text(kind: "pa.DataType") -> bool:
+    """Whether it has strings, alone or in lists."""
     return str(getattr(kind, "value_type", kind)) in ("string", "large_string", "string_view")
 
 

@@ -5,44 +5,32 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from leveret._data.conversion import arrow, code_name, holds_text
-from leveret._data.extensions import named, plain_array, plain_batch
+from leveret._data.extensions import plain_array, plain_batch
 from leveret._data.labels import Labels
-from leveret._data.names import near_misses, unknown_name
+from leveret._data.names import Wanted, near_misses, unknown_name
+from leveret._data.schema import Schema
 from leveret._data.spool import disk_budget
 from leveret._data.stored import Reading
 from leveret._data.tables import Data, Roles, Stream, VWData, check_keys
-from leveret._data.zones import on_wall_clock
 from leveret._errors import DataError
 from leveret._spec.columns import Category, ColumnChoice
 from leveret._spec.planning import Preview
-from leveret._types import Array, Fold, Layout, Rows, Stored, TableInput, TextInput, Values
+from leveret._types import (
+    Array,
+    Column,
+    Fold,
+    Hints,
+    Layout,
+    Rows,
+    Spelling,
+    Stored,
+    TableInput,
+    TextInput,
+    Values,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-
-class Schema(NamedTuple):
-    """The columns that a model reads, or the width of its matrices."""
-
-    columns: list[str]
-    width: int | None
-    pending: Layout | None  # the whole layout, until the core has it
-    scalars: Mapping[str, str | None]  # what each has had, such as "text", if not lists
-    zones: Mapping[str, str]  # of the timestamps that had one in training
-
-    @classmethod
-    def of(cls, layout: Layout, *, pending: bool) -> Self:
-        columns = layout.get("columns", ())
-        kinds = {column["name"]: column.get("kind") for column in columns}
-        scalars = {
-            name: kind.get("one") if isinstance(kind, dict) else None
-            for name, kind in kinds.items()
-        }
-        zones = {each["name"]: (each.get("encoding") or {}).get("zone") for each in columns}
-        zoned = {name: zone for name, zone in zones.items() if zone}
-        width = len(layout["curves"]["each"]) if "curves" in layout else layout.get("matrix")
-        return cls(list(kinds), width, layout if pending else None, scalars, zoned)
 
 
 class Dataset(NamedTuple):
@@ -54,6 +42,12 @@ class Dataset(NamedTuple):
     layout: Layout | None = None  # for a fresh model, once its curves are learned
     fold: Fold | None = None
     span: tuple[int, int] | None = None
+    types: Mapping[str, Column] = {}  # for a fresh model, what typing adds to its columns
+    spellings: Mapping[str, Spelling] = {}  # of the columns that have been looked at as a whole
+
+    def hints(self) -> Hints:
+        hints = self.source.file.hints if self.source.file else Hints()
+        return hints | {"spellings": dict(self.spellings)} if self.spellings else hints
 
     def size(self) -> int | None:
         """The number of rows, if it is known."""
@@ -138,19 +132,18 @@ class Dataset(NamedTuple):
         values = tuple(map(self._plain, labels.values))
         weights = labels.weights and self._plain(labels.weights)
         rows = source.rows(names) if width else self._table_rows(names, schema)
-        label = values[0] if values else None
         return TableInput(
             rows,
             schema.pending,
-            classes=label if labels.kind == "classes" else None,
-            numbers=label if labels.kind == "numbers" else None,
-            costs=values if labels.kind == "costs" else (),
-            cost_classes=labels.cost_classes,
+            label_kind=labels.kind,
+            labels=values,
+            label_classes=labels.cost_classes,
+            class_cast=labels.cast,
+            hints=self.hints() or None,
             weights=weights,
             groups=group,
             shuffle=shuffle,
             fold=self.fold,
-            sets=label if labels.kind == "sets" else None,
             span=self.span,
         )
 
@@ -162,11 +155,16 @@ class Dataset(NamedTuple):
         for name in (*self.choice.excluded(), *(self.choice.overrides or ())) if columns else ():
             # A misspelling would leave the column in. Rows that are dicts need not have every key.
             if name not in (columns or ()) and (
-                not source.keyed or near_misses([name], columns or ())
+                not source.keyed or near_misses(Wanted((name,)), tuple(columns or ()))
             ):
                 argument = "exclude" if name in self.choice.excluded() else "overrides"
                 raise unknown_name(argument, name, columns or ())
-        return self.layout or self.choice.layout(found, labels, empty=source.is_empty())
+        if self.layout:
+            return self.layout
+        layout = self.choice.layout(found, labels, empty=source.is_empty())
+        for column in layout.get("columns", ()):
+            column.update(self.types.get(column["name"], {}))
+        return layout
 
     def leading(self, schema: Schema, count: int) -> Iterable["pa.RecordBatch"]:
         """All rows of a table, or at least the first `count` of a stream, which stay in it."""
@@ -186,7 +184,8 @@ class Dataset(NamedTuple):
 
     def candidates(self, table: Data) -> list[str]:
         """The columns from which features are inferred. An index may give the label away."""
-        columns, choice = table.columns or [], self.choice
+        labels, choice = table.default_labels(), self.choice
+        columns = [name for name in table.columns or () if name not in labels]
         if self.as_first_release or choice.features is not None:
             return columns
         index = table.index_columns().difference(choice.shared, choice.declared(), *choice.terms())
@@ -201,15 +200,10 @@ class Dataset(NamedTuple):
 
     def _table_rows(self, names: list[str], schema: Schema) -> Rows:
         roles = self._roles(schema)
-        codes = set(roles.codes)
-        texts = {name for name in codes if schema.scalars[name] == "text"}
         if self.source.keyed:
             check_keys(self.source, roles.features)
 
-        def ready(batch: "pa.RecordBatch") -> "pa.RecordBatch":
-            batch = on_wall_clock(plain_batch(batch, old=self.as_first_release), schema.zones)
-            return _with_codes_as_text(batch, codes, texts) if codes else batch
-
+        ready = partial(plain_batch, old=self.as_first_release)
         rows = self.source.rows(names, roles)
         if isinstance(rows, Stored):
             read = rows.read
@@ -225,20 +219,3 @@ class Dataset(NamedTuple):
         if expected is None:
             return f"{self.owner} was trained on named columns, but X is an array"
         return f"X has {found} features, but {self.owner} is expecting {expected} features as input"
-
-
-def _with_codes_as_text(
-    batch: "pa.RecordBatch", codes: set[str], texts: set[str]
-) -> "pa.RecordBatch":
-    """Among codes like 101 and "B7", a batch may have only numbers. `texts` had strings before."""
-    pa = arrow()
-    for at, field in enumerate(batch.schema):
-        if field.name not in codes:
-            continue
-        if holds_text(field.type):
-            texts.add(field.name)
-        elif field.name in texts and (
-            pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
-        ):
-            batch = batch.set_column(at, field.name, named(batch[at], code_name))
-    return batch

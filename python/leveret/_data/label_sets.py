@@ -1,11 +1,19 @@
 """Recognising sets of labels in what users pass as `y`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from leveret._data.conversion import arrow, library_of, to_arrow
-from leveret._data.labels import Labels, PerRow, class_array, class_names, read_labels, row_values
+from leveret._data.labels import (
+    Labels,
+    PerRow,
+    are_column_names,
+    class_array,
+    class_names,
+    read_labels,
+    row_values,
+)
 from leveret._data.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._types import Array, ClassName
@@ -14,12 +22,15 @@ from leveret._types import Array, ClassName
 def read_sets(
     data: Data, y: PerRow, sample_weight: PerRow, owner: str, known: list[ClassName] | None
 ) -> Labels:
-    """Lists of labels, one label per row, or an indicator matrix.
+    """Lists of labels, strings of one or several, an indicator matrix, or the names of its columns.
 
     A matrix's columns are the `known` labels in order; else they go by their names, or from 0.
     """
     if y is None or isinstance(y, str) or isinstance(data, VWData):
         return read_labels(data, "sets", y, sample_weight, owner)
+    weights = None if sample_weight is None else row_values("sample_weight", sample_weight)
+    if are_column_names(y, data) and len(columns := cast(list[str], y)) > 1:
+        return Labels("sets", tuple(columns), columns, weights)
     names: list[ClassName] = []
     if hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2:
         values, names = _from_indicators(y, known)
@@ -28,7 +39,6 @@ def read_sets(
     else:
         return read_labels(data, "sets", y, sample_weight, owner)
     whole = values.combine_chunks() if hasattr(values, "combine_chunks") else values
-    weights = None if sample_weight is None else row_values("sample_weight", sample_weight)
     return Labels("sets", (Array("y", whole),), names, weights)
 
 
@@ -36,6 +46,8 @@ def has_lists(data: Data, labels: Labels) -> bool:
     """Whether the labels came as lists, however short."""
     if not labels.values:
         return False
+    if len(labels.values) > 1 or (labels.cast or {}).get("separators") is not None:
+        return True
     given = labels.values[0]
     array = data.head(given) if isinstance(given, str) else given.values
     return hasattr(getattr(array, "type", None), "value_field")

@@ -1,7 +1,7 @@
 """Recognising what users pass as `y`, `sample_weight` and `classes`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +13,13 @@ from leveret._data.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._spec.parameters import sklearn_class
 from leveret._spec.warnings import warn
-from leveret._types import Array, ClassName, Values
+from leveret._types import Array, ClassCast, ClassName, LabelKind, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 # A column's name, or a value per row; for costs also several names, or a row of values per row.
 PerRow: TypeAlias = str | Iterable[object] | ArrayLike | None
-LabelKind: TypeAlias = Literal["classes", "numbers", "costs", "sets"]
 
 _AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
 
@@ -30,9 +29,17 @@ class Labels(NamedTuple):
     values: tuple[Values, ...] = ()
     cost_classes: Sequence[ClassName] = ()  # or those of an indicator matrix
     weights: Values | None = None
+    cast: ClassCast | None = None
 
     def column_names(self) -> list[str]:
         return [value for value in (*self.values, self.weights) if isinstance(value, str)]
+
+    def are_numbers(self) -> bool:
+        """Whether the values are targets, costs or indicators, and not classes."""
+        return self.kind in ("numbers", "costs") or len(self.values) > 1
+
+    def number_columns(self) -> list[str]:
+        return (self if self.are_numbers() else Labels(weights=self.weights)).column_names()
 
 
 def class_name(value: object) -> ClassName:
@@ -115,6 +122,8 @@ def read_labels(
                 "VW text has its own labels and weights; leave out y and sample_weight"
             )
         return Labels(kind)
+    if y is None and data.default_labels():
+        y = "label"
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None")
     return Labels(kind, (row_values("y", y),), weights=_weights(sample_weight))
@@ -132,6 +141,15 @@ def _list_length(array: "pa.Array") -> int | None:
     return next((len(row) for row in array if row.is_valid), 0)
 
 
+def are_column_names(y: object, data: Data) -> bool:
+    """Whether a list of strings names some columns, and is not a label for each row."""
+    if not (isinstance(y, list | tuple) and y and all(isinstance(name, str) for name in y)):
+        return False
+    columns = set(data.columns or ())
+    known = [name in columns for name in y]
+    return len(set(y)) == len(y) and (all(known) or (any(known) and len(y) != data.count))
+
+
 def _cost_values(data: Data, y: Any) -> tuple[tuple[Values, ...], list[ClassName] | int] | None:
     """Where the costs are, and their classes or their number; `None` if `y` has labels."""
     columns = data.columns or []
@@ -139,9 +157,7 @@ def _cost_values(data: Data, y: Any) -> tuple[tuple[Values, ...], list[ClassName
         count = _list_length(data.head(y)) if y in columns else None
         return None if count is None else ((y,), count)
     if isinstance(y, list | tuple) and y and all(isinstance(name, str) for name in y):
-        known = [name in columns for name in y]
-        are_names = len(set(y)) == len(y) and (all(known) or (any(known) and len(y) != data.count))
-        return (tuple(y), list(y)) if are_names else None
+        return (tuple(y), list(y)) if are_column_names(y, data) else None
     if hasattr(y, "columns"):
         keys = list(getattr(y, "column_names", y.columns))
         values = tuple(row_values(str(key), y[key]) for key in keys)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from leveret._core import MAX_CLASSES
+from leveret._core import MAX_CLASSES, canonical
 from leveret._data.arrays import Integers
 from leveret._data.conversion import arrow, holds_text
 from leveret._data.dataset import Dataset
@@ -23,7 +23,6 @@ from leveret._data.sample import (
     spread,
     vectors_in,
 )
-from leveret._data.zones import zone_of
 from leveret._errors import DataError
 from leveret._types import ClassName, Layout
 
@@ -61,7 +60,6 @@ class ColumnProfile(NamedTuple):
     content: Content
     # Row by row, with NaN where one is missing. Times are seconds. Vectors have a line each.
     numbers: Numbers = np.zeros(0)
-    zone: str | None = None
     is_identifier: bool = False
     codes: tuple[bool, ...] = ()  # for each line of numbers, whether they act as categories
     is_in_order: bool = False  # later rows will have later times
@@ -119,7 +117,7 @@ def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> No
 
 def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Numbers]:
     """The `targets` and `weights` of a profile, which are empty if there are none."""
-    weights = numbers_in(sample.beside(labels.weights) if labels.weights else [])
+    weights = numbers_in(sample.read_as(labels.weights, "number") if labels.weights else [])
     if factors and (names := _names(sample, labels)):
         weights = np.array([factors.get(name, 1.0) for name in names]) * (
             weights if len(weights) else 1
@@ -127,12 +125,12 @@ def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Nu
     if labels.kind == "costs":
         return np.fmax.reduce(np.abs(_costs(sample, labels)), initial=np.nan), weights
     has_numbers = labels.kind == "numbers" and labels.values
-    return numbers_in(sample.beside(labels.values[0]) if has_numbers else []), weights
+    return numbers_in(sample.read_as(labels.values[0], "number") if has_numbers else []), weights
 
 
 def _costs(sample: Sample, labels: Labels) -> Numbers:
     """Class by class."""
-    sides = [sample.beside(each) for each in labels.values]
+    sides = [sample.read_as(each, "number") for each in labels.values]
     if len(sides) == 1 and sides[0] and hasattr(getattr(sides[0][0], "type", None), "value_field"):
         costs = vectors_in(sides[0])
         return np.zeros((1, 0)) if costs is None else costs
@@ -153,7 +151,18 @@ def _numbered(cells: list[Any]) -> Integers:
 
 def _names(sample: Sample, labels: Labels) -> list[Any]:
     """The rows' classes."""
-    return _scalars(sample.beside(labels.values[0]) if labels.values else [])
+    if len(labels.values) != 1:  # the indicators of a set
+        return [str(row) for row in _costs(sample, labels).T.tolist()] if labels.values else []
+    cast, given = labels.cast or {}, labels.values[0]
+    if (scalar := cast.get("scalar")) in ("number", "boolean") and labels.kind == "classes":
+        return _scalars(sample.read_as(given, scalar))
+    names = _scalars(sample.beside(given))
+    texts = [name for name in set(names) if isinstance(name, str)]
+    spelled = cast.get("names", {})
+    forms = {
+        text: spelled.get(form, form) for text, form in zip(texts, canonical(texts), strict=True)
+    }
+    return [forms.get(name, name) for name in names]
 
 
 def _scalars(chunks: list[Any]) -> list[Any]:
@@ -195,9 +204,9 @@ class _Reader(NamedTuple):
             return ColumnProfile("nothing")
         if holds_dates(kind):
             is_in_order = self.answers is None and is_latest(numbers[-1], numbers)
-            return ColumnProfile("dates", numbers, zone_of(kind), is_in_order=is_in_order)
+            return ColumnProfile("dates", numbers, is_in_order=is_in_order)
         is_identifier = types.is_integer(kind) and self._numbers_the_rows(name, numbers)
-        return ColumnProfile("numbers", numbers, None, is_identifier, (self._is_code(numbers),))
+        return ColumnProfile("numbers", numbers, is_identifier, (self._is_code(numbers),))
 
     def vectors(self, vectors: Numbers | None) -> ColumnProfile:
         if vectors is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leveret._data.arrays import Integers
+from leveret._data.arrays import Flags, Integers
 from leveret._data.conversion import arrow
 from leveret._errors import DataError
 
@@ -29,6 +29,22 @@ class Records:
 
     def copies(self) -> list[dict[object, object]]:
         return list(map(dict, self._rows))
+
+    def keys_of_first_row(self) -> int:
+        return len(self._rows[0]) if self._rows else 0
+
+    def holders_of(self, at: int) -> Flags:
+        """Whether each row has a key."""
+        return np.fromiter(map(methodcaller("__contains__", self.keys[at]), self._rows), bool)
+
+    def with_one_key(self, name: str, keys: list[str]) -> "Records":
+        """The same rows, with `name` in place of each of those keys."""
+        return Records(
+            [
+                {name if key in keys else key: cell for key, cell in row.items()}
+                for row in self._rows
+            ]
+        )
 
     def cells(self, at: int) -> Iterator[object]:
         return map(methodcaller("get", self.keys[at]), self._rows)

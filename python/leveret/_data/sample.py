@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from leveret._core import BLOCK_ROWS
 from leveret._data.arrays import Integers
 from leveret._data.conversion import arrow
-from leveret._data.dataset import Dataset, Schema
+from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_array, plain_batch
+from leveret._data.schema import Schema, as_typed, is_text
 from leveret._data.spool import Spool, joined
 from leveret._data.stored import Window
 from leveret._data.tables import Matrix
-from leveret._types import Layout, Values
+from leveret._types import Column, Layout, Scalar, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -60,6 +61,9 @@ class Sample:
         elif len(rows):
             self._batches = joined(_picked(data.leading(schema, int(rows[-1]) + 1), rows, _viewed))
             self.rows = rows[: sum(map(len, self._batches))]
+        self._hints = data.hints()
+        columns = layout.get("columns", ())
+        self._batches = [as_typed(batch, columns, self._hints) for batch in self._batches]
 
     def column(self, name: str) -> list["pa.Array"]:
         return [batch[name] for batch in self._batches]
@@ -69,6 +73,20 @@ class Sample:
         if isinstance(self._matrix, np.ndarray):
             return np.array(self._matrix[self.rows].T, np.float64, order="C")
         return vectors_in(self.column(""))
+
+    def read_as(self, values: Values, scalar: Scalar) -> list[Any]:
+        """As `beside`, with any strings read as numbers or booleans."""
+        name = values if isinstance(values, str) else ""
+        column: Column = {"name": name, "encoding": {"kind": "number"}}
+        if scalar == "boolean":
+            column["kind"] = {"one": scalar}
+
+        def read(chunk: Any) -> Any:
+            if not (hasattr(chunk, "type") and is_text(chunk.type)):
+                return chunk
+            return as_typed(arrow().record_batch({name: chunk}), [column], self._hints)[name]
+
+        return list(map(read, self.beside(values)))
 
     def beside(self, values: Values) -> list[Any]:
         """The chunks of a column of labels or weights, which may have been given as an array."""

@@ -13,6 +13,7 @@ from leveret._data.conversion import arrow, is_missing, library_of
 from leveret._data.streams import Opener, opener_of
 from leveret._data.tables import Data, DictRows, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
+from leveret._spec.table_files import TableFile
 
 __all__ = [
     "Data",
@@ -52,7 +53,13 @@ class LazyFrame(Protocol):
 
 # A dict of columns or of one row's cells; a frame, matrix, list or stream; a query; or a file.
 Inputs: TypeAlias = (
-    Mapping[str, object] | Iterable[object] | ArrowStream | LazyFrame | VWText | os.PathLike[str]
+    Mapping[str, object]
+    | Iterable[object]
+    | ArrowStream
+    | LazyFrame
+    | VWText
+    | TableFile
+    | os.PathLike[str]
 )
 
 
@@ -95,13 +102,13 @@ def open_data(X: Any, expected: Collection[str] = ()) -> Data:
         return _from_columns(X)
     if isinstance(X, str | bytes | os.PathLike):
         raise InputTypeError(
-            "X is a single string or path, but not that of a Parquet, CSV or JSON Lines file; for "
-            "VW text use read_vw(path), for a folder a pathlib.Path, and for one text a list of it"
+            "X is a single string or path, but not that of a table's file; for VW text use "
+            "read_vw(path), for a folder a pathlib.Path, and for one text a list of it"
         )
     if data := _open_in_memory(X, library, expected):
         return data
     if opener := opener_of(X):
-        return Stream(opener, _open_batch)
+        return Stream(opener, open_batch)
     raise InputTypeError(f"X is {type(X).__name__}; {_WHAT_WORKS}")
 
 
@@ -179,7 +186,7 @@ def _open_sequence(X: Any) -> Data:
     is_batch = _is_stream(first) or len(getattr(first, "shape", ())) == 2
     if is_batch or (isinstance(X, list | tuple) and not X):
         in_memory = all(library_of(item) == "pyarrow" and isinstance(item, Sized) for item in X)
-        return Stream(Opener(lambda _: X, True, in_memory=in_memory), _open_batch)
+        return Stream(Opener(lambda _: X, True, in_memory=in_memory), open_batch)
     return Matrix(X)
 
 
@@ -191,11 +198,11 @@ def _is_stream(item: object) -> bool:
     return bool(library_of(item)) and opener_of(item) is not None
 
 
-def _open_batch(item: Any) -> Iterator[Data]:
+def open_batch(item: Any) -> Iterator[Data]:
     """What a stream gave. That may be a library's stream in turn, as a dataset's fragments are."""
     if library_of(item) and (opener := opener_of(item)):
         for part in opener.start(opener.columns or []):
-            yield from _open_batch(part)
+            yield from open_batch(part)
         return
     if isinstance(item, tuple):  # a scanner's batch may come with its fragment
         item = getattr(item, "record_batch", item)

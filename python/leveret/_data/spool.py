@@ -36,6 +36,7 @@ class Spool:
         self._ends = array("q", [0])  # the byte at which each piece starts, and the last one ends
         self._blocks = array("q")  # the first piece of each block
         self.count = 0
+        self.schemas: list[pa.Schema] = []  # the different ones among its batches
 
     @property
     def bytes(self) -> int:
@@ -43,6 +44,8 @@ class Spool:
 
     def add(self, batch: "pa.RecordBatch") -> None:
         pa, batch = arrow(), _without_shared_buffers(batch)
+        if batch.schema not in self.schemas:
+            self.schemas.append(batch.schema)
         coded = [at for at, kind in enumerate(batch.schema.types) if pa.types.is_dictionary(kind)]
         while len(batch):
             if not (filled := self.count % BLOCK_ROWS):

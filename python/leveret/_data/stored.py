@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class _FromStream(Data):
     def __init__(self, stream: Stream) -> None:
-        self._stream = stream
+        self._stream, self.file = stream, stream.file
 
     @property
     def columns(self) -> list[str] | None:
@@ -101,7 +101,7 @@ class Reading(_FromStream):
         if self._order:
             start, part = self._starts[bisect_right(self._starts, row, key=lambda own: own[0]) - 1]
             row += sum(map(self._size_of, range(part))) - start
-        return DataError(error.cause, column=error.column, row=row)
+        return error.replace(row=row)
 
     def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         if self.replayable:

@@ -10,16 +10,29 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from leveret._data import matrices
+from leveret._data.arrays import Flags
 from leveret._data.conversion import arrow, chunks_of, to_arrow
-from leveret._data.names import index_columns, listed, missing_column, near_misses
+from leveret._data.names import (
+    Wanted,
+    index_columns,
+    is_vocabulary,
+    listed,
+    missing_column,
+    near_misses,
+    other_spellings,
+    renamed,
+)
 from leveret._data.records import Records
 from leveret._data.small_inputs import arrow_batches
 from leveret._data.streams import Opener
 from leveret._errors import DataError
 from leveret._spec.planning import ONE_SHOT
+from leveret._spec.table_files import LABELLED_FORMATS, TableFormat
 from leveret._spec.warnings import warn
-from leveret._types import Rows
+from leveret._types import Hints, Rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,6 +45,17 @@ class Roles(NamedTuple):
     codes: Collection[str] = ()  # declared as categories
 
 
+class FileFacts(NamedTuple):
+    """What a reader knows about the file that some rows came from."""
+
+    format: TableFormat
+    hints: Hints
+
+    def has_types(self) -> bool:
+        """Whether a label such as "1" was meant as a string, and not just written as one."""
+        return self.format in ("parquet", "json")
+
+
 NO_ROLES = Roles()
 _SPENT = "It can be read only once, and may have been read already; open it anew for each call"
 
@@ -42,6 +66,7 @@ class Data(ABC):
     count: int | None = None  # not known for a stream
     replayable = True
     keyed = False  # the rows are dicts, which need not have every feature
+    file: FileFacts | None = None
 
     @property
     def columns(self) -> list[str] | None:
@@ -53,9 +78,18 @@ class Data(ABC):
         """The number of columns, if it is a matrix."""
         return None
 
+    def expect(self, wanted: Wanted) -> None:
+        """Give columns the wanted names that they stand for, as `amount` does for `Amount`."""
+        return
+
     def index_columns(self) -> set[str]:
         """The columns that were a pandas index."""
         return set()
+
+    def default_labels(self) -> tuple[str, ...]:
+        """The columns that its format sets apart for labels and groups."""
+        is_labelled = self.file and self.file.format in LABELLED_FORMATS
+        return ("label", "cost", "qid") if is_labelled else ()
 
     def is_empty(self) -> bool:
         return self.count == 0 if self.count is not None else self.columns == []
@@ -131,6 +165,13 @@ class Table(Data):
             return list(frame.schema.names)
         return [str(name) for name in (frame if self._library == "dict" else frame.columns)]
 
+    def expect(self, wanted: Wanted) -> None:
+        if (names := renamed(wanted, self.columns)) != self.columns:
+            self.columns = names
+            vars(self).pop("_places", None)
+            if self._library == "pyarrow":
+                self._frame = self._frame.rename_columns(names)
+
     def index_columns(self) -> set[str]:
         schema = self._frame.schema if self._library == "pyarrow" else None
         return index_columns(self.columns, schema)
@@ -142,7 +183,7 @@ class Table(Data):
         names = [name for name in names if self.count or name in self._places]
         if not names:
             return [pa.record_batch({"unused": pa.nulls(self.count)}).select([])]
-        if self._library == "pyarrow":
+        if self._library == "pyarrow" and not self.keyed:
             table = self._frame.select([self._place(name) for name in names])
             return table.to_batches() if hasattr(table, "to_batches") else [table]
         absent = {name for name in names if name in optional and name not in self._places}
@@ -157,9 +198,11 @@ class Table(Data):
 
     def detached(self) -> Data:
         if self._library == "dict":
-            columns = {name: copy.copy(column) for name, column in self._frame.items()}
+            columns = dict(zip(self.columns, map(copy.copy, self._raw), strict=True))
             return Table(columns, "dict", self.count)
-        return Table(self._frame.copy(), "pandas") if self._library == "pandas" else self
+        if self._library == "pandas":
+            return Table(self._frame.copy().set_axis(self.columns, axis=1), "pandas")
+        return self
 
     def raw_columns(self) -> list[Iterable[object]]:
         """The columns as their library has them."""
@@ -199,38 +242,86 @@ class Table(Data):
         values = self._raw[at]
         categorical = hasattr(getattr(values, "dtype", None), "categories")
         codes = name in roles.codes or (categorical and name in roles.features)
-        return to_arrow(name, values, codes=codes)
+        return to_arrow(name, values, codes=codes, mixed=name in roles.features)
 
 
-class DictRows(Table):
+class KeyedTable(Table):
+    """Rows that were objects with keys. A key that a row lacks is a missing value."""
+
+    keyed = True
+
+    def expect(self, wanted: Wanted) -> None:
+        """Each row may have its own spelling of a key, or its own slip."""
+        found = tuple(self.columns)
+        if is_vocabulary(wanted, self._keys_of_first_row()):
+            return
+        for name, key in near_misses(wanted, found) if self.keyed else ():
+            has_key = self._holders(key)
+            if name not in found or not (has_key & self._holders(name)).any():
+                cause = f"the key is missing, and {key!r} is unknown but nearly the same; rename it"
+                raise DataError(cause, column=name, row=self.first_row + int(has_key.argmax()))
+        for name, keys in other_spellings(wanted, found).items():
+            spellings = [name, *keys] if name in found else keys
+            if (
+                len(spellings) > 1
+                and np.sum([self._holders(own) for own in spellings], 0).max() < 2
+            ):
+                self._unite(name, spellings)
+        super().expect(wanted)
+
+    def _keys_of_first_row(self) -> int:
+        return sum(column[0].is_valid for column in self._frame.columns) if self.count else 0
+
+    def _holders(self, key: str) -> Flags:
+        """Whether each row has the key."""
+        return np.asarray(self._frame[key].is_valid())
+
+    def _unite(self, name: str, keys: list[str]) -> None:
+        """Make one column of keys that no row has together."""
+        import pyarrow.compute as pc
+
+        parts = [self._frame[key] for key in keys]
+        if len({part.type for part in parts}) > 1:
+            parts = [part.cast(arrow().large_string()) for part in parts]
+        frame = self._frame.drop_columns(keys).append_column(name, pc.coalesce(*parts))
+        self._frame, self.columns = frame, frame.schema.names
+
+
+class DictRows(KeyedTable):
     def __init__(self, rows: Sequence[Any], *, keyed: bool = True) -> None:
         self._records, self.keyed = Records(rows), keyed
         super().__init__(self._records.keys, "dict", len(rows))
 
     def detached(self) -> Data:
-        return DictRows(self._records.copies(), keyed=self.keyed)
+        rows = DictRows(self._records.copies(), keyed=self.keyed)
+        rows.columns = self.columns
+        return rows
 
     def raw_columns(self) -> list[Iterable[object]]:
         return [self._records.cells(at) for at in range(len(self.columns))]
 
     def _convert(self, name: str, at: int, roles: Roles) -> "pa.Array":
-        return self._records.column(at, partial(to_arrow, name, codes=name in roles.codes))
+        convert = partial(to_arrow, name, codes=name in roles.codes, mixed=name in roles.features)
+        return self._records.column(at, convert)
+
+    def _keys_of_first_row(self) -> int:
+        return self._records.keys_of_first_row()
+
+    def _holders(self, key: str) -> Flags:
+        return self._records.holders_of(self.columns.index(key))
+
+    def _unite(self, name: str, keys: list[str]) -> None:
+        self._records = self._records.with_one_key(name, keys)
+        self.columns = list(map(str, self._records.keys))
 
 
 def check_keys(data: Data, features: Collection[str]) -> None:
     """An absent key is a missing value, unless the rows seem to mean something else."""
     found = data.columns or []
-    known = set(found)
-    if not (absent := [name for name in features if name not in known]):
-        return
-    if len(absent) == len(features):
+    if features and set(found).isdisjoint(features):
+        absent = list(features)
         cause = f"{missing_column(absent[0], found, 0).cause}, and none of {listed(absent)}"
         raise DataError(cause, column=absent[0], row=0)
-    strangers = [name for name in found if name not in features]
-    # Among keys that are a vocabulary, both spellings are to be expected.
-    if strangers and len(features) <= 100 and (near := near_misses(absent, strangers)):
-        name, other = next(iter(near.items()))
-        warn(f"the rows have {other!r} but not {name!r}, which counts as missing; rename the key")
 
 
 def _handed_back(held: deque[Data | Exception]) -> Iterator[Data]:
@@ -247,19 +338,29 @@ class Stream(Data):
         self._opener, self._open_batch, self.replayable = opener, open_batch, opener.replayable
         self._opened: Iterator[Data] | None = None
         self._had_rows = False
+        self._wanted, self._names = Wanted(), opener.columns
         self._kept: dict[str, list[pa.Array]] = {}
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
         self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
 
+    def expect(self, wanted: Wanted) -> None:
+        self._wanted = wanted
+        self._names = self._opener.columns and renamed(wanted, self._opener.columns)
+
     def _start(self, names: Iterable[str]) -> Iterator[Data]:
         """The batches that have rows."""
-        known, spent = set(self._opener.columns or ()), not self.replayable
+        own_names = dict(zip(self._names or (), self._opener.columns or (), strict=True))
+        spent, count = not self.replayable, 0
         try:
             for item in self._opener.start(
-                [name for name in dict.fromkeys(names) if name in known]
+                [own_names[name] for name in dict.fromkeys(names) if name in own_names]
             ):
                 spent = False
-                yield from (batch for batch in self._open_batch(item) if batch.count)
+                for batch in (own for own in self._open_batch(item) if own.count):
+                    if isinstance(batch, Table):
+                        batch.first_row, count = count, count + batch.count
+                    batch.expect(self._wanted)
+                    yield batch
         except ValueError as error:
             if spent and "closed file" in str(error):
                 raise DataError(f"X is closed. {_SPENT}") from error
@@ -270,7 +371,7 @@ class Stream(Data):
     @cached_property
     def _first(self) -> Data | None:
         """The first batch, which stays in the stream."""
-        rest = self._start(self._opener.columns or ())
+        rest = self._start(self._names or ())
         first = next(rest, None)
         self._opened = chain([] if first is None else [first], rest)
         return first
@@ -282,7 +383,7 @@ class Stream(Data):
 
     @property
     def columns(self) -> list[str] | None:
-        return self._sample.columns if self._sample else self._opener.columns or []
+        return self._sample.columns if self._sample else self._names or []
 
     @property
     def width(self) -> int | None:
@@ -307,7 +408,10 @@ class Stream(Data):
     def parts(self) -> list["Stream"]:
         """Its files or row groups, if it has any, each as a stream."""
         opened = (self._opener._replace(start=part) for part in self._opener.parts())
-        return [Stream(each, self._open_batch) for each in opened]
+        parts = [Stream(each, self._open_batch) for each in opened]
+        for part in parts:
+            part.expect(self._wanted)
+        return parts
 
     def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
         """The first `count` rows, which stay in the stream. They end early at any fault."""
@@ -327,7 +431,7 @@ class Stream(Data):
     def _ahead(self) -> Iterator[Data]:
         """The batches to come. Each is put back, and so is an error in place of one."""
         held: deque[Data | Exception] = deque()
-        rest = self._opened or self._start(self._opener.columns or ())
+        rest = self._opened or self._start(self._names or ())
         self._opened = chain(_handed_back(held), rest)
         try:
             for batch in rest:
@@ -350,7 +454,7 @@ class Stream(Data):
     def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
         width, opened, self._opened = self.width, self._opened, None
         kept = self._kept = {name: [] for name in self._kept}
-        count, wanted, found = 0, [*names, *kept], self._opener.columns
+        count, wanted, found = 0, [*names, *kept], self._names
         for batch in opened or self._start(wanted):
             if batch.width != width:
                 raise DataError("this batch has other columns than the first", row=count)

@@ -1,9 +1,10 @@
 """Counting, for `Text(idf=True)`, the rows that have each feature."""
 
 from leveret._core import Model
-from leveret._data.dataset import Dataset, Schema
+from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
 from leveret._data.labels import Labels
+from leveret._data.schema import Schema
 from leveret._types import Column, Encoding, Options, TableInput
 
 # Of a stream that partial_fit can read only once.
@@ -12,7 +13,7 @@ _ROWS_COUNTED = 50_000
 
 def with_idf(column: Column, data: Dataset, options: Options, threads: int | None) -> Column:
     encoding: Encoding = {**(column["encoding"] or {}), "idf": None}
-    alone = Schema.of({"columns": [{"name": column["name"], "encoding": encoding}]}, pending=True)
+    alone = Schema.of({"columns": [column | {"encoding": encoding}]}, pending=True)
     if data.source.replayable:
         texts = data._replace(labels=Labels(), choice=data.choice._replace(group=None)).input(alone)
     else:

@@ -125,7 +125,7 @@ def _reported(span: Span, work: Callable[[], object]) -> Result:
 def _in_dataset(error: DataError, span: Span) -> DataError:
     """The same error, with its row counted from the start of the dataset."""
     row = None if error.row is None else span.first_row + error.row
-    return DataError(error.cause, column=error.column, row=row)
+    return error.replace(row=row)
 
 
 def _text_of(warning: Warning | str, span: Span) -> str:

@@ -3,7 +3,7 @@
 import copy
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
 from typing import (
@@ -28,11 +28,11 @@ from leveret._backends.decisions import Decision
 from leveret._backends.factory import built_in, restore_backend
 from leveret._core import MAX_THREADS, Model, shape
 from leveret._data.checks import DataChecks
-from leveret._data.csv_files import CsvOptions
 from leveret._data.dataset import Dataset
-from leveret._data.files import csv_options, is_table_path, read_table
-from leveret._data.labels import LabelKind, Labels, PerRow, class_names, read_labels
-from leveret._data.sources import Data, Inputs, VWData, VWText, open_data
+from leveret._data.files.opening import as_table_file, open_file
+from leveret._data.labels import Labels, PerRow, class_names, read_labels
+from leveret._data.names import Wanted
+from leveret._data.sources import Data, Inputs, Matrix, VWData, VWText, open_data
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit
@@ -50,7 +50,7 @@ from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactio
 from leveret._spec.learners import Learner, Linear, request_for
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import ONE_SHOT, Request
-from leveret._types import ClassName, Options
+from leveret._types import ClassName, LabelKind, Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -74,6 +74,8 @@ _SHARED_ARGUMENTS = """
 """
 
 _NO_LABELS = Labels()
+# A longer list of strings is taken for a label per row, and only matches columns exactly.
+_MOST_LABEL_COLUMNS = 64
 
 EvalSet: TypeAlias = tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText
 Kind = TypeVar("Kind", bound="Estimator")
@@ -308,7 +310,7 @@ class Estimator(Contract):
     ) -> Self:
         lock = vars(self).get("_lock") or vars(self).setdefault("_lock", Turn())
         with lock, ExitStack() as files:
-            source, before = self._open(X, y, fresh=fitting), self._trained
+            source, before = self._open(X, y, weights, fresh=fitting), self._trained
             trained = None if fitting else before
             backend = trained.backend if trained else None
             labels = self._labels(source, y, weights, backend)
@@ -332,7 +334,7 @@ class Estimator(Contract):
                 if fitting:
                     training = self._prepare_fit(request, data, run, passes, eval_set, files)
                 else:
-                    first = source if sample is None else self._open(sample, y, fresh=True)
+                    first = source if sample is None else self._open(sample, y, weights, fresh=True)
                     training = prepare_partial_fit(request, data, data._replace(source=first), run)
                 self._adjust(training)
             try:
@@ -378,7 +380,7 @@ class Estimator(Contract):
             case [tuple() as only]:  # as LightGBM and XGBoost take it
                 return self._held_out(only, data)
             case [X, y, *weights] if len(weights) < 2 and not isinstance(X, tuple):
-                source = self._open(X, y, fresh=True)
+                source = self._open(X, y, *weights, like=data, fresh=True)
             case _:
                 raise TypeError("eval_set must be one (X, y) or (X, y, sample_weight)")
         labels = self._labels(source, y, weights[0] if weights else None, None)
@@ -419,18 +421,42 @@ class Estimator(Contract):
     def _skips(self) -> bool:
         return one_of("on_error", self.on_error, ("raise", "skip")) == "skip"
 
-    def _open(self, X: Inputs | Data, y: PerRow = None, *, fresh: bool = False) -> Data:
-        backend = self._trained.backend if self._trained and not fresh else None
-        if is_table_path(X):
-            X = read_table(os.fspath(cast(str, X)), csv_options_of(self, y, fresh=fresh))
-        return open_data(X, backend.schema.columns if backend and backend.schema else ())
+    def _open(
+        self, X: Inputs | Data, *given: PerRow, like: Dataset | None = None, fresh: bool = False
+    ) -> Data:
+        """The rows, with the columns that the model, the labels `given` and other data `like`
+        them call for."""
+        trained = None if fresh else self._trained
+        schema = trained and trained.backend.schema
+        features = schema.columns if schema else (like and like.source.columns) or ()
+        if file := as_table_file(X):
+            usual = trained.backend.metadata().get("format") if trained else None
+            X = open_file(file, self._wanted(features, given), usual)
+        source = open_data(X, schema.columns if schema else ())
+        if not isinstance(source, Matrix | VWData):
+            source.expect(self._wanted(features, given))
+        return source
+
+    def _wanted(self, features: Sequence[str], given: Iterable[PerRow]) -> Wanted:
+        others = self._column_choice(None).names()
+        for each in given:
+            is_short = isinstance(each, list | tuple) and len(each) <= _MOST_LABEL_COLUMNS
+            names = cast(Iterable[object], each) if is_short else [each]
+            others += [name for name in names if isinstance(name, str)]
+        left_out = self._trained.left_out if self._trained and features else ()
+        return Wanted(tuple(features), (*others, *left_out))
 
     def _dataset(
         self, source: Data, labels: Labels = _NO_LABELS, *, fresh: bool = False
     ) -> Dataset:
-        reading = None if fresh else self._fitted().backend.options["features"]["reading"]
         choice, owner = self._column_choice(source), type(self).__name__
-        return Dataset(source, labels, choice, owner, as_first_release=reading == 1)
+        if fresh:
+            return Dataset(source, labels, choice, owner)
+        trained = self._fitted()
+        if labels.values and not labels.are_numbers():
+            labels = labels._replace(cast=trained.class_cast())
+        is_first = trained.backend.options["features"]["reading"] == 1
+        return Dataset(source, labels, choice, owner, as_first_release=is_first)
 
     def _predict(self, X: Inputs | Data, want: Output, fold: Fold | None = None) -> Predictions:
         backend, threads = self._fitted().backend, self._threads()
@@ -446,7 +472,7 @@ class Estimator(Contract):
         return tally.measure(*self._test(X, y, weights))
 
     def _test(self, X: Inputs, y: PerRow, weights: PerRow) -> tuple[Backend, Dataset, Run]:
-        backend, source = self._fitted().backend, self._open(X, y)
+        backend, source = self._fitted().backend, self._open(X, y, weights)
         data = self._dataset(source, self._labels(source, y, weights, backend))
         run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
         return backend, data, run
@@ -507,15 +533,9 @@ def learn_share(
     train(X, y, weights, None, fitting=False, passes_before=passes_before, sample=sample)
 
 
-def csv_options_of(estimator: Estimator, y: PerRow, *, fresh: bool) -> CsvOptions:
-    choice = estimator._column_choice(None)  # noqa: SLF001
-    if fresh or not estimator.__sklearn_is_fitted__():
-        return csv_options(choice, {}, {})
-    backend = trained_of(estimator).backend
-    labels = dict(
-        zip([y] if isinstance(y, str) else [], backend.classes()[:1].tolist(), strict=False)
-    )
-    return csv_options(choice, backend.schema.scalars if backend.schema else {}, labels)
+def open_for(estimator: Estimator, X: Inputs, *given: PerRow) -> Data:
+    """The rows as the estimator reads them, with these labels or other columns."""
+    return estimator._open(X, *given)  # noqa: SLF001
 
 
 def _with_rows(source: Data) -> Data:

@@ -105,7 +105,8 @@ class Encodings:
         elif content == "vectors":
             encoding = {"kind": "curves", "each": self._curves(name, knots, few_codes)}
         elif isinstance(spec, Time) or (spec is None and content in ("dates", "clock")):
-            encoding = {"kind": "time", "trend": self._trend(name, knots), "zone": own.zone}
+            zone = (encoding or {}).get("zone")
+            encoding = {"kind": "time", "trend": self._trend(name, knots), "zone": zone}
         elif spec is not None:
             return column
         elif content == "numbers" and not self._is_bag:

@@ -7,7 +7,8 @@ import numpy as np
 
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, restore_backend
-from leveret._core import Model
+from leveret._core import Model, shape
+from leveret._data.column_types import typed
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels
 from leveret._data.profile import profile
@@ -90,11 +91,14 @@ class Training:
 
 def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Run) -> Training:
     """A fresh model for `data`, planned from the `first` rows."""
+    first = _typed(first, request)
+    labels = data.labels._replace(cast=first.labels.cast)
+    data = data._replace(types=first.types, spellings=first.spellings, labels=labels)
     found, sampled = _plan(request, first, 1, run.threads, complete=False)
     are_few = 0 < sampled < revision.SETTLED_ROWS and sampled < rows_wanted(first.first_layout())
     data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
     backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
-    training = Training(_with_notes(backend, found), data, run)
+    training = Training(_with_notes(backend, found, data), data, run)
     if are_few and first.source is data.source and request.black_box is None:
         training.first_rows = Sample(data, found.layouts[0], np.arange(sampled))
     return training
@@ -104,6 +108,10 @@ def prepare_fit(
     request: Request, data: Dataset, run: Run, passes: int | None, held_out: Dataset | None
 ) -> Training:
     """`passes` may be left open."""
+    data = _typed(data, request)
+    if held_out:
+        labels = held_out.labels._replace(cast=data.labels.cast)
+        held_out = held_out._replace(types=data.types, labels=labels)
     found, _ = _plan(request, data.first_window(), passes, run.threads, complete=True)
     laid_out = data._replace(layout=next(iter(found.layouts), None))
     preview = laid_out.preview(run.threads, complete=True)
@@ -126,8 +134,14 @@ def prepare_fit(
                 training.tuned, (training.backend, training.run) = tuned, tuned.start(backend, run)
     if training.stops_early:
         training.run = run._replace(passes=MOST_PASSES)
-    _with_notes(training.backend, found)
+    _with_notes(training.backend, found, data)
     return training
+
+
+def _typed(data: Dataset, request: Request) -> Dataset:
+    options = request.options
+    classes = options.get("cost_labels") or request.classes["names"]
+    return typed(data, classes, splits=not shape(options["reduction"]).is_tree)
 
 
 def _plan(
@@ -185,7 +199,10 @@ def _are_counts(data: Dataset, reader: Model) -> bool:
     return 0 < 3 * cells <= len(reader.copies(unweighted.input(None), None, 2 * most))
 
 
-def _with_notes(backend: Backend, found: Plan) -> Backend:
+def _with_notes(backend: Backend, found: Plan, data: Dataset) -> Backend:
+    # Later files of this format may have no labels to show it by.
+    if data.source.file and data.source.default_labels():
+        backend.note("format", data.source.file.format)
     if found.left_out:
         backend.note("left_out", list(found.left_out))
     return backend

@@ -4,12 +4,10 @@ from typing import cast
 
 from leveret._spec.columns import Category, ColumnSpec, Curve, Number, Text, Time, Vector
 from leveret._spec.learners import BlackBox, BuiltIn, Costing, Learner, Linear, Network
-from leveret._types import Encoding, Layout, Options
+from leveret._types import Encoding, Layout, Options, Spelling
 
 _SPECS: dict[str, ColumnSpec] = {
     "category": Category(),
-    "number": Number(),
-    "time": Time(),
     "vector": Vector(),
     "curves": Vector(),
 }
@@ -35,16 +33,24 @@ def specs_of(layout: Layout) -> dict[str, ColumnSpec | None]:
     """A column that has had no value yet has no spec."""
     if "curves" in layout:
         curves = (cast(Encoding, {"kind": "curve", **each}) for each in layout["curves"]["each"])
-        return {str(at): _spec_of(curve) for at, curve in enumerate(curves)}
+        return {str(at): _spec_of(curve, {}) for at, curve in enumerate(curves)}
     if "matrix" in layout:
         return dict.fromkeys(map(str, range(layout["matrix"])), Number())
     columns = layout.get("columns", ())
-    return {each["name"]: _spec_of(own) if (own := each["encoding"]) else None for each in columns}
+    return {
+        each["name"]: _spec_of(own, each.get("spelling", {})) if (own := each["encoding"]) else None
+        for each in columns
+    }
 
 
-def _spec_of(encoding: Encoding) -> ColumnSpec:
+def _spec_of(encoding: Encoding, spelling: Spelling) -> ColumnSpec:
+    decimal = spelling.get("decimal")
     if encoding["kind"] == "curve":
-        return Curve(encoding["knots"] or 0, codes=encoding.get("codes", False))
+        return Curve(encoding["knots"] or 0, codes=encoding.get("codes", False), decimal=decimal)
+    if encoding["kind"] == "number":
+        return Number(decimal=decimal)
+    if encoding["kind"] == "time":
+        return Time(order=spelling.get("order"), zone=encoding.get("zone"))
     if encoding["kind"] == "words":
         return Text(whole=True)
     if encoding["kind"] == "text":

@@ -7,10 +7,11 @@ from typing import Literal, TypeAlias, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from leveret._backends.base import Backend
 from leveret._backends.decisions import group_ranks
 from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
-from leveret._data.labels import PerRow
+from leveret._data.labels import Labels, PerRow
 from leveret._data.sources import Data, Inputs, VWData
 from leveret._estimators.base import Estimator
 from leveret._evaluation.result import Evaluation
@@ -94,11 +95,16 @@ class CandidateRanker(Estimator, _Arguments):
         unit = scale("cost_scale", self.cost_scale)
         return self._request_for(data, {"reduction": reduction, "cost_scale": unit}).in_unit(unit)
 
+    def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
+        y = "cost" if y is None and source.default_labels() else y
+        return super()._labels(source, y, weights, model)
+
     def _column_choice(self, source: Data | None) -> ColumnChoice:
-        if not isinstance(source, VWData) and not (isinstance(self.group, str) and self.group):
+        group = self.group or ("qid" if source and source.default_labels() else None)
+        if source and not isinstance(source, VWData) and not (isinstance(group, str) and group):
             raise ValueError("CandidateRanker needs group=, the name of the column of groups")
         shared = name_list("shared", () if self.shared is None else self.shared)
-        return super()._column_choice(source)._replace(shared=shared, group=self.group)
+        return super()._column_choice(source)._replace(shared=shared, group=group)
 
 
 def group_column(estimator: Estimator) -> str | None:

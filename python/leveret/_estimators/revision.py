@@ -123,7 +123,7 @@ def _profile(
     if encoding["kind"] == "time":
         was_in_order = (encoding["trend"] or {})["scale"] == calendar_line()["scale"]
         is_in_order = was_in_order and is_latest(latest, lines[0])
-        return ColumnProfile("dates", lines[0], encoding["zone"], is_in_order=is_in_order)
+        return ColumnProfile("dates", lines[0], is_in_order=is_in_order)
     codes = tuple(
         look_like_codes(line, own["repeats"]) for line, own in zip(lines, sketches, strict=True)
     )

@@ -6,9 +6,12 @@ from contextlib import suppress
 from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
+from leveret._core import shape
+from leveret._data.label_types import class_cast
 from leveret._estimators.arguments import NOT_SAVED, decode, encode
 from leveret._spec.learners import BuiltIn, Costing, Learner, request_for, unwrap
 from leveret._spec.planning import Request, replan
+from leveret._types import ClassCast
 
 Arguments: TypeAlias = dict[str, object]
 
@@ -47,6 +50,19 @@ class Trained:
         self.trained_with = trained_with  # encoded
         self.left_out: list[str] = backend.metadata().get("left_out", [])
         self._followed: Arguments = {}
+        self._class_cast: ClassCast | None = None
+
+    def class_cast(self) -> ClassCast:
+        """Classes that join later have canonical names, so the first ones settle it."""
+        if self._class_cast is None:
+            backend = self.backend
+            has_sets = shape(backend.options["reduction"]).label == "set" and backend.set_facts()[1]
+            classes = backend.options["cost_labels"] or backend.classes().tolist()
+            cast = class_cast(classes, has_sets=has_sets)
+            if not classes:
+                return cast
+            self._class_cast = cast
+        return self._class_cast
 
     def note(self, estimator: str, arguments: Arguments) -> None:
         """The file gets the arguments that the weights go with, and the latest of the others."""

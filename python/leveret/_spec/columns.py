@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast, get_args
 
 from leveret._errors import DataError
-from leveret._spec.parameters import finite, name_list, switch, whole
-from leveret._types import Column, Encoding, Layout
+from leveret._spec.parameters import finite, name_list, one_of, switch, whole
+from leveret._types import Column, DateOrder, DecimalMark, Encoding, Layout, Spelling
 
 _LONGEST_GRAM = 10
 _MOST_KNOTS = 256
 
 
-def _shown(spec: Any, unless_false: str) -> str:
-    values = {each.name: getattr(spec, each.name) for each in fields(spec)}
-    shown = (f"{name}={own!r}" for name, own in values.items() if own or name != unless_false)
+def _shown(spec: Any) -> str:
+    """Without the keywords that are not set."""
+    values = ((each, getattr(spec, each.name)) for each in fields(spec))
+    shown = (f"{each.name}={own!r}" for each, own in values if own or not each.kw_only)
     return f"{type(spec).__name__}({', '.join(shown)})"
+
+
+def _check_choice(name: str, value: str | None, choices: object) -> None:
+    if value is not None:
+        one_of(name, value, get_args(choices))
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Text:
     whole: bool = False
 
     def __repr__(self) -> str:
-        return _shown(self, unless_false="whole")
+        return _shown(self)
 
     def __post_init__(self) -> None:
         encoding_of_text(self)
@@ -67,11 +73,26 @@ class Category:
 class Number:
     """One feature with the cell's value as it is, as in VW text.
 
+    Parameters
+    ----------
+    decimal : {".", ","}, optional
+        As for `Curve`.
+
+    Examples
+    --------
     >>> {"amount": Number()}
     {'amount': Number()}
     """
 
     __module__ = "leveret"
+    _: KW_ONLY
+    decimal: DecimalMark | None = None
+
+    def __repr__(self) -> str:
+        return _shown(self)
+
+    def __post_init__(self) -> None:
+        _check_choice("decimal", self.decimal, DecimalMark)
 
 
 @dataclass(frozen=True)
@@ -80,11 +101,19 @@ class Curve:
 
     Wild values do no harm, and a missing number has an effect of its own.
 
-    Args:
-        knots: Where the curve may bend: the places, or how many to put at quantiles of the first
-            data. By default the count follows the number of rows. With 0 it is a straight line.
-        codes: Also take each number as a category, as suits the number of a shop or a product.
+    Parameters
+    ----------
+    knots : int or sequence of float, optional
+        Where the curve may bend: the places, or how many to put at quantiles of the first data.
+        By default the count follows the number of rows. With 0 it is a straight line.
+    codes : bool, default False
+        Also take each number as a category, as suits the number of a shop or a product.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers that come as strings; the other mark separates thousands.
+        It is needed only where every number looks like ``1,400``.
 
+    Examples
+    --------
     >>> {"age": Curve(knots=[18, 40, 65])}
     {'age': Curve(knots=(18.0, 40.0, 65.0))}
     """
@@ -93,12 +122,14 @@ class Curve:
     knots: int | Sequence[float] | None = None
     _: KW_ONLY
     codes: bool = False
+    decimal: DecimalMark | None = None
 
     def __repr__(self) -> str:
-        return _shown(self, unless_false="codes")
+        return _shown(self)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "codes", switch("codes", self.codes))
+        _check_choice("decimal", self.decimal, DecimalMark)
         knots = self.knots
         if isinstance(knots, Iterable) and not isinstance(knots, str):
             places = sorted({finite("each knot", place) for place in knots})
@@ -112,13 +143,35 @@ class Curve:
 class Time:
     """A date, time or timestamp: its hour, weekday and month, and a curve for the trend.
 
-    Timestamps with a zone are read on that zone's clock. Such columns need not be declared.
+    Such columns need not be declared, whether they hold timestamps or strings.
 
-    >>> {"ordered": Time()}
-    {'ordered': Time()}
+    Parameters
+    ----------
+    order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in strings such as ``01/02/24``. It is needed only where
+        no date in the column shows it.
+    zone : str, optional
+        The zone by whose clock times with a zone are read, such as "Asia/Tokyo" or "+09:00".
+        By default it is the one that the column has in training.
+
+    Examples
+    --------
+    >>> {"ordered": Time(order="dmy")}
+    {'ordered': Time(order='dmy')}
     """
 
     __module__ = "leveret"
+    _: KW_ONLY
+    order: DateOrder | None = None
+    zone: str | None = None
+
+    def __repr__(self) -> str:
+        return _shown(self)
+
+    def __post_init__(self) -> None:
+        _check_choice("order", self.order, DateOrder)
+        if not isinstance(self.zone, str | None):
+            raise ValueError(f"zone is {self.zone!r}; expected a name such as 'Asia/Tokyo'")
 
 
 @dataclass(frozen=True)
@@ -165,6 +218,8 @@ def _encoding_of(argument: str, name: str, spec: object) -> Encoding | None:
     """A column's spec as the core takes it; `None` leaves it to be inferred."""
     if isinstance(spec, Text):
         return encoding_of_text(spec)
+    if isinstance(spec, Time):
+        return {"kind": "time", "zone": spec.zone}
     if isinstance(spec, ColumnSpec):
         return cast(Encoding, {"kind": type(spec).__name__.lower()})
     if spec is not None:
@@ -173,6 +228,12 @@ def _encoding_of(argument: str, name: str, spec: object) -> Encoding | None:
             "Time() or Vector()"
         )
     return None
+
+
+def _spelling_of(spec: object) -> Spelling:
+    if isinstance(spec, Curve | Number) and spec.decimal:
+        return {"decimal": spec.decimal, "has_thousands": True}
+    return {"order": spec.order} if isinstance(spec, Time) else {}
 
 
 def feature_params(features: object) -> dict[str, object]:
@@ -196,13 +257,13 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
         features if isinstance(features, Mapping) else dict.fromkeys(name_list(owner, features))
     )
     specs, known = dict(before), [each.name for each in fields(Text)]
-    of_curves = {each.name for each in fields(Curve)}
+    of_curves, of_times = ({each.name for each in fields(kind)} for kind in (Curve, Time))
     changes: dict[str, dict[str, Any]] = {}
     for key, value in params.items():
         column, _, argument = key.rpartition("__")
         if key in specs:
             specs[key] = value
-        elif column in specs and argument in (*known, *of_curves):
+        elif column in specs and argument in (*known, *of_curves, *of_times):
             changes.setdefault(column, {})[argument] = value
         else:
             raise ValueError(
@@ -210,7 +271,8 @@ def with_feature_params(owner: str, features: Features, params: Mapping[str, Any
                 f"has {', '.join(known)}"
             )
     for column, arguments in changes.items():
-        spec = specs[column] or (Curve() if of_curves & arguments.keys() else Text())
+        implied = Time() if of_times & arguments.keys() else Text()
+        spec = specs[column] or (Curve() if of_curves & arguments.keys() else implied)
         if strays := arguments.keys() - {each.name for each in fields(spec)}:
             raise ValueError(f"{owner}[{column!r}] is {spec!r}, with no parameter {min(strays)}")
         specs[column] = replace(spec, **arguments)
@@ -241,6 +303,13 @@ class ColumnChoice(NamedTuple):
             if isinstance(given, str)
             else name_list("exclude", () if given is None else given)
         )
+
+    def names(self) -> list[str]:
+        """All columns that it speaks of. What is no list of names is refused with the layout."""
+        lists = (self.features, self.overrides, self.shared, self.excluded(), [self.group])
+        terms = self.interactions if isinstance(self.interactions, list | tuple) else ()
+        listed = (own for own in (*lists, *terms) if isinstance(own, Mapping | list | tuple))
+        return [name for own in listed for name in own if isinstance(name, str)]
 
     def _owner(self, name: str) -> str:
         return "overrides" if name in (self.overrides or ()) else "features"
@@ -288,6 +357,7 @@ class ColumnChoice(NamedTuple):
             {
                 "name": name,
                 "encoding": _encoding_of(self._owner(name), name, spec),
+                "spelling": _spelling_of(spec),
                 "shared": name in self.shared,
             }
             for name, spec in specs.items()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::cells::Cell;
 use super::encoders::{NOT_UTF8, Single, Tokenizer};
 use super::partition::{Labels, Partition, Row, RowValues, partition_of};
+use super::schema::ClassCast;
 use crate::example::{ClassKind, ClassName, Fault, Parsed};
 
 const STRIP_ROWS: u64 = 128;
@@ -14,7 +15,7 @@ const STRIP_ROWS: u64 = 128;
 pub struct Builder<'p, 'a> {
     partitions: &'p [Arc<Partition<'a>>],
     labels: &'p Labels,
-    /// The code of each class of a cost table.
+    /// The code of each class that has a column of its own.
     codes: Vec<i64>,
     tokenizer: Tokenizer,
     pub out: Parsed,
@@ -22,9 +23,13 @@ pub struct Builder<'p, 'a> {
 
 impl<'p, 'a> Builder<'p, 'a> {
     pub fn new(partitions: &'p [Arc<Partition<'a>>], labels: &'p Labels, mut out: Parsed) -> Self {
-        let classes = if let Labels::Costs(classes, _) = labels { &classes[..] } else { &[] };
+        let classes = if let Labels::Costs(classes, _) | Labels::Indicators(classes, _) = labels {
+            &classes[..]
+        } else {
+            &[]
+        };
         out.class_kind = classes.first().map_or(ClassKind::Integer, ClassName::kind);
-        out.all_labelled = matches!(labels, Labels::Sets(_));
+        out.all_labelled = matches!(labels, Labels::Sets(..) | Labels::Indicators(..));
         let code = |class: &ClassName| match class {
             ClassName::Boolean(value) => i64::from(*value),
             ClassName::Integer(value) => *value,
@@ -141,14 +146,19 @@ impl<'p, 'a> Builder<'p, 'a> {
             Labels::None => {}
             Labels::Numbers(_) => {
                 side.number(row, "a number")?;
-                let number = side.get(row).precise_number().unwrap_or_default() - self.out.location;
+                let number =
+                    side.value(row)?.precise_number().unwrap_or_default() - self.out.location;
                 self.out.push_label(0, (number as f32).clamp(f32::MIN, f32::MAX));
             }
-            Labels::Classes(_) => {
-                let class = self.class(side.get(row)).map_err(|cause| side.fault(row, cause))?;
+            Labels::Classes(_, cast) => {
+                let class = cast.read(side.get(row), |cell| self.class(cell));
+                let class = class.map_err(|cause| side.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);
             }
-            Labels::Sets(_) => self.set(side.get(row)).map_err(|cause| side.fault(row, cause))?,
+            Labels::Sets(_, cast) => {
+                self.set(side, row, cast).map_err(|cause| side.fault(row, cause))?
+            }
+            Labels::Indicators(..) => self.indicators(&partition.labels, row)?,
             Labels::Costs(..) => self.costs(&partition.labels, row)?,
         }
         Ok(())
@@ -188,15 +198,27 @@ impl<'p, 'a> Builder<'p, 'a> {
         Ok(if let Cell::Text(text) = cell { self.out.text_class(text) } else { code })
     }
 
-    fn set(&mut self, cell: Cell) -> Result<(), String> {
-        let mut push = |cell| self.class(cell).map(|class| self.out.push_label(class, f32::NAN));
-        match cell {
-            Cell::List(items, mut range) => range.try_for_each(|item| push(items.get(item))),
+    fn set(&mut self, side: &RowValues, row: u64, cast: &ClassCast) -> Result<(), String> {
+        let mut push = |cell: Cell| self.class(cell).map(|own| self.out.push_label(own, f32::NAN));
+        match side.get(row) {
+            // A file has no other way to write an empty list among `a, b` and `c`.
+            Cell::Missing if cast.separators.is_some() && side.is_text() => Ok(()),
             Cell::Missing => {
                 Err("found null or NaN; expected labels, or an empty list if none applies".into())
             }
-            cell => push(cell),
+            cell => cast.read_all(cell, &mut push),
         }
+    }
+
+    fn indicators(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {
+        for (&code, side) in self.codes.iter().zip(sides) {
+            match side.number(row, "0 or 1")? {
+                0.0 => {}
+                1.0 => self.out.push_label(code, f32::NAN),
+                other => return Err(side.fault(row, format!("found {other}; expected 0 or 1"))),
+            }
+        }
+        Ok(())
     }
 
     fn costs(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {
@@ -217,7 +239,7 @@ impl<'p, 'a> Builder<'p, 'a> {
                 codes
                     .iter()
                     .zip(sides)
-                    .try_for_each(|(&code, side)| push(side, code, side.get(row)))?;
+                    .try_for_each(|(&code, side)| push(side, code, side.value(row)?))?;
             }
             (_, cell) => {
                 return Err(sides[0].fault(

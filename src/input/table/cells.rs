@@ -4,6 +4,7 @@
 //! thread through the whole parent buffer of every slice.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer, i256};
 use arrow_data::ArrayData;
@@ -114,6 +115,15 @@ impl<'a> Cell<'a> {
     }
 }
 
+/// Whether an array of this type has a string in each row.
+pub fn holds_text(kind: &DataType) -> bool {
+    match kind {
+        DataType::Dictionary(_, values) => holds_text(values),
+        DataType::RunEndEncoded(_, values) => holds_text(values.data_type()),
+        _ => kind.is_string(),
+    }
+}
+
 /// The complaint about an infinite or oversized number.
 pub fn not_finite(found: &str) -> String {
     format!("found {found}; expected a finite number that fits 32 bits, not infinity")
@@ -170,6 +180,8 @@ pub struct Cells {
     len: usize,
     nulls: Option<NullBuffer>,
     storage: Storage,
+    /// That of timestamps, which then count from UTC.
+    zone: Option<Arc<str>>,
 }
 
 #[inline]
@@ -290,8 +302,7 @@ impl Cells {
             DataType::Date64 => {
                 numbers!(i64, |ticks| seconds(ticks, TimeUnit::Millisecond), Scalar::Moment)
             }
-            // Those with a zone come as its wall clock, which the caller has the rules for.
-            DataType::Timestamp(unit, None) => {
+            DataType::Timestamp(unit, _) => {
                 numbers!(i64, |ticks| seconds(ticks, unit), Scalar::Moment)
             }
             DataType::Time32(unit) => {
@@ -348,13 +359,28 @@ impl Cells {
             }
             _ => return None,
         };
-        Some(Self { len, nulls: data.nulls().map(|nulls| nulls.slice(skip, len)), storage })
+        let zone = match (data.data_type(), &storage) {
+            (DataType::Timestamp(_, zone), _) => zone.clone(),
+            (_, Storage::Dictionary(parts)) => parts[1].zone.clone(),
+            (_, Storage::Runs(_, values, _)) => values.zone.clone(),
+            _ => None,
+        };
+        Some(Self { len, nulls: data.nulls().map(|nulls| nulls.slice(skip, len)), storage, zone })
+    }
+
+    /// The zone of timestamps that have one.
+    pub fn zone(&self) -> Option<&str> {
+        self.zone.as_deref()
     }
 
     /// What the cells hold; `None` for the null type, or for nesting that means nothing to us.
     pub fn kind(&self) -> Option<Kind> {
         let scalar = |cells: &Self| {
-            if let Some(Kind::One(scalar)) = cells.kind() { Some(scalar) } else { None }
+            if let (Some(Kind::One(scalar)), None) = (cells.kind(), &cells.zone) {
+                Some(scalar)
+            } else {
+                None
+            }
         };
         match &self.storage {
             Storage::Null => None,
@@ -411,7 +437,7 @@ impl Cells {
 
     /// As many cells, all null.
     pub fn blank(&self) -> Self {
-        Self { len: self.len, nulls: None, storage: Storage::Null }
+        Self { len: self.len, nulls: None, storage: Storage::Null, zone: None }
     }
 
     /// The number of cells.

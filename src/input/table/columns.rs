@@ -10,6 +10,7 @@ use super::cells::{Cell, Cells};
 use super::encoders::{Encoding, Namespace, Output, Single, Strip, Tokenizer};
 use super::layout::{Kind, Scalar};
 use super::partition::{CellError, Row, Rows};
+use super::schema::{Cast, Typing};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
 use crate::{Error, Result};
@@ -23,6 +24,11 @@ pub struct ArrowBatch {
 }
 
 impl ArrowBatch {
+    pub(super) fn find(&self, name: &str, likely_at: usize) -> Option<&ArrayData> {
+        let likely = self.columns.get(likely_at).filter(|(own, _)| own == name);
+        likely.or_else(|| self.columns.iter().find(|(own, _)| own == name)).map(|(_, array)| array)
+    }
+
     /// The array of one column. `first_row` is the batch's place, for messages.
     pub(super) fn column(
         &self,
@@ -30,9 +36,7 @@ impl ArrowBatch {
         likely_at: usize,
         first_row: u64,
     ) -> Result<&ArrayData> {
-        let likely = self.columns.get(likely_at).filter(|(own, _)| own == name);
-        let found = likely.or_else(|| self.columns.iter().find(|(own, _)| own == name));
-        found.map(|(_, array)| array).ok_or_else(|| {
+        self.find(name, likely_at).ok_or_else(|| {
             Error::data(Place::in_column(name, Some(first_row)), "the column is missing")
         })
     }
@@ -59,6 +63,7 @@ struct BoundColumn {
     encoding: Encoding,
     shared: bool,
     cells: Cells,
+    cast: Option<Cast>,
     /// See [`Strip::known`].
     known: OnceLock<Vec<Single>>,
 }
@@ -97,12 +102,30 @@ impl BoundColumn {
         tokenizer: &mut Tokenizer,
         out: &mut Parsed,
     ) -> Result<(), CellError> {
-        let Self { namespace, encoding, cells, .. } = self;
-        let outcome = encoding.encode(cells.get(row), &mut Output { namespace, tokenizer, out });
+        let Self { namespace, encoding, cells, cast, .. } = self;
+        let mut encode =
+            |cell: Cell| encoding.encode(cell, &mut Output { namespace, tokenizer, out });
+        let outcome = match cast {
+            None => encode(cells.get(row)),
+            Some(cast) => cast.read(cells.get(row), encode),
+        };
         outcome.map_err(|cause| (namespace.name.clone(), cause))?;
         out.end_run(namespace.group);
         Ok(())
     }
+}
+
+/// Refuses cells of a type that is not their column's, or that its encoder cannot read.
+fn check_type(column: &Column, encoding: &Encoding, found: Kind) -> Result<(), String> {
+    // A number and its digits are the same category.
+    let are_codes = |kind| matches!(kind, Kind::List(Scalar::Number | Scalar::Text));
+    let fits = |known| {
+        known == found || (*encoding == Encoding::Category && are_codes(known) && are_codes(found))
+    };
+    let retyped =
+        column.kind.filter(|&known| !fits(known)).map(|known| format!("{known}, as in training"));
+    let expected = retyped.or(encoding.encoder().objection(found).map(String::from));
+    expected.map_or(Ok(()), |expected| Err(format!("found {found}; expected {expected}")))
 }
 
 impl Columns {
@@ -110,6 +133,7 @@ impl Columns {
     pub fn new(
         options: &FeatureOptions,
         layout: &mut [Column],
+        typing: &Typing,
         batch: &ArrowBatch,
         first_row: u64,
     ) -> Result<Self> {
@@ -118,45 +142,51 @@ impl Columns {
         for (at, column) in layout.iter().enumerate() {
             let name = &column.name;
             let cells = cells_of(name, batch.column(name, at, first_row)?, first_row)?;
-            let bind = |encoding: Encoding, cells| BoundColumn {
-                namespace: encoding.namespace(options, name),
+            let bind = |encoding: Encoding, cells, cast| BoundColumn {
+                namespace: Namespace {
+                    keeps_widths: column.keeps_widths,
+                    ..encoding.namespace(options, name)
+                },
                 encoding,
                 shared: column.shared,
                 cells,
+                cast,
                 known: OnceLock::new(),
             };
-            let Some((row, kind)) = cells.first_value().zip(cells.kind()) else {
+            let row = cells.first_value();
+            let found = row.and(cells.kind()).map(|found| typing.cast(column, &cells, found));
+            let Some((row, (kind, spelling, cast))) = row.zip(found.transpose()?.flatten()) else {
                 let speaking =
                     column.encoding.clone().filter(|own| own.encoder().encodes_missing());
-                bound.extend(speaking.map(|encoding| bind(encoding, cells.blank())));
+                bound.extend(speaking.map(|encoding| bind(encoding, cells.blank(), None)));
                 continue;
             };
             let inferred =
                 || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
             let encoding = column.encoding.clone().unwrap_or_else(inferred);
-            // Codes such as 101 and "B7" may begin with a batch that has only numbers.
-            let widens = |known| {
-                (known, kind) == (Kind::One(Scalar::Number), Kind::One(Scalar::Text))
-                    && encoding == Encoding::Category
-            };
-            let retyped = column
-                .kind
-                .filter(|&known| known != kind && !widens(known))
-                .map(|known| format!("{known}, as in training"));
-            if let Some(expected) = retyped.or(encoding.encoder().objection(kind).map(String::from))
-            {
-                let place = Place::in_column(name, Some(first_row + row as u64));
-                return Err(Error::data(place, format!("found {kind}; expected {expected}")));
+            check_type(column, &encoding, kind)
+                .and_then(|()| match (&cast, cells.get(row)) {
+                    // Unlike one bad string, a column of the wrong type is nothing to skip.
+                    (Some(cast), cell @ (Cell::Integer(_) | Cell::Float(_))) => {
+                        cast.read(cell, |_| Ok(()))
+                    }
+                    _ => Ok(()),
+                })
+                .map_err(|cause| {
+                    Error::data(Place::in_column(name, Some(first_row + row as u64)), cause)
+                })?;
+            if column.kind.is_none() || column.encoding.is_none() {
+                settled.push((at, encoding.clone(), kind, spelling));
             }
-            if column.kind.is_none() {
-                settled.push((at, encoding.clone(), kind));
-            }
-            bound.push(bind(encoding, cells));
+            bound.push(bind(encoding, cells, cast));
         }
         // Only a batch that is accepted as a whole may change the layout.
-        for (at, encoding, kind) in settled {
-            (layout[at].encoding, layout[at].kind) = (Some(encoding), Some(kind));
-            layout[at].if_numbers = None;
+        for (at, encoding, kind, spelling) in settled {
+            let column = &mut layout[at];
+            if column.kind.is_none() {
+                (column.kind, column.spelling) = (Some(kind), spelling);
+            }
+            (column.encoding, column.if_numbers) = (Some(encoding), None);
         }
         let shared = (0..bound.len()).filter(|&at| bound[at].shared).collect();
         let groups: Option<_> =
@@ -175,11 +205,13 @@ impl Rows for Columns {
         let (start, stride) =
             (singles.len(), if self.by_row.is_some() { 0 } else { self.bound.len() });
         singles.resize(start + rows.len() * stride, Single::OTHER);
-        for (at, BoundColumn { namespace, encoding, cells, known, .. }) in
+        for (at, BoundColumn { namespace, encoding, cells, cast, known, .. }) in
             self.bound.iter().enumerate().take(stride)
         {
-            let (rows, out) = (rows.clone(), &mut singles[start + at..]);
-            encoding.encoder().fill(Strip { cells, namespace, known, rows, out, stride });
+            let (rows, out, cast) = (rows.clone(), &mut singles[start + at..], cast.as_ref());
+            if cast.is_none_or(|cast| cast.scalar() == Scalar::Text) {
+                encoding.encoder().fill(Strip { cells, cast, namespace, known, rows, out, stride });
+            }
         }
     }
 

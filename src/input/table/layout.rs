@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::encoders::{Curve, Curves, Encode, Encoding, Namespace, Time};
+use super::schema::Spelling;
 use crate::example::FeatureOptions;
 use crate::{Error, Result};
 
@@ -62,9 +63,15 @@ pub struct Column {
     /// Unknown while an undeclared column has had no value.
     #[serde(default)]
     pub encoding: Option<Encoding>,
-    /// The type of its first value; later ones must agree.
+    /// Its type in training, to which later cells are cast.
     #[serde(default)]
     pub kind: Option<Kind>,
+    /// How its values were written, if they came as strings.
+    #[serde(default)]
+    pub spelling: Spelling,
+    /// Whether full-width letters and no-break spaces count as other than their plain forms.
+    #[serde(default)]
+    pub keeps_widths: bool,
     /// Whether it belongs to a group of candidates rather than to each.
     #[serde(default)]
     pub shared: bool,
@@ -184,6 +191,7 @@ impl Layout {
         for column in self.columns() {
             let outcome = column.encoding.iter().try_for_each(|own| own.encoder().validate());
             outcome
+                .and_then(|()| column.spelling.validate())
                 .and_then(|()| column.if_numbers.iter().try_for_each(Curve::validate))
                 .map_err(|cause| Error::Options(format!("column '{}': {cause}", column.name)))?;
         }
@@ -209,6 +217,9 @@ impl Layout {
             };
             column.encoding = column.encoding.take().or(theirs.encoding.clone());
             column.kind = column.kind.or(theirs.kind);
+            if column.spelling == Spelling::default() {
+                column.spelling = theirs.spelling.clone();
+            }
             if (theirs.encoding.is_some() && theirs.encoding != column.encoding)
                 || theirs.kind.or(column.kind) != column.kind
                 || theirs.shared != column.shared

@@ -9,6 +9,8 @@ use super::cells::{Cell, Cells};
 use super::columns::{ArrowBatch, cells_of};
 use super::encoders::{Single, Tokenizer};
 use super::layout::{Kind, Scalar};
+use super::schema::{Cast, ClassCast, Typing};
+use super::{Column, Encoding};
 use crate::error::Place;
 use crate::example::{ClassName, Fault, Parsed};
 use crate::{Error, Result};
@@ -71,6 +73,17 @@ impl Values {
         let (Self::Column(name) | Self::Array(name, _)) = self;
         name
     }
+
+    fn column_of_numbers(&self) -> Column {
+        Column { name: self.name().into(), encoding: Some(Encoding::Number), ..Column::default() }
+    }
+
+    /// Shows `typing` the strings that a batch has for these values, which are to be numbers.
+    pub(super) fn observe(&self, typing: &mut Typing, batch: &ArrowBatch, first_row: u64) {
+        if let Self::Column(_) = self {
+            typing.observe_batch(&[self.column_of_numbers()], batch, first_row);
+        }
+    }
 }
 
 /// The labels of a table.
@@ -79,9 +92,11 @@ pub enum Labels {
     /// There are none.
     None,
     /// A class per row.
-    Classes(Values),
+    Classes(Values, ClassCast),
     /// A list of classes per row, or just one.
-    Sets(Values),
+    Sets(Values, ClassCast),
+    /// For each of these classes a column, which has 1 in the rows whose set it is in.
+    Indicators(Vec<ClassName>, Vec<Values>),
     /// A number per row: a regression target, or a candidate's cost.
     Numbers(Values),
     /// A cost for each of these classes, in one list column or in a column each.
@@ -93,11 +108,16 @@ impl Labels {
     pub fn values(&self) -> &[Values] {
         match self {
             Self::None => &[],
-            Self::Classes(values) | Self::Sets(values) | Self::Numbers(values) => {
+            Self::Classes(values, _) | Self::Sets(values, _) | Self::Numbers(values) => {
                 std::slice::from_ref(values)
             }
-            Self::Costs(_, values) => values,
+            Self::Costs(_, values) | Self::Indicators(_, values) => values,
         }
+    }
+
+    /// Whether they are numbers, and not classes.
+    pub(super) fn are_numbers(&self) -> bool {
+        matches!(self, Self::Numbers(_) | Self::Costs(..) | Self::Indicators(..))
     }
 }
 
@@ -105,6 +125,8 @@ impl Labels {
 pub struct RowValues {
     pub name: String,
     cells: Cells,
+    /// For numbers that came as strings.
+    cast: Option<Cast>,
     /// The table's row number of the first cell.
     first_row: u64,
 }
@@ -129,7 +151,28 @@ impl RowValues {
                 format!("at least {}", rows.end),
             ));
         }
-        Ok(Self { name, cells, first_row })
+        Ok(Self { name, cells, cast: None, first_row })
+    }
+
+    /// Reads strings as numbers. `typing` has observed these values so far, if they are a column.
+    pub fn with_numbers(mut self, values: &Values, typing: &mut Typing) -> Result<Self> {
+        if self.is_text() {
+            let column = values.column_of_numbers();
+            if let Values::Array(_, array) = values
+                && !typing.has_seen(&column)
+            {
+                typing.observe(&column, array, 0);
+            }
+            match typing.cast(&column, &self.cells, Kind::One(Scalar::Text))? {
+                Some((.., cast)) => self.cast = cast,
+                None => self.cells = self.cells.blank(),
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.cells.kind() == Some(Kind::One(Scalar::Text))
     }
 
     /// Refuses times, which as labels or weights would silently be seconds.
@@ -150,6 +193,15 @@ impl RowValues {
         self.cells.get((row - self.first_row) as usize)
     }
 
+    /// The cell of values that are numbers, or lists of them.
+    #[inline]
+    pub fn value(&self, row: u64) -> Result<Cell<'_>, Fault> {
+        let Some(cast) = &self.cast else { return Ok(self.get(row)) };
+        let number = cast.read(self.get(row), |cell| cell.precise_number());
+        let number = number.map_err(|cause| self.fault(row, cause))?;
+        Ok(if number.is_nan() { Cell::Missing } else { Cell::Float(number) })
+    }
+
     pub fn fault(&self, row: u64, cause: String) -> Fault {
         Fault { place: row, column: Some(self.name.clone()), cause }
     }
@@ -157,7 +209,7 @@ impl RowValues {
     /// A number that may not be missing.
     #[inline]
     pub fn number(&self, row: u64, what: &str) -> Result<f32, Fault> {
-        let number = self.get(row).number().map_err(|cause| self.fault(row, cause))?;
+        let number = self.value(row)?.number().map_err(|cause| self.fault(row, cause))?;
         number.ok_or_else(|| self.fault(row, format!("found null or NaN; expected {what}")))
     }
 }

@@ -10,6 +10,7 @@ use super::groups::{Grouper, Unit};
 use super::matrix::{Encoded, Matrix};
 use super::order::{Fold, MOST_ROWS_AT_ONCE, Shuffled};
 use super::partition::{Labels, Partition, RowValues, Values, unequal_lengths};
+use super::schema::{Hints, Typing};
 use super::{Column, Encoding, Layout};
 use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
@@ -97,6 +98,8 @@ pub struct TableSource<'a> {
     pub labels_only: bool,
     /// Whether each column is a group of its own.
     distinct_groups: bool,
+    /// What the strings among the features have shown, and those among the labels and weights.
+    typing: [Typing; 2],
     options: FeatureOptions,
     labels: Arc<Labels>,
     /// What is taken off numbers that are labels.
@@ -135,6 +138,7 @@ impl<'a> TableSource<'a> {
             span: 0..u64::MAX,
             keep_names: false,
             labels_only: false,
+            typing: Default::default(),
             options: options.clone(),
             labels: Arc::new(labels),
             location,
@@ -149,6 +153,16 @@ impl<'a> TableSource<'a> {
         }
     }
 
+    /// Tells what is known about the spelling of its strings.
+    pub fn set_hints(&mut self, hints: Hints) {
+        let mut of_labels = hints.clone();
+        let is_column =
+            |values: &Values, name: &str| matches!(values, Values::Column(own) if own == name);
+        let sides = || self.labels.values().iter().chain(&self.weights);
+        of_labels.spellings.retain(|name, _| sides().any(|values| is_column(values, name)));
+        self.typing = [hints, of_labels].map(Typing::new);
+    }
+
     fn is_in_memory(&self) -> bool {
         self.feed.access() == Access::Memory
     }
@@ -156,10 +170,36 @@ impl<'a> TableSource<'a> {
     /// Takes one more block from the feed, or notes its end.
     fn pull(&mut self) {
         self.end = match self.feed.next() {
-            Ok(Some(block)) => self.accept(block).err().map(Err),
+            Ok(Some(block)) => {
+                self.observe(&block, self.available);
+                self.accept(block).err().map(Err)
+            }
             Ok(None) => Some(self.check_lengths()),
             Err(error) => Some(Err(error)),
         };
+    }
+
+    /// Takes all blocks. The last may tell how the strings of the first are to be read.
+    fn pull_all(&mut self) -> Result<()> {
+        let (mut blocks, mut rows) = (Vec::new(), 0);
+        while let Some(block) = self.feed.next()? {
+            rows += self.observe(&block, rows);
+            blocks.push(block);
+        }
+        blocks.into_iter().try_for_each(|block| self.accept(block))?;
+        self.check_lengths()
+    }
+
+    /// Gives the number of rows that it has looked at.
+    fn observe(&mut self, block: &Block, first_row: u64) -> u64 {
+        let Block::Arrow(batch) = block else { return 0 };
+        let [features, sides] = &mut self.typing;
+        if !self.labels_only {
+            features.observe_batch(self.layout.columns(), batch, first_row);
+        }
+        let labels = self.labels.values().iter().filter(|_| self.labels.are_numbers());
+        labels.chain(&self.weights).for_each(|values| values.observe(sides, batch, first_row));
+        batch.rows as u64
     }
 
     fn accept(&mut self, block: Block<'a>) -> Result<()> {
@@ -174,14 +214,18 @@ impl<'a> TableSource<'a> {
         let rows = first..first + count as u64;
         let side = |values: &Values| RowValues::new(values, batch.as_ref(), &rows);
         let timeless = |values: &Values| side(values)?.without_times();
+        let [typing, of_sides] = &mut self.typing;
+        let mut numbers = |values: &Values| timeless(values)?.with_numbers(values, of_sides);
+        let are_numbers = self.labels.are_numbers();
+        let labels = |values| if are_numbers { numbers(values) } else { timeless(values) };
         let partition = Partition {
-            labels: self.labels.values().iter().map(timeless).collect::<Result<_>>()?,
-            weights: self.weights.as_ref().map(timeless).transpose()?,
+            labels: self.labels.values().iter().map(labels).collect::<Result<_>>()?,
+            weights: self.weights.as_ref().map(numbers).transpose()?,
             groups: self.groups.as_ref().map(side).transpose()?,
             features: match (&mut self.layout, &batch, matrix) {
                 _ if self.labels_only => Box::new(()),
                 (Layout::Columns(columns), Some(batch), _) => {
-                    Box::new(Columns::new(&self.options, columns, batch, first)?)
+                    Box::new(Columns::new(&self.options, columns, typing, batch, first)?)
                 }
                 (layout @ (Layout::Matrix(_) | Layout::Curves(_)), _, Some(matrix)) => {
                     Box::new(Encoded::new(&self.options, layout.curves().cloned(), matrix))
@@ -190,7 +234,7 @@ impl<'a> TableSource<'a> {
                 (layout, Some(batch), _) if batch.column("", 0, first).is_ok() => {
                     let encoding = layout.curves().cloned().map(Encoding::Curves);
                     let column = Column { encoding, ..Column::default() };
-                    Box::new(Columns::new(&self.options, &mut [column], batch, first)?)
+                    Box::new(Columns::new(&self.options, &mut [column], typing, batch, first)?)
                 }
                 _ => {
                     return Err(Error::data(
@@ -280,6 +324,7 @@ impl<'a> TableSource<'a> {
                 while self.available < block.end {
                     let lost = || Error::Internal("a stored table has lost rows".into());
                     let next = self.feed.next()?.ok_or_else(lost)?;
+                    self.observe(&next, self.available);
                     self.accept(next)?;
                 }
             }
@@ -327,10 +372,9 @@ impl<'a> Source<'a> for TableSource<'a> {
         let access = self.feed.access();
         if access == Access::Memory {
             // A table that is wrong as a whole is refused before any of it is learned.
-            while self.end.is_none() {
-                self.pull();
+            if self.end.replace(Ok(())).is_none() {
+                self.pull_all()?;
             }
-            self.end.replace(Ok(())).transpose()?;
         } else {
             self.feed.start(None)?;
             self.grouper.bounded = true;

@@ -25,7 +25,7 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    } + { reading: 1, plain_number_bits: 32, sort_features: false,
+    } + { reading: 1, plain_number_bits: 32, keeps_first_spelling: false, sort_features: false,
         ignore_linear: Vec::new(), affixes: Vec::new(), spelling: Vec::new() }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {
@@ -36,7 +36,7 @@ structs! { old
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
-    } + { if_numbers: None }
+    } + { if_numbers: None, spelling: table::Spelling::default(), keeps_widths: true }
     Text for table::Text { ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool } + { idf: None }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {

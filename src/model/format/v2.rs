@@ -34,7 +34,7 @@ structs! { old
         #[serde(default)] ignore_linear: Vec<u8>,
         #[serde(default)] affixes: Vec<Affix>,
         #[serde(default)] spelling: Vec<u8>,
-    }
+    } + { keeps_first_spelling: false }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
     Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
@@ -51,7 +51,7 @@ structs! { old
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
         #[serde(default)] if_numbers: Option<Curve>,
-    }
+    } + { spelling: table::Spelling::default(), keeps_widths: true }
     Curve for table::Curve {
         centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool,
     } + { limits: None, codes: false }

@@ -27,7 +27,7 @@ structs! {
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
         reading: u32, plain_number_bits: u32;
-        optional sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
+        optional keeps_first_spelling: bool, sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
     }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
     Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
@@ -43,7 +43,12 @@ structs! {
     Costing for reductions::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool;
-        optional if_numbers: Option<Curve>,
+        optional if_numbers: Option<Curve>, spelling: Spelling, keeps_widths: bool,
+    }
+    #[derive(Default)]
+    Spelling for table::Spelling {
+        has_thousands: bool;
+        optional decimal: Option<Mark>, unit: Option<String>, order: Option<Order>, codes: Option<Codes>,
     }
     Curve for table::Curve {
         centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool;
@@ -92,6 +97,9 @@ enums! {
     }
     Kind for table::Kind { One(scalar: Scalar), List(scalar: Scalar), Map }
     Scalar for table::Scalar { Boolean, Number, Text, Moment, Clock }
+    Mark for table::Mark { Point, Comma }
+    Order for table::Order { Dmy, Mdy, Ymd }
+    Codes for table::Codes { Plain, Padded(digits: u32), Ragged }
     Policy for example::Policy { Open, Fixed, Named, Numbered, Signs }
     #[serde(untagged)]
     ClassName for example::ClassName { Boolean(value: bool), Integer(value: i64), Text(text: String) }

@@ -10,7 +10,8 @@ import numpy as np
 from leveret._backends.blackbox.matrices import cut, sparse, stack, take
 from leveret._core import Model
 from leveret._data.arrays import FeatureMatrix, Integers
-from leveret._data.dataset import Dataset, Schema
+from leveret._data.dataset import Dataset
+from leveret._data.schema import Schema
 from leveret._data.sources import Data, Matrix, Stream, VWData
 from leveret._errors import DataError
 from leveret._spec.warnings import warn

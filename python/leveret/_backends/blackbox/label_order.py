@@ -37,5 +37,5 @@ class LabelOrder:
 
 def _learn(model: Model, names: list[ClassName], labels: Integers) -> Summary:
     classes = Array("y", np.array([hash(str(name)) for name in names], np.int64)[labels])
-    rows = TableInput(np.zeros((len(labels), 1)), {"matrix": 1}, classes)
+    rows = TableInput(np.zeros((len(labels), 1)), {"matrix": 1}, labels=[classes])
     return model.train(rows, {"threads": 1}, None)

@@ -1,34 +1,45 @@
-"""Writing a table's predictions: a line per row, or Parquet."""
+"""A table's predictions, and the file that they go to."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.outputs import is_stream
-from leveret._errors import DataError
+from leveret._cli.tables import formats
+from leveret._cli.tables.pieces import Piece
 from leveret._estimators.from_sets import LabelTree
+from leveret._estimators.ranker import CandidateRanker
 from leveret._spec.table_files import format_of
+
+# How many labels a tree's probabilities are for, unless --top_k says.
+_LABELS_OF_TREES = 5
 
 
 def check(given: Given, model: Any) -> None:
     needs = {"probabilities": "predict_proba", "top_k": "top_k", "threshold": "threshold"}
-    for flag, method in needs.items():
-        if flag in given and not (hasattr(model, method) or isinstance(model, LabelTree)):
-            raise UsageError(f"--{flag} is not for a model of the kind {type(model).__name__}")
+    unfit = [flag for flag, method in needs.items() if not hasattr(model, method)]
+    unfit = [] if isinstance(model, LabelTree) else unfit
+    for flag in given.keys() & {*unfit, *["scores"] * (not isinstance(model, CandidateRanker))}:
+        raise UsageError(f"--{flag} is not for a model of the kind {type(model).__name__}")
 
 
 def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
-    """The `prediction`, and if asked the `probabilities` of some `labels`."""
+    """The `prediction`; a ranker's `rank` and `score`; the `probabilities` of some `labels`."""
+    if isinstance(model, CandidateRanker):
+        ranks = model.rank(rows)
+        return pa.table(
+            {"prediction": ranks == 1, "rank": ranks, "score": model.decision_function(rows)}
+        )
     count = given.get("top_k")
     if count:
         answers = _lists(model.top_k(rows, count))
@@ -39,7 +50,7 @@ def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
     if "probabilities" not in given:
         return pa.table({"prediction": answers})
     if isinstance(model, LabelTree):
-        labels, chances = model.top_k(rows, count or 5, return_scores=True)
+        labels, chances = model.top_k(rows, count or _LABELS_OF_TREES, return_scores=True)
     else:
         chances = model.predict_proba(rows)
         labels = np.broadcast_to(model.classes_, chances.shape)
@@ -53,28 +64,6 @@ def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
 
 def _lists(matrix: Any) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
-
-
-def _texts(values: pa.Array) -> pa.Array:
-    if pa.types.is_floating(values.type):
-        values = values.cast(pa.float32(), safe=False)
-    # A class with a line break in its name must not shift the answers after it.
-    return pc.replace_substring_regex(values.cast(pa.string()), r"[\x00-\x1f\x7f-\x9f]", " ")
-
-
-def _lines(answers: pa.Table) -> bytes:
-    columns = [column.combine_chunks() for column in answers.columns]
-    if len(columns) > 1:
-        pairs = pc.binary_join_element_wise(*(_texts(own.values) for own in columns[1:]), ":")
-        lines = pc.binary_join(pa.ListArray.from_arrays(columns[1].offsets, pairs), " ")
-    elif pa.types.is_list(columns[0].type):
-        lines = pc.binary_join(
-            pa.ListArray.from_arrays(columns[0].offsets, _texts(columns[0].values)), ","
-        )
-    else:
-        lines = _texts(columns[0])
-    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
-    return bytes(whole.as_buffer()) + b"\n" if len(lines) else b""
 
 
 @contextmanager
@@ -91,21 +80,38 @@ def drafted(path: str) -> Iterator[str]:
         os.replace(draft, target)
 
 
-def write(given: Given, model: Any, parts: Iterable[Any], draft: str) -> None:
-    with ExitStack() as stack:
+class Writer(ExitStack):
+    """Writes Parquet, CSV or a line per row, as the name of `-p` says."""
+
+    def __init__(self, given: Given, identifiers: list[str], draft: str) -> None:
+        super().__init__()
+        self.identifiers, self._given = identifiers, given
+        name = given["predictions"].lower()
+        self._format, self._delimiter = format_of(name), "\t" if ".tsv" in name[-9:] else ","
         # Appending, since the shell may have opened it for that.
-        file, writer, done = stack.enter_context(open(draft, "ab")), None, 0
-        for rows in parts:
-            try:
-                answers = _answers(given, model, rows)
-            except DataError as error:
-                row = None if error.row is None else done + error.row
-                raise DataError(
-                    error.cause, path=error.path, column=error.column, row=row
-                ) from None
-            done += len(answers)
-            if format_of(given["predictions"]) == "parquet":
-                writer = writer or stack.enter_context(pq.ParquetWriter(file, answers.schema))
-                writer.write_table(answers)
-            else:
-                file.write(_lines(answers))
+        self._file = self.enter_context(open(draft, "ab"))  # noqa: SIM115
+        codec = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}.get(name.rpartition(".")[2])
+        if codec and self._format == "csv":
+            self._file = self.enter_context(pa.CompressedOutputStream(self._file, codec))
+        self._writer: Any = None
+        self._style: formats.CsvStyle | None = None
+
+    def write(self, model: Any, piece: Piece) -> None:
+        given, answers = self._given, _answers(self._given, model, piece.rows)
+        carried = {name: pa.chunked_array(piece.rows.column(name)) for name in self.identifiers}
+        if self._format == "parquet":
+            table = formats.beside(carried, answers)
+            self._writer = self._writer or self.enter_context(
+                pq.ParquetWriter(self._file, table.schema)
+            )
+            self._writer.write_table(table.cast(self._writer.schema))
+        elif self._format == "csv":
+            options = pyarrow.csv.WriteOptions(not self._style, delimiter=self._delimiter)
+            has_all = "top_k" not in given and not isinstance(model, LabelTree)
+            self._style = self._style or formats.CsvStyle.of(model, answers, by_class=has_all)
+            table = formats.as_cells(formats.beside(carried, self._style.flat(answers)))
+            pyarrow.csv.write_csv(table, self._file, options)
+        else:
+            is_ranked = "rank" in answers.column_names
+            shown = answers.select(["score" if "scores" in given else 0]) if is_ranked else answers
+            self._file.write(formats.lines(shown, carried.values()))

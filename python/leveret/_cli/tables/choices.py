@@ -1,13 +1,17 @@
 """From the flags and a look at the labels to an estimator."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
+from leveret._core import distinct_labels
+from leveret._data.label_types import separators_of
+from leveret._data.sample import Numbers, holds_dates, holds_numbers, numbers_in
+from leveret._data.schema import as_typed, is_text
+from leveret._data.tables import Data
 from leveret._estimators.from_costs import CostSensitiveOneAgainstAll
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll
 from leveret._estimators.from_sets import LabelTree, MultiLabel
@@ -16,6 +20,7 @@ from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._spec.columns import Category, ColumnSpec, Number, Text
 from leveret._spec.learners import Linear, Network
+from leveret._types import Hints
 
 _ESTIMATORS: dict[str, type[Loaded]] = {
     "classes": OneAgainstAll,
@@ -74,44 +79,67 @@ def declared(given: Given, found: Sequence[str] = ()) -> dict[str, ColumnSpec]:
     return specs
 
 
-def problem_of(given: Given, labels: Sequence["pa.ChunkedArray"]) -> str:
+def problem_of(given: Given, labels: pa.Table, rows: Data) -> str:
     """Whole numbers are classes if there are few, or if they count up from 0 or 1 and recur."""
-    if "problem" in given:
-        return str(given["problem"])
-    if "group" in given or len(labels) > 1:
-        return "ranking" if "group" in given else "costs"
-    kind = labels[0].type
+    if "problem" in given or "group" in given:
+        return str(given.get("problem", "ranking"))
+    hints = rows.file.hints if rows.file else {}
+    if labels.num_columns > 1:
+        return (
+            "labels"
+            if _are_indicators(np.array([_numbers(own, hints) for own in labels]))
+            else "costs"
+        )
+    kind = (column := labels[0]).type
     if hasattr(kind, "value_field"):
         return "costs" if pa.types.is_floating(kind.value_type) else "labels"
-    if not any(
-        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    ):
-        return "classes"
-    values = _numbers(labels[0])
-    distinct = np.unique(values)
+    if is_text(kind):
+        cells = distinct_labels(column.combine_chunks(), None)
+        # `0,2` is two labels if 0 and 2 also stand alone, unless commas may be decimal marks.
+        has_sets = separators_of(cells, splits=False) is not None
+        if has_sets and not (hints.get("delimiter") == ";" or hints.get("decimal")):
+            return "labels"
+        kind = (column := pa.chunked_array([_typed(column, hints)])).type
+        if not holds_numbers(kind) or holds_dates(kind):
+            return "labels" if has_sets else "classes"
+    values = _numbers(column, hints)
+    distinct = np.unique(values := values[np.isfinite(values)])
     if (distinct != distinct.round()).any():
         return "number"
     counts_up = (
         len(distinct) and distinct[0] in (0, 1) and distinct[-1] <= len(distinct) <= len(values) / 5
     )
-    return "classes" if len(distinct) <= _FEW_VALUES or counts_up or "tree" in given else "number"
+    are_codes = is_text(labels[0].type) and rows.file and rows.file.has_types()
+    are_few = len(distinct) <= _FEW_VALUES
+    return "classes" if are_few or counts_up or are_codes or "tree" in given else "number"
 
 
-def _numbers(column: "pa.ChunkedArray") -> Any:
-    values = column.cast(pa.float64(), safe=False).to_numpy()
-    return values[np.isfinite(values)]
+def _typed(column: "pa.ChunkedArray", hints: Hints) -> pa.Array:
+    batch = pa.record_batch({"label": column.combine_chunks()})
+    return as_typed(batch, [{"name": "label"}], hints)[0]
 
 
-def new_estimator(given: Given, problem: str, first: pa.Table, labels: list[str]) -> Loaded:
-    found = first.column_names
+def _numbers(column: "pa.ChunkedArray", hints: Hints) -> Numbers:
+    return numbers_in([_typed(column, hints)])
+
+
+def _are_indicators(columns: Numbers) -> bool:
+    """Costs of 0 and 1 have one class that costs nothing in each row."""
+    return bool(np.isin(columns, (0, 1)).all() and ((columns == 0).sum(axis=0) != 1).any())
+
+
+def new_estimator(given: Given, problem: str, found: list[str], labels: list[str]) -> Loaded:
     if ("group" in given) != (problem == "ranking") or ("shared" in given and "group" not in given):
         raise UsageError("--problem ranking and --shared need --group, which is for ranking alone")
-    if len(labels) > 1 and problem != "costs":
-        raise UsageError(f"several labels are costs; --problem {problem} takes one")
+    if len(labels) > 1 and problem not in ("costs", "labels"):
+        raise UsageError(f"--problem {problem} takes one column of labels")
     arguments = {name: given[flag] for flag, name in _OF_ESTIMATOR.items() if flag in given}
     specs = {name: spec for name, spec in declared(given, found).items() if name not in labels}
+    used = {*specs, *labels, given.get("group")}
+    identifiers = [name for name in columns_of(given, "id_column", found) if name not in used]
+    excluded = columns_of(given, "exclude", found) + identifiers
     arguments |= {
-        "exclude": columns_of(given, "exclude", found) or None,
+        "exclude": list(dict.fromkeys(excluded)) or None,
         "overrides": specs or None,
     }
     if "shared" in given:

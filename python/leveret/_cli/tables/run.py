@@ -1,92 +1,70 @@
 """One run of training or testing on a table."""
 
-import re
+import os
+import shutil
+import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from leveret._cli import console, models, outputs
+from leveret._cli import console, outputs
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.tables import answers, choices
-from leveret._core import Model, shape
-from leveret._data.conversion import holds_text
-from leveret._data.files import Batches, csv_options, read_table
-from leveret._data.names import missing_column
+from leveret._cli.tables.detection import OF_RUNS
+from leveret._cli.tables.pieces import pieces
+from leveret._core import Model
+from leveret._data.files.opening import open_file, read_table
+from leveret._data.names import Wanted, missing_column
+from leveret._data.tables import Data, Roles
 from leveret._errors import DataError
-from leveret._estimators.base import csv_options_of, trained_of
+from leveret._estimators.base import open_for, trained_of
 from leveret._estimators.loading import estimator_for
-from leveret._estimators.ranker import group_column
 from leveret._evaluation.result import Evaluation, figures_of
-from leveret._spec.columns import ColumnChoice
-from leveret._spec.table_files import format_of
+from leveret._spec.table_files import TableFile
 from leveret._types import TextInput
 
-_OF_RUNS = {
-    *(
-        "data",
-        "label",
-        "weight",
-        "decimal_comma",
-        "skip_rows",
-        "skip_bad_lines",
-        "threads",
-        "quiet",
-    ),
-    *("testonly", "initial_regressor", "final_regressor", "predictions", "probabilities", "top_k"),
-    "threshold",
+_OF_FILES = {
+    *("format", "no_header", "skip_rows", "delimiter", "encoding", "sheet"),
+    *("decimal_comma", "decimal_point", "date_order"),
 }
-_BATCH_ROWS = 1 << 16
-# Cells without a name, a header of one cell, or nothing below it.
-_WRONG_HEADER = re.compile(r"'column\d+'|is missing.*found '[^']*'$|has no rows")
-_HEADER_ADVICE = (
-    ". If a title stands above the header, give --skip_rows; otherwise a row may have more or "
-    "fewer cells than the header"
-)
+_COLUMN_FLAGS = ("label", "id_column", "exclude", "shared", "text", "category", "number")
 
 
 def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
-    if path is None:
-        raise UsageError("a table must be a file; name it with -d")
     _check(given)
     outputs.check(given, TextInput(path))
-    if loaded is None and "initial_regressor" in given:
-        loaded = models.load(given["initial_regressor"])
-    with _in_our_words(path), ExitStack() as drafts:
-        model, rows, labels = _opened(given, path, loaded)
+    with ExitStack() as files:
+        file = _file(given, path, files)
+        files.enter_context(_in_our_words(path or "standard input"))
+        model, rows, labels = _loaded(given, file, loaded) if loaded else _new(given, file)
         answers.check(given, model)
         model.set_params(threads=given.get("threads"), verbose=False if "quiet" in given else None)
         model.set_params(on_error="skip" if "skip_bad_lines" in given else "raise")
         if "threshold" in given:
             model.set_params(threshold=given["threshold"])
-        first, weight = _first(rows), given.get("weight")
-        y = labels[0] if len(labels) == 1 else labels
-        if "testonly" not in given:
-            (model.partial_fit if loaded else model.fit)(rows, y, weight)
-            trained_of(model).backend.note("label", labels)
-            _say(given, f"learned {model.rows_learned_} rows" + _validation_loss(model))
-        elif (
-            labels
-            and set(labels) <= set(first.column_names)
-            and first[labels[0]].null_count < len(first)
-        ):
-            _say(given, _figures(model.evaluate(rows, y, weight)))
+        y = (labels[0] if len(labels) == 1 else labels, given.get("weight"))
+        writer = None
         if "predictions" in given:
-            parts = [rows] if group_column(model) else _batches(rows)
-            answers.write(
-                given, model, parts, drafts.enter_context(answers.drafted(given["predictions"]))
-            )
+            draft = files.enter_context(answers.drafted(given["predictions"]))
+            writer = answers.Writer(given, _required(given, "id_column", rows), draft)
+        with writer or ExitStack():
+            if "testonly" in given:
+                _test(given, model, rows, y, writer)
+            else:
+                (_go_on if loaded else _fit)(given, model, rows, y, writer)
+                trained_of(model).backend.note("label", labels)
         if "final_regressor" in given:
             model.save(given["final_regressor"])
     return 0
 
 
 def _check(given: Given) -> None:
-    if foreign := sorted(given.keys() - _OF_RUNS - choices.STRUCTURE):
+    known = {*OF_RUNS, *_OF_FILES, *choices.STRUCTURE, "label", "weight", "id_column"}
+    if foreign := sorted(given.keys() - known):
         raise UsageError(f"--{foreign[0]} is for VW text, and not for a table")
     if "initial_regressor" in given:
         if fixed := sorted(given.keys() & choices.STRUCTURE):
@@ -95,81 +73,127 @@ def _check(given: Given) -> None:
             )
     elif "testonly" in given:
         raise UsageError("-t on a table needs -i, the model to predict with")
-    elif "label" not in given:
-        raise UsageError("training on a table needs --label, the column to predict")
-    if "predictions" not in given and (idle := sorted(given.keys() & {"probabilities", "top_k"})):
+    idle = sorted(given.keys() & {"probabilities", "scores", "top_k"})
+    if idle and "predictions" not in given:
         raise UsageError(f"--{idle[0]} needs -p, where the answers go")
+    if given.keys() >= {"decimal_comma", "decimal_point"}:
+        raise UsageError("give only one of --decimal_comma and --decimal_point")
 
 
-def _opened(given: Given, path: str, loaded: Model | None) -> tuple[Any, Any, list[str]]:
+def _file(given: Given, path: str | None, files: ExitStack) -> TableFile:
+    """A table is read more than once, so one on a pipe goes into a temporary file."""
+    if path is None and console.input_is_terminal():
+        raise UsageError("no table was given; name it with -d")
+    if path is None or (outputs.is_stream(path) and not os.path.isfile(path)):
+        copy = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "table")
+        with open(path or 0, "rb", closefd=bool(path)) as pipe, open(copy, "wb") as kept:
+            shutil.copyfileobj(pipe, kept)
+        path = copy
+    delimiter = given.get("delimiter")
+    try:
+        return read_table(
+            path,
+            format=given.get("format"),
+            header="no_header" not in given,
+            skip_rows=given.get("skip_rows"),
+            delimiter="\t" if delimiter in ("tab", "\\t") else delimiter,
+            encoding=given.get("encoding"),
+            decimal="," if "decimal_comma" in given else "." if "decimal_point" in given else None,
+            order=given.get("date_order"),
+            sheet=given.get("sheet"),
+        )
+    except ValueError as error:
+        raise UsageError(error) from None
+
+
+def _named(given: Given) -> list[str]:
+    """All columns that the flags may name."""
+    single = [given[flag] for flag in ("weight", "group") if flag in given]
+    return single + [name for flag in _COLUMN_FLAGS for name in choices.columns_of(given, flag)]
+
+
+def _required(given: Given, flag: str, rows: Data) -> list[str]:
+    found = rows.columns or []
+    names = choices.columns_of(given, flag, found)
+    for name in (name for name in names if name not in found):
+        raise missing_column(name, found, 0)
+    return names
+
+
+def _new(given: Given, file: TableFile) -> tuple[Any, Data, list[str]]:
     """The estimator, the rows, and the columns of labels."""
-    model: Any = loaded and estimator_for(loaded, given["initial_regressor"])
-    labels = given.get("label") or (model and trained_of(model).backend.metadata().get("label", []))
-    if model:
-        options = csv_options_of(model, labels[0] if len(labels) == 1 else None, fresh=False)
-    else:
-        excluded, specs = choices.columns_of(given, "exclude"), choices.declared(given)
-        choice = ColumnChoice(None, None, (), given.get("group"), excluded, specs)
-        options = csv_options(
-            choice, {}, dict.fromkeys(labels, "") if given.get("problem") == "labels" else {}
-        )
-    rows = read_table(
-        path,
-        options._replace(decimal_comma="decimal_comma" in given, skip_rows=given.get("skip_rows")),
-    )
-    first = _first(rows)
-    if not len(first):
+    rows = open_file(file, wanted := Wanted((), tuple(_named(given))))
+    rows.expect(wanted)
+    if rows.is_empty():
         raise DataError("the table has no rows")
-    if "label" in given or "testonly" not in given:
-        labels = choices.columns_of(given, "label", first.column_names) or labels
-        if not labels:
-            raise UsageError("training on a table needs --label, the column to predict")
-        for name in set(labels).difference(first.column_names):
-            raise missing_column(name, first.column_names, 0)
-    if model:
-        has_sets = shape(trained_of(model).backend.options["reduction"]).label == "set"
-        has_sets = has_sets and trained_of(model).backend.set_facts()[1]
-    else:
-        problem = choices.problem_of(given, [first[name] for name in labels])
-        model = choices.new_estimator(given, problem, first, labels)
-        _say(
-            given,
-            f"problem = {problem}"
-            + (" (--problem names another)" * ("problem" not in given))
-            + f"\nmodel = {model!r}",
-        )
-        has_sets = problem == "labels"
-    if (
-        has_sets
-        and labels
-        and labels[0] in first.column_names
-        and holds_text(first[labels[0]].type)
-    ):
-        rows = _with_lists(rows, labels[0])
+    if "label" not in given and not rows.default_labels():
+        raise UsageError("training on a table needs --label, the column to predict")
+    if "label" not in given:
+        ranks = "cost" in (rows.columns or ()) and given.get("problem", "ranking") == "ranking"
+        given = given | ({"label": ["cost"], "group": "qid"} if ranks else {"label": ["label"]})
+    labels = _required(given, "label", rows)
+    problem = choices.problem_of(given, _first(rows, labels), rows)
+    model = choices.new_estimator(given, problem, rows.columns or [], labels)
+    another = " (--problem names another)" * ("problem" not in given)
+    _say(given, f"problem = {problem}{another}\nmodel = {model!r}")
     return model, rows, labels
 
 
-def _batches(rows: Any) -> Iterable[pa.RecordBatch]:
-    if not isinstance(rows, Batches):
-        rows = rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows.to_batches()
-    return (batch for batch in rows if len(batch))
+def _loaded(given: Given, file: TableFile, loaded: Model) -> tuple[Any, Data, list[str]]:
+    model = estimator_for(loaded, given["initial_regressor"])
+    labels = trained_of(model).backend.metadata().get("label", [])
+    rows = open_for(model, file, labels, _named(given))
+    if rows.is_empty():
+        raise DataError("the table has no rows")
+    labels = _required(given, "label", rows) or labels or list(rows.default_labels()[:1])
+    if not labels and "testonly" not in given:
+        raise UsageError("training on a table needs --label, the column to predict")
+    return model, rows, labels
 
 
-def _first(rows: Any) -> pa.Table:
+def _first(rows: Data, names: list[str]) -> pa.Table:
     """All rows in memory, or the first of a stream."""
-    return rows if isinstance(rows, pa.Table) else pa.table(next(iter(_batches(rows))))
+    batches = rows.batches(names, Roles())
+    return pa.Table.from_batches(batches if isinstance(batches, list) else [next(iter(batches))])
 
 
-def _with_lists(rows: Any, name: str) -> Any:
-    """`a, b` in a cell are two labels, and an empty cell is none."""
+def _test(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
+    labels = [y[0]] if isinstance(y[0], str) else y[0]
+    if labels and set(labels) <= set(rows.columns or ()):
+        first = _first(rows, labels)
+        if first[labels[0]].null_count < len(first):
+            _say(given, _figures(model.evaluate(rows, *y)))
+    if writer:
+        for piece in pieces(model, rows, writer.identifiers):
+            with piece.located():
+                writer.write(model, piece)
 
-    def split(part: Any) -> Any:
-        lists = pc.split_pattern_regex(part[name], r"\s*,\s*").fill_null([])
-        return part.set_column(part.schema.get_field_index(name), name, lists)
 
-    return (
-        split(rows) if isinstance(rows, pa.Table) else Batches(lambda: map(split, _batches(rows)))
-    )
+def _fit(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
+    model.fit(rows, *y)
+    chosen = (entry["validation_loss"] for entry in model.history_ if entry["chosen"])
+    losses = "".join(f"\nloss on held-out rows = {loss:.6f}" for loss in chosen)
+    _say(given, f"learned {model.rows_learned_} rows{losses}")
+    if writer:
+        _say(given, "the answers are those of the finished model, which has learned these rows")
+        _test(given, model, rows, ([],), writer)
+
+
+def _go_on(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
+    """Each row is answered before it is learned."""
+    before = trained_of(model).backend.status()
+    if writer:
+        others = [*([y[0]] if isinstance(y[0], str) else y[0]), *filter(None, y[1:])]
+        for piece in pieces(model, rows, [*writer.identifiers, *others], learning=True):
+            with piece.located():
+                writer.write(model, piece)
+                model.partial_fit(piece.rows, *y)
+    else:
+        model.partial_fit(rows, *y)
+    after = trained_of(model).backend.status()
+    loss, weight = (now - then for now, then in zip(after.loss, before.loss, strict=True))
+    average = f"\nloss before learning each = {loss / weight:.6f}" if weight else ""
+    _say(given, f"learned {after.rows_learned - before.rows_learned} rows{average}")
 
 
 @contextmanager
@@ -180,10 +204,7 @@ def _in_our_words(path: str) -> Iterator[None]:
         try:
             yield
         except DataError as error:
-            cause = str(error.cause)
-            if format_of(path) in ("csv", None) and _WRONG_HEADER.search(str(error)):
-                cause += _HEADER_ADVICE
-            raise DataError(cause, path=path, column=error.column, row=error.row) from None
+            raise error.replace(path=path) from None
         except TypeError as error:
             raise UsageError(error) from None
 
@@ -191,11 +212,6 @@ def _in_our_words(path: str) -> Iterator[None]:
 def _say(given: Given, text: str) -> None:
     if "quiet" not in given:
         console.say(text)
-
-
-def _validation_loss(model: Any) -> str:
-    chosen = [entry for entry in model.history_ if entry["chosen"]]
-    return "".join(f"\nloss on held-out rows = {entry['validation_loss']:.6f}" for entry in chosen)
 
 
 def _figures(result: Evaluation) -> str:

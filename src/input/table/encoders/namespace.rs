@@ -11,7 +11,9 @@ pub struct Namespace {
     pub hasher: Hasher,
     /// Whether the model reads tables as format version 1 did.
     pub first_reading: bool,
-    plain_numbers_below: u64,
+    /// As for its [`Column`](crate::input::table::Column).
+    pub keeps_widths: bool,
+    pub plain_numbers_below: u64,
 }
 
 impl Namespace {
@@ -19,7 +21,15 @@ impl Namespace {
     pub fn numbered(options: &FeatureOptions, name: &str) -> Self {
         let (hasher, group) = (options.hasher(), options.group(name.as_bytes()));
         let hash = hasher.namespace(name.as_bytes());
-        Self { name: name.into(), hash, group, hasher, first_reading: true, plain_numbers_below: 0 }
+        Self {
+            name: name.into(),
+            hash,
+            group,
+            hasher,
+            first_reading: true,
+            keeps_widths: false,
+            plain_numbers_below: 0,
+        }
     }
 
     /// The namespace of any other column.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::{Cell, Namespace};
 use crate::example::murmur3_lane;
 use crate::input::table::cells::Cells;
+use crate::input::table::schema::Cast;
 use crate::simd::{Kernel, Level, Wide};
 
 /// The feature of a cell: a hash and a value.
@@ -38,6 +39,8 @@ pub(super) trait Quick {
 /// Some rows of one column, and where their features go.
 pub struct Strip<'a> {
     pub cells: &'a Cells,
+    /// One to text, if any. The cells that it changes go the general way.
+    pub cast: Option<&'a Cast>,
     pub namespace: &'a Namespace,
     /// For a dictionary: what each of its values comes to.
     pub known: &'a OnceLock<Vec<Single>>,
@@ -48,9 +51,10 @@ pub struct Strip<'a> {
 }
 
 #[inline(always)]
-fn single<Q: Quick>(encoder: &Q, cells: &Cells, row: usize, namespace: &Namespace) -> Single {
-    match cells.get(row) {
+fn single<Q: Quick>(encoder: &Q, cell: Cell, cast: Option<&Cast>, namespace: &Namespace) -> Single {
+    match cell {
         Cell::Missing => Single::NONE,
+        _ if cast.is_some_and(|cast| !cast.keeps(&cell)) => Single::OTHER,
         Cell::Text(text) if (1..16).contains(&text.len()) => {
             let mut window = [0; 16];
             window[..text.len()].copy_from_slice(text);
@@ -85,14 +89,14 @@ impl<Q: Quick> Kernel for InLanes<'_, Q> {
 
     #[inline(always)]
     fn run<V: Wide>(self) {
-        let Self(Strip { cells, namespace, rows, out, stride, .. }, encoder) = self;
+        let Self(Strip { cells, cast, namespace, rows, out, stride, .. }, encoder) = self;
         let (mut blocks, mut places) = ([[0; LANES]; 4], out.iter_mut().step_by(stride));
         for first in rows.clone().step_by(LANES) {
             let (rows, mut lens) = (first..rows.end.min(first + LANES), [0; LANES]);
             for (lane, row) in (0..LANES).zip(rows.clone()) {
-                // A name that starts with a digit may stand for its value.
+                // A name that starts with a digit or a sign may stand for a number.
                 if let Some((window, len)) = cells.short_text(row)
-                    && !window[0].is_ascii_digit()
+                    && window[0] > b'9'
                     && encoder.is_name(window, len)
                 {
                     lens[lane] = len as u32;
@@ -113,7 +117,7 @@ impl<Q: Quick> Kernel for InLanes<'_, Q> {
             }
             for ((lane, row), place) in (0..LANES).zip(rows).zip(&mut places) {
                 *place = match lens[lane] {
-                    0 => single(encoder, cells, row, namespace),
+                    0 => single(encoder, cells.get(row), cast, namespace),
                     _ => Single(hashes[lane], 1.0),
                 };
             }
@@ -129,9 +133,9 @@ impl Strip<'_> {
         else {
             return Level::chosen().run(InLanes(self, encoder));
         };
-        let Self { namespace, known, rows, out, stride, .. } = self;
+        let Self { cast, namespace, known, rows, out, stride, .. } = self;
         let known = known.get_or_init(|| {
-            (0..values.count()).map(|at| single(encoder, values, at, namespace)).collect()
+            (0..values.count()).map(|at| single(encoder, values.get(at), cast, namespace)).collect()
         });
         for (place, row) in out.iter_mut().step_by(stride).zip(rows) {
             *place = cells

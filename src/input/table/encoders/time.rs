@@ -15,7 +15,7 @@ const YEAR: f64 = 365.25 * 86_400.0;
 pub struct Time {
     /// The effect of time passing. A time of day has none, and no weekday or month.
     pub trend: Option<Curve>,
-    /// The zone whose clock the caller is to read zoned timestamps by. Without it, their own.
+    /// The zone by whose clock times that have a zone are read. Without it, each by its own.
     pub zone: Option<String>,
 }
 

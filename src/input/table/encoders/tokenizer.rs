@@ -74,9 +74,10 @@ impl Tokenizer {
             self.read_ascii(cell, lowercase)
         } else {
             let cell = std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?;
-            let split =
-                if namespace.first_reading { unicode::split_as_first_read } else { unicode::split };
-            let parts = split(cell, lowercase);
+            let parts = match namespace.first_reading {
+                true => unicode::split_as_first_read(cell, lowercase),
+                false => unicode::split(cell, lowercase, namespace.keeps_widths),
+            };
             self.text.extend(parts.words.bytes().chain([b' '; PADDING]));
             self.split();
             let word_at = |&at: &usize| self.spans.partition_point(|word| word.start <= at);

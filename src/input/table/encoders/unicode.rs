@@ -2,37 +2,29 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Namespace;
 use crate::example::trim;
+use crate::input::table::schema::{canonical, composed};
 
 pub const NOT_UTF8: &str = "found bytes that are not UTF-8; expected text";
 
-/// The composed form (NFC), which canonically equal texts share.
-fn composed(text: &str) -> Cow<'_, str> {
-    if is_nfc_quick(text.chars()) == IsNormalized::Yes {
-        text.into()
-    } else {
-        Cow::Owned(text.nfc().collect())
-    }
-}
-
-/// A cell as one name: composed, and without blanks or a byte order mark around it.
+/// A cell as one name, in its [`canonical`] form.
 #[inline]
 pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>, String> {
     if cell.is_ascii() {
         return Ok(trim(cell).into());
     }
     let text = std::str::from_utf8(trim(cell)).map_err(|_| NOT_UTF8)?;
-    let blank =
-        |character: char| character <= ' ' || character.is_whitespace() || character == '\u{feff}';
     Ok(
-        match if namespace.first_reading { text.into() } else { composed(text.trim_matches(blank)) }
-        {
+        match if namespace.first_reading {
+            text.into()
+        } else {
+            canonical(text, namespace.keeps_widths)
+        } {
             Cow::Borrowed(text) => text.as_bytes().into(),
             Cow::Owned(text) => text.into_bytes().into(),
         },
@@ -87,7 +79,7 @@ fn class_of(character: char, before: Class) -> Class {
 }
 
 /// Takes a cell apart by characters as a reader sees them, marks included.
-pub fn split(cell: &str, lowercase: bool) -> Parts {
+pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
     // Soft hyphens and the choice of a glyph are no part of the spelling.
     let shown =
         cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
@@ -98,7 +90,7 @@ pub fn split(cell: &str, lowercase: bool) -> Parts {
         shown.collect()
     };
     let (mut parts, mut before) = (Parts { unbroken: true, ..Parts::default() }, Class::Separator);
-    for grapheme in composed(&cell).graphemes(true) {
+    for grapheme in composed(&cell, keeps_widths).graphemes(true) {
         let Some(first) = grapheme.chars().next() else { continue };
         let class = class_of(first, before);
         if class != before || class == Class::Unspaced {

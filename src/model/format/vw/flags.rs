@@ -3,13 +3,16 @@
 use std::str::FromStr;
 
 use super::damaged;
-use super::header::{Header, is_owed};
+use super::header::{Header, Version, is_owed};
 use crate::error::quote;
 use crate::example::{Affix, ClassName, Classes, GramSize, Interactions, LabelKind, Policy};
 use crate::learner::Ftrl;
 use crate::options::Options;
 use crate::reductions::Reduction;
 use crate::{Error, Result, limits};
+
+/// VW does not store these two, and its defaults have changed.
+const FTRL_BEFORE_9_9: Ftrl = Ftrl { alpha: 0.005, beta: 0.1 };
 
 pub struct Stored {
     pub options: Options,
@@ -59,7 +62,8 @@ struct Reading {
     count: usize,
     names: Option<Vec<ClassName>>,
     lowest: Option<i64>,
-    terms: Vec<Vec<u8>>,
+    /// Those of `--quadratic`, of `--cubic` and of `--interactions`.
+    terms: [Vec<Vec<u8>>; 3],
     modes: Vec<String>,
     rate: Option<f32>,
     form: Option<&'static str>,
@@ -110,7 +114,9 @@ impl Reading {
                 self.lowest = Some(number(value).filter(|lowest| (0..=1).contains(lowest))?)
             }
             "link" => options.link = serde_json::from_value(named(&text)).ok()?,
-            "quadratic" | "cubic" | "interactions" => self.terms.push(letters(value)),
+            "quadratic" => self.terms[0].push(letters(value)),
+            "cubic" => self.terms[1].push(letters(value)),
+            "interactions" => self.terms[2].push(letters(value)),
             "hash" => options.features.hash_all = value == b"all",
             "hash_seed" => options.features.hash_seed = number(value)?,
             "ignore" => options.features.ignore.extend(letters(value)),
@@ -147,6 +153,24 @@ impl Reading {
             },
         }
     }
+}
+
+/// The terms in the order in which that release went through them.
+fn terms_in_order(mut terms: [Vec<Vec<u8>>; 3], version: Version) -> Result<Vec<Vec<u8>>> {
+    if let [8, 10, _] = version {
+        let is_all = |pair: &Vec<u8>| pair == b"::";
+        let may_descend =
+            |pair: &Vec<u8>| !is_all(pair) && (pair.contains(&b':') || !pair.is_sorted());
+        if terms[0].iter().any(is_all) && terms[0].iter().any(may_descend) {
+            return Err(Error::ModelFile(
+                "Vowpal Wabbit 8.10 counts a pair such as -q ba twice beside -q ::, which leveret \
+                 does not; train a model again from the data"
+                    .into(),
+            ));
+        }
+        terms.iter_mut().for_each(|own| own.sort());
+    }
+    Ok(terms.concat())
 }
 
 pub fn interpret(header: &Header) -> Result<Stored> {
@@ -189,7 +213,12 @@ pub fn interpret(header: &Header) -> Result<Stored> {
         header.grams.each_ref().map(|items| items.iter().map(gram_size).collect::<Option<_>>());
     (features.ngram, features.skips) =
         ngram.zip(skips).ok_or_else(|| damaged("its n-grams make no sense"))?;
-    features.interactions = Interactions::Letters(reading.terms);
+    let terms = terms_in_order(reading.terms, header.version)?;
+    features.keeps_first_spelling = header.version < [8, 11, 0] && !terms.is_empty();
+    features.interactions = Interactions::Letters(terms);
+    if header.version < [9, 9, 0] && rule.ftrl.is_some() {
+        rule.ftrl = Some(FTRL_BEFORE_9_9);
+    }
     if !modes.is_empty() {
         [rule.adaptive, rule.normalized, rule.invariant] =
             ["adaptive", "normalized", "invariant"].map(|name| modes.iter().any(|own| own == name));

@@ -78,7 +78,8 @@ impl<'a> Header<'a> {
                 pieces.1
             };
             let fits = version == [8, 0, 0] || [pieces.number()?, pieces.number()?] == [4, sum];
-            (fits && low.is_finite() && high.is_finite() && bits < 64).then_some(header)
+            (fits && low.is_finite() && high.is_finite() && low <= high && bits < 64)
+                .then_some(header)
         };
         read().ok_or_else(|| damaged("its header is cut short or its checksum is wrong"))
     }

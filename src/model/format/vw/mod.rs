@@ -4,7 +4,7 @@ mod flags;
 mod header;
 
 use self::header::{Header, State};
-use crate::learner::{LaneTotals, MAX_WEIGHT, Rule, Slot};
+use crate::learner::{Bounds, LaneTotals, MAX_WEIGHT, Rule, Slot};
 use crate::model::Model;
 use crate::{Error, Result};
 
@@ -90,7 +90,8 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
     })?;
 
     let index_bytes = match header.version {
-        [8, 2 | 3, _] => 8,
+        [8, 2, _] if state.is_some() => 8,
+        [8, 3, _] => 8,
         old if old < [8, 2, 0] || header.bits <= 30 => 4,
         _ => 8,
     };
@@ -124,7 +125,7 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
         Error::Options(cause) => damaged(&cause),
         other => other,
     })?;
-    [header.low, header.high].into_iter().for_each(|end| model.labels.counters.range.widen(end));
+    model.labels.counters.range = Bounds { low: header.low, high: header.high };
     let [threshold, factor] = stored.owed;
     let owed = LaneTotals { norm: 0.0, importance: 0.0, threshold, factor };
     let plain = records

@@ -1,0 +1,82 @@
+"""Cutting a table into the pieces that are answered, and perhaps learned, one after another."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from leveret._data.column_types import later_spellings
+from leveret._data.tables import Data, Roles, Table, check_keys
+from leveret._errors import DataError
+from leveret._estimators.base import trained_of
+from leveret._estimators.ranker import group_column
+
+_MOST_ROWS = 1 << 16
+# While it learns, the model that answers a row lacks at most one in so many of the rows before
+# it, and at most so many of them. Row by row, a large file would take hours.
+_LAG = 1000
+
+
+class Piece(NamedTuple):
+    rows: Table
+    first_row: int
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Errors count rows from the start of the file."""
+        try:
+            yield
+        except DataError as error:
+            raise (
+                error if error.row is None else error.replace(row=self.first_row + error.row)
+            ) from None
+
+
+def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False) -> Iterator[Piece]:
+    """With the model's columns and some `others`. A ranker's groups stay whole."""
+    backend, group = trained_of(model).backend, group_column(model)
+    features = backend.schema.columns if backend.schema else rows.columns or []
+    names = list(dict.fromkeys([*features, *others, *filter(None, [group])]))
+    if rows.keyed:
+        check_keys(rows, features)
+    file, done = rows.file, 0
+    for table in _whole_groups(rows.batches(names, Roles(features)), group, rows.count):
+        if file and not done:
+            # A single row could not tell how its file spells dates and numbers.
+            spellings = later_spellings(table, backend.layout() or {}, file.hints)
+            file = file._replace(hints=file.hints | {"spellings": spellings})
+        ends, start = _group_ends(table, group), 0
+        while start < len(table):
+            size = min(_LAG, 1 + model.rows_learned_ // _LAG) if learning else _MOST_ROWS
+            end = int(ends[min(int(ends.searchsorted(start + size)), len(ends) - 1)])
+            piece = Table(table.slice(start, end - start), "pyarrow")
+            piece.file = file
+            yield Piece(piece, done + start)
+            start = end
+        done += len(table)
+
+
+def _group_ends(table: pa.Table, group: str | None) -> np.ndarray[Any, np.dtype[np.intp]]:
+    """The rows before which it may be cut."""
+    if group is None:
+        return np.arange(1, len(table) + 1)
+    keys = table[group].to_numpy()
+    return np.append(np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys))
+
+
+def _whole_groups(
+    batches: Iterable[pa.RecordBatch], group: str | None, count: int | None
+) -> Iterator[pa.Table]:
+    """All rows at once if they are in memory; else each batch, less a group that may go on."""
+    if count is not None:
+        yield pa.Table.from_batches(batches)
+        return
+    held: list[pa.Table] = []
+    for batch in batches:
+        table = pa.concat_tables([*held, pa.table(batch)], promote_options="permissive")
+        cut = int(np.append(0, _group_ends(table, group))[-2]) if group else len(table)
+        held = [table.slice(cut)] if group else []
+        yield table.slice(0, cut)
+    yield from held

@@ -1,0 +1,91 @@
+"""Finding, from the first data, what its columns of strings hold and how they are spelled."""
+
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from leveret._core import type_columns
+from leveret._data.curves import calendar_line
+from leveret._data.dataset import Dataset
+from leveret._data.extensions import plain_batch
+from leveret._data.label_types import first_class_cast
+from leveret._data.sample import rows_wanted
+from leveret._data.schema import Schema, is_text, outline, scalar_of, zone_of
+from leveret._data.spool import Spool
+from leveret._data.stored import Window
+from leveret._data.tables import VWData
+from leveret._types import ClassName, Column, Hints, Layout, Spelling
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
+    """The data with the types of a fresh model's columns and labels.
+
+    The evidence is all rows of a table, and the first of a stream that has not been stored.
+    `classes` are those that the arguments name, and `splits` is as for `first_class_cast`.
+    """
+    if isinstance(data.source, VWData):
+        return data
+    layout, labels = data.first_layout(), data.labels
+    batches, schemas = _evidence(
+        data.first_window(), Schema.of(layout, pending=True), rows_wanted(layout)
+    )
+    fields = [(own.name, own.type) for schema in schemas for own in schema]
+    strings = {name for name, kind in fields if is_text(kind)}
+    zones = {name: zone for name, kind in reversed(fields) if (zone := zone_of(kind))}
+    features = layout.get("columns", [])
+    columns = [outline(own) for own in features if own["name"] in strings]
+    columns += [
+        {"name": name, "encoding": {"kind": "number"}}
+        for name in labels.number_columns()
+        if name in strings
+    ]
+    names = [column["name"] for column in columns]
+    found = (
+        type_columns((own.select(names) for own in batches()), columns, data.hints())
+        if names
+        else []
+    )
+    types: dict[str, Column] = {}
+    spellings: dict[str, Spelling] = {}
+    for name, (scalar, spelling, zone) in zip(names, found, strict=True):
+        if scalar:
+            types[name] = {"kind": {"one": scalar}, "spelling": spelling}
+        if scalar in ("number", "moment"):
+            spellings[name] = spelling
+        if zone and scalar == "moment":
+            zones.setdefault(name, zone)
+    for column in (own for own in features if own["name"] in zones):
+        encoding = column["encoding"] or {"kind": "time"}
+        if encoding["kind"] == "time" and not encoding.get("zone"):
+            encoding = encoding | {"zone": zones[column["name"]], "trend": calendar_line()}
+            types.setdefault(column["name"], {})["encoding"] = encoding
+    cast = first_class_cast(labels, batches, classes, data.source.file, splits=splits)
+    return data._replace(types=types, spellings=spellings, labels=labels._replace(cast=cast))
+
+
+def _evidence(
+    data: Dataset, schema: Schema, count: int
+) -> tuple[Callable[[], Iterable["pa.RecordBatch"]], list["pa.Schema"]]:
+    """A way to go through the rows, and the different schemas that they have."""
+    source = data.source
+    if isinstance(source, Window) and isinstance(source.store, Spool):
+        return source.store.blocks, source.store.schemas
+    if source.width is not None:
+        return list, []
+    batches = [plain_batch(own, old=False) for own in data.leading(schema, count)]
+    return lambda: batches, [schema for schema, _ in groupby(own.schema for own in batches)]
+
+
+def later_spellings(rows: "pa.Table", layout: Layout, hints: Hints) -> dict[str, Spelling]:
+    """How these rows spell the numbers and dates of a trained model."""
+    columns = [
+        outline(own)
+        for own in layout.get("columns", ())
+        if scalar_of(own) in ("number", "moment") and is_text(rows[own["name"]].type)
+    ]
+    names = [column["name"] for column in columns]
+    found = type_columns(rows.select(names).to_batches(), columns, hints)
+    return {name: spelling for name, (_, spelling, _) in zip(names, found, strict=True)}

@@ -1,0 +1,80 @@
+"""What each reader gives, and the text of a file that may be compressed."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from leveret._data.conversion import arrow
+from leveret._data.streams import Opener
+from leveret._errors import DataError
+from leveret._spec.table_files import HEAD_BYTES, TableFile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
+# A few accented names among the cells are too little to tell one old code page from another.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_OTHER_ENCODING = "Name its encoding: read_table(path, encoding=...), or --encoding"
+
+
+class Contents(NamedTuple):
+    batches: Callable[[], Iterable["pa.RecordBatch"]]  # from the start, at each call
+    schema: "pa.Schema"  # for a table without rows
+    delimiter: str | None = None
+    stream: Opener | None = None  # a better way to go through a large one
+
+
+@contextmanager
+def errors_naming(path: str) -> Iterator[None]:
+    """Whatever a library finds wrong with the content becomes a `DataError` with the path."""
+    try:
+        yield
+    except DataError as error:
+        raise error.replace(path=path) from None
+    except UnicodeError as error:
+        raise DataError(f"{error}. {_OTHER_ENCODING}", path=path) from error
+    except (OSError, arrow().ArrowException) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise DataError(f"cannot be read: {error}", path=path) from error
+
+
+class Text(NamedTuple):
+    """Text in a file or in memory."""
+
+    source: "str | pa.Buffer"
+    compression: str | None = None
+    encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, file: TableFile) -> Self:
+        with open(file.path, "rb") as raw:
+            text = cls(file.path, _COMPRESSIONS.get(raw.read(3)))
+        return text._replace(encoding=file.encoding or text._detected())
+
+    def bytes(self) -> "pa.NativeFile":
+        """The codec checks the length and the checksum."""
+        return arrow().input_stream(self.source, self.compression)
+
+    def lines(self, newline: str | None = "") -> io.TextIOWrapper:
+        """Without a byte order mark."""
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return io.TextIOWrapper(self.bytes(), encoding, newline=newline)
+
+    def _detected(self) -> str:
+        with self.bytes() as stream:
+            blocks = iter(partial(stream.read, HEAD_BYTES), b"")
+            # A block of ASCII says nothing, unless it has the zero bytes of UTF-16.
+            sample = next((own for own in blocks if not own.isascii() or b"\0" in own), b"")
+            sample += stream.read(HEAD_BYTES)
+        if not sample:
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(
+            sample, max_bytes=HEAD_BYTES + 3, include_encodings=_ENCODINGS, compat_names=False
+        )
+        return (found["encoding"] or "utf-8").removesuffix("-sig")

@@ -1,0 +1,43 @@
+"""Which of a file's first rows is its header, and the names that it gives the columns."""
+
+from collections import Counter
+
+from leveret._data.names import Wanted, bare
+
+Row = list[str]
+
+
+def header_among(rows: list[Row], wanted: Wanted) -> int:
+    """A title or notes may stand above it, but no row that is as full as the table's own."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    # The commonest number of cells, and of equally common ones the greatest.
+    lengths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
+    width = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    fullest = max((n for row, n in zip(rows, filled, strict=True) if len(row) == width), default=0)
+    names = set(map(bare, (*wanted.features, *wanted.others)))
+
+    def merit(at: int) -> tuple[int, bool]:
+        is_full = len(rows[at]) == width and 2 * filled[at] > fullest
+        return len(names.intersection(map(bare, filter(None, rows[at])))) + is_full, is_full
+
+    last = next(at for at, row in enumerate(rows) if len(row) == width and filled[at] == fullest)
+    return max(range(last + 1), key=merit)
+
+
+def column_names(header: Row, below: list[Row], wanted: Wanted) -> tuple[list[str], list[str]]:
+    """A different name for each column, and those of the columns that are to be read.
+
+    A column without a name or any cell in the rows `below` comes of a separator too many.
+    """
+    known, digits = {*wanted.features, *wanted.others}, len(str(len(header) - 1))
+    names, kept, copies = [], [], Counter[str]()
+    for at, cell in enumerate(own.strip() for own in header):
+        # A model may have been trained on what pandas or DuckDB made of such a file.
+        spellings = [f"Unnamed: {at}", f"column{at:0{digits}}"]
+        if cell:
+            spellings = [f"{cell}{mark}{copies[cell]}" for mark in "._"] if copies[cell] else [cell]
+            copies[cell] += 1
+        names.append(next((name for name in spellings if name in known), spellings[0]))
+        if cell or names[-1] in known or any("".join(row[at : at + 1]).strip() for row in below):
+            kept.append(names[-1])
+    return names, kept

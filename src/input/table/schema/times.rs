@@ -1,0 +1,230 @@
+//! Dates and times as people write them: `2024-12-31T10:00Z`, `31.12.24`, `Nov 2, 2024 5:30 PM`.
+
+use chrono::NaiveDate;
+
+use super::Order;
+
+pub const DAY: i64 = 86_400;
+/// As in POSIX, a year of two digits is from 1969 to 2068.
+const FIRST_SHORT_YEAR: u32 = 69;
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// A date, a time of day, or both.
+#[derive(Clone, Copy, Default)]
+pub struct Written {
+    pub date: Option<Date>,
+    /// Since midnight.
+    pub seconds: i64,
+    pub nanoseconds: u32,
+    /// The seconds by which its clock is ahead of UTC, if it says.
+    pub offset: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Date {
+    /// Days since 1970.
+    Known(i64),
+    /// Three numbers as they are written, of which any may be the day.
+    Unordered([Part; 3]),
+}
+
+/// A run of digits.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub value: u32,
+    digits: usize,
+}
+
+impl Part {
+    fn year(self) -> Option<u32> {
+        match self.digits {
+            2 => Some(self.value + if self.value < FIRST_SHORT_YEAR { 2000 } else { 1900 }),
+            4 => Some(self.value),
+            _ => None,
+        }
+    }
+
+    fn short(self) -> Option<u32> {
+        (self.digits <= 2).then_some(self.value)
+    }
+}
+
+fn days(year: u32, month: u32, day: u32) -> Option<i64> {
+    NaiveDate::from_ymd_opt(year as i32, month, day).map(|date| date.to_epoch_days().into())
+}
+
+/// The days since 1970 of a date such as 20241231.
+pub fn compact_days(number: u32) -> Option<i64> {
+    days(Some(number / 10_000).filter(|year| *year >= 1000)?, number / 100 % 100, number % 100)
+}
+
+impl Date {
+    /// The days since 1970, if it is on the calendar in this order.
+    pub fn days(self, order: Order) -> Option<i64> {
+        match (self, order) {
+            (Self::Known(days), _) => Some(days),
+            (Self::Unordered([day, month, year]), Order::Dmy)
+            | (Self::Unordered([month, day, year]), Order::Mdy)
+            | (Self::Unordered([year, month, day]), Order::Ymd) => {
+                days(year.year()?, month.short()?, day.short()?)
+            }
+        }
+    }
+}
+
+impl Written {
+    /// From trimmed text.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (mut rest, mut written) = (Rest(text.as_bytes()), Self::default());
+        if text.as_bytes().iter().take(3).all(|&own| own != b':') {
+            written.date = Some(rest.date()?);
+            if rest.0.is_empty() {
+                return Some(written);
+            }
+            rest.skip(b" ,T_:").then_some(())?;
+        }
+        (written.seconds, written.nanoseconds) = rest.clock()?;
+        rest.skip(b" ");
+        if !rest.0.is_empty() && written.date.is_some() {
+            written.offset = Some(rest.offset()?);
+        }
+        rest.0.is_empty().then_some(written)
+    }
+}
+
+/// The seconds ahead of UTC of a zone that is written as `Z` or `+09:00`.
+pub fn parse_offset(text: &str) -> Option<i64> {
+    let mut rest = Rest(text.as_bytes());
+    rest.offset().filter(|_| rest.0.is_empty())
+}
+
+/// The text that is still to be read.
+#[derive(Clone, Copy)]
+struct Rest<'a>(&'a [u8]);
+
+impl<'a> Rest<'a> {
+    fn take_while(&mut self, fits: impl Fn(&u8) -> bool) -> &'a [u8] {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.iter().take_while(|own| fits(own)).count());
+        taken
+    }
+
+    fn skip(&mut self, any_of: &[u8]) -> bool {
+        !self.take_while(|own| any_of.contains(own)).is_empty()
+    }
+
+    /// Takes one of these words, in any letter case, and gives its number.
+    fn word(&mut self, words: &[&str]) -> Option<usize> {
+        let starts = |word: &&str| {
+            self.0.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        let at = words.iter().position(starts)?;
+        self.0 = &self.0[words[at].len()..];
+        Some(at)
+    }
+
+    fn part(&mut self) -> Option<Part> {
+        let digits = self.take_while(u8::is_ascii_digit);
+        (1..=8).contains(&digits.len()).then(|| Part {
+            value: digits.iter().fold(0, |value, digit| 10 * value + u32::from(digit - b'0')),
+            digits: digits.len(),
+        })
+    }
+
+    /// Takes one of these names, or three or more of its first letters, and gives its number from 1.
+    fn name(&mut self, names: &[&str]) -> Option<u32> {
+        let mut rest = *self;
+        let found = Some(rest.take_while(u8::is_ascii_alphabetic)).filter(|own| own.len() >= 3)?;
+        let starts = |name: &&str| {
+            name.as_bytes().get(..found.len()).is_some_and(|own| own.eq_ignore_ascii_case(found))
+        };
+        let at = names.iter().position(starts)?;
+        rest.skip(b" .,-/");
+        *self = rest;
+        Some(at as u32 + 1)
+    }
+
+    fn date(&mut self) -> Option<Date> {
+        const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
+        self.name(&WEEKDAYS);
+        if let Some(month) = self.name(&MONTHS) {
+            let day = self.part()?.short()?;
+            self.word(&ORDINALS);
+            self.skip(b" ,-/");
+            return days(self.part()?.year()?, month, day).map(Date::Known);
+        }
+        let first = self.part()?;
+        if first.digits == 8 {
+            return compact_days(first.value).map(Date::Known);
+        }
+        self.word(&ORDINALS);
+        let separator = self.take_while(|own| b" .-/".contains(own));
+        if let Some(month) = self.name(&MONTHS) {
+            let last = self.part()?;
+            let (day, year) = if first.digits == 4 { (last, first) } else { (first, last) };
+            return days(year.year()?, month, day.short()?).map(Date::Known);
+        }
+        let second = self.part().filter(|_| matches!(separator, b"." | b"-" | b"/" | b". "))?;
+        self.0 = self.0.strip_prefix(separator)?;
+        let date = Date::Unordered([first, second, self.part()?]);
+        if first.digits == 4 {
+            return date.days(Order::Ymd).map(Date::Known);
+        }
+        [Order::Dmy, Order::Mdy, Order::Ymd].iter().find_map(|&own| date.days(own)).map(|_| date)
+    }
+
+    /// Takes a colon and two digits.
+    fn sexagesimal(&mut self) -> Option<u32> {
+        let mut rest = Self(self.0.strip_prefix(b":")?);
+        let part = rest.part().filter(|part| part.digits == 2)?;
+        *self = rest;
+        Some(part.value)
+    }
+
+    fn clock(&mut self) -> Option<(i64, u32)> {
+        let first = self.part()?;
+        let (mut hour, minute, second) = match first.digits {
+            6 => (first.value / 10_000, first.value / 100 % 100, first.value % 100),
+            _ => (first.short()?, self.sexagesimal()?, self.sexagesimal().unwrap_or(0)),
+        };
+        let mut nanoseconds = 0;
+        if self.word(&[".", ","]).is_some() {
+            let digits = self.take_while(u8::is_ascii_digit).iter().chain(&[b'0'; 9]).take(9);
+            nanoseconds = digits.fold(0, |value, digit| 10 * value + u32::from(digit - b'0'));
+        }
+        self.word(&[" ", "\u{202f}"]);
+        if let Some(half) = self.word(&["am", "pm", "a.m.", "p.m."]) {
+            hour = Some(hour).filter(|hour| *hour <= 12)? % 12 + 12 * (half as u32 % 2);
+        }
+        // A leap second is the 60th, and a day may end at 24:00.
+        let seconds = i64::from(3600 * hour + 60 * minute + second);
+        (minute < 60 && second <= 60 && seconds <= DAY).then_some((seconds, nanoseconds))
+    }
+
+    fn offset(&mut self) -> Option<i64> {
+        let is_named = self.word(&["z", "utc", "gmt"]).is_some();
+        let Some(sign) = self.word(&["+", "-"]) else { return is_named.then_some(0) };
+        let first = self.part()?;
+        let (hours, minutes) = match first.digits {
+            4 => (first.value / 100, first.value % 100),
+            _ => (first.short()?, self.sexagesimal().unwrap_or(0)),
+        };
+        let seconds = i64::from(3600 * hours + 60 * minutes + self.sexagesimal().unwrap_or(0));
+        (minutes < 60 && seconds < DAY).then_some([seconds, -seconds][sign])
+    }
+}
