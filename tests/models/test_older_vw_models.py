@@ -13,7 +13,7 @@ ROWS = lv.read_vw(FOLDER / "rows.vw")
 FLAGS = {
     "8.2.1-0": "",
     "8.2.1-1": "--save_resume",
-    "8.2.1-42": "--ftrl",
+    "9.0.1-42": "--ftrl",
     "8.2.1-97": "-q ba -q ab",
     "8.2.1-98": "-q b: -q a:",
     "8.9.0-13": "--cubic a::",
@@ -33,7 +33,7 @@ def test_they_predict_what_their_release_did(name, tmp_path):
 
 
 def test_ftrl_goes_on_with_the_defaults_of_its_release():
-    learner = lv.load(FOLDER / "8.2.1-42.model").learner_
+    learner = lv.load(FOLDER / "9.0.1-42.model").learner_
     assert (learner.ftrl_alpha, learner.ftrl_beta) == pytest.approx((0.005, 0.1))
 
 

@@ -57,6 +57,10 @@ class FileFacts(NamedTuple):
 
 
 NO_ROLES = Roles()
+_IF_NO_HEADER = (
+    "If these are not its names, read_table takes header=False, skip_rows and delimiter, and the "
+    "command --no_header, --skip_rows and --delimiter"
+)
 _SPENT = "It can be read only once, and may have been read already; open it anew for each call"
 
 
@@ -85,6 +89,13 @@ class Data(ABC):
     def index_columns(self) -> set[str]:
         """The columns that were a pandas index."""
         return set()
+
+    def missing(self, name: str, row: int = 0) -> DataError:
+        """The error for a column that it lacks."""
+        error = missing_column(name, self.columns or [], row)
+        if self.file and self.file.format in ("csv", "xlsx") and not str(error).endswith("?"):
+            return DataError(f"{error.cause}. {_IF_NO_HEADER}", column=name, row=row)
+        return error
 
     def default_labels(self) -> tuple[str, ...]:
         """The columns that its format sets apart for labels and groups."""
@@ -223,7 +234,7 @@ class Table(Data):
 
     def _place(self, name: str) -> int:
         if name not in self._places:
-            raise missing_column(name, self.columns, self.first_row)
+            raise self.missing(name, self.first_row)
         if (at := self._places[name]) is None:
             raise DataError("the table has several of this name", column=name)
         return at
@@ -459,7 +470,7 @@ class Stream(Data):
             if batch.width != width:
                 raise DataError("this batch has other columns than the first", row=count)
             if found and not count and (absent := set(wanted).difference(found)):
-                raise missing_column(min(absent, key=wanted.index), found, 0)
+                raise self.missing(min(absent, key=wanted.index))
             if isinstance(batch, Table):
                 batch.first_row = count
             count += batch.count or 0

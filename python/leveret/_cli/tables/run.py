@@ -18,7 +18,7 @@ from leveret._cli.tables.detection import OF_RUNS
 from leveret._cli.tables.pieces import pieces
 from leveret._core import Model
 from leveret._data.files.opening import open_file, read_table
-from leveret._data.names import Wanted, missing_column
+from leveret._data.names import Wanted
 from leveret._data.tables import Data, Roles
 from leveret._errors import DataError
 from leveret._estimators.base import open_for, trained_of
@@ -116,7 +116,7 @@ def _required(given: Given, flag: str, rows: Data) -> list[str]:
     found = rows.columns or []
     names = choices.columns_of(given, flag, found)
     for name in (name for name in names if name not in found):
-        raise missing_column(name, found, 0)
+        raise rows.missing(name)
     return names
 
 

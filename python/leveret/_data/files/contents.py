@@ -1,6 +1,7 @@
 """What each reader gives, and the text of a file that may be compressed."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
 # A few accented names among the cells are too little to tell one old code page from another.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NOT_ASCII, _SAMPLE_BYTES = re.compile(rb"[^\x01-\x7f]"), 256
 _OTHER_ENCODING = "Name its encoding: read_table(path, encoding=...), or --encoding"
 
 
@@ -39,7 +41,8 @@ def errors_naming(path: str) -> Iterator[None]:
     except (OSError, arrow().ArrowException) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
-        raise DataError(f"cannot be read: {error}", path=path) from error
+        advice = f". {_OTHER_ENCODING}" if "UTF8" in str(error) else ""
+        raise DataError(f"cannot be read: {error}{advice}", path=path) from error
 
 
 class Text(NamedTuple):
@@ -65,16 +68,17 @@ class Text(NamedTuple):
         return io.TextIOWrapper(self.bytes(), encoding, newline=newline)
 
     def _detected(self) -> str:
+        """From the first bytes that tell, so that a wrong one further on counts as damage."""
         with self.bytes() as stream:
             blocks = iter(partial(stream.read, HEAD_BYTES), b"")
-            # A block of ASCII says nothing, unless it has the zero bytes of UTF-16.
-            sample = next((own for own in blocks if not own.isascii() or b"\0" in own), b"")
-            sample += stream.read(HEAD_BYTES)
-        if not sample:
-            return "utf-8"
+            block = next((own for own in blocks if not own.isascii() or b"\0" in own), b"")
+            if not (telling := _NOT_ASCII.search(block := block + stream.read(_SAMPLE_BYTES))):
+                return "utf-8"
         import chardet
 
+        # It starts at an even byte, since UTF-16 comes in pairs.
+        sample = block[max(0, telling.start() - _SAMPLE_BYTES) & ~1 :]
         found = chardet.detect(
-            sample, max_bytes=HEAD_BYTES + 3, include_encodings=_ENCODINGS, compat_names=False
+            sample, max_bytes=2 * _SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
         )
         return (found["encoding"] or "utf-8").removesuffix("-sig")

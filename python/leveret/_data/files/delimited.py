@@ -129,7 +129,7 @@ def read_delimited(file: TableFile, wanted: Wanted, *, is_workbook: bool) -> Con
     if file.header and at == len(rows) - 1 and len(head) < _FEWEST_LINES:
         return Contents(list, schema)
     if (
-        any(f'{dialect.delimiter} "' in line for line in head)
+        any(' "' in line for line in head)
         and f"{dialect.delimiter} " in head[start]
     ):
         # Arrow would not take a quote after a space for the start of a cell.
@@ -153,11 +153,6 @@ def _first_lines(lines: Iterable[str]) -> list[str]:
 def _dialect_of(head: list[str], delimiter: str | None) -> _Dialect:
     sample = "\n".join(line.rstrip("\r\n") for line in head).replace("\0", "")
     found = clevercsv.Sniffer().sniff(sample, list(delimiter or _DELIMITERS))
-    if not (found or delimiter):
-        raise DataError(
-            "cannot tell what separates its cells. Name that character: "
-            "read_table(path, delimiter=...), or --delimiter"
-        )
     has_escapes = found and found.escapechar == "\\" and found.quotechar == '"'
     return _Dialect(delimiter or (found and found.delimiter) or ",", "\\" if has_escapes else None)
 
