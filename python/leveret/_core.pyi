@@ -90,8 +90,11 @@ def type_columns(
 ) -> list[tuple[Scalar | None, Spelling, str | None]]:
     """Each column's type, spelling and zone. The batches have just these columns, in order."""
 
-def cast_batch(batch: ArrowArray, columns: list[Column], hints: Hints) -> Batch:
-    """Those of the columns that a cast changes. A cell that cannot be read becomes null."""
+def cast_batch(batch: ArrowArray, columns: list[Column], hints: Hints, lossless: bool) -> Batch:
+    """Those of the columns that a cast changes.
+
+    A cell that cannot be read becomes null, or if it is to be `lossless` its column is left out.
+    """
 
 def read_json(text: bytes, first_line: int) -> Batch: ...
 def canonical(texts: Sequence[str]) -> list[str]: ...

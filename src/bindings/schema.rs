@@ -37,10 +37,11 @@ pub fn cast_batch(
     batch: &Bound<PyAny>,
     columns: &Bound<PyAny>,
     hints: &Bound<PyAny>,
+    lossless: bool,
 ) -> PyResult<Batch> {
     let (columns, hints): (Vec<Column>, _) = (from_python(columns)?, from_python(hints)?);
     let (py, batch) = (batch.py(), import_batch(batch)?);
-    Ok(Batch(py.detach(|| catch_panic(|| table::cast_batch(&batch, &columns, hints)))?))
+    Ok(Batch(py.detach(|| catch_panic(|| table::cast_batch(&batch, &columns, hints, lossless)))?))
 }
 
 #[pyfunction]

@@ -29,7 +29,7 @@ def spec_of(cells, **arguments):
 def cast(cells, scalar, **spelled):
     column = {"name": "x", "kind": {"one": scalar}}
     batch = pa.record_batch({"x": pa.array(cells, pa.string())})
-    return pa.record_batch(cast_batch(batch, [column], {"spellings": {"x": spelled}}))[
+    return pa.record_batch(cast_batch(batch, [column], {"spellings": {"x": spelled}}, False))[
         0
     ].to_pylist()
 
@@ -110,7 +110,7 @@ NUMBERS = [str(number / 4) for number in range(100)]
         (["1" * 23, "2" * 23], lv.Text),
         (["1.2.3", "10.0.1"], lv.Text),
         ([f"{n} {'kg' if n % 2 else 'g'}" for n in range(60)], lv.Text),
-        ([*NUMBERS, *["V45", "E878"] * 3], lv.Text),
+        ([*NUMBERS, "V45", "E878", "V10"], lv.Text),
         ([*NUMBERS, *(f"word {n}" for n in range(30))], lv.Text),
         (pd.Categorical(["1.5", "2.5"]), lv.Category),
         (pd.Categorical(["1", "2"]), lv.Category),

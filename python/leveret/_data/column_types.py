@@ -1,6 +1,9 @@
 """Finding, from the first data, what its columns of strings hold and how they are spelled."""
 
+import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -10,7 +13,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
 from leveret._data.label_types import first_class_cast
 from leveret._data.sample import rows_wanted
-from leveret._data.schema import Schema, is_text, outline, scalar_of, zone_of
+from leveret._data.schema import Schema, as_typed, is_text, outline, scalar_of, zone_of
 from leveret._data.spool import Spool
 from leveret._data.stored import Window
 from leveret._data.tables import VWData
@@ -64,6 +67,26 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
             types.setdefault(column["name"], {})["encoding"] = encoding
     cast = first_class_cast(labels, batches, classes, data.source.file, splits=splits)
     return data._replace(types=types, spellings=spellings, labels=labels._replace(cast=cast))
+
+
+def parsed(data: Dataset, threads: int | None) -> Dataset:
+    """Typed data in memory with its numbers and dates parsed, so that no pass does that again."""
+    source = data.source
+    if (
+        not data.spellings
+        or source.count is None
+        or isinstance(getattr(source, "store", None), Spool)
+    ):
+        return data
+    layout, hints = data.first_layout(), data.hints()
+    columns = [own for own in layout["columns"] if scalar_of(own) != "text"]
+    labels = data.spellings.keys() & data.labels.number_columns()
+    columns += [{"name": name, "kind": {"one": "number"}} for name in labels]
+    rows = data.leading(Schema.of(layout, pending=True), source.count)
+    cast = partial(as_typed, columns=columns, hints=hints, lossless=True)
+    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+        batches = list(pool.map(cast, (plain_batch(own, old=False) for own in rows)))
+    return data._replace(source=Window(source, batches))
 
 
 def _evidence(

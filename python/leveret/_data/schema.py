@@ -56,14 +56,18 @@ def zone_of(kind: "pa.DataType") -> str | None:
     return getattr(_values_of(kind), "tz", None)
 
 
-def as_typed(batch: "pa.RecordBatch", columns: Iterable[Column], hints: Hints) -> "pa.RecordBatch":
-    """The batch with these columns cast, and with null for a cell that cannot be read."""
+def as_typed(
+    batch: "pa.RecordBatch", columns: Iterable[Column], hints: Hints, *, lossless: bool = False
+) -> "pa.RecordBatch":
+    """The batch with these columns cast, as `cast_batch` does."""
     kinds = dict(zip(batch.schema.names, batch.schema.types, strict=True))
     due = [own for own in columns if own["name"] in kinds and _may_change(own, kinds[own["name"]])]
     if not due:
         return batch
     pa, names = arrow(), [column["name"] for column in due]
-    cast = pa.record_batch(cast_batch(batch.select(names), list(map(outline, due)), hints))
+    cast = pa.record_batch(
+        cast_batch(batch.select(names), list(map(outline, due)), hints, lossless)
+    )
     arrays = dict(zip(kinds, batch.columns, strict=True))
     for name, array in zip(cast.schema.names, cast.columns, strict=True):
         # A dictionary is how a frame declares a category.

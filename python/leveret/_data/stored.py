@@ -18,29 +18,29 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class _FromStream(Data):
-    def __init__(self, stream: Stream) -> None:
-        self._stream, self.file = stream, stream.file
+class _StandIn(Data):
+    def __init__(self, origin: Data) -> None:
+        self._origin, self.file = origin, origin.file
 
     @property
     def columns(self) -> list[str] | None:
-        return self._stream.columns
+        return self._origin.columns
 
     @property
     def width(self) -> int | None:
-        return self._stream.width
+        return self._origin.width
 
     def index_columns(self) -> set[str]:
-        return self._stream.index_columns()
+        return self._origin.index_columns()
 
 
-class Window(_FromStream):
-    """Rows of a stream, with the columns that training needs: all rows, if the disk has room."""
+class Window(_StandIn):
+    """Rows with the columns that training needs: of a stream all, if the disk has room."""
 
     count: int
 
-    def __init__(self, stream: Stream, rows: "list[pa.RecordBatch] | Spool") -> None:
-        super().__init__(stream)
+    def __init__(self, origin: Data, rows: "list[pa.RecordBatch] | Spool") -> None:
+        super().__init__(origin)
         self.store, self.count = rows, sum(map(len, rows)) if isinstance(rows, list) else rows.count
 
     def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
@@ -51,7 +51,7 @@ class Window(_FromStream):
         return self.store if isinstance(self.store, list) else self.store.blocks()
 
 
-class Reading(_FromStream):
+class Reading(_StandIn):
     """Reads a stream into windows. It stands for the stream itself if one is not enough.
 
     `read` gives the batches of the stream, or of one of its parts. With a `seed`, a stream
@@ -68,6 +68,7 @@ class Reading(_FromStream):
     ) -> None:
         super().__init__(stream)
         self.replayable, self._read, self._grouped = stream.replayable, read, grouped
+        self._stream = stream
         self._order: random.Random | None = None
         self._spool, self._fresh = Spool(), True
         self._starts: list[tuple[int, int]] = []  # each part's first row as read, and its number

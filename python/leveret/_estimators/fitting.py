@@ -8,7 +8,7 @@ import numpy as np
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, restore_backend
 from leveret._core import Model, shape
-from leveret._data.column_types import typed
+from leveret._data.column_types import parsed, typed
 from leveret._data.dataset import Dataset
 from leveret._data.labels import Labels
 from leveret._data.profile import profile
@@ -108,7 +108,7 @@ def prepare_fit(
     request: Request, data: Dataset, run: Run, passes: int | None, held_out: Dataset | None
 ) -> Training:
     """`passes` may be left open."""
-    data = _typed(data, request)
+    data = parsed(_typed(data, request), run.threads)
     if held_out:
         labels = held_out.labels._replace(cast=data.labels.cast)
         held_out = held_out._replace(types=data.types, labels=labels)

@@ -106,7 +106,9 @@ class Writer(ExitStack):
             )
             self._writer.write_table(table.cast(self._writer.schema))
         elif self._format == "csv":
-            options = pyarrow.csv.WriteOptions(include_header=not self._style, delimiter=self._delimiter)
+            options = pyarrow.csv.WriteOptions(
+                include_header=not self._style, delimiter=self._delimiter
+            )
             has_all = "top_k" not in given and not isinstance(model, LabelTree)
             self._style = self._style or formats.CsvStyle.of(model, answers, by_class=has_all)
             table = formats.as_cells(formats.beside(carried, self._style.flat(answers)))

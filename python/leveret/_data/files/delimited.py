@@ -4,15 +4,17 @@ CleverCSV finds the dialect and Arrow splits the rows. Arrow is lenient about qu
 stray one would swallow the rows after it; `_check_quotes` sees that none does.
 """
 
+import atexit
 import csv
 import io
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby, islice
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +34,20 @@ _MOST_LINES, _FEWEST_LINES, _SAMPLE_CHARACTERS = 100, 3, 1 << 15
 _BLOCK_BYTES = 16 << 20
 # Spaces, separators, the fence around pasted code, and the end mark of DOS.
 _NO_CELLS = " \t\r,;|`\x1a"
+_SECONDS_TO_LET_GO = 0.5
 _TOTAL = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*")
+
+# The functions that Arrow's readers still hold.
+_lent: WeakSet[object] = WeakSet()
+
+
+@atexit.register
+def _wait_for_arrow() -> None:
+    """Arrow lets go of a function on a thread of its own, which needs the GIL for that. If Python
+    is already shutting down by then, the process aborts."""
+    deadline = time.monotonic() + _SECONDS_TO_LET_GO
+    while _lent and time.monotonic() < deadline:
+        time.sleep(0.002)
 
 
 class _Dialect(NamedTuple):
@@ -68,6 +83,7 @@ class _Grid(NamedTuple):
             ragged.append(row)
             return "error"
 
+        _lent.add(judge)
         delimiter, escape, has_quotes = self.dialect
         reading = pyarrow.csv.ReadOptions(
             use_threads=False,
@@ -128,10 +144,7 @@ def read_delimited(file: TableFile, wanted: Wanted, *, is_workbook: bool) -> Con
     schema = pa.schema(dict.fromkeys(kept, pa.string()))
     if file.header and at == len(rows) - 1 and len(head) < _FEWEST_LINES:
         return Contents(list, schema)
-    if (
-        any(' "' in line for line in head)
-        and f"{dialect.delimiter} " in head[start]
-    ):
+    if any(' "' in line for line in head) and f"{dialect.delimiter} " in head[start]:
         # Arrow would not take a quote after a space for the start of a cell.
         with text.lines() as lines:
             tight = _in_memory(dialect.rows(islice(lines, first_line, None)))
@@ -152,7 +165,12 @@ def _first_lines(lines: Iterable[str]) -> list[str]:
 
 def _dialect_of(head: list[str], delimiter: str | None) -> _Dialect:
     sample = "\n".join(line.rstrip("\r\n") for line in head).replace("\0", "")
-    found = clevercsv.Sniffer().sniff(sample, list(delimiter or _DELIMITERS))
+    present = [own for own in delimiter or _DELIMITERS if own in sample]
+    if len(present) < 2 and '\\"' not in sample:  # there is nothing to choose
+        return _Dialect(delimiter or "".join(present) or ",")
+    import clevercsv  # which takes a quarter of a second
+
+    found = clevercsv.Sniffer().sniff(sample, present)
     has_escapes = found and found.escapechar == "\\" and found.quotechar == '"'
     return _Dialect(delimiter or (found and found.delimiter) or ",", "\\" if has_escapes else None)
 
@@ -160,7 +178,9 @@ def _dialect_of(head: list[str], delimiter: str | None) -> _Dialect:
 def _in_memory(rows: Iterable[Iterable[object]]) -> Text:
     written = io.StringIO()
     csv.writer(written).writerows(rows)
-    return Text(pa.py_buffer(written.getvalue().encode()))
+    kept = pa.BufferOutputStream()
+    kept.write(written.getvalue().encode())
+    return Text(kept.getvalue())
 
 
 def _sheet(file: TableFile) -> Iterator[list[object]]:

@@ -20,8 +20,10 @@ const VALUES_PER_WORD: usize = 10;
 const MOST_COUNTED: usize = 500;
 /// So many words before the first number or date show that a column is text.
 const WORDS_OF_TEXT: u64 = 2000;
-/// So many cells such as `V45` or `C5363` among numbers are no typing errors: all are codes.
-const FEWEST_CODES: u64 = 5;
+/// So many different cells such as `V45` or `C5363` among numbers are no typing errors: all are codes.
+const FEWEST_CODES: u64 = 3;
+/// So many amounts in other units are no typing errors either.
+const FEWEST_IN_OTHER_UNITS: u64 = 5;
 /// A longer run of digits does not fit 64 bits, and is a key.
 const MOST_DIGITS: usize = 20;
 
@@ -36,6 +38,15 @@ struct Tally {
 }
 
 impl Tally {
+    /// Counts a value if it has been added before, which saves finding out its shape again.
+    #[inline]
+    fn recurs(&mut self, value: &str) -> bool {
+        let recurs =
+            self.cells > 0 && self.distinct.contains(&FixedState::default().hash_one(value));
+        self.cells += u64::from(recurs);
+        recurs
+    }
+
     #[inline]
     fn add(&mut self, value: impl std::hash::Hash) {
         self.cells += 1;
@@ -108,7 +119,7 @@ pub struct Evidence {
     moments: Tally,
     clocks: Tally,
     words: Tally,
-    /// Those of the words that are letters and digits, such as `V45`.
+    /// The distinct ones among the words that are letters and digits, such as `V45`.
     code_words: u64,
     /// The numbers that have a unit, by unit.
     units: HashMap<String, u64>,
@@ -176,11 +187,12 @@ impl Evidence {
 
     fn add_text(&mut self, text: &str, row: u64) {
         if self.add_plain_number(text.as_bytes()) {
+        } else if let Some(value) = words::boolean(text) {
+            self.booleans.add(value);
+        } else if self.words.recurs(text) {
         } else if let Some(written) = Written::parse(text) {
             self.add_time(written, text, row);
         } else if words::is_missing(text) {
-        } else if let Some(value) = words::boolean(text) {
-            self.booleans.add(value);
         } else if !self.add_number(text, row) {
             let has = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
             let is_code = has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase);
@@ -285,7 +297,7 @@ impl Evidence {
         let is_varied = self.numbers.distinct.len() > FEW_VALUES;
         !(self.has_leading_zero || has_keys)
             && (is_money || unit == Some("%") || is_varied)
-            && (strays == 0 || (is_varied && strays < FEWEST_CODES))
+            && (strays == 0 || (is_varied && strays < FEWEST_IN_OTHER_UNITS))
     }
 
     /// Whether it has nothing but whole numbers as programs write them.
