@@ -20,6 +20,7 @@ import defaults
 import distributed
 import many_labels
 import network
+import reading
 import roads
 import scaling
 import shipping
@@ -75,6 +76,7 @@ def main() -> None:
         "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
         "cases": lambda: defaults.other_cases(folder, data),
+        "files": lambda: reading.large_files(repeats),
         "sorted": roads.sorted_streams,
         "hidden": lambda: network.other_cases(folder, data, repeats),
         "compact": lambda: shipping.compact_models(folder, data, repeats),

@@ -105,6 +105,8 @@ NUMBERS = [str(number / 4) for number in range(100)]
         (["(5)", "-$3.50", "$-2", "\u22127"], lv.Curve),
         (["10:30", "9:05:01", "5:30 PM"], lv.Time),
         (["2", "3", "4", "5more"] * 20, lv.Text),
+        (["4", "6", "8"] * 20 + ["rotary"], lv.Text),
+        ([*map(str, range(100)), "c266"], lv.Text),
         (["36 months", "60 months"] * 20, lv.Text),
         (["01234", "99999"], lv.Text),
         (["1" * 23, "2" * 23], lv.Text),
@@ -150,6 +152,12 @@ def test_overrides_have_the_last_word():
     assert spec_of([20240131, 20240201], overrides={"x": lv.Time()}) == lv.Time()
     with pytest.raises(lv.DataError, match="found '31/12/2024'; expected a date such as 12/31"):
         spec_of(["31/12/2024"], overrides={"x": lv.Time(order="mdy")})
+
+
+def test_no_pass_over_parsed_columns_differs_from_reading_their_strings():
+    times = pd.Series(pd.date_range("2024-01-01", periods=300, freq="3600000000123ns"))
+    models = (lv.Regressor().fit({"t": own}, np.arange(300)) for own in (times, times.astype(str)))
+    assert_array_equal(*(model.predict({"t": times}) for model in models))
 
 
 def test_a_word_among_numbers_is_an_error_or_a_skipped_row():

@@ -112,6 +112,12 @@ def test_what_a_file_cannot_tell(tmp_path):
     assert_array_equal(found, lv.OneAgainstAll().fit(meant, ["a", "b"]).decision_function(meant))
 
 
+def test_a_file_of_rs_tells_a_missing_text_from_the_name_na(tmp_path):
+    rows = "".join(f'"{n}",{cell}\n' for n, cell in enumerate(['"NA"', "NA", '"EU"'] * 40))
+    model = lv.OneAgainstAll().fit(saved(tmp_path, "t.csv", '"","x"\n' + rows), [0, 1, 2] * 40)
+    assert model.predict({"x": ["NA", None, "EU"]}).tolist() == [0, 1, 2]
+
+
 def test_prices_between_semicolons(tmp_path):
     model = lv.Regressor().fit(
         saved(tmp_path, "t.csv", "x;y\n" + "a;950\nb;1.400\nc;1.850\n" * 30), "y"

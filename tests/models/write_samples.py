@@ -22,6 +22,9 @@ TABLE = {
     "tree": ["oak", "elm", "fig", "oak", "elm", "fig"],
     "planted": [datetime.date(1990 + 5 * at, 1 + at, 9) for at in range(6)],
     "uses": [["wood", "shade"], ["shade"], ["food"], [], ["wood"], ["food"]],
+    "price": ["1.200,50 €", "950 €", "1.400 €", "?", "12,5 €", "80 €"],
+    "felled": [f"{day}/03/24 10:00+09:00" for day in range(10, 16)],
+    "plot": ["007", "012", "007", "B12", "120", "012"],
     "is_oak": [True, False, False, True, False, False],
     "saw": [9.0, 6.0, 1.0, 0.5, 7.0, None],
     "axe": [20.0, 4.0, 0.5, 1.0, 9.0, 0.0],
@@ -49,6 +52,7 @@ FROM_PYTHON = {
     "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),
     "tree": (lv.LabelTree, {"features": {"note": None, "height": None}}, "uses"),
     "priors": (lv.OneAgainstAll, {"features": ["note"]}, "tree"),
+    "spelled": (lv.OneAgainstAll, {"features": ["price", "felled", "plot"]}, "tree"),
     "young": (lv.Regressor, {"features": {"height": lv.Curve(codes=True), "rings": None}}, "axe"),
 }
 FROM_COMMAND = {

@@ -73,6 +73,8 @@ class _Grid(NamedTuple):
     first_line: int  # of the rows, from 0
     names: list[str]
     kept: list[str]
+    # R quotes every text, and so tells the text NA from its mark for a missing value.
+    quotes_texts: bool = False
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         ragged: list[Any] = []
@@ -104,7 +106,8 @@ class _Grid(NamedTuple):
         converting = pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(self.kept, pa.string()),
             include_columns=self.kept,
-            null_values=[""],
+            null_values=["", "NA"] if self.quotes_texts else [""],
+            quoted_strings_can_be_null=not self.quotes_texts,
             strings_can_be_null=True,
         )
         try:
@@ -140,7 +143,8 @@ def read_delimited(file: TableFile, wanted: Wanted, *, is_workbook: bool) -> Con
         first_line = skipped + start
     elif len(names) == 1:
         dialect = dialect._replace(delimiter="\x1f")  # so that a whole line is the cell
-    grid = _Grid(text, dialect, first_line, names, kept)
+    quotes_texts = head[start].startswith('"') and any('"' in line for line in head[ends[at] :])
+    grid = _Grid(text, dialect, first_line, names, kept, quotes_texts)
     schema = pa.schema(dict.fromkeys(kept, pa.string()))
     if file.header and at == len(rows) - 1 and len(head) < _FEWEST_LINES:
         return Contents(list, schema)
@@ -285,7 +289,7 @@ def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     for column in batch.columns:
         if not empty.any():
             return batch
-        blank = pc.ascii_is_space(column).fill_null(True)
+        blank = pc.equal(pc.ascii_trim_whitespace(column), "").fill_null(True)
         empty &= blank.to_numpy(zero_copy_only=False)
     return batch.filter(~empty) if empty.any() else batch
 

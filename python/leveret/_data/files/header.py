@@ -9,7 +9,7 @@ Row = list[str]
 
 def header_among(rows: list[Row], wanted: Wanted) -> int:
     """A title or notes may stand above it, but no row that is as full as the table's own."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = list(map(_filled_cells, rows))
     # The commonest number of cells, and of equally common ones the greatest.
     lengths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
     width = max(lengths, key=lambda length: (lengths[length], length), default=0)
@@ -22,6 +22,12 @@ def header_among(rows: list[Row], wanted: Wanted) -> int:
 
     last = next(at for at, row in enumerate(rows) if len(row) == width and filled[at] == fullest)
     return max(range(last + 1), key=merit)
+
+
+def _filled_cells(row: Row) -> int:
+    """R and pandas leave the name of the first column empty, if it is an index."""
+    count = sum(bool(cell.strip()) for cell in row)
+    return count + (0 < count == len(row) - 1 and not row[0].strip())
 
 
 def column_names(header: Row, below: list[Row], wanted: Wanted) -> tuple[list[str], list[str]]:

@@ -20,7 +20,8 @@ const VALUES_PER_WORD: usize = 10;
 const MOST_COUNTED: usize = 500;
 /// So many words before the first number or date show that a column is text.
 const WORDS_OF_TEXT: u64 = 2000;
-/// So many different cells such as `V45` or `C5363` among numbers are no typing errors: all are codes.
+/// So many different cells such as `V45` among numbers are no typing errors: all are codes. Among
+/// whole numbers, one is enough.
 const FEWEST_CODES: u64 = 3;
 /// So many amounts in other units are no typing errors either.
 const FEWEST_IN_OTHER_UNITS: u64 = 5;
@@ -195,7 +196,9 @@ impl Evidence {
         } else if words::is_missing(text) {
         } else if !self.add_number(text, row) {
             let has = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
-            let is_code = has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase);
+            let starts_with_letter = text.starts_with(|own: char| own.is_ascii_alphabetic());
+            let is_code =
+                has(u8::is_ascii_digit) && (starts_with_letter || has(u8::is_ascii_uppercase));
             self.code_words += u64::from(is_code && !text.contains(' '));
             self.words.add(text);
         }
@@ -325,10 +328,14 @@ impl Evidence {
         let kinds = typed.iter().map(|own| own.1.distinct.len()).sum::<usize>();
         let other_kinds = kinds + self.words.distinct.len() - most.distinct.len();
         let others = filled - most.cells;
+        let are_codes = self.code_words >= FEWEST_CODES
+            || (scalar == Scalar::Number
+                && !self.has_fraction
+                && self.code_words == other_kinds as u64);
         let has_few_others = most.cells >= others
             && most.distinct.len() > FEW_VALUES.max(VALUES_PER_WORD * other_kinds)
-            && self.code_words < FEWEST_CODES;
-        let has_one_slip = others == 1 && most.cells >= FEW_VALUES as u64;
+            && !are_codes;
+        let has_one_slip = others == 1 && 2 * most.distinct.len() > FEW_VALUES && !are_codes;
         let fits = match scalar {
             Scalar::Boolean => others == 0,
             Scalar::Number if !self.has_amounts() => false,
