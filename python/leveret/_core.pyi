@@ -60,6 +60,7 @@ __all__ = [
     "read_json",
     "shape",
     "type_columns",
+    "unmistakable",
     "watch_signals",
 ]
 
@@ -97,6 +98,9 @@ def cast_batch(batch: ArrowArray, columns: list[Column], hints: Hints, lossless:
     """
 
 def read_json(text: bytes, first_line: int) -> Batch: ...
+def unmistakable(number: float) -> str:
+    """As text that no decimal mark reads as another number."""
+
 def canonical(texts: Sequence[str]) -> list[str]: ...
 def distinct_labels(array: ArrowArray, separators: str | None) -> list[str]:
     """The strings of an array or of its lists. With `separators`, strings are split first."""

@@ -47,7 +47,7 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         state["_backend"] = engine | (_black_box(oracles) if oracles else {"kind": "native"})
     if version < 3 and (layout := state.get("_backend", {}).get("layout")):  # of a black box
         for column in layout.get("columns", ()):
-            column["keeps_widths"] = True
+            column |= {"keeps_widths": True, "spelling": {"offsets_to_utc": True}}
     if version < 3 and "normalized" in state:  # a `Linear`
         state = upgraded_arguments({"Linear": state})["Linear"]
     elif version < 3 and "_trained_with" in state:

@@ -185,6 +185,7 @@ class Spelling(TypedDict, total=False):
     has_thousands: bool
     unit: str | None
     order: DateOrder | None
+    offsets_to_utc: bool
     codes: object
 
 

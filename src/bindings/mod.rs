@@ -135,6 +135,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(schema::read_json, module)?)?;
     module.add_function(wrap_pyfunction!(schema::canonical, module)?)?;
     module.add_function(wrap_pyfunction!(schema::distinct_labels, module)?)?;
+    module.add_function(wrap_pyfunction!(schema::unmistakable, module)?)?;
     module.add_class::<capsule::Batch>()?;
     module.add_class::<outputs::Drafts>()?;
     module.add_class::<session::Session>()?;

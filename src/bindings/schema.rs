@@ -60,3 +60,8 @@ pub fn distinct_labels(array: &Bound<PyAny>, separators: Option<String>) -> PyRe
     let cast = ClassCast { separators, ..ClassCast::default() };
     Ok(py.detach(|| catch_panic(|| Ok(cast.distinct_texts(&array))))?)
 }
+
+#[pyfunction]
+pub fn unmistakable(number: f64) -> String {
+    table::unmistakable(number)
+}

@@ -12,7 +12,7 @@ import pytest
 from command import PROGRAM, answers, leveret, process, refusal, write
 
 import leveret as lv
-from leveret._data.files import delimited, opening
+from leveret._data.files import grid, opening
 
 NAMES = ["Smith, J", "=cmd()", 'a "b"\nc']
 PEOPLE = pd.DataFrame({"id": [f"{n:04}" for n in range(30)], "x": [*"abc"] * 10, "y": NAMES * 10})
@@ -81,7 +81,7 @@ def test_a_row_is_answered_before_it_is_learned():
 def test_a_ranker_gives_places_and_scores(is_large, monkeypatch):
     if is_large:
         monkeypatch.setattr(opening, "HELD_BYTES", 100)
-        monkeypatch.setattr(delimited, "_BLOCK_BYTES", 100)
+        monkeypatch.setattr(grid, "_BLOCK_BYTES", 100)
     write("t.csv", "g,x,c\n" + "".join(f"{g},b,1\n{g},a,0\n{g},c,2\n" for g in range(40)))
     leveret("-d t.csv --label c --group g -f m")
     leveret("-t -i m -d t.csv --id_column g -p o.csv")

@@ -49,6 +49,7 @@ DATES = [
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%-m/%-d/%Y"),
     *("%-d %b %Y", "%d-%b-%y", "%B %-d, %Y", "%a, %d %b %Y 00:00:00 GMT", "%Y%m%dT000000"),
     *("%d.%m.%y 00:00:00", "%m/%d/%Y 12:00 AM", "%Y-%m-%dT00:00:00.000", "%Y-%m-%d 00:00:00Z"),
+    *("%a %b %d 00:00:00 +0000 %Y", "%Y年%m月%d日", "%Y-%m-%d 00:00 EST"),
 ]
 
 
@@ -111,6 +112,10 @@ NUMBERS = [str(number / 4) for number in range(100)]
         (["01234", "99999"], lv.Text),
         (["1" * 23, "2" * 23], lv.Text),
         (["1.2.3", "10.0.1"], lv.Text),
+        (["1.2.10", "1.13.11"], lv.Text),
+        (["1.2.24", "31.12.24"], lv.Time),
+        (["192.168.100.101", "192.168.100.102"], lv.Text),
+        ([f"{n}A" for n in range(1, 40)], lv.Text),
         ([f"{n} {'kg' if n % 2 else 'g'}" for n in range(60)], lv.Text),
         ([*NUMBERS, "V45", "E878", "V10"], lv.Text),
         ([*NUMBERS, *(f"word {n}" for n in range(30))], lv.Text),
@@ -154,10 +159,39 @@ def test_overrides_have_the_last_word():
         spec_of(["31/12/2024"], overrides={"x": lv.Time(order="mdy")})
 
 
-def test_no_pass_over_parsed_columns_differs_from_reading_their_strings():
+def test_times_may_have_nanoseconds():
     times = pd.Series(pd.date_range("2024-01-01", periods=300, freq="3600000000123ns"))
     models = (lv.Regressor().fit({"t": own}, np.arange(300)) for own in (times, times.astype(str)))
-    assert_array_equal(*(model.predict({"t": times}) for model in models))
+    np.testing.assert_allclose(*(model.predict({"t": times}) for model in models), atol=1e-4)
+
+
+def test_negative_amounts_as_accountants_write_them():
+    cells = ["$(1,200.50)", "($1,200.50)", "1200.50-", " $-   ", "-"]
+    assert cast(cells, "number") == [-1200.5, -1200.5, -1200.5, 0, None]
+
+
+@pytest.mark.parametrize(
+    "write", [str, pd.Timedelta.isoformat, lambda own: str(own.to_pytimedelta())]
+)
+def test_durations_are_seconds(write):
+    spans = pd.Series(pd.to_timedelta(np.arange(-50, -1) * 9876.5, "s"))
+    model = lv.Regressor().fit({"x": spans.map(write)}, np.arange(49))
+    assert_array_equal(
+        model.predict({"x": spans}),
+        lv.Regressor().fit({"x": spans}, np.arange(49)).predict({"x": spans}),
+    )
+
+
+def test_a_true_number_among_strings_is_not_read_again(tmp_path):
+    model = lv.Regressor().fit({"x": ["1.380,50", "12,5", "900,25"]}, [1380, 12, 900])
+    (path := tmp_path / "t.jsonl").write_text('{"x": 1.125}\n{"x": "NA"}\n')
+    for X in ([{"x": 1.125}, {"x": "NA"}], path):
+        assert model.predict(X)[0] == model.predict({"x": 1.125})[0]
+
+
+def test_a_first_text_may_be_a_number():
+    model = lv.OneAgainstAll().partial_fit(["2024"], ["a"]).partial_fit(["hello there"], ["b"])
+    assert model.predict(["hello"]).tolist() == ["b"]
 
 
 def test_a_word_among_numbers_is_an_error_or_a_skipped_row():

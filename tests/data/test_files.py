@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -18,7 +19,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import leveret as lv
-from leveret._data.files import delimited, lines, opening
+from leveret._data.files import grid, lines, opening
 
 CSV = TRAIN.to_csv(index=False)
 RECORDS = TRAIN.astype({"day": str}).to_dict("records")
@@ -44,6 +45,10 @@ AS_SAVED = {
     "sep line": "sep=;\n" + TRAIN.to_csv(index=False, sep=";"),
     "fenced": f"```csv\n{CSV}```\n",
     "trailing separators": CSV.replace("\n", ",\n"),
+    "rows with a trailing separator": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "header with a trailing separator": HEADER + ",\n" + BODY,
+    "header without a cell for the index": TRAIN.to_csv()[1:],
+    "comments": "# exported Jan 5, 2020\n# more\n" + CSV,
     "index": TRAIN.to_csv(),
     "spaced": (HEADER.replace(",", ", ") + "\n" + BODY.replace("\n", "\n ")[:-1]),
     "gzip": gzip.compress(CSV.encode()),
@@ -87,6 +92,41 @@ def test_json_with_nan_long_lines_counts_and_late_keys(tmp_path):
         lv.Text,
         lv.Category,
     ]
+
+
+@pytest.mark.parametrize(
+    "cells", [[{"id": 1, "geo": {"lat": 1}}] * 2, [3, {"a": 1}], ["", [{"a": [1, {}]}]]]
+)
+def test_nested_json_may_be_left_out(cells, tmp_path):
+    path = saved(
+        tmp_path, "t.jsonl", "\n".join(json.dumps({"x": 1, "m": m, "y": "a"}) for m in cells)
+    )
+    assert lv.OneAgainstAll(exclude=["m"]).fit(path, "y").rows_learned_ == 2
+    with pytest.raises(lv.DataError, match=r"column 'm'.*not supported"):
+        lv.OneAgainstAll().fit(path, "y")
+
+
+def test_the_header_settles_the_delimiter(tmp_path):
+    rows = pd.DataFrame({"t": ["x = 1;\n\ty = 2;\n" * 70] * 4, "y": [0, 1] * 2})
+    for content in (rows.to_csv(index=False), "t;y\n" + "hi, you;a,b\nho, me;a,c\n" * 2):
+        assert lv.OneAgainstAll().fit(saved(tmp_path, "t.csv", content), "y").rows_learned_ == 4
+
+
+def test_rows_that_may_not_be_such_get_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="repeat the header"):
+        assert len(MODEL.predict(saved(tmp_path, "t.csv", CSV + CSV))) == 2 * len(TRAIN)
+    with pytest.warns(UserWarning, match="read as two rows"):
+        lv.OneAgainstAll().fit(saved(tmp_path, "t.tsv", 'y\tt\na\tx\nb\t"one\nc\ttwo"\n'), "y")
+
+
+def test_parquet_folders_of_other_writers(tmp_path):
+    rows = {"x": ["p", "q"], "k": [1, 2], "j": ["a", "b"], "y": [0, 1]}
+    pl.DataFrame(rows).write_parquet(tmp_path / "polars", partition_by=["k", "j"])
+    (tmp_path / "pandas").mkdir()
+    for kind in ("category", "str"):
+        pd.DataFrame(rows).astype({"x": kind}).to_parquet(tmp_path / "pandas" / kind)
+    for folder in tmp_path.iterdir():
+        assert lv.OneAgainstAll().fit(folder, "y").predict(rows).tolist() == [0, 1]
 
 
 def test_a_workbook(tmp_path):
@@ -169,6 +209,11 @@ DAMAGED = {
     "byte.csv": (CSV.encode() + b"caf\xe9,1,2024-01-01,1,True,EU,cards\n", "encoding"),
     "cut.csv": (CSV[:-20], "line 241: found . cells; expected 7"),
     "totals.csv": (CSV + "Total,99999.5,,,,,\n", "row 240.*totals"),
+    "quote.csv": ('team,note\na,"one"\nb,"two"\na,"cut off in the mi', "line 4: a quote opens"),
+    "russian.csv": (("note,team\n" + "привет мир,да\n" * 9).encode("cp1251"), "encoding"),
+    "japanese.csv": (("note,team\n" + "東京の天気,はい\n" * 9).encode("cp932"), "encoding"),
+    "t.csv.xz": (b"\xfd7zXZ\0", "xz"),
+    "columns.json": (TRAIN.to_json(date_format="iso"), "orient='records'"),
     "cut.jsonl": (JSONL[:-20], "line 240"),
     "numbers.json": ("[1, 2]", "an object for each row"),
     "empty.csv": ("", "no rows"),
@@ -202,7 +247,7 @@ def test_a_parquet_folder_has_the_columns_of_all_its_files(tmp_path):
 )
 def test_a_large_file_is_a_stream_of_the_same_rows(name, content, tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "HELD_BYTES", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
+    monkeypatch.setattr(grid, "_BLOCK_BYTES", 3000)
     monkeypatch.setattr(lines, "_BLOCK_CHARACTERS", 3000)
     assert_as_clean(saved(tmp_path, name, content))
 

@@ -18,6 +18,9 @@ CELLS = {
     "bars": "|".join,
     "semicolons": ";".join,
     "python": repr,
+    "tuple": lambda labels: repr(tuple(labels)),
+    "set": lambda labels: repr(set(labels)) if len(labels) < 2 else repr(labels),
+    "numpy items": lambda labels: repr(list(np.array(labels))),
     "json": json.dumps,
     "numpy": lambda labels: str(np.array(labels)),
     "sql": lambda labels: "{" + ",".join(labels) + "}",
@@ -116,6 +119,8 @@ def test_fasttexts_format(tmp_path):
     expected = lv.OneAgainstAll().fit(["acorn cup", "leaf"] * 9, ["oak", "elm"] * 9)
     assert_array_equal(model.decision_function(one), expected.decision_function(one))
     assert model.predict(saved(tmp_path, "new.txt", "leaf\nacorn\n")).tolist() == ["elm", "oak"]
+    with pytest.raises(lv.DataError, match="row 1: found null"):
+        lv.OneAgainstAll().fit(saved(tmp_path, "gap.txt", "__label__a x\ny\n__label__b z\n"))
     several = saved(tmp_path, "several", "__label__a __label__b x\n__label__b y\n" * 9)
     for make in (lv.MultiLabel, lv.LabelTree):
         assert make().fit(str(several)).score(several) == 1
@@ -137,5 +142,6 @@ def test_a_ranker_takes_svmlights_higher_grades_as_better(tmp_path):
         f"{grade} qid:{query} 1:{grade + query % 3}" for query in range(40) for grade in (1, 2, 0)
     )
     path = saved(tmp_path, "train.txt", "\n".join(lines))
+    assert lv.CandidateRanker(group="qid").fit(path, "label").rank(path)[1] == 1
     ranker = lv.CandidateRanker().fit(path)
     assert ranker.rank(path).tolist() == [2, 1, 3] * 40 and ranker.feature_names_in_ == ["features"]

@@ -69,6 +69,8 @@ def test_other_keys_are_not():
             MODEL.decision_function(without | {key: 1}), MODEL.decision_function(without)
         )
     assert_array_equal(MODEL.decision_function([row | {"amounts": 1} for row in ROWS]), EXPECTED)
+    rates = lv.Regressor().fit({"rate": [1, 2], "lat": [1, 2], "x": [1, 2]}, [1, 2])
+    assert rates.predict({"x": 1, "date": "today", "alt": 3}) == rates.predict({"x": 1})
     words = [{f"word{chr(97 + n % 26)}{chr(97 + n // 26)}": 1} for n in range(300)]
     model = lv.OneAgainstAll().fit(words, np.arange(300) % 2)
     assert model.predict([{"wordba": 1, "wordaas": 1}]).tolist() == [1]

@@ -43,6 +43,7 @@ class DataChecks:
             data.choice.group,
             *data.choice.excluded(),
             *left_out,
+            *source.default_labels(),
         }
         self._known = set(data.candidates(source) if schema is None else schema.columns)
         self._rows, self._blank = 0, 0

@@ -40,6 +40,9 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
     zones = {name: zone for name, kind in reversed(fields) if (zone := zone_of(kind))}
     features = layout.get("columns", [])
     columns = [outline(own) for own in features if own["name"] in strings]
+    # A list of texts is such a column, and its first may well be "2024".
+    if len(features) == len(columns) == 1 and columns[0]["name"] == "text":
+        columns[0]["encoding"] = columns[0]["encoding"] or {"kind": "words"}
     columns += [
         {"name": name, "encoding": {"kind": "number"}}
         for name in labels.number_columns()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from leveret._core import unmistakable
 from leveret._data import extensions, matrices
 from leveret._errors import DataError
 
@@ -133,8 +134,13 @@ def _convert_objects(values: Any, codes: bool, mixed: bool = False) -> "pa.Array
         return pa.array([None if cell is None else float(cell) for cell in cells])
     if not mixed:
         raise TypeError
-    texts = [own.isoformat() if isinstance(own, TIMES) else code_name(own) for own in cells]
-    return pa.array(texts, pa.large_string())
+    return pa.array(map(_text_of, cells), pa.large_string(), size=len(cells))
+
+
+def _text_of(cell: object) -> object:
+    if isinstance(cell, float | np.floating):
+        return unmistakable(float(cell))
+    return cell.isoformat() if isinstance(cell, TIMES) else code_name(cell)
 
 
 def code_name(value: Any) -> object:

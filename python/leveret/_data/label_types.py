@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # What may stand between the labels in one cell. The earlier ones are the rarer within a label.
 _SEPARATORS = "|;,"
-_BRACKETS = ("[", "{")
+_BRACKETS = ("[", "{", "('", '("', "()", "set()", *(f"({digit}" for digit in range(10)))
 
 Batches: TypeAlias = Callable[[], Iterable["pa.RecordBatch"]]
 

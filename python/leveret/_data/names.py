@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _SPACING, _DIGITS = re.compile(r"[\s_\ufeff\u200b-]"), re.compile(r"\d+")
 _MOST_LISTED, _MOST_COMPARED = 20, 1000
-# Shorter names differ by a letter on purpose, as `lat` and `cat` do.
-_SHORTEST_MISTYPED = 4
+# Shorter names differ by a letter on purpose, as `min` and `mid` do, or by their first, as
+# `rate` and `date` do.
+_SHORTEST_MISTYPED, _SHORTEST_WITH_ANY_SLIP = 4, 6
 # With more features than this, of which a row has few, keys are words and not fields.
 _MOST_FIELDS = 100
 # A service gets the same few sets of keys again and again.
@@ -96,6 +97,8 @@ def near_misses(wanted: Wanted, found: tuple[str, ...]) -> list[tuple[str, str]]
 def _is_slip(right: str, typed: str) -> bool:
     """One letter more, less or changed, or the same ones in another order. `x1` is not `x2`."""
     if abs(len(right) - len(typed)) > 1 or _DIGITS.findall(right) != _DIGITS.findall(typed):
+        return False
+    if len(right) < _SHORTEST_WITH_ANY_SLIP and right[:1] != typed[:1]:
         return False
     if len(right) >= _SHORTEST_MISTYPED - 1 and sorted(right) == sorted(typed):
         return True

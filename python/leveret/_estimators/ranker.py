@@ -96,7 +96,9 @@ class CandidateRanker(Estimator, _Arguments):
         return self._request_for(data, {"reduction": reduction, "cost_scale": unit}).in_unit(unit)
 
     def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
-        y = "cost" if y is None and source.default_labels() else y
+        # SVMlight's labels are grades, of which more is better. Its reader also gives their costs.
+        if source.default_labels() and (y is None or (isinstance(y, str) and y == "label")):
+            y = "cost"
         return super()._labels(source, y, weights, model)
 
     def _column_choice(self, source: Data | None) -> ColumnChoice:

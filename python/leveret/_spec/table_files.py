@@ -24,7 +24,7 @@ _SUFFIXES: dict[str, TableFormat] = {
 }
 _STARTS: dict[TableFormat, bytes] = {
     "parquet": rb"PAR1",
-    "xlsx": rb"PK\x03\x04",
+    "xlsx": rb"(?s)PK\x03\x04.*(xl/|\[Content_Types\]|docProps/|mimetype)",
     "json": rb'\s*(\[\s*)?\{\s*"',
     # VW's lines have a bar before any such word.
     "fasttext": rb"(?!(\S+ )*\|\S* .*__label__)\s*(.*\s)?__label__",

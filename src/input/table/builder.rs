@@ -151,7 +151,11 @@ impl<'p, 'a> Builder<'p, 'a> {
                 self.out.push_label(0, (number as f32).clamp(f32::MIN, f32::MAX));
             }
             Labels::Classes(_, cast) => {
-                let class = cast.read(side.get(row), |cell| self.class(cell));
+                let cell = match side.get(row) {
+                    Cell::List(items, range) if range.len() == 1 => items.get(range.start),
+                    cell => cell,
+                };
+                let class = cast.read(cell, |cell| self.class(cell));
                 let class = class.map_err(|cause| side.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);
             }

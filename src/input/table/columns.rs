@@ -11,7 +11,7 @@ use super::encoders::{Encoding, Namespace, Output, Single, Strip, Tokenizer};
 use super::layout::{Kind, Scalar};
 use super::partition::{CellError, Row, Rows};
 use super::schema::{Cast, Typing};
-use crate::error::Place;
+use crate::error::{Place, quote};
 use crate::example::{FeatureOptions, Parsed};
 use crate::{Error, Result};
 
@@ -52,7 +52,7 @@ pub(super) fn cells_of(name: &str, array: &ArrayData, first_row: u64) -> Result<
                 "the type {} is not supported; expected strings, \
              numbers, booleans, times, lists of those, or maps to numbers. Convert the column, or list \
              the columns to use in features=",
-                array.data_type()
+                quote(array.data_type().to_string().as_bytes())
             ),
         )
     })

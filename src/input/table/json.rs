@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use jiter::{Jiter, JiterError, JsonValue, Peek};
 
 use super::ArrowBatch;
+use super::schema::unmistakable;
 use crate::error::Place;
 use crate::{Error, Result};
 
@@ -98,7 +99,7 @@ fn text<'v>(value: &'v JsonValue) -> Option<Cow<'v, str>> {
         JsonValue::Bool(value) => value.to_string().into(),
         JsonValue::Int(value) => value.to_string().into(),
         JsonValue::BigInt(value) => value.to_string().into(),
-        JsonValue::Float(value) if !value.is_nan() => value.to_string().into(),
+        JsonValue::Float(value) if !value.is_nan() => unmistakable(*value).into(),
         _ => return None,
     })
 }
@@ -133,6 +134,9 @@ fn array_of(values: &[&JsonValue]) -> ArrayRef {
         let field = Arc::new(Field::new("entries", entries.data_type().clone(), false));
         let ends = OffsetBuffer::from_lengths(pairs.map(<[_]>::len));
         Arc::new(MapArray::new(field, ends, entries, nulls(), false))
+    } else if all(|own| !matches!(own, List(_))) {
+        // Objects among single values. No encoder reads this type, so the column must be left out.
+        Arc::new(StructArray::new_empty_fields(values.len(), nulls()))
     } else {
         // Among lists, a single value is a list of one.
         let lists = values.iter().map(|&own| match own {

@@ -20,5 +20,7 @@ pub use layout::{Column, Kind, Layout, Placed, Scalar};
 pub use matrix::{Csr, Dense, Matrix};
 pub use order::{Fold, MOST_ROWS_AT_ONCE};
 pub use partition::{Labels, Rows, Values};
-pub use schema::{ClassCast, Codes, Hints, Mark, Order, Spelling, Typing, canonical, cast_batch};
+pub use schema::{
+    ClassCast, Codes, Hints, Mark, Order, Spelling, Typing, canonical, cast_batch, unmistakable,
+};
 pub use source::{Access, Block, Feed, Shuffle, TableSource};

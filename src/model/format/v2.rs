@@ -51,7 +51,7 @@ structs! { old
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool,
         #[serde(default)] if_numbers: Option<Curve>,
-    } + { spelling: table::Spelling::default(), keeps_widths: true }
+    } + { spelling: table::Spelling { offsets_to_utc: true, ..Default::default() }, keeps_widths: true }
     Curve for table::Curve {
         centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool,
     } + { limits: None, codes: false }

@@ -49,6 +49,7 @@ structs! {
     Spelling for table::Spelling {
         has_thousands: bool;
         optional decimal: Option<Mark>, unit: Option<String>, order: Option<Order>, codes: Option<Codes>,
+        offsets_to_utc: bool,
     }
     Curve for table::Curve {
         centre: f64, scale: f64, knots: Vec<f64>, marks_missing: bool;

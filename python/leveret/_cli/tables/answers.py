@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from leveret._cli import console
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.outputs import is_stream
@@ -88,6 +89,10 @@ class Writer(ExitStack):
         self.identifiers, self._given = identifiers, given
         name = given["predictions"].lower()
         self._format, self._delimiter = format_of(name), "\t" if ".tsv" in name[-9:] else ","
+        if self._format in ("json", "xlsx"):
+            console.warn(
+                f"{given['predictions']} gets plain lines; for a table, name it .csv or .parquet"
+            )
         # Appending, since the shell may have opened it for that.
         self._file = self.enter_context(open(draft, "ab"))  # noqa: SIM115
         codec = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}.get(name.rpartition(".")[2])

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from leveret._data.column_types import later_spellings
-from leveret._data.tables import Data, Roles, Table, check_keys
+from leveret._data.keyed import check_keys
+from leveret._data.tables import Data, Roles, Table
 from leveret._errors import DataError
 from leveret._estimators.base import trained_of
 from leveret._estimators.ranker import group_column

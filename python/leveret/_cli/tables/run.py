@@ -18,7 +18,7 @@ from leveret._cli.tables.detection import OF_RUNS
 from leveret._cli.tables.pieces import pieces
 from leveret._core import Model
 from leveret._data.files.opening import open_file, read_table
-from leveret._data.names import Wanted
+from leveret._data.names import Wanted, renamed
 from leveret._data.tables import Data, Roles
 from leveret._errors import DataError
 from leveret._estimators.base import open_for, trained_of
@@ -115,6 +115,7 @@ def _named(given: Given) -> list[str]:
 def _required(given: Given, flag: str, rows: Data) -> list[str]:
     found = rows.columns or []
     names = choices.columns_of(given, flag, found)
+    names = renamed(Wanted(tuple(found)), names)
     for name in (name for name in names if name not in found):
         raise rows.missing(name)
     return names
@@ -128,7 +129,7 @@ def _new(given: Given, file: TableFile) -> tuple[Any, Data, list[str]]:
         raise DataError("the table has no rows")
     if "label" not in given and not rows.default_labels():
         raise UsageError("training on a table needs --label, the column to predict")
-    if "label" not in given:
+    if rows.default_labels() and given.get("label", ["label"]) == ["label"]:
         ranks = "cost" in (rows.columns or ()) and given.get("problem", "ranking") == "ranking"
         given = given | ({"label": ["cost"], "group": "qid"} if ranks else {"label": ["label"]})
     labels = _required(given, "label", rows)

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
+_NO_TEXT = {
+    b"PK\x03\x04": "it is a zip archive; unpack it",
+    b"\xfd7zXZ": "it is compressed with xz; unpack it, or use gzip, zstd or bzip2",
+    b"ARROW1": "it is in Arrow's format; pass pyarrow.ipc.open_file(path), or save it as Parquet",
+}
 # A few accented names among the cells are too little to tell one old code page from another.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _NOT_ASCII, _SAMPLE_BYTES = re.compile(rb"[^\x01-\x7f]"), 256
@@ -55,7 +60,9 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, file: TableFile) -> Self:
         with open(file.path, "rb") as raw:
-            text = cls(file.path, _COMPRESSIONS.get(raw.read(3)))
+            text = cls(file.path, _COMPRESSIONS.get((start := raw.read(6))[:3]))
+        for advice in (advice for mark, advice in _NO_TEXT.items() if start.startswith(mark)):
+            raise DataError(advice)
         return text._replace(encoding=file.encoding or text._detected())
 
     def bytes(self) -> "pa.NativeFile":
@@ -81,4 +88,13 @@ class Text(NamedTuple):
         found = chardet.detect(
             sample, max_bytes=2 * _SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
         )
-        return (found["encoding"] or "utf-8").removesuffix("-sig")
+        encoding = (found["encoding"] or "utf-8").removesuffix("-sig")
+        if encoding == "cp1252" and not _is_western(block):
+            raise DataError(f"it is not in UTF-8, UTF-16 or Windows-1252. {_OTHER_ENCODING}")
+        return encoding
+
+
+def _is_western(text: bytes) -> bool:
+    """Accented letters stand alone or in pairs, where other scripts have whole words of them."""
+    runs = list(map(len, re.findall(rb"[\x80-\xff]+", text)))
+    return 2 * sum(run for run in runs if run > 2) < sum(runs)

@@ -1,6 +1,8 @@
 """Which of a file's first rows is its header, and the names that it gives the columns."""
 
+import re
 from collections import Counter
+from itertools import dropwhile
 
 from leveret._data.names import Wanted, bare
 
@@ -18,16 +20,43 @@ def header_among(rows: list[Row], wanted: Wanted) -> int:
 
     def merit(at: int) -> tuple[int, bool]:
         is_full = len(rows[at]) == width and 2 * filled[at] > fullest
-        return len(names.intersection(map(bare, filter(None, rows[at])))) + is_full, is_full
+        return len(names.intersection(map(bare, filter(None, rows[at])))), is_full
 
     last = next(at for at, row in enumerate(rows) if len(row) == width and filled[at] == fullest)
     return max(range(last + 1), key=merit)
 
 
 def _filled_cells(row: Row) -> int:
-    """R and pandas leave the name of the first column empty, if it is an index."""
-    count = sum(bool(cell.strip()) for cell in row)
-    return count + (0 < count == len(row) - 1 and not row[0].strip())
+    """R and pandas leave the names of the first columns empty, if they are an index."""
+    named = list(dropwhile(lambda cell: not cell.strip(), row))
+    count = sum(bool(cell.strip()) for cell in named)
+    return len(row) if count == len(named) and 2 * count >= len(row) else count
+
+
+def fitted(header: Row, below: list[Row]) -> Row:
+    """The header with as many cells as all rows `below` have, if it is clear how."""
+    rows = [row for row in below if "".join(row).strip()]
+    if len(widths := set(map(len, rows))) != 1:
+        return header
+    width = widths.pop()
+    if not "".join(
+        cell for row in (header, *rows) for cell in row[min(width, len(header)) :]
+    ).strip():
+        return [*header, *[""] * width][:width]  # only some lines end in a separator
+    # R's write.table has no cell above the names of its rows, which all differ.
+    has_index = width == len(header) + 1 and len({row[0] for row in rows}) == len(rows) > 2
+    return ["", *header] if has_index else header
+
+
+def header_line(lines: list[str], wanted: Wanted, delimiters: str) -> str | None:
+    """The first line with the most wanted names, whichever of these may separate its cells."""
+    names = set(map(bare, (*wanted.features, *wanted.others)))
+
+    def merit(line: str) -> tuple[int, bool]:
+        cells = re.split(f"[{re.escape(delimiters)}]", line.replace('"', ""))
+        return len(names.intersection(map(bare, cells))), len(cells) > 1
+
+    return line if merit(line := max(lines, key=merit))[0] else None
 
 
 def column_names(header: Row, below: list[Row], wanted: Wanted) -> tuple[list[str], list[str]]:
@@ -41,6 +70,8 @@ def column_names(header: Row, below: list[Row], wanted: Wanted) -> tuple[list[st
         # A model may have been trained on what pandas or DuckDB made of such a file.
         spellings = [f"Unnamed: {at}", f"column{at:0{digits}}"]
         if cell:
+            while copies[cell] and f"{cell}.{copies[cell]}" in header:
+                copies[cell] += 1
             spellings = [f"{cell}{mark}{copies[cell]}" for mark in "._"] if copies[cell] else [cell]
             copies[cell] += 1
         names.append(next((name for name in spellings if name in known), spellings[0]))

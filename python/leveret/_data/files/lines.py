@@ -39,7 +39,21 @@ def read_lines(file: TableFile, kind: TableFormat, at_once: int) -> Contents:
 
 
 def _json(block: str, first_line: int) -> pa.RecordBatch:
-    return pa.record_batch(read_json(block.encode(), first_line))
+    rows = pa.record_batch(read_json(block.encode(), first_line))
+    kinds = rows.schema.types
+    if len(rows) == 1 and all(map(pa.types.is_nested, kinds)) and any(map(_holds_rows, kinds)):
+        raise DataError(
+            "found one object for the whole table; expected one for each row, as pandas writes "
+            "with to_json(orient='records')"
+        )
+    return rows
+
+
+def _holds_rows(kind: pa.DataType) -> bool:
+    """Objects in a list, or an object whose values are not the numbers of a vector."""
+    if pa.types.is_map(kind):
+        return not (pa.types.is_integer(kind.item_type) or pa.types.is_floating(kind.item_type))
+    return bool(pa.types.is_large_list(kind) and pa.types.is_map(kind.value_type))
 
 
 def _lines(block: str) -> pa.Array:
@@ -53,8 +67,10 @@ def _kept(lists: pa.Array, keep: pa.Array) -> pa.Array:
 
 
 def _as_labels(lists: pa.Array) -> pa.Array:
-    """Where every row has one, it is no list."""
-    return lists.values if (np.diff(lists.offsets) == 1).all() else lists
+    """Where no row has several, they are no lists."""
+    if ((sizes := np.diff(lists.offsets)) > 1).any():
+        return lists
+    return lists.values.take(pa.array(np.asarray(lists.offsets)[:-1], mask=sizes == 0))
 
 
 def _fasttext(block: str, _: int) -> pa.RecordBatch:

@@ -8,10 +8,11 @@ from typing import get_args
 
 from leveret._data.conversion import arrow
 from leveret._data.files.contents import Contents, errors_naming
+from leveret._data.keyed import KeyedTable
 from leveret._data.names import Wanted
 from leveret._data.sources import open_batch
 from leveret._data.streams import Opener
-from leveret._data.tables import Data, FileFacts, KeyedTable, Stream, Table
+from leveret._data.tables import Data, FileFacts, Stream, Table
 from leveret._errors import DataError, InputTypeError
 from leveret._spec.parameters import one_of, switch, whole
 from leveret._spec.table_files import (
@@ -91,7 +92,8 @@ def read_table(
     if delimiter is not None and not (len(delimiter) == 1 and delimiter.isascii()):
         raise ValueError(f"delimiter is {delimiter!r}; expected one ASCII character")
     try:
-        encoding = encoding and codecs.lookup(encoding).name
+        # Encoding a text also fails for a codec such as hex.
+        "a".encode(encoding or "utf-8")
     except LookupError:
         raise ValueError(f"encoding is {encoding!r}; expected one such as cp1250") from None
     return TableFile(
@@ -100,7 +102,7 @@ def read_table(
         header=switch("header", header),
         skip_rows=skip_rows and whole("skip_rows", skip_rows, 0, 2**31 - 1),
         delimiter=delimiter,
-        encoding=encoding,
+        encoding=encoding and codecs.lookup(encoding).name,
         decimal=decimal and one_of("decimal", decimal, get_args(DecimalMark)),
         order=order and one_of("order", order, get_args(DateOrder)),
         sheet=sheet,

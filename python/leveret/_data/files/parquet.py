@@ -1,11 +1,14 @@
 """A Parquet file, or a folder of them."""
 
 import os
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.dataset as ds
+from pyarrow.fs import LocalFileSystem
 
 from leveret._data.files.contents import Contents
+from leveret._data.schema import is_text
 from leveret._data.streams import opener_of
 from leveret._errors import DataError
 from leveret._spec.table_files import format_in, format_of, head_of
@@ -29,7 +32,26 @@ def _of_folder(folder: str) -> ds.Dataset:
     files = [own for own in listed if "parquet" in (format_of(own), format_in(head_of(own)))]
     if not files:
         raise DataError("the folder has no Parquet files")
-    first = ds.dataset(files, format=_FORMAT, partitioning="hive", partition_base_dir=folder)
-    schemas = [first.schema, *(part.physical_schema for part in first.get_fragments())]
+    options = ds.FileSystemFactoryOptions(folder, ds.HivePartitioning.discover())
+    factory = ds.FileSystemDatasetFactory(LocalFileSystem(), files, _FORMAT, options)
+    of_folders = factory.inspect_schemas()[-1]
+    schemas = [part.physical_schema for part in ds.dataset(files, format=_FORMAT).get_fragments()]
+    if any(own != schemas[0] for own in schemas):
+        schemas = _with_plain_strings(schemas)
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return ds.dataset(files, schema, _FORMAT, partitioning="hive", partition_base_dir=folder)
+    # Polars also keeps the columns of the folders' names within its files.
+    for field in (own for own in of_folders if own.name not in schema.names):
+        schema = schema.append(field)
+    return factory.finish(schema)
+
+
+def _with_plain_strings(schemas: list[pa.Schema]) -> list[pa.Schema]:
+    """Arrow does not unify the several ways of storing strings, if files differ in that."""
+    kinds = {(own.name, own.type) for schema in schemas for own in schema if is_text(own.type)}
+    ways = Counter(name for name, _ in kinds)
+
+    def plain(field: pa.Field) -> pa.Field:
+        differs = ways[field.name] > 1 and is_text(field.type)
+        return field.with_type(pa.large_string()) if differs else field
+
+    return [pa.schema(map(plain, schema), schema.metadata) for schema in schemas]

@@ -1,7 +1,7 @@
 //! Reading a cell as the type of its column.
 
 use super::numbers::{Numeral, is_currency, plain};
-use super::times::{DAY, Written, compact_days};
+use super::times::{DAY, Written, compact_days, duration};
 use super::zones::Zone;
 use super::{Codes, Mark, Order, Spelling, words};
 use crate::input::table::cells::{Cell, Cells};
@@ -48,7 +48,8 @@ impl Cast {
             Some(Encoding::Time(time)) => time.zone.as_deref(),
             _ => None,
         };
-        let zone = trained.or(cells.zone()).map(Zone::parse).transpose()?;
+        let of_offsets = (from == Scalar::Text && spelling.offsets_to_utc).then_some("UTC");
+        let zone = trained.or(cells.zone()).or(of_offsets).map(Zone::parse).transpose()?;
         Ok(Some(Self { to, spelling, is_category, zone, are_instants: cells.zone().is_some() }))
     }
 
@@ -139,7 +140,7 @@ impl Cast {
         let text = words::trimmed(&text);
         let value = match self.to {
             Scalar::Number if self.is_category => plain(text.as_bytes()),
-            Scalar::Number => self.number(text),
+            Scalar::Number => self.number(text).or_else(|| duration(text).map(Cell::Float)),
             Scalar::Boolean => words::any_boolean(text).map(Cell::Boolean),
             _ => self.time(text),
         };

@@ -117,10 +117,12 @@ impl ClassCast {
     }
 }
 
-/// The items of a list as JSON, Python, numpy or SQL write it: `["a", "b"]`, `['a' 'b']`, `{a,b}`.
+/// The items of a list as JSON, Python, numpy or SQL write it: `["a", "b"]`, `('a',)`, `{a,b}`.
 fn bracketed(text: &str) -> Option<Vec<String>> {
-    let within = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    let inner: &str = within('[', ']').or_else(|| within('{', '}'))?;
+    let within = |open: &str, close: &str| text.strip_prefix(open)?.strip_suffix(close);
+    let is_item = |own: char| matches!(own, '\'' | '"' | '0'..='9');
+    let of_tuple = within("(", ")").filter(|own: &&str| own.is_empty() || own.starts_with(is_item));
+    let inner = within("[", "]").or(within("{", "}")).or(of_tuple).or(within("set(", ")"))?;
     if let Ok(items) = serde_json::from_str(text) {
         return Some(items);
     }
@@ -131,6 +133,9 @@ fn bracketed(text: &str) -> Option<Vec<String>> {
         match (quote, character) {
             (Some(_), '\\') => item.extend(characters.next()),
             (None, '\'' | '"') if item.trim().is_empty() => quote = Some(character),
+            // Within a list, numpy shows its values as `np.str_('a')`.
+            (None, '(') if item.trim_start().starts_with("np.") => item.clear(),
+            (None, ')') if !item.contains('(') => {}
             (None, ',') => items.push(String::new()),
             (None, _) if are_numbers && character.is_whitespace() => items.push(String::new()),
             (Some(open), _) if open == character => {

@@ -6,7 +6,7 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::numbers::{DIGITS_OF_I64, Numeral, is_currency, plain};
-use super::times::{DAY, Date, Written};
+use super::times::{DAY, Date, Written, duration};
 use super::zones::Offsets;
 use super::{Codes, Mark, Order, words};
 use crate::input::table::Scalar;
@@ -130,6 +130,8 @@ pub struct Evidence {
     widths: Option<[usize; 2]>,
     has_leading_zero: bool,
     has_fraction: bool,
+    /// Whether any of its dates could not be the number of a version, as `1.12.10` could.
+    has_sure_date: bool,
     /// Whether the strings came as a dictionary, which is how frames store categories.
     pub are_categories: bool,
     pub marks: Marks,
@@ -194,7 +196,10 @@ impl Evidence {
         } else if let Some(written) = Written::parse(text) {
             self.add_time(written, text, row);
         } else if words::is_missing(text) {
-        } else if !self.add_number(text, row) {
+        } else if duration(text).is_some() {
+            self.numbers.add(text);
+            self.has_fraction = true;
+        } else if is_address_or_seat(text) || !self.add_number(text, row) {
             let has = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
             let starts_with_letter = text.starts_with(|own: char| own.is_ascii_alphabetic());
             let is_code =
@@ -244,6 +249,8 @@ impl Evidence {
     fn add_time(&mut self, written: Written, text: &str, row: u64) {
         let Some(date) = written.date else { return self.clocks.add(text) };
         self.moments.add(text);
+        let is_small = |part: &str| part.len() <= 2 && !part.starts_with('0');
+        self.has_sure_date = self.has_sure_date || !text.split('.').all(is_small);
         let (orders, days) = (&mut self.orders, Orders::ALL.map(|order| date.days(order)));
         let mut readings = days.into_iter().flatten();
         let first = readings.next().unwrap_or_default();
@@ -339,8 +346,18 @@ impl Evidence {
         let fits = match scalar {
             Scalar::Boolean => others == 0,
             Scalar::Number if !self.has_amounts() => false,
+            Scalar::Moment if !self.has_sure_date && self.orders.order() != Some(Order::Dmy) => {
+                false
+            }
             _ => others == 0 || has_few_others || has_one_slip,
         };
         Some(if fits { scalar } else { Scalar::Text })
     }
+}
+
+/// Whether a cell such as `192.168.100.101` or `12A` is only by chance a number.
+fn is_address_or_seat(text: &str) -> bool {
+    let is_address =
+        text.split('.').count() == 4 && text.split('.').all(|own| own.parse::<u8>().is_ok());
+    is_address || matches!(text.as_bytes(), [.., b'0'..=b'9', b'A'..=b'Z'])
 }

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use arrays::cast_batch;
 pub use cast::Cast;
 pub use classes::ClassCast;
+pub use numbers::unmistakable;
 pub use typing::{Hints, Typing};
 pub use words::{canonical, composed};
 
@@ -34,6 +35,8 @@ pub struct Spelling {
     pub unit: Option<String>,
     /// The order of the parts in a date such as `01/02/24`.
     pub order: Option<Order>,
+    /// Whether strings with an offset are read in UTC, where the column has no zone.
+    pub offsets_to_utc: bool,
     /// In a column of text, how the cells that are numbers look, if it has any.
     pub codes: Option<Codes>,
 }

@@ -35,6 +35,13 @@ pub fn plain(text: &[u8]) -> Option<Cell<'static>> {
     Some(if value.is_nan() { Cell::Missing } else { Cell::Float(value) })
 }
 
+/// A number as text, for a column that has strings too. `1.125` would be open to doubt.
+pub fn unmistakable(number: f64) -> String {
+    let text = (number + 0.0).to_string();
+    let is_ambiguous = Numeral::parse(&text).is_some_and(|own| own.ambiguous_mark().is_some());
+    if is_ambiguous { text + "0" } else { text }
+}
+
 /// A number taken apart, before it is known which mark is the decimal one.
 pub struct Numeral<'a> {
     is_negative: bool,
@@ -47,6 +54,11 @@ pub struct Numeral<'a> {
 
 /// Takes a sign off the text, and tells whether it was a minus.
 fn take_sign(text: &mut &str) -> Option<bool> {
+    // Accountants put a negative amount in brackets.
+    if let Some(inner) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        *text = inner;
+        return Some(true);
+    }
     let rest = text.strip_prefix(['+', '-', '\u{2212}'])?;
     Some(!std::mem::replace(text, rest).starts_with('+'))
 }
@@ -62,20 +74,20 @@ fn is_unit(text: &str) -> bool {
 impl<'a> Numeral<'a> {
     /// From trimmed text.
     pub fn parse(text: &'a str) -> Option<Self> {
-        // Accountants put a negative amount in brackets.
-        let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let mut rest = bracketed.unwrap_or(text);
-        let mut sign = bracketed.map(|_| true).or_else(|| take_sign(&mut rest));
-        let mut unit = "";
+        let (mut rest, mut unit) = (text, "");
+        let mut sign = take_sign(&mut rest);
         if !rest.starts_with(|own: char| own.is_ascii_digit()) {
             unit = CURRENCIES.iter().find(|own| rest.starts_with(**own)).unwrap_or(&"");
             rest = rest[unit.len()..].trim_start();
+            // Accountants write a dash for nothing.
+            rest = if rest == "-" && !unit.is_empty() { "0" } else { rest };
             sign = sign.or_else(|| take_sign(&mut rest));
         }
         let mut numeral =
             Self { is_negative: sign == Some(true), body: [0; MOST_BYTES], len: 0, unit };
         match numeral.take_body(rest)?.trim_start() {
             "" => {}
+            "-" if sign.is_none() && numeral.len > 0 => numeral.is_negative = true,
             after if unit.is_empty() && is_unit(after) => numeral.unit = after,
             _ => return None,
         }

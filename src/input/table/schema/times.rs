@@ -24,6 +24,20 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
+/// The abbreviations that have only one meaning, with their hours ahead of UTC.
+const ZONES: [(&str, i64); 10] = [
+    ("est", -5),
+    ("edt", -4),
+    ("cdt", -5),
+    ("mst", -7),
+    ("mdt", -6),
+    ("pst", -8),
+    ("pdt", -7),
+    ("cet", 1),
+    ("cest", 2),
+    ("jst", 9),
+];
+
 /// A date, a time of day, or both.
 #[derive(Clone, Copy, Default)]
 pub struct Written {
@@ -90,6 +104,26 @@ impl Date {
 impl Written {
     /// From trimmed text.
     pub fn parse(text: &str) -> Option<Self> {
+        if text.contains('年') {
+            return Self::parse(text.replace(['年', '月'], "-").replace('日', " ").trim_end());
+        }
+        Self::in_usual_order(text).or_else(|| Self::with_year_last(text))
+    }
+
+    /// As Unix and Twitter write it: `Wed Mar 20 10:00:00 +0000 2024`.
+    fn with_year_last(text: &str) -> Option<Self> {
+        let mut rest = Rest(text.as_bytes());
+        rest.name(&WEEKDAYS)?;
+        let (month, day) = (rest.name(&MONTHS)?, rest.part()?.short()?);
+        rest.skip(b" ");
+        let (seconds, nanoseconds) = rest.clock()?;
+        let offset = rest.offset();
+        rest.skip(b" ");
+        let date = Some(Date::Known(days(rest.part()?.year()?, month, day)?));
+        rest.0.is_empty().then_some(Self { date, seconds, nanoseconds, offset })
+    }
+
+    fn in_usual_order(text: &str) -> Option<Self> {
         let (mut rest, mut written) = (Rest(text.as_bytes()), Self::default());
         if text.as_bytes().iter().take(3).all(|&own| own != b':') {
             written.date = Some(rest.date()?);
@@ -105,6 +139,27 @@ impl Written {
         }
         rest.0.is_empty().then_some(written)
     }
+}
+
+/// The seconds of a duration as pandas or Python write it, `3 days 08:29:04`, or as `P3DT8H29M4S`.
+pub fn duration(text: &str) -> Option<f64> {
+    if let Some(mut rest) = text.strip_prefix('P') {
+        let mut seconds = 0.0;
+        for (letter, unit) in [("DT", DAY), ("H", 3600), ("M", 60), ("S", 1)] {
+            let amount;
+            (amount, rest) = rest.split_once(letter)?;
+            seconds += amount.parse::<f64>().ok()? * unit as f64;
+        }
+        return rest.is_empty().then_some(seconds);
+    }
+    let (days, clock) = text.split_once(" day")?;
+    let mut rest = Rest(clock.as_bytes());
+    rest.skip(b"s, +");
+    let (seconds, nanoseconds) = rest.clock().filter(|_| rest.0.is_empty())?;
+    Some(
+        (i64::from(days.parse::<i32>().ok()?) * DAY + seconds) as f64
+            + f64::from(nanoseconds) / 1e9,
+    )
 }
 
 /// The seconds ahead of UTC of a zone that is written as `Z` or `+09:00`.
@@ -217,6 +272,9 @@ impl<'a> Rest<'a> {
     }
 
     fn offset(&mut self) -> Option<i64> {
+        if let Some(at) = self.word(&ZONES.map(|zone| zone.0)) {
+            return Some(3600 * ZONES[at].1);
+        }
         let is_named = self.word(&["z", "utc", "gmt"]).is_some();
         let Some(sign) = self.word(&["+", "-"]) else { return is_named.then_some(0) };
         let first = self.part()?;

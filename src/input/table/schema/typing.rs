@@ -243,4 +243,4 @@ const TWO_NUMBERS: &str = "whose mark may be for decimals or for thousands, and 
     decimal=...), or in the shell --decimal_comma or --decimal_point";
 const TWO_DATES: &str = "which may have the day or the month first, or the year, and no cell tells \
     which. Give the order: Time(order='dmy'), 'mdy' or 'ymd' in overrides, read_table(path, \
-    order=...), or in the shell --date_order";
+    order=...), or in the shell --date_order. If these are no dates, declare a Category(), or give --category";
