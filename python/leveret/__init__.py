@@ -17,8 +17,8 @@ from leveret._pickles import register_old_modules as _register_old_modules
 _register_old_modules(sys.modules[__name__])
 
 if TYPE_CHECKING:
-    from leveret._data.files.opening import read_table
-    from leveret._data.sources import read_vw
+    from leveret._data.sources.files.opening import read_table
+    from leveret._data.sources.recognition import read_vw
     from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
     from leveret._estimators.from_labels import (
         BinaryClassifier,
@@ -39,8 +39,8 @@ else:
         "_estimators.from_labels": ("BinaryClassifier", "OneAgainstAll", "WeightedOneAgainstAll"),
         "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
         "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
-        "_data.sources": ("read_vw", "VWText"),
-        "_data.files.opening": ("read_table",),
+        "_data.sources.recognition": ("read_vw", "VWText"),
+        "_data.sources.files.opening": ("read_table",),
         "_spec.table_files": ("TableFile",),
         "_estimators.increment": ("Increment",),
         "_evaluation.result": ("Evaluation",),

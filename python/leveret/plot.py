@@ -19,7 +19,7 @@ except ImportError as error:
 import numpy as np
 import pyarrow as pa
 
-from leveret._data.sources import Inputs, open_data
+from leveret._data.sources.recognition import Inputs, open_data
 from leveret._errors import printable
 from leveret._estimators.base import Estimator, trained_of
 from leveret._estimators.ranker import group_column

@@ -12,7 +12,7 @@ import pytest
 from command import PROGRAM, answers, leveret, process, refusal, write
 
 import leveret as lv
-from leveret._data.files import grid, opening
+from leveret._data.sources.files import grid, opening
 
 NAMES = ["Smith, J", "=cmd()", 'a "b"\nc']
 PEOPLE = pd.DataFrame({"id": [f"{n:04}" for n in range(30)], "x": [*"abc"] * 10, "y": NAMES * 10})

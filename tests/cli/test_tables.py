@@ -14,7 +14,7 @@ import pytest
 from command import answers, attempt, leveret, refusal, write
 
 import leveret as lv
-from leveret._data.files import opening
+from leveret._data.sources.files import opening
 
 
 def tickets(rows=300, seed=0):

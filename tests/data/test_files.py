@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import leveret as lv
-from leveret._data.files import grid, lines, opening
+from leveret._data.sources.files import grid, lines, opening
 
 CSV = TRAIN.to_csv(index=False)
 RECORDS = TRAIN.astype({"day": str}).to_dict("records")

@@ -15,7 +15,7 @@ from estimator_support import DUCKDB, FEATURES, cut, one_pass, orchard
 from numpy.testing import assert_array_equal
 
 import leveret as lv
-from leveret._data.sources import open_data
+from leveret._data.sources.recognition import open_data
 
 TABLE = orchard().select([*FEATURES, "fruit"])
 MODEL = lv.OneAgainstAll().partial_fit(TABLE, "fruit")

@@ -6,8 +6,8 @@ import pyarrow.dataset as ds
 import pytest
 
 from leveret import DataError
-from leveret._data.sources import open_data
-from leveret._data.tables import Roles
+from leveret._data.sources.recognition import open_data
+from leveret._data.sources.tables import Roles
 
 TABLE = pa.table({"x": range(50), "y": range(50)})
 

@@ -13,7 +13,7 @@ import pytest
 from estimator_support import state
 
 import leveret as lv
-from leveret._data import spool
+from leveret._data.sources import spool
 
 SIZES = [60_000, 30_000, 20_000, 20_000, 10_000]
 LABELS = np.repeat(np.arange(5), SIZES)

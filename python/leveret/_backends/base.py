@@ -13,7 +13,7 @@ from leveret._backends.sets import ranked_from
 from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
-from leveret._data.scanned import BadRows
+from leveret._data.labels.scanned import BadRows
 from leveret._data.schema import Schema
 from leveret._spec.metadata import DEFAULT_THRESHOLD
 from leveret._types import Effect, Layout, Mean, Options, Ranked, Scanned, Status, Summary, Wanted

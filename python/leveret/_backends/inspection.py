@@ -8,8 +8,8 @@ import numpy as np
 from leveret._backends.words import word_totals
 from leveret._core import Model, shape
 from leveret._data.arrays import Floats
-from leveret._data.labels import class_array, class_name
-from leveret._data.scanned import BadRows
+from leveret._data.labels.recognition import class_array, class_name
+from leveret._data.labels.scanned import BadRows
 from leveret._errors import DataError
 from leveret._types import Effect, Feature, Input, Scanned, Shape
 

@@ -16,11 +16,11 @@ from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
-from leveret._data.labels import class_array
-from leveret._data.scanned import BadRows
+from leveret._data.labels.recognition import class_array
+from leveret._data.labels.scanned import BadRows
 from leveret._data.schema import Schema
-from leveret._data.small_inputs import ready_rows
-from leveret._data.stored import Reading
+from leveret._data.sources.small_inputs import ready_rows
+from leveret._data.sources.stored import Reading
 from leveret._errors import DataError
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
 from leveret._spec.from_vw import resuming_from_vw, without_vw_notes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
 
-from leveret._data.small_inputs import FEW_ROWS
+from leveret._data.sources.small_inputs import FEW_ROWS
 
 if TYPE_CHECKING:
     from tqdm import tqdm

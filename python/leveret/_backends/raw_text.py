@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from leveret._core import Model
-from leveret._data.sources import Data, VWData
+from leveret._data.sources.recognition import Data, VWData
 from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.warnings import warn
 from leveret._types import Column, Layout, Scanned, TextInput

@@ -11,7 +11,7 @@ from leveret._backends.progress import Advance, with_progress
 from leveret._backends.sets import joined
 from leveret._core import NOT_ONLINE, Model
 from leveret._data.dataset import Dataset
-from leveret._data.scanned import BadRows
+from leveret._data.labels.scanned import BadRows
 from leveret._spec.metadata import chosen_threshold
 from leveret._types import Ranked, Scanned, Settings, Summary, Wanted
 

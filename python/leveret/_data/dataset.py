@@ -6,13 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from leveret._data.extensions import plain_array, plain_batch
-from leveret._data.keyed import check_keys
-from leveret._data.labels import Labels
+from leveret._data.labels.recognition import Labels
 from leveret._data.names import Wanted, near_misses, unknown_name
 from leveret._data.schema import Schema
-from leveret._data.spool import disk_budget
-from leveret._data.stored import Reading
-from leveret._data.tables import Data, Roles, Stream, VWData
+from leveret._data.sources.keyed import check_keys
+from leveret._data.sources.spool import disk_budget
+from leveret._data.sources.stored import Reading
+from leveret._data.sources.tables import Data, Roles, Stream, VWData
 from leveret._errors import DataError
 from leveret._spec.columns import Category, ColumnChoice
 from leveret._spec.planning import Preview

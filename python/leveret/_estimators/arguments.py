@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from leveret._data.cost_matrices import labelled_rows
+from leveret._data.labels.cost_matrices import labelled_rows
 from leveret._spec.columns import ColumnSpec
 from leveret._spec.learners import Costing, Linear, Network
 

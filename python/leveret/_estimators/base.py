@@ -27,12 +27,12 @@ from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions,
 from leveret._backends.decisions import Decision
 from leveret._backends.factory import built_in, restore_backend
 from leveret._core import MAX_THREADS, Model, shape
-from leveret._data.checks import DataChecks
+from leveret._data.columns.checks import DataChecks
 from leveret._data.dataset import Dataset
-from leveret._data.files.opening import as_table_file, open_file
-from leveret._data.labels import Labels, PerRow, class_names, read_labels
+from leveret._data.labels.recognition import Labels, PerRow, class_names, read_labels
 from leveret._data.names import Wanted
-from leveret._data.sources import Data, Inputs, Matrix, VWData, VWText, open_data
+from leveret._data.sources.files.opening import as_table_file, open_file
+from leveret._data.sources.recognition import Data, Inputs, Matrix, VWData, VWText, open_data
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit

@@ -9,11 +9,11 @@ import numpy as np
 from leveret._backends.base import Backend, Output, Predictions, Run, best_first, merits_for
 from leveret._backends.decisions import Decision
 from leveret._core import shape
-from leveret._data.allowed import AllowedMasks
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
-from leveret._data.labels import PerRow, class_names
-from leveret._data.sources import Inputs
+from leveret._data.labels.allowed import AllowedMasks
+from leveret._data.labels.recognition import PerRow, class_names
+from leveret._data.sources.recognition import Inputs
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator
 from leveret._estimators.incremental import incremental

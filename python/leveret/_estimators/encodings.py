@@ -6,9 +6,9 @@ from typing import cast
 import numpy as np
 
 from leveret._core import shape
-from leveret._data.curves import blind_curve, calendar_line, curve_through, learned_curve
-from leveret._data.profile import MOST_CURVED, ColumnProfile, Profile
-from leveret._data.sample import Numbers
+from leveret._data.columns.curves import blind_curve, calendar_line, curve_through, learned_curve
+from leveret._data.columns.profile import MOST_CURVED, ColumnProfile, Profile
+from leveret._data.columns.sample import Numbers
 from leveret._spec.columns import ColumnChoice, Curve, Text, Time, Vector, encoding_of_text
 from leveret._spec.defaults import Features
 from leveret._spec.planning import Request

@@ -8,13 +8,13 @@ import numpy as np
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, restore_backend
 from leveret._core import Model, shape
-from leveret._data.column_types import parsed, typed
+from leveret._data.columns.profile import profile
+from leveret._data.columns.sample import Sample, rows_wanted
+from leveret._data.columns.types import parsed, typed
+from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
-from leveret._data.labels import Labels
-from leveret._data.profile import profile
-from leveret._data.sample import Sample, rows_wanted
-from leveret._data.tables import VWData
-from leveret._data.word_weights import with_idf
+from leveret._data.labels.recognition import Labels
+from leveret._data.sources.tables import VWData
 from leveret._estimators import revision, validation
 from leveret._estimators.copies import Folds, without_copies
 from leveret._estimators.plan import FEWEST_ROWS_TRIED, Plan, plan, with_defaults

@@ -9,10 +9,10 @@ import numpy as np
 from leveret._backends.base import Backend
 from leveret._backends.decisions import Decision
 from leveret._data.arrays import Floats
-from leveret._data.cost_matrices import CostMatrix, Costs, labelled_costs, sorted_costs
 from leveret._data.dataset import Dataset
-from leveret._data.labels import Labels, PerRow, read_costs
-from leveret._data.sources import Data, Inputs, VWData
+from leveret._data.labels.cost_matrices import CostMatrix, Costs, labelled_costs, sorted_costs
+from leveret._data.labels.recognition import Labels, PerRow, read_costs
+from leveret._data.sources.recognition import Data, Inputs, VWData
 from leveret._errors import DataError
 from leveret._estimators.classifier import Classifier
 from leveret._evaluation.result import Evaluation

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from leveret._backends.base import Predictions
 from leveret._backends.decisions import Decision
 from leveret._data.arrays import ClassArray
-from leveret._data.cost_matrices import CostMatrix, costs_for
 from leveret._data.dataset import Dataset
-from leveret._data.labels import PerRow, class_array, class_name
-from leveret._data.sources import Inputs
+from leveret._data.labels.cost_matrices import CostMatrix, costs_for
+from leveret._data.labels.recognition import PerRow, class_array, class_name
+from leveret._data.sources.recognition import Inputs
 from leveret._estimators.classifier import Allowed, Classifier
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import ClassTally

@@ -14,9 +14,9 @@ from leveret._backends.sets import joined
 from leveret._core import NOT_ONLINE
 from leveret._data.arrays import ClassArray, Floats
 from leveret._data.dataset import Dataset
-from leveret._data.label_sets import has_lists, read_sets
-from leveret._data.labels import Labels, PerRow, class_names
-from leveret._data.sources import Data, Inputs
+from leveret._data.labels.recognition import Labels, PerRow, class_names
+from leveret._data.labels.sets import has_lists, read_sets
+from leveret._data.sources.recognition import Data, Inputs
 from leveret._estimators.base import Estimator
 from leveret._estimators.fitting import ROWS_FOR_THRESHOLD, Training
 from leveret._estimators.plan import FEWEST_ROWS_TRIED

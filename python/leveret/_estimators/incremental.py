@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from leveret._core import MAX_CLASSES
-from leveret._data.sources import open_data
+from leveret._data.sources.recognition import open_data
 from leveret._errors import DataError
 from leveret._spec.learners import black_box_in
 from leveret._spec.warnings import warn

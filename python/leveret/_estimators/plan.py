@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leveret._core import shape
-from leveret._data.curves import learned_curve
-from leveret._data.profile import Profile
+from leveret._data.columns.curves import learned_curve
+from leveret._data.columns.profile import Profile
 from leveret._estimators.encodings import Encodings, knot_count
 from leveret._spec.columns import ColumnChoice
 from leveret._spec.defaults import (

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
-from leveret._data.labels import PerRow
-from leveret._data.sources import Inputs
+from leveret._data.labels.recognition import PerRow
+from leveret._data.sources.recognition import Inputs
 from leveret._estimators.base import Estimator
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import NumberTally

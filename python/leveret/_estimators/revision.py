@@ -11,11 +11,11 @@ import numpy as np
 
 from leveret._backends.base import Backend, Run
 from leveret._core import Model
-from leveret._data.curves import calendar_line
+from leveret._data.columns.curves import calendar_line
+from leveret._data.columns.profile import ColumnProfile, Profile, is_latest, look_like_codes, sizes
+from leveret._data.columns.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._data.dataset import Dataset
-from leveret._data.labels import Labels
-from leveret._data.profile import ColumnProfile, Profile, is_latest, look_like_codes, sizes
-from leveret._data.sample import Numbers, Sample, numbers_in, vectors_in
+from leveret._data.labels.recognition import Labels
 from leveret._estimators.plan import plan
 from leveret._spec.planning import Request, class_factors
 from leveret._types import Column, Layout, Sketch, Summary

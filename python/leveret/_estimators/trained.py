@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
 from leveret._core import shape
-from leveret._data.label_types import class_cast
+from leveret._data.labels.classes import class_cast
 from leveret._estimators.arguments import NOT_SAVED, decode, encode
 from leveret._spec.learners import BuiltIn, Costing, Learner, request_for, unwrap
 from leveret._spec.planning import Request, replan

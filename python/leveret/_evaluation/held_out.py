@@ -8,7 +8,7 @@ from leveret._backends.base import Backend, Run, Scored
 from leveret._core import shape
 from leveret._data.arrays import Floats, Integers
 from leveret._data.dataset import Dataset
-from leveret._data.scanned import label_numbers, label_rows, numbering
+from leveret._data.labels.scanned import label_numbers, label_rows, numbering
 from leveret._spec.planning import class_factors
 from leveret._types import ClassName
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leveret._data.arrays import ClassArray
 from leveret._data.conversion import arrow
-from leveret._data.labels import class_array
+from leveret._data.labels.recognition import class_array
 from leveret._evaluation.probabilities import Details
 from leveret._types import ClassName
 

@@ -7,7 +7,7 @@ import numpy as np
 from leveret._backends.base import Backend, Run
 from leveret._data.arrays import Flags, Floats, Integers
 from leveret._data.dataset import Dataset
-from leveret._data.scanned import label_numbers, label_rows, numbering
+from leveret._data.labels.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
 from leveret._evaluation.result import Evaluation
 from leveret._spec.metadata import DEFAULT_THRESHOLD

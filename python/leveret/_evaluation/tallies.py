@@ -8,9 +8,9 @@ import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
 from leveret._data.arrays import ClassArray, Flags, Floats, Integers
-from leveret._data.cost_matrices import Costs
 from leveret._data.dataset import Dataset
-from leveret._data.scanned import label_numbers, label_rows, numbering
+from leveret._data.labels.cost_matrices import Costs
+from leveret._data.labels.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
 from leveret._evaluation.probabilities import ProbabilityTally
 from leveret._evaluation.rankings import ranking_measures

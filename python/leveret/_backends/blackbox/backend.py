@@ -20,10 +20,10 @@ from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, FeatureMatrix, Flags, Floats
 from leveret._data.dataset import Dataset
-from leveret._data.labels import class_array
-from leveret._data.scanned import BadRows, label_numbers, label_rows, numbering
+from leveret._data.labels.recognition import class_array
+from leveret._data.labels.scanned import BadRows, label_numbers, label_rows, numbering
 from leveret._data.schema import Schema
-from leveret._data.sources import VWData
+from leveret._data.sources.recognition import VWData
 from leveret._errors import DataError
 from leveret._spec.planning import Request, member_count
 from leveret._types import ClassName, Mean, Options, Scanned, Status, Summary, TableInput

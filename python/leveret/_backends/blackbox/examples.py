@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from leveret._backends.blackbox.matrices import stack, take
 from leveret._core import shape
 from leveret._data.arrays import FeatureMatrix, Floats, Integers
-from leveret._data.scanned import label_numbers, label_rows, numbering
+from leveret._data.labels.scanned import label_numbers, label_rows, numbering
 from leveret._types import ClassName, Options, Scanned
 
 

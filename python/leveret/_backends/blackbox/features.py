@@ -12,7 +12,7 @@ from leveret._core import Model
 from leveret._data.arrays import FeatureMatrix, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.schema import Schema
-from leveret._data.sources import Data, Matrix, Stream, VWData
+from leveret._data.sources.recognition import Data, Matrix, Stream, VWData
 from leveret._errors import DataError
 from leveret._spec.warnings import warn
 from leveret._types import Csr, Layout, Scanned

@@ -8,10 +8,10 @@ import pyarrow as pa
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import distinct_labels
-from leveret._data.label_types import separators_of
-from leveret._data.sample import Numbers, holds_dates, holds_numbers, numbers_in
+from leveret._data.columns.sample import Numbers, holds_dates, holds_numbers, numbers_in
+from leveret._data.labels.classes import separators_of
 from leveret._data.schema import as_typed, is_text
-from leveret._data.tables import Data
+from leveret._data.sources.tables import Data
 from leveret._estimators.from_costs import CostSensitiveOneAgainstAll
 from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll
 from leveret._estimators.from_sets import LabelTree, MultiLabel

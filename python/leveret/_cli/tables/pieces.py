@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from leveret._data.column_types import later_spellings
-from leveret._data.keyed import check_keys
-from leveret._data.tables import Data, Roles, Table
+from leveret._data.columns.types import later_spellings
+from leveret._data.sources.keyed import check_keys
+from leveret._data.sources.tables import Data, Roles, Table
 from leveret._errors import DataError
 from leveret._estimators.base import trained_of
 from leveret._estimators.ranker import group_column

@@ -17,9 +17,9 @@ from leveret._cli.tables import answers, choices
 from leveret._cli.tables.detection import OF_RUNS
 from leveret._cli.tables.pieces import pieces
 from leveret._core import Model
-from leveret._data.files.opening import open_file, read_table
 from leveret._data.names import Wanted, renamed
-from leveret._data.tables import Data, Roles
+from leveret._data.sources.files.opening import open_file, read_table
+from leveret._data.sources.tables import Data, Roles
 from leveret._errors import DataError
 from leveret._estimators.base import open_for, trained_of
 from leveret._estimators.loading import estimator_for

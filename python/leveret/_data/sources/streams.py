@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leveret._data.conversion import arrow, library_of
-from leveret._data.parts import Part, parts_of_dataset, parts_of_parquet
+from leveret._data.sources.parts import Part, parts_of_dataset, parts_of_parquet
 from leveret._errors import DataError
 
 if TYPE_CHECKING:

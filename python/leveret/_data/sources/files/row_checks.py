@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from leveret._data.files.contents import Text
-from leveret._data.files.grid import Grid, RaggedError
 from leveret._data.names import listed
+from leveret._data.sources.files.contents import Text
+from leveret._data.sources.files.grid import Grid, RaggedError
 from leveret._errors import DataError
 from leveret._spec.warnings import warn
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from leveret._data.conversion import arrow
-from leveret._data.streams import Opener
+from leveret._data.sources.streams import Opener
 from leveret._errors import DataError
 from leveret._spec.table_files import HEAD_BYTES, TableFile
 

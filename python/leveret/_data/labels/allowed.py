@@ -8,8 +8,8 @@ import numpy as np
 
 from leveret._data.arrays import ClassArray, Flags
 from leveret._data.conversion import arrow, chunks_of, is_missing, library_of, to_arrow
-from leveret._data.labels import class_name
-from leveret._data.tables import Data
+from leveret._data.labels.recognition import class_name
+from leveret._data.sources.tables import Data
 from leveret._errors import DataError
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import get_args
 
 from leveret._data.conversion import arrow
-from leveret._data.files.contents import Contents, errors_naming
-from leveret._data.keyed import KeyedTable
 from leveret._data.names import Wanted
-from leveret._data.sources import open_batch
-from leveret._data.streams import Opener
-from leveret._data.tables import Data, FileFacts, Stream, Table
+from leveret._data.sources.files.contents import Contents, errors_naming
+from leveret._data.sources.keyed import KeyedTable
+from leveret._data.sources.recognition import open_batch
+from leveret._data.sources.streams import Opener
+from leveret._data.sources.tables import Data, FileFacts, Stream, Table
 from leveret._errors import DataError, InputTypeError
 from leveret._spec.parameters import one_of, switch, whole
 from leveret._spec.table_files import (
@@ -139,14 +139,14 @@ def open_file(file: TableFile, wanted: Wanted, usual: TableFormat | None = None)
 def _contents(file: TableFile, kind: TableFormat, wanted: Wanted) -> Contents:
     """Each reader is imported when it is needed, since its libraries take a while."""
     if kind == "parquet":
-        from leveret._data.files.parquet import read_parquet
+        from leveret._data.sources.files.parquet import read_parquet
 
         return read_parquet(file.path)
     if kind in ("json", *LABELLED_FORMATS):
-        from leveret._data.files.lines import read_lines
+        from leveret._data.sources.files.lines import read_lines
 
         return read_lines(file, kind, HELD_BYTES // 2)
-    from leveret._data.files.delimited import read_delimited
+    from leveret._data.sources.files.delimited import read_delimited
 
     return read_delimited(file, wanted, is_workbook=kind == "xlsx")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leveret._data.sample import Numbers
+from leveret._data.columns.sample import Numbers
 from leveret._types import CurveEncoding
 
 # This share of the values at either end has no say in the centre and scale.

@@ -13,9 +13,9 @@ from leveret._data.conversion import arrow
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_array, plain_batch
 from leveret._data.schema import Schema, as_typed, is_text
-from leveret._data.spool import Spool, joined
-from leveret._data.stored import Window
-from leveret._data.tables import Matrix
+from leveret._data.sources.spool import Spool, joined
+from leveret._data.sources.stored import Window
+from leveret._data.sources.tables import Matrix
 from leveret._types import Column, Layout, Scalar, Values
 
 if TYPE_CHECKING:

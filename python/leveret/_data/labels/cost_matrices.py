@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leveret._data.labels import class_name, class_names
+from leveret._data.labels.recognition import class_name, class_names
 from leveret._types import ClassName
 
 # A dict of dicts, a labelled pandas frame, or an array.

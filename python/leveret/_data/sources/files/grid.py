@@ -10,7 +10,7 @@ from weakref import WeakSet
 import pyarrow as pa
 import pyarrow.csv
 
-from leveret._data.files.contents import Text
+from leveret._data.sources.files.contents import Text
 
 # Arrow reads so much at a time. No row may be longer.
 _BLOCK_BYTES = 16 << 20

@@ -18,8 +18,8 @@ from leveret._data.names import (
     missing_column,
     renamed,
 )
-from leveret._data.small_inputs import arrow_batches
-from leveret._data.streams import Opener
+from leveret._data.sources.small_inputs import arrow_batches
+from leveret._data.sources.streams import Opener
 from leveret._errors import DataError
 from leveret._spec.planning import ONE_SHOT
 from leveret._spec.table_files import LABELLED_FORMATS, TableFormat

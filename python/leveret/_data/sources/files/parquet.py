@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
-from leveret._data.files.contents import Contents
 from leveret._data.schema import is_text
-from leveret._data.streams import opener_of
+from leveret._data.sources.files.contents import Contents
+from leveret._data.sources.streams import opener_of
 from leveret._errors import DataError
 from leveret._spec.table_files import format_in, format_of, head_of
 

@@ -8,15 +8,15 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from leveret._core import type_columns
-from leveret._data.curves import calendar_line
+from leveret._data.columns.curves import calendar_line
+from leveret._data.columns.sample import rows_wanted
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
-from leveret._data.label_types import first_class_cast
-from leveret._data.sample import rows_wanted
+from leveret._data.labels.classes import first_class_cast
 from leveret._data.schema import Schema, as_typed, is_text, outline, scalar_of, zone_of
-from leveret._data.spool import Spool
-from leveret._data.stored import Window
-from leveret._data.tables import VWData
+from leveret._data.sources.spool import Spool
+from leveret._data.sources.stored import Window
+from leveret._data.sources.tables import VWData
 from leveret._types import ClassName, Column, Hints, Layout, Spelling
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from leveret._data.conversion import arrow, holds_text
 from leveret._data.dataset import Dataset
 from leveret._data.names import listed
 from leveret._data.schema import Schema
-from leveret._data.tables import Data, Stream, Table
+from leveret._data.sources.tables import Data, Stream, Table
 from leveret._spec.warnings import warn
 
 if TYPE_CHECKING:

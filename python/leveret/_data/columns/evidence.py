@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from leveret._data.arrays import Integers
-from leveret._data.sample import Numbers
+from leveret._data.columns.sample import Numbers
 
 # Evidence counts from so many standard errors on.
 _CONVINCING = 4.0

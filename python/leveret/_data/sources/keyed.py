@@ -16,12 +16,12 @@ from leveret._data.names import (
     near_misses,
     other_spellings,
 )
-from leveret._data.records import Records
+from leveret._data.sources.records import Records
 from leveret._errors import DataError
 
 if TYPE_CHECKING:
     import pyarrow as pa
-from leveret._data.tables import Data, Roles, Table
+from leveret._data.sources.tables import Data, Roles, Table
 
 
 class KeyedTable(Table):

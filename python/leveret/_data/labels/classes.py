@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from leveret._core import canonical, distinct_labels, type_columns
 from leveret._data.conversion import arrow
 from leveret._data.extensions import plain_array
-from leveret._data.labels import Labels
+from leveret._data.labels.recognition import Labels
 from leveret._data.schema import is_text
-from leveret._data.tables import FileFacts
+from leveret._data.sources.tables import FileFacts
 from leveret._types import ClassCast, ClassName, Scalar
 
 if TYPE_CHECKING:

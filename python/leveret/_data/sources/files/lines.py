@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leveret._core import read_json
-from leveret._data.files.contents import Contents, Text
+from leveret._data.sources.files.contents import Contents, Text
 from leveret._errors import DataError
 from leveret._spec.table_files import TableFile, TableFormat
 

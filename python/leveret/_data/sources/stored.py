@@ -7,9 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from leveret._core import MOST_ROWS_AT_ONCE
-from leveret._data import spool
-from leveret._data.spool import Spool
-from leveret._data.tables import NO_ROLES, Data, Roles, Stream
+from leveret._data.sources import spool
+from leveret._data.sources.spool import Spool
+from leveret._data.sources.tables import NO_ROLES, Data, Roles, Stream
 from leveret._errors import DataError
 from leveret._spec.planning import ONE_SHOT
 from leveret._types import Rows, Stored

@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from leveret._data.conversion import arrow, is_missing, library_of
-from leveret._data.keyed import DictRows
-from leveret._data.streams import Opener, opener_of
-from leveret._data.tables import Data, Matrix, Stream, Table, VWData
+from leveret._data.sources.keyed import DictRows
+from leveret._data.sources.streams import Opener, opener_of
+from leveret._data.sources.tables import Data, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
 from leveret._spec.table_files import TableFile
 

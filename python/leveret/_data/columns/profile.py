@@ -7,11 +7,8 @@ import numpy as np
 
 from leveret._core import MAX_CLASSES, canonical
 from leveret._data.arrays import Integers
-from leveret._data.conversion import arrow, holds_text
-from leveret._data.dataset import Dataset
-from leveret._data.evidence import acts_as_code, centred_within, indicators, words_tell
-from leveret._data.labels import Labels
-from leveret._data.sample import (
+from leveret._data.columns.evidence import acts_as_code, centred_within, indicators, words_tell
+from leveret._data.columns.sample import (
     Numbers,
     Sample,
     decoded,
@@ -23,6 +20,9 @@ from leveret._data.sample import (
     spread,
     vectors_in,
 )
+from leveret._data.conversion import arrow, holds_text
+from leveret._data.dataset import Dataset
+from leveret._data.labels.recognition import Labels
 from leveret._errors import DataError
 from leveret._types import ClassName, Layout
 

@@ -3,7 +3,7 @@
 from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
-from leveret._data.labels import Labels
+from leveret._data.labels.recognition import Labels
 from leveret._data.schema import Schema
 from leveret._types import Column, Encoding, Options, TableInput
 

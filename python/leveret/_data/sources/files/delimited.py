@@ -8,12 +8,12 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
-from leveret._data.files.contents import Contents, Text
-from leveret._data.files.grid import NO_CELLS, Dialect, Grid, RaggedError
-from leveret._data.files.header import column_names, fitted, header_among, header_line
-from leveret._data.files.row_checks import checked_batches
-from leveret._data.files.workbook import sheet_rows
 from leveret._data.names import Wanted
+from leveret._data.sources.files.contents import Contents, Text
+from leveret._data.sources.files.grid import NO_CELLS, Dialect, Grid, RaggedError
+from leveret._data.sources.files.header import column_names, fitted, header_among, header_line
+from leveret._data.sources.files.row_checks import checked_batches
+from leveret._data.sources.files.workbook import sheet_rows
 from leveret._errors import DataError
 from leveret._spec.table_files import TableFile
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from leveret._data import matrices
 from leveret._data.arrays import ClassArray
 from leveret._data.conversion import library_of, to_arrow
-from leveret._data.tables import Data, VWData
+from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._spec.parameters import sklearn_class
 from leveret._spec.warnings import warn

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from leveret._data.conversion import arrow, library_of, to_arrow
-from leveret._data.labels import (
+from leveret._data.labels.recognition import (
     Labels,
     PerRow,
     are_column_names,
@@ -14,7 +14,7 @@ from leveret._data.labels import (
     read_labels,
     row_values,
 )
-from leveret._data.tables import Data, VWData
+from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._types import Array, ClassName
 

@@ -1,0 +1,1 @@
+"""Finding each column's type and statistics from the first training data."""

@@ -1,0 +1,1 @@
+"""Opening what users pass as `X`: tables, matrices, streams and files."""
