@@ -86,7 +86,9 @@ class FeatureOptions(TypedDict, total=False):
     leave_duplicate_interactions: bool
     keeps_first_spelling: bool
     sort_features: bool
-    reading: int  # the format version whose rules apply to tables
+    words_only: bool
+    vw_hashing: bool
+    extensions_as_storage: bool
     plain_number_bits: int
 
 

@@ -41,8 +41,13 @@ pub struct FeatureOptions {
     pub keeps_first_spelling: bool,
     /// Sort each group by slot, and keep of those in one slot only the smallest value.
     pub sort_features: bool,
-    /// The format version whose rules turn the cells of tables into features.
-    pub reading: u32,
+    /// In a table, text gives its words alone, without symbols or Unicode normalisation.
+    pub words_only: bool,
+    /// In a table, names that are whole numbers hash as in VW text: 007 is 7, whatever its size.
+    pub vw_hashing: bool,
+    /// Arrow's `bool8`, tensor and period columns count as the numbers that store them. The caller
+    /// applies this, since the core sees no extension type.
+    pub extensions_as_storage: bool,
     /// In a table, a whole number below two to this power stands for its value, as in VW text.
     /// A larger one is hashed, or it would share a slot with its remainder.
     pub plain_number_bits: u32,
@@ -66,7 +71,9 @@ impl Default for FeatureOptions {
             leave_duplicate_interactions: false,
             keeps_first_spelling: false,
             sort_features: false,
-            reading: 2,
+            words_only: false,
+            vw_hashing: false,
+            extensions_as_storage: false,
             plain_number_bits: 22,
         }
     }
@@ -127,6 +134,13 @@ impl Default for Interactions {
 }
 
 impl FeatureOptions {
+    /// These options with the defaults for all that affects only the columns of tables.
+    pub fn for_text_alone(self) -> Self {
+        let Self { words_only, vw_hashing, extensions_as_storage, plain_number_bits, .. } =
+            Self::default();
+        Self { words_only, vw_hashing, extensions_as_storage, plain_number_bits, ..self }
+    }
+
     /// The hash function that these options select.
     pub fn hasher(&self) -> Hasher {
         Hasher { seed: self.hash_seed, all: self.hash_all }
@@ -165,9 +179,7 @@ impl FeatureOptions {
         require(self.affixes.iter().all(|affix| (1..=7).contains(&affix.length)), || {
             "an affix has from 1 to 7 bytes".into()
         })?;
-        require((1..=2).contains(&self.reading) && self.plain_number_bits <= 32, || {
-            "the way of reading tables is unknown".into()
-        })?;
+        require(self.plain_number_bits <= 32, || "plain_number_bits is over 32".into())?;
         require(!self.sort_features || self.ngram.is_empty(), || {
             "--sort_features and --ngram cannot be combined".into()
         })?;

@@ -64,7 +64,7 @@ fn check_alike(first: &Model, other: &Model) -> Result<()> {
         let mut options = Options { seed: 0, ..model.options.clone() };
         options.rule.average = false;
         if !(reads_columns(first) && reads_columns(other)) {
-            (options.features.reading, options.features.plain_number_bits) = (0, 0);
+            options.features = options.features.for_text_alone();
         }
         as_tree(&options)
     };

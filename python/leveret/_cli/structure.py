@@ -84,7 +84,7 @@ def _feature_flags(features: FeatureOptions) -> dict[str, list[str]]:
         elif name == "interactions":
             flags[name] = [_term_flag(term) for term in value.get("letters", ())]
             flags[name] += [f"--interactions {'*'.join(term)!r}" for term in value.get("names", ())]
-        elif isinstance(value, bool):
+        elif name in _AS_GIVEN:
             flags[name] = [f"--{name}"] if value else []
     return flags
 

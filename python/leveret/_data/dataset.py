@@ -39,7 +39,7 @@ class Dataset(NamedTuple):
     labels: Labels
     choice: ColumnChoice
     owner: str  # the name of the estimator, for messages
-    as_first_release: bool = False  # a model of format version 1 reads input as it did then
+    extensions_as_storage: bool = False  # the model's option of that name
     layout: Layout | None = None  # for a fresh model, once its curves are learned
     fold: Fold | None = None
     span: tuple[int, int] | None = None
@@ -77,7 +77,7 @@ class Dataset(NamedTuple):
             check_keys(source, roles.features)
 
         def read(stream: Stream) -> Iterable["pa.RecordBatch"]:
-            return (plain_batch(each, old=False) for each in stream.batches(names, roles))
+            return (plain_batch(each) for each in stream.batches(names, roles))
 
         # Arrays of labels and a ranker's groups need the rows in their own order.
         sides, grouped = (*self.labels.values, self.labels.weights), bool(self.choice.group)
@@ -187,7 +187,7 @@ class Dataset(NamedTuple):
         """The columns from which features are inferred. An index may give the label away."""
         labels, choice = table.default_labels(), self.choice
         columns = [name for name in table.columns or () if name not in labels]
-        if self.as_first_release or choice.features is not None:
+        if choice.features is not None:
             return columns
         index = table.index_columns().difference(choice.shared, choice.declared(), *choice.terms())
         if columns and index.issuperset(columns):
@@ -197,14 +197,14 @@ class Dataset(NamedTuple):
     def _plain(self, values: Values) -> Values:
         if isinstance(values, str) or not hasattr(values.values, "type"):
             return values
-        return Array(values.name, plain_array(values.values, old=self.as_first_release))
+        return Array(values.name, plain_array(values.values, as_storage=self.extensions_as_storage))
 
     def _table_rows(self, names: list[str], schema: Schema) -> Rows:
         roles = self._roles(schema)
         if self.source.keyed:
             check_keys(self.source, roles.features)
 
-        ready = partial(plain_batch, old=self.as_first_release)
+        ready = partial(plain_batch, as_storage=self.extensions_as_storage)
         rows = self.source.rows(names, roles)
         if isinstance(rows, Stored):
             read = rows.read

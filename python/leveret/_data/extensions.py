@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 # numpy's units for pandas' frequencies, whose spelling has changed over time.
 _UNITS = {"A": "Y", "Y": "Y", "M": "M", "D": "D", "H": "h", "h": "h", "T": "m", "min": "m"}
-# Old models, of format version 1, learned these as their storage.
-_ONCE_STORAGE = ("arrow.bool8", "arrow.fixed_shape_tensor", "pandas.period")
+# The types that the option `extensions_as_storage` applies to.
+_READABLE_AS_STORAGE = ("arrow.bool8", "arrow.fixed_shape_tensor", "pandas.period")
 
 _plain_schemas: deque["pa.Schema"] = deque(maxlen=4)
 
@@ -36,7 +36,7 @@ def has_extensions(schema: "pa.Schema") -> bool:
     return False
 
 
-def plain_batch(batch: "pa.RecordBatch", *, old: bool) -> "pa.RecordBatch":
+def plain_batch(batch: "pa.RecordBatch", *, as_storage: bool = False) -> "pa.RecordBatch":
     import pyarrow as pa
 
     if not has_extensions(batch.schema):
@@ -44,7 +44,7 @@ def plain_batch(batch: "pa.RecordBatch", *, old: bool) -> "pa.RecordBatch":
     columns = []
     for array, field in zip(batch.columns, batch.schema, strict=True):
         try:
-            columns.append(plain_array(array, field, old=old))
+            columns.append(plain_array(array, field, as_storage=as_storage))
         except pa.ArrowException as error:
             raise DataError(
                 f"cannot read the type {field.type} ({error})", column=field.name
@@ -52,7 +52,9 @@ def plain_batch(batch: "pa.RecordBatch", *, old: bool) -> "pa.RecordBatch":
     return pa.record_batch(columns, names=batch.schema.names)
 
 
-def plain_array(array: "pa.Array", field: "pa.Field | None" = None, *, old: bool) -> "pa.Array":
+def plain_array(
+    array: "pa.Array", field: "pa.Field | None" = None, *, as_storage: bool = False
+) -> "pa.Array":
     """A type that pyarrow does not know is named in the array's `field`."""
     import pyarrow as pa
 
@@ -61,24 +63,24 @@ def plain_array(array: "pa.Array", field: "pa.Field | None" = None, *, old: bool
     detail: Callable[[str], Any] = partial(_noted, notes)
     if isinstance(kind, pa.BaseExtensionType):
         name, detail, array = kind.extension_name, partial(getattr, kind), array.storage
-    if name in _MEANINGS and not (old and name in _ONCE_STORAGE):
+    if name in _MEANINGS and not (as_storage and name in _READABLE_AS_STORAGE):
         return _MEANINGS[name](array, detail)
     if isinstance(array, pa.DictionaryArray):
         stored = array.dictionary
-        if (values := plain_array(stored, old=old)) is stored:
+        if (values := plain_array(stored, as_storage=as_storage)) is stored:
             return array
         if isinstance(values, pa.DictionaryArray):
             return values.take(array.indices)
         return pa.DictionaryArray.from_arrays(array.indices, values, safe=False)
     if isinstance(array, pa.RunEndEncodedArray):
-        values = plain_array(array.values, old=old)
+        values = plain_array(array.values, as_storage=as_storage)
         return _with_children(
             array,
             pa.run_end_encoded(array.type.run_end_type, values.type),
             [array.run_ends, values],
         )
     if (lists := _list_type(array)) and has_extensions(pa.schema([array.type.value_field])):
-        items = plain_array(array.values, array.type.value_field, old=old)
+        items = plain_array(array.values, array.type.value_field, as_storage=as_storage)
         return _with_children(array, lists(items.type), [items])
     return array
 

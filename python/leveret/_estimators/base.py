@@ -455,8 +455,8 @@ class Estimator(Contract):
         trained = self._fitted()
         if labels.values and not labels.are_numbers():
             labels = labels._replace(cast=trained.class_cast())
-        is_first = trained.backend.options["features"]["reading"] == 1
-        return Dataset(source, labels, choice, owner, as_first_release=is_first)
+        as_storage = trained.backend.options["features"]["extensions_as_storage"]
+        return Dataset(source, labels, choice, owner, extensions_as_storage=as_storage)
 
     def _predict(self, X: Inputs | Data, want: Output, fold: Fold | None = None) -> Predictions:
         backend, threads = self._fitted().backend, self._threads()

@@ -69,7 +69,8 @@ def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Back
             warn(f"{name}= has no effect on VW text: every namespace in it is learned, as written")
     if before and "form" in before.metadata():
         flags = before.options["features"].copy()
-        del flags["reading"], flags["plain_number_bits"]
+        del flags["words_only"], flags["vw_hashing"], flags["extensions_as_storage"]
+        del flags["plain_number_bits"]
         if any([*flags.pop("interactions").values(), *flags.values()]):
             warn(
                 "fit starts afresh, without the flags for hashing, n-grams and interactions that "

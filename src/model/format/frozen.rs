@@ -87,18 +87,20 @@ impl<Live, S: Stores<Live>> Stores<Option<Live>> for Option<S> {
 
 /// Declares stored structs. Their fields have the names of the live ones unless serde renames them.
 ///
-/// `old` ones are only read, and give the fields that they lack after `+`. In the others, fields
+/// `old` ones are only read. They list after `-` the stored fields that the live type lacks, and
+/// after `+` the live fields that they lack, whose values may use the former. In the others, fields
 /// after `optional` are left out of the file while they have their type's default.
 macro_rules! structs {
     (old $($name:ident for $live:path {
         $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
-    } $(+ { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
+    } $(- { $($gone:ident: $gone_type:ty),* })? $(+ { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
         #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
-        pub struct $name { $($(#[$note])* $field: $type),* }
+        pub struct $name { $($(#[$note])* $field: $type,)* $($($gone: $gone_type,)*)? }
 
         impl Restores<$live> for $name {
             fn restore(self) -> $live {
+                $($(let $gone = self.$gone;)*)?
                 $live { $($field: self.$field.restore(),)* $($($later: $value),*)? }
             }
         }

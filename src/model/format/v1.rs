@@ -25,7 +25,8 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-    } + { reading: 1, plain_number_bits: 32, keeps_first_spelling: false, sort_features: false,
+    } + { words_only: true, vw_hashing: true, extensions_as_storage: true, plain_number_bits: 32,
+        keeps_first_spelling: false, sort_features: false,
         ignore_linear: Vec::new(), affixes: Vec::new(), spelling: Vec::new() }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
     Rule for learner::Rule {

@@ -29,12 +29,15 @@ structs! { old
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-        reading: u32, plain_number_bits: u32,
+        plain_number_bits: u32,
         #[serde(default)] sort_features: bool,
         #[serde(default)] ignore_linear: Vec<u8>,
         #[serde(default)] affixes: Vec<Affix>,
         #[serde(default)] spelling: Vec<u8>,
-    } + { keeps_first_spelling: false }
+    } - { reading: u32 } + {
+        words_only: reading == 1, vw_hashing: reading == 1, extensions_as_storage: reading == 1,
+        keeps_first_spelling: false,
+    }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
     Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }

@@ -26,8 +26,9 @@ structs! {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
         cross_with_candidates: Vec<String>, leave_duplicate_interactions: bool,
-        reading: u32, plain_number_bits: u32;
-        optional keeps_first_spelling: bool, sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
+        plain_number_bits: u32;
+        optional words_only: bool, vw_hashing: bool, extensions_as_storage: bool,
+        keeps_first_spelling: bool, sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
     }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
     Ftrl for learner::Ftrl { alpha: f32, beta: f32 }

@@ -97,7 +97,7 @@ class Sample:
             return []
         if isinstance(given, np.ndarray):
             return [given[self.rows]]
-        return [plain_array(_taken(given, self.rows), old=False)]
+        return [plain_array(_taken(given, self.rows))]
 
 
 def _picked(
@@ -108,7 +108,7 @@ def _picked(
         own = rows[slice(*rows.searchsorted([first, first + len(batch)]))] - first
         first += len(batch)
         if len(own):
-            yield plain_batch(pick(batch, own), old=False)
+            yield plain_batch(pick(batch, own))
 
 
 def _viewed(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":

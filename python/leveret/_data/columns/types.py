@@ -88,7 +88,7 @@ def parsed(data: Dataset, threads: int | None) -> Dataset:
     rows = data.leading(Schema.of(layout, pending=True), source.count)
     cast = partial(as_typed, columns=columns, hints=hints, lossless=True)
     with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-        batches = list(pool.map(cast, (plain_batch(own, old=False) for own in rows)))
+        batches = list(pool.map(cast, (plain_batch(own) for own in rows)))
     return data._replace(source=Window(source, batches))
 
 
@@ -101,7 +101,7 @@ def _evidence(
         return source.store.blocks, source.store.schemas
     if source.width is not None:
         return list, []
-    batches = [plain_batch(own, old=False) for own in data.leading(schema, count)]
+    batches = [plain_batch(own) for own in data.leading(schema, count)]
     return lambda: batches, [schema for schema, _ in groupby(own.schema for own in batches)]
 
 

@@ -18,7 +18,7 @@ def with_idf(column: Column, data: Dataset, options: Options, threads: int | Non
         texts = data._replace(labels=Labels(), choice=data.choice._replace(group=None)).input(alone)
     else:
         first = data.leading(alone, _ROWS_COUNTED)
-        texts = TableInput([plain_batch(each, old=False) for each in first], alone.pending)
+        texts = TableInput([plain_batch(each) for each in first], alone.pending)
     hashing = options["features"].get("plain_number_bits")
     reader: Options = {"features": {} if hashing is None else {"plain_number_bits": hashing}}
     counted = Model(reader, {"policy": "open", "names": []}).count_documents(texts, threads)

@@ -53,7 +53,7 @@ def first_class_cast(
     def arrays() -> Iterable["pa.Array"]:
         if isinstance(given := labels.values[0], str):
             return (batch[given] for batch in batches())
-        return [plain_array(given.values, old=False)] if hasattr(given.values, "type") else []
+        return [plain_array(given.values)] if hasattr(given.values, "type") else []
 
     def distinct(separators: str | None) -> list[str]:
         found = (distinct_labels(own, separators) for own in arrays() if _has_text(own.type))

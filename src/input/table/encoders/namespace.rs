@@ -9,8 +9,9 @@ pub struct Namespace {
     pub hash: u32,
     pub group: Option<u32>,
     pub hasher: Hasher,
-    /// Whether the model reads tables as format version 1 did.
-    pub first_reading: bool,
+    /// See [`FeatureOptions::words_only`].
+    pub words_only: bool,
+    pub vw_hashing: bool,
     /// As for its [`Column`](crate::input::table::Column).
     pub keeps_widths: bool,
     pub plain_numbers_below: u64,
@@ -26,7 +27,8 @@ impl Namespace {
             hash,
             group,
             hasher,
-            first_reading: true,
+            words_only: options.words_only,
+            vw_hashing: true,
             keeps_widths: false,
             plain_numbers_below: 0,
         }
@@ -35,8 +37,8 @@ impl Namespace {
     /// The namespace of any other column.
     pub fn named(options: &FeatureOptions, name: &str) -> Self {
         let mut namespace = Self::numbered(options, name);
-        if options.reading > 1 {
-            namespace.first_reading = false;
+        if !options.vw_hashing {
+            namespace.vw_hashing = false;
             namespace.plain_numbers_below = 1 << options.plain_number_bits;
             // As a number, column 0's value 1 would be column 1's value 0.
             namespace.hash = murmur3(trim(name.as_bytes()), namespace.hasher.seed);
@@ -48,7 +50,7 @@ impl Namespace {
     #[inline]
     pub fn hash_of(&self, name: &[u8]) -> u32 {
         let name = if self.hasher.all { name } else { trim(name) };
-        if self.first_reading || !name.first().is_some_and(u8::is_ascii_digit) {
+        if self.vw_hashing || !name.first().is_some_and(u8::is_ascii_digit) {
             return self.hasher.name(name, self.hash);
         }
         let number = std::str::from_utf8(name).ok().and_then(|digits| digits.parse::<u64>().ok());

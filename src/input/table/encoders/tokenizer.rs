@@ -74,8 +74,8 @@ impl Tokenizer {
             self.read_ascii(cell, lowercase)
         } else {
             let cell = std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?;
-            let parts = match namespace.first_reading {
-                true => unicode::split_as_first_read(cell, lowercase),
+            let parts = match namespace.words_only {
+                true => unicode::split_words_only(cell, lowercase),
                 false => unicode::split(cell, lowercase, namespace.keeps_widths),
             };
             self.text.extend(parts.words.bytes().chain([b' '; PADDING]));
@@ -86,7 +86,7 @@ impl Tokenizer {
             self.unbroken = parts.unbroken;
             true
         };
-        if has_signs && !namespace.first_reading {
+        if has_signs && !namespace.words_only {
             self.find_ascii_signs(cell, lowercase);
         }
         Ok(())
@@ -267,8 +267,8 @@ mod tests {
     use super::*;
     use crate::example::FeatureOptions;
 
-    fn features(cell: &str, reading: u32) -> String {
-        let namespace = Namespace::named(&FeatureOptions { reading, ..Default::default() }, "");
+    fn features(cell: &str, words_only: bool) -> String {
+        let namespace = Namespace::named(&FeatureOptions { words_only, ..Default::default() }, "");
         let (mut tokenizer, mut out) = (Tokenizer::default(), Parsed::new(0, true));
         tokenizer.read(cell.as_bytes(), true, &namespace).unwrap();
         tokenizer.push_words(&namespace, 1, &mut out).unwrap();
@@ -279,16 +279,19 @@ mod tests {
     }
 
     #[test]
-    fn the_first_reading_has_words_alone() {
-        assert_eq!(features("Meet 9:30 a|b\tc_d\ne C++", 1), "meet 9 30 a b c_d e c");
-        assert_eq!(features("Ünï—cöde 東京x नमस्ते 👍", 1), "ünï cöde 東 京 x नमस्ते");
+    fn words_only_leaves_out_symbols() {
+        assert_eq!(features("Meet 9:30 a|b\tc_d\ne C++", true), "meet 9 30 a b c_d e c");
+        assert_eq!(features("Ünï—cöde 東京x नमस्ते 👍", true), "ünï cöde 東 京 x नमस्ते");
     }
 
     #[test]
     fn symbols_and_scripts_without_spaces_give_features() {
-        assert_eq!(features("C++, C# or a+b: $5 :-)", 2), "c c or a b 5 c++ c# + $ :-)");
-        assert_eq!(features("CAFE\u{301} ΟΔΟΣ οδος ❤\u{fe0f}👍🏽", 2), "café οδοσ οδοσ ❤ 👍🏽");
-        assert_eq!(features("カードを見た。ที่นี่", 2), "カード を 見 た ที่ นี่ を^見 見^た ที่^นี่ を^見^た");
+        assert_eq!(features("C++, C# or a+b: $5 :-)", false), "c c or a b 5 c++ c# + $ :-)");
+        assert_eq!(features("CAFE\u{301} ΟΔΟΣ οδος ❤\u{fe0f}👍🏽", false), "café οδοσ οδοσ ❤ 👍🏽");
+        assert_eq!(
+            features("カードを見た。ที่นี่", false),
+            "カード を 見 た ที่ นี่ を^見 見^た ที่^นี่ を^見^た"
+        );
     }
 
     #[test]
@@ -296,7 +299,7 @@ mod tests {
         for (gap, len) in (0..35).flat_map(|gap| (1..35).map(move |len| (gap, len))) {
             let word = "w".repeat(len);
             assert_eq!(
-                features(&format!("{}{word}, {word}", " ".repeat(gap)), 2),
+                features(&format!("{}{word}, {word}", " ".repeat(gap)), false),
                 format!("{word} {word}")
             );
         }

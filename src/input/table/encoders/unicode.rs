@@ -20,7 +20,7 @@ pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>,
     }
     let text = std::str::from_utf8(trim(cell)).map_err(|_| NOT_UTF8)?;
     Ok(
-        match if namespace.first_reading {
+        match if namespace.words_only {
             text.into()
         } else {
             canonical(text, namespace.keeps_widths)
@@ -114,7 +114,7 @@ pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
 
 /// The rules of format version 1: a word is a run of letters, marks, digits and underscores, or one
 /// Han ideograph.
-pub fn split_as_first_read(cell: &str, lowercase: bool) -> Parts {
+pub fn split_words_only(cell: &str, lowercase: bool) -> Parts {
     let mut parts = Parts { unbroken: true, ..Parts::default() };
     for character in cell.chars() {
         if matches!(u32::from(character), 0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
