@@ -4,11 +4,14 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)/oldest
-OLDEST_TESTS := $(addprefix tests/estimators/test_,estimator_inputs.py estimator_streams.py \
-	estimator_columns.py estimator_answers.py generated_arrays.py *sklearn*.py) \
-	tests/oracles/test_oracle_inputs.py
+OLDEST_TESTS := $(addprefix tests/data/sources/test_,inputs.py streams.py generated_arrays.py) \
+	$(addprefix tests/estimators/test_,estimator_answers.py *sklearn*.py) \
+	tests/data/columns/test_columns.py tests/backends/blackbox/test_oracle_inputs.py
 WORKLOADS ?= benches/data
 FUZZ_SECONDS ?= 600
+# Cargo has no time limit of its own, and macOS has no `timeout`.
+WITHIN_TEN_MINUTES := $(BIN)/python -c \
+	'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:], timeout=600))'
 export VIRTUAL_ENV := $(VENV)
 export PYO3_PYTHON := $(BIN)/python
 
@@ -31,7 +34,8 @@ demo: build
 	$(BIN)/python examples/unicode_categories.py
 
 test: build $(VENV)/.group-test
-	cargo test --quiet
+	cargo test --quiet --no-run
+	$(WITHIN_TEN_MINUTES) cargo test --quiet
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 # The core is built for the stable ABI and for any numpy, so the one in python/ serves here too.

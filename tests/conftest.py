@@ -1,4 +1,5 @@
 import os
+import signal
 
 import loopback
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,9 @@ from ray_fixtures import cluster, object_store_memory, ray  # noqa: F401
 
 # On import, while pytest has one thread and no workers, so that all of them are inside.
 loopback.isolate()
+
+# A process started in the background inherits SIGINT ignored, and the tests of Ctrl-C would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Ray reads these on import. Without the first, any late call, even a finalizer's, starts an
 # instance with Ray's defaults, which contacts cloud metadata services.

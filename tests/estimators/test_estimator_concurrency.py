@@ -112,8 +112,6 @@ def seconds_to_stop(call):
         pressed.append(time.monotonic())
         os.kill(os.getpid(), signal.SIGINT)
 
-    # A process started in the background inherits SIGINT ignored.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.5, press)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -121,7 +119,6 @@ def seconds_to_stop(call):
             call()
     finally:
         timer.cancel()
-        signal.signal(signal.SIGINT, previous)
     return time.monotonic() - pressed[0]
 
 
