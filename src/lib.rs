@@ -1,14 +1,15 @@
-//! The core of leveret: reductions to one hashed, sparse, online linear learner.
+//! The core of leveret: reductions to hashed, sparse learners.
 //!
-//! Data flows one way. [`input`] turns bytes or columns into hashed [`example`]s, a reduction in
-//! [`reductions`] turns their labels into targets for the [`learner`], and [`train`] runs those
-//! stages on threads over a [`model::Model`].
+//! Data flows one way. [`input`] turns bytes or columns into hashed [`example`]s, one of the
+//! [`reductions`] turns their labels into targets for one of the [`learners`], and [`train`] runs
+//! those stages on threads over a [`model::Model`].
 
+mod bytes;
 pub mod error;
 pub mod example;
 pub mod files;
 pub mod input;
-pub mod learner;
+pub mod learners;
 pub mod limits;
 pub mod math;
 pub mod memory;
@@ -17,10 +18,11 @@ pub mod options;
 pub mod pruned;
 mod random;
 pub mod reductions;
+pub mod row_store;
 pub mod simd;
 pub mod train;
-pub mod tree;
 pub mod vw;
+pub mod workers;
 
 #[cfg(feature = "python")]
 mod bindings;

@@ -28,3 +28,5 @@ pub const KNOTS: usize = 1024;
 pub const HIDDEN: usize = 1 << 16;
 /// Labels of a label tree.
 pub const LABELS: usize = 1 << 23;
+/// Feature names that are kept for one slot, where several collide.
+pub const NAMES_PER_SLOT: usize = 8;

@@ -19,14 +19,14 @@ _register_old_modules(sys.modules[__name__])
 if TYPE_CHECKING:
     from leveret._data.sources.files.opening import read_table
     from leveret._data.sources.recognition import read_vw
-    from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
-    from leveret._estimators.from_labels import (
+    from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
+    from leveret._estimators.loading import load, merge
+    from leveret._estimators.multilabel import LabelTree, MultiLabel
+    from leveret._estimators.one_against_all import (
         BinaryClassifier,
         OneAgainstAll,
         WeightedOneAgainstAll,
     )
-    from leveret._estimators.from_sets import LabelTree, MultiLabel
-    from leveret._estimators.loading import load, merge
     from leveret._estimators.ranker import CandidateRanker
     from leveret._estimators.regressor import Regressor
     from leveret._evaluation.result import Evaluation
@@ -36,9 +36,13 @@ else:
     # Imported on first use, so that the command line starts without numpy. Names that are not in
     # __all__ are here for pickles.
     _HOMES = {
-        "_estimators.from_labels": ("BinaryClassifier", "OneAgainstAll", "WeightedOneAgainstAll"),
+        "_estimators.one_against_all": (
+            "BinaryClassifier",
+            "OneAgainstAll",
+            "WeightedOneAgainstAll",
+        ),
         "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
-        "_estimators.from_costs": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
+        "_estimators.cost_sensitive": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
         "_data.sources.recognition": ("read_vw", "VWText"),
         "_data.sources.files.opening": ("read_table",),
         "_spec.table_files": ("TableFile",),
@@ -47,7 +51,7 @@ else:
         "_spec.learners": ("Costing", "Linear", "Network"),
         "_estimators.ranker": ("CandidateRanker",),
         "_estimators.regressor": ("Regressor",),
-        "_estimators.from_sets": ("LabelTree", "MultiLabel"),
+        "_estimators.multilabel": ("LabelTree", "MultiLabel"),
         "_estimators.loading": ("load", "merge"),
     }
 

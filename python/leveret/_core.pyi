@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from typing import Self, TypeAlias, final
+from typing import Literal, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,6 @@ from leveret._types import (
     Status,
     Summary,
     Survey,
-    TreeFacts,
-    TreeSummary,
     VwOutput,
     VwSummary,
     Wanted,
@@ -46,17 +44,19 @@ __all__ = [
     "MAX_LABELS",
     "MAX_THREADS",
     "MOST_ROWS_AT_ONCE",
-    "NOT_ONLINE",
     "SIMD",
     "Batch",
     "Drafts",
+    "Encoded",
     "Model",
     "Session",
     "__version__",
     "affixes",
+    "best_threshold",
     "canonical",
     "cast_batch",
     "distinct_labels",
+    "passes_without_gain",
     "read_json",
     "shape",
     "type_columns",
@@ -70,13 +70,11 @@ MOST_ROWS_AT_ONCE: int
 MAX_CLASSES: int
 MAX_HIDDEN: int
 MAX_LABELS: int
-NOT_ONLINE: str
 MAX_THREADS: int
 SIMD: str
 
 _Path: TypeAlias = str | PathLike[str]
 _Progress: TypeAlias = Callable[[int], object] | None
-_Receiver: TypeAlias = Callable[[Prediction], object] | None
 
 def shape(reduction: Reduction) -> Shape: ...
 def affixes(text: bytes) -> list[Affix] | None: ...
@@ -97,6 +95,13 @@ def cast_batch(batch: ArrowArray, columns: list[Column], hints: Hints, lossless:
     A cell that cannot be read becomes null, or if it is to be `lossless` its column is left out.
     """
 
+def best_threshold(
+    probabilities: NDArray[np.float64],
+    right: NDArray[np.bool_],
+    weights: NDArray[np.float64],
+    true_weight: float,
+) -> float | None: ...
+def passes_without_gain(losses: list[float], least_gain: float) -> int: ...
 def read_json(text: bytes, first_line: int) -> Batch: ...
 def unmistakable(number: float) -> str:
     """As text that no decimal mark reads as another number."""
@@ -108,6 +113,9 @@ def distinct_labels(array: ArrowArray, separators: str | None) -> list[str]:
 @final
 class Batch:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+@final
+class Encoded: ...
 
 @final
 class Drafts:
@@ -131,7 +139,6 @@ class Model:
     def increment(self, base: Model) -> Model: ...
     def with_fewer_bits(self, bits: int) -> Model: ...
     def compacted(self, max_bytes: int | None) -> Model: ...
-    def is_compact(self) -> bool: ...
     def weight_list(self) -> WeightList: ...
     def save(self, path: _Path) -> None: ...
     def to_bytes(self) -> bytes: ...
@@ -146,6 +153,8 @@ class Model:
     def status(self) -> Status: ...
     def set_options(self, options: Options) -> None:
         """Raises ValueError for a change that the stored weights rule out."""
+    def conflict(self, options: Options) -> str | None:
+        """The name of the first such change."""
     def set_metadata(self, metadata: str) -> None: ...
     def number_from_zero(self) -> None: ...
     def set_target_unit(self, location: float, scale: float) -> None:
@@ -169,44 +178,34 @@ class Model:
         """In pairs: each distinct example's first place and its count; none beyond `most`."""
     def keep_only_weights(self) -> None: ...
     def train(self, data: Input, settings: Settings, progress: _Progress) -> Summary: ...
-    def grow(
-        self, data: Input, settings: Settings, progress: Callable[[int], object] | None
-    ) -> Summary: ...
-    def tree_facts(self) -> TreeFacts | None: ...
+    def encode(self, data: Input, threads: int | None) -> Encoded:
+        """The features of a table that is given in order and without groups."""
     def rank(
         self,
         data: Input,
         threads: int | None,
-        progress: Callable[[int], object] | None,
+        progress: _Progress,
         wanted: Wanted,
         receive: Callable[[Scanned, Ranked], object],
     ) -> None: ...
-    def run_vw_tree(
-        self, data: Input, settings: Settings, wanted: Wanted, output: VwOutput, drafts: Drafts
-    ) -> TreeSummary: ...
     def count_documents(self, data: Input, threads: int | None) -> str: ...
     def test(self, data: Input, settings: Settings) -> Summary: ...
     def run_vw(
         self, data: Input, settings: Settings, output: VwOutput, learn: bool, drafts: Drafts
     ) -> VwSummary: ...
     def survey(self, data: Input, threads: int | None) -> Survey: ...
-    def choices(self, data: Input, threads: int | None, progress: _Progress) -> Prediction:
-        """The number of each row's best class."""
-    def best_classes(
-        self, data: Input, threads: int | None, progress: _Progress, count: int
+    def predict(
+        self,
+        data: Input,
+        output: Literal["choices", "scores", "votes", "probabilities"],
+        threads: int | None,
+        progress: _Progress,
+        receive: Callable[[Prediction], object] | None,
     ) -> Prediction:
-        """The numbers of each row's `count` best classes, or of all if there are fewer."""
-    def scores(
-        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
-    ) -> Prediction:
-        """With `receive`, that gets each batch's values in order, and the result has none."""
-    def member_scores(
-        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
-    ) -> Prediction:
-        """A score per class and Costing member."""
-    def probabilities(
-        self, data: Input, threads: int | None, progress: _Progress, receive: _Receiver = None
-    ) -> Prediction: ...
+        """The "choices" number each row's best class, and "votes" are scores by Costing member.
+
+        With `receive`, that gets each batch's values in order, and the result has none.
+        """
     def scan(
         self,
         data: Input,
@@ -223,11 +222,9 @@ class Model:
         With `admit`, labels are checked and weighted as training would from the model's present
         classes on, skipping bad ones. The model itself never changes.
         """
-    def known_share(self, data: Input) -> float:
-        """The share of the first rows' features that have been learned; NaN without any."""
-    def slot_weights(
-        self, output: int, slots: list[int], values: list[float]
-    ) -> NDArray[np.float32]: ...
+    def known_share(self, data: Input) -> float | None:
+        """The share of the first rows' features that have been learned, if the model can tell."""
+    def slot_weights(self, output: int, entries: list[tuple[int, float]]) -> list[float]: ...
     def effects(self, output: int) -> list[Effect]: ...
     def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...
 

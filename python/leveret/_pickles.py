@@ -49,17 +49,25 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         for column in layout.get("columns", ()):
             column |= {"keeps_widths": True, "spelling": {"offsets_to_utc": True}}
     if version < 3 and "normalized" in state:  # a `Linear`
-        state = upgraded_arguments({"Linear": state})["Linear"]
+        state = _upgraded_arguments({"Linear": state})["Linear"]
     elif version < 3 and "_trained_with" in state:
-        state["_trained_with"] = upgraded_arguments(state["_trained_with"])
+        state["_trained_with"] = _upgraded_arguments(state["_trained_with"])
     return state
 
 
-def upgraded_arguments(encoded: Any) -> Any:
+def upgraded_notes(notes: dict[str, Any]) -> dict[str, Any]:
+    """A model's notes as this release would have written them."""
+    notes = dict(notes)
+    if estimator := notes.pop("estimator", None):
+        notes["arguments"] = _upgraded_arguments(estimator["arguments"])
+    return notes
+
+
+def _upgraded_arguments(encoded: Any) -> Any:
     """An estimator's arguments as a release before version 3 encoded them, as this one would."""
     if not isinstance(encoded, dict):
         return encoded
-    found = {key: upgraded_arguments(value) for key, value in encoded.items()}
+    found = {key: _upgraded_arguments(value) for key, value in encoded.items()}
     if isinstance(linear := found.get("Linear"), dict):
         found["Linear"] = linear | {
             k: None for k, old in _ONCE_DEFAULTS.items() if linear.get(k) == old

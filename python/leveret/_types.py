@@ -26,7 +26,6 @@ Reduction: TypeAlias = Literal[
     "ldf_classifier",
     "ldf_pairs",
     "multilabel_oaa",
-    "plt",
 ]
 
 
@@ -109,6 +108,7 @@ class ClassWeight(TypedDict):
 
 class Options(TypedDict, total=False):
     reduction: Reduction
+    learner: str  # see `LearnerKind` in the core
     bits: int
     features: FeatureOptions
     rule: Rule
@@ -140,7 +140,6 @@ class Shape(NamedTuple):
     coupled: bool  # those learners train on pairs of classes
     regresses: bool  # the learners' targets are the numbers or costs themselves, not -1 and 1
     sign: float  # a learner's score times this is higher for better answers
-    is_tree: bool  # a label tree answers, in place of online learners
 
 
 # Tables.
@@ -295,6 +294,7 @@ class TableInput(NamedTuple):
     shuffle: bool = False
     fold: Fold | None = None
     span: tuple[int, int] | None = None  # the only rows, if they come in order
+    encoded: object = None  # the features of all rows, from `Model.encode`
 
 
 class Cache(NamedTuple):
@@ -327,6 +327,14 @@ class Checkpoint(TypedDict):
     every: int
 
 
+class Wanted(TypedDict, total=False):
+    """A row's `count` best labels, and any others whose probability reaches `threshold`."""
+
+    count: int
+    threshold: float | None
+    order_only: bool  # probabilities need not be computed
+
+
 class Settings(TypedDict, total=False):
     threads: int | None
     passes: int
@@ -338,14 +346,9 @@ class Settings(TypedDict, total=False):
     skip_bad: bool
     placeholders: bool  # a test answers examples whose label the model cannot use
     checkpoint: Checkpoint | None
-    memory_budget: int  # of a label tree
-
-
-class Wanted(TypedDict):
-    """A row's `count` best labels, and any others whose probability reaches `threshold`."""
-
-    count: int
-    threshold: float | None
+    wanted: Wanted  # in a test of a label tree
+    shuffle: bool  # for a batch learner
+    memory_budget: int  # likewise
 
 
 class Interval(TypedDict, total=False):
@@ -413,6 +416,8 @@ class VwSummary(NamedTuple):
     log_loss: Mean  # of printed probabilities
     target: Mean  # of a model with one output
     targets: list[float]  # the distinct ones, up to three
+    label_counts: list[int]  # of a label tree: the labels answered, the true ones, and both
+    ranks: list[tuple[int, float]]  # for each place in its answers: the hits, and their recall
     placeholders: int  # examples answered although their label is unusable
     first_placeholder: DataError | None
 
@@ -429,6 +434,9 @@ class Status(NamedTuple):
     slots: int  # in use
     class_count: int
     numbering_open: bool  # classes 1 to K may still turn out to be 0 to K - 1
+    is_online: bool  # it can learn further and merge, unlike a compact model or a label tree
+    threshold: float | None  # for sets of labels, if the learner chose one
+    has_sets: bool  # False if the learner saw just one label in every row
 
 
 class ClassSurvey(NamedTuple):
@@ -509,18 +517,3 @@ class Ranked(NamedTuple):
     sizes: "NDArray[np.int64]"
     numbers: "NDArray[np.int64]"  # among the sorted classes
     probabilities: "NDArray[np.float64]"
-
-
-class TreeFacts(NamedTuple):
-    threshold: float
-    has_sets: bool  # some training row had other than one label
-
-
-class TreeSummary(NamedTuple):
-    """Sums over the labelled examples."""
-
-    run: Summary
-    answered: int
-    labels: int
-    right: int
-    places: list[tuple[int, float]]  # how often each was right, and what share of labels that was

@@ -19,6 +19,8 @@ except ImportError as error:
 import numpy as np
 import pyarrow as pa
 
+from leveret._backends.factory import native
+from leveret._backends.inspection import effect as effect_of
 from leveret._data.sources.recognition import Inputs, open_data
 from leveret._errors import printable
 from leveret._estimators.base import Estimator, trained_of
@@ -212,7 +214,7 @@ def effect(
     backend = trained_of(model).backend
     classes = backend.classes().tolist()
     labels = classes if label is None and len(classes) > 2 else [label]
-    curves = [backend.effect(str(column), each) for each in labels]
+    curves = [effect_of(native(backend, "effect").model, str(column), each) for each in labels]
     ax = _axes(ax, 6.4, 4)
     for name, places, effects in curves:
         across = places if name == str(column) else np.array(places).astype("datetime64[s]")

@@ -15,7 +15,6 @@ except ImportError as error:
 
 import pyarrow as pa
 
-from leveret._core import NOT_ONLINE
 from leveret._distributed.job import Job
 from leveret._distributed.ray_engine import RayEngine, reservation
 from leveret._distributed.schedule import Schedule
@@ -23,9 +22,9 @@ from leveret._distributed.shards import Reader, Span
 from leveret._distributed.tasks import Labels
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator, Kind, trained_of
-from leveret._estimators.from_sets import LabelTree
 from leveret._estimators.ranker import group_column
-from leveret._spec.learners import is_built_in
+from leveret._spec.capabilities import NOT_ONLINE
+from leveret._spec.learners import capabilities_of
 from leveret._spec.parameters import one_of, whole
 
 __all__ = ["fit", "predict"]
@@ -63,9 +62,9 @@ def fit(
         checkpoint: A model file on this machine, written after each round. If a job stopped
             before its end, the same call goes on from there.
     """
-    if not is_built_in(model.learner):
+    if not capabilities_of(model.learner).in_core:
         raise TypeError("only models over Linear or Network can be merged, and so trained on Ray")
-    if isinstance(model, LabelTree):
+    if not hasattr(model, "partial_fit"):
         raise TypeError(NOT_ONLINE)
     automatic = isinstance(sync_every, str) and one_of("sync_every", sync_every, ["auto"])
     every = None if automatic else whole("sync_every", sync_every, 1, 2**62)

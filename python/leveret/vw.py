@@ -13,6 +13,7 @@ from leveret._cli.arguments import parse
 from leveret._cli.console import UsageError
 from leveret._cli.run import draft_models, output_of, start
 from leveret._core import Drafts, Model, Session, shape
+from leveret._spec.learners import capabilities_in
 
 __all__ = ["Workspace", "pyvw", "vw"]
 
@@ -149,7 +150,7 @@ class Workspace:
             for name in ("cache", "cache_file", "passes", "kill_cache"):
                 given.pop(name, None)
         model, form, data, settings = start(given, files, models.initial(given))
-        if shape(model.options()["reduction"]).is_tree:
+        if not capabilities_in(model.options()).online:
             raise UsageError(
                 "a label tree is grown from all rows at once; use lv.LabelTree, or the command"
             )
@@ -251,7 +252,7 @@ class Workspace:
 
     def _weight_at(self, slot: int, output: int) -> float:
         options = self._model.options()
-        weight = self._model.slot_weights(output, [slot % (1 << options["bits"])], [1.0])[0]
+        weight = self._model.slot_weights(output, [(slot % (1 << options["bits"]), 1.0)])[0]
         return shape(options["reduction"]).sign * float(weight) + 0.0
 
     def parse(

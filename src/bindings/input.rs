@@ -16,7 +16,8 @@ use super::{class, from_python};
 use crate::Result;
 use crate::input::Source;
 use crate::input::table::{
-    Access, ArrowBatch, Block, Csr, Dense, Feed, Fold, Hints, Labels, Layout, Shuffle, Values,
+    Access, ArrowBatch, Block, Csr, Dense, EncodedTable, Feed, Fold, Hints, Labels, Layout,
+    Shuffle, Values,
 };
 use crate::input::text::{Cached, Chain, ShuffledText, TextSource};
 use crate::model::Model;
@@ -68,7 +69,7 @@ impl Matrix<'_> {
 }
 
 /// Batches from a Python iterator, which a function makes anew for each pass.
-struct Stream {
+pub struct Stream {
     make: Py<PyAny>,
     batches: Option<Py<PyIterator>>,
     /// Set if the function also takes a list of the first rows of the blocks to give.
@@ -100,7 +101,7 @@ impl<'a> Feed<'a> for Stream {
     }
 }
 
-enum Rows<'a> {
+pub enum Rows<'a> {
     Batches(Vec<ArrowBatch>),
     Matrix(Block<'a>),
     Stream(Stream),
@@ -120,10 +121,15 @@ pub struct Text {
     shuffle_budget: Option<u64>,
 }
 
-pub struct Table<'a> {
-    rows: Rows<'a>,
+/// A table's encoded features, which Python only passes back.
+#[pyclass(frozen, module = "leveret._core")]
+pub struct Encoded(pub EncodedTable);
+
+#[derive(Default)]
+pub struct Table {
+    encoded: Option<EncodedTable>,
     layout: Option<Layout>,
-    labels: Labels,
+    labels: Option<Labels>,
     weights: Option<Values>,
     groups: Option<Values>,
     shuffle: bool,
@@ -135,7 +141,7 @@ pub struct Table<'a> {
 /// An input that no longer needs the GIL.
 pub enum Input<'a> {
     Text(Text),
-    Table(Box<Table<'a>>),
+    Table(Rows<'a>, Box<Table>),
 }
 
 /// How much of the features a call needs.
@@ -205,19 +211,7 @@ impl<'a> Input<'a> {
             return Ok(Self::Text(data.extract()?));
         }
         if !data.is_exact_instance(class!(py, TableInput)) {
-            let (rows, labels) = (Rows::new(data, held)?, Labels::None);
-            let bare = Table {
-                rows,
-                layout: None,
-                labels,
-                weights: None,
-                groups: None,
-                shuffle: false,
-                fold: None,
-                span: None,
-                hints: None,
-            };
-            return Ok(Self::Table(Box::new(bare)));
+            return Ok(Self::Table(Rows::new(data, held)?, Box::default()));
         }
         macro_rules! field {
             ($name:literal) => {
@@ -236,28 +230,31 @@ impl<'a> Input<'a> {
             ("classes", _) => Labels::Classes(given.remove(0), cast()?),
             _ => Labels::Numbers(given.remove(0)),
         };
-        Ok(Self::Table(Box::new(Table {
-            rows: Rows::new(field!("rows"), held)?,
-            layout: from_python(field!("layout"))?,
-            labels,
-            weights: optional_values(field!("weights"))?,
-            groups: optional_values(field!("groups"))?,
-            shuffle: field!("shuffle").is_truthy()?,
-            fold: field!("fold").extract::<Option<(PyReadonlyArray1<i64>, bool)>>()?.map(
-                |(rows, others)| Fold {
-                    rows: rows.as_array().iter().map(|&row| row as u64).collect(),
-                    others,
-                },
-            ),
-            span: field!("span").extract()?,
-            hints: from_python(field!("hints"))?,
-        })))
+        Ok(Self::Table(
+            Rows::new(field!("rows"), held)?,
+            Box::new(Table {
+                encoded: field!("encoded").cast::<Encoded>().ok().map(|own| own.get().0.clone()),
+                layout: from_python(field!("layout"))?,
+                labels: Some(labels),
+                weights: optional_values(field!("weights"))?,
+                groups: optional_values(field!("groups"))?,
+                shuffle: field!("shuffle").is_truthy()?,
+                fold: field!("fold").extract::<Option<(PyReadonlyArray1<i64>, bool)>>()?.map(
+                    |(rows, others)| Fold {
+                        rows: rows.as_array().iter().map(|&row| row as u64).collect(),
+                        others,
+                    },
+                ),
+                span: field!("span").extract()?,
+                hints: from_python(field!("hints"))?,
+            }),
+        ))
     }
 
     /// The input as `model` reads it.
     pub fn open(self, model: &Model, detail: Detail) -> Result<Box<dyn Source<'a> + 'a>> {
-        let table = match self {
-            Self::Table(table) => *table,
+        let (rows, table) = match self {
+            Self::Table(rows, table) => (rows, *table),
             Self::Text(Text { path, caches, shuffle_budget }) => {
                 let text = || TextSource::new(path.clone(), model.dialect(detail == Detail::Names));
                 if let Some(budget) = shuffle_budget {
@@ -271,14 +268,15 @@ impl<'a> Input<'a> {
                 return Ok(Box::new(Chain::new(caches.into_iter().map(open).collect())));
             }
         };
-        let feed: Box<dyn Feed<'a>> = match table.rows {
+        let feed: Box<dyn Feed<'a>> = match rows {
             Rows::Batches(batches) => {
                 Box::new(batches.into_iter().map(Block::Arrow).collect::<Vec<_>>().into_iter())
             }
             Rows::Matrix(block) => Box::new(vec![block].into_iter()),
             Rows::Stream(stream) => Box::new(stream),
         };
-        let mut source = model.table(table.layout, table.labels, feed)?;
+        let mut source = model.table(table.layout, table.labels.unwrap_or(Labels::None), feed)?;
+        source.encoded = table.encoded;
         (source.weights, source.groups, source.fold) = (table.weights, table.groups, table.fold);
         table.hints.into_iter().for_each(|hints| source.set_hints(hints));
         source.span = table.span.map_or(0..u64::MAX, |(start, end)| start..end);

@@ -123,7 +123,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_CLASSES", limits::CLASSES)?;
     module.add("MAX_HIDDEN", limits::HIDDEN)?;
     module.add("MAX_LABELS", limits::LABELS)?;
-    module.add("NOT_ONLINE", crate::tree::NOT_ONLINE)?;
     module.add("MAX_THREADS", limits::THREADS)?;
     Level::requested()?;
     module.add("SIMD", Level::chosen().name())?;
@@ -136,6 +135,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(schema::canonical, module)?)?;
     module.add_function(wrap_pyfunction!(schema::distinct_labels, module)?)?;
     module.add_function(wrap_pyfunction!(schema::unmistakable, module)?)?;
+    module.add_function(wrap_pyfunction!(results::best_threshold, module)?)?;
+    module.add_function(wrap_pyfunction!(results::passes_without_gain, module)?)?;
+    module.add_class::<input::Encoded>()?;
     module.add_class::<capsule::Batch>()?;
     module.add_class::<outputs::Drafts>()?;
     module.add_class::<session::Session>()?;

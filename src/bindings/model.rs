@@ -6,15 +6,16 @@ use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::input::{Detail, Input};
+use super::input::{Detail, Encoded, Input};
 use super::outputs::Drafts;
-use super::results::{self, ClassCount, Object, Scanned};
+use super::results::{self, Object, Scanned};
 use super::shared::Shared;
 use super::{build, from_python, ticker, to_python};
 use crate::error::catch_panic;
 use crate::example::Batch;
 use crate::files::AtomicFile;
 use crate::input::Source;
+use crate::learners::MergeWeighting;
 use crate::model::{self, Model as Core};
 use crate::reductions::Unit;
 use crate::train::{self, Admission, Hooks, Settings};
@@ -23,8 +24,7 @@ use crate::{Error, Result, vw};
 #[pyclass(frozen, module = "leveret._core")]
 pub struct Model(pub(super) Shared);
 
-type Progress = Option<Py<PyAny>>;
-type Receiver = Option<Py<PyAny>>;
+type Callback = Option<Py<PyAny>>;
 
 impl Model {
     fn made_by(py: Python, make: impl FnOnce() -> Result<Core> + Send) -> PyResult<Self> {
@@ -60,16 +60,15 @@ impl Model {
     }
 
     /// Joins what `answer` gives for each batch, or hands each batch's to `receive` instead.
-    fn predict<'py, T: Element + 'static>(
+    fn answers<'py, T: Element + 'static>(
         &self,
         data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-        progress: Progress,
-        receive: Receiver,
-        answer: &(dyn Fn(&Core, &Batch) -> Vec<T> + Sync),
+        (threads, progress, receive): (Option<usize>, Callback, Callback),
+        answer: &(dyn Fn(&Core, &Batch) -> Result<Vec<T>> + Sync),
     ) -> Object<'py> {
         let (mut values, mut sizes) = (Vec::new(), Vec::new());
         let classes = self.reading(data, Detail::Hashes, |core, source| {
+            let classes = (core.labels().classes.len(), core.labels().classes.policy());
             let (origin, grouped) =
                 (source.origin(), core.options().shape().label.has_candidates());
             let map = |batch: Batch| {
@@ -80,13 +79,12 @@ impl Model {
                 }
                 let groups = if grouped { batch.examples.clone() } else { 0..0 };
                 let sizes = groups.map(|example| batch.parsed.labels.range(example).len() as u32);
-                Ok((answer(core, &batch), sizes.collect()))
+                Ok((answer(core, &batch)?, sizes.collect()))
             };
             let mut take = |(more, more_sizes): (Vec<T>, Vec<u32>)| {
                 if let Some(receive) = &receive {
-                    let classes = ClassCount::of(core);
                     Python::attach(|py| {
-                        receive.call1(py, (results::prediction(py, more, more_sizes, classes)?,))
+                        receive.call1(py, (results::prediction(py, classes, more, more_sizes)?,))
                     })?;
                     return Ok(true);
                 }
@@ -97,9 +95,9 @@ impl Model {
                 Ok(true)
             };
             train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))?;
-            Ok(ClassCount::of(core))
+            Ok(classes)
         })?;
-        results::prediction(data.py(), values, sizes, classes)
+        results::prediction(data.py(), classes, values, sizes)
     }
 }
 
@@ -128,17 +126,13 @@ impl Model {
         base: Option<Py<Self>>,
         by_importance: bool,
     ) -> PyResult<Self> {
-        let say = if by_importance { model::Say::Importance } else { model::Say::Gradients };
+        let weighting =
+            if by_importance { MergeWeighting::Importance } else { MergeWeighting::Gradients };
         let snapshot = |model: &Py<Self>| model.get().0.snapshot(py);
         let parts = parts.iter().map(snapshot).collect::<PyResult<Vec<_>>>()?;
         let base = base.as_ref().map(snapshot).transpose()?;
-        Self::made_by(py, || {
-            model::merge(
-                &parts.iter().map(|part| &**part).collect::<Vec<_>>(),
-                base.as_deref(),
-                say,
-            )
-        })
+        let parts: Vec<_> = parts.iter().map(|part| &**part).collect();
+        Self::made_by(py, || model::merge(&parts, base.as_deref(), weighting))
     }
 
     fn increment(&self, py: Python, base: &Self) -> PyResult<Self> {
@@ -152,10 +146,6 @@ impl Model {
 
     fn compacted(&self, py: Python, max_bytes: Option<usize>) -> PyResult<Self> {
         Ok(Self(self.0.read(py, |core| core.compacted(max_bytes))?.into()))
-    }
-
-    fn is_compact(&self, py: Python) -> PyResult<bool> {
-        self.0.read(py, |core| Ok(core.is_compact()))
     }
 
     fn weight_list<'py>(&self, py: Python<'py>) -> Object<'py> {
@@ -197,23 +187,27 @@ impl Model {
     }
 
     fn options<'py>(&self, py: Python<'py>) -> Object<'py> {
-        to_python(py, &self.0.read(py, |core| Ok(core.options().clone()))?)
+        to_python(py, self.0.snapshot(py)?.options())
     }
 
     fn classes<'py>(&self, py: Python<'py>) -> Object<'py> {
-        to_python(py, &self.0.read(py, |core| Ok(core.labels().classes.clone()))?)
+        to_python(py, &self.0.snapshot(py)?.labels().classes)
     }
 
     fn layout<'py>(&self, py: Python<'py>) -> Object<'py> {
-        to_python(py, &self.0.read(py, |core| Ok(core.layout().clone()))?)
+        to_python(py, &self.0.snapshot(py)?.layout)
     }
 
     fn metadata(&self, py: Python) -> PyResult<String> {
-        self.0.read(py, |core| Ok(core.metadata().into()))
+        Ok(self.0.snapshot(py)?.metadata.clone())
     }
 
     fn status<'py>(&self, py: Python<'py>) -> Object<'py> {
-        self.0.read(py, |core| Ok(results::Status::of(core)))?.into_object(py)
+        results::status(py, &*self.0.snapshot(py)?)
+    }
+
+    fn conflict(&self, options: &Bound<PyAny>) -> PyResult<Option<String>> {
+        Ok(self.0.snapshot(options.py())?.conflict(&from_python(options)?).map(|found| found.0))
     }
 
     fn set_options(&self, options: &Bound<PyAny>) -> PyResult<()> {
@@ -222,7 +216,7 @@ impl Model {
     }
 
     fn set_metadata(&self, py: Python, metadata: String) -> PyResult<()> {
-        self.0.change(py, |core| core.set_metadata(metadata))
+        self.0.change(py, |core| core.metadata = metadata)
     }
 
     fn number_from_zero(&self, py: Python) -> PyResult<()> {
@@ -246,7 +240,7 @@ impl Model {
     }
 
     fn keep_priors(&self, py: Python) -> PyResult<()> {
-        self.0.change(py, Core::keep_priors)
+        self.0.change(py, |core| core.statistics.priors = Some(model::Priors::default()))
     }
 
     fn revise_curves(&self, layout: &Bound<PyAny>) -> PyResult<()> {
@@ -255,13 +249,13 @@ impl Model {
     }
 
     fn sketches<'py>(&self, py: Python<'py>) -> Object<'py> {
-        to_python(py, &self.0.read(py, |core| Ok(core.sketches().to_vec()))?)
+        to_python(py, &self.0.snapshot(py)?.sketches)
     }
 
     fn sketch(&self, py: Python, numbers: Option<PyReadonlyArray2<f64>>) -> PyResult<()> {
         let numbers = numbers.as_ref().map(|numbers| numbers.as_array());
         self.0.change(py, |core| {
-            let sketches = core.sketches_mut();
+            let sketches = &mut core.sketches;
             sketches.resize(numbers.map_or(0, |numbers| numbers.nrows()), Default::default());
             for (sketch, own) in sketches.iter_mut().zip(numbers.iter().flat_map(|all| all.rows()))
             {
@@ -279,20 +273,20 @@ impl Model {
         let mut evidence = model::Calibration::default();
         for (trial, data) in trials {
             trial.get().reading(&data, Detail::Hashes, |core, source| {
-                let learned = core.statistics().examples;
+                let learned = core.statistics.examples;
                 train::calibrate(core, source, threads, (&mut evidence, learned), &mut ticker(None))
             })?;
         }
-        self.0.change(py, |core| core.statistics_mut().calibration = evidence)
+        self.0.change(py, |core| core.statistics.calibration = evidence)
     }
 
     fn adopt_calibration(&self, py: Python, other: &Self) -> PyResult<()> {
-        let evidence = other.0.read(py, |core| Ok(core.statistics().calibration.clone()))?;
-        self.0.change(py, |core| core.statistics_mut().calibration = evidence)
+        let evidence = other.0.snapshot(py)?.statistics.calibration.clone();
+        self.0.change(py, |core| core.statistics.calibration = evidence)
     }
 
     fn count_as_learned(&self, py: Python, rows: u64) -> PyResult<()> {
-        self.0.change(py, |core| core.statistics_mut().examples += rows)
+        self.0.change(py, |core| core.statistics.examples += rows)
     }
 
     fn twins<'py>(
@@ -326,7 +320,7 @@ impl Model {
         &self,
         data: &Bound<'py, PyAny>,
         settings: &Bound<PyAny>,
-        progress: Progress,
+        progress: Callback,
     ) -> Object<'py> {
         let settings = from_python(settings)?;
         let summary = self.changing(data, false, |core, source| {
@@ -342,32 +336,17 @@ impl Model {
         results::summary(data.py(), summary)
     }
 
-    fn grow<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        settings: &Bound<PyAny>,
-        progress: Progress,
-    ) -> Object<'py> {
-        let settings = from_python(settings)?;
-        let grow = |core: &mut Core, source: &mut dyn Source| {
-            train::grow(core, source, &settings, &mut ticker(progress))
-        };
-        results::summary(data.py(), self.changing(data, false, grow)?)
-    }
-
-    fn tree_facts<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let facts = self.0.read(py, |core| {
-            Ok(core.tree().as_ref().map(|tree| (tree.threshold, tree.has_sets)))
-        })?;
-        let Some((threshold, has_sets)) = facts else { return Ok(None) };
-        build!(py, TreeFacts { threshold, has_sets }).map(Some)
+    fn encode(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<Encoded> {
+        self.reading(data, Detail::Hashes, |core, source| {
+            train::encode(core, source, threads, &mut ticker(None)).map(Encoded)
+        })
     }
 
     fn rank(
         &self,
         data: &Bound<PyAny>,
         threads: Option<usize>,
-        progress: Progress,
+        progress: Callback,
         wanted: &Bound<PyAny>,
         receive: Py<PyAny>,
     ) -> PyResult<()> {
@@ -375,7 +354,10 @@ impl Model {
         self.reading(data, Detail::Hashes, |core, source| {
             let origin = source.origin();
             let map = |batch| {
-                Ok((core.ranked(&batch, wanted), Scanned::new(core, &origin, batch, false, false)))
+                Ok((
+                    core.ranked(&batch, wanted)?,
+                    Scanned::new(core, &origin, batch, false, false)?,
+                ))
             };
             let mut take = |(ranked, scanned): (Vec<_>, Scanned)| {
                 Python::attach(|py| {
@@ -385,35 +367,6 @@ impl Model {
             };
             train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))
         })
-    }
-
-    fn run_vw_tree<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        settings: &Bound<PyAny>,
-        wanted: &Bound<PyAny>,
-        output: &Bound<PyAny>,
-        drafts: &Drafts,
-    ) -> Object<'py> {
-        let (settings, wanted, output): (_, _, vw::Output) =
-            (from_python(settings)?, from_python(wanted)?, from_python(output)?);
-        let totals = self.reading(data, Detail::Hashes, |core, source| {
-            let (output, mut files) = (
-                (output.predictions.as_deref(), output.form == vw::Form::Probabilities),
-                Vec::new(),
-            );
-            let outcome = vw::run_tree(
-                core,
-                source,
-                (&settings, wanted),
-                output,
-                &mut files,
-                &mut ticker(None),
-            );
-            files.into_iter().for_each(|file| drafts.add(file, false));
-            outcome
-        })?;
-        results::tree_summary(data.py(), totals)
     }
 
     fn count_documents(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<String> {
@@ -456,64 +409,26 @@ impl Model {
         results::survey(data.py(), survey)
     }
 
-    fn choices<'py>(
+    fn predict<'py>(
         &self,
         data: &Bound<'py, PyAny>,
+        output: &str,
         threads: Option<usize>,
-        progress: Progress,
+        progress: Callback,
+        receive: Callback,
     ) -> Object<'py> {
-        self.predict(data, threads, progress, None, &|core, batch| {
-            core.choices(batch, &core.scores(batch))
-        })
-    }
-
-    fn best_classes<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-        progress: Progress,
-        count: usize,
-    ) -> Object<'py> {
-        self.predict(data, threads, progress, None, &|core, batch| {
-            core.best_classes(&core.scores(batch), count)
-        })
-    }
-
-    #[pyo3(signature = (data, threads, progress, receive=None))]
-    fn scores<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-        progress: Progress,
-        receive: Receiver,
-    ) -> Object<'py> {
-        self.predict(data, threads, progress, receive, &Core::scores)
-    }
-
-    #[pyo3(signature = (data, threads, progress, receive=None))]
-    fn member_scores<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-        progress: Progress,
-        receive: Receiver,
-    ) -> Object<'py> {
-        self.predict(data, threads, progress, receive, &|core, batch| {
-            core.oriented(core.lane_scores(batch), true)
-        })
-    }
-
-    #[pyo3(signature = (data, threads, progress, receive=None))]
-    fn probabilities<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-        progress: Progress,
-        receive: Receiver,
-    ) -> Object<'py> {
-        self.predict(data, threads, progress, receive, &|core, batch| {
-            core.probabilities(&core.scores(batch))
-        })
+        let run = (threads, progress, receive);
+        match output {
+            "choices" => self
+                .answers(data, run, &|core, batch| Ok(core.choices(batch, &core.scores(batch)?))),
+            "probabilities" => {
+                self.answers(data, run, &|core, batch| Ok(core.probabilities(&core.scores(batch)?)))
+            }
+            "votes" => self.answers(data, run, &|core, batch| {
+                Ok(core.oriented(core.lane_scores(batch)?, true))
+            }),
+            _ => self.answers(data, run, &Core::scores),
+        }
     }
 
     #[pyo3(signature = (data, threads, receive, *, scores=false, features=false, names=false, admit=false))]
@@ -533,7 +448,7 @@ impl Model {
                 (source.origin(), Settings { skip_bad: true, ..Settings::default() });
             let mut admission = admit
                 .then(|| (Admission::new(&settings, source.origin(), true), core.labels().clone()));
-            let map = |batch| Ok(Scanned::new(core, &origin, batch, scores, features));
+            let map = |batch| Scanned::new(core, &origin, batch, scores, features);
             let mut take = |mut scanned: Scanned| {
                 if let Some((admission, state)) = &mut admission {
                     scanned.admit(admission, core.options(), state)?;
@@ -547,9 +462,9 @@ impl Model {
         to_python(data.py(), &layout)
     }
 
-    fn known_share(&self, data: &Bound<PyAny>) -> PyResult<f32> {
+    fn known_share(&self, data: &Bound<PyAny>) -> PyResult<Option<f32>> {
         self.reading(data, Detail::Hashes, |core, source| {
-            let mut share = f32::NAN;
+            let mut share = None;
             let mut first = |found| {
                 share = found;
                 Ok(false)
@@ -560,18 +475,17 @@ impl Model {
         })
     }
 
-    fn slot_weights<'py>(
+    fn slot_weights(
         &self,
-        py: Python<'py>,
+        py: Python,
         output: usize,
-        slots: Vec<u32>,
-        values: Vec<f32>,
-    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        Ok(self.0.read(py, |core| Ok(core.slot_weights(output, &slots, &values)))?.into_pyarray(py))
+        entries: Vec<(u32, f32)>,
+    ) -> PyResult<Vec<f32>> {
+        self.0.read(py, |core| core.slot_weights(output, &entries))
     }
 
     fn effects<'py>(&self, py: Python<'py>, output: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let effects = self.0.read(py, |core| Ok(core.effects(output)))?;
+        let effects = self.0.read(py, |core| core.effects(output))?;
         let build =
             |model::Effect { name, places, effects }| build!(py, Effect { name, places, effects });
         effects.into_iter().map(build).collect()

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use numpy::{Element, IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1 as Vector};
 use pyo3::prelude::*;
 
 use super::{build, from_python, to_python};
 use crate::error::{DataError, Place};
 use crate::example::{Affix, Batch, ClassKind, LabelKind, Policy, Strings};
 use crate::input::Origin;
-use crate::learner::Bounds;
-use crate::model::{Model, Statistics, WeightList};
-use crate::options::Options;
-use crate::reductions::{Counters, LabelState, Reduction, Role, Shape};
+use crate::model::{Model, WeightList};
+use crate::options::{Options, Reduction, Shape};
+use crate::reductions::{LabelState, Ranked, Role};
 use crate::train::{Admission, Admitted, ClassSurvey, Mean, Summary, Survey};
-use crate::tree::Ranked;
-use crate::{Result, vw};
+use crate::{Result, reductions, train, vw};
 
 pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
 
@@ -26,8 +24,8 @@ pub fn data_error(py: Python<'_>, DataError { place, cause }: DataError) -> Obje
 
 #[pyfunction]
 pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
-    let Shape { label, coupled, regresses, sign, is_tree } =
-        from_python::<Reduction>(reduction)?.reduce().shape();
+    let Shape { label, coupled, regresses, sign, .. } =
+        from_python::<Reduction>(reduction)?.shape();
     let (py, per_class) = (reduction.py(), label.is_per_class());
     let label = match label {
         LabelKind::Number => "number",
@@ -36,12 +34,31 @@ pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
         LabelKind::Set => "set",
         LabelKind::Candidates => "candidates",
     };
-    build!(py, Shape { label, per_class, coupled, regresses, sign, is_tree })
+    build!(py, Shape { label, per_class, coupled, regresses, sign })
 }
 
 #[pyfunction]
 pub fn affixes<'py>(py: Python<'py>, text: &[u8]) -> Object<'py> {
     to_python(py, &Affix::list(text))
+}
+
+#[pyfunction]
+pub fn best_threshold(
+    probabilities: Vector<f64>,
+    right: Vector<bool>,
+    weights: Vector<f64>,
+    true_weight: f64,
+) -> PyResult<Option<f64>> {
+    let answers = probabilities.as_slice()?.iter().zip(right.as_slice()?).zip(weights.as_slice()?);
+    Ok(reductions::best_threshold(
+        answers.map(|((&p, &right), &weight)| (p, right, weight)),
+        true_weight,
+    ))
+}
+
+#[pyfunction]
+pub fn passes_without_gain(losses: Vec<f64>, least_gain: f64) -> usize {
+    train::passes_without_gain(&losses, least_gain)
 }
 
 fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {
@@ -75,26 +92,31 @@ pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
 }
 
 pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_> {
-    let vw::Totals { features, log_loss, target, targets } = totals;
+    let vw::Totals { features, log_loss, target, targets, label_counts, ranks } = totals;
     let placeholders = run.placeholders;
     let first_placeholder = run.first_placeholder.clone().map(|e| data_error(py, e)).transpose()?;
     let (run, log_loss, target) = (summary(py, run)?, mean(py, log_loss)?, mean(py, target)?);
     build!(
         py,
-        VwSummary { run, features, log_loss, target, targets, placeholders, first_placeholder }
+        VwSummary {
+            run,
+            features,
+            log_loss,
+            target,
+            targets,
+            label_counts,
+            ranks,
+            placeholders,
+            first_placeholder
+        }
     )
-}
-
-pub fn tree_summary(py: Python<'_>, totals: vw::TreeTotals) -> Object<'_> {
-    let vw::TreeTotals { counts: [answered, labels, right], places, .. } = totals;
-    build!(py, TreeSummary { run: summary(py, totals.summary)?, answered, labels, right, places })
 }
 
 /// The labels of some examples, with classes by name.
 pub fn ranked<'py>(py: Python<'py>, rows: &[Vec<Ranked>]) -> Object<'py> {
     let sizes: Vec<_> = rows.iter().map(|row| row.len() as i64).collect();
     let (numbers, probabilities): (Vec<i64>, Vec<f64>) =
-        rows.iter().flatten().map(|label| (i64::from(label.0), f64::from(label.1))).unzip();
+        rows.iter().flatten().map(|label| (i64::from(label.0), label.1)).unzip();
     let (sizes, numbers) = (sizes.into_pyarray(py), numbers.into_pyarray(py));
     build!(py, Ranked { sizes, numbers, probabilities: probabilities.into_pyarray(py) })
 }
@@ -113,61 +135,43 @@ pub fn weight_list(py: Python<'_>, list: WeightList) -> Object<'_> {
     build!(py, WeightList { slots, outputs, weights: weights.into_pyarray(py), features, names })
 }
 
-/// It changes whenever the sorted names do.
-pub struct ClassCount {
-    pub class_count: usize,
-    pub numbering_open: bool,
-}
-
-impl ClassCount {
-    pub fn of(model: &Model) -> Self {
-        let classes = &model.labels().classes;
-        Self { class_count: classes.len(), numbering_open: classes.policy() == Policy::Numbered }
-    }
-}
-
 pub fn prediction<T: Element>(
     py: Python<'_>,
+    (class_count, policy): (usize, Policy),
     values: Vec<T>,
     sizes: Vec<u32>,
-    ClassCount { class_count, numbering_open }: ClassCount,
 ) -> Object<'_> {
-    let group_sizes = (!sizes.is_empty()).then(|| sizes.into_pyarray(py));
-    let values = values.into_pyarray(py);
-    build!(py, Prediction { values, group_sizes, class_count, numbering_open })
+    let (group_sizes, numbering_open) =
+        ((!sizes.is_empty()).then(|| sizes.into_pyarray(py)), policy == Policy::Numbered);
+    build!(
+        py,
+        Prediction { values: values.into_pyarray(py), group_sizes, class_count, numbering_open }
+    )
 }
 
-/// A model's figures at one moment.
-pub struct Status(Statistics, Counters, Bounds, usize, ClassCount, bool);
-
-impl Status {
-    pub fn of(model: &Model) -> Self {
-        let (statistics, slots) = (model.statistics().clone(), model.index().rows() - 1);
-        let (counters, is_young) = (model.labels().counters, !model.sketches().is_empty());
-        Self(statistics, counters, model.bounds(), slots, ClassCount::of(model), is_young)
-    }
-
-    pub fn into_object(self, py: Python<'_>) -> Object<'_> {
-        let Self(statistics, counters, bounds, slots, classes, is_young) = self;
-        let ClassCount { class_count, numbering_open } = classes;
-        let loss = mean(py, Mean { sum: statistics.loss, weight: statistics.importance })?;
-        build!(
-            py,
-            Status {
-                rows_learned: statistics.examples,
-                rows_skipped: statistics.skipped,
-                loss,
-                importance: counters.importance,
-                target_unit: counters.target_unit.map(|unit| (unit.location, unit.scale)),
-                is_young,
-                lowest_prediction: bounds.low,
-                highest_prediction: bounds.high,
-                slots,
-                class_count,
-                numbering_open,
-            }
-        )
-    }
+pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
+    let (LabelState { classes, counters }, bounds) = (model.labels(), model.problem.bounds());
+    let (statistics, online) = (&model.statistics, model.body.mergeable());
+    let sets = model.body.predictor().ok().and_then(|own| own.label_sets());
+    build!(
+        py,
+        Status {
+            rows_learned: statistics.examples,
+            rows_skipped: statistics.skipped,
+            loss: mean(py, Mean { sum: statistics.loss, weight: statistics.importance })?,
+            importance: counters.importance,
+            target_unit: counters.target_unit.map(|unit| (unit.location, unit.scale)),
+            is_young: !model.sketches.is_empty(),
+            lowest_prediction: bounds.low,
+            highest_prediction: bounds.high,
+            slots: online.map_or(0, |online| online.index().rows() - 1),
+            class_count: classes.len(),
+            numbering_open: classes.policy() == Policy::Numbered,
+            is_online: model.body.mergeable().is_ok(),
+            threshold: sets.map(|own| own.0),
+            has_sets: sets.is_none_or(|own| own.1),
+        }
+    )
 }
 
 /// A batch with what a scan was asked for.
@@ -181,10 +185,16 @@ pub struct Scanned {
 }
 
 impl Scanned {
-    pub fn new(model: &Model, origin: &Origin, batch: Batch, scored: bool, features: bool) -> Self {
+    pub fn new(
+        model: &Model,
+        origin: &Origin,
+        batch: Batch,
+        scored: bool,
+        features: bool,
+    ) -> Result<Self> {
         let (mut scores, mut probabilities) = (Vec::new(), Vec::new());
         if scored {
-            let lanes = model.lane_scores(&batch);
+            let lanes = model.lane_scores(&batch)?;
             let label = model.options().shape().label;
             if label.is_one_class() || label == LabelKind::Set {
                 probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
@@ -192,15 +202,15 @@ impl Scanned {
             scores = model.oriented(lanes, true);
         }
         let error = |(nth, example)| Some((nth, origin.locate(batch.fault(example)?.clone())));
-        let slots = batch.entries.hashes.iter().map(|&hash| model.index().slot(hash));
-        Self {
+        let slots = batch.entries.hashes.iter().map(|&hash| model.options().slot(hash));
+        Ok(Self {
             weights: batch.parsed.weights[batch.examples.clone()].to_vec(),
             errors: batch.examples.clone().enumerate().filter_map(error).collect(),
             scores,
             probabilities,
             slots: features.then(|| slots.collect()),
             batch,
-        }
+        })
     }
 
     /// Checks and weights the labels as training would.

@@ -1,13 +1,13 @@
 //! Class names and their positions among the learner's lanes.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{ClassKind, Parsed};
-use crate::error::quote;
-use crate::error::require;
+use crate::error::{quote, require};
 use crate::{Result, limits};
 
 /// A label's class.
@@ -85,18 +85,24 @@ struct Stored {
 }
 
 /// The classes of a model. Positions never change once given.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Classes {
     policy: Policy,
     names: Vec<ClassName>,
     kind: ClassKind,
-    /// Positions by name.
-    sorted: Vec<u32>,
+    /// Positions by name. They are sorted on first use, so that millions can join quickly before it.
+    sorted: OnceLock<Vec<u32>>,
     /// The position of each small number, which saves hashing every entry of a cost list.
     small: Vec<Option<u32>>,
     numbers: HashMap<i64, u32>,
     texts: HashMap<Vec<u8>, u32>,
+}
+
+impl PartialEq for Classes {
+    fn eq(&self, other: &Self) -> bool {
+        (self.policy, &self.names) == (other.policy, &other.names)
+    }
 }
 
 impl From<Stored> for Classes {
@@ -114,9 +120,7 @@ impl From<Classes> for Stored {
 impl Classes {
     /// Classes in the given positions.
     pub fn new(policy: Policy, names: Vec<ClassName>) -> Self {
-        let mut sorted: Vec<u32> = (0..names.len() as u32).collect();
-        sorted.sort_by_key(|&position| &names[position as usize]);
-        let (small, numbers, texts) = Default::default();
+        let (sorted, small, numbers, texts) = Default::default();
         let mut classes =
             Self { policy, names, kind: ClassKind::Integer, sorted, small, numbers, texts };
         let unsettled = usize::from(policy == Policy::Numbered);
@@ -193,9 +197,17 @@ impl Classes {
         self.kind == ClassKind::Text
     }
 
+    fn sorted(&self) -> &[u32] {
+        self.sorted.get_or_init(|| {
+            let mut sorted: Vec<u32> = (0..self.len() as u32).collect();
+            sorted.sort_by_key(|&position| &self.names[position as usize]);
+            sorted
+        })
+    }
+
     /// The positions, sorted by name.
     pub fn by_name(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
-        self.sorted.iter().map(|&position| position as usize)
+        self.sorted().iter().map(|&position| position as usize)
     }
 
     /// The positions from the lowest class to the highest.
@@ -220,12 +232,12 @@ impl Classes {
 
     /// Where a name stands among the sorted names.
     pub fn rank(&self, name: &ClassName) -> Option<usize> {
-        self.sorted.binary_search_by_key(&name, |&position| &self.names[position as usize]).ok()
+        self.sorted().binary_search_by_key(&name, |&position| &self.names[position as usize]).ok()
     }
 
     /// The position of a name.
     pub fn position(&self, name: &ClassName) -> Option<usize> {
-        self.rank(name).map(|rank| self.sorted[rank] as usize)
+        self.rank(name).map(|rank| self.sorted()[rank] as usize)
     }
 
     /// The position of a label's class, unless it is new or would settle the numbering.
@@ -253,21 +265,22 @@ impl Classes {
                 return Ok(count as u32 - 1);
             }
             // Text that is not UTF-8 is not found under its repaired name.
-            _ if self.position(name).is_some() => {
+            _ if matches!(name, ClassName::Text(text) if self.texts.contains_key(text.as_bytes())) =>
+            {
                 return Err(format!("class {name} is not valid UTF-8"));
             }
             Policy::Open if count < most && (count == 0 || name.kind() == self.kind) => {
                 count as u32
             }
             Policy::Open if count >= most && most > 2 => {
-                return Err(format!(
-                    "class {name} is one more than the limit of {most} classes; LabelTree takes millions"
-                ));
+                return Err(format!("class {name} is one more than {}", Self::limit_of(most)));
             }
             _ => return Err(self.refusal(name)),
         };
-        let at = self.sorted.partition_point(|&other| self.names[other as usize] < *name);
-        self.sorted.insert(at, position);
+        if let Some(sorted) = self.sorted.get_mut() {
+            let at = sorted.partition_point(|&other| self.names[other as usize] < *name);
+            sorted.insert(at, position);
+        }
         self.names.push(name.clone());
         self.register(name.clone(), position);
         Ok(position)
@@ -281,7 +294,7 @@ impl Classes {
     fn expected(&self) -> String {
         const SHOWN: usize = 8;
         // The first few and the last are enough, and there may be millions.
-        let last = self.sorted.last().filter(|_| self.len() > SHOWN).map(|&last| last as usize);
+        let last = self.sorted().last().filter(|_| self.len() > SHOWN).map(|&last| last as usize);
         let names: Vec<_> =
             self.in_order().take(SHOWN).chain(last).map(|at| &self.names[at]).collect();
         match (self.policy, &names[..]) {
@@ -316,5 +329,11 @@ impl Classes {
         } else if count != self.len() {
             *self = Self::new(policy, self.names[..count].to_vec());
         }
+    }
+
+    /// The limit on a model's classes, as messages name it.
+    pub fn limit_of(most: usize) -> String {
+        let advice = if most < limits::LABELS { "; LabelTree takes millions" } else { "" };
+        format!("the limit of {most} classes{advice}")
     }
 }

@@ -3,7 +3,7 @@
 use super::Model;
 use crate::example::{CONSTANT, Interactions};
 use crate::input::table::{Curve, Layout, Part, Placed};
-use crate::learner::{MAX_WEIGHT, Slot};
+use crate::learners::linear::{MAX_WEIGHT, Slot};
 use crate::{Error, Result};
 
 /// What a number adds to one output's score, compared with the curve's centre.
@@ -29,32 +29,29 @@ impl Model {
     fn curves(&self) -> Vec<Placed> {
         self.layout
             .as_ref()
-            .map(|own| own.placed_curves(&self.options.features))
+            .map(|own| own.placed_curves(&self.problem.options.features))
             .unwrap_or_default()
     }
 
-    fn row_of(&self, placed: &Placed, part: Part) -> usize {
-        self.index.row(self.index.slot(part.hash(placed.base)))
-    }
-
-    /// The rows of values and knots, whose weights mean nothing one by one.
-    pub(super) fn rows_of_curves(&self) -> foldhash::HashSet<usize> {
-        let rows = |placed: Placed| {
+    /// The slots of values and knots, whose weights mean nothing one by one.
+    pub(super) fn slots_of_curves(&self) -> foldhash::HashSet<u32> {
+        let slots = |placed: Placed| {
             let parts = placed.curve.all_parts().filter(|&part| part != Part::Missing);
-            parts.map(|part| self.row_of(&placed, part)).collect::<Vec<_>>()
+            parts.map(|part| self.problem.options.slot(part.hash(placed.base))).collect::<Vec<_>>()
         };
-        self.curves().into_iter().flat_map(rows).collect()
+        self.curves().into_iter().flat_map(slots).collect()
     }
 
     /// The effect of each curve on one output, leaving interactions aside.
-    pub fn effects(&self, output: usize) -> Vec<Effect> {
-        let effect = |placed: Placed| {
+    pub fn effects(&self, output: usize) -> Result<Vec<Effect>> {
+        let effect = |Placed { name, curve, base, .. }| {
             let weight =
-                |part: Part| self.output_weight(output, self.index.slot(part.hash(placed.base)));
-            let (curve, places) = (&placed.curve, placed.curve.outline());
-            let centre = curve.score(curve.centre, weight);
-            let effects = places.iter().map(|&place| curve.score(place, weight) - centre).collect();
-            Effect { name: placed.name.clone(), places, effects }
+                |part: Part| self.output_weight(self.problem.options.slot(part.hash(base)), output);
+            let weights = curve.all_parts().map(weight).collect::<Result<Vec<_>>>()?;
+            let score = |place| curve.score(place, |part| weights[part.hash(0) as usize]);
+            let places = curve.outline();
+            let effects = places.iter().map(|&place| score(place) - score(curve.centre)).collect();
+            Ok(Effect { name, places, effects })
         };
         self.curves().into_iter().map(effect).collect()
     }
@@ -73,13 +70,9 @@ impl Model {
     /// Takes these curves for its own, with linear weights that give about the same scores.
     /// Interactions and a hidden layer keep their weights, which suits curves that change little.
     pub(super) fn set_curves(&mut self, curves: &[Placed], purpose: Purpose) -> Result<()> {
-        let changes = self.other_curves(curves);
-        if !changes.is_empty() && self.options.rule.is_penalised() {
-            self.pay_penalties();
-        }
-        for (own, new) in changes {
+        for (own, new) in self.other_curves(curves) {
             // FTRL works its weights out from its gradients, which no other knots have.
-            if self.options.rule.ftrl.is_none() {
+            if self.problem.options.rule.ftrl.is_none() {
                 self.express(&own, new, purpose)?;
             }
             self.layout.iter_mut().for_each(|layout| layout.replace_curve(&own, new.clone()));
@@ -90,11 +83,11 @@ impl Model {
     /// Takes the curves of a layout that has its columns.
     pub fn revise_curves(&mut self, layout: &Layout) -> Result<()> {
         layout.validate()?;
-        self.set_curves(&layout.placed_curves(&self.options.features), Purpose::Training)
+        self.set_curves(&layout.placed_curves(&self.problem.options.features), Purpose::Training)
     }
 
     fn is_crossed(&self, column: &str) -> bool {
-        let features = &self.options.features;
+        let features = &self.problem.options.features;
         !features.cross_with_candidates.is_empty()
             || match &features.interactions {
                 Interactions::Names(terms) => terms.iter().flatten().any(|name| name == column),
@@ -104,15 +97,16 @@ impl Model {
 
     /// The value keeps its slope, and the new knots make up the rest.
     fn express(&mut self, placed: &Placed, new: &Curve, purpose: Purpose) -> Result<()> {
+        let (online, problem) = self.online_mut()?;
         let (old, rule, blank) =
-            (&placed.curve, self.options.rule, vec![Slot::default(); self.lanes()]);
+            (&placed.curve, problem.options.rule, vec![Slot::default(); problem.lanes()]);
+        let slot_of = |part: Part| problem.options.slot(part.hash(placed.base));
+        online.pay_penalties(problem);
         let mut before = Vec::new();
-        for row in old.all_parts().map(|part| self.row_of(placed, part)).collect::<Vec<_>>() {
-            let mut slots = blank.clone();
-            self.weights.read_row(&rule, row, &mut slots);
-            before.push(slots);
-            if row > 0 {
-                self.weights.write_row(row, &blank);
+        for slot in old.all_parts().map(slot_of) {
+            before.push(online.read_slot(problem, slot));
+            if online.index().row(slot) > 0 {
+                online.write_slot(problem, slot, &blank, true)?;
             }
         }
         let stretch = match purpose {
@@ -127,13 +121,9 @@ impl Model {
         // Without knots, only the constant can make up for a new centre.
         let at_centre =
             |lane: usize| old.score(new.centre, |part| before[part.hash(0) as usize][lane].weight);
-        let (constant, mut slots) = (self.index.row(CONSTANT), blank.clone());
-        if new.knots.is_empty() && constant > 0 {
-            self.weights.read_row(&rule, constant, &mut slots);
-            for (lane, slot) in slots.iter_mut().enumerate() {
-                slot.weight = (slot.weight + at_centre(lane) as f32).clamp(-MAX_WEIGHT, MAX_WEIGHT);
-            }
-            self.weights.write_row(constant, &slots);
+        if new.knots.is_empty() && online.index().row(CONSTANT) > 0 {
+            let shifts: Vec<_> = (0..blank.len()).map(|lane| at_centre(lane) as f32).collect();
+            online.add_to_slot(problem, problem.options.slot(CONSTANT), &shifts)?;
         }
         for part in new.all_parts() {
             let slot = |lane: usize| {
@@ -167,9 +157,7 @@ impl Model {
                 Slot { weight: (weight as f32).clamp(-MAX_WEIGHT, MAX_WEIGHT), sum, inverse_scale }
             };
             let slots: Vec<_> = (0..blank.len()).map(slot).collect();
-            let row = self.index.insert_slot(self.index.slot(part.hash(placed.base)))?;
-            self.make_room(false)?;
-            self.weights.write_row(row, &slots);
+            online.write_slot(problem, slot_of(part), &slots, false)?;
         }
         Ok(())
     }
@@ -184,7 +172,7 @@ pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
             (same.iter().map(|own| &own.curve).collect::<Vec<_>>(), &same[0].column);
         let curve = match models[0].is_crossed(column) {
             // A hidden layer's rows go by the number of a knot, and its parts had one base.
-            false if models[0].options.network.is_some() => curves[0].clone(),
+            false if models[0].problem.options.network.is_some() => curves[0].clone(),
             false => Curve::common(&curves),
             true => Curve::between(&curves).ok_or_else(|| {
                 Error::Options(format!(

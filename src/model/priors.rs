@@ -6,8 +6,14 @@
 use super::Model;
 use crate::Result;
 use crate::example::{CONSTANT, LabelKind};
-use crate::learner::Loss;
+use crate::learners::Predictor;
 use crate::math::ln;
+use crate::options::Loss;
+
+/// The relative error within which a score counts as the intercept alone.
+const ROUNDING: f32 = 1e-6;
+/// Rates are kept this far from 0 and 1, so that their logarithms are finite.
+const LEAST_RATE: f32 = 1e-7;
 
 /// How often each class was learned.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,30 +43,33 @@ impl Priors {
 impl Model {
     /// The lane scores that stand for these rates of the classes, which are by position.
     fn scores_of_rates(&self, rates: &[f32]) -> Vec<f32> {
-        let first = usize::from(self.options.shape().label == LabelKind::Binary);
+        let first = usize::from(self.problem.options.shape().label == LabelKind::Binary);
         let score = |lane: usize| {
-            let rate = rates.get(first + lane / self.options.members()).copied();
-            let rate = rate.unwrap_or(0.0).clamp(1e-7, 1.0 - 1e-7);
-            match self.options.rule.loss {
+            let rate = rates.get(first + lane / self.problem.options.members()).copied();
+            let rate = rate.unwrap_or(0.0).clamp(LEAST_RATE, 1.0 - LEAST_RATE);
+            match self.problem.options.rule.loss {
                 Loss::Softmax => ln(rate),
                 Loss::Logistic => ln(rate / (1.0 - rate)),
                 _ => 2.0 * rate - 1.0,
             }
         };
-        (0..self.lanes()).map(score).collect()
+        (0..self.problem.lanes()).map(score).collect()
     }
 
     /// Replaces the lane scores of each example to which only the constant added anything.
-    pub(super) fn answer_blanks_by_priors(&self, scores: &mut [f32]) {
+    pub(super) fn answer_blanks_by_priors(&self, predictor: &dyn Predictor, scores: &mut [f32]) {
         let Some(priors) = &self.statistics.priors else { return };
-        let constant = self.index.slot(CONSTANT);
-        let is_intercept = |(lane, score): (usize, &f32)| {
-            (score - self.weight(constant, lane)).abs() <= 1e-6 * score.abs()
-        };
-        for row in scores.chunks_mut(self.lanes().max(1)) {
-            if row.iter().enumerate().all(is_intercept) {
+        let intercepts = predictor.weights(
+            &self.problem,
+            self.problem.options.slot(CONSTANT),
+            0..self.problem.lanes(),
+        );
+        let is_intercept =
+            |(score, own): (&f32, &f32)| (score - own).abs() <= ROUNDING * score.abs();
+        for row in scores.chunks_mut(self.problem.lanes().max(1)) {
+            if row.iter().zip(&intercepts).all(is_intercept) {
                 row.copy_from_slice(
-                    &self.scores_of_rates(&priors.rates(self.labels.classes.len())),
+                    &self.scores_of_rates(&priors.rates(self.problem.labels.classes.len())),
                 );
             }
         }
@@ -68,8 +77,9 @@ impl Model {
 
     /// The oriented scores of a blank row, and its probabilities, which need no calibration.
     pub(super) fn blank_answer(&self) -> Option<(Vec<f32>, Vec<f64>)> {
-        let rates = self.statistics.priors.as_ref()?.rates(self.labels.classes.len());
-        let shares = self.labels.classes.by_name().map(|at| f64::from(rates[at].max(1e-7)));
+        let rates = self.statistics.priors.as_ref()?.rates(self.problem.labels.classes.len());
+        let shares =
+            self.problem.labels.classes.by_name().map(|at| f64::from(rates[at].max(LEAST_RATE)));
         let total: f64 = shares.clone().sum();
         let scores = self.oriented(self.scores_of_rates(&rates), false);
         Some((scores, shares.map(|share| share / total).collect()))
@@ -77,18 +87,18 @@ impl Model {
 
     /// Multiplies by `factor` how far scores are from those of these `rates`, which are by name.
     pub fn scale_scores(&mut self, factor: f32, rates: &[f32]) -> Result<()> {
-        let mut by_position = vec![0.0; self.labels.classes.len()];
-        self.labels.classes.by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);
+        let mut by_position = vec![0.0; self.problem.labels.classes.len()];
+        self.problem
+            .labels
+            .classes
+            .by_name()
+            .zip(rates)
+            .for_each(|(at, &rate)| by_position[at] = rate);
         let mut shifts = self.scores_of_rates(&by_position);
         // A softmax is the same for any offset, but votes count the scores above 0.
-        let is_softmax = self.options.rule.loss == Loss::Softmax;
+        let is_softmax = self.problem.options.rule.loss == Loss::Softmax;
         let mean = if is_softmax { shifts.iter().sum::<f32>() / shifts.len() as f32 } else { 0.0 };
         shifts.iter_mut().for_each(|score| *score = (*score - mean) * (1.0 - factor));
         self.rescale(factor, &shifts)
-    }
-
-    /// Makes it count its classes, and answer blank rows by those counts.
-    pub fn keep_priors(&mut self) {
-        self.statistics.priors.get_or_insert_default();
     }
 }

@@ -3,11 +3,16 @@
 //! Compact models and the nodes of a label tree are made of these. docs/model-format.md has the layout.
 
 mod packing;
+mod wide;
+
+use std::io::{self, Write};
 
 use arrow_buffer::Buffer;
 
 pub use packing::{Candidates, Importances};
+pub use wide::{WideCandidates, WideTable};
 
+use crate::bytes::write_words;
 use crate::simd::{Kernel, Level, WIDTH, Wide, prefetch};
 
 /// The most outputs of one table.
@@ -160,13 +165,12 @@ impl Pruned {
         Level::chosen().run(Scoring { table: self, entries, sums });
     }
 
-    /// Hands over its stored form.
-    pub fn write<E>(&self, mut give: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
-        let sizes =
-            [self.width as u32, self.keys.bits, self.keys.remainder_bits, self.rows.len() as u32];
-        [sizes.map(u32::to_le_bytes).as_flattened(), &self.directory, &self.rows]
-            .into_iter()
-            .try_for_each(&mut give)
+    /// Writes its stored form.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Keys { bits, remainder_bits } = self.keys;
+        write_words(out, [self.width as u32, bits, remainder_bits, self.rows.len() as u32])?;
+        out.write_all(&self.directory)?;
+        out.write_all(&self.rows)
     }
 
     /// The reverse, from the start of `bytes`, which are the last of `file`. Nothing is copied.

@@ -1,15 +1,10 @@
 //! Two classes, one score: the class at position 0 has target -1, the other 1.
 
-use super::lanes::{Goals, Lanes};
 use super::*;
 
 pub struct Binary;
 
 impl Reduce for Binary {
-    fn shape(&self) -> Shape {
-        Shape::classifying(LabelKind::Binary)
-    }
-
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         label.resolve_class()?;
         label.target.value = if label.target.class == 1 { 1.0 } else { -1.0 };
@@ -18,10 +13,6 @@ impl Reduce for Binary {
 
     fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: &[(u32, f32)]) {
         target.range.widen(target.value);
-    }
-
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn(self, work, shard, rates)
     }
 
     /// A score of 0 goes to the lower class.
@@ -38,7 +29,13 @@ impl Reduce for Binary {
 /// Only Costing's members are lanes.
 impl Goals for Binary {
     #[inline(always)]
-    fn goal<V: Wide>(&self, _: &Work, _: &Target, lanes: Lanes<V>, goal: Goal<V>) -> Goal<V> {
+    fn goal<V: Wide>(
+        &self,
+        _: &Subproblems,
+        _: &Target,
+        lanes: &LaneGroup<V>,
+        goal: Goal<V>,
+    ) -> Goal<V> {
         let zero = V::splat(0.0);
         Goal { importance: V::select(lanes.classes.equals(zero), goal.importance, zero), ..goal }
     }

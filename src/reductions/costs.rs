@@ -2,8 +2,7 @@
 
 use super::{Counters, Decision, Label, Role, Target};
 use crate::example::{ClassName, Classes};
-use crate::learner::Bounds;
-use crate::options::Options;
+use crate::options::{Bounds, Options};
 use crate::simd::Real;
 
 /// Resolves a list of classes and costs, or a class under a cost matrix.
@@ -123,7 +122,7 @@ fn best_of(
 /// For each cost, the value whose differences are the weights of the pairs; NaN stays NaN.
 ///
 /// From the cheapest up, each gap between costs is divided by the number of cheaper classes.
-pub(super) fn pair_values(costs: impl Iterator<Item = f32>, unit: f32, values: &mut Vec<f32>) {
+pub fn pair_values(costs: impl Iterator<Item = f32>, unit: f32, values: &mut Vec<f32>) {
     values.clear();
     values.extend(costs.map(|cost| (cost / unit).clamp(-1e37, 1e37)));
     let mut order: Vec<usize> = (0..values.len()).filter(|&at| !values[at].is_nan()).collect();

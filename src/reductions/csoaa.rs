@@ -1,22 +1,11 @@
 //! Cost-sensitive one-against-all: each listed class regresses on its cost.
 
-use super::lanes::{Goals, Lanes};
 use super::*;
-use crate::learner::{Rule, WIDTH};
+use crate::options::Rule;
 
 pub struct Csoaa;
 
 impl Reduce for Csoaa {
-    fn shape(&self) -> Shape {
-        Shape {
-            label: LabelKind::Costs,
-            coupled: false,
-            regresses: true,
-            sign: -1.0,
-            is_tree: false,
-        }
-    }
-
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         costs::resolve(label)
     }
@@ -34,12 +23,14 @@ impl Reduce for Csoaa {
         target.widens = counters.range != target.range;
     }
 
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn(self, work, shard, rates)
-    }
-
-    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
-        costs::decide(classes, label.costs, scores, self.shape().sign)
+    fn decide(
+        &self,
+        options: &Options,
+        classes: &Classes,
+        label: Resolved,
+        scores: &[f32],
+    ) -> Decision {
+        costs::decide(classes, label.costs, scores, options.shape().sign)
     }
 }
 
@@ -47,17 +38,17 @@ impl Goals for Csoaa {
     #[inline(always)]
     fn goal<V: Wide>(
         &self,
-        work: &Work,
+        all: &Subproblems,
         target: &Target,
-        lanes: Lanes<V>,
+        lanes: &LaneGroup<V>,
         mut goal: Goal<V>,
     ) -> Goal<V> {
         if target.widens {
             let [lows, highs] =
-                stretching_bounds(&work.options.rule, work.targets, target, lanes.first);
+                stretching_bounds(&all.options.rule, all.targets, target, lanes.first);
             (goal.low, goal.high) = (V::load(&lows), V::load(&highs));
         }
-        let costs = V::load(&costs_of_bank(work.targets.sorted(target), lanes.first));
+        let costs = V::load(&costs_of_bank(all.targets.sorted(target), lanes.first));
         Goal {
             target: costs,
             importance: V::select(costs.equals(costs), goal.importance, V::splat(0.0)),

@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Reduce, Resolved, Unit, costing};
-use crate::example::{ClassName, Classes, LabelKind, Parsed};
-use crate::learner::{Bounds, Rule, Schedule};
-use crate::limits;
-use crate::options::Options;
+use super::{Reduce, Resolved, Unit, costing, reduce};
+use crate::example::{ClassName, Classes, Parsed};
+use crate::options::{Bounds, Options, Schedule};
 
 /// The numbers that labels have left in a model.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +34,6 @@ impl Counters {
     #[inline]
     pub fn unit(&self) -> Unit {
         self.target_unit.unwrap_or(Unit::ONE)
-    }
-
-    /// The bounds on predictions.
-    pub fn bounds(&self, rule: &Rule) -> Bounds {
-        self.target_unit.map_or(rule.bounds(self.range), |unit| unit.bounds(self.range))
     }
 }
 
@@ -138,7 +131,7 @@ pub struct Targets {
     /// Positions and costs; NaN where a class is allowed but has no cost.
     pub(super) costs: Vec<(u32, f32)>,
     /// What targets and costs have been divided by.
-    pub(super) scale: f32,
+    pub scale: f32,
 }
 
 impl Targets {
@@ -184,7 +177,7 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     /// A resolver for the next examples of `state`.
     pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
-        let (reduce, base_rate) = (options.reduction.reduce(), options.base_rate());
+        let (reduce, base_rate) = (reduce(options), options.base_rate());
         let class_weights = options.class_weights.iter().map(|own| (&own.name, own.weight));
         Self { options, state, reduce, base_rate, class_weights: class_weights.collect() }
     }
@@ -304,10 +297,7 @@ impl Label<'_, '_> {
     #[cold]
     fn add_class(&mut self, name: ClassName) -> Result<u32, String> {
         let Resolver { options, state, .. } = self.resolver;
-        let binary = options.shape().label == LabelKind::Binary;
-        let position = state
-            .classes
-            .admit(&name, if binary { 2 } else { limits::CLASSES / options.members() })?;
+        let position = state.classes.admit(&name, options.most_classes())?;
         self.out.new_classes.push((self.out.list.len(), name));
         Ok(position)
     }

@@ -1,111 +1,87 @@
-//! Reductions turn labels into goals for the learner, and its scores into answers.
+//! Reductions turn labels into targets and weights for a learner, and its scores into answers.
 //!
-//! Each is one file that implements [`Reduce`]. Code elsewhere asks for its [`Shape`].
-//!
-//! Whatever follows from labels alone (class positions, the label range, the clock) is worked out
-//! once, in order, by a [`Resolver`]. With its [`Targets`], shards can learn independently.
+//! Each is one file that implements [`Reduce`], and knows no learner. Whatever follows from the
+//! labels alone (class positions, the range of targets, the clock) is worked out once, in order, by
+//! a [`Resolver`]. With the resulting [`Targets`], classes can be learned on separate threads.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 mod binary;
 mod costing;
 mod costs;
 mod csoaa;
-mod joint;
+mod goal;
 mod labels;
-mod lanes;
 mod ldf;
 mod multilabel;
 mod oaa;
+mod problem;
 mod regression;
 mod scores;
 #[cfg(test)]
 mod tests;
+mod threshold;
 mod unit;
 mod wap;
 mod woaa;
 
-use serde::{Deserialize, Serialize};
-
-pub use costing::Costing;
+pub use costs::pair_values;
+pub use goal::{Goal, Goals, LaneGroup, Subproblems};
 pub use labels::{Counters, Label, LabelState, Purpose, Resolver, Role, Target, Targets};
-pub use lanes::Work;
-pub use scores::{class_scores, first_highest};
+pub use ldf::Ldf;
+pub use problem::Problem;
+pub use scores::{Ranked, Wanted, class_scores, first_highest, keep_best};
+pub use threshold::best_threshold;
 pub use unit::Unit;
+pub use wap::each_pair;
 
-use crate::Result;
-use crate::example::{Classes, LabelKind};
-use crate::learner::{Bounds, Goal, Rates, Shard};
-use crate::options::Options;
-use crate::simd::Wide;
+use crate::example::Classes;
+use crate::options::{Bounds, Options, Reduction};
+use crate::simd::{WIDTH, Wide};
 
-/// The kind of problem, and how it is reduced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reduction {
-    /// One number.
-    #[default]
-    Regression,
-    /// One of two classes.
-    Binary,
-    /// One-against-all.
-    Oaa,
-    /// Weighted one-against-all.
-    Woaa,
-    /// Cost-sensitive one-against-all.
-    Csoaa,
-    /// Weighted all pairs.
-    Wap,
-    /// Candidates with features of their own, each regressing on its cost.
-    LdfRegression,
-    /// Candidates, each classified as cheapest or not, weighted by what is at stake.
-    LdfClassifier,
-    /// Candidates, each pair classified on the difference of its features.
-    LdfPairs,
-    /// Sets of labels, one against all.
-    MultilabelOaa,
-    /// One label or a set, by a label tree.
-    Plt,
-}
-
-impl Reduction {
-    /// Its implementation.
-    #[inline]
-    pub fn reduce(self) -> &'static dyn Reduce {
-        match self {
-            Self::Regression => &regression::Regression,
-            Self::Binary => &binary::Binary,
-            Self::Oaa => &oaa::Oaa,
-            Self::Woaa => &woaa::Woaa,
-            Self::Csoaa => &csoaa::Csoaa,
-            Self::Wap => &wap::Wap,
-            Self::LdfRegression => &ldf::Ldf::Regression,
-            Self::LdfClassifier => &ldf::Ldf::Classifier,
-            Self::LdfPairs => &ldf::Ldf::Pairs,
-            Self::MultilabelOaa => &multilabel::Multilabel,
-            Self::Plt => &multilabel::LabelTree,
-        }
+/// The implementation of a model's reduction.
+#[inline]
+pub fn reduce(options: &Options) -> &'static dyn Reduce {
+    match options.reduction {
+        Reduction::Regression => &regression::Regression,
+        Reduction::Binary => &binary::Binary,
+        Reduction::Oaa => &oaa::Oaa,
+        Reduction::Woaa => &woaa::Woaa,
+        Reduction::Csoaa => &csoaa::Csoaa,
+        Reduction::Wap => &wap::Wap,
+        Reduction::LdfRegression => &Ldf::Regression,
+        Reduction::LdfClassifier => &Ldf::Classifier,
+        Reduction::LdfPairs => &Ldf::Pairs,
+        Reduction::MultilabelOaa => &multilabel::Multilabel,
     }
 }
 
-/// What a reduction takes and gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shape {
-    /// Its labels.
-    pub label: LabelKind,
-    /// Whether its learners train on pairs of classes, and so on one thread.
-    pub coupled: bool,
-    /// Whether its learners' targets are the numbers or costs themselves, not -1 and 1.
-    pub regresses: bool,
-    /// A learner's score times this is higher for better answers.
-    pub sign: f32,
-    /// Whether a label tree answers, in place of online learners.
-    pub is_tree: bool,
+/// An online learner's training loops, one for each form in which subproblems are handed down.
+pub trait Trainer {
+    /// What a loop returns.
+    type Output;
+    /// One output, whose target is each example's own [`Target::value`].
+    fn single(self) -> Self::Output;
+    /// An independent subproblem for each class.
+    fn per_class(self, goals: &impl Goals) -> Self::Output;
+    /// A subproblem for each pair of classes, as [`each_pair`] lists them.
+    fn class_pairs(self) -> Self::Output;
+    /// One output that scores candidates, trained as [`Ldf::each_request`] says.
+    fn candidates(self, method: Ldf) -> Self::Output;
 }
 
-impl Shape {
-    /// Independent classifiers.
-    const fn classifying(label: LabelKind) -> Self {
-        Self { label, coupled: false, regresses: false, sign: 1.0, is_tree: false }
+/// Runs the loop that a model's reduction calls for. Each is compiled for its own reduction.
+pub fn hand_down<T: Trainer>(options: &Options, trainer: T) -> T::Output {
+    match options.reduction {
+        Reduction::Binary if options.costing.is_some() => trainer.per_class(&binary::Binary),
+        Reduction::Regression | Reduction::Binary => trainer.single(),
+        Reduction::Oaa => trainer.per_class(&oaa::Oaa),
+        Reduction::Woaa => trainer.per_class(&woaa::Woaa),
+        Reduction::Csoaa => trainer.per_class(&csoaa::Csoaa),
+        Reduction::MultilabelOaa => trainer.per_class(&multilabel::Multilabel),
+        Reduction::Wap => trainer.class_pairs(),
+        Reduction::LdfRegression => trainer.candidates(Ldf::Regression),
+        Reduction::LdfClassifier => trainer.candidates(Ldf::Classifier),
+        Reduction::LdfPairs => trainer.candidates(Ldf::Pairs),
     }
 }
 
@@ -140,14 +116,6 @@ pub struct Resolved<'a> {
 /// A reduction. Its methods are listed in the order in which an example meets them, and the
 /// defaults suit a label of one class.
 pub trait Reduce: Sync {
-    /// What it takes and gives.
-    fn shape(&self) -> Shape;
-
-    /// Whether it can train under the softmax loss.
-    fn takes_softmax(&self) -> bool {
-        false
-    }
-
     /// Fills in a label's target, or says what is wrong with the label.
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         label.resolve_class()
@@ -165,12 +133,8 @@ pub trait Reduce: Sync {
 
     /// About how many vector operations an example of so many `entries` takes one bank.
     fn work(&self, _: Resolved, entries: usize) -> usize {
-        entries + crate::learner::WIDTH
+        entries + WIDTH
     }
-
-    /// Trains a shard, and gives its scores from before each update: for lanes, bank by bank and
-    /// example by example; for a single learner, one per example or candidate.
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>>;
 
     /// The answer that `scores`, one per class or candidate, give.
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {

@@ -1,15 +1,10 @@
 //! Sets of labels: a learner per label, with target 1 for those of the example and -1 otherwise.
 
-use super::lanes::{Goals, Lanes};
 use super::*;
 
 pub struct Multilabel;
 
 impl Reduce for Multilabel {
-    fn shape(&self) -> Shape {
-        Shape::classifying(LabelKind::Set)
-    }
-
     /// The labels are listed as costs of 1, in order and once each.
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         let mut positions =
@@ -23,16 +18,25 @@ impl Reduce for Multilabel {
         Ok(())
     }
 
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn(self, work, shard, rates)
-    }
-
-    /// The answer is every label that scores above 0, and the loss those missed plus those extra.
+    /// The answer is every label that scores above 0.
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
-        let is_given = |at: usize| scores.get(at).is_some_and(|&score| score > 0.0);
-        let given = (0..classes.len()).filter(|&at| is_given(at)).count();
-        let right = label.costs.iter().filter(|(at, _)| is_given(*at as usize)).count();
-        Decision { choice: 0, loss: (given + label.costs.len()).saturating_sub(2 * right) as f32 }
+        let given = (0..classes.len() as u32).zip(scores).filter(|own| *own.1 > 0.0);
+        Decision::of_set(given.map(|own| own.0), label)
+    }
+}
+
+impl Decision {
+    /// An answer with the labels at these positions. Its loss is those missed plus those extra.
+    pub fn of_set(given: impl Iterator<Item = u32>, label: Resolved) -> Self {
+        let errors = given.map(|at| if label.has(at) { -1 } else { 1 }).sum::<isize>();
+        Self { choice: 0, loss: label.costs.len().saturating_add_signed(errors) as f32 }
+    }
+}
+
+impl Resolved<'_> {
+    /// Whether a set of labels has the class at this position.
+    pub fn has(&self, position: u32) -> bool {
+        self.costs.binary_search_by_key(&position, |own| own.0).is_ok()
     }
 }
 
@@ -40,30 +44,17 @@ impl Goals for Multilabel {
     #[inline(always)]
     fn goal<V: Wide>(
         &self,
-        work: &Work,
+        all: &Subproblems,
         target: &Target,
-        lanes: Lanes<V>,
+        lanes: &LaneGroup<V>,
         goal: Goal<V>,
     ) -> Goal<V> {
         let (c, mut signs) = (V::splat, V::splat(-1.0));
-        for &(position, _) in work.targets.sorted(target) {
+        for &(position, _) in all.targets.sorted(target) {
             signs = V::select(lanes.classes.equals(c(position as f32)), c(1.0), signs);
         }
         let importance =
             V::select(lanes.classes.less(c(target.known as f32)), goal.importance, c(0.0));
         Goal { target: signs, importance, ..goal }
-    }
-}
-
-/// Sets of labels for a [tree](crate::tree), which has no part in online training.
-pub struct LabelTree;
-
-impl Reduce for LabelTree {
-    fn shape(&self) -> Shape {
-        Shape { is_tree: true, ..Multilabel.shape() }
-    }
-
-    fn learn(&self, _: Work, _: &mut Shard, _: &mut Rates) -> Result<Vec<f32>> {
-        Err(crate::Error::Options(crate::tree::NOT_ONLINE.into()))
     }
 }

@@ -1,27 +1,20 @@
 //! One-against-all: a learner per class, with target 1 for the example's class and -1 otherwise.
 
-use super::lanes::{Goals, Lanes};
 use super::*;
 
 pub struct Oaa;
 
-impl Reduce for Oaa {
-    fn shape(&self) -> Shape {
-        Shape::classifying(LabelKind::Class)
-    }
-
-    fn takes_softmax(&self) -> bool {
-        true
-    }
-
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn(self, work, shard, rates)
-    }
-}
+impl Reduce for Oaa {}
 
 impl Goals for Oaa {
     #[inline(always)]
-    fn goal<V: Wide>(&self, _: &Work, target: &Target, lanes: Lanes<V>, goal: Goal<V>) -> Goal<V> {
+    fn goal<V: Wide>(
+        &self,
+        _: &Subproblems,
+        target: &Target,
+        lanes: &LaneGroup<V>,
+        goal: Goal<V>,
+    ) -> Goal<V> {
         one_against_all(target, lanes, goal, 1.0)
     }
 }
@@ -30,7 +23,7 @@ impl Goals for Oaa {
 #[inline(always)]
 pub(super) fn one_against_all<V: Wide>(
     target: &Target,
-    lanes: Lanes<V>,
+    lanes: &LaneGroup<V>,
     goal: Goal<V>,
     factor: f32,
 ) -> Goal<V> {

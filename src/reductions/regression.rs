@@ -2,15 +2,11 @@
 
 use super::*;
 use crate::example::ClassName;
-use crate::learner::Loss;
+use crate::options::Loss;
 
 pub struct Regression;
 
 impl Reduce for Regression {
-    fn shape(&self) -> Shape {
-        Shape { regresses: true, ..Shape::classifying(LabelKind::Number) }
-    }
-
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         let Label { parsed, items, resolver, target, .. } = label;
         let (label, options) = (parsed.targets[items.start], resolver.options);
@@ -46,10 +42,6 @@ impl Reduce for Regression {
 
     fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: &[(u32, f32)]) {
         target.range.widen(target.value);
-    }
-
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn_single(work, shard, rates)
     }
 
     fn decide(&self, options: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {

@@ -1,8 +1,7 @@
 //! Choosing among the scores of classes.
 
 use crate::example::Classes;
-use crate::learner::WIDTH;
-use crate::simd::{Kernel, Lanes, Level, Mask, Real};
+use crate::simd::{Kernel, Lanes, Level, Mask, Real, WIDTH};
 
 /// Finds the first and last position of the highest score.
 struct ArgMax<'a>(&'a [f32]);
@@ -75,4 +74,29 @@ pub fn class_scores(lanes: &mut [f32], members: usize) -> &mut [f32] {
         lanes[class] = lanes[class * members..][..members].iter().sum::<f32>() / members as f32;
     }
     &mut lanes[..classes]
+}
+
+/// Which classes of an example are asked for: the `count` best, and any others that are likely enough.
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wanted {
+    /// How many at least, if the model has so many.
+    pub count: usize,
+    /// The probability from which every class is wanted.
+    pub threshold: Option<f64>,
+    /// Whether the caller reads only the order, so that probabilities need not be computed.
+    pub order_only: bool,
+}
+
+/// A class, and its probability or score.
+pub type Ranked = (u32, f64);
+
+/// Keeps the `count` items with the highest scores, best first. Ties go to the lower number.
+pub fn keep_best(items: &mut Vec<(u32, f32)>, count: usize) {
+    let better = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if items.len() > count {
+        items.select_nth_unstable_by(count, better);
+        items.truncate(count);
+    }
+    items.sort_unstable_by(better);
 }

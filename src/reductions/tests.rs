@@ -1,13 +1,13 @@
 //! Each reduction's targets and decisions, on cases worked by hand.
 
-use super::Reduction::*;
 use super::*;
-use crate::example::{ClassName, Policy};
+use crate::example::{ClassName, LabelKind, Policy};
 use crate::input::text::parse;
 use crate::model::Model;
+use crate::options::Reduction::*;
 
 fn model(reduction: Reduction) -> Model {
-    let classes = match reduction.reduce().shape().label {
+    let classes = match reduction.shape().label {
         LabelKind::Binary => Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into()),
         LabelKind::Class | LabelKind::Costs | LabelKind::Set => Classes::numbered(3),
         LabelKind::Number | LabelKind::Candidates => Classes::new(Policy::Open, Vec::new()),
@@ -65,7 +65,8 @@ fn scores_become_a_choice_and_its_loss() {
         let (targets, state) = resolve(&model, text);
         let targets = targets.unwrap();
         let label = targets.resolved(&targets.list[0]);
-        let decision = reduction.reduce().decide(model.options(), &state.classes, label, scores);
+        let decision =
+            reduce(model.options()).decide(model.options(), &state.classes, label, scores);
         assert_eq!(decision, Decision { choice, loss }, "{reduction:?}");
     }
 }
@@ -85,5 +86,5 @@ fn a_bad_label_changes_nothing() {
 #[test]
 fn gaps_between_costs_are_shared_among_the_cheaper_classes() {
     let targets = resolve(&model(Wap), "1:1 2:0 3:2 | a").0.unwrap();
-    assert_eq!(Wap.reduce().largest_weight(targets.resolved(&targets.list[0])), 1.5);
+    assert_eq!(wap::Wap.largest_weight(targets.resolved(&targets.list[0])), 1.5);
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Targets;
-use crate::learner::Bounds;
+use crate::options::Bounds;
 
 /// A learner's score `s` stands for `location + scale × s`.
 ///

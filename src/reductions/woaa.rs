@@ -3,24 +3,21 @@
 //! A missed positive usually loses the example, while a false positive loses it only half the
 //! time. So positives weigh K - 1 and negatives K / 2.
 
-use super::lanes::{Goals, Lanes};
 use super::*;
 
 pub struct Woaa;
 
-impl Reduce for Woaa {
-    fn shape(&self) -> Shape {
-        Shape::classifying(LabelKind::Class)
-    }
-
-    fn learn(&self, work: Work, shard: &mut Shard, rates: &mut Rates) -> Result<Vec<f32>> {
-        lanes::learn(self, work, shard, rates)
-    }
-}
+impl Reduce for Woaa {}
 
 impl Goals for Woaa {
     #[inline(always)]
-    fn goal<V: Wide>(&self, _: &Work, target: &Target, lanes: Lanes<V>, goal: Goal<V>) -> Goal<V> {
+    fn goal<V: Wide>(
+        &self,
+        _: &Subproblems,
+        target: &Target,
+        lanes: &LaneGroup<V>,
+        goal: Goal<V>,
+    ) -> Goal<V> {
         oaa::one_against_all(target, lanes, goal, self.largest_factor(target))
     }
 

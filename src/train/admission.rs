@@ -4,9 +4,9 @@ use super::Settings;
 use crate::error::DataError;
 use crate::example::{Batch, Fault};
 use crate::input::Origin;
-use crate::learner::WIDTH;
 use crate::options::Options;
-use crate::reductions::{LabelState, Purpose, Resolver, Target, Targets};
+use crate::reductions::{LabelState, Purpose, Resolver, Target, Targets, reduce};
+use crate::simd::WIDTH;
 use crate::{Error, Result};
 
 /// A plan ends once it has about this many vector operations, so that a run stops promptly and
@@ -55,7 +55,7 @@ impl<'a> Admission<'a> {
         first: usize,
         most: u64,
     ) -> Result<Admitted> {
-        let (parsed, shape, reduce) = (&*batch.parsed, options.shape(), options.reduction.reduce());
+        let (parsed, shape, reduce) = (&*batch.parsed, options.shape(), reduce(options));
         let most = most.min(self.settings.examples.map_or(u64::MAX, |all| all - self.seen));
         let count = most.min((batch.examples.end - first) as u64) as usize;
         let mut resolver = Resolver::new(options, state);
@@ -93,9 +93,8 @@ impl<'a> Admission<'a> {
                 Some(_) => break,
             }
             self.seen += 1;
-            let classes = if shape.label.is_per_class() { resolver.class_count() } else { 1 };
             let label = targets.resolved(&targets.list[example - first]);
-            let banks = (classes * options.members()).div_ceil(WIDTH);
+            let banks = options.lanes(resolver.class_count()).div_ceil(WIDTH);
             work += reduce.work(label, batch.entries_of(example..example + 1).len()) * banks;
             if work > PLAN_WORK {
                 break;

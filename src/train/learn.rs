@@ -10,10 +10,10 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::example::{Batch, Expander, Parsed};
 use crate::input::Source;
-use crate::learner::{Banks, Features, Rates, Shard};
-use crate::model::{Indexed, Mark, Model};
+use crate::learners::linear::{Indexed, Rates, Shard};
+use crate::model::{Mark, Model};
 use crate::options::Options;
-use crate::reductions::{Targets, Work};
+use crate::reductions::Targets;
 
 struct Training<'a, 's> {
     options: Options,
@@ -93,12 +93,18 @@ impl<'a, 's> Stages for Training<'a, 's> {
             let most = if self.inspected { 1 } else { planner.checkpoint_at - planner.learned() };
             let model = &mut *planner.model;
             planner.unreleased = Some(model.mark());
-            let admitted =
-                planner.admission.admit(&self.options, model.labels_mut(), batch, *next, most)?;
-            let indexed = model.index_features(batch, &admitted.targets)?;
+            let admitted = planner.admission.admit(
+                &self.options,
+                &mut model.problem.labels,
+                batch,
+                *next,
+                most,
+            )?;
+            let (online, problem) = model.online_mut()?;
+            let indexed = online.index_features(&self.options, batch, &admitted.targets)?;
             let divided = (self.scale != 1.0).then(|| admitted.targets.divided_by(self.scale));
             let plan = Plan { batch: Arc::clone(batch), admitted, indexed, divided };
-            if self.inspected || !model.has_room(batch.entries.all_ones) {
+            if self.inspected || !online.has_room(problem, batch.entries.all_ones) {
                 planner.waiting = Some(plan);
                 return Ok(Step::Pause);
             }
@@ -115,22 +121,23 @@ impl<'a, 's> Stages for Training<'a, 's> {
     }
 
     fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
-        std::mem::swap(planner.model.shards_mut(), shards);
+        planner.model.online_mut()?.0.return_shards(shards);
         let outcome = catch_panic(|| {
             let Some(plan) = &planner.waiting else {
-                planner.model.set_statistics(reporter.statistics.clone());
+                planner.model.statistics = reporter.statistics.clone();
                 if let Some(lender) = self.lender.filter(|lender| lender.is_awaited()) {
                     lender.lend(planner.model.try_clone()?);
                 }
                 return planner.save_if_due(self.settings);
             };
-            planner.model.make_room(plan.batch.entries.all_ones)?;
+            let (online, problem) = planner.model.online_mut()?;
+            online.make_room(problem, plan.batch.entries.all_ones)?;
             let sink = reporter.sink.as_mut().filter(|_| self.inspected);
             sink.map_or(Ok(()), |sink| {
                 sink.inspect(planner.model, &plan.batch, &plan.admitted.targets)
             })
         });
-        std::mem::swap(planner.model.shards_mut(), shards);
+        *shards = planner.model.online_mut()?.0.take_shards();
         outcome
     }
 
@@ -143,7 +150,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
     ) -> Result<Vec<f32>> {
         let targets = plan.divided.as_ref().unwrap_or(&plan.admitted.targets);
         let mut scores =
-            learn_shard(&self.options, (shard, at), &plan.batch, targets, &plan.indexed, rates)?;
+            shard.learn(at, &self.options, (&plan.batch, targets, &plan.indexed), rates)?;
         if plan.divided.is_some() {
             scores.iter_mut().for_each(|score| *score *= self.scale);
         }
@@ -156,41 +163,24 @@ impl<'a, 's> Stages for Training<'a, 's> {
     }
 }
 
-fn learn_shard(
-    options: &Options,
-    (shard, at): (&mut Shard, usize),
-    batch: &Batch,
-    targets: &Targets,
-    indexed: &Indexed,
-    rates: &mut Rates,
-) -> Result<Vec<f32>> {
-    let (all, rows) = (batch.entries_of(targets.examples()), &indexed.rows);
-    let (first_entry, longest) = (all.start, indexed.longest);
-    let single = matches!(shard.banks, Banks::Single(_));
-    let mut features =
-        Features::new(rows, &batch.entries.values[all], single).with_firsts(&indexed.firsts);
-    features.all_ones = batch.entries.all_ones;
-    shard.banks.claim(indexed.fresh_rows.clone());
-    let work = Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
-    options.reduction.reduce().learn(work, shard, rates)
-}
-
-/// Learns admitted examples on this thread. `options` are the model's.
+/// Learns admitted examples on this thread.
 pub fn learn_now(
     model: &mut Model,
-    options: &Options,
     batch: &Batch,
     targets: &Targets,
     rates: &mut Rates,
 ) -> Result<()> {
-    let indexed = model.index_features(batch, targets)?;
-    model.make_room(batch.entries.all_ones)?;
-    let divided = model.labels().counters.target_unit.map(|unit| targets.divided_by(unit.scale));
-    let targets = divided.as_ref().unwrap_or(targets);
-    for (at, shard) in model.shards_mut().iter_mut().enumerate() {
-        learn_shard(options, (shard, at), batch, targets, &indexed, rates)?;
-    }
-    Ok(())
+    let (online, problem) = model.online_mut()?;
+    let indexed = online.index_features(&problem.options, batch, targets)?;
+    online.make_room(problem, batch.entries.all_ones)?;
+    let divided = problem.labels.counters.target_unit.map(|unit| targets.divided_by(unit.scale));
+    let (work, mut shards) =
+        ((batch, divided.as_ref().unwrap_or(targets), &indexed), online.take_shards());
+    let learn =
+        |(at, shard): (usize, &mut Shard)| shard.learn(at, &problem.options, work, rates).map(drop);
+    let outcome = catch_panic(|| shards.iter_mut().enumerate().try_for_each(learn));
+    online.return_shards(&mut shards);
+    outcome
 }
 
 /// Runs one pass. Whatever stops it, the model holds exactly the examples before that point.
@@ -203,14 +193,14 @@ pub fn pass(
     reporter: &mut Reporter,
     tick: Tick,
 ) -> Result<()> {
-    let mut shards = std::mem::take(model.shards_mut());
+    let mut shards = model.online_mut()?.0.take_shards();
     let stages = Training {
         options: model.options().clone(),
         settings,
         expander: model.expander(),
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
-        single: matches!(shards[0].banks, Banks::Single(_)),
-        scale: model.unit().scale,
+        single: shards[0].is_single(),
+        scale: model.problem.unit().scale,
         lender,
         sink: PhantomData,
     };
@@ -225,13 +215,13 @@ pub fn pass(
     let totals = &mut reporter.summary.step_seconds;
     let outcome = outcome
         .map(|seconds| totals.iter_mut().zip(seconds).for_each(|(total, more)| *total += more));
-    *planner.model.shards_mut() = shards;
-    planner.model.set_statistics(reporter.statistics.clone());
+    planner.model.online_mut()?.0.return_shards(&mut shards);
+    planner.model.statistics = reporter.statistics.clone();
     if let Some(mark) = planner.unreleased {
         planner.model.rewind(mark);
     }
     if let Some(layout) = source.layout().filter(|_| planner.learned() > before) {
-        planner.model.adopt_layout(layout);
+        planner.model.layout = Some(layout.clone());
     }
     // The last plan may have ended right on a checkpoint.
     outcome.and(planner.save_if_due(settings))

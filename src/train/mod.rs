@@ -1,7 +1,7 @@
 //! Running examples through a model: threads, passes and holdout. Answers go to a [`Sink`].
 
 mod admission;
-mod grow;
+mod batch;
 mod learn;
 mod pipeline;
 mod report;
@@ -14,12 +14,11 @@ mod tests;
 mod twins;
 
 pub use admission::{Admission, Admitted};
-pub use grow::grow;
 pub use learn::learn_now;
 pub use pipeline::Tick;
 pub use report::{Answer, Sink};
-pub use run::{Hooks, Lender, test, train};
-pub use scan::{ClassSurvey, Survey, calibrate, count_documents, scan, survey};
+pub use run::{Hooks, Lender, passes_without_gain, test, train};
+pub use scan::{ClassSurvey, Survey, calibrate, count_documents, encode, scan, survey};
 pub use settings::{Checkpoint, Holdout, Settings};
 pub use summary::{Mean, Summary};
 pub use twins::{copies, twins};

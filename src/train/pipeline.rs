@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use crate::error::catch_panic;
 use crate::example::Parsed;
 use crate::input::{Job, Next, Source};
-use crate::learner::Rates;
+use crate::learners::linear::Rates;
 use crate::{Error, Result};
 
 /// Called often on the calling thread, with the number of examples done. An error stops the run.

@@ -3,10 +3,10 @@
 use super::{Admitted, Summary};
 use crate::Result;
 use crate::example::{Batch, Classes, LabelKind};
-use crate::learner::WIDTH;
 use crate::model::{Model, Sortedness, Statistics};
 use crate::options::Options;
-use crate::reductions::{Decision, Resolved, Role, Targets, Unit, class_scores};
+use crate::reductions::{Decision, Ranked, Resolved, Role, Targets, Unit, class_scores, reduce};
+use crate::simd::WIDTH;
 
 /// Where the scores of some examples are.
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub enum Scores<'a> {
     Rows(&'a [f32], usize),
     /// For each shard: bank by bank, example by example.
     Banks(&'a [Vec<f32>]),
+    /// For each example, only the labels that it is answered with.
+    Ranked(&'a [Vec<Ranked>]),
 }
 
 /// One example on its way out.
@@ -31,6 +33,8 @@ pub struct Answer<'a> {
     pub label: Resolved<'a>,
     /// Unclipped, per class position or candidate.
     pub scores: &'a [f32],
+    /// In place of scores, from a learner that searches: the labels found, best first.
+    pub ranked: Option<&'a [Ranked]>,
     /// What the model made of it.
     pub decision: Decision,
     /// That of the model's targets, if it has one. Its location is not in the scores or the label.
@@ -79,7 +83,7 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
-        let (statistics, classes) = (model.statistics().clone(), model.labels().classes.clone());
+        let (statistics, classes) = (model.statistics.clone(), model.labels().classes.clone());
         Self {
             statistics,
             sortedness,
@@ -97,16 +101,6 @@ impl<'a> Reporter<'a> {
         self.summary.holdout = Default::default();
     }
 
-    /// Whether the pass had the lowest holdout loss so far, if it had one.
-    pub fn end_pass(&mut self) -> Option<bool> {
-        let loss = self.summary.holdout.value()?;
-        let best = self.summary.holdout_loss.is_none_or(|best| loss < best);
-        if best {
-            self.summary.holdout_loss = Some(loss);
-        }
-        Some(best)
-    }
-
     /// Reports some examples, and gives their number.
     pub fn report(
         &mut self,
@@ -115,13 +109,13 @@ impl<'a> Reporter<'a> {
         admitted: &Admitted,
         scores: Scores,
     ) -> Result<u64> {
-        let (targets, reduce) = (&admitted.targets, options.reduction.reduce());
-        let (count, kind, members) = (targets.list.len(), reduce.shape().label, options.members());
+        let (targets, reduce) = (&admitted.targets, reduce(options));
+        let (count, kind, members) = (targets.list.len(), options.shape().label, options.members());
         let banks: Vec<&[[f32; WIDTH]]> = match scores {
             Scores::Banks(shards) => {
                 shards.iter().flat_map(|s| s.as_chunks().0.chunks(count.max(1))).collect()
             }
-            Scores::Rows(..) => Vec::new(),
+            Scores::Rows(..) | Scores::Ranked(_) => Vec::new(),
         };
         let is_first_pass = self.summary.passes == 1 && !self.repeating;
         let mut row = vec![0.0; banks.len() * WIDTH];
@@ -143,7 +137,9 @@ impl<'a> Reporter<'a> {
             if kind == LabelKind::Costs {
                 add_new(&mut self.classes);
             }
+            let ranked = if let Scores::Ranked(all) = scores { Some(&all[nth][..]) } else { None };
             let scores: &[f32] = match scores {
+                Scores::Ranked(_) => &[],
                 Scores::Rows(all, _) if kind.has_candidates() => {
                     let labels = &batch.parsed.labels;
                     &all[labels.span(targets.first..example).len()..][..labels.range(example).len()]
@@ -164,7 +160,10 @@ impl<'a> Reporter<'a> {
                 }
             };
             let label = targets.resolved(target);
-            let decision = reduce.decide(options, &self.classes, label, scores);
+            let decision = match ranked {
+                Some(found) => Decision::of_set(found.iter().map(|own| own.0), label),
+                None => reduce.decide(options, &self.classes, label, scores),
+            };
             if shows_new_classes || self.classes.is_empty() {
                 add_new(&mut self.classes);
             }
@@ -178,7 +177,8 @@ impl<'a> Reporter<'a> {
                 }
             }
             let (classes, unit) = (&self.classes, self.unit);
-            let answer = Answer { options, classes, batch, example, label, scores, decision, unit };
+            let answer =
+                Answer { options, classes, batch, example, label, scores, ranked, decision, unit };
             self.summary.add(&answer);
             if let Some(sink) = &mut self.sink {
                 sink.answer(&answer, &self.summary);

@@ -7,14 +7,20 @@ use super::pipeline::{self, Parts, Stages, Step, Tick};
 use super::{Admission, Settings};
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
-use crate::input::table::{DocumentCounts, Idf};
-use crate::learner::Rates;
+use crate::input::table::{DocumentCounts, EncodedTable, Idf, stored_row};
+use crate::learners::linear::Rates;
 use crate::model::{Calibration, Model};
-use crate::reductions::{Role, class_scores};
+use crate::reductions::{Role, class_scores, reduce};
+use crate::row_store::RowWriter;
 use crate::{Error, Result, limits};
 
 /// A batch has at most about this many scores.
 const BATCH_SCORES: usize = 1 << 20;
+/// Or this many searches for the best classes, each of which takes as long as thousands of scores.
+const BATCH_SEARCHES: usize = 512;
+
+/// The encoded rows of a table may take so many bytes of memory; the rest go to a temporary file.
+const ENCODED_BYTES: usize = 256 << 20;
 
 type Map<'a, T> = &'a (dyn Fn(Batch) -> Result<T> + Sync);
 /// Gives whether it wants more.
@@ -68,10 +74,11 @@ pub fn scan<T: Send + 'static>(
     take: Take<T>,
     tick: Tick,
 ) -> Result<()> {
-    super::run::check(model, threads)?;
-    // A search through a tree takes as long as thousands of scores.
-    let most =
-        (BATCH_SCORES / if model.tree().is_some() { 2048 } else { model.lanes().max(1) }).max(1);
+    super::run::check_threads(threads)?;
+    let most = match model.options().learner.scores_every_class() {
+        true => (BATCH_SCORES / model.problem.lanes().max(1)).max(1),
+        false => BATCH_SEARCHES,
+    };
     let map = &|batch| Ok(Box::new(map(batch)?) as Item);
     let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
     let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
@@ -129,7 +136,7 @@ pub fn survey(
             weights.resize(weights.len().max(target.class as usize + 1), (0.0, 0.0));
             let (sum, most): &mut (f64, f32) = &mut weights[target.class as usize];
             (*sum, *most) = (*sum + f64::from(target.importance), most.max(target.importance));
-            let weight = options.reduction.reduce().largest_weight(targets.resolved(target));
+            let weight = reduce(options).largest_weight(targets.resolved(target));
             survey.max_weight = survey.max_weight.max(weight).min(f32::MAX);
             survey.examples += 1;
         }
@@ -160,7 +167,7 @@ pub fn calibrate(
     let recency = (learned as f32).powi(2);
     let mut take = |(mut scores, batch): (Vec<f32>, Batch)| {
         admission.admit_all(options, &mut state, &batch, &mut |admitted| {
-            let rows = scores.chunks_mut(model.lanes().max(1));
+            let rows = scores.chunks_mut(model.problem.lanes().max(1));
             let rows = rows.skip(admitted.targets.first - batch.examples.start);
             for (mut target, row) in admitted.targets.list.into_iter().zip(rows) {
                 if target.role == Role::Learned
@@ -176,7 +183,7 @@ pub fn calibrate(
         })?;
         Ok(true)
     };
-    scan(model, source, threads, &|batch| Ok((model.lane_scores(&batch), batch)), &mut take, tick)
+    scan(model, source, threads, &|batch| Ok((model.lane_scores(&batch)?, batch)), &mut take, tick)
 }
 
 /// The weights of the features of `source`, by how many of its rows have them.
@@ -196,4 +203,19 @@ pub fn count_documents(
     };
     scan(model, source, threads, &Ok, &mut take, tick)?;
     Ok(counts.finish())
+}
+
+/// The features of a table that comes in order and without groups, for later passes to replay.
+pub fn encode(
+    model: &Model,
+    source: &mut dyn Source,
+    threads: Option<usize>,
+    tick: Tick,
+) -> Result<EncodedTable> {
+    let mut rows = RowWriter::new(ENCODED_BYTES);
+    let map = |batch: Batch| Ok(batch.examples.map(|at| stored_row(&batch.parsed, at)).collect());
+    let mut take =
+        |some: Vec<Vec<u32>>| some.iter().try_for_each(|row| rows.push(row)).map(|()| true);
+    scan(model, source, threads, &map, &mut take, tick)?;
+    rows.finish().map(Arc::new)
 }

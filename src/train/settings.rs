@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde::Deserialize;
 
 use crate::example::Parsed;
+use crate::reductions::Wanted;
 
 /// The settings of a run.
 #[derive(Clone, Debug, Deserialize)]
@@ -29,7 +30,11 @@ pub struct Settings {
     pub skip_bad: bool,
     /// In a test, take a label that the model cannot use for a placeholder, and answer anyway.
     pub placeholders: bool,
-    /// The bytes of memory beyond which a label tree keeps its rows on disk.
+    /// In a test, the labels to answer with, if the learner searches for them.
+    pub wanted: Wanted,
+    /// Whether a batch learner shuffles its rows. For an online one, that is up to the source.
+    pub shuffle: bool,
+    /// The bytes of memory beyond which a batch learner keeps its rows on disk.
     pub memory_budget: usize,
     /// Saving the model on the way.
     pub checkpoint: Option<Checkpoint>,
@@ -47,6 +52,8 @@ impl Default for Settings {
             examples: None,
             skip_bad: false,
             placeholders: false,
+            wanted: Wanted::default(),
+            shuffle: true,
             memory_budget: 1 << 31,
             checkpoint: None,
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::pipeline::{self, Parts, Stages, Step};
 use crate::example::Parsed;
 use crate::input::{Next, Origin, Source};
-use crate::learner::Rates;
+use crate::learners::linear::Rates;
 use crate::{Error, Result, random};
 
 const JOBS: u64 = 60;

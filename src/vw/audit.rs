@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::numbers::{push_fixed, push_general};
-use super::readable::{in_own_units, vw_slot};
+use super::readable::{in_own_units, shown_weight, vw_slot};
 use super::visible::push_visible;
 use crate::example::Batch;
 use crate::files::streams::Outlet;
@@ -33,34 +33,29 @@ pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Target
             let mut outputs: Vec<usize> =
                 listed.iter().map(|&(position, _)| position as usize).collect();
             if outputs.is_empty() {
-                outputs.extend(0..model.outputs());
+                outputs.extend(0..model.problem.outputs());
             }
             let lanes =
                 outputs.into_iter().flat_map(|output| output * members..(output + 1) * members);
             lanes.map(|lane| (lane, lines.start, [first.clone(), 0..0, 0..0])).collect()
         }
     };
-    let mut out = Vec::new();
+    let (online, mut out) = (model.body.online()?, Vec::new());
     for (lane, line, parts) in calls {
-        let totals = model.weights().totals(lane);
         let entry = |at: usize| {
-            let slot = model.weights().slot(
-                &options.rule,
-                model.index().row(batch.entries.hashes[at]),
-                lane,
-            );
-            let own = model.index().slot(batch.entries.hashes[at]);
+            let own = options.slot(batch.entries.hashes[at]);
+            let slot = online.read_slot(&model.problem, own)[lane];
             (
                 at,
                 slot,
-                model.in_target_unit(own, totals.effective(slot.weight)),
+                shown_weight(model, own, online.totals(lane).effective(slot.weight)),
                 batch.entries.values[at],
             )
         };
         let mut entries: Vec<_> = parts.into_iter().flatten().map(entry).collect();
         let initial = batch.parsed.initials[targets.first];
         let score = entries.iter().fold(initial, |sum, (.., weight, value)| sum + weight * value);
-        push_fixed(&mut out, model.bounds().clip(score));
+        push_fixed(&mut out, model.problem.bounds().clip(score));
         let tag = batch.parsed.tags.get(line);
         out.extend((!tag.is_empty()).then_some(b' '));
         push_visible(&mut out, tag);
@@ -72,7 +67,8 @@ pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Target
                 &mut out,
                 batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)),
             );
-            let number = vw_slot(model.index().slot(batch.entries.hashes[at]), lane, model.lanes());
+            let number =
+                vw_slot(options.slot(batch.entries.hashes[at]), lane, model.problem.lanes());
             out.extend(format!(":{number}:").bytes());
             push_general(&mut out, f64::from(value));
             out.push(b':');

@@ -7,7 +7,6 @@ mod predictions;
 mod progress;
 mod readable;
 mod session;
-mod tree;
 mod visible;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +15,6 @@ use serde::Deserialize;
 
 pub use readable::write_readable;
 pub use session::{Outcome, Prediction, Session};
-pub use tree::{TreeTotals, run_tree};
 
 use self::predictions::Predictions;
 use self::progress::Progress;
@@ -24,10 +22,10 @@ use crate::example::{Batch, ClassName, LabelKind};
 use crate::files::AtomicFile;
 use crate::files::streams::{Outlet, copy_of};
 use crate::input::Source;
-use crate::learner::Loss;
 use crate::math::{exp, ln, sigmoid};
 use crate::model::Model;
-use crate::reductions::{Purpose, Role, Targets};
+use crate::options::Loss;
+use crate::reductions::{Purpose, Ranked, Resolved, Role, Targets};
 use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
 use crate::{Error, Result};
 
@@ -83,6 +81,22 @@ pub struct Totals {
     pub target: Mean,
     /// The distinct such targets, up to three.
     pub targets: Vec<f32>,
+    /// For ranked labels: how many were answered, how many the examples had, and how many were both.
+    pub label_counts: [u64; 3],
+    /// For each rank: how often its label was right, and the sum of the recalls that this gave.
+    pub ranks: Vec<(u64, f64)>,
+}
+
+impl Totals {
+    fn add_ranked(&mut self, ranked: &[Ranked], label: Resolved) {
+        self.ranks.resize(self.ranks.len().max(ranked.len()), (0, 0.0));
+        self.label_counts[0] += ranked.len() as u64;
+        self.label_counts[1] += label.costs.len() as u64;
+        for (rank, _) in self.ranks.iter_mut().zip(ranked).filter(|(_, own)| label.has(own.0)) {
+            *rank = (rank.0 + 1, rank.1 + 1.0 / label.costs.len() as f64);
+            self.label_counts[2] += 1;
+        }
+    }
 }
 
 struct Printer<'a> {
@@ -159,7 +173,10 @@ impl Sink for Printer<'_> {
                 let probability = self.probabilities.get(target.class as usize).map_or(0.0, |p| *p);
                 totals.log_loss.add(-ln(probability.max(f32::MIN_POSITIVE)), target.importance);
             }
-            LabelKind::Class | LabelKind::Costs | LabelKind::Set | LabelKind::Candidates => {}
+            LabelKind::Set => {
+                answer.ranked.iter().for_each(|own| totals.add_ranked(own, answer.label))
+            }
+            LabelKind::Class | LabelKind::Costs | LabelKind::Candidates => {}
         }
         if let Some(progress) = &mut self.progress {
             progress.show_if_due(summary, answer, &self.probabilities);
@@ -188,13 +205,20 @@ impl Sink for Printer<'_> {
     }
 }
 
-/// The labels that score above 0, in order.
-fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f32>)> {
-    let given = answer
-        .classes
-        .in_order()
-        .filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
-    given.map(|at| (&answer.classes.names()[at], None))
+/// The set that an example is answered with: the labels that a search found, with their
+/// probabilities, or else those that score above 0.
+fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f64>)> {
+    let scored = answer.classes.in_order().take_while(|_| answer.ranked.is_none());
+    let above = scored.filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
+    let found = answer
+        .ranked
+        .into_iter()
+        .flatten()
+        .map(|&(at, probability)| (at as usize, Some(probability)));
+    above
+        .map(|at| (at, None))
+        .chain(found)
+        .map(|(at, probability)| (&answer.classes.names()[at], probability))
 }
 
 /// Replaces `out` with the probability of each class position or candidate.

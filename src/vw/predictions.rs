@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::numbers::{push_fixed, push_general, push_integer, push_short};
-use super::tree::push_set;
 use super::visible::visible_lines;
 use super::{Form, Output, answered, linked};
 use crate::example::{ClassName, LabelKind, Parsed};
@@ -125,12 +124,37 @@ fn push_classes(
     }
 }
 
+/// Labels joined by commas, each with any probability. VW ends a plain set with a space.
+fn push_set<'a>(
+    out: &mut Vec<u8>,
+    labels: impl Iterator<Item = (&'a ClassName, Option<f64>)>,
+    spaced: bool,
+) {
+    for (nth, (name, probability)) in labels.enumerate() {
+        out.extend((nth > 0).then_some(b','));
+        match name {
+            ClassName::Integer(number) => push_integer(out, *number),
+            ClassName::Boolean(_) | ClassName::Text(_) => {
+                out.extend(name.plain().bytes().map(|byte| byte.max(b' ')))
+            }
+        }
+        if let Some(probability) = probability {
+            out.push(b':');
+            push_general(out, probability);
+        }
+    }
+    out.extend(spaced.then_some(b' '));
+}
+
 fn write_answer(out: &mut Vec<u8>, answer: &Answer, form: Form, probabilities: &[f32]) {
     let all = answer.classes.in_order();
     match answer.options.shape().label {
         LabelKind::Number => push_fixed(out, linked(answer, 0)),
         LabelKind::Candidates => return write_candidates(out, answer, form, probabilities),
-        LabelKind::Set if form == Form::Answer => push_set(out, answered(answer), true),
+        LabelKind::Set if form == Form::Answer => {
+            push_set(out, answered(answer).map(|own| (own.0, None)), true)
+        }
+        LabelKind::Set if answer.ranked.is_some() => push_set(out, answered(answer), false),
         LabelKind::Binary | LabelKind::Class | LabelKind::Costs | LabelKind::Set => match form {
             Form::Scores => push_classes(out, answer, all, true, |at| linked(answer, at)),
             Form::Probabilities => push_classes(out, answer, all, true, |at| probabilities[at]),

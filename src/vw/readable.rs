@@ -4,12 +4,19 @@ use std::io::{self, Write};
 
 use super::numbers::push_general;
 use super::visible::push_visible;
-use crate::learner::{Rule, Slot};
+use crate::learners::Predictor;
+use crate::learners::linear::Slot;
 use crate::model::Model;
+use crate::options::Rule;
 
 /// VW's number for a learner's slot: learners interleave, padded to a power of two.
 pub fn vw_slot(slot: u32, lane: usize, lanes: usize) -> u64 {
     u64::from(slot) * lanes.next_power_of_two() as u64 + lane as u64
+}
+
+/// A slot's weight in the unit of the targets.
+pub fn shown_weight(model: &Model, slot: u32, weight: f32) -> f32 {
+    model.problem.unit().scale * weight + model.offset(slot)
 }
 
 /// The sum of squared gradients and the scale, in the feature's own units.
@@ -32,8 +39,8 @@ pub fn write_readable(
     names: bool,
     state: bool,
 ) -> io::Result<()> {
-    let (rule, lanes) = (&model.options().rule, model.lanes());
-    let bounds = model.bounds();
+    let (rule, lanes) = (&model.options().rule, model.problem.lanes());
+    let (online, bounds) = (model.body.online().map_err(io::Error::other)?, model.problem.bounds());
     let bits = model.options().bits + lanes.next_power_of_two().ilog2();
     writeln!(out, "Version {}\nId leveret", env!("CARGO_PKG_VERSION"))?;
     writeln!(out, "Min label:{}\nMax label:{}\nbits:{bits}", bounds.low, bounds.high)?;
@@ -42,27 +49,23 @@ pub fn write_readable(
     let flags = String::from_utf8_lossy(&shown);
     // The three constant lines keep the rows where scripts written for VW expect them.
     writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
-    let slot_of = model.index().slots().map_err(io::Error::other)?;
-    let mut rows: Vec<usize> = (1..model.index().rows()).collect();
-    rows.sort_unstable_by_key(|&row| slot_of[row]);
-    let (mut slots, mut line) = (vec![Slot::default(); lanes], Vec::new());
-    for row in rows {
-        model.weights().read_row(rule, row, &mut slots);
-        for (lane, slot) in slots.iter().enumerate() {
-            let weight = model.weights().totals(lane).effective(slot.weight);
-            let weight = model.in_target_unit(slot_of[row], weight);
+    let (mut slots, mut line) = (online.slots().map_err(io::Error::other)?, Vec::new());
+    slots.sort_unstable();
+    for number in slots {
+        for (lane, slot) in online.read_slot(&model.problem, number).iter().enumerate() {
+            let weight = shown_weight(model, number, online.totals(lane).effective(slot.weight));
             if weight == 0.0 {
                 continue;
             }
             line.clear();
-            if let (true, Some(name)) = (names, model.names().of(row).next()) {
+            if let (true, Some(name)) = (names, online.names_of(number).next()) {
                 push_visible(&mut line, name);
                 if lane > 0 {
                     write!(line, "[{lane}]")?;
                 }
                 line.push(b':');
             }
-            write!(line, "{}:", vw_slot(slot_of[row], lane, lanes))?;
+            write!(line, "{}:", vw_slot(number, lane, lanes))?;
             push_general(&mut line, f64::from(weight));
             let (sum, scale) = in_own_units(slot, rule);
             let numbers = match rule.ftrl {

@@ -7,10 +7,10 @@ use crate::error::Place;
 use crate::example::{ClassName, Expander, LabelKind};
 use crate::input::Origin;
 use crate::input::text::{Dialect, parse};
-use crate::learner::Rates;
+use crate::learners::linear::Rates;
 use crate::model::Model;
 use crate::options::Options;
-use crate::reductions::{Role, class_scores};
+use crate::reductions::{Role, class_scores, reduce};
 use crate::train::{Admission, Answer, Settings, learn_now};
 use crate::{Error, Result};
 
@@ -63,7 +63,7 @@ impl Session {
     /// Answers the one example of `text`, and perhaps learns it. A bad one changes nothing.
     pub fn step(&mut self, model: &mut Model, text: &str, learning: bool) -> Result<Outcome> {
         if learning {
-            model.require_online()?;
+            model.body.online()?;
         }
         let parsed =
             Arc::new(parse(&self.dialect, if text.is_empty() { b"|" } else { text.as_bytes() }, 1));
@@ -77,22 +77,22 @@ impl Session {
             (&self.options, self.expander.expand(&parsed, 0, 1), model.mark());
         let settings = Settings { placeholders: !learning, ..Settings::default() };
         let mut admission = Admission::new(&settings, Origin::Text("the example".into()), learning);
-        let mut lanes = model.lane_scores(&batch);
-        let targets = admission.admit(options, model.labels_mut(), &batch, 0, 1)?.targets;
-        let (target, reduce) = (&targets.list[0], options.reduction.reduce());
+        let mut lanes = model.lane_scores(&batch)?;
+        let targets = admission.admit(options, &mut model.problem.labels, &batch, 0, 1)?.targets;
+        let (target, reduce) = (&targets.list[0], reduce(options));
         if target.role == Role::Learned {
-            learn_now(model, options, &batch, &targets, &mut self.rates)
+            learn_now(model, &batch, &targets, &mut self.rates)
                 .inspect_err(|_| model.rewind(mark))?;
         }
         // Classes that have just joined had no weights.
-        lanes.resize(lanes.len().max(model.lanes()), 0.0);
+        lanes.resize(lanes.len().max(model.problem.lanes()), 0.0);
         let (label, scores) =
             (targets.resolved(target), &*class_scores(&mut lanes, options.members()));
         let decision = reduce.decide(options, &model.labels().classes, label, scores);
         if target.role == Role::Learned {
             let loss = reduce.fair_loss(decision, label, scores);
-            let (kind, entries) = (reduce.shape().label, batch.entries_of(0..1).len());
-            model.statistics_mut().add(options, kind, target, (scores, loss), entries);
+            let (kind, entries) = (options.shape().label, batch.entries_of(0..1).len());
+            model.statistics.add(options, kind, target, (scores, loss), entries);
         }
         let answer = Answer {
             options,
@@ -101,6 +101,7 @@ impl Session {
             example: 0,
             label,
             scores,
+            ranked: None,
             decision,
             unit: model.labels().counters.target_unit,
         };
@@ -122,7 +123,7 @@ impl Session {
 
     /// VW's rates also decay with examples that it only predicts, if they have labels.
     pub fn advance_clock(model: &mut Model, importance: f64) {
-        model.labels_mut().counters.importance += importance;
+        model.problem.labels.counters.importance += importance;
     }
 
     fn prediction(&self, answer: &Answer) -> Prediction {

@@ -1,6 +1,5 @@
 """Probabilities under the squared loss."""
 
-import json
 import pickle
 from pathlib import Path
 
@@ -10,6 +9,8 @@ from estimator_support import as_in_vw
 
 import leveret as lv
 
+TABLE = {"note": ["old oak", "fig jam"], "soil": ["clay", None], "height": [3.0, 1.0]}
+TABLE["rings"] = [[1.0, 2.0], [0.5, 0.0]]
 OLD = Path(__file__).parents[1] / "models/version-1/oaa.lv"
 # A small rate keeps the last rows from moving all scores, which no calibration can know of.
 STEADY = lv.Linear(learning_rate=0.05)
@@ -70,8 +71,5 @@ def test_the_evidence_resumes_exactly_and_survives_a_merge():
 
 def test_an_old_model_keeps_its_softmax_when_merged_and_saved(tmp_path):
     lv.merge([lv.load(OLD), lv.load(OLD)]).save(tmp_path / "merged")
-    file = (tmp_path / "merged").read_bytes()
-    header = json.loads(file[16 : 16 + int.from_bytes(file[12:16], "little")])
-    evidence = header["statistics"]["calibration"]
-    assert evidence["samples"] > 0
-    assert "histogram" not in evidence
+    merged, old = lv.load(tmp_path / "merged"), lv.load(OLD)
+    np.testing.assert_allclose(merged.predict_proba(TABLE), old.predict_proba(TABLE), atol=1e-6)

@@ -7,13 +7,11 @@ use leveret::example::{
 };
 use leveret::input::text::{decode_chunk, encode_chunk, parse};
 use leveret::input::{Next, Origin, Source};
-use leveret::learner::network::NetworkOptions;
-use leveret::learner::{Ftrl, Loss};
-use leveret::model::{Model, Say, merge};
-use leveret::options::Options;
-use leveret::reductions::{Costing, Reduction};
+use leveret::learners::MergeWeighting;
+use leveret::model::{Model, merge};
+use leveret::options::{Costing, Ftrl, LearnerKind, Loss, NetworkOptions, Options, Reduction};
+use leveret::reductions::Wanted;
 use leveret::train::{self, Settings};
-use leveret::tree::Wanted;
 use leveret::vw::{self, Form, Output};
 use leveret::{Error, Result};
 
@@ -108,7 +106,11 @@ fn learn(model: &mut Model, parsed: Parsed) {
     let label = model.options().shape().label;
     let forms = if label.is_per_class() || label.has_candidates() { 3 } else { 1 };
     let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % forms];
-    let settings = Settings { skip_bad: true, ..Settings::default() };
+    let settings = Settings {
+        skip_bad: true,
+        wanted: Wanted { count: 3, threshold: Some(0.5), order_only: false },
+        ..Settings::default()
+    };
     let output = Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
     for learning in [true, false] {
         let source = &mut Once(Some(parsed.clone()));
@@ -212,17 +214,14 @@ fn use_file(file: &[u8]) {
     let Some(mut model) = settled(Model::from_bytes(file)) else { return };
     for text in [SIMPLE, CLASSES, COSTS, BLOCKS] {
         let parsed = read(&model, text.as_bytes());
-        if model.tree().is_some() {
-            let batch = model.expander().expand(&parsed.into(), 0, usize::MAX);
-            model.ranked(&batch, Wanted { count: 3, threshold: Some(0.5) });
-        } else {
-            learn(&mut model, parsed);
-        }
+        learn(&mut model, parsed);
     }
     settled(model.weight_list());
     settled(model.compacted(Some(file.len())));
-    for (base, say) in [(None, Say::Gradients), (Some(&model), Say::Importance)] {
-        settled(merge(&[&model, &model], base, say));
+    for (base, weighting) in
+        [(None, MergeWeighting::Gradients), (Some(&model), MergeWeighting::Importance)]
+    {
+        settled(merge(&[&model, &model], base, weighting));
     }
 }
 
@@ -232,12 +231,25 @@ fn pruned(kind: u8) -> &'static [u8] {
         let file = |kind: u8| {
             let (mut model, text) = setup(kind);
             if kind % 10 == 3 {
-                let options = Options { reduction: Reduction::Plt, bits: 6, ..Options::default() };
+                let options = Options {
+                    reduction: Reduction::MultilabelOaa,
+                    learner: LearnerKind::LabelTree,
+                    bits: 6,
+                    ..Options::default()
+                };
                 model = Model::new(options, Classes::new(Policy::Open, Vec::new())).unwrap();
                 let text: String =
                     (0..4 * u32::from(kind)).map(|n| format!("{n} | x w{}\n", n % 7)).collect();
                 let source = &mut Once(Some(read(&model, text.as_bytes())));
-                train::grow(&mut model, source, &Settings::default(), &mut |_| Ok(())).unwrap();
+                train::train(
+                    &mut model,
+                    source,
+                    &Settings::default(),
+                    true,
+                    Default::default(),
+                    &mut |_| Ok(()),
+                )
+                .unwrap();
             } else {
                 let parsed = read(&model, text.as_bytes());
                 learn(&mut model, parsed);

@@ -205,3 +205,38 @@ def test_idf_is_the_twins(known, text):
         values[part["feature"]] = values.get(part["feature"], 0) + part["value"]
     expected = {f"text^{word}": value for word, value in twin.tf_idf(known, text).items()}
     assert values == pytest.approx(expected | {"Constant": 1}, abs=1e-5)
+
+
+def test_a_tree_of_single_labels_is_measured_as_any_classifier():
+    model = lv.LabelTree().fit(["oak acorn", "elm leaf", "fig fruit"], ["oak", "elm", "fig"])
+    rows, truth = ["acorn", "leaf", "fruit", "fruit", "leaf"], ["oak", "elm", "fig", "oak", "yew"]
+    result = model.evaluate(rows, truth, [1, 1, 1, 2, 1])
+    assert result.confusions.to_pylist() == [
+        {"true": "oak", "predicted": "fig", "weight": 2},
+        {"true": "yew", "predicted": "elm", "weight": 1},
+    ]
+    assert result.per_class["recall"].to_pylist() == [1, 1, 1 / 3, 0]
+    assert result.coverage.to_pylist()[-1]["accuracy"] == result.accuracy == 0.5
+    lowest = model.top_k(rows, 1, return_scores=True)[1].min()
+    assert result.coverage.to_pylist()[-1]["threshold"] == lowest
+    assert result.top_k_accuracy[3] == 5 / 6
+    assert not hasattr(model.evaluate(rows[:1], [["oak", "elm"]]), "confusions")
+
+
+def test_a_tree_keeps_names_also_in_its_file(tmp_path):
+    rows = ["oak acorn", "elm leaf", "fig fruit", "acorn cup"]
+    model = lv.LabelTree(keep_names=True).fit(rows, ["oak", "elm", "fig", "oak"])
+    model.save(tmp_path / "tree")
+    for each in (model, lv.load(tmp_path / "tree")):
+        assert each.top_features("oak", 1)["feature"][0].as_py().endswith("acorn")
+
+
+def test_a_tree_that_may_not_shuffle_warns_of_sorted_rows():
+    rows, labels = [f"w{at % 7} v{at // 200}" for at in range(600)], np.arange(600) // 200
+    with pytest.warns(UserWarning, match="long runs of one class"):
+        in_order = lv.LabelTree(shuffle=False).fit(rows, labels)
+    both = [
+        each.top_k(rows, 2, return_scores=True)[1]
+        for each in (in_order, lv.LabelTree().fit(rows, labels))
+    ]
+    assert (both[0] != both[1]).any()

@@ -17,6 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 class Samples:
     def __init__(self, folder):
         self.folder, self.answers = folder, json.loads((folder / "answers.json").read_text())
+        # The calibrator of format 1 answers as it did, but is no longer trained or merged.
+        self.after_training = ("resumed",) if folder.name == "pickles-1" else ()
+        self.after_merging = self.after_training and ("loaded", "resumed")
 
     def unpickle(self, name):
         return pickle.loads((self.folder / f"{name}.pickle").read_bytes())
@@ -29,11 +32,15 @@ def samples(request):
     return Samples(request.param)
 
 
-def assert_as_recorded(found, recorded):
+def assert_as_recorded(found, recorded, recalibrated=()):
+    """In the `recalibrated` stages, probabilities need only keep the order that they had."""
     for stage, answers in recorded.items():
         for name, expected in answers.items():
             actual, where = found[stage][name], f"{name}, {stage}"
-            if np.asarray(expected).dtype.kind == "f":
+            if name == "predict_proba" and stage in recalibrated:
+                np.testing.assert_array_equal(np.argmax(actual, 1), np.argmax(expected, 1), where)
+                np.testing.assert_allclose(np.sum(actual, 1), 1, rtol=1e-6)
+            elif np.asarray(expected).dtype.kind == "f":
                 np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-7, err_msg=where)
             else:
                 assert repr(actual) == repr(expected), where
@@ -56,8 +63,8 @@ def test_an_estimator_answers_and_resumes(samples, name, tmp_path):
     expected = samples.answers[name]
     if not CASES[name].start:  # it is trained only now, under today's defaults
         expected = observe(name, train(name, tmp_path), tmp_path)
-    assert_as_recorded(observe(name, model, tmp_path), expected)
-    assert_as_recorded(observe(name, again, tmp_path), expected)
+    assert_as_recorded(observe(name, model, tmp_path), expected, samples.after_training)
+    assert_as_recorded(observe(name, again, tmp_path), expected, samples.after_training)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -71,7 +78,9 @@ def test_a_file_keeps_its_way_of_reading_also_when_saved_again(samples, name, tm
 @pytest.mark.parametrize("name", INCREMENTS)
 def test_an_increment_merges_into_its_base(samples, name, tmp_path):
     merged = lv.merge([samples.unpickle(f"{name}.increment")] * 2, samples.unpickle(name))
-    assert_as_recorded(observe(name, merged, tmp_path), samples.answers[f"{name}.increment"])
+    assert_as_recorded(
+        observe(name, merged, tmp_path), samples.answers[f"{name}.increment"], samples.after_merging
+    )
 
 
 @pytest.mark.parametrize(

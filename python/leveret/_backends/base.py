@@ -2,30 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.decisions import Decision
 from leveret._backends.sets import ranked_from
-from leveret._core import Model
+from leveret._core import shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.scanned import BadRows
 from leveret._data.schema import Schema
-from leveret._spec.metadata import DEFAULT_THRESHOLD
-from leveret._types import Effect, Layout, Mean, Options, Ranked, Scanned, Status, Summary, Wanted
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
+from leveret._spec.capabilities import Capabilities
+from leveret._spec.learners import Learner
+from leveret._spec.notes import DEFAULT_THRESHOLD, Notes
+from leveret._types import Layout, Options, Ranked, Scanned, Status, Summary, Wanted
 
 # "answers" are the classes of the highest score, or a regressor's predictions. The others have a
 # column per class if there are classes. The first maximum of the "votes" is the decision.
 Output: TypeAlias = Literal["answers", "scores", "votes", "probabilities"]
-Grouping: TypeAlias = Literal["feature", "word"]
 # Plain values only, so that a pickle names no private class. See _pickles.py.
 State: TypeAlias = dict[str, Any]
 
@@ -49,24 +44,30 @@ class Predictions(NamedTuple):
     group_sizes: Integers | None = None
 
 
-# Makes a little out of the values of each batch, which come in order.
-Fold: TypeAlias = Callable[[Predictions], NDArray[Any]]
+# Reduces the values of each batch, which come in order, to the little that is kept of them.
+BatchReducer: TypeAlias = Callable[[Predictions], NDArray[Any]]
 
 
 class Scored(NamedTuple):
     """Labelled examples, and what the model makes of them."""
 
     batch: Scanned
-    merits: Floats  # per class, with the decision as the first maximum; else the predictions
+    # With classes, a column for each, whose first maximum is the decision; else the predictions.
+    decision_scores: Floats
     probabilities: Floats | None = None
 
 
 class Backend(ABC):
     options: Options
     schema: Schema | None
+    capabilities: Capabilities
+    notes: Notes
     default_decision: Decision = "score"
-    learns_by_passes = False  # so training may stop after any of them
-    warned: frozenset[str] = frozenset()  # of what need be said only once about a model
+    warned: frozenset[str] = frozenset()  # the warnings that are given only once for a model
+
+    @abstractmethod
+    def learner(self) -> Learner:
+        """The learner that it was trained with, with every argument filled in."""
 
     @abstractmethod
     def classes(self) -> ClassArray: ...
@@ -78,10 +79,6 @@ class Backend(ABC):
     def state(self) -> State: ...
 
     @abstractmethod
-    def serves(self, learner: object) -> bool:
-        """Whether training can go on with this innermost learner."""
-
-    @abstractmethod
     def set_options(self, options: Options) -> None: ...
 
     @abstractmethod
@@ -90,84 +87,37 @@ class Backend(ABC):
 
     @abstractmethod
     def predict(
-        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+        self, data: Dataset, want: Output, run: Run, reducer: BatchReducer | None = None
     ) -> Predictions:
-        """With `fold`, only its results are kept. It is called at least once."""
-
-    def best_classes(self, data: Dataset, count: int, run: Run) -> ClassArray:
-        """Each row's best classes, best first."""
-        fold = partial(best_first, count=count)
-        return self.predict(data, merits_for(run.decision), run, fold).values
+        """With `reducer`, only its results are kept. It is called at least once."""
 
     @abstractmethod
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
-        """Hand each batch that has labels, or may have empty sets, to `receive`, in order."""
+        """Hand each batch to `receive`, in order."""
 
     def ranked(
         self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]
     ) -> BadRows:
-        """For sets of labels: hand each batch to `receive`, with the wanted labels of its rows."""
+        """Hand each batch to `receive`, with the wanted classes of its rows."""
 
         def rank(scored: Scored) -> None:
-            batch, scores, chances = scored
-            receive(batch, ranked_from(scores if chances is None else chances, scores, wanted))
+            batch, scores, probabilities = scored
+            receive(batch, ranked_from(scores, probabilities, wanted))
 
         return self.scored(data, run, rank)
 
-    def set_facts(self) -> tuple[float, bool]:
-        """For sets of labels: the threshold that training chose, and whether answers are lists."""
-        return self.metadata().get("threshold", DEFAULT_THRESHOLD), True
-
-    # What not every backend offers.
-
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
-        """`predict` by score for a few plain rows, without the time it takes to make a dataset."""
-        return None
-
-    def loss(self, data: Dataset, run: Run) -> Mean:
-        """What `progressive_loss_` measures, on other rows."""
-        raise _only_built_in("eval_set with numbers or costs")
-
-    def black_box(self) -> Any:
-        """The other library's learner that it was made from, if any."""
+        """`predict` by score for a few plain rows, if it has a way that needs no dataset."""
         return None
 
     def layout(self) -> Layout | None:
         return self.schema and self.schema.pending
 
-    def metadata(self) -> dict[str, Any]:
-        """What the front ends noted for the model's file."""
-        return {}
+    def threshold(self) -> float:
+        """For sets of labels: the probability from which training found a label worth giving."""
+        return self.status().threshold or self.notes.threshold or DEFAULT_THRESHOLD
 
-    def note(self, key: str, value: object) -> None:
-        """Add to the metadata, if the model can have a file."""
-        return
-
-    def core(self, method: str, advice: str = "use Linear") -> Model:
-        """The model in the core, for a method that needs one."""
-        raise _only_built_in(method, advice)
-
-    def mergeable(self, method: str) -> Model:
-        return self.core(method)
-
-    def top_features(self, label: object, count: int) -> "pa.Table":
-        raise _only_built_in("top_features")
-
-    def effect(self, column: str, label: object) -> Effect:
-        raise _only_built_in("effect")
-
-    def explain(self, row: Dataset, label: object, by: Grouping) -> "pa.Table":
-        raise _only_built_in("explain")
-
-
-def best_first(merits: Predictions, count: int) -> ClassArray:
-    return merits.classes[np.argsort(-merits.values, axis=1, kind="stable")[:, :count]]
-
-
-def merits_for(decision: Decision) -> Output:
-    """What has a number per row and class whose first maximum is the decision."""
-    return "scores" if decision == "score" else "votes"
-
-
-def _only_built_in(method: str, advice: str = "use Linear") -> TypeError:
-    return TypeError(f"{method} is only for models over the built-in learner; {advice}")
+    def gives_lists(self) -> bool:
+        """Whether it answers with sets of labels, and not with one label for each row."""
+        is_set = shape(self.options["reduction"]).label == "set"
+        return is_set and (self.status().has_sets or self.notes.lists)

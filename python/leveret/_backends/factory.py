@@ -5,29 +5,31 @@ from collections.abc import Callable
 from leveret._backends.base import Backend, State
 from leveret._backends.blackbox.backend import BlackBoxBackend
 from leveret._backends.native import NativeBackend
-from leveret._backends.tree import TreeBackend
-from leveret._core import Model, shape
+from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._errors import ModelFileError
 from leveret._spec.planning import Preview, Request, model_spec
-
-
-def built_in(model: Model) -> Backend:
-    return (TreeBackend if shape(model.options()["reduction"]).is_tree else NativeBackend)(model)
 
 
 def backend_maker(request: Request, data: Dataset, first: Preview) -> Callable[[], Backend]:
     """Makes models that have seen nothing, all to one plan."""
     spec = model_spec(request, first)
     if request.black_box is None:
-        return lambda: built_in(spec.build())
+        return lambda: NativeBackend(spec.build())
     return lambda: BlackBoxBackend.create(spec.build(), request, data, complete=first.complete)
 
 
 def restore_backend(state: State) -> Backend:
     match state["kind"]:
         case "native":
-            return built_in(Model.from_bytes(state["model"]))
+            return NativeBackend(Model.from_bytes(state["model"]))
         case "black box":
             return BlackBoxBackend.restore(state)
     raise ModelFileError("the pickled model is of a kind that only a newer release has")
+
+
+def native(backend: Backend, method: str, advice: str = "use Linear") -> NativeBackend:
+    """The same backend, for a method that needs a model in the core."""
+    if not isinstance(backend, NativeBackend):
+        raise TypeError(f"{method} is only for models over the built-in learner; {advice}")
+    return backend

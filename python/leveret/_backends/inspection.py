@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leveret._backends.sets import joined
 from leveret._backends.words import word_totals
 from leveret._core import Model, shape
 from leveret._data.arrays import Floats
 from leveret._data.labels.recognition import class_array, class_name
 from leveret._data.labels.scanned import BadRows
 from leveret._errors import DataError
-from leveret._types import Effect, Feature, Input, Scanned, Shape
+from leveret._spec.learners import capabilities_in
+from leveret._types import Effect, Feature, Input, Ranked, Scanned, Shape
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,7 +37,7 @@ def _output(model: Model, label: object) -> tuple[int, float]:
 
 
 def _require_linear(model: Model, method: str) -> None:
-    if model.options()["network"]:
+    if not capabilities_in(model.options()).linear:
         raise TypeError(
             f"{method} is only for linear models: in a network, what a feature adds depends on the "
             "other features; use explain on a row"
@@ -77,7 +79,7 @@ def top_features(model: Model, label: object, count: int) -> "pa.Table":
     import pyarrow as pa
 
     _require_linear(model, "top_features")
-    if model.is_compact():
+    if capabilities_in(model.options()).online and not model.status().is_online:
         raise TypeError("a compact model keeps no names of features; use explain on a row")
     if not model.options()["keep_names"]:
         raise ValueError("top_features needs a model trained with keep_names=True")
@@ -100,7 +102,7 @@ def weights(model: Model) -> "pa.Table":
     import pyarrow as pa
 
     _require_linear(model, "weights")
-    if _shape(model).is_tree:
+    if not capabilities_in(model.options()).scores_every_class:
         raise TypeError(
             "weights is only for linear models, and not for a tree; use explain on a row"
         )
@@ -134,13 +136,13 @@ def explain(model: Model, row: Input, label: object, *, by_word: bool) -> "pa.Ta
     if not batches:
         raise DataError("explain takes one row, but X has none")
     values = batches[0].values
-    entries = batches[0].slots.tolist(), values.tolist()
+    entries = list(zip(batches[0].slots.tolist(), values.tolist(), strict=True))
     if label is None and _shape(model).per_class:
-        names = model.classes()["names"]
-        scores = {name: values @ model.slot_weights(at, *entries) for at, name in enumerate(names)}
-        label = max(sorted(names), key=scores.__getitem__)
+        best: list[Ranked] = []
+        model.rank(row, 1, None, {"count": 1}, lambda _, ranked: best.append(ranked))
+        label = sorted(model.classes()["names"])[joined(best).numbers[0]]
     output, sign = (0, 1.0) if label is None else _output(model, label)
-    weights = sign * model.slot_weights(output, *entries)
+    weights = sign * np.array(model.slot_weights(output, entries), np.float32)
     curved = {each.name for each in model.effects(output)}
     features, values, weights = _with_curves_whole(batches[0].names, values, weights, curved)
     if by_word:

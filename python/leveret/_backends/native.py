@@ -1,15 +1,13 @@
-"""The built-in learner, which runs wholly in the core."""
+"""A model over any of the built-in learners, which run wholly in the core."""
 
-import json
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._backends import inspection
-from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions, Run, Scored, State
+from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, Scored, State
 from leveret._backends.decisions import Decision, pair_wins, row_keys, vote_merits
 from leveret._backends.progress import Advance, with_progress
 from leveret._backends.raw_text import warn_of_raw_text
@@ -23,38 +21,47 @@ from leveret._data.sources.small_inputs import ready_rows
 from leveret._data.sources.stored import Reading
 from leveret._errors import DataError
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
-from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
-from leveret._spec.learners import Linear, Network
-from leveret._spec.metadata import chosen_threshold, metadata_of, note
+from leveret._spec.from_vw import resuming_from_vw
+from leveret._spec.learners import Learner, capabilities_in, learner_of
+from leveret._spec.notes import Notes, notes_of, set_notes
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
-    Effect,
     Input,
     Layout,
     Mean,
     Options,
     Prediction,
+    Ranked,
     Scanned,
     Settings,
     Status,
     Summary,
     TextInput,
+    Wanted,
 )
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class NativeBackend(Backend):
-    learns_by_passes = True
-
     def __init__(self, model: Model) -> None:
         self.model, self.options, self.schema = model, model.options(), None
         self._shape = shape(self.options["reduction"])
         self._classes: tuple[tuple[int, bool] | None, ClassArray] = (None, np.array([]))
-        self._from_vw = "from_vw" in self.metadata()
+        self.capabilities = capabilities_in(self.options)
+        self._notes = notes_of(model)
         self._adopt_layout()
+
+    @property
+    def notes(self) -> Notes:
+        return self._notes
+
+    @notes.setter
+    def notes(self, notes: Notes) -> None:
+        set_notes(self.model, notes)
+        self._notes = notes
+
+    def learner(self) -> Learner:
+        return learner_of(self.options)
 
     def classes(self) -> ClassArray:
         return self._classes_at(self.model.status())
@@ -65,37 +72,34 @@ class NativeBackend(Backend):
     def state(self) -> State:
         return {"kind": "native", "model": self.model.to_bytes()}
 
-    def serves(self, learner: object) -> bool:
-        return isinstance(learner, Network if self.options["network"] else Linear)
-
     def set_options(self, options: Options) -> None:
         self.model.set_options(options)
         self.options = options
 
     def learn(self, data: Dataset, run: Run) -> Summary:
-        if isinstance(data.source, Reading):
+        online = self.capabilities.online
+        if isinstance(data.source, Reading) and online:
             return self._learn_windows(data, data.source, run)
-        rows = data.input(self.schema, shuffle=run.shuffle)
+        rows = data.input(self.schema, shuffle=run.shuffle and online)
         if isinstance(rows, TextInput):
             warn_of_raw_text(self.model, self.model.layout(), data.source)
-        if self._from_vw:
-            self._from_vw = False
-            warn(
-                resuming_from_vw(self.options, self.metadata()["from_vw"])
-                + "; set_params changes them"
-            )
-            self.model.set_metadata(json.dumps(without_vw_notes(self.metadata())))
+        if from_vw := self.notes.from_vw:
+            self.notes = self.notes._replace(from_vw=None)
+            warn(f"{resuming_from_vw(self.options, from_vw)}; set_params changes them")
         settings: Settings = {
             "threads": run.threads,
             "passes": run.passes,
             "passes_before": run.passes_before,
             "skip_bad": run.skip_bad,
+            "shuffle": run.shuffle,
         }
+        if run.memory_budget is not None:
+            settings["memory_budget"] = run.memory_budget
 
         def train(advance: Advance) -> Summary:
             summary = self.model.train(rows, settings, advance)
             if advance:
-                advance(summary.examples)
+                advance(summary.examples * run.passes // summary.passes)
             return summary
 
         try:
@@ -116,19 +120,26 @@ class NativeBackend(Backend):
         return Summary.of_all(summaries)._replace(passes=run.passes)
 
     def predict(
-        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+        self, data: Dataset, want: Output, run: Run, reducer: BatchReducer | None = None
     ) -> Predictions:
         rows = self._test_input(data)
-        work = partial(self._predict, rows, want, run.threads, run.decision, fold=fold)
+        work = partial(self._predict, rows, want, run.threads, run.decision, reducer=reducer)
         return with_progress(work, run.verbose, data.total())
 
-    def best_classes(self, data: Dataset, count: int, run: Run) -> ClassArray:
+    def ranked(
+        self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]
+    ) -> BadRows:
         if run.decision != "score":
-            return super().best_classes(data, count, run)
-        work = partial(self.model.best_classes, self._test_input(data), run.threads, count=count)
-        found = with_progress(work, run.verbose, data.total())
-        classes = self._classes_at(found)
-        return classes[cast(Integers, found.values).reshape(-1, min(count, len(classes)))]
+            return super().ranked(data, run, wanted, receive)
+        bad = BadRows(skip=run.skip_bad)
+
+        def check(batch: Scanned, ranked: Ranked) -> None:
+            bad.check(batch)
+            receive(batch, ranked)
+
+        rank = partial(self.model.rank, self._test_input(data), run.threads)
+        with_progress(lambda advance: rank(advance, wanted, check), run.verbose, data.total())
+        return bad
 
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
         schema = self.schema
@@ -143,47 +154,27 @@ class NativeBackend(Backend):
 
         def score(batch: Scanned) -> None:
             bad.check(batch)
-            if not len(batch.places if label == "set" else batch.classes):
+            if not len(batch.places):
                 return
-            merits: Floats = batch.scores
+            decision_scores: Floats = batch.scores
             if label == "number":
-                merits = self._finished(merits, status) - _location(status)
+                decision_scores = self._finished(decision_scores, status) - _location(status)
             elif label != "candidates":
-                members = merits.reshape(len(batch.places), -1, member_count(self.options))
-                merits = self._merits(members, run.decision, status.class_count)
+                members = decision_scores.reshape(len(batch.places), -1, member_count(self.options))
+                decision_scores = self._decision_scores(members, run.decision, status.class_count)
             chances = batch.probabilities.reshape(len(batch.places), -1)
-            receive(Scored(batch, merits, chances if chances.size else None))
+            receive(Scored(batch, decision_scores, chances if chances.size else None))
 
         self.model.scan(self._test_input(data), run.threads, score, scores=True)
         return bad
 
     def loss(self, data: Dataset, run: Run) -> Mean:
+        """What `progressive_loss_` measures, on other rows."""
         settings: Settings = {"threads": run.threads, "skip_bad": run.skip_bad}
         return self.model.test(self._test_input(data), settings).loss
 
     def layout(self) -> Layout | None:
         return self.model.layout()
-
-    def metadata(self) -> dict[str, Any]:
-        return metadata_of(self.model)
-
-    def note(self, key: str, value: object) -> None:
-        note(self.model, key, value)
-
-    def set_facts(self) -> tuple[float, bool]:
-        return chosen_threshold(self.model), True
-
-    def core(self, method: str, advice: str = "") -> Model:
-        return self.model
-
-    def top_features(self, label: object, count: int) -> "pa.Table":
-        return inspection.top_features(self.model, label, count)
-
-    def effect(self, column: str, label: object) -> Effect:
-        return inspection.effect(self.model, column, label)
-
-    def explain(self, row: Dataset, label: object, by: Grouping) -> "pa.Table":
-        return inspection.explain(self.model, row.input(self.schema), label, by_word=by == "word")
 
     def _adopt_layout(self) -> None:
         """Take over the layout that the core gets from its first table."""
@@ -218,26 +209,21 @@ class NativeBackend(Backend):
         threads: int | None,
         decision: Decision,
         advance: Advance,
-        fold: Fold | None = None,
+        reducer: BatchReducer | None = None,
     ) -> Predictions:
-        model = self.model
         if want == "answers" and self._shape.label not in ("number", "candidates"):
-            found = model.choices(rows, threads, advance)
+            found = self.model.predict(rows, "choices", threads, advance, None)
             classes = self._classes_at(found)
             return Predictions(classes.take(cast(Integers, found.values)), classes)
-        ask = model.member_scores if want == "votes" else model.scores
-        ask = model.probabilities if want == "probabilities" else ask
-        if fold is None:
-            return self._shaped(ask(rows, threads, advance), want, decision)
-        parts: list[NDArray[Any]] = []
-        nothing = ask(
-            rows,
-            threads,
-            advance,
-            lambda got: parts.append(fold(self._shaped(got, want, decision))),
+        ask = partial(
+            self.model.predict, rows, "scores" if want == "answers" else want, threads, advance
         )
+        if reducer is None:
+            return self._shaped(ask(None), want, decision)
+        parts: list[NDArray[Any]] = []
+        nothing = ask(lambda got: parts.append(reducer(self._shaped(got, want, decision))))
         empty = self._shaped(nothing, want, decision)
-        return empty._replace(values=np.concatenate(parts or [fold(empty)]))
+        return empty._replace(values=np.concatenate(parts or [reducer(empty)]))
 
     def _shaped(self, found: Prediction, want: Output, decision: Decision) -> Predictions:
         has_classes = self._shape.label not in ("number", "candidates")
@@ -251,7 +237,7 @@ class NativeBackend(Backend):
             values = values.reshape(-1, count)
         elif want == "votes":
             members = values.reshape(-1, outputs, member_count(self.options))
-            values = self._merits(members, decision, count)
+            values = self._decision_scores(members, decision, count)
         elif has_classes:
             values = self._per_class(values.reshape(-1, outputs), count)
         return Predictions(values, self._classes_at(found), found.group_sizes)
@@ -264,7 +250,7 @@ class NativeBackend(Backend):
             else np.concatenate([-scores, scores], axis=1)[:, :count]
         )
 
-    def _merits(self, scores: Floats, decision: Decision, count: int) -> Floats:
+    def _decision_scores(self, scores: Floats, decision: Decision, count: int) -> Floats:
         """From scores by row, output and Costing member."""
         if decision == "score":
             return self._per_class(scores.mean(axis=2, dtype=np.float32), count)

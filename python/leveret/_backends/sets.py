@@ -1,4 +1,4 @@
-"""Each row's likeliest labels, without a number for every row and label."""
+"""Each row's best classes, as lists of any length."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,15 @@ from leveret._data.arrays import Floats
 from leveret._types import Ranked, Wanted
 
 
-def ranked_from(probabilities: Floats, scores: Floats, wanted: Wanted) -> Ranked:
-    """From a batch with a column per label. Scores order those whose probabilities are equal."""
-    sizes = np.full(len(scores), min(wanted["count"], scores.shape[1]))
-    if wanted["threshold"] is not None:
-        sizes = np.maximum(sizes, (probabilities >= wanted["threshold"]).sum(axis=1))
-    most = sizes.max(initial=0)
-    order, kept = (
-        np.argsort(-scores, axis=1, kind="stable")[:, :most],
-        np.arange(most) < sizes[:, None],
-    )
-    chances = np.take_along_axis(probabilities, order, axis=1)[kept]
-    return Ranked(sizes, order[kept], chances.astype(np.float64))
+def ranked_from(scores: Floats, probabilities: Floats | None, wanted: Wanted) -> Ranked:
+    """From a column for each class. Scores give the order, and stand in for probabilities."""
+    values = scores if probabilities is None else probabilities
+    sizes = np.full(len(scores), min(wanted.get("count", 0), scores.shape[1]))
+    if (threshold := wanted.get("threshold")) is not None:
+        sizes = np.maximum(sizes, (values >= threshold).sum(axis=1))
+    order = np.argsort(-scores, axis=1, kind="stable")[:, : sizes.max(initial=0)]
+    kept = np.arange(order.shape[1]) < sizes[:, None]
+    return Ranked(sizes, order[kept], np.take_along_axis(values, order, 1)[kept].astype(np.float64))
 
 
 def joined(parts: Sequence[Ranked]) -> Ranked:

@@ -6,7 +6,8 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.values import is_whole
 from leveret._core import shape
-from leveret._types import Classes, ClassName, ClassWeight, Policy, Reduction
+from leveret._spec.learners import capabilities_in
+from leveret._types import Classes, ClassName, ClassWeight, Options, Policy, Reduction
 
 # A reduction's flag is its name, except for these.
 _LDF_FLAGS = {
@@ -24,21 +25,28 @@ def at_most_one(given: Given, *names: str) -> str | None:
 
 
 def chosen_reduction(given: Given) -> Reduction | None:
-    name = at_most_one(given, *get_args(Reduction), "csoaa_ldf", "wap_ldf")
+    name = at_most_one(given, *get_args(Reduction), "plt", "csoaa_ldf", "wap_ldf")
     if name in ("csoaa_ldf", "wap_ldf"):
         name = given.get("csoaa_ldf", "ldf_pairs")
-    return cast(Reduction | None, name)
+    return cast(Reduction | None, "multilabel_oaa" if name == "plt" else name)
 
 
-def class_count(reduction: Reduction, classes: Classes) -> int:
+def chosen_problem(given: Given, default: Options) -> Options:
+    """The reduction and the learner that the flags ask for, or else those of `default`."""
+    reduction = chosen_reduction(given)
+    learner = "label_tree" if "plt" in given else "online" if reduction else default["learner"]
+    return {"reduction": reduction or default["reduction"], "learner": learner}
+
+
+def class_count(options: Options, classes: Classes) -> int:
     """The number of weight vectors that share VW's table."""
-    form = shape(reduction)
-    return max(len(classes["names"]), 1) if form.per_class and not form.is_tree else 1
+    is_shared = shape(options["reduction"]).per_class and capabilities_in(options).online
+    return max(len(classes["names"]), 1) if is_shared else 1
 
 
-def reduction_flag(reduction: Reduction, count: int) -> str:
-    if shape(reduction).per_class:
-        return f"--{reduction} {count}"
+def reduction_flag(options: Options, count: int) -> str:
+    if shape(reduction := options["reduction"]).per_class:
+        return f"--{'plt' if options['learner'] == 'label_tree' else reduction} {count}"
     return "--binary" if reduction == "binary" else _LDF_FLAGS.get(reduction, "")
 
 
@@ -47,12 +55,10 @@ def new_classes(given: Given, reduction: Reduction) -> Classes:
         return {"policy": "signs", "names": [-1, 1]}
     if not shape(reduction).per_class:
         return {"policy": "open", "names": []}
-    count = given[reduction]
+    count = given[flag := "plt" if "plt" in given else reduction]
     if names := given.get("named_labels"):
         if len(names) != count:
-            raise UsageError(f"--named_labels has {len(names)} names for --{reduction} {count}")
-        if shape(reduction).is_tree:
-            return {"policy": "fixed", "names": sorted(names)}
+            raise UsageError(f"--named_labels has {len(names)} names for --{flag} {count}")
         return {"policy": "named", "names": names}
     if shape(reduction).label == "set":
         return {"policy": "fixed", "names": [*range(count)]}

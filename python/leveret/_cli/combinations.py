@@ -4,6 +4,7 @@ from leveret._cli.classes import at_most_one
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import shape
+from leveret._spec.learners import capabilities_in
 from leveret._types import Form, Options, Shape
 
 FORMS: dict[str, Form] = {
@@ -13,7 +14,20 @@ FORMS: dict[str, Form] = {
 }
 
 
-def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
+_OF_ONLINE_LEARNER = ("raw_predictions", "audit", "readable_model", "invert_hash", "save_every")
+# VW's scripts for --plt carry these, which are about its online learner.
+_IDLE_IN_TREE = (
+    "kary_tree",
+    "learning_rate",
+    "l1",
+    "l2",
+    "power_t",
+    "holdout_after",
+    "holdout_period",
+)
+
+
+def _needs(form: Shape, *, online: bool) -> dict[str, tuple[bool, str]]:
     """For flags that serve only some problems: whether this is one, and which they are."""
     multiclass, ranks = form.label == "class" and form.per_class, form.label == "candidates"
     with_classes = (form.per_class or ranks, "--oaa, --woaa, --csoaa or --wap")
@@ -24,14 +38,15 @@ def _needs(form: Shape) -> dict[str, tuple[bool, str]]:
             "--oaa, --woaa, --csoaa_ldf or --wap_ldf, or sets of labels; "
             "for one score use --link logistic",
         ),
-        **dict.fromkeys(("top_k", "threshold", "kary_tree"), (form.is_tree, "--plt")),
+        **dict.fromkeys(("top_k", "threshold", "kary_tree"), (not online, "--plt")),
+        **dict.fromkeys(_OF_ONLINE_LEARNER, (online, "the online learner, and not a label tree")),
         "csoaa_rank": (ranks, "--csoaa_ldf or --wap_ldf"),
         "classweight": (
             form.label in ("number", "class"),
             "labels without costs; scale the costs instead",
         ),
         "costing": (
-            not (form.regresses or ranks or form.is_tree),
+            online and not (form.regresses or ranks),
             "--binary, --oaa, --woaa or --wap",
         ),
         "named_labels": with_classes,
@@ -57,7 +72,7 @@ def refuse_contradictions(given: Given) -> None:
 
 def refuse_idle_flags(given: Given, options: Options) -> None:
     form, rule = shape(options["reduction"]), options["rule"]
-    for name, (fits, needed) in _needs(form).items():
+    for name, (fits, needed) in _needs(form, online=capabilities_in(options).online).items():
         if name in given and not fits:
             raise UsageError(f"--{name} needs {needed}")
     if "costing_max_weight" in given and not (options.get("costing") or "costing" in given):
@@ -72,6 +87,10 @@ def refuse_idle_flags(given: Given, options: Options) -> None:
 
 def advice(given: Given, options: Options) -> list[str]:
     """On flags that VW's scripts carry and that do no harm, but may not do what is expected."""
+    if not capabilities_in(options).online:
+        return [
+            f"--{name} has no effect on a label tree" for name in _IDLE_IN_TREE if name in given
+        ]
     notes = []
     if "probabilities" in given and options["rule"]["loss"] not in ("logistic", "softmax"):
         notes.append("--probabilities is meant for --loss_function logistic")

@@ -1,14 +1,13 @@
 """The model of a run: a new one from the flags, or a loaded one with the flags laid over it."""
 
-import json
 import os
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 from leveret._cli import console, signals, source, structure
 from leveret._cli.classes import (
     at_most_one,
-    chosen_reduction,
+    chosen_problem,
     class_count,
     class_weights,
     new_classes,
@@ -16,12 +15,13 @@ from leveret._cli.classes import (
 from leveret._cli.combinations import FORMS, refuse_idle_flags
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._core import MAX_CLASSES, Model, shape
+from leveret._core import MAX_CLASSES, Model
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT
-from leveret._spec.from_vw import resuming_from_vw, without_vw_notes
-from leveret._spec.metadata import metadata_of
-from leveret._spec.planning import Preview, Request, model_spec
+from leveret._spec.from_vw import resuming_from_vw
+from leveret._spec.learners import capabilities_in
+from leveret._spec.notes import FromVw, notes_of, set_notes
+from leveret._spec.planning import Preview, Request, member_count, model_spec
 from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
 
 _RULE_NUMBERS = (
@@ -39,35 +39,30 @@ _RULE_NUMBERS = (
 def prepare(
     given: Given, data: TextInput, learning: bool, loaded: Model | None
 ) -> tuple[Model, Form]:
-    if loaded:
-        model, metadata = _loaded(given, data, learning, loaded)
-    else:
-        model, metadata = _new(given, data, learning), {"form": "answer"}
-    asked = at_most_one(given, *FORMS)
-    if asked:
-        metadata["form"] = FORMS[asked]
-    if asked or "initial_regressor" not in given:
-        model.set_metadata(json.dumps(metadata))
-    return model, metadata.get("form", "answer")
+    model = _loaded(given, data, learning, loaded) if loaded else _new(given, data, learning)
+    notes, asked = notes_of(model), at_most_one(given, *FORMS)
+    if asked or not loaded:
+        set_notes(model, notes := notes._replace(form=FORMS[asked] if asked else "answer"))
+    return model, notes.form or "answer"
 
 
 def _new(given: Given, data: TextInput, learning: bool) -> Model:
-    reduction = chosen_reduction(given) or "regression"
-    classes = new_classes(given, reduction)
-    count = class_count(reduction, classes)
+    problem = chosen_problem(given, {"reduction": "regression", "learner": "online"})
+    classes = new_classes(given, problem["reduction"])
+    count = class_count(problem, classes)
     mode = structure.chosen_mode(given) or {"adaptive": True, "normalized": True}
-    options: Options = {
-        "reduction": reduction,
+    options = problem | {
         "features": structure.chosen_features(given),
         "rule": mode_defaults(adaptive=mode["adaptive"], normalized=mode["normalized"]),
         "cost_scale": 1,
     }
-    if shape(reduction).is_tree:
+    if not capabilities_in(options).online:
         # VW's -b is for all nodes together, and each of ours has its own slots.
         options["bits"] = TREE_BITS
     elif "bit_precision" in given:
         options["bits"] = structure.bits_per_class(given["bit_precision"], count)
-    _override(given, options, classes)
+    _override(given, options)
+    _check_and_weigh(given, options, classes)
     if count * given.get("costing", 1) > MAX_CLASSES:
         raise UsageError(f"--costing times the classes is over the limit of {MAX_CLASSES}")
     request = Request(options, classes, given.get("costing"), given.get("costing_max_weight"))
@@ -92,34 +87,39 @@ def load(path: str) -> Model:
         return Model.load(path)
 
 
-def _loaded(
-    given: Given, data: TextInput, learning: bool, model: Model
-) -> tuple[Model, dict[str, Any]]:
-    metadata = metadata_of(model)
-    if notes := metadata.get("from_vw"):
-        _complete(given, data, model, notes)
+def _loaded(given: Given, data: TextInput, learning: bool, model: Model) -> Model:
+    notes = notes_of(model)
+    if notes.from_vw:
+        _complete(given, data, model, notes.from_vw)
     if curves := model.effects(0):
         console.warn(CURVES_ON_TEXT.format(name=curves[0].name))
     options, classes = model.options(), model.classes()
-    options["reduction"] = structure.reduction_for_loaded(given, options, classes)
-    _override(given, options, classes)
-    if options["costing"] and "costing_max_weight" in given:
-        options["costing"]["max_weight"] = given["costing_max_weight"]
+    if "bit_precision" in given and capabilities_in(options).online:
+        options["bits"] = max(
+            0, given["bit_precision"] - structure.class_bits(class_count(options, classes))
+        )
+    if (costing := options["costing"]) or "costing" in given:
+        options["costing"] = {
+            "members": given.get("costing") or member_count(options),
+            "max_weight": given.get("costing_max_weight", costing["max_weight"] if costing else 1),
+        }
+    options |= chosen_problem(given, options)
+    _override(given, options)
+    structure.refuse_conflicts(given, model, options)
+    _check_and_weigh(given, options, classes)
     try:
         model.set_options(options)
     except ValueError as error:
         raise UsageError(error) from None
-    if notes:
+    if notes.from_vw:
         if learning and "quiet" not in given and "loss_function" not in given:
-            console.warn(
-                f"{resuming_from_vw(model.options(), notes)}; give the flags of the first run again"
-            )
-        metadata = without_vw_notes(metadata) if learning else metadata
-        model.set_metadata(json.dumps(metadata))
-    return model, metadata
+            assumed = resuming_from_vw(model.options(), notes.from_vw)
+            console.warn(f"{assumed}; give the flags of the first run again")
+        set_notes(model, notes._replace(from_vw=None) if learning else notes)
+    return model
 
 
-def _complete(given: Given, data: TextInput, model: Model, notes: dict[str, bool]) -> None:
+def _complete(given: Given, data: TextInput, model: Model, notes: FromVw) -> None:
     """Takes what VW does not store from the flags and the data."""
     options = model.options()
     for name in given.keys() & {"sort_features", "leave_duplicate_interactions"}:
@@ -145,13 +145,14 @@ def _complete(given: Given, data: TextInput, model: Model, notes: dict[str, bool
     notes["numbering_known"] = has_zero or "indexing" in given
 
 
-def _override(given: Given, options: Options, classes: Classes) -> None:
-    """Applies the flags that may change during a model's life."""
+def _override(given: Given, options: Options) -> None:
+    """Lays the flags of the learner and of the output over the options."""
     rule = options["rule"]
     rule |= structure.chosen_mode(given) or {}
     rule |= cast(Rule, {name: given[name] for name in _RULE_NUMBERS if name in given})
-    if "nn" in given and "initial_regressor" not in given:
-        options["network"] = {"hidden": given["nn"], "learning_rate": NETWORK_RATE}
+    if "nn" in given:
+        rate = network["learning_rate"] if (network := options.get("network")) else NETWORK_RATE
+        options["network"] = {"hidden": given["nn"], "learning_rate": rate}
     if (network := options.get("network")) and "learning_rate" in given:
         mode = {"adaptive": rule.get("adaptive", True), "normalized": rule.get("normalized", True)}
         network["learning_rate"] = (
@@ -170,6 +171,9 @@ def _override(given: Given, options: Options, classes: Classes) -> None:
         options["seed"] = given["random_seed"]
     if "invert_hash" in given:
         options["keep_names"] = True
+
+
+def _check_and_weigh(given: Given, options: Options, classes: Classes) -> None:
     refuse_idle_flags(given, options)
     if "classweight" in given:
         options["class_weights"] = class_weights(given, options["reduction"], classes)

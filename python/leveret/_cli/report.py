@@ -2,6 +2,7 @@
 
 import math
 import os
+from itertools import accumulate
 
 from leveret._cli.flags import Given
 from leveret._cli.source import lone_caches
@@ -126,3 +127,18 @@ def _best_constant(target: Mean, labels: list[float], rule: Rule) -> list[str]:
     else:
         best, loss = 1 if share > 0 else -1, math.log1p(math.exp(-1))
     return [f"best constant = {best:.6f}", f"best constant's loss = {loss:.6f}"]
+
+
+def label_measures(totals: VwSummary, top_k: int) -> str:
+    """What VW adds to the summary of --plt."""
+    count, (answered, labels, right) = totals.run.labelled, totals.label_counts
+    if not top_k:
+        return (
+            f"hamming loss = {_mean(totals.run.loss)}\n"
+            f"micro-precision = {right / max(answered, 1):.6f}\nmicro-recall = {right / labels:.6f}"
+        )
+    hits, recalls = (accumulate(each) for each in zip(*totals.ranks, strict=True))
+    return "\n".join(
+        f"p@{k} = {hit / k / count:.6f}\nr@{k} = {recall / count:.6f}"
+        for k, (hit, recall) in enumerate(zip(hits, recalls, strict=True), 1)
+    )

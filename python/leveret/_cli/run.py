@@ -1,5 +1,6 @@
 """One run of training or testing, from its flags to its saved model."""
 
+import os
 from contextlib import suppress
 
 from leveret._cli import (
@@ -11,12 +12,16 @@ from leveret._cli import (
     report,
     source,
     structure,
-    tree,
 )
+from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
-from leveret._core import Drafts, Model, shape
+from leveret._core import Drafts, Model
+from leveret._spec.capabilities import NOT_ONLINE
+from leveret._spec.defaults import TREE_PASSES
 from leveret._spec.diagnostics import diagnose
+from leveret._spec.learners import capabilities_in
+from leveret._spec.notes import saved_threshold
 from leveret._types import Form, Settings, TextInput, VwOutput
 
 _CLOSED_PIPE_EXIT_CODE = 141
@@ -41,18 +46,29 @@ def run(given: Given, files: list[str], loaded: Model | None) -> int:
     model, form, data, settings = start(given, files, loaded)
     learning, quiet = "testonly" not in given, "quiet" in given
     options = model.options()
-    if shape(options["reduction"]).is_tree:
-        return _run_tree(given, model, data, settings, form)
+    online = capabilities_in(options).online
     if not quiet:
         for note in combinations.advice(given, options):
             console.warn(note)
-        console.say(report.header(given, model, data, settings, form))
+        if online:
+            console.say(report.header(given, model, data, settings, form))
+    if not online:
+        if learning:
+            _grow_tree(given, model, data, settings)
+        elif not loaded:
+            raise UsageError("-t with --plt needs -i, the tree to predict with")
+        count = given.get("top_k", 0)
+        threshold = None if count else given.get("threshold", saved_threshold(model))
+        settings["wanted"] = {"count": count, "threshold": threshold}
 
     target = given.get("final_regressor") if learning else None
-    drafts = Drafts()
+    drafts, totals = Drafts(), None
     try:
-        totals = model.run_vw(data, settings, output_of(given, form), learning, drafts)
-        found = findings.check(given, data, model, totals)
+        if online or not learning or "predictions" in given:
+            totals = model.run_vw(
+                data, settings, output_of(given, form), learning and online, drafts
+            )
+            found = findings.check(given, data, model, totals)
         draft_models(given, model, drafts)
         drafts.commit()
     except (Interrupted, BrokenPipeError) as stop:
@@ -67,29 +83,27 @@ def run(given: Given, files: list[str], loaded: Model | None) -> int:
     finally:
         drafts.discard()
 
-    if not quiet:
+    if totals and not quiet:
         console.say(report.summary(totals, options["rule"]))
+        if not online and totals.run.labelled:
+            console.say(report.label_measures(totals, given.get("top_k", 0)))
         findings.advise(given, model, found)
     return 0
 
 
-def _run_tree(given: Given, model: Model, data: TextInput, settings: Settings, form: Form) -> int:
-    learning, drafts = "testonly" not in given, Drafts()
-    tree.check(given, data, learning)
-    try:
-        if learning:
-            summary = tree.grow(given, model, data, settings)
-            found = diagnose(model.options(), model.status(), summary)
-            findings.check_labels(given, data, summary, found)
-        if not learning or "predictions" in given:
-            summary = tree.answer(given, model, data, settings, form, drafts)
-        if summary.skipped:
-            findings.report_skipped(summary)
-        draft_models(given, model, drafts)
-        drafts.commit()
-    finally:
-        drafts.discard()
-    return 0
+def _grow_tree(given: Given, model: Model, data: TextInput, settings: Settings) -> None:
+    """Passes are over the rows in memory, and VW's single one would be too few."""
+    if "initial_regressor" in given:
+        raise UsageError(f"{NOT_ONLINE}. To predict, add -t")
+    if "predictions" in given and not (data.caches or (data.path and os.path.isfile(data.path))):
+        raise UsageError("a label tree answers once it is grown, so -p needs the data in a file")
+    summary = model.train(data, settings | {"passes": max(TREE_PASSES, settings["passes"])}, None)
+    findings.check_labels(given, data, summary, diagnose(model.options(), model.status(), summary))
+    if summary.skipped and "predictions" not in given:
+        findings.report_skipped(summary)
+    if "quiet" not in given:
+        labels = model.status().class_count
+        console.say(f"grew a tree of {labels} labels from {summary.labelled} examples")
 
 
 def _settings(given: Given, learning: bool) -> Settings:

@@ -2,11 +2,12 @@
 
 from typing import Final, cast
 
-from leveret._cli.classes import chosen_reduction, class_count, reduction_flag
+from leveret._cli.classes import class_count, reduction_flag
 from leveret._cli.console import UsageError
 from leveret._cli.flags import MAX_BITS_PER_CLASS, Given
-from leveret._core import shape
-from leveret._types import Affix, Classes, FeatureOptions, Options, Reduction, Rule
+from leveret._core import Model, shape
+from leveret._spec.learners import capabilities_in
+from leveret._types import Affix, Classes, FeatureOptions, Options, Rule
 
 _SWITCHES: Final = ("adaptive", "normalized", "invariant")
 _AS_GIVEN = (
@@ -24,7 +25,7 @@ def class_bits(count: int) -> int:
 
 
 def total_bits(options: Options, classes: Classes) -> int:
-    return options["bits"] + class_bits(class_count(options["reduction"], classes))
+    return options["bits"] + class_bits(class_count(options, classes))
 
 
 def bits_per_class(total: int, count: int) -> int:
@@ -119,64 +120,68 @@ def _class_flag(classes: Classes) -> str:
     return ""
 
 
-def _costing_flag(options: Options) -> str:
-    return f"--costing {options['costing']['members']}" if options["costing"] else ""
-
-
-def _network_flag(options: Options) -> str:
-    return f"--nn {options['network']['hidden']}" if options["network"] else ""
-
-
-def _ftrl_flag(options: Options) -> str:
-    return "--ftrl" if options["rule"]["ftrl"] else ""
+def _flags_by_option(options: Options, classes: Classes) -> dict[str, str]:
+    """The flag behind each option that cannot change, under the name that the core gives it."""
+    problem, costing, network = (
+        reduction_flag(options, len(classes["names"])),
+        options["costing"],
+        options["network"],
+    )
+    return {
+        **dict.fromkeys(("reduction", "learner"), problem),
+        "members": f"--costing {costing['members']}" if costing else "",
+        "hidden": f"--nn {network['hidden']}" if network else "",
+        "ftrl": "--ftrl" if options["rule"]["ftrl"] is not None else "",
+        "bits": f"-b {total_bits(options, classes)}",
+        **dict.fromkeys(("adaptive", "normalized"), _mode_flags(options["rule"])),
+    }
 
 
 def as_flags(options: Options, classes: Classes) -> str:
     """A model's structure on one line, without what is so by default."""
-    reduction = options["reduction"]
-    flags = [reduction_flag(reduction, len(classes["names"])), _costing_flag(options)]
-    flags += [_network_flag(options), _ftrl_flag(options), _class_flag(classes)]
+    named = _flags_by_option(options, classes)
+    flags = [named[name] for name in ("reduction", "members", "hidden", "ftrl")] + [
+        _class_flag(classes)
+    ]
     for spellings in _feature_flags(options["features"]).values():
         flags += spellings
     defaults = ("", "--hash strings", "--hash_seed 0", "--indexing 1")
     return " ".join(" ".join(flag for flag in flags if flag not in defaults).splitlines())
 
 
-def reduction_for_loaded(given: Given, options: Options, classes: Classes) -> Reduction:
-    """Refuses structural flags that differ from a loaded model's."""
+def refuse_conflicts(given: Given, model: Model, asked: Options) -> None:
+    """Refuses flags that a loaded model rules out. `asked` is its options under those flags."""
+    options, classes = model.options(), model.classes()
 
-    def require_same(asked: str, stored: str) -> None:
-        if asked != stored:
-            name = asked.split()[0]
-            trained = f"with {stored}" if stored else f"without {name}"
+    def require_same(flag: str, stored: str) -> None:
+        if flag != stored:
+            trained = f"with {stored}" if stored else f"without {flag.split()[0]}"
             path = given["initial_regressor"]
-            raise UsageError(f"{asked} conflicts with {path}, which was trained {trained}")
+            raise UsageError(f"{flag} conflicts with {path}, which was trained {trained}")
 
-    reduction = options["reduction"]
-    asked = chosen_reduction(given)
-    if (reduction, asked) == ("regression", "binary"):
-        reduction = "binary"  # the same learner, read by its sign
-    elif asked:
-        count = given[asked] if shape(asked).per_class else 1
-        require_same(reduction_flag(asked, count), reduction_flag(reduction, len(classes["names"])))
-    if "costing" in given:
-        require_same(f"--costing {given['costing']}", _costing_flag(options))
-    if "ftrl" in given:
-        require_same("--ftrl", _ftrl_flag(options))
-    if "nn" in given:
-        require_same(f"--nn {given['nn']}", _network_flag(options))
-    if "bit_precision" in given and not shape(reduction).is_tree:
-        require_same(f"-b {given['bit_precision']}", f"-b {total_bits(options, classes)}")
-    if shape(reduction).per_class and "named_labels" in given:
-        require_same(f"--named_labels {','.join(given['named_labels'])}", _class_flag(classes))
-    if shape(reduction).per_class and "indexing" in given and classes["policy"] != "numbered":
+    stored = _flags_by_option(options, classes)
+    if count := given.get("plt") or (
+        shape(asked["reduction"]).per_class and given.get(asked["reduction"])
+    ):
+        require_same(reduction_flag(asked, count), stored["reduction"])
+    if name := model.conflict(asked):
+        require_same(_flags_by_option(asked, classes)[name], stored[name])
+    if shape(options["reduction"]).per_class and "named_labels" in given:
+        names = (
+            given["named_labels"]
+            if capabilities_in(options).online
+            else sorted(given["named_labels"])
+        )
+        require_same(f"--named_labels {','.join(names)}", _class_flag(classes))
+    if (
+        shape(options["reduction"]).per_class
+        and "indexing" in given
+        and classes["policy"] != "numbered"
+    ):
         require_same(f"--indexing {given['indexing']}", _class_flag(classes))
-    mode = chosen_mode(given)
-    if mode and any(mode[name] != options["rule"][name] for name in ("adaptive", "normalized")):
-        require_same(_mode_flags(mode), _mode_flags(options["rule"]))
-    stored = _feature_flags(options["features"])
+    # A flag for features need only be among those of the first run.
+    features = _feature_flags(options["features"])
     for name, flags in _feature_flags(chosen_features(given)).items():
         for flag in flags:
-            if flag not in stored[name]:
-                require_same(flag, " ".join(stored[name]))
-    return reduction
+            if flag not in features[name]:
+                require_same(flag, " ".join(features[name]))

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from leveret._core import Encoded
 from leveret._data.extensions import plain_array, plain_batch
 from leveret._data.labels.recognition import Labels
 from leveret._data.names import Wanted, near_misses, unknown_name
@@ -43,6 +44,7 @@ class Dataset(NamedTuple):
     layout: Layout | None = None  # for a fresh model, once its curves are learned
     fold: Fold | None = None
     span: tuple[int, int] | None = None
+    encoded: Encoded | None = None  # the features of all rows under `layout`
     types: Mapping[str, Column] = {}  # for a fresh model, what typing adds to its columns
     spellings: Mapping[str, Spelling] = {}  # of the columns that have been looked at as a whole
 
@@ -146,6 +148,7 @@ class Dataset(NamedTuple):
             shuffle=shuffle,
             fold=self.fold,
             span=self.span,
+            encoded=self.encoded,
         )
 
     def first_layout(self) -> Layout:

@@ -9,8 +9,6 @@ from leveret._estimators.base import Estimator, trained_of
 from leveret._estimators.loading import load
 from leveret._estimators.trained import encoded
 
-_KEY = "job"
-
 
 class Progress(NamedTuple):
     passes: int = 0  # that are complete
@@ -31,7 +29,7 @@ class Checkpoint:
         if not self._path.exists():
             return None
         backend = trained_of(model := load(self._path)).backend
-        if not (job := backend.metadata().get(_KEY)):
+        if not (job := backend.notes.job):
             raise ValueError(f"{self._path} is a model, but no checkpoint; give another path")
         if job["progress"] is None:
             return None
@@ -41,11 +39,12 @@ class Checkpoint:
                     f"{self._path} is the checkpoint of a job with another {name}; "
                     "delete it, or give another path"
                 )
-        backend.note(_KEY, None)
+        backend.notes = backend.notes._replace(job=None)
         return model, Progress(**job["progress"])
 
     def write(self, packed: Packed, progress: Progress | None) -> None:
         """Without `progress`, the job has ended."""
         job = {"asked": self._asked, "progress": progress and progress._asdict()}
-        trained_of(model := unpack(packed)).backend.note(_KEY, job)
+        backend = trained_of(model := unpack(packed)).backend
+        backend.notes = backend.notes._replace(job=job)
         model.save(self._path)

@@ -12,7 +12,7 @@ from leveret._distributed.shards import Reader, Shard
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator, set_trained, trained_of
-from leveret._estimators.from_sets import rows_for_threshold
+from leveret._estimators.multilabel import rows_for_threshold
 from leveret._estimators.ranker import group_column
 from leveret._spec.parameters import whole
 from leveret._spec.warnings import warn

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from leveret._distributed.shards import Span
 from leveret._errors import DataError
 from leveret._estimators.base import learn_share
-from leveret._estimators.from_sets import choose_threshold
 from leveret._estimators.loading import merge_estimators
+from leveret._estimators.multilabel import validate_threshold
 
 _ROWS_DIGESTED = 16
 
@@ -102,7 +102,7 @@ def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
     model, tables = unpack(base), span.tables(blocks)
 
     def work() -> object:
-        choose_threshold(model, tables, *labels)
+        validate_threshold(model, tables, *labels)
         learn_share(model, tables, *labels)
         return model
 

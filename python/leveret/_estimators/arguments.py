@@ -8,9 +8,11 @@ import numpy as np
 
 from leveret._data.labels.cost_matrices import labelled_rows
 from leveret._spec.columns import ColumnSpec
-from leveret._spec.learners import Costing, Linear, Network
+from leveret._spec.learners import BuiltIn, Costing
 
-_KINDS = {kind.__name__: kind for kind in (Linear, Network, Costing, *get_args(ColumnSpec))}
+_KINDS = {
+    kind.__name__: kind for kind in (*BuiltIn.__subclasses__(), Costing, *get_args(ColumnSpec))
+}
 
 # These belong to the machine, and leaving them out makes equal models equal files.
 NOT_SAVED = ("threads", "verbose", "memory_budget")

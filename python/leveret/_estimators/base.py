@@ -23,10 +23,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends import inspection
-from leveret._backends.base import Backend, Fold, Grouping, Output, Predictions, Run, State
+from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
-from leveret._backends.factory import built_in, restore_backend
-from leveret._core import MAX_THREADS, Model, shape
+from leveret._backends.factory import native, restore_backend
+from leveret._backends.native import NativeBackend
+from leveret._core import MAX_THREADS, Model
 from leveret._data.columns.checks import DataChecks
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow, class_names, read_labels
@@ -35,21 +36,22 @@ from leveret._data.sources.files.opening import as_table_file, open_file
 from leveret._data.sources.recognition import Data, Inputs, Matrix, VWData, VWText, open_data
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
-from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit
+from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit, with_rows
 from leveret._estimators.increment import Increment
 from leveret._estimators.incremental import incremental
-from leveret._estimators.outcome import learner_of, specs_of
+from leveret._estimators.outcome import specs_of
 from leveret._estimators.trained import Trained, encoded, renewed
-from leveret._estimators.turns import Turn
-from leveret._estimators.validation import Pass
+from leveret._estimators.training_lock import TrainingLock
 from leveret._estimators.warnings import warn_after_training, warn_before_training
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import Tally
 from leveret._pickles import stamped, upgraded
+from leveret._spec.capabilities import NOT_ONLINE
 from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions
-from leveret._spec.learners import Learner, Linear, request_for
+from leveret._spec.learners import BuiltIn, Learner, Linear, refuse_idle_arguments, request_for
+from leveret._spec.notes import Pass
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
-from leveret._spec.planning import ONE_SHOT, Request
+from leveret._spec.planning import Request
 from leveret._types import ClassName, LabelKind, Options
 
 if TYPE_CHECKING:
@@ -77,6 +79,7 @@ _NO_LABELS = Labels()
 # A longer list of strings is taken for a label per row, and only matches columns exactly.
 _MOST_LABEL_COLUMNS = 64
 
+Grouping: TypeAlias = Literal["feature", "word"]
 EvalSet: TypeAlias = tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText
 Kind = TypeVar("Kind", bound="Estimator")
 
@@ -110,8 +113,7 @@ class Estimator(Contract):
 
     _trained: Trained | None = field(default=None, init=False)
     _label_kind: ClassVar[LabelKind] = "classes"
-    _repeats_in_core: ClassVar[bool] = False  # so that passes need only one reading
-    _default_learner = Linear
+    _default_learner: ClassVar[type[BuiltIn]] = Linear
 
     def __init_subclass__(cls) -> None:
         if cls.__module__ == "leveret":  # so that help() shows every argument
@@ -164,7 +166,7 @@ class Estimator(Contract):
         most = None if max_bytes is None else whole("max_bytes", max_bytes, 0, 2**62)
         model, small = self._noted_core("compact").compacted(most), copy.copy(self)
         vars(small).update(copy.deepcopy(self.get_params(deep=False)))
-        set_trained(small, Trained(built_in(model), self._fitted().trained_with))
+        set_trained(small, Trained(NativeBackend(model), self._fitted().trained_with))
         return small
 
     def weights(self) -> "pa.Table":
@@ -173,19 +175,20 @@ class Estimator(Contract):
         Its columns are the `feature`, which needs `keep_names=True`, its hash `slot`, the `label`
         if each class has weights of its own, and the `weight`, which is as in `explain`.
         """
-        return inspection.weights(self._fitted().backend.core("weights"))
+        return inspection.weights(self._native("weights").model)
 
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
-        model = self._fitted().backend.mergeable("increment")
-        return Increment(model.increment(trained_of(base).backend.mergeable("increment")))
+        return Increment(mergeable(self, "increment").increment(mergeable(base, "increment")))
 
     def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
         """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
 
         A model with one output needs no label, and then gives its largest weights of either sign.
         """
-        return self._fitted().backend.top_features(label, whole("k", k, 0, 2**32))
+        return inspection.top_features(
+            self._native("top_features").model, label, whole("k", k, 0, 2**32)
+        )
 
     def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
         """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
@@ -194,14 +197,14 @@ class Estimator(Contract):
         and for `BinaryClassifier` the second of `classes_`, as in `decision_function`.
         With `by="word"`, a text's n-grams count towards their words, each of which is listed once.
         """
-        by = one_of("by", by, get_args(Grouping))
-        return self._fitted().backend.explain(self._dataset(self._open(row)), label, by)
+        backend, by_word = self._native("explain"), one_of("by", by, get_args(Grouping)) == "word"
+        rows = self._dataset(self._open(row)).input(backend.schema)
+        return inspection.explain(backend.model, rows, label, by_word=by_word)
 
     @property
     def learner_(self) -> Learner:
         """The learner that was trained, with every argument filled in."""
-        backend = self._fitted().backend
-        return learner_of(backend.options, backend.black_box())
+        return self._fitted().backend.learner()
 
     @property
     def columns_(self) -> dict[str, ColumnSpec | None]:
@@ -211,7 +214,7 @@ class Estimator(Contract):
         """
         backend = self._fitted().backend
         excluded = ColumnChoice(None, None, exclude=self.exclude).excluded()
-        left_out = [*backend.metadata().get("left_out", ()), *excluded]
+        left_out = [*backend.notes.left_out, *excluded]
         specs = specs_of(backend.layout() or {})
         return specs | {name: None for name in left_out if name not in specs}
 
@@ -256,7 +259,7 @@ class Estimator(Contract):
         Each entry has the `pass`, the `rows` learned by then, the `validation_loss`, and whether
         that number of passes was `chosen`.
         """
-        return list(self._fitted().backend.metadata().get("history", ()))
+        return list(self._fitted().backend.notes.history)
 
     # What subclasses adapt.
 
@@ -283,6 +286,9 @@ class Estimator(Contract):
 
     # Training.
 
+    def _learner(self) -> Learner:
+        return self._default_learner() if self.learner is None else self.learner
+
     def _request_for(self, data: Dataset, options: Options) -> Request:
         choice = data.choice
         options["keep_names"] = switch("keep_names", self.keep_names)
@@ -294,7 +300,7 @@ class Estimator(Contract):
         if self.bits is not None:
             options["bits"] = whole("bits", self.bits, 0, 32)
             options["features"]["plain_number_bits"] = options["bits"]
-        return request_for(self.learner, options)
+        return request_for(self._learner(), options)
 
     def _train(
         self,
@@ -308,7 +314,7 @@ class Estimator(Contract):
         passes_before: int = 0,
         sample: Inputs | None = None,
     ) -> Self:
-        lock = vars(self).get("_lock") or vars(self).setdefault("_lock", Turn())
+        lock = vars(self).get("_lock") or vars(self).setdefault("_lock", TrainingLock())
         with lock, ExitStack() as files:
             source, before = self._open(X, y, weights, fresh=fitting), self._trained
             trained = None if fitting else before
@@ -317,7 +323,7 @@ class Estimator(Contract):
             passes = self._pass_count() if fitting else 1
             if source.is_empty() and not fitting:
                 return self
-            data = self._dataset(_with_rows(source), labels, fresh=not trained)
+            data = self._dataset(with_rows(source), labels, fresh=not trained)
             names = None if classes is None else class_names(classes)
             shuffle = switch("shuffle", self.shuffle) and fitting
             run = Run(
@@ -331,8 +337,12 @@ class Estimator(Contract):
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
                 checks, request = DataChecks(data, None, ()), self._request(data, names)
+                refuse_idle_arguments(self.learner)
+                if self.keep_names and not request.capabilities.in_core:
+                    raise ValueError("keep_names has no effect on another library's learner")
                 if fitting:
-                    training = self._prepare_fit(request, data, run, passes, eval_set, files)
+                    held_out = None if eval_set is None else self._held_out(eval_set, data)
+                    training = prepare_fit(request, data, run, passes, held_out, files)
                 else:
                     first = source if sample is None else self._open(sample, y, weights, fresh=True)
                     training = prepare_partial_fit(request, data, data._replace(source=first), run)
@@ -344,34 +354,10 @@ class Estimator(Contract):
                 backend = training.backend
                 if not trained and backend.status().rows_learned:
                     self._trained = Trained(backend, encoded(self.get_params(deep=False)))
-                    self._note(self._trained)
+                    self._trained.note(self.get_params(deep=False))
             warn_after_training(backend, summary, source, fresh=not trained)
             checks.report(backend, backend.classes())
         return self
-
-    def _prepare_fit(
-        self,
-        request: Request,
-        data: Dataset,
-        run: Run,
-        passes: int | None,
-        eval_set: EvalSet | None,
-        files: ExitStack,
-    ) -> Training:
-        """Streams become tables, whose temporary `files` last until training ends."""
-        held_out = None if eval_set is None else self._held_out(eval_set, data)
-        # Another library's learner takes a stream as it comes, if it can.
-        if request.black_box is None:
-            is_ordered = not run.shuffle or shape(request.options["reduction"]).is_tree
-            data = files.enter_context(data.stored(None if is_ordered else request.options["seed"]))
-            _with_rows(data.source)
-        if held_out and not held_out.source.replayable:
-            held_out = files.enter_context(held_out.stored(None))
-            if not held_out.source.replayable:
-                raise ValueError(ONE_SHOT.format(need="eval_set"))
-        if (passes or 1) > 1 and not (data.source.replayable or self._repeats_in_core):
-            raise ValueError(ONE_SHOT.format(need=f"passes={passes}"))
-        return prepare_fit(request, data, run, passes, held_out)
 
     def _held_out(self, eval_set: Any, data: Dataset) -> Dataset:
         match eval_set:
@@ -392,18 +378,16 @@ class Estimator(Contract):
             raise ValueError(
                 f"classes={classes} is not the same as on the first call of partial_fit"
             )
-        if trained.follow(self.get_params(deep=False), lambda: self._request(data, None)):
-            self._note(trained)
+        trained.follow(self.get_params(deep=False), lambda: self._request(data, None))
         return trained.backend
 
-    def _note(self, trained: Trained) -> None:
-        kind = next(base for base in type(self).__mro__ if base.__module__ == "leveret")
-        trained.note(kind.__name__, self.get_params(deep=False))
+    def _native(self, method: str, *advice: str) -> NativeBackend:
+        return native(self._fitted().backend, method, *advice)
 
     def _noted_core(self, method: str, *advice: str) -> Model:
         """The model, with the arguments that its file is to have."""
-        self._note(trained := self._fitted())
-        return trained.backend.core(method, *advice)
+        self._fitted().note(self.get_params(deep=False))
+        return self._native(method, *advice).model
 
     def _pass_count(self) -> int | None:
         """`None` leaves it to the plan."""
@@ -430,7 +414,7 @@ class Estimator(Contract):
         schema = trained and trained.backend.schema
         features = schema.columns if schema else (like and like.source.columns) or ()
         if file := as_table_file(X):
-            usual = trained.backend.metadata().get("format") if trained else None
+            usual = trained.backend.notes.format if trained else None
             X = open_file(file, self._wanted(features, given), usual)
         source = open_data(X, schema.columns if schema else ())
         if not isinstance(source, Matrix | VWData):
@@ -458,15 +442,17 @@ class Estimator(Contract):
         as_storage = trained.backend.options["features"]["extensions_as_storage"]
         return Dataset(source, labels, choice, owner, extensions_as_storage=as_storage)
 
-    def _predict(self, X: Inputs | Data, want: Output, fold: Fold | None = None) -> Predictions:
+    def _predict(
+        self, X: Inputs | Data, want: Output, reducer: BatchReducer | None = None
+    ) -> Predictions:
         backend, threads = self._fitted().backend, self._threads()
         try:
             if found := backend.predict_small(X, want, threads):
-                return found._replace(values=fold(found)) if fold else found
+                return found._replace(values=reducer(found)) if reducer else found
         except DataError:
             pass  # the general way reads it after all, or explains it better
         run = Run(threads, self.verbose, self._decision(backend))
-        return backend.predict(self._dataset(self._open(X)), want, run, fold)
+        return backend.predict(self._dataset(self._open(X)), want, run, reducer)
 
     def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
         return tally.measure(*self._test(X, y, weights))
@@ -502,7 +488,7 @@ class Estimator(Contract):
     def __copy__(self) -> Self:
         """The copy shares the trained model."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), _lock=Turn())
+        vars(other).update(vars(self), _lock=TrainingLock())
         return other
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -538,10 +524,11 @@ def open_for(estimator: Estimator, X: Inputs, *given: PerRow) -> Data:
     return estimator._open(X, *given)  # noqa: SLF001
 
 
-def _with_rows(source: Data) -> Data:
-    if source.is_empty():
-        raise DataError("X has no rows or no columns; training needs at least one of each")
-    return source
+def mergeable(estimator: Estimator, method: str) -> Model:
+    backend = native(trained_of(estimator).backend, method)
+    if not backend.capabilities.online:
+        raise TypeError(NOT_ONLINE)
+    return backend.model
 
 
 def _are_classes_of(model: Backend, names: set[ClassName]) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias, overload
 
 import numpy as np
 
-from leveret._backends.base import Backend, Output, Predictions, Run, best_first, merits_for
+from leveret._backends.base import Backend, Output, Predictions, Run
 from leveret._backends.decisions import Decision
+from leveret._backends.sets import joined
 from leveret._core import shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
@@ -19,7 +20,7 @@ from leveret._estimators.base import Estimator
 from leveret._estimators.incremental import incremental
 from leveret._spec.parameters import one_of, whole
 from leveret._spec.planning import Request
-from leveret._types import ClassName, Options, Reduction
+from leveret._types import ClassName, Options, Ranked, Reduction, Wanted
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -29,19 +30,72 @@ if TYPE_CHECKING:
 Allowed: TypeAlias = str | Iterable[object] | None
 
 
-class Classifier(Estimator):
-    """An estimator with `classes_`."""
+class HasClasses(Estimator):
+    """An estimator whose answers are classes or labels."""
 
     _estimator_type = "classifier"
     _reduction: ClassVar[Reduction]
     classes: Iterable[object] | None
-    decision: Literal["auto", Decision]
-    one_classifier: bool
 
     @property
     def classes_(self) -> ClassArray:
         """The classes, sorted. Every output with a column per class is in this order."""
         return self._fitted().backend.classes()
+
+    @overload
+    def top_k(self, X: Inputs, k: int, *, return_scores: Literal[False] = False) -> ClassArray: ...
+    @overload
+    def top_k(
+        self, X: Inputs, k: int, *, return_scores: Literal[True]
+    ) -> tuple[ClassArray, Floats]: ...
+    def top_k(
+        self, X: Inputs, k: int, *, return_scores: bool = False
+    ) -> ClassArray | tuple[ClassArray, Floats]:
+        """Each row's `k` best classes, best first; all of them if there are fewer.
+
+        Args:
+            X: As for `fit`.
+            k: The number of classes for each row.
+            return_scores: Also return their probabilities, in an array of the same shape. A model
+                of costs has none, and returns the scores by which it decides: higher is better.
+        """
+        backend, count = self._fitted().backend, whole("k", k, 1, 2**32)
+        by_score = backend.capabilities.scores_every_class and self._decision(backend) == "score"
+        with suppress(DataError):  # the general way reads it after all, or explains it better
+            if (
+                by_score
+                and not return_scores
+                and (few := backend.predict_small(X, "scores", self._threads()))
+            ):
+                return few.classes[np.argsort(-few.values, axis=1, kind="stable")[:, :count]]
+        classes, (_, numbers, scores) = self._ranked(
+            X, {"count": count, "order_only": not return_scores}
+        )
+        best = classes.take(numbers).reshape(-1, min(count, len(classes)))
+        return (best, scores.reshape(best.shape)) if return_scores else best
+
+    def _ranked(self, X: Inputs, wanted: Wanted) -> tuple[ClassArray, Ranked]:
+        backend, parts = self._fitted().backend, list[Ranked]()
+        classes, run = (
+            backend.classes(),
+            Run(self._threads(), self.verbose, self._decision(backend)),
+        )
+        backend.ranked(
+            self._dataset(self._open(X)), run, wanted, lambda _, part: parts.append(part)
+        )
+        if len(backend.classes()) != len(classes):
+            raise RuntimeError("the model gained a class while it was predicting")
+        return classes, joined(parts)
+
+    def _declared_classes(self) -> list[ClassName] | None:
+        return None if self.classes is None else class_names(self.classes)
+
+
+class Classifier(HasClasses):
+    """An estimator that gives each row one class."""
+
+    decision: Literal["auto", Decision]
+    one_classifier: bool
 
     @incremental
     def partial_fit(
@@ -83,15 +137,6 @@ class Classifier(Estimator):
         with np.errstate(over="ignore"):
             return scores[:, 1] - scores[:, 0] if shape(self._reduction).per_class else scores[:, 1]
 
-    def top_k(self, X: Inputs, k: int) -> ClassArray:
-        """Each row's `k` best classes, best first; all of them if there are fewer."""
-        backend, count = self._fitted().backend, whole("k", k, 1, 2**32)
-        run = Run(self._threads(), self.verbose, self._decision(backend))
-        with suppress(DataError):  # the general way reads it after all, or explains it better
-            if run.decision == "score" and (few := backend.predict_small(X, "scores", run.threads)):
-                return best_first(few, count)
-        return backend.best_classes(self._dataset(self._open(X)), count, run)
-
     def _class_request(
         self, data: Dataset, options: Options, classes: list[ClassName] | None
     ) -> Request:
@@ -102,9 +147,6 @@ class Classifier(Estimator):
         return request._replace(one_classifier=self.one_classifier).in_unit(
             options.get("cost_scale")
         )
-
-    def _declared_classes(self) -> list[ClassName] | None:
-        return None if self.classes is None else class_names(self.classes)
 
     def _check_decision(self) -> None:
         votes = () if shape(self._reduction).regresses else ("vote", "first")
@@ -120,24 +162,24 @@ class Classifier(Estimator):
         decision = self._decision(self._fitted().backend)
         if allowed is None and decision == "score":
             return self._predict(X, "answers").values
-        return self._best(X, merits_for(decision), allowed)
+        return self._best(X, "scores" if decision == "score" else "votes", allowed)
 
     def _best(
         self,
         X: Inputs,
         want: Output,
         allowed: Allowed,
-        to_merits: Callable[[Predictions], Predictions] = lambda merits: merits,
+        to_scores: Callable[[Predictions], Predictions] = lambda scores: scores,
     ) -> ClassArray:
         """Each row's best allowed answer. Only a batch at a time has a number per class."""
         source = self._open(X)
         masks = None if allowed is None else AllowedMasks(allowed, source)
 
         def best(part: Predictions) -> ClassArray:
-            merits, classes, _ = to_merits(part)
+            scores, classes, _ = to_scores(part)
             if masks:
-                merits = np.where(masks.next(len(merits), classes), np.nan_to_num(merits), -np.inf)
-            places: Integers = merits.argmax(axis=1)
+                scores = np.where(masks.next(len(scores), classes), np.nan_to_num(scores), -np.inf)
+            places: Integers = scores.argmax(axis=1)
             return classes.take(places)
 
         answers = self._predict(source, want, best).values

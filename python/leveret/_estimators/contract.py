@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 from leveret._spec.columns import Features, feature_params, with_feature_params
-from leveret._spec.learners import Learner, black_box_in
+from leveret._spec.learners import Learner, innermost
 from leveret._spec.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ class Contract(Parameters):
 
         inputs = InputTags(sparse=True, allow_nan=True)
         # Arrays reach a black box as they are.
-        if hasattr(box := black_box_in(self.learner), "__sklearn_tags__"):
+        if hasattr(box := innermost(self.learner), "__sklearn_tags__"):
             own = box.__sklearn_tags__().input_tags
             inputs = InputTags(
                 sparse=own.sparse, allow_nan=own.allow_nan, positive_only=own.positive_only
@@ -112,7 +112,7 @@ class Contract(Parameters):
 
     def _more_tags(self) -> dict[str, object]:
         """The tags before scikit-learn 1.6."""
-        own: dict[str, object] = getattr(black_box_in(self.learner), "_get_tags", dict)()
+        own: dict[str, object] = getattr(innermost(self.learner), "_get_tags", dict)()
         return {
             "requires_y": True,
             "allow_nan": own.get("allow_nan", True),

@@ -41,7 +41,7 @@ class Encodings:
     ) -> None:
         self._profile, self._specs = profile, choice.declared()
         form = shape(request.options["reduction"])
-        self._weighs_text = form.is_tree
+        self._weighs_text = request.capabilities.in_core and not request.capabilities.online
         self._reach = _REACH if form.label == "number" else 1 if profile.is_lopsided else None
         # Another library's learner gets numbers as they are, unless they are declared.
         self._infers = request.black_box is None

@@ -1,30 +1,36 @@
 """One call's training: for a fresh model, the plan and its trial come first."""
 
 import copy
+from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run
-from leveret._backends.factory import backend_maker, restore_backend
-from leveret._core import Model, shape
+from leveret._backends.factory import backend_maker, native, restore_backend
+from leveret._core import MOST_ROWS_AT_ONCE, Model
 from leveret._data.columns.profile import profile
 from leveret._data.columns.sample import Sample, rows_wanted
 from leveret._data.columns.types import parsed, typed
 from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
-from leveret._data.sources.tables import VWData
+from leveret._data.sources.tables import Data, VWData
+from leveret._errors import DataError
 from leveret._estimators import revision, validation
 from leveret._estimators.copies import Folds, without_copies
 from leveret._estimators.plan import FEWEST_ROWS_TRIED, Plan, plan, with_defaults
-from leveret._estimators.validation import Pass, TuningResult
-from leveret._evaluation.sets import best_threshold
+from leveret._estimators.validation import TuningResult
+from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
-from leveret._spec.planning import Request, class_factors, reader_for
-from leveret._types import Summary
+from leveret._spec.planning import ONE_SHOT, Request, class_factors, reader_for
+from leveret._types import Options, Summary, TableInput
 
-ROWS_FOR_THRESHOLD = 5000
+# A threshold is chosen on at most so many rows, and on at most one of so many folds.
+ROWS_FOR_THRESHOLD, FOLDS_FOR_THRESHOLD = 5000, 10
+# A table of more cells than this is not worth the memory that its encoded rows would take.
+_MOST_CELLS_ENCODED = 1 << 23
 # A table of counts is repeated until the model has its rates.
 _PASSES_OVER_COUNTS, _ROWS_OF_COUNTS = 2000, 500_000
 
@@ -43,18 +49,18 @@ class Training:
     first_rows: Sample | None = None  # of a fresh model, if they are too few to settle its plan
 
     def learn(self) -> Summary:
-        """With held-out rows, `backend` may become an earlier state of itself."""
+        """Early stopping replaces `backend` with the model of the best pass."""
         backend, data, run = self.backend, self.data, self.run
-        history: tuple[Pass, ...] = self.tuned.history if self.tuned else ()
+        history, threshold = self.tuned.history if self.tuned else [], None
         if self.held_out:
-            backend, summary, history = validation.learn_watching(
+            backend, summary, history = validation.learn_validating(
                 backend, data, run, self.held_out, fixed=not self.stops_early
             )
             self.backend = backend
-            if self.chooses_threshold and history:
-                backend.note("threshold", best_threshold(backend, self.held_out, run))
+            if self.chooses_threshold:
+                threshold = chosen_threshold(backend, self.held_out, run)
         elif self.chooses_threshold and (data.size() or 0) >= FEWEST_ROWS_TRIED:
-            summary = self._learn_around_threshold()
+            summary, threshold = self._learn_around_threshold()
         elif self.request:
             summary = revision.learn_revising(backend, data, run, self.request)
         else:
@@ -63,30 +69,40 @@ class Training:
             summary = summary._replace(labelled=0)
         if self.tuned:
             self.tuned.calibration.apply(backend)
-        if history:
-            backend.note("history", history)
+        if history or threshold:
+            backend.notes = backend.notes._replace(history=history or (), threshold=threshold)
         if data.fold:  # its copies were left out
-            backend.core("fit").count_as_learned((data.source.count or 0) - len(data.fold.rows))
+            copies = (data.source.count or 0) - len(data.fold.rows)
+            native(backend, "fit").model.count_as_learned(copies)
         if self.first_rows:
-            revision.start_sketching(backend.core("partial_fit"), self.first_rows, data.labels)
+            revision.start_sketching(
+                native(backend, "partial_fit").model, self.first_rows, data.labels
+            )
         return summary
 
-    def _learn_around_threshold(self) -> Summary:
+    def _learn_around_threshold(self) -> tuple[Summary, float | None]:
         """Some rows choose the threshold before they are learned."""
         backend, data, run = self.backend, self.data, self.run
         folds = Folds.of(data, reader_for(backend.options), run.threads)
-        others, held = folds.split(0, max(10, len(folds.places) // ROWS_FOR_THRESHOLD))
+        others, held = folds.split(
+            0, max(FOLDS_FOR_THRESHOLD, len(folds.places) // ROWS_FOR_THRESHOLD)
+        )
         # Another learner's `fit` cannot go on, so a copy of it has to choose.
         trial = (
-            backend if backend.learns_by_passes else restore_backend(copy.deepcopy(backend.state()))
+            backend
+            if backend.capabilities.online
+            else restore_backend(copy.deepcopy(backend.state()))
         )
-        first = trial.learn(others, run)
-        if len(trial.classes()) and trial.status().rows_learned:
-            quiet = run._replace(verbose=False, skip_bad=True)
-            backend.note("threshold", best_threshold(trial, held, quiet))
+        first, threshold = trial.learn(others, run), chosen_threshold(trial, held, run)
         if trial is not backend:
-            return backend.learn(data, run)
-        return Summary.of_all([first, backend.learn(held, run._replace(verbose=False))])
+            return backend.learn(data, run), threshold
+        return Summary.of_all([first, backend.learn(held, run._replace(verbose=False))]), threshold
+
+
+def with_rows(source: Data) -> Data:
+    if source.is_empty():
+        raise DataError("X has no rows or no columns; training needs at least one of each")
+    return source
 
 
 def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Run) -> Training:
@@ -105,9 +121,30 @@ def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Ru
 
 
 def prepare_fit(
-    request: Request, data: Dataset, run: Run, passes: int | None, held_out: Dataset | None
+    request: Request,
+    data: Dataset,
+    run: Run,
+    passes: int | None,
+    held_out: Dataset | None,
+    files: ExitStack,
 ) -> Training:
-    """`passes` may be left open."""
+    """`passes` may be left open. Streams become tables, in temporary `files`."""
+    offers, passes = request.capabilities, passes or request.passes
+    if held_out and not offers.scores_every_class:
+        raise TypeError("a label tree has no passes to watch; call evaluate after fit")
+    # Another library's learner takes a stream as it comes, if it can.
+    if offers.in_core:
+        seed = request.options["seed"] if run.shuffle and offers.online else None
+        with_rows((data := files.enter_context(data.stored(seed))).source)
+    if held_out and not held_out.source.replayable:
+        held_out = files.enter_context(held_out.stored(None))
+        if not held_out.source.replayable:
+            raise ValueError(ONE_SHOT.format(need="eval_set"))
+    # Such a learner gets a table through its own `fit`, once.
+    if (passes or 1) > 1 and not offers.in_core and (data.source.count or not offers.partial_fit):
+        raise ValueError("passes has no effect on a learner whose fit gets all rows; leave it out")
+    if (passes or 1) > 1 and not data.source.replayable and (offers.online or not offers.in_core):
+        raise ValueError(ONE_SHOT.format(need=f"passes={passes}"))
     data = parsed(_typed(data, request), run.threads)
     if held_out:
         labels = held_out.labels._replace(cast=data.labels.cast)
@@ -119,9 +156,11 @@ def prepare_fit(
         found, data = _with_passes_for(found, request, data, run.threads)
     choices = [data._replace(layout=each) for each in found.layouts] or [data]
     make = backend_maker(found.request, choices[-1], preview)
+    if offers.online and (found.passes > 1 or held_out) and not request.options["keep_names"]:
+        choices = [_encoded(each, make().options, run.threads) for each in choices]
     training = Training(make(), choices[-1], run._replace(passes=found.passes), held_out)
     training.fitting, backend = True, training.backend
-    can_stop = data.source.replayable and backend.learns_by_passes
+    can_stop = data.source.replayable and offers.online
     training.stops_early = bool(held_out and passes is None and can_stop)
     if found.is_tried and data.size() and (len(choices) > 1 or not training.stops_early):
         folds = Folds.of(
@@ -141,7 +180,23 @@ def prepare_fit(
 def _typed(data: Dataset, request: Request) -> Dataset:
     options = request.options
     classes = options.get("cost_labels") or request.classes["names"]
-    return typed(data, classes, splits=not shape(options["reduction"]).is_tree)
+    return typed(data, classes, splits=request.capabilities.scores_every_class)
+
+
+def _encoded(data: Dataset, options: Options, threads: int | None) -> Dataset:
+    """The same rows with their features encoded, so that no pass or fold does that again."""
+    rows, layout = data.source.count, data.layout or {}
+    # A matrix that is read as it is has nothing to encode.
+    width = sum(
+        len((each["encoding"] or {}).get("each", ())) or 1 for each in revision.columns_of(layout)
+    )
+    if not (rows and width and rows <= MOST_ROWS_AT_ONCE and rows * width <= _MOST_CELLS_ENCODED):
+        return data
+    table = cast(TableInput, data.input(None))._replace(
+        labels=(), weights=None, groups=None, fold=None
+    )
+    reader = reader_for({"reduction": "regression", "features": options["features"]})
+    return data._replace(encoded=reader.encode(table, threads))
 
 
 def _plan(
@@ -201,8 +256,6 @@ def _are_counts(data: Dataset, reader: Model) -> bool:
 
 def _with_notes(backend: Backend, found: Plan, data: Dataset) -> Backend:
     # Later files of this format may have no labels to show it by.
-    if data.source.file and data.source.default_labels():
-        backend.note("format", data.source.file.format)
-    if found.left_out:
-        backend.note("left_out", list(found.left_out))
+    usual = data.source.file.format if data.source.file and data.source.default_labels() else None
+    backend.notes = backend.notes._replace(format=usual, left_out=list(found.left_out) or ())
     return backend

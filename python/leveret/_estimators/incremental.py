@@ -10,13 +10,14 @@ import numpy as np
 from leveret._core import MAX_CLASSES
 from leveret._data.sources.recognition import open_data
 from leveret._errors import DataError
-from leveret._spec.learners import black_box_in
+from leveret._spec.capabilities import NOT_ONLINE
+from leveret._spec.learners import capabilities_of, innermost
 from leveret._spec.warnings import warn
 
 Method = TypeVar("Method", bound=Callable[..., object])
 
 
-class _NotOfferedError(ValueError, AttributeError):
+class _NotOfferedError(ValueError, TypeError, AttributeError):
     pass
 
 
@@ -27,11 +28,14 @@ class _IfLearnerHasIt:
     def __get__(self, estimator: Any, owner: type | None = None) -> Callable[..., object]:
         if estimator is None:
             return self._function
-        box = black_box_in(estimator.learner)
-        if hasattr(box, "fit") and not hasattr(box, "partial_fit"):
+        learner = estimator._learner()  # noqa: SLF001
+        if not (offers := capabilities_of(learner)).partial_fit:
+            if offers.in_core:
+                raise _NotOfferedError(NOT_ONLINE)
             raise _NotOfferedError(
-                f"partial_fit needs a learner that has partial_fit, and {type(box).__name__} has "
-                "none; use fit, which also takes a stream and collects it in memory"
+                f"partial_fit needs a learner that has partial_fit, and "
+                f"{type(innermost(learner)).__name__} has none; use fit, which also takes a stream "
+                "and collects it in memory"
             )
         return MethodType(self._function, estimator)
 

@@ -7,24 +7,26 @@ from functools import partial
 from typing import IO, TypeAlias, cast
 
 from leveret._backends.base import Backend
-from leveret._backends.factory import built_in
 from leveret._backends.native import NativeBackend
-from leveret._core import Model, shape
+from leveret._core import Model
 from leveret._errors import ModelFileError
 from leveret._estimators.arguments import NOT_SAVED, UnknownArgumentError, decode
-from leveret._estimators.base import Estimator, Kind, set_trained, trained_of
-from leveret._estimators.from_costs import CostSensitiveOneAgainstAll, WeightedAllPairs
-from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll, WeightedOneAgainstAll
-from leveret._estimators.from_sets import LabelTree, MultiLabel
+from leveret._estimators.base import Estimator, Kind, mergeable, set_trained
+from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
 from leveret._estimators.increment import Increment, model_in
-from leveret._estimators.outcome import learner_of
+from leveret._estimators.multilabel import LabelTree, MultiLabel
+from leveret._estimators.one_against_all import (
+    BinaryClassifier,
+    OneAgainstAll,
+    WeightedOneAgainstAll,
+)
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Arguments, Trained, encoded
-from leveret._pickles import upgraded_arguments
 from leveret._spec.from_vw import likely_loss
+from leveret._spec.learners import capabilities_in, learner_of
 from leveret._spec.merging import merged
-from leveret._spec.metadata import metadata_of
+from leveret._spec.notes import notes_of
 from leveret._spec.planning import class_factors
 from leveret._types import Options, Reduction
 
@@ -48,7 +50,6 @@ _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
     "csoaa": CostSensitiveOneAgainstAll,
     "wap": WeightedAllPairs,
     "multilabel_oaa": MultiLabel,
-    "plt": LabelTree,
     "ldf_regression": partial(CandidateRanker, method="regression"),
     "ldf_classifier": partial(CandidateRanker, method="classifier"),
     "ldf_pairs": partial(CandidateRanker, method="pairs"),
@@ -58,7 +59,7 @@ _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
 def _arguments_of_options(options: Options) -> Arguments:
     """For a model from the command line. Its hashing and interactions stay in the model."""
     return {
-        "learner": None if shape(options["reduction"]).is_tree else learner_of(options),
+        "learner": learner_of(options) if capabilities_in(options).scores_every_class else None,
         "bits": options["bits"],
         "random_state": options["seed"],
         "keep_names": options["keep_names"],
@@ -68,12 +69,10 @@ def _arguments_of_options(options: Options) -> Arguments:
 
 
 def _estimator_of(backend: Backend) -> Loaded:
-    estimator = _ESTIMATORS[backend.options["reduction"]]()
-    if stored := backend.metadata().get("estimator"):
-        own = (
-            stored["arguments"] if "version" in stored else upgraded_arguments(stored["arguments"])
-        )
-        arguments = {name: decode(value) for name, value in own.items()}
+    make = _ESTIMATORS[backend.options["reduction"]]
+    estimator = make() if backend.capabilities.scores_every_class else LabelTree()
+    if stored := backend.notes.arguments:
+        arguments = {name: decode(value) for name, value in stored.items()}
     else:
         arguments = _arguments_of_options(backend.options)
     known = estimator.get_params(deep=False)
@@ -105,17 +104,16 @@ def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
 
 def estimator_for(model: Model, name: str) -> Loaded:
     try:
-        if (
-            "from_vw" in metadata_of(model)
-            and (options := model.options())["rule"]["loss"] == "squared"
-        ):
+        if notes_of(model).from_vw and (options := model.options())["rule"]["loss"] == "squared":
             options["rule"]["loss"] = likely_loss(model)
             model.set_options(options)
-        return _estimator_of(built_in(model))
+        return _estimator_of(NativeBackend(model))
     except UnknownArgumentError as error:
         raise ModelFileError(
             f"{name}: the model is from a newer release, and has {error}; upgrade leveret"
         ) from None
+    except ModelFileError:
+        raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{name}: the model's arguments are damaged") from error
 
@@ -141,15 +139,14 @@ def merge_estimators(
 ) -> Kind:
     if strangers := [model for model in models if not isinstance(model, Estimator | Increment)]:
         raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
-    parts = [model_in(each) if isinstance(each, Increment) else _model_of(each) for each in models]
-    start = _model_of(base) if base is not None and base.__sklearn_is_fitted__() else None
+    parts = [
+        model_in(each) if isinstance(each, Increment) else mergeable(each, "merge")
+        for each in models
+    ]
+    start = mergeable(base, "merge") if base is not None and base.__sklearn_is_fitted__() else None
     result = _estimator_of(NativeBackend(merged(parts, start, in_rounds=in_rounds)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
         result.set_params(
             **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}
         )
     return cast(Kind, result)
-
-
-def _model_of(estimator: Estimator) -> Model:
-    return trained_of(estimator).backend.mergeable("merge")

@@ -3,30 +3,13 @@
 from typing import cast
 
 from leveret._spec.columns import Category, ColumnSpec, Curve, Number, Text, Time, Vector
-from leveret._spec.learners import BlackBox, BuiltIn, Costing, Learner, Linear, Network
-from leveret._types import Encoding, Layout, Options, Spelling
+from leveret._types import Encoding, Layout, Spelling
 
 _SPECS: dict[str, ColumnSpec] = {
     "category": Category(),
     "vector": Vector(),
     "curves": Vector(),
 }
-
-
-def learner_of(options: Options, black_box: BlackBox | None = None) -> Learner:
-    rule, names = options["rule"], Linear().get_params()
-    linear = Linear().set_params(**{name: value for name, value in rule.items() if name in names})
-    ftrl = {f"ftrl_{name}": value for name, value in (rule["ftrl"] or {}).items()}
-    inner: BuiltIn | BlackBox = linear.set_params(ftrl=bool(ftrl), **ftrl)
-    if black_box is not None:
-        inner = black_box
-    elif network := options["network"]:
-        inner = Network(
-            network["hidden"], loss=rule["loss"], learning_rate=network["learning_rate"]
-        )
-    if costing := options["costing"]:
-        return Costing(inner, costing["members"], max_weight=costing["max_weight"])
-    return inner
 
 
 def specs_of(layout: Layout) -> dict[str, ColumnSpec | None]:

@@ -45,10 +45,10 @@ def plan(
     encodings = Encodings(profile, layout, choice, request)
     features, is_built_in = encodings.features(), request.black_box is None
     request = with_defaults(request, features if is_built_in else "vw text", encodings.width())
-    if is_built_in and not form.is_tree:
+    if request.capabilities.online:
         keeps_priors = features == "texts" and form.label == "class"
         request = request._replace(units=units(profile, request), keeps_priors=keeps_priors)
-    is_alone = is_built_in and not (form.is_tree or request.members)
+    is_alone = request.capabilities.online and not request.members
     takes_long = bool(options.get("network")) or (
         is_alone and takes_adagrad(options["reduction"], features)
     )

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from leveret._backends.base import Backend, Run
+from leveret._backends.factory import native
 from leveret._core import Model
 from leveret._data.columns.curves import calendar_line
 from leveret._data.columns.profile import ColumnProfile, Profile, is_latest, look_like_codes, sizes
@@ -27,14 +28,14 @@ _REVISIONS = sorted({*range(2, 16), *(2**power for power in range(SETTLED_ROWS.b
 
 def start_sketching(model: Model, first_rows: Sample, labels: Labels) -> None:
     """After a fresh model has learned those, if it has anything to revise."""
-    columns = _columns(model.layout() or {})
+    columns = columns_of(model.layout() or {})
     has_units = labels.weights or model.options()["class_weights"] or model.status().target_unit
     if has_units or any(_width(each) or each.get("if_numbers") for each in columns):
         model.sketch(_lines(first_rows, labels, model))
 
 
 def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) -> Summary:
-    model, count = backend.core("partial_fit"), data.source.count
+    model, count = native(backend, "partial_fit").model, data.source.count
     status = model.status()
     seen = status.rows_learned + status.rows_skipped
     if count is None or data.choice.group:  # neither can be cut at will
@@ -61,7 +62,7 @@ def _segments(seen: int, count: int) -> Iterator[tuple[int, int]]:
     return pairwise([0, *sorted(cuts), count])
 
 
-def _columns(layout: Layout) -> list[Column]:
+def columns_of(layout: Layout) -> list[Column]:
     if "curves" in layout:
         return [{"name": "", "encoding": {"kind": "curves", "each": layout["curves"]["each"]}}]
     return layout.get("columns", [])
@@ -79,7 +80,7 @@ def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
 
 def _lines(sample: Sample, labels: Labels, model: Model) -> Numbers:
     """A line for the targets, one for the weights, and at least one for each column."""
-    columns, factors = _columns(model.layout() or {}), class_factors(model.options())
+    columns, factors = columns_of(model.layout() or {}), class_factors(model.options())
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
     found: list[tuple[int, int, Numbers | None]] = [
         (at, 1, own) for at, own in enumerate(sizes(sample, labels, factors))
@@ -102,7 +103,7 @@ def _revise(model: Model, data: Dataset, request: Request, latest: Numbers, rows
     layout, sketches = model.layout() or {}, model.sketches()
     lines = [np.repeat(np.array(own["values"], np.float64), own["counts"]) for own in sketches]
     columns, at = {}, 2
-    for column in _columns(layout):
+    for column in columns_of(layout):
         own = slice(at, at + (_width(column) or 1))
         columns[column["name"]] = _profile(column, sketches[own], lines[own], latest[at])
         at = own.stop

@@ -6,18 +6,17 @@ from contextlib import suppress
 from typing import TypeAlias, cast
 
 from leveret._backends.base import Backend
-from leveret._core import shape
 from leveret._data.labels.classes import class_cast
 from leveret._estimators.arguments import NOT_SAVED, decode, encode
-from leveret._spec.learners import BuiltIn, Costing, Learner, request_for, unwrap
+from leveret._spec.learners import BuiltIn, Costing, Learner, innermost, request_for, unwrap
 from leveret._spec.planning import Request, replan
 from leveret._types import ClassCast
 
 Arguments: TypeAlias = dict[str, object]
 
-# What partial_fit cannot change, since it gives the weights their meaning. The core adds its own
-# refusals, for what the learner's arguments come to.
-_STRUCTURE = (
+# The core decides which of a model's options may change during training. These arguments say how
+# the data is read, which was settled by the first rows, so they cannot.
+_OF_THE_DATA = (
     "features",
     "exclude",
     "overrides",
@@ -48,7 +47,7 @@ class Trained:
     def __init__(self, backend: Backend, trained_with: Arguments) -> None:
         self.backend = backend
         self.trained_with = trained_with  # encoded
-        self.left_out: list[str] = backend.metadata().get("left_out", [])
+        self.left_out = backend.notes.left_out
         self._followed: Arguments = {}
         self._class_cast: ClassCast | None = None
 
@@ -56,32 +55,35 @@ class Trained:
         """Classes that join later have canonical names, so the first ones settle it."""
         if self._class_cast is None:
             backend = self.backend
-            has_sets = shape(backend.options["reduction"]).label == "set" and backend.set_facts()[1]
             classes = backend.options["cost_labels"] or backend.classes().tolist()
-            cast = class_cast(classes, has_sets=has_sets)
+            cast = class_cast(classes, has_sets=backend.gives_lists())
             if not classes:
                 return cast
             self._class_cast = cast
         return self._class_cast
 
-    def note(self, estimator: str, arguments: Arguments) -> None:
+    def note(self, arguments: Arguments) -> None:
         """The file gets the arguments that the weights go with, and the latest of the others."""
         latest = encoded({name: value for name, value in arguments.items() if name in _FREE})
-        arguments = self.trained_with | latest
-        self.backend.note("estimator", {"class": estimator, "arguments": arguments, "version": 3})
+        self.backend.notes = self.backend.notes._replace(arguments=self.trained_with | latest)
 
-    def follow(self, arguments: Arguments, request: Callable[[], Request]) -> bool:
-        """Apply what changed since the last call, or refuse it. Tells whether anything did."""
+    def follow(self, arguments: Arguments, request: Callable[[], Request]) -> None:
+        """Apply the arguments that changed since the last call, or refuse them."""
         # Encoding the arguments would take longer than learning a small batch.
         with suppress(TypeError, ValueError):  # from comparing two arrays
             if arguments == self._followed:
-                return False
-        now, (learner, _) = encoded(arguments), unwrap(cast(Learner, arguments["learner"]))
+                return
+        now = encoded(arguments)
         changed = [name for name, value in now.items() if value != self.trained_with.get(name)]
-        refused = [name for name in changed if name in _STRUCTURE]
-        if refused or not self.backend.serves(learner):
-            name = refused[0] if refused else "learner"
-            raise ValueError(f"{name} cannot change during training; call fit to start afresh")
+        refused = [name for name in changed if name in _OF_THE_DATA]
+        if type(unwrap(cast(Learner, arguments["learner"]))[0]) is not type(
+            innermost(self.backend.learner())
+        ):
+            refused.append("learner")
+        if refused:
+            raise ValueError(
+                f"{refused[0]} cannot change during training; call fit to start afresh"
+            )
         if changed:
             keep = [option for option, name in _SETTLED.items() if name not in changed]
             before = request_for(
@@ -91,8 +93,8 @@ class Trained:
             options = replan(self.backend.options, request(), keep=keep, before=before)
             self.backend.set_options(options)
             self.trained_with = now
+            self.note(arguments)
         self._followed = {name: _snapshot(name, value) for name, value in arguments.items()}
-        return bool(changed)
 
 
 def _snapshot(name: str, value: object) -> object:

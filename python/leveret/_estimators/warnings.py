@@ -67,7 +67,7 @@ def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Back
     for name in ("features", "exclude", "overrides") if isinstance(data.source, VWData) else ():
         if getattr(choice, name) is not None:
             warn(f"{name}= has no effect on VW text: every namespace in it is learned, as written")
-    if before and "form" in before.metadata():
+    if before and before.notes.form:
         flags = before.options["features"].copy()
         del flags["words_only"], flags["vw_hashing"], flags["extensions_as_storage"]
         del flags["plain_number_bits"]

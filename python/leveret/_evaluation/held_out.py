@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
+from leveret._backends.factory import native
 from leveret._core import shape
 from leveret._data.arrays import Floats, Integers
 from leveret._data.dataset import Dataset
@@ -39,7 +40,7 @@ class HeldOutLoss:
 
     def add(self, backend: Backend, data: Dataset, run: Run) -> None:
         if shape(backend.options["reduction"]).label != "class":
-            total, weight = backend.loss(data, run)
+            total, weight = native(backend, "eval_set with numbers or costs").loss(data, run)
             self._sums, self._weight = self._sums + total, self._weight + weight
             return
         names, given = backend.classes().tolist(), class_factors(backend.options)
@@ -83,7 +84,7 @@ class BrierScore(HeldOutLoss):
     """For the squared loss, under which a score is about twice the probability, less 1."""
 
     def _scores(self, scored: Scored, rows: Integers, rates: Floats) -> tuple[Floats, Floats]:
-        return np.ascontiguousarray(scored.merits[rows].T + 1) / 2, rates
+        return np.ascontiguousarray(scored.decision_scores[rows].T + 1) / 2, rates
 
     def _losses(self, scores: Floats, truth: Integers) -> Floats:
         errors = scores.clip(0, 1)

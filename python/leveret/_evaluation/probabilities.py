@@ -54,21 +54,22 @@ class ProbabilityTally:
         earlier = np.arange(classes) < truth[:, None]
         ranks = ((probabilities > own) | ((probabilities == own) & earlier)).sum(axis=1)
         ranks = np.where(truth < classes, ranks.clip(max=TOP[-1]), TOP[-1])
-        np.add.at(self._ranks, ranks, weights)
-
-        confidence, right = probabilities.max(axis=1), ranks == 0
-        fine = _bins(confidence, _MOST_BINS)
-        np.add.at(self._by_confidence.ravel(), 2 * fine + right, weights)
-        np.minimum.at(self._lowest, fine, confidence)
-        coarse = (confidence * _RELIABILITY_BINS).astype(np.int64).clip(max=_RELIABILITY_BINS - 1)
-        for sums, values in zip(self._reliability, (1, confidence, right), strict=True):
-            np.add.at(sums, coarse, weights * values)
-
+        self.add_ranks(probabilities.max(axis=1), ranks, weights)
         cells = _bins(probabilities[:, self._ranked], self._width)
         cells = 2 * (cells + self._width * np.arange(len(self._ranked))) + (
             self._ranked == truth[:, None]
         )
         np.add.at(self._by_chance.ravel(), cells.ravel(), np.repeat(weights, len(self._ranked)))
+
+    def add_ranks(self, confidence: Floats, ranks: Integers, weights: Floats) -> None:
+        """Count rows by their highest probability, and the place of their true class from 0."""
+        np.add.at(self._ranks, ranks, weights)
+        fine, right = _bins(confidence, _MOST_BINS), ranks == 0
+        np.add.at(self._by_confidence.ravel(), 2 * fine + right, weights)
+        np.minimum.at(self._lowest, fine, confidence)
+        coarse = (confidence * _RELIABILITY_BINS).astype(np.int64).clip(max=_RELIABILITY_BINS - 1)
+        for sums, values in zip(self._reliability, (1, confidence, right), strict=True):
+            np.add.at(sums, coarse, weights * values)
 
     def measures(self) -> Measures:
         areas = [_areas(own) for own in self._by_chance if own.any(axis=0).all()]

@@ -96,7 +96,9 @@ class Evaluation:
 
     def _of_probabilities(self) -> Details:
         if self._probabilities is None:
-            raise AttributeError("this needs the evaluation of a model that has predict_proba")
+            raise AttributeError(
+                "this needs the evaluation of a model that gives one class with its probability"
+            )
         return self._probabilities
 
     @property
@@ -152,8 +154,8 @@ class Evaluation:
             )
 
     def _of_classes(self) -> dict[tuple[int, int], float]:
-        if self._at_k is not None:
-            raise AttributeError("this is not measured for a MultiLabel or a LabelTree")
+        if self._at_k is not None and not self._pairs:
+            raise AttributeError("this needs one label for each row, and is not measured for sets")
         return self._pairs
 
     def __repr__(self) -> str:

@@ -1,21 +1,25 @@
 """Measuring predicted sets of labels."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run
+from leveret._core import best_threshold
 from leveret._data.arrays import Flags, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.scanned import label_numbers, label_rows, numbering
 from leveret._errors import DataError
+from leveret._evaluation.probabilities import TOP, ProbabilityTally
 from leveret._evaluation.result import Evaluation
-from leveret._spec.metadata import DEFAULT_THRESHOLD
+from leveret._evaluation.tallies import add_pairs
 from leveret._spec.warnings import warn, warn_of_skipped
-from leveret._types import Ranked, Scanned
+from leveret._types import Ranked, Scanned, Wanted
 
 AT = (1, 3, 5)
-_THRESHOLDS = np.arange(5, 96) / 100
+# No threshold is chosen below this, so less likely labels need not be looked at.
+_LEAST_THRESHOLD = 0.05
 
 
 class _Judge:
@@ -38,13 +42,18 @@ class _Judge:
 
 
 def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | None) -> Evaluation:
-    """Without a threshold, each row is given its best label."""
+    """Without a threshold, each row is given its best label, and is measured as a class too."""
     judge, sums, count = _Judge(backend, data), Counter[str](), 0
     # By label: the weight of the rows that have it, that are given it, and both.
     totals = np.zeros((3, judge.known))
+    pairs, confidence, is_single = (
+        Counter[tuple[int, int]](),
+        ProbabilityTally(0),
+        threshold is None,
+    )
 
     def add(batch: Scanned, ranked: Ranked) -> None:
-        nonlocal totals, count
+        nonlocal totals, count, is_single
         weights, true, rows, right = judge.judge(batch, ranked)
         places = np.arange(len(rows)) - (ranked.sizes.cumsum() - ranked.sizes)[rows]
         given = places == 0 if threshold is None else ranked.probabilities >= threshold
@@ -68,8 +77,16 @@ def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | N
             figures |= {f"precision {k}": found / k, f"recall {k}": found / np.maximum(sizes, 1)}
         sums.update({name: (weights * each).sum() for name, each in figures.items()})
         count += len(weights) - len(batch.errors) if data.labels.values else int((sizes > 0).sum())
+        if is_single := is_single and sizes.max(initial=0) <= 1:
+            labelled, ranks = true >> 32, np.full(len(weights), TOP[-1])
+            ranks[rows[right]] = places[right]
+            add_pairs(pairs, true & 0xFFFFFFFF, ranked.numbers[given][labelled], weights[labelled])
+            confidence.add_ranks(
+                ranked.probabilities[given][labelled], ranks[labelled], weights[labelled]
+            )
 
-    bad = backend.ranked(data, run, {"count": AT[-1], "threshold": threshold}, add)
+    wanted: Wanted = {"count": TOP[-1] if is_single else AT[-1], "threshold": threshold}
+    bad = backend.ranked(data, run, wanted, add)
     if bad.count:
         warn_of_skipped(bad.count, bad.errors[0])
     if not sums["all"]:
@@ -77,9 +94,14 @@ def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | N
     if totals[0].any() and not totals[0, : judge.known].any():
         warn(f"the model has none of these labels, but {backend.classes()[:3].tolist()} and so on")
     both, right = totals[0] + totals[1], totals[2]
+    of_classes: dict[str, Any] = {}
+    if is_single and pairs:
+        names = tuple(name for _, name in judge.numbers)
+        of_classes = {"_names": names, "_pairs": dict(pairs), **confidence.measures()}
     return Evaluation(
         count,
         bad.count,
+        **of_classes,
         accuracy=float(sums["exact"] / sums["all"]),
         micro_f1=float(2 * right.sum() / both.sum()) if both.any() else 1.0,
         macro_f1=float(np.mean(2 * right[both > 0] / both[both > 0])) if both.any() else 1.0,
@@ -90,22 +112,20 @@ def measure_sets(backend: Backend, data: Dataset, run: Run, threshold: float | N
     )
 
 
-def best_threshold(backend: Backend, data: Dataset, run: Run) -> float:
-    """The one with the highest micro F1 on these rows, after smoothing over its neighbours."""
-    judge, sums, labels = _Judge(backend, data), np.zeros((2, len(_THRESHOLDS) + 1)), 0.0
+def chosen_threshold(backend: Backend, data: Dataset, run: Run) -> float | None:
+    """The threshold with the best micro F1 on these rows, if they can tell."""
+    if not (len(backend.classes()) and backend.status().rows_learned):
+        return None
+    judge, answers, true_weights = _Judge(backend, data), list[tuple[Any, ...]](), [0.0]
 
     def add(batch: Scanned, ranked: Ranked) -> None:
-        nonlocal labels
         weights, true, rows, right = judge.judge(batch, ranked)
-        steps = _THRESHOLDS.searchsorted(ranked.probabilities, "right")
-        np.add.at(sums[0], steps, weights[rows])
-        np.add.at(sums[1], steps, weights[rows] * right)
-        labels += weights[true >> 32].sum()
+        answers.append((ranked.probabilities, right, weights[rows]))
+        true_weights.append(weights[true >> 32].sum())
 
-    backend.ranked(data, run, {"count": 0, "threshold": _THRESHOLDS[0]}, add)
-    given, right = sums[:, :0:-1].cumsum(axis=1)[:, ::-1]
-    if not right.any():
-        return DEFAULT_THRESHOLD
-    f1 = np.convolve(np.pad(right / (given + labels), 3, "edge"), np.ones(7), "valid").round(9)
-    equal = np.flatnonzero(f1 == f1.max())
-    return float(_THRESHOLDS[equal[len(equal) // 2]])
+    quiet = run._replace(verbose=False, skip_bad=True)
+    backend.ranked(data, quiet, {"threshold": _LEAST_THRESHOLD}, add)
+    if not answers:
+        return None
+    probabilities, right, weights = map(np.concatenate, zip(*answers, strict=True))
+    return best_threshold(probabilities, right, weights, sum(true_weights))

@@ -27,7 +27,9 @@ class Tally(ABC):
         self.sums: dict[str, float] = {}
 
     def measure(self, backend: Backend, data: Dataset, run: Run) -> Evaluation:
-        bad = backend.scored(data, run, self.add)
+        bad = backend.scored(
+            data, run, lambda each: self.add(each) if len(each.batch.classes) else None
+        )
         if bad.count:
             warn_of_skipped(bad.count, bad.errors[0])
         return self.result(bad.count)
@@ -49,6 +51,15 @@ class Tally(ABC):
 
     def result(self, skipped: int) -> Evaluation:
         return Evaluation(self.rows, skipped, **self.means())
+
+
+def add_pairs(
+    counts: Counter[tuple[int, int]], truth: Integers, answers: Integers, weights: Floats
+) -> None:
+    """Add the rows' weights to a confusion matrix that lists only the pairs that occur."""
+    pairs, inverse = np.unique(truth << 32 | answers, return_inverse=True)
+    for pair, weight in zip(pairs.tolist(), np.bincount(inverse, weights).tolist(), strict=True):
+        counts[pair >> 32, pair & 0xFFFFFFFF] += weight
 
 
 class ClassTally(Tally):
@@ -73,27 +84,27 @@ class ClassTally(Tally):
         return np.array([numbers.setdefault((type(n), n), len(numbers)) for n in names], np.int64)
 
     def add(self, scored: Scored) -> None:
-        batch, merits, probabilities = scored
+        batch, decision_scores, probabilities = scored
         rows, truth = label_rows(batch), label_numbers(batch, self.numbers)
-        if merits.shape[1] != self.known:
+        if decision_scores.shape[1] != self.known:
             raise RuntimeError("the model gained a class while it was being evaluated")
         strangers = truth[truth >= (self.listed if probabilities is None else self.known)]
         if self.stranger is None and len(strangers):
             self.stranger = int(strangers[0])
         if probabilities is None and not np.isnan(batch.targets).all():
-            self._add_costs(batch, rows, truth, merits)
+            self._add_costs(batch, rows, truth, decision_scores)
             return
         figures: dict[str, Floats | Flags]
         if self.costs:
             if probabilities is not None:
-                merits = -(probabilities @ self.costs.values[: self.known])
+                decision_scores = -(probabilities @ self.costs.values[: self.known])
             answers, figures = self._by_matrix(
-                self.costs.values, truth, merits[rows].argmax(axis=1)
+                self.costs.values, truth, decision_scores[rows].argmax(axis=1)
             )
         elif probabilities is None:
             return  # lines that only list their allowed classes
         else:
-            answers = merits[rows].argmax(axis=1)
+            answers = decision_scores[rows].argmax(axis=1)
             figures = {"accuracy": answers == truth, "mean_cost": answers != truth}
         if probabilities is not None:
             seen = truth < self.known
@@ -102,7 +113,7 @@ class ClassTally(Tally):
             if self.details:
                 self.details.add(probabilities[rows], truth, batch.weights[rows])
         self.count(batch.weights[rows], **figures)
-        self._add_pairs(truth, answers, batch.weights[rows])
+        add_pairs(self.pairs, truth, answers, batch.weights[rows])
 
     def _by_matrix(
         self, matrix: Floats, truth: Integers, columns: Integers
@@ -117,15 +128,17 @@ class ClassTally(Tally):
         right = np.where(np.isin(truth, self.actions), answers == truth, cheapest)
         return answers, {"accuracy": right, "mean_cost": paid}
 
-    def _add_costs(self, batch: Scanned, rows: Integers, classes: Integers, merits: Floats) -> None:
-        costs = np.full((len(merits), len(self.numbers)), np.inf)
+    def _add_costs(
+        self, batch: Scanned, rows: Integers, classes: Integers, decision_scores: Floats
+    ) -> None:
+        costs = np.full((len(decision_scores), len(self.numbers)), np.inf)
         costs[rows, classes] = np.nan_to_num(batch.targets, nan=np.inf)
         rows = np.flatnonzero(np.isfinite(costs).any(axis=1))
         costs, weights = costs[rows], batch.weights[rows]
         chosen = np.isfinite(costs)
         # Where it knows none of a row's classes the model has no answer, and each has its share.
         answered = np.flatnonzero(chosen[:, : self.known].any(axis=1))
-        ranked = np.where(chosen[:, : self.known], np.nan_to_num(merits[rows]), -np.inf)
+        ranked = np.where(chosen[:, : self.known], np.nan_to_num(decision_scores[rows]), -np.inf)
         chosen[answered] = False
         chosen[answered, ranked[answered].argmax(axis=1)] = True
         at, answers = np.nonzero(chosen)
@@ -137,14 +150,7 @@ class ClassTally(Tally):
             mean_cost=np.bincount(at, shares * paid).astype(np.float64),
         )
         truth = np.where(right, answers, costs.argmin(axis=1)[at])
-        self._add_pairs(truth, answers, shares * weights[at])
-
-    def _add_pairs(self, truth: Integers, answers: Integers, weights: Floats) -> None:
-        pairs, inverse = np.unique(truth << 32 | answers, return_inverse=True)
-        for pair, weight in zip(
-            pairs.tolist(), np.bincount(inverse, weights).tolist(), strict=True
-        ):
-            self.pairs[pair >> 32, pair & 0xFFFFFFFF] += weight
+        add_pairs(self.pairs, truth, answers, shares * weights[at])
 
     def result(self, skipped: int) -> Evaluation:
         names = tuple(name for _, name in self.numbers)

@@ -14,6 +14,9 @@ UNKNOWN_FEATURES = (
     "same name, and the column '' for features after a bare bar"
 )
 
+# About so many unknown features look known, since they share a slot with one that is.
+_COLLIDING_SHARE = 0.01
+
 Finding: TypeAlias = Literal[
     "no labels",
     "skipped rows",
@@ -52,5 +55,5 @@ def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
 
 
 def knows_no_features(model: Model, rows: Input) -> bool:
-    """From the first rows. A few unknown features collide with known ones."""
-    return model.known_share(rows) < 0.01
+    """Judged by the first rows."""
+    return (share := model.known_share(rows)) is not None and share < _COLLIDING_SHARE

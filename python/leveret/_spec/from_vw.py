@@ -1,15 +1,13 @@
-"""What a model file of Vowpal Wabbit's does not say. The core notes it in the model's metadata."""
-
-from collections.abc import Mapping
-from typing import Any
+"""What a model file of Vowpal Wabbit's does not say."""
 
 from leveret._core import Model, shape
+from leveret._spec.notes import FromVw
 from leveret._types import Loss, Options
 
 _LOGARITHMS = (-50, 50)
 
 
-def resuming_from_vw(options: Options, notes: Mapping[str, bool]) -> str:
+def resuming_from_vw(options: Options, notes: FromVw) -> str:
     rule = options["rule"]
     assumed = [f"the {rule['loss']} loss", f"l1 = {rule['l1']:g}", f"l2 = {rule['l2']:g}"]
     if ftrl := rule["ftrl"]:
@@ -24,10 +22,6 @@ def resuming_from_vw(options: Options, notes: Mapping[str, bool]) -> str:
     return (
         f"{afresh}VW does not store these settings, and training goes on with {', '.join(assumed)}"
     )
-
-
-def without_vw_notes(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in metadata.items() if key != "from_vw"}
 
 
 def likely_loss(model: Model) -> Loss:

@@ -1,14 +1,15 @@
 """Learners: what solves the binary or regression problems that a reduction hands down."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Protocol, TypeAlias, get_args
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, get_args
 
 from leveret._core import MAX_CLASSES, MAX_HIDDEN, shape
 from leveret._pickles import stamped, upgraded
-from leveret._spec.defaults import NETWORK_RATE
+from leveret._spec.capabilities import Capabilities
+from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
 from leveret._spec.planning import Request
-from leveret._types import Loss, Options, Reduction, Rule
+from leveret._types import Loss, Options, Rule
 
 
 class BlackBox(Protocol):
@@ -18,8 +19,29 @@ class BlackBox(Protocol):
     def predict(self, X: Any, /) -> object: ...
 
 
+class BuiltIn(Parameters):
+    """A learner that runs in the core. A subclass is found by its name, and by its `_kind`."""
+
+    _kind: ClassVar[str]  # the core's `learner` option
+    _capabilities: ClassVar[Capabilities]
+    _passes: ClassVar[int | None] = None  # by default; None leaves them to the plan
+
+    def _options(self, options: Options, *, sampled: bool) -> Options:
+        """What it adds to a model's options. With `sampled` it is a member of Costing."""
+        return {"rule": Linear()._rule()}
+
+    @classmethod
+    def _restored(cls, options: Options) -> Self:
+        """The learner of a model with these options, with every argument filled in."""
+        return cls()
+
+    def _idle_arguments(self) -> dict[str, str]:
+        """The arguments that its other settings leave without effect, each with the reason."""
+        return {}
+
+
 @dataclass(repr=False)
-class Linear(Parameters):
+class Linear(BuiltIn):
     """The built-in online linear learner.
 
     An argument left at `None` takes the default for the problem and the columns, which an
@@ -40,8 +62,8 @@ class Linear(Parameters):
         average: End `fit` with the mean of the weights after each of its later passes.
         ftrl: Update by FTRL-Proximal, under which `l1` makes weights exactly 0. Of the above, only
             the loss and the penalties then apply. Such models do not merge.
-        ftrl_alpha: Its rates are `ftrl_alpha` / (`ftrl_beta` + the root of the squared gradients).
-        ftrl_beta: See there.
+        ftrl_alpha: FTRL's learning rate. A weight's rate is alpha / (beta + √(Σ gradient²)).
+        ftrl_beta: Beta in that formula. Raise it to make a rare feature's first steps smaller.
 
     >>> import leveret as lv
     >>> lv.OneAgainstAll(Linear(loss="logistic", l2=1e-6))
@@ -65,6 +87,47 @@ class Linear(Parameters):
     ftrl_alpha: float = 0.5
     ftrl_beta: float = 1.0
 
+    _kind = "online"
+    _capabilities = Capabilities(partial_fit=True)
+
+    def _options(self, options: Options, *, sampled: bool) -> Options:
+        return {"rule": self._rule()}
+
+    def _rule(self) -> Rule:
+        """Without the settings that are left to the defaults."""
+        unset = {
+            name
+            for name, default in vars(Linear()).items()
+            if default is getattr(self, name) is None
+        }
+        rule: Rule = (
+            {} if self.loss is None else {"loss": one_of("loss", self.loss, get_args(Loss))}
+        )
+        for flag in ("adaptive", "normalized", "invariant", "average"):
+            if flag not in unset:
+                rule[flag] = switch(flag, getattr(self, flag))
+        for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
+            if name not in unset:
+                rule[name] = finite(name, getattr(self, name))
+        alpha, beta = finite("ftrl_alpha", self.ftrl_alpha), finite("ftrl_beta", self.ftrl_beta)
+        rule["ftrl"] = {"alpha": alpha, "beta": beta} if switch("ftrl", self.ftrl) else None
+        return rule
+
+    @classmethod
+    def _restored(cls, options: Options) -> Self:
+        rule, names = options["rule"], cls().get_params()
+        ftrl = {f"ftrl_{name}": value for name, value in (rule["ftrl"] or {}).items()}
+        settings = {name: value for name, value in rule.items() if name in names} | ftrl
+        learner = cls().set_params(**settings | {"ftrl": bool(ftrl)})
+        return learner.set_params(**{name: names[name] for name in learner._idle_arguments()})
+
+    def _idle_arguments(self) -> dict[str, str]:
+        idle = {} if self.loss == "quantile" else {"quantile_tau": 'without loss="quantile"'}
+        if not self.ftrl:
+            return idle | dict.fromkeys(["ftrl_alpha", "ftrl_beta"], "without ftrl=True")
+        of_rule = ["learning_rate", "adaptive", "normalized", "invariant", "power_t", "initial_t"]
+        return idle | dict.fromkeys(of_rule, "with ftrl=True, whose rate is ftrl_alpha")
+
     def __getstate__(self) -> dict[str, Any]:
         return stamped(vars(self))
 
@@ -73,7 +136,7 @@ class Linear(Parameters):
 
 
 @dataclass(repr=False)
-class Network(Parameters):
+class Network(BuiltIn):
     """The linear learner plus one hidden layer, which finds interactions by itself.
 
     Args:
@@ -95,6 +158,40 @@ class Network(Parameters):
     _: KW_ONLY
     loss: Loss | None = None
     learning_rate: float = NETWORK_RATE
+
+    _kind = "network"
+    _capabilities = Capabilities(partial_fit=True, linear=False)
+
+    def _options(self, options: Options, *, sampled: bool) -> Options:
+        regresses = shape(options["reduction"]).regresses
+        usual: Loss = "softmax" if options["reduction"] == "oaa" and not sampled else "logistic"
+        loss = self.loss if self.loss is not None else "squared" if regresses else usual
+        rate, hidden = (
+            finite("learning_rate", self.learning_rate),
+            whole("hidden", self.hidden, 1, MAX_HIDDEN),
+        )
+        # Sums that start above 0 keep a rare feature's first steps small, but they have a unit.
+        rule = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)._rule()
+        return {
+            "learner": "online",
+            "rule": rule,
+            "network": {"hidden": hidden, "learning_rate": rate},
+        }
+
+    @classmethod
+    def _restored(cls, options: Options) -> Self:
+        return cls().set_params(loss=options["rule"]["loss"], **dict(options["network"] or {}))
+
+
+class TreeLearner(BuiltIn):
+    """The learner of `LabelTree`, which has no arguments."""
+
+    _kind = "label_tree"
+    _capabilities = Capabilities(partial_fit=False, scores_every_class=False)
+    _passes = TREE_PASSES
+
+    def _options(self, options: Options, *, sampled: bool) -> Options:
+        return super()._options(options, sampled=sampled) | {"bits": options.get("bits", TREE_BITS)}
 
 
 @dataclass(repr=False)
@@ -118,13 +215,12 @@ class Costing(Parameters):
 
     __module__ = "leveret"
     _default_learner = Linear
-    learner: Linear | Network | BlackBox | None = None
+    learner: BuiltIn | BlackBox | None = None
     n_estimators: int = 10
     _: KW_ONLY
     max_weight: float | None = None
 
 
-BuiltIn: TypeAlias = Linear | Network
 Learner: TypeAlias = BuiltIn | Costing | BlackBox
 
 
@@ -141,59 +237,59 @@ def unwrap(learner: Learner | None) -> tuple[BuiltIn | BlackBox, Costing | None]
     return inner, costing
 
 
-def black_box_in(learner: object) -> Any:
-    """The innermost learner, unchecked; `None` for the built-in one."""
+def innermost(learner: object) -> Any:
+    """The learner without any Costing around it. It is not checked, and a class gives `None`."""
     inner = learner.learner if isinstance(learner, Costing) else learner
-    return None if isinstance(inner, BuiltIn | type) else inner
+    return None if isinstance(inner, type) else inner
 
 
-def is_built_in(learner: Learner | None) -> bool:
-    """Whether the whole stack runs in the core."""
-    return learner is None or isinstance(unwrap(learner)[0], BuiltIn)
+def capabilities_of(learner: object) -> Capabilities:
+    inner = innermost(learner)
+    if isinstance(inner, BuiltIn) or not hasattr(inner, "fit"):
+        return getattr(inner, "_capabilities", Linear._capabilities)
+    return Capabilities(partial_fit=hasattr(inner, "partial_fit"), in_core=False, linear=False)
+
+
+def kind_of(options: Options) -> type[BuiltIn]:
+    """The class of the built-in learner that a model with these options has."""
+    kind = "network" if options.get("network") else options.get("learner", "online")
+    return next(each for each in BuiltIn.__subclasses__() if each._kind == kind)
+
+
+def capabilities_in(options: Options) -> Capabilities:
+    return kind_of(options)._capabilities
+
+
+def learner_of(options: Options, black_box: Any = None) -> Learner:
+    """The learner of a trained model, with every argument filled in."""
+    inner = kind_of(options)._restored(options) if black_box is None else black_box
+    if costing := options["costing"]:
+        return Costing(inner, costing["members"], max_weight=costing["max_weight"])
+    return inner
+
+
+def refuse_idle_arguments(learner: Learner | None) -> None:
+    inner, _ = unwrap(learner)
+    if isinstance(inner, BuiltIn):
+        for name, reason in inner._idle_arguments().items():
+            if getattr(inner, name) != inner._defaults()[name]:
+                raise ValueError(f"{name} has no effect {reason}; leave it out")
 
 
 def request_for(learner: Learner | None, options: Options) -> Request:
     """A request for a model with these options over this learner."""
     inner, costing = unwrap(learner)
-    if isinstance(inner, Linear):
-        request = Request(options | {"rule": _rule_of(inner)})
-    elif isinstance(inner, Network):
-        request = Request(options | _options_of(inner, options["reduction"], sampled=bool(costing)))
+    if isinstance(inner, BuiltIn):
+        options = (
+            options | {"learner": inner._kind} | inner._options(options, sampled=bool(costing))
+        )
+        request = Request(options, capabilities=inner._capabilities, passes=inner._passes)
     else:
-        request = Request(options | {"rule": _rule_of(Linear())}, black_box=inner)
+        options = options | {"rule": Linear()._rule()}
+        request = Request(options, capabilities=capabilities_of(inner), black_box=inner)
     if costing is None:
         return request
     return request._replace(
         members=whole("n_estimators", costing.n_estimators, 1, MAX_CLASSES),
         max_weight=None if costing.max_weight is None else finite("max_weight", costing.max_weight),
     )
-
-
-def _rule_of(linear: Linear) -> Rule:
-    """Without the settings that are left to the defaults."""
-    unset = {
-        name for name, default in vars(Linear()).items() if default is getattr(linear, name) is None
-    }
-    rule: Rule = (
-        {} if linear.loss is None else {"loss": one_of("loss", linear.loss, get_args(Loss))}
-    )
-    for flag in ("adaptive", "normalized", "invariant", "average"):
-        if flag not in unset:
-            rule[flag] = switch(flag, getattr(linear, flag))
-    for name in ("learning_rate", "initial_t", "l1", "l2", "power_t", "quantile_tau"):
-        if name not in unset:
-            rule[name] = finite(name, getattr(linear, name))
-    alpha, beta = finite("ftrl_alpha", linear.ftrl_alpha), finite("ftrl_beta", linear.ftrl_beta)
-    rule["ftrl"] = {"alpha": alpha, "beta": beta} if switch("ftrl", linear.ftrl) else None
-    return rule
-
-
-def _options_of(network: Network, reduction: Reduction, *, sampled: bool) -> Options:
-    regresses = shape(reduction).regresses
-    usual: Loss = "softmax" if reduction == "oaa" and not sampled else "logistic"
-    loss = network.loss if network.loss is not None else "squared" if regresses else usual
-    rate = finite("learning_rate", network.learning_rate)
-    # Sums that start above 0 keep a feature seen once from taking a full step, but have a unit.
-    linear = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)
-    hidden = whole("hidden", network.hidden, 1, MAX_HIDDEN)
-    return {"rule": _rule_of(linear), "network": {"hidden": hidden, "learning_rate": rate}}

@@ -1,14 +1,16 @@
 """Merging models, and what was noted about them."""
 
+from statistics import fmean
+
 from leveret._core import Model, shape
-from leveret._spec.metadata import metadata_of, note, stored_arguments
+from leveret._spec.notes import notes_of, set_notes
 
 
 def merged(parts: list[Model], base: Model | None, *, in_rounds: bool = False) -> Model:
     """In rounds, the parts are like samples of one table, and are merged again and again."""
     _refuse_other_columns([*parts, *([base] if base else [])])
-    arguments = list(map(stored_arguments, parts))
-    if base is None and all("bits" in own and own["bits"] is None for own in arguments):
+    notes = list(map(notes_of, parts))
+    if base is None and all(own.arguments and own.arguments["bits"] is None for own in notes):
         # Automatic bits follow the number of classes, which differs from part to part.
         bits = [part.options()["bits"] for part in parts]
         parts = [
@@ -16,25 +18,20 @@ def merged(parts: list[Model], base: Model | None, *, in_rounds: bool = False) -
             for part, own in zip(parts, bits, strict=True)
         ]
     model = Model.merge(parts, base, in_rounds and _gives_one_value(parts[0]))
-    if metadata_of(model).get("history"):  # of one part alone
-        note(model, "history", [])
-    if left_out := {name for part in parts for name in metadata_of(part).get("left_out", ())}:
-        note(model, "left_out", sorted(left_out))
-    chosen = [
-        (threshold, part.status().rows_learned)
-        for part in parts
-        if (threshold := metadata_of(part).get("threshold")) is not None
+    rows = [
+        part.status().rows_learned * bool(own.threshold)
+        for part, own in zip(parts, notes, strict=True)
     ]
-    if chosen:
-        mean = sum(own * rows for own, rows in chosen) / sum(rows for _, rows in chosen)
-        note(model, "threshold", round(mean, 6))
+    threshold = round(fmean([own.threshold or 0 for own in notes], rows), 6) if any(rows) else None
+    left_out = sorted({name for own in notes for name in own.left_out}) or ()
+    set_notes(model, notes[0]._replace(history=(), left_out=left_out, threshold=threshold))
     return model
 
 
 def _refuse_other_columns(models: list[Model]) -> None:
     """One model may have left out an identifier that another saw too few rows to recognise."""
     given = [
-        {*(each["name"] for each in columns), *metadata_of(model).get("left_out", ())}
+        {*(each["name"] for each in columns), *notes_of(model).left_out}
         for model in models
         if (columns := (model.layout() or {}).get("columns"))
     ]

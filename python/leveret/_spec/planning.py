@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 from leveret._core import Model, shape
 from leveret._errors import DataError
+from leveret._spec.capabilities import Capabilities
 from leveret._spec.defaults import BITS_OF_TEXT, MOST_BITS, default_bits
 from leveret._types import Classes, ClassName, ClassWeight, Input, Options, Rule, Survey
 
@@ -46,6 +47,8 @@ class Request(NamedTuple):
     keeps_priors: bool = False  # the rates of the classes answer rows without a known feature
     black_box: object = None  # in place of the built-in learner
     one_classifier: bool = False
+    capabilities: Capabilities = Capabilities(partial_fit=True)
+    passes: int | None = None  # the learner's own default
 
     def in_unit(self, scale: float | None) -> "Request":
         """With targets or costs of this size, which for `None` is to be measured."""

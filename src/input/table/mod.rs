@@ -3,6 +3,7 @@
 mod builder;
 mod cells;
 mod columns;
+mod encoded;
 mod encoders;
 mod groups;
 mod json;
@@ -14,6 +15,7 @@ mod schema;
 mod source;
 
 pub use columns::ArrowBatch;
+pub use encoded::{EncodedTable, stored_row};
 pub use encoders::{Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
 pub use json::read_json;
 pub use layout::{Column, Kind, Layout, Placed, Scalar};

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::builder::Builder;
 use super::columns::{ArrowBatch, Columns};
+use super::encoded::{EncodedTable, Replayed};
 use super::groups::{Grouper, Unit};
 use super::matrix::{Encoded, Matrix};
 use super::order::{Fold, MOST_ROWS_AT_ONCE, Shuffled};
@@ -92,6 +93,8 @@ pub struct TableSource<'a> {
     pub fold: Option<Fold>,
     /// The only rows to give, if they come in order and without groups.
     pub span: Range<u64>,
+    /// Its features, if they have been encoded before under the same layout and options.
+    pub encoded: Option<EncodedTable>,
     /// Whether features keep their names.
     pub keep_names: bool,
     /// Whether features are left out.
@@ -136,6 +139,7 @@ impl<'a> TableSource<'a> {
             shuffle: None,
             fold: None,
             span: 0..u64::MAX,
+            encoded: None,
             keep_names: false,
             labels_only: false,
             typing: Default::default(),
@@ -218,7 +222,7 @@ impl<'a> TableSource<'a> {
         let mut numbers = |values: &Values| timeless(values)?.with_numbers(values, of_sides);
         let are_numbers = self.labels.are_numbers();
         let labels = |values| if are_numbers { numbers(values) } else { timeless(values) };
-        let partition = Partition {
+        let mut partition = Partition {
             labels: self.labels.values().iter().map(labels).collect::<Result<_>>()?,
             weights: self.weights.as_ref().map(numbers).transpose()?,
             groups: self.groups.as_ref().map(side).transpose()?,
@@ -245,6 +249,11 @@ impl<'a> TableSource<'a> {
             },
             rows,
         };
+        if let Some(table) = self.encoded.clone().filter(|_| !self.keep_names && !self.labels_only)
+        {
+            let encoders = partition.features;
+            partition.features = Box::new(Replayed { table, first: first as usize, encoders });
+        }
         self.available = partition.rows.end;
         if count > 0 {
             Arc::make_mut(&mut self.partitions).push(Arc::new(partition));

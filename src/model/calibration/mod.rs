@@ -7,11 +7,12 @@
 //! resume exactly and merge by addition.
 
 mod histogram;
-mod softmax;
 
 pub use histogram::Histogram;
 
-use crate::learner::{Bounds, WIDTH};
+use crate::learners::add_increments;
+use crate::options::Bounds;
+use crate::simd::WIDTH;
 use histogram::Curve;
 
 /// Every example is used at first, then a thinning sample of about as many per doubling. That
@@ -25,7 +26,8 @@ struct Sample {
 /// Counting is cheap, and rare events need many examples.
 const COUNTED: Sample = Sample { scores: 1 << 19, least: 512, most: 1 << 18 };
 const BLENDED: Sample = Sample { scores: 1 << 14, least: 256, most: 2048 };
-const SHARPENED: Sample = Sample { scores: 1 << 18, least: 512, most: 8192 };
+/// A histogram that is worth so many examples takes over from a fixed softmax.
+const ENOUGH_EXAMPLES: f64 = 1000.0;
 /// The most of the blend that goes to plain odds is 1, at the last grid point.
 const LAST_POINT: f64 = (WIDTH - 1) as f64;
 /// How many examples the belief in no plain odds is worth.
@@ -50,60 +52,39 @@ impl Sample {
 }
 
 /// The evidence on how scores relate to probabilities.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
-    /// The weighted sum of derivatives, per grid point of the blend or of the softmax's sharpness.
+    /// The weighted sum of derivatives, per grid point of the blend.
     pub slopes: [f64; WIDTH],
     /// The sum of their weights.
     pub weight: f64,
     /// The number of examples in them.
     pub samples: u64,
-    /// Models from format version 1 have none, and keep to their softmax.
-    pub histogram: Option<Histogram>,
-}
-
-impl Default for Calibration {
-    fn default() -> Self {
-        let histogram = Some(Histogram::default());
-        Self { slopes: [0.0; WIDTH], weight: 0.0, samples: 0, histogram }
-    }
+    /// How often a class with a given score was the true one.
+    pub histogram: Histogram,
+    /// If set, probabilities are a softmax of the clipped scores times this, until the histogram
+    /// has enough examples.
+    pub inverse_temperature: Option<f64>,
 }
 
 impl Calibration {
     /// Takes example number `ordinal`, with its scores and the position of its class.
     #[inline]
-    pub fn observe(
-        &mut self,
-        ordinal: u64,
-        importance: f32,
-        bounds: Bounds,
-        scores: &[f32],
-        class: usize,
-    ) {
+    pub fn observe(&mut self, ordinal: u64, importance: f32, scores: &[f32], class: usize) {
         let weight_in = |sample: &Sample| sample.weight(ordinal, importance, scores.len());
-        let sampled = match &mut self.histogram {
-            None => {
-                weight_in(&SHARPENED).map(|weight| (weight, softmax::slopes(bounds, scores, class)))
-            }
-            Some(histogram) => {
-                // The other sample is a part of this one.
-                let Some(weight) = weight_in(&COUNTED) else { return };
-                let sampled = weight_in(&BLENDED)
-                    .filter(|_| scores.len() > 2)
-                    .map(|weight| (weight, blend_slopes(&histogram.curve(), scores, class)));
-                histogram.add(weight, scores, class);
-                sampled
-            }
-        };
-        if let Some((weight, slopes)) = sampled {
+        // The sample for the blend is a part of this one.
+        let Some(counted) = weight_in(&COUNTED) else { return };
+        if let Some(weight) = weight_in(&BLENDED).filter(|_| scores.len() > 2) {
+            let slopes = blend_slopes(&self.histogram.curve(), scores, class);
             self.slopes.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += weight * slope);
             self.weight += weight;
             self.samples += 1;
         }
+        self.histogram.add(counted, scores, class);
     }
 
     /// The place on the grid with the least log loss. `pull` is the derivative of a prior belief.
-    fn best_point(&self, pull: impl Fn(f64) -> f64) -> Option<f64> {
+    pub(super) fn best_point(&self, pull: impl Fn(f64) -> f64) -> Option<f64> {
         let slope = |point: usize| {
             self.slopes[point] / self.weight + pull(point as f64) / self.samples.max(1) as f64
         };
@@ -116,47 +97,53 @@ impl Calibration {
 
     /// A function that appends the probabilities of a row of scores, which keep their order.
     pub fn fitted(&self, bounds: Bounds) -> impl Fn(&[f32], &mut Vec<f64>) {
-        let curve = self.histogram.as_ref().map(Histogram::curve);
-        let number = match curve {
-            Some(_) => self.best_point(|_| BLEND_PRIOR).unwrap_or(0.0) / LAST_POINT,
-            None => softmax::sharpness(self),
-        };
+        let Histogram { weight, squares, .. } = self.histogram;
+        let fixed =
+            self.inverse_temperature.filter(|_| weight * weight <= ENOUGH_EXAMPLES * squares);
+        let (curve, blend) =
+            (self.histogram.curve(), self.best_point(|_| BLEND_PRIOR).unwrap_or(0.0) / LAST_POINT);
         move |scores, out| {
-            let Some(curve) = &curve else {
-                return softmax::probabilities(number, bounds, scores, out);
-            };
+            if let Some(factor) = fixed {
+                return softmax(scores.iter().map(|&score| tempered(factor, bounds, score)), out);
+            }
             let start = out.len();
             out.extend(scores.iter().map(|&score| curve.odds(score)));
             let both = normalisers(&out[start..]);
             for share in &mut out[start..] {
                 let [balanced, plain] = both(*share);
-                *share = (1.0 - number) * balanced + number * plain;
+                *share = (1.0 - blend) * balanced + blend * plain;
             }
         }
     }
 
-    /// The evidence of `parts` together. `add` takes a number of the base and those of the parts.
-    /// Where old and new methods meet, only the new one's evidence can be used.
-    pub fn merged(base: &Self, parts: &[Self], add: impl Fn(f64, Vec<f64>) -> f64) -> Self {
-        let counts = parts.iter().any(|part| part.histogram.is_some());
-        let alike = |own: &&Self| own.histogram.is_some() == counts;
-        let sum = |field: &dyn Fn(&Self) -> f64| {
-            let parts = parts.iter().filter(alike).map(field).collect();
-            add(Some(base).filter(alike).map_or(0.0, field), parts)
-        };
+    /// The evidence of `parts` together, which all started as `base`.
+    pub fn merged(base: &Self, parts: &[Self]) -> Self {
+        let sum =
+            |field: &dyn Fn(&Self) -> f64| add_increments(field(base), parts.iter().map(field));
+        let classes = parts.iter().map(|own| own.histogram.classes.len()).max().unwrap_or(0);
         Self {
             slopes: std::array::from_fn(|point| sum(&|own| own.slopes[point])),
             weight: sum(&|own| own.weight),
             samples: sum(&|own| own.samples as f64) as u64,
-            histogram: counts.then(|| {
-                let all = parts.iter().flat_map(|part| &part.histogram);
-                let classes = all.map(|own| own.classes.len()).max().unwrap_or(0);
-                Histogram::from_sums(classes, |field| {
-                    sum(&|own| own.histogram.as_ref().map_or(0.0, field))
-                })
-            }),
+            histogram: Histogram::from_sums(classes, |field| sum(&|own| field(&own.histogram))),
+            inverse_temperature: parts.iter().find_map(|own| own.inverse_temperature),
         }
     }
+}
+
+/// Appends the softmax of `logits`.
+pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone, out: &mut Vec<f64>) {
+    let (top, start) = (logits.clone().fold(f64::MIN, f64::max), out.len());
+    out.extend(logits.map(|logit| (logit - top).exp()));
+    let sum: f64 = out[start..].iter().sum();
+    out[start..].iter_mut().for_each(|share| *share /= sum);
+}
+
+/// A clipped score times `factor`. A trace of what was clipped off keeps the order of the scores.
+fn tempered(factor: f64, bounds: Bounds, score: f32) -> f64 {
+    let clipped = f64::from(bounds.clip(score));
+    let excess = if score.is_finite() { f64::from(score) - clipped } else { 0.0 };
+    factor * clipped + 1e-3 * excess / (1.0 + excess.abs())
 }
 
 /// From one of a row's odds to its probability, in two ways.
@@ -201,7 +188,7 @@ mod tests {
         for ordinal in 0..1_000_000 {
             let score = 2.0 * uniform(1, ordinal) - 1.0;
             let class = usize::from(uniform(2 << 40, ordinal) >= truth(score));
-            calibration.observe(ordinal, 1.0, Bounds::SIGNS, &[score, -score], class);
+            calibration.observe(ordinal, 1.0, &[score, -score], class);
         }
         move |score| {
             let mut out = Vec::new();
@@ -211,10 +198,12 @@ mod tests {
     }
 
     #[test]
-    fn the_sharpness_behind_simulated_labels_is_found() {
-        let old = Calibration { histogram: None, ..Calibration::default() };
-        let found = learned(old, |score| crate::math::sigmoid(2.0 * 3.0 * score))(0.5);
-        assert!(((found / (1.0 - found)).ln() - 3.0).abs() < 0.3, "{found}");
+    fn a_fixed_softmax_gives_way_to_the_histogram() {
+        let fixed = Calibration { inverse_temperature: Some(9.0), ..Calibration::default() };
+        let mut before = Vec::new();
+        fixed.fitted(Bounds::SIGNS)(&[0.5, -0.5], &mut before);
+        assert!((before[0] / before[1] - 9_f64.exp()).abs() < 1e-6);
+        assert!((learned(fixed, |score| (score + 1.0) / 2.0)(0.5) - 0.75).abs() < 0.02);
     }
 
     #[test]

@@ -3,108 +3,61 @@
 //! A stored type names each field itself, so a change to the live type stops the build here
 //! instead of changing the format.
 
-/// A stored form of `Live`.
-pub trait Restores<Live> {
+/// The stored form of `Live`.
+pub trait Stored<Live> {
+    fn store(live: &Live) -> Self;
     fn restore(self) -> Live;
 }
 
-/// The stored form of `Live` in the current version.
-pub trait Stores<Live> {
-    fn store(live: &Live) -> Self;
-}
-
 macro_rules! as_they_are {
-    ($($type:ty),*) => {$(
-        impl Restores<$type> for $type {
+    ($($type:ty),* => |$live:ident| $stored:expr) => {$(
+        impl Stored<$type> for $type {
+            fn store($live: &Self) -> Self {
+                $stored
+            }
             fn restore(self) -> Self {
                 self
-            }
-        }
-        impl Stores<$type> for $type {
-            fn store(live: &Self) -> Self {
-                live.clone()
             }
         }
     )*};
 }
 
 // The text of an `Idf` is part of the format.
-as_they_are!(crate::input::table::Idf, bool, u8, u32, u64, usize, i64, String, (u32, u32));
+as_they_are!(crate::input::table::Idf, bool, u8, u32, u64, usize, i64, String, (u32, u32),
+    std::collections::BTreeMap<u32, Vec<String>> => |live| live.to_owned());
+// JSON has no infinity or NaN, and whatever is saved must load.
+as_they_are!(f32, f64 => |live| if live.is_nan() { 0.0 } else { live.clamp(Self::MIN, Self::MAX) });
 
-/// JSON has no infinity or NaN, and whatever is saved must load.
-macro_rules! floats {
-    ($($type:ty),*) => {$(
-        impl Restores<$type> for $type {
-            fn restore(self) -> Self {
-                self
-            }
-        }
-        impl Stores<$type> for $type {
-            fn store(live: &Self) -> Self {
-                if live.is_nan() { 0.0 } else { live.clamp(Self::MIN, Self::MAX) }
-            }
-        }
-    )*};
-}
-
-floats!(f32, f64);
-
-impl<Live, S: Restores<Live>, const N: usize> Restores<[Live; N]> for [S; N] {
+impl<Live, S: Stored<Live>, const N: usize> Stored<[Live; N]> for [S; N] {
+    fn store(live: &[Live; N]) -> Self {
+        live.each_ref().map(S::store)
+    }
     fn restore(self) -> [Live; N] {
         self.map(S::restore)
     }
 }
 
-impl<Live, S: Stores<Live>, const N: usize> Stores<[Live; N]> for [S; N] {
-    fn store(live: &[Live; N]) -> Self {
-        live.each_ref().map(S::store)
+impl<Live, S: Stored<Live>> Stored<Vec<Live>> for Vec<S> {
+    fn store(live: &Vec<Live>) -> Self {
+        live.iter().map(S::store).collect()
     }
-}
-
-impl<Live, S: Restores<Live>> Restores<Vec<Live>> for Vec<S> {
     fn restore(self) -> Vec<Live> {
         self.into_iter().map(S::restore).collect()
     }
 }
 
-impl<Live, S: Stores<Live>> Stores<Vec<Live>> for Vec<S> {
-    fn store(live: &Vec<Live>) -> Self {
-        live.iter().map(S::store).collect()
+impl<Live, S: Stored<Live>> Stored<Option<Live>> for Option<S> {
+    fn store(live: &Option<Live>) -> Self {
+        live.as_ref().map(S::store)
     }
-}
-
-impl<Live, S: Restores<Live>> Restores<Option<Live>> for Option<S> {
     fn restore(self) -> Option<Live> {
         self.map(S::restore)
     }
 }
 
-impl<Live, S: Stores<Live>> Stores<Option<Live>> for Option<S> {
-    fn store(live: &Option<Live>) -> Self {
-        live.as_ref().map(S::store)
-    }
-}
-
-/// Declares stored structs. Their fields have the names of the live ones unless serde renames them.
-///
-/// `old` ones are only read. They list after `-` the stored fields that the live type lacks, and
-/// after `+` the live fields that they lack, whose values may use the former. In the others, fields
-/// after `optional` are left out of the file while they have their type's default.
+/// Declares stored structs. Their fields have the names of the live ones.
+/// Fields after `optional` are left out of the file while they have their type's default.
 macro_rules! structs {
-    (old $($name:ident for $live:path {
-        $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
-    } $(- { $($gone:ident: $gone_type:ty),* })? $(+ { $($later:ident: $value:expr),* $(,)? })?)*) => {$(
-        #[derive(serde::Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct $name { $($(#[$note])* $field: $type,)* $($($gone: $gone_type,)*)? }
-
-        impl Restores<$live> for $name {
-            fn restore(self) -> $live {
-                $($(let $gone = self.$gone;)*)?
-                $live { $($field: self.$field.restore(),)* $($($later: $value),*)? }
-            }
-        }
-    )*};
     ($($(#[$derive:meta])* $name:ident for $live:path {
         $($(#[$note:meta])* $field:ident: $type:ty),* $(,)?
         $(; optional $($more:ident: $more_type:ty),* $(,)?)?
@@ -117,15 +70,12 @@ macro_rules! structs {
             $($(#[serde(default, skip_serializing_if = "Optional::is_default")] $more: $more_type,)*)?
         }
 
-        impl Restores<$live> for $name {
+        impl Stored<$live> for $name {
             fn restore(self) -> $live {
                 $live { $($field: self.$field.restore(),)* $($($more: self.$more.restore(),)*)? }
             }
-        }
-
-        impl Stores<$live> for $name {
             fn store(live: &$live) -> Self {
-                Self { $($field: Stores::store(&live.$field),)* $($($more: Stores::store(&live.$more),)*)? }
+                Self { $($field: Stored::store(&live.$field),)* $($($more: Stored::store(&live.$more),)*)? }
             }
         }
     )*};
@@ -133,26 +83,22 @@ macro_rules! structs {
 
 /// Declares stored enums whose variants have the names of the live ones, and at most one value.
 macro_rules! enums {
-    (old $($(#[$note:meta])* $name:ident for $live:path { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? })*) => {$(
-        #[derive(serde::Deserialize)]
+    ($($(#[$note:meta])* $name:ident for $live:path {
+        $($(#[$alias:meta])* $variant:ident $(($value:ident: $type:ty))?),* $(,)?
+    })*) => {$(
+        #[derive(serde::Serialize, serde::Deserialize)]
         $(#[$note])*
         #[serde(rename_all = "snake_case")]
-        pub enum $name { $($variant $(($type))?),* }
+        pub enum $name { $($(#[$alias])* $variant $(($type))?),* }
 
-        impl Restores<$live> for $name {
+        impl Stored<$live> for $name {
             fn restore(self) -> $live {
                 use $live as Live;
                 match self { $(Self::$variant $(($value))? => Live::$variant $(($value.restore()))?),* }
             }
-        }
-    )*};
-    ($($(#[$note:meta])* $name:ident for $live:path { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? })*) => {$(
-        enums! { old #[derive(serde::Serialize)] $(#[$note])* $name for $live { $($variant $(($value: $type))?),* } }
-
-        impl Stores<$live> for $name {
             fn store(live: &$live) -> Self {
                 use $live as Live;
-                match live { $(Live::$variant $(($value))? => Self::$variant $((Stores::store($value)))?),* }
+                match live { $(Live::$variant $(($value))? => Self::$variant $((Stored::store($value)))?),* }
             }
         }
     )*};

@@ -1,59 +1,54 @@
 //! The model file. docs/model-format.md describes the layout.
 
 mod frozen;
-mod network;
-mod rows;
-mod v1;
-mod v2;
+mod migrations;
 mod v3;
 mod vw;
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use arrow_buffer::Buffer;
+use flate2::CrcWriter;
 
-use self::frozen::{Restores, Stores};
-use self::rows::{pack, take, unpack};
-use super::compact::Compact;
-use super::{Base, Model, Sketch, Statistics};
-use crate::example::CONSTANT;
+use self::frozen::Stored;
+use super::{Model, Sketch, Statistics};
+use crate::bytes::{take, write_words};
 use crate::files::write_atomically;
 use crate::input::table::Layout;
-use crate::learner::{LaneTotals, Slot, WIDTH};
+use crate::learners::linear::LaneTotals;
+use crate::learners::{Base, Body, Keep, StoredForm};
 use crate::memory::ensure_available;
 use crate::options::Options;
 use crate::reductions::LabelState;
-use crate::tree::Tree;
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
 const VERSION: u32 = 3;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
+/// Rows are small, so they are gathered into writes of so many bytes.
+const WRITE_BYTES: usize = 1 << 18;
 
-/// What a header says. Its stored form is in the module of its version.
+/// What a header says. Its stored form is declared in [`v3`].
 struct Header {
     options: Options,
     layout: Option<Layout>,
     labels: LabelState,
     statistics: Statistics,
-    totals: Vec<LaneTotals>,
     metadata: String,
+    sketches: Vec<Sketch>,
+    slot_names: BTreeMap<u32, Vec<String>>,
     increment_of: Option<Base>,
+    // The rest are the fields of [`StoredForm`].
     rows: usize,
-    /// Numbers per stored slot: the weight, then the sum, then the inverse scale.
     numbers: usize,
     named: bool,
-    /// Whether a label tree follows the rows.
-    has_tree: bool,
-    /// Whether pruned weights follow them. The learners then have no totals.
+    totals: Vec<LaneTotals>,
     is_compact: bool,
-    sketches: Vec<Sketch>,
 }
-
-type Keep<'a> = &'a dyn Fn(&[u8]) -> Result<Buffer>;
 
 fn newer(sign: &str) -> Error {
     Error::ModelFile(format!(
@@ -89,79 +84,38 @@ impl Model {
         Ok(bytes.0)
     }
 
-    fn numbers_per_slot(&self) -> usize {
-        let (rule, rows) = (&self.options.rule, self.index.rows());
-        let mut slots = vec![Slot::default(); self.lanes()];
-        let mut has_sums = |row| {
-            self.weights.read_row(rule, row, &mut slots);
-            slots.iter().any(|slot| slot.sum != 0.0)
-        };
-        match self.weights.scales_are_implied(rule, rows) {
-            false => 3,
-            true if (1..rows).any(&mut has_sums) => 2,
-            true => 1,
-        }
-    }
-
     /// Writes the content of the model's file.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (rows, numbers, named) =
-            (self.index.rows(), self.numbers_per_slot(), !self.names.is_empty());
+        let predictor = self.body.stored().map_err(io::Error::other)?;
+        let form @ StoredForm { rows, numbers, named, is_compact, .. } =
+            &predictor.stored_form(&self.problem);
         let header = serde_json::to_vec(&v3::Header::store(&Header {
-            options: self.options.clone(),
+            options: self.options().clone(),
             layout: self.layout.clone(),
-            labels: self.labels.clone(),
+            labels: self.labels().clone(),
             statistics: self.statistics.clone(),
-            totals: (0..self.lanes())
-                .filter(|_| !self.is_compact())
-                .map(|lane| self.weights.totals(lane))
-                .collect(),
             metadata: self.metadata.clone(),
-            increment_of: self.increment_of,
-            rows: rows - 1,
-            numbers,
-            named,
-            has_tree: self.tree.is_some(),
-            is_compact: self.is_compact(),
             sketches: self.sketches.clone(),
+            slot_names: self.slot_names.clone(),
+            increment_of: self.body.base(),
+            rows: *rows,
+            numbers: *numbers,
+            named: *named,
+            totals: form.totals.clone(),
+            is_compact: *is_compact,
         }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
                 "the model's classes and options are over the size limit",
             ));
         }
-        let mut checksum = crc32fast::Hasher::new();
-        let mut give = |piece: &[u8]| {
-            checksum.update(piece);
-            out.write_all(piece)
-        };
-        let mut pending =
-            [&MAGIC[..], &VERSION.to_le_bytes(), &(header.len() as u32).to_le_bytes(), &header]
-                .concat();
-        pending.extend(
-            self.index.slots().map_err(io::Error::other)?[1..]
-                .iter()
-                .flat_map(|slot| slot.to_le_bytes()),
-        );
-        let pack = [pack::<1>, pack::<2>, pack::<3>][numbers - 1];
-        let mut slots = vec![Slot::default(); self.lanes()];
-        for row in 1..rows {
-            self.weights.read_row(&self.options.rule, row, &mut slots);
-            slots.chunks(WIDTH).for_each(|bank| pack(bank, &mut pending));
-            if named {
-                let names = self.names.packed(row);
-                pending.extend((names.len() as u32).to_le_bytes().iter().chain(names));
-            }
-            if pending.len() >= 1 << 18 {
-                give(&pending)?;
-                pending.clear();
-            }
-        }
-        give(&pending)?;
-        self.write_network(&mut give)?;
-        self.compact.iter().try_for_each(|compact| compact.write(&mut give))?;
-        self.tree.iter().try_for_each(|tree| tree.write(&mut give))?;
-        out.write_all(&checksum.finalize().to_le_bytes())
+        let mut content = BufWriter::with_capacity(WRITE_BYTES, CrcWriter::new(&mut *out));
+        content.write_all(&MAGIC)?;
+        write_words(&mut content, [VERSION, header.len() as u32])?;
+        content.write_all(&header)?;
+        predictor.write(&self.problem, form, &mut content)?;
+        let checksum = content.into_inner().map_err(io::IntoInnerError::into_error)?.crc().sum();
+        write_words(out, [checksum])
     }
 
     /// Reads a model file, ours or VW's.
@@ -210,12 +164,18 @@ impl Model {
         let (content, _) =
             content.ok_or_else(|| damaged("it is cut short or its checksum is wrong"))?;
         let (header, body) = content[PREAMBLE..].split_at(length);
-        let header = match version {
-            1 => serde_json::from_slice(header).map(v1::Header::restore),
-            2 => serde_json::from_slice(header).map(v2::Header::restore),
-            _ => serde_json::from_slice(header).map(v3::Header::restore),
+        let header = if version == VERSION {
+            serde_json::from_slice(header)
+        } else {
+            let mut tree =
+                serde_json::from_slice(header).map_err(|error| damaged(&error.to_string()))?;
+            let migrated = migrations::STEPS[version as usize - 1..]
+                .iter()
+                .try_for_each(|step| step(&mut tree));
+            migrated.ok_or_else(|| damaged("its header lacks a field"))?;
+            serde_json::from_value(tree)
         };
-        let header = header.map_err(|error| {
+        let header = header.map(v3::Header::restore).map_err(|error| {
             // The checksum is right, so this is how the file was written.
             let cause = error.to_string();
             match cause.split_once(", ").filter(|_| cause.starts_with("unknown ")) {
@@ -231,71 +191,35 @@ impl Model {
         }
     }
 
-    fn assemble(header: Header, mut body: &[u8], keep: Keep) -> Result<Option<Self>> {
-        let Header { options, layout, labels, statistics, totals, rows, numbers, named, .. } =
-            header;
+    fn assemble(header: Header, mut bytes: &[u8], keep: Keep) -> Result<Option<Self>> {
+        let Header {
+            layout,
+            statistics,
+            metadata,
+            sketches,
+            rows,
+            numbers,
+            named,
+            totals,
+            is_compact,
+            ..
+        } = header;
         layout.iter().try_for_each(Layout::validate)?;
-        let mut model = Self::new(options, labels.classes)?;
-        (model.layout, model.labels.counters, model.statistics) =
-            (layout, labels.counters, statistics);
-        (model.metadata, model.increment_of) = (header.metadata, header.increment_of);
-        model.sketches = header.sketches;
-        let least_row_bytes = 4 + 2 * model.lanes().div_ceil(WIDTH);
-        if totals.len() != if header.is_compact { 0 } else { model.lanes() }
-            || rows > body.len() / least_row_bytes
-            || !(1..=3).contains(&numbers)
-            || !model.unit().is_sound()
-            || model.sketches.iter().any(|sketch| sketch.values.len() != sketch.counts.len())
-            || model.statistics.calibration.histogram.as_ref().is_some_and(|own| !own.is_whole())
-        {
-            return Ok(None);
-        }
-        totals
-            .into_iter()
-            .enumerate()
-            .for_each(|(lane, totals)| model.weights.set_totals(lane, totals));
-        model.index.reserve(rows)?;
-        for row in 1..=rows {
-            let slot = take(&mut body).map_or(0, u32::from_le_bytes);
-            if model.index.slot(slot) != slot || model.index.insert_slot(slot)? != row {
-                return Ok(None);
-            }
-        }
-        let rule = model.options.rule;
-        model.make_room(numbers < 3)?;
-        let implied = numbers < 3 && rule.has_scales() && !rule.is_standard();
-        let unpack = [unpack::<1>, unpack::<2>, unpack::<3>][numbers - 1];
-        let mut slots = vec![Slot::default(); model.lanes()];
-        let mut read_row = |row: usize| {
-            slots.chunks_mut(WIDTH).try_for_each(|bank| unpack(&mut body, bank))?;
-            (rule.ftrl.is_some()
-                || numbers < 3
-                || slots.iter().all(|slot| slot.inverse_scale >= 0.0))
-            .then_some(())?;
-            if implied {
-                slots.iter_mut().for_each(|slot| slot.inverse_scale = f32::from(slot.sum > 0.0));
-            }
-            model.weights.write_row(row, &slots);
-            if named {
-                let length = u32::from_le_bytes(take(&mut body)?);
-                model.names.add_packed(row, body.split_off(..length as usize)?);
-            }
-            Some(())
+        let mut model = Self {
+            layout,
+            statistics,
+            metadata,
+            sketches,
+            slot_names: header.slot_names,
+            ..Self::new(header.options, header.labels.classes)?
         };
-        let complete = (1..=rows).try_for_each(&mut read_row).is_some()
-            && model.read_network(&mut body).is_some();
-        if header.has_tree {
-            model.tree = Tree::read(&keep(body)?, &mut body, model.labels.classes.len());
-        } else if header.is_compact {
-            let units = model.options.network.map_or(0, |network| network.hidden as usize);
-            let (file, constant) = (keep(body)?, model.index.slot(CONSTANT));
-            model.compact = Compact::read(&file, &mut body, constant, [model.lanes(), units]);
-        }
-        let complete = complete && header.is_compact == model.is_compact();
-        let is_tree = model.options.shape().is_tree;
-        let complete =
-            complete && body.is_empty() && [header.has_tree, model.tree.is_some()] == [is_tree; 2];
-        Ok(complete.then_some(model))
+        model.problem.labels.counters = header.labels.counters;
+        let is_sound = model.problem.unit().is_sound()
+            && model.sketches.iter().all(|sketch| sketch.values.len() == sketch.counts.len())
+            && model.statistics.calibration.histogram.is_whole();
+        let form = StoredForm { rows, numbers, named, totals, is_compact };
+        let body = Body::read(&model.problem, &form, header.increment_of, &mut bytes, keep)?;
+        Ok(body.filter(|_| is_sound && bytes.is_empty()).map(|body| Self { body, ..model }))
     }
 }
 

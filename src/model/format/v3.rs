@@ -1,11 +1,13 @@
 //! The header of format version 3. Once released, what this file reads and writes never changes.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::frozen::{Optional, Restores, Stores, enums, structs};
+use super::frozen::{Optional, Stored, enums, structs};
 use crate::input::table;
-use crate::{example, learner, model, options, reductions};
+use crate::{example, learners, model, options, reductions};
 
 structs! {
     Header for super::Header {
@@ -13,15 +15,15 @@ structs! {
         labels: LabelState, statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<Base>,
         rows: usize, numbers: usize, named: bool;
-        optional has_tree: bool, is_compact: bool, sketches: Vec<Sketch>,
+        optional is_compact: bool, sketches: Vec<Sketch>, slot_names: BTreeMap<u32, Vec<String>>,
     }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
-        optional keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
+        optional learner: LearnerKind, keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
     }
-    Network for learner::network::NetworkOptions { hidden: u32, learning_rate: f32 }
+    Network for options::NetworkOptions { hidden: u32, learning_rate: f32 }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
@@ -31,17 +33,17 @@ structs! {
         keeps_first_spelling: bool, sort_features: bool, ignore_linear: Vec<u8>, affixes: Vec<Affix>, spelling: Vec<u8>,
     }
     Affix for example::Affix { group: u8, length: u8, prefix: bool }
-    Ftrl for learner::Ftrl { alpha: f32, beta: f32 }
+    Ftrl for options::Ftrl { alpha: f32, beta: f32 }
     GramSize for example::GramSize { group: Option<u8>, size: u32 }
-    Rule for learner::Rule {
+    Rule for options::Rule {
         loss: Loss, quantile_tau: f32, learning_rate: f32, power_t: f32, initial_t: f32,
         adaptive: bool, normalized: bool, invariant: bool, l1: f32, l2: f32,
         min_prediction: Option<f32>, max_prediction: Option<f32>;
         optional average: bool, ftrl: Option<Ftrl>,
     }
     ClassWeight for options::ClassWeight { name: ClassName, weight: f32 }
-    Base for model::Base { examples: u64, fingerprint: Option<u32> }
-    Costing for reductions::Costing { members: u32, max_weight: f32 }
+    Base for learners::Base { examples: u64, fingerprint: Option<u32> }
+    Costing for options::Costing { members: u32, max_weight: f32 }
     Column for table::Column {
         name: String, encoding: Option<Encoding>, kind: Option<Kind>, shared: bool;
         optional if_numbers: Option<Curve>, spelling: Spelling, keeps_widths: bool,
@@ -70,27 +72,29 @@ structs! {
         optional weight_unit: Option<f32>, target_unit: Option<Unit>,
     }
     Unit for reductions::Unit { location: f64, scale: f32 }
-    Bounds for learner::Bounds { low: f32, high: f32 }
+    Bounds for options::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration;
         optional priors: Option<Priors>,
     }
     Priors for model::Priors { classes: Vec<[f64; 2]> }
     Calibration for model::Calibration {
-        slopes: [f64; 16], weight: f64, samples: u64;
-        optional histogram: Option<Histogram>,
+        slopes: [f64; 16], weight: f64, samples: u64, histogram: Histogram;
+        optional inverse_temperature: Option<f64>,
     }
     Histogram for model::Histogram { nodes: Vec<[f64; 3]>, classes: Vec<f64>, weight: f64, squares: f64 }
-    LaneTotals for learner::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
+    LaneTotals for learners::linear::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }
 }
 
 enums! {
-    Reduction for reductions::Reduction {
+    Reduction for options::Reduction {
         Regression, Binary, Oaa, Woaa, Csoaa, Wap, LdfRegression, LdfClassifier, LdfPairs,
-        MultilabelOaa, Plt,
+        MultilabelOaa,
     }
+    #[derive(Default)]
+    LearnerKind for options::LearnerKind { #[default] Online, LabelTree }
     Interactions for example::Interactions { Letters(terms: Vec<Vec<u8>>), Names(terms: Vec<Vec<String>>) }
-    Loss for learner::Loss { Squared, Logistic, Hinge, Quantile, Softmax, Poisson }
+    Loss for options::Loss { Squared, Logistic, Hinge, Quantile, Softmax, Poisson }
     Link for options::Link { Identity, Logistic, Glf1, Poisson }
     Layout for table::Layout { Columns(columns: Vec<Column>), Matrix(width: usize), Curves(curves: Curves) }
     Encoding for table::Encoding {
@@ -114,13 +118,10 @@ pub struct Classes {
     names: Vec<ClassName>,
 }
 
-impl Restores<example::Classes> for Classes {
+impl Stored<example::Classes> for Classes {
     fn restore(self) -> example::Classes {
         example::Classes::new(self.policy.restore(), self.names.restore())
     }
-}
-
-impl Stores<example::Classes> for Classes {
     fn store(live: &example::Classes) -> Self {
         Self {
             policy: Policy::store(&live.policy()),

@@ -259,7 +259,7 @@ def test_buffers_are_read_in_place(wrap):
     backend = model._trained.backend
     prepared = model._dataset(open_data(X)).input(backend.schema)
     values *= 5
-    after = backend.model.scores(prepared, 1, None).values
+    after = backend.model.predict(prepared, "scores", 1, None, None).values
     assert (abs(after - before) > 0.01).all()
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from leveret._backends.base import Backend, Fold, Output, Predictions, Run, Scored, State
+from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, Scored, State
 from leveret._backends.blackbox.answers import Predictor
 from leveret._backends.blackbox.ensembles import Ensemble, PrefixedEnsemble
 from leveret._backends.blackbox.examples import Examples, LabelReader, classes_in, joined
@@ -25,6 +25,8 @@ from leveret._data.labels.scanned import BadRows, label_numbers, label_rows, num
 from leveret._data.schema import Schema
 from leveret._data.sources.recognition import VWData
 from leveret._errors import DataError
+from leveret._spec.learners import Learner, capabilities_of, learner_of
+from leveret._spec.notes import Notes
 from leveret._spec.planning import Request, member_count
 from leveret._types import ClassName, Mean, Options, Scanned, Status, Summary, TableInput
 
@@ -59,6 +61,8 @@ class BlackBoxBackend(Backend):
         self._features, self._ensemble, self._history = features, ensemble, history
         self._shape = shape(self.options["reduction"])
         self._label_order = LabelOrder(history.seen, history.taught)
+        self.capabilities = capabilities_of(ensemble.template.learner)
+        self.notes = Notes.restore(history.notes)
         self.default_decision = "score" if self._shape.regresses else "vote"
 
     @classmethod
@@ -102,7 +106,8 @@ class BlackBoxBackend(Backend):
                 for task, each in ensemble.members.items()
             },
             "features": vars(self._features),
-            "history": vars(self._history),
+            "history": vars(self._history)
+            | {"notes": self.notes._replace(arguments=None).stored()},
         }
 
     def classes(self) -> ClassArray:
@@ -112,18 +117,8 @@ class BlackBoxBackend(Backend):
         learned, skipped = self._history.learned, self._history.skipped
         return self._model.status()._replace(rows_learned=learned, rows_skipped=skipped)
 
-    def metadata(self) -> dict[str, Any]:
-        return self._history.notes
-
-    def note(self, key: str, value: object) -> None:
-        if key != "estimator":  # that is for files, and a pickle has the estimator itself
-            self._history.notes[key] = value
-
-    def black_box(self) -> Any:
-        return self._ensemble.template.learner
-
-    def serves(self, learner: object) -> bool:
-        return type(learner).__name__ == self._ensemble.template.name
+    def learner(self) -> Learner:
+        return learner_of(self.options, self._ensemble.template.learner)
 
     def set_options(self, options: Options) -> None:
         self._model.set_options(options)
@@ -229,7 +224,7 @@ class BlackBoxBackend(Backend):
         warn_of_raw_text(self._model, self.schema and self.schema.pending, data.source)
 
     def predict(
-        self, data: Dataset, want: Output, run: Run, fold: Fold | None = None
+        self, data: Dataset, want: Output, run: Run, reducer: BatchReducer | None = None
     ) -> Predictions:
         self._check_text(data)
         names, bad, classes = self._history.names, BadRows(skip=False), self.classes()
@@ -245,7 +240,7 @@ class BlackBoxBackend(Backend):
         def kept(values: Floats) -> NDArray[Any]:
             if want == "answers" and names:
                 return np.asarray(classes.take(values.argmax(axis=1)))
-            return fold(Predictions(values, classes)) if fold else values
+            return reducer(Predictions(values, classes)) if reducer else values
 
         def answer_waiting() -> None:
             values = self._ask(self._features.finish(stack(waiting), data.source), want, run)
@@ -275,7 +270,7 @@ class BlackBoxBackend(Backend):
 
         def score(batch: Scanned, raw: FeatureMatrix) -> None:
             bad.check(batch)
-            if len(batch.errors) == len(batch.places) or not (has_sets or len(batch.classes)):
+            if len(batch.errors) == len(batch.places):
                 return
             matrix = self._features.finish(raw, data.source)
             if batch.errors:

@@ -18,7 +18,7 @@ from leveret._cli.flags import Given
 from leveret._cli.outputs import is_stream
 from leveret._cli.tables import formats
 from leveret._cli.tables.pieces import Piece
-from leveret._estimators.from_sets import LabelTree
+from leveret._estimators.multilabel import LabelTree
 from leveret._estimators.ranker import CandidateRanker
 from leveret._spec.table_files import format_of
 

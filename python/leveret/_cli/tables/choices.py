@@ -12,10 +12,10 @@ from leveret._data.columns.sample import Numbers, holds_dates, holds_numbers, nu
 from leveret._data.labels.classes import separators_of
 from leveret._data.schema import as_typed, is_text
 from leveret._data.sources.tables import Data
-from leveret._estimators.from_costs import CostSensitiveOneAgainstAll
-from leveret._estimators.from_labels import BinaryClassifier, OneAgainstAll
-from leveret._estimators.from_sets import LabelTree, MultiLabel
+from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll
 from leveret._estimators.loading import Loaded
+from leveret._estimators.multilabel import LabelTree, MultiLabel
+from leveret._estimators.one_against_all import BinaryClassifier, OneAgainstAll
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._spec.columns import Category, ColumnSpec, Number, Text

@@ -56,7 +56,8 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
                 _test(given, model, rows, y, writer)
             else:
                 (_go_on if loaded else _fit)(given, model, rows, y, writer)
-                trained_of(model).backend.note("label", labels)
+                backend = trained_of(model).backend
+                backend.notes = backend.notes._replace(label=labels)
         if "final_regressor" in given:
             model.save(given["final_regressor"])
     return 0
@@ -142,7 +143,7 @@ def _new(given: Given, file: TableFile) -> tuple[Any, Data, list[str]]:
 
 def _loaded(given: Given, file: TableFile, loaded: Model) -> tuple[Any, Data, list[str]]:
     model = estimator_for(loaded, given["initial_regressor"])
-    labels = trained_of(model).backend.metadata().get("label", [])
+    labels = list(trained_of(model).backend.notes.label)
     rows = open_for(model, file, labels, _named(given))
     if rows.is_empty():
         raise DataError("the table has no rows")

@@ -6,9 +6,7 @@ use super::damaged;
 use super::header::{Header, Version, is_owed};
 use crate::error::quote;
 use crate::example::{Affix, ClassName, Classes, GramSize, Interactions, LabelKind, Policy};
-use crate::learner::Ftrl;
-use crate::options::Options;
-use crate::reductions::Reduction;
+use crate::options::{Ftrl, Options, Reduction};
 use crate::{Error, Result, limits};
 
 /// VW does not store these two, and its defaults have changed.

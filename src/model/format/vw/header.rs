@@ -1,7 +1,7 @@
 //! What comes before the weights in a file of VW's.
 
-use super::super::rows::take;
 use super::damaged;
+use crate::bytes::take;
 use crate::example::murmur3;
 use crate::{Error, Result};
 

@@ -4,8 +4,9 @@ mod flags;
 mod header;
 
 use self::header::{Header, State};
-use crate::learner::{Bounds, LaneTotals, MAX_WEIGHT, Rule, Slot};
+use crate::learners::linear::{LaneTotals, MAX_WEIGHT, Slot};
 use crate::model::Model;
+use crate::options::{Bounds, Rule};
 use crate::{Error, Result};
 
 /// VW starts with the length of its version, then that text.
@@ -125,19 +126,17 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
         Error::Options(cause) => damaged(&cause),
         other => other,
     })?;
-    model.labels.counters.range = Bounds { low: header.low, high: header.high };
+    model.problem.labels.counters.range = Bounds { low: header.low, high: header.high };
     let [threshold, factor] = stored.owed;
     let owed = LaneTotals { norm: 0.0, importance: 0.0, threshold, factor };
     let plain = records
         .each()
         .map(|own| slot_of(&rule, records.numbers, own.1))
         .all(|own| own.inverse_scale == f32::from(own.sum > 0.0));
-    let (mut slots, shift) = (vec![Slot::default(); lanes], lanes.next_power_of_two().ilog2());
-    let mut records_left = records.each().peekable();
+    let (online, problem) = model.online_mut()?;
+    let (mut records_left, shift) = (records.each().peekable(), lanes.next_power_of_two().ilog2());
     while let Some(&(first, _)) = records_left.peek() {
-        let row = model.index.insert_slot((first >> shift) as u32)?;
-        model.make_room(plain)?;
-        model.weights.read_row(&rule, row, &mut slots);
+        let mut slots = online.read_slot(problem, (first >> shift) as u32);
         while let Some((index, numbers)) =
             records_left.next_if(|own| own.0 >> shift == first >> shift)
         {
@@ -145,18 +144,16 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
             slots[(index - (first >> shift << shift)) as usize] =
                 Slot { weight: owed.effective(slot.weight), ..slot };
         }
-        model.weights.write_row(row, &slots);
+        online.write_slot(problem, (first >> shift) as u32, &slots, plain)?;
     }
 
     let has_state =
         state.is_some() && (records.numbers > 1 || expected == 1 || header.version < [8, 8, 0]);
     if let Some(state) = state.filter(|_| has_state) {
         for (lane, (norm, importance)) in state.totals.into_iter().enumerate() {
-            model
-                .weights
-                .set_totals(lane, LaneTotals { norm, importance, threshold: 0.0, factor: 1.0 });
+            online.set_totals(lane, LaneTotals { norm, importance, threshold: 0.0, factor: 1.0 });
         }
-        let counters = &mut model.labels.counters;
+        let counters = &mut model.problem.labels.counters;
         (counters.examples, counters.importance) =
             (state.examples, (state.clock - f64::from(rule.initial_t)).max(0.0));
         model.statistics.examples = state.examples;

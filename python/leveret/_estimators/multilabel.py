@@ -1,0 +1,190 @@
+"""Estimators that give each row any number of labels."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leveret._backends.base import Backend
+from leveret._backends.decisions import Decision
+from leveret._data.arrays import ClassArray, Floats
+from leveret._data.dataset import Dataset
+from leveret._data.labels.recognition import Labels, PerRow
+from leveret._data.labels.sets import has_lists, read_sets
+from leveret._data.sources.recognition import Data, Inputs
+from leveret._estimators.base import Estimator
+from leveret._estimators.classifier import HasClasses
+from leveret._estimators.fitting import FOLDS_FOR_THRESHOLD, ROWS_FOR_THRESHOLD, Training
+from leveret._estimators.plan import FEWEST_ROWS_TRIED
+from leveret._evaluation.result import Evaluation
+from leveret._evaluation.sets import chosen_threshold, measure_sets
+from leveret._spec.learners import TreeLearner
+from leveret._spec.parameters import finite, whole
+from leveret._spec.planning import Request
+from leveret._types import ClassName
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+
+@dataclass(eq=False, kw_only=True)
+class _Arguments:
+    classes: Iterable[object] | None = None
+    threshold: float | Literal["auto"] = "auto"
+
+
+@dataclass(eq=False, repr=False)
+class _FromSets(HasClasses, _Arguments):
+    _reduction = "multilabel_oaa"
+
+    @property
+    def threshold_(self) -> float:
+        """The probability from which `predict` puts a label into a row's list."""
+        own = self._own_threshold()
+        return self._fitted().backend.threshold() if own is None else own
+
+    def predict(self, X: Inputs) -> list[list[ClassName]] | ClassArray:
+        """For each row, the list of labels whose probability reaches `threshold_`, best first.
+
+        A tree that was given one label per row gives an array of each row's best.
+        """
+        threshold = self._threshold_of_lists()
+        classes, (sizes, numbers, _) = self._ranked(
+            X, {"count": int(threshold is None), "threshold": threshold}
+        )
+        if threshold is None:
+            return classes.take(numbers)
+        names = classes.take(numbers).tolist()
+        return [names[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
+
+    def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
+        """Measure the model in one streaming pass, which changes nothing."""
+        return measure_sets(*self._test(X, y, sample_weight), self._threshold_of_lists())
+
+    def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
+        """The micro F1, which for one label per row is the accuracy."""
+        return self.evaluate(X, y, sample_weight).micro_f1
+
+    def _own_threshold(self) -> float | None:
+        if isinstance(self.threshold, str) and self.threshold == "auto":
+            return None
+        if not 0 <= (threshold := finite("threshold", self.threshold)) <= 1:
+            raise ValueError(f"threshold is {threshold}; expected 'auto' or a probability")
+        return threshold
+
+    def _threshold_of_lists(self) -> float | None:
+        return self.threshold_ if self._fitted().backend.gives_lists() else None
+
+    def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
+        is_matrix = len(getattr(y, "shape", ())) == 2
+        known = self._declared_classes() or (
+            model.classes().tolist() if model and is_matrix else None
+        )
+        return read_sets(source, y, weights, type(self).__name__, known)
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        self._own_threshold()
+        request = self._request_for(data, {"reduction": self._reduction})
+        if names := self._declared_classes() or data.labels.cost_classes:
+            return request._replace(classes={"policy": "fixed", "names": sorted(names)})
+        return request
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(multi_label=True)
+        return tags
+
+
+class MultiLabel(_FromSets):
+    """Sets of labels, with one learner per label. For up to some hundreds; else see `LabelTree`.
+
+    `y` is a list of labels per row, or an indicator matrix. An empty list means that none applies.
+
+    Args:
+        learner: `Linear()`, `Costing(...)`, or any object with `fit` and `predict`.
+        classes: All labels, in the order of a matrix's columns. Any other is then an error.
+        threshold: The probability from which a label is predicted. "auto" is the best for micro F1
+            on rows that `fit` holds out for a while, and otherwise 0.5.
+
+    >>> import leveret as lv
+    >>> posts = ["rust macro", "python type", "rust python"]
+    >>> lv.MultiLabel().fit(posts, [["rs"], ["py"], ["py", "rs"]]).predict(["a rust macro"])
+    [['rs']]
+    """
+
+    __module__ = "leveret"
+
+    def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
+        """The probability of each label, by itself: a row's need not add up to 1."""
+        return self._predict(X, "probabilities").values
+
+    def decision_function(self, X: Inputs) -> Floats:
+        """An unclipped score per row and label; higher is likelier."""
+        return self._predict(X, "scores").values
+
+    def _decision(self, model: Backend) -> Decision:
+        return model.default_decision
+
+    def _adjust(self, training: Training) -> None:
+        training.chooses_threshold = training.fitting and self._own_threshold() is None
+
+
+def rows_for_threshold(model: Estimator, at_hand: int) -> int:
+    """How many of the first rows a distributed `fit` holds out, for `validate_threshold`."""
+    chooses = isinstance(model, MultiLabel) and model._own_threshold() is None  # noqa: SLF001
+    return (
+        min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD)
+        if chooses and at_hand >= FEWEST_ROWS_TRIED
+        else 0
+    )
+
+
+def validate_threshold(model: MultiLabel, X: Inputs, y: PerRow, weights: PerRow) -> None:
+    backend, data, run = model._test(X, y, weights)  # noqa: SLF001
+    backend.notes = backend.notes._replace(threshold=chosen_threshold(backend, data, run))
+
+
+@dataclass(eq=False, repr=False)
+class LabelTree(_FromSets):
+    """One label per row or several, out of up to millions. With few it is a linear SVM.
+
+    `y` is as for `MultiLabel`, or one label per row. The tree is grown from all rows at once, so it
+    has no `partial_fit` and does not merge. Undeclared text gets `Text(ngrams=2, idf=True)`.
+
+    Args:
+        classes: All labels, in the order of a matrix's columns. Any other is then an error.
+        threshold: The probability from which a label is predicted, where `y` had lists. "auto" is
+            the best for micro F1 on held-out rows.
+        memory_budget: Beyond so many bytes, the rows are kept in a temporary file.
+
+    >>> import leveret as lv
+    >>> model = lv.LabelTree().fit(["oak acorn", "elm leaf", "fig fruit"], ["oak", "elm", "fig"])
+    >>> model.predict(["a leaf"])
+    array(['elm'], dtype=object)
+    """
+
+    __module__ = "leveret"
+    _default_learner = TreeLearner
+    _: KW_ONLY
+    memory_budget: int = 2**31
+
+    @property
+    def learner_(self) -> NoReturn:
+        """Not offered: a tree has a learner of its own."""
+        raise AttributeError("a label tree has a learner of its own, with no arguments")
+
+    def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        if self.learner is not None:
+            raise TypeError(f"learner is {self.learner!r}; LabelTree has its own, so leave it out")
+        return super()._request(data, classes)
+
+    def _adjust(self, training: Training) -> None:
+        budget = whole("memory_budget", self.memory_budget, 0, 2**62)
+        training.run = training.run._replace(memory_budget=budget)
+        if has_lists(training.data.source, training.data.labels):
+            training.backend.notes = training.backend.notes._replace(lists=True)

@@ -1,0 +1,20 @@
+"""What a learner can do. Other code asks this, and never which learner it has."""
+
+from typing import NamedTuple
+
+NOT_ONLINE = (
+    "this model is grown from all rows at once, so it cannot learn further or merge; train it "
+    "afresh on all rows, or use MultiLabel or OneAgainstAll over Linear or Network"
+)
+
+
+class Capabilities(NamedTuple):
+    partial_fit: bool  # it can go on training
+    in_core: bool = True  # its model has a file, and can be compacted and explained
+    linear: bool = True  # a feature's weight does not depend on the other features
+    scores_every_class: bool = True  # rather than searching for the likeliest few
+
+    @property
+    def online(self) -> bool:
+        """Whether it learns row by row in the core, so that it can stop at any pass, and merge."""
+        return self.partial_fit and self.in_core

@@ -1,0 +1,320 @@
+//! Growing a tree: arranging the labels, training each node, and calibrating.
+
+use std::ops::Range;
+
+use super::Tree;
+use super::calibration::{CONTEXT, Calibration, inputs};
+use super::cluster::{Branch, arrange};
+use super::node::{BIAS, Kept, Node};
+use crate::learners::BatchSettings;
+use crate::learners::dataset::{Dataset, Entry, Renumbering, length};
+use crate::learners::svm::{Sample, Solver};
+use crate::memory::{Pages, ensure_available};
+use crate::options::Options;
+use crate::reductions::{Problem, best_threshold};
+use crate::row_store::{RowStore, RowWriter};
+use crate::simd::{Level, WIDTH};
+use crate::workers::{Progress, Workers};
+use crate::{Result, random};
+
+/// How the SVMs of a tree are trained.
+#[derive(Clone, Copy)]
+struct SvmSettings {
+    /// The cost of margin violations.
+    c: f64,
+    /// Smaller weights are dropped.
+    least_weight: f32,
+}
+
+const MANY_NODES: SvmSettings = SvmSettings { c: 2.0, least_weight: 0.1 };
+/// In a tree of one node, classes have more rows each and can afford more weights.
+const ONE_NODE: SvmSettings = SvmSettings { c: 1.0, least_weight: 0.02 };
+/// About so many rows are held out, to fit the probabilities and the threshold.
+const VALIDATION_ROWS: usize = 1000;
+/// At most one row in so many is held out, since it is lost to training.
+const LEAST_STRIDE: usize = 32;
+/// A smaller dataset has no rows to spare.
+const FEWEST_ROWS_TO_SPLIT: usize = 1000;
+/// The held-out rows that one task scores.
+const ROWS_PER_TASK: usize = 64;
+/// The threshold where validation gives none.
+const EVEN_ODDS: f32 = 0.5;
+/// A row is cut down to this many typical lengths, which keeps all sums finite.
+const LONGEST_ROW: f64 = 1e6;
+
+/// The rows of each label.
+struct Postings {
+    rows: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+impl Postings {
+    fn new(rows: &Dataset, learned: &[u32], labels: usize) -> Self {
+        let pairs = || {
+            learned.iter().flat_map(|&row| {
+                rows.labels_of(row as usize).iter().map(move |&label| (row, label as usize))
+            })
+        };
+        let mut starts = vec![0; labels + 2];
+        pairs().for_each(|(_, label)| starts[label + 2] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut listed = vec![0; starts[labels + 1]];
+        for (row, label) in pairs() {
+            listed[starts[label + 1]] = row;
+            starts[label + 1] += 1;
+        }
+        Self { rows: listed, starts }
+    }
+
+    fn of(&self, label: u32) -> &[u32] {
+        &self.rows[self.starts[label as usize]..self.starts[label as usize + 1]]
+    }
+}
+
+/// The rows to learn, and those to calibrate on. A label's last row is both.
+fn divide(rows: &Dataset, labels: usize) -> (Vec<u32>, Vec<u32>) {
+    let (count, mut left) = (rows.weights.len(), vec![0_u32; labels]);
+    rows.labels.iter().for_each(|&label| left[label as usize] += 1);
+    let stride = (count / VALIDATION_ROWS).max(LEAST_STRIDE) as u64;
+    let (mut learned, mut held) = (Vec::with_capacity(count), Vec::new());
+    for row in 0..count {
+        if count >= FEWEST_ROWS_TO_SPLIT && random::mix(row as u64).is_multiple_of(stride) {
+            held.push(row as u32);
+            if rows.labels_of(row).iter().all(|&label| left[label as usize] > 1) {
+                rows.labels_of(row).iter().for_each(|&label| left[label as usize] -= 1);
+                continue;
+            }
+        }
+        learned.push(row as u32);
+    }
+    (learned, held)
+}
+
+#[derive(Default)]
+struct Scratch {
+    numbers: Renumbering,
+    /// Zeros between banks.
+    weights: Option<Pages<[f32; WIDTH]>>,
+}
+
+struct TreeBuilder<'a> {
+    rows: &'a Dataset,
+    learned: &'a [u32],
+    postings: &'a Postings,
+    order: &'a [u32],
+    branches: &'a [Branch],
+    slots: &'a [u32],
+    gain: f64,
+    mean_weight: f64,
+    options: &'a Options,
+    settings: BatchSettings,
+}
+
+/// The rows of one node, with features numbered afresh from the bias on.
+struct Gathered {
+    features: RowStore<Entry>,
+    samples: Vec<Sample>,
+    slots: Vec<u32>,
+}
+
+impl TreeBuilder<'_> {
+    fn svm(&self) -> SvmSettings {
+        if self.branches.len() == 1 { ONE_NODE } else { MANY_NODES }
+    }
+
+    /// The labels of each child, as ranges of the order.
+    fn children(&self, at: usize) -> Vec<Range<usize>> {
+        match &self.branches[at] {
+            Branch { labels, children } if children.is_empty() => {
+                labels.clone().map(|at| at..at + 1).collect()
+            }
+            Branch { children, .. } => {
+                children.clone().map(|at| self.branches[at].labels.clone()).collect()
+            }
+        }
+    }
+
+    fn gather(
+        &self,
+        at: usize,
+        numbers: &mut Renumbering,
+        progress: &Progress,
+    ) -> Result<Gathered> {
+        // Only the root sees rows without a label.
+        let everyone = if at == 0 { self.learned } else { &[] };
+        let mut pairs: Vec<u64> = everyone.iter().map(|&row| u64::from(row) << 8 | 255).collect();
+        for (child, labels) in self.children(at).into_iter().enumerate() {
+            let rows = self.order[labels].iter().flat_map(|&label| self.postings.of(label));
+            pairs.extend(rows.map(|&row| u64::from(row) << 8 | child as u64));
+        }
+        pairs.sort_unstable();
+        numbers.reset(self.slots.len())?;
+        let (mut features, mut samples) = (RowWriter::new(self.settings.budget), Vec::new());
+        let mut list = vec![Entry(numbers.number(0), BIAS)];
+        for same in pairs.chunk_by(|a, b| a >> 8 == b >> 8) {
+            let row = (same[0] >> 8) as usize;
+            let (entries, length) =
+                (self.rows.features.get(row), length(self.rows.features.get(row)));
+            let gain = self.gain.min(LONGEST_ROW / length);
+            list.truncate(1);
+            list.extend(
+                entries.iter().map(|entry| {
+                    Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32)
+                }),
+            );
+            features.push(&list)?;
+            samples.push(Sample {
+                square: BIAS * BIAS + (length * gain * length * gain) as f32,
+                slack: (0.5 / self.svm().c * self.mean_weight / f64::from(self.rows.weights[row]))
+                    .min(1e30) as f32,
+                positives: same
+                    .iter()
+                    .fold(0, |bits, pair| bits | 1_u128.unbounded_shl(*pair as u32 & 255)),
+            });
+            progress.advance(0)?;
+        }
+        let slots = numbers.old.iter().map(|&feature| self.slots[feature as usize]).collect();
+        Ok(Gathered { features: features.finish()?, samples, slots })
+    }
+
+    fn solve(
+        &self,
+        (at, bank): (usize, usize),
+        rows: &Gathered,
+        scratch: &mut Scratch,
+        progress: &Progress,
+    ) -> Result<Kept> {
+        let (Gathered { features, samples, slots }, first) = (rows, bank * WIDTH);
+        ensure_available((slots.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
+        let weights = match scratch.weights.take() {
+            Some(old) if old.len() >= slots.len() => old,
+            _ => Pages::zeroed(slots.len())?,
+        };
+        let weights = &mut scratch.weights.insert(weights)[..slots.len()];
+        // A page that is read before it is written has to be mapped twice.
+        weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
+        let (lanes, alphas) =
+            ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
+        let (passes, sequence) = (
+            self.settings.passes,
+            self.settings.shuffle.then(|| random::sequence(!self.options.seed, at as u64)),
+        );
+        Level::chosen().run(Solver {
+            features,
+            samples,
+            bank,
+            lanes,
+            passes,
+            sequence,
+            weights,
+            alphas,
+            progress,
+        })?;
+        Ok(Kept::take(weights, first, lanes, self.svm().least_weight))
+    }
+
+    /// Threads own nodes or, if there is only one, its banks.
+    fn nodes(&self, workers: &mut Workers) -> Result<Vec<Node>> {
+        let banks = |at: usize| self.children(at).len().div_ceil(WIDTH);
+        let work = |at: usize| {
+            let labels = self.order[self.branches[at].labels.clone()].iter();
+            let rows: usize = labels.map(|&label| self.postings.of(label).len()).sum();
+            (rows.min(self.learned.len()) * banks(at)) as u64 * u64::from(self.settings.passes)
+        };
+        let total = (0..self.branches.len()).map(work).sum();
+        if self.branches.len() > 1 {
+            return workers.map(
+                (self.branches.len(), total),
+                |at, scratch: &mut Scratch, progress| {
+                    let rows = self.gather(at, &mut scratch.numbers, progress)?;
+                    let kept =
+                        (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, progress));
+                    Ok(Node::new(
+                        &kept.collect::<Result<Vec<_>>>()?,
+                        &rows.slots,
+                        self.options.bits,
+                    ))
+                },
+            );
+        }
+        let rows = workers
+            .map((1, total), |_, numbers, progress| self.gather(0, numbers, progress))?
+            .remove(0);
+        let kept = workers.map((banks(0), total), |bank, scratch, progress| {
+            self.solve((0, bank), &rows, scratch, progress)
+        })?;
+        Ok(vec![Node::new(&kept, &rows.slots, self.options.bits)])
+    }
+}
+
+/// The tree for some rows, of which there is at least one.
+pub fn fit(
+    problem: &Problem,
+    rows: &Dataset,
+    settings: BatchSettings,
+    workers: &mut Workers,
+) -> Result<Tree> {
+    let (options, labels) = (&problem.options, problem.labels.classes.len());
+    let (learned, held) = divide(rows, labels);
+    let (postings, slots) = (Postings::new(rows, &learned, labels), rows.index.slots()?);
+    let rows_of = |label| postings.of(label);
+    let (order, branches) =
+        arrange((rows, &rows_of), labels, (options.seed, settings.budget), workers)?;
+    let typical = rows.lengths.0 / rows.lengths.1.max(1) as f64;
+    let gain = if rows.are_unit { 1.0 } else { (1.0 / typical).clamp(1e-38, 1e38) as f32 };
+    let builder = TreeBuilder {
+        rows,
+        learned: &learned,
+        postings: &postings,
+        order: &order,
+        branches: &branches,
+        slots: &slots,
+        gain: gain.into(),
+        mean_weight: rows.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>()
+            / rows.weights.len() as f64,
+        options,
+        settings: BatchSettings { budget: settings.budget / workers.threads, ..settings },
+    };
+    let mut nodes = builder.nodes(workers)?;
+    for (node, Branch { labels, children }) in nodes.iter_mut().zip(&branches) {
+        node.is_leaf = children.is_empty();
+        node.first = if node.is_leaf { labels.start } else { children.start } as u32;
+    }
+    let mut tree = Tree {
+        nodes,
+        labels: order,
+        places: Default::default(),
+        gain: if rows.are_unit { 0.0 } else { gain },
+        calibration: Calibration::default(),
+        threshold: EVEN_ODDS,
+        has_sets: rows.label_starts.windows(2).any(|ends| ends[1] - ends[0] != 1),
+    };
+    let cases =
+        workers.map((held.len().div_ceil(ROWS_PER_TASK), u64::MAX), |nth, (): &mut (), _| {
+            let mut cases = Vec::new();
+            for &row in held.iter().skip(ROWS_PER_TASK * nth).take(ROWS_PER_TASK) {
+                let (entries, labels) =
+                    (rows.features.get(row as usize), rows.labels_of(row as usize));
+                let mut leaders = tree.leaders(
+                    &tree.prepare(entries.iter().map(|entry| (slots[entry.0 as usize], entry.1))),
+                );
+                // A label that was learned from this very row stands for one that training never saw.
+                leaders.retain(|leader| postings.of(leader.0) != [row]);
+                leaders.truncate(CONTEXT);
+                cases.extend(
+                    inputs(&leaders)
+                        .into_iter()
+                        .zip(leaders.iter().map(|leader| labels.contains(&leader.0))),
+                );
+            }
+            Ok(cases)
+        })?;
+    let (cases, labels) =
+        (cases.concat(), held.iter().flat_map(|&row| rows.labels_of(row as usize)).count());
+    tree.calibration = Calibration::fit(&cases);
+    let answers = cases
+        .iter()
+        .map(|(inputs, is_label)| (tree.calibration.probability(inputs).into(), *is_label, 1.0));
+    tree.threshold = best_threshold(answers, labels as f64).map_or(EVEN_ODDS, |own| own as f32);
+    Ok(tree)
+}

@@ -1,0 +1,163 @@
+//! The online learner's weights, pruned and in 8 bits, in a model that only predicts.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use arrow_buffer::Buffer;
+
+use super::predict::add_to_scores;
+use super::{Online, Slot};
+use crate::Result;
+use crate::bytes::{take_floats, write_floats};
+use crate::example::{Batch, CONSTANT};
+use crate::learners::network::{CompactNetwork, Network};
+use crate::learners::{Predictor, Pruning, Scores, StoredForm, Tables};
+use crate::math::clip;
+use crate::memory::ensure_available;
+use crate::options::Rule;
+use crate::pruned::{OUTPUTS, Pruned, WideCandidates, WideTable};
+use crate::reductions::{Problem, Wanted};
+
+/// Dropping this share of the squared importances hardly changes the answers.
+const USUAL_SHARE: f64 = 0.02;
+/// Without optimiser state, nothing tells which features are frequent or large. The first rows
+/// are those that most examples have, so they are then dropped last.
+const FIRST_ROWS: usize = 256;
+
+/// The weights of a compact model.
+pub struct Compact {
+    /// The constant feature's slot. Its weights keep their precision, since they may dwarf all others.
+    constant: u32,
+    biases: Vec<f32>,
+    linear: WideTable,
+    hidden: Option<CompactNetwork>,
+}
+
+impl Predictor for Compact {
+    fn scores(&self, problem: &Problem, batch: &Batch, _: Wanted) -> Scores {
+        let (mut scores, mut entries) = (Vec::new(), Vec::new());
+        add_to_scores(problem, batch, &mut scores, |parts, scores| {
+            entries.clear();
+            for own in parts {
+                let slots = batch.entries.hashes[own.clone()]
+                    .iter()
+                    .map(|&hash| problem.options.slot(hash));
+                entries.extend(slots.zip(batch.entries.values[own].iter().copied()));
+            }
+            let constant: f32 =
+                entries.iter().filter(|own| own.0 == self.constant).map(|own| own.1).sum();
+            for (score, bias) in scores.iter_mut().zip(&self.biases) {
+                *score = clip(*score + constant * bias, f32::MIN, f32::MAX);
+            }
+            self.linear.add_scores(&entries, scores);
+            self.hidden.iter().for_each(|hidden| hidden.add_scores(&mut entries, scores));
+        });
+        Scores::Dense(scores)
+    }
+
+    fn weights(&self, _: &Problem, slot: u32, lanes: Range<usize>) -> Vec<f32> {
+        if slot == self.constant {
+            self.biases[lanes].to_vec()
+        } else {
+            self.linear.weights(slot, lanes)
+        }
+    }
+
+    fn slots(&self) -> Result<Vec<u32>> {
+        let mut slots = vec![self.constant];
+        self.linear.0.iter().for_each(|table| table.each(|slot, _| slots.push(slot)));
+        slots.sort_unstable();
+        slots.dedup();
+        Ok(slots)
+    }
+
+    fn write(&self, problem: &Problem, _: &StoredForm, out: &mut dyn Write) -> io::Result<()> {
+        self.hidden.iter().try_for_each(|own| own.network.write([1, problem.lanes()], out))?;
+        write_floats(out, &self.biases)?;
+        self.linear.write(out)?;
+        self.hidden.iter().try_for_each(|own| own.write_tables(out))
+    }
+
+    fn stored_form(&self, _: &Problem) -> StoredForm {
+        StoredForm { is_compact: true, ..StoredForm::default() }
+    }
+
+    fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {
+        Some(self.hidden.as_ref()?.local_weights(entries, lane))
+    }
+
+    fn why_fixed(&self) -> &'static str {
+        "a compact model only predicts: its optimiser state and small weights are gone, so it cannot \
+         learn further or merge; use the whole model that it was made from"
+    }
+}
+
+impl Compact {
+    /// Reads the end of `file`; `None` if the bytes make no sense.
+    pub fn read(problem: &Problem, file: &Buffer, bytes: &mut &[u8]) -> Result<Option<Self>> {
+        let (options, lanes) = (&problem.options, problem.lanes());
+        let mut network =
+            options.network.map(|own| Network::new(own.hidden as usize, lanes)).transpose()?;
+        let read = || {
+            network.iter_mut().try_for_each(|own| own.read([1, lanes], bytes))?;
+            let (biases, linear) =
+                (take_floats(bytes, lanes)?, WideTable::read(file, bytes, lanes)?);
+            let hidden = match network {
+                Some(network) => Some(CompactNetwork::read_tables(network, file, bytes)?),
+                None => None,
+            };
+            Some(Self { constant: options.slot(CONSTANT), biases, linear, hidden })
+        };
+        Ok(read())
+    }
+}
+
+impl Online {
+    pub(super) fn for_pruning(&self, problem: &Problem) -> Result<Pruning<'_>> {
+        let (options, lanes) = (&problem.options, problem.lanes());
+        let (constant, all_slots) = (options.slot(CONSTANT), self.index.slots()?);
+        let units = self.network.as_ref().map_or(0, Network::units);
+        ensure_available(size_of::<[f32; 2]>() * all_slots.len() * (lanes.min(OUTPUTS) + units))?;
+        let totals: Vec<_> = (0..lanes).map(|lane| self.totals(lane)).collect();
+        let (mut linear, mut slots, mut weights) =
+            (WideCandidates::new(lanes, options.bits), vec![Slot::default(); lanes], Vec::new());
+        for (row, &slot) in all_slots.iter().enumerate().skip(1).filter(|own| *own.1 != constant) {
+            self.weights.read_row(&options.rule, row, &mut slots);
+            weights.clear();
+            weights.extend(
+                slots.iter().zip(&totals).map(|(own, totals)| totals.effective(own.weight)),
+            );
+            linear.push(slot, priority(&options.rule, &slots, row), &weights);
+        }
+        let hidden = self.network.as_ref().map(|own| own.candidates(&all_slots, options.bits));
+        let [inputs, scales] = hidden.map(|both| both.map(|own| own.0)).unwrap_or_default();
+        let biases = self.weights(problem, constant, 0..lanes);
+        let build = move |tables: Tables<Pruned>| -> Result<Box<dyn Predictor>> {
+            let [linear, inputs, scales] = tables.map(WideTable);
+            let network = self.network.as_ref().map(|own| own.without_inputs(lanes)).transpose()?;
+            let hidden = network.map(|network| CompactNetwork { network, inputs, scales });
+            Ok(Box::new(Compact { constant, biases: biases.clone(), linear, hidden }))
+        };
+        Ok(Pruning {
+            tables: [linear.0, inputs, scales],
+            usual_share: USUAL_SHARE,
+            build: Box::new(build),
+        })
+    }
+}
+
+/// scale × (Σ gradient²)^¼, where the scale is the feature's largest magnitude. The sum grows with
+/// the number of examples that have the feature.
+fn priority(rule: &Rule, slots: &[Slot], row: usize) -> f32 {
+    let sum: f32 = slots.iter().map(|slot| slot.sum).sum();
+    let scales = slots
+        .iter()
+        .map(|slot| slot.inverse_scale)
+        .filter(|&inverse| rule.has_scales() && inverse > 0.0);
+    let scale = 1.0 / scales.reduce(f32::min).unwrap_or(1.0);
+    match sum > 0.0 {
+        true => scale * sum.sqrt().sqrt(),
+        false if row <= FIRST_ROWS => f32::INFINITY,
+        false => scale / (row as f32).sqrt().sqrt(),
+    }
+}

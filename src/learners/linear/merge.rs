@@ -1,0 +1,302 @@
+//! Combining linear weights that were trained apart from a common base.
+//!
+//! Each weight becomes a weighted mean of the parts' weights. The squared gradients that the parts
+//! added to the base's are summed; summing their totals would count the base once per part.
+
+use super::{LaneTotals, MAX_WEIGHT, Online, SUMS, Slot};
+use crate::Result;
+use crate::error::require;
+use crate::learners::network::{self, NO_BASE};
+use crate::learners::{Alignment, MergeWeighting, add_increments};
+use crate::memory::Pages;
+use crate::options::Rule;
+use crate::reductions::Problem;
+
+const NO_FTRL: &str = "cannot merge models trained with FTRL, whose weights follow from the whole \
+    order of their examples; train one model on all the data, or leave FTRL out";
+/// Parts that learned no importance still get a share, so that the shares never sum to 0.
+const LEAST_EFFORT: f64 = 1e-30;
+
+/// One of the models being merged.
+pub type Part<'a> = (&'a Problem, &'a Online);
+
+/// A part, seen through the lanes of the merged model.
+struct View<'a> {
+    problem: &'a Problem,
+    online: &'a Online,
+    alignment: Alignment,
+    /// The row that was last sought, in the part's own lanes.
+    row: Vec<Slot>,
+}
+
+impl<'a> View<'a> {
+    fn new((problem, online): Part<'a>, base: &Problem, merged: &Problem) -> Self {
+        let (alignment, row) =
+            (Alignment::new(problem, base, merged), vec![Slot::default(); problem.lanes()]);
+        Self { problem, online, alignment, row }
+    }
+
+    fn totals(&self, lane: usize) -> Option<LaneTotals> {
+        self.alignment.lanes[lane].map(|own| self.online.weights.totals(own))
+    }
+
+    /// Reads the row of `slot`, and returns its number if the part has one.
+    fn seek(&mut self, slot: u32) -> Option<usize> {
+        let row = Some(self.online.index.row(slot)).filter(|&row| row > 0)?;
+        self.online.weights.read_row(&self.problem.options.rule, row, &mut self.row);
+        Some(row)
+    }
+
+    fn slot(&self, lane: usize) -> Option<Slot> {
+        let own = self.row[self.alignment.lanes[lane]?];
+        Some(Slot { weight: self.alignment.sign * own.weight, ..own })
+    }
+
+    fn hidden_layer(&self) -> Option<network::Part<'_>> {
+        Some(network::Part {
+            network: self.online.network.as_ref()?,
+            index: &self.online.index,
+            alignment: &self.alignment,
+        })
+    }
+}
+
+impl Online {
+    /// Merges `parts`, which all started as `base`, into the learner of `problem`.
+    pub fn merged(
+        problem: &Problem,
+        base: Part,
+        parts: &[Part],
+        weighting: MergeWeighting,
+    ) -> Result<Self> {
+        let (mut merged, rule) = (Self::new(problem)?, &problem.options.rule);
+        require(rule.ftrl.is_none(), || NO_FTRL.into())?;
+        let has_base = base.0.labels.counters.examples > 0 || parts.len() == 1;
+        require(merged.network.is_none() || has_base, || NO_BASE.into())?;
+        let mut origin = View::new(base, base.0, problem);
+        let mut views: Vec<_> =
+            parts.iter().map(|&part| View::new(part, base.0, problem)).collect();
+        let totals: Vec<_> =
+            (0..problem.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
+        totals.iter().enumerate().for_each(|(lane, &own)| merged.weights.set_totals(lane, own));
+        let mut all_ones = true;
+        for (_, online) in [base].iter().chain(parts) {
+            let slots = online.index.slots()?;
+            merged.index.insert(&slots[1..], &mut Pages::zeroed(slots.len() - 1)?)?;
+            all_ones &= online.scales_are_implied(rule);
+        }
+        merged.make_room(problem, all_ones)?;
+        let (mut slots, mut having, mut changes) =
+            (vec![Slot::default(); problem.lanes()], Vec::new(), Vec::new());
+        for (row, &slot) in merged.index.slots()?.iter().enumerate().skip(1) {
+            let mut seek = |view: &mut View| {
+                let found = view.seek(slot);
+                found
+                    .inspect(|&own| merged.names.add_packed(row, view.online.names.packed(own)))
+                    .is_some()
+            };
+            let in_base = seek(&mut origin);
+            having.clear();
+            having.extend((0..views.len()).filter(|&part| seek(&mut views[part])));
+            for (lane, merged) in slots.iter_mut().enumerate() {
+                let before = origin.slot(lane).filter(|_| in_base).unwrap_or_default();
+                changes.clear();
+                for view in having.iter().map(|&part| &views[part]) {
+                    let Some(mut slot) = view.slot(lane).filter(|slot| *slot != before) else {
+                        continue;
+                    };
+                    if rule.is_penalised()
+                        && let Some(own) = view.totals(lane)
+                    {
+                        slot.weight = reframe(slot.weight, &own, &totals[lane]);
+                    }
+                    changes.push((slot, view.alignment.effort));
+                }
+                *merged = match changes[..] {
+                    [] => before,
+                    _ => merge_slot(rule, weighting, before, &changes),
+                };
+            }
+            merged.weights.write_row(row, &slots);
+        }
+        if let (Some(network), Some(origin)) = (&mut merged.network, origin.hidden_layer()) {
+            let parts: Vec<_> = views.iter().filter_map(View::hidden_layer).collect();
+            network.merge(&merged.index.slots()?, &origin, &parts, weighting);
+        }
+        Ok(merged)
+    }
+
+    /// Whether it may have been trained from `base`. Rows are numbered by first use, so it then
+    /// has the base's slots first.
+    pub fn extends(&self, base: &Self) -> Result<bool> {
+        Ok(self.index.slots()?.starts_with(&base.index.slots()?))
+    }
+
+    /// A checksum of its slots and weights that does not depend on the order of rows or classes.
+    pub fn fingerprint(&self, problem: &Problem) -> Result<u32> {
+        let (mut slots, mut sum) = (vec![Slot::default(); problem.lanes()], 0u64);
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
+            self.weights.read_row(&problem.options.rule, row, &mut slots);
+            let weights: u64 =
+                slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
+            sum = sum.wrapping_add(crate::random::mix(u64::from(slot) << 32 ^ weights));
+        }
+        Ok(sum as u32)
+    }
+
+    /// The same weights for a problem with fewer bits. Those that come to share a slot are added.
+    pub fn with_fewer_bits(&self, problem: &Problem) -> Result<Self> {
+        require(self.network.is_none(), || NO_BASE.into())?;
+        let (mut narrow, rule) = (self.without_rows(problem)?, &problem.options.rule);
+        let all_ones = self.scales_are_implied(rule);
+        let (mut own, mut sums) =
+            (vec![Slot::default(); problem.lanes()], vec![Slot::default(); problem.lanes()]);
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
+            let shared = narrow.index.insert_slot(narrow.index.slot(slot))?;
+            narrow.make_room(problem, all_ones)?;
+            self.weights.read_row(rule, row, &mut own);
+            narrow.weights.read_row(rule, shared, &mut sums);
+            for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default())
+            {
+                // Each is as if learned from nothing, so their gradients add up.
+                let both = [(*sum, 1.0), (*own, 1.0)];
+                let joined = merge_slot(
+                    rule,
+                    MergeWeighting::Gradients,
+                    Slot::default(),
+                    &both[usize::from(*sum == Slot::default())..],
+                );
+                *sum = Slot {
+                    weight: (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT),
+                    ..joined
+                };
+            }
+            narrow.weights.write_row(shared, &sums);
+            narrow.names.add_packed(shared, self.names.packed(row));
+        }
+        Ok(narrow)
+    }
+
+    fn without_rows(&self, problem: &Problem) -> Result<Self> {
+        let mut other = Self::new(problem)?;
+        (0..problem.lanes())
+            .for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
+        if let Some((own, network)) = other.network.as_mut().zip(self.network.as_ref()) {
+            own.copy_outputs(network, problem.lanes());
+        }
+        Ok(other)
+    }
+
+    /// A copy that has only the rows that differ from those of `base`.
+    pub fn changes_since(&self, problem: &Problem, base: Part) -> Result<Self> {
+        let (mut changes, rule) = (self.without_rows(problem)?, &problem.options.rule);
+        require(rule.ftrl.is_none(), || NO_FTRL.into())?;
+        let all_ones = self.scales_are_implied(rule);
+        let (mut origin, mut slots) =
+            (View::new(base, base.0, problem), vec![Slot::default(); problem.lanes()]);
+        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
+            self.weights.read_row(rule, row, &mut slots);
+            let hidden = self.network.as_ref().map(|own| own.inputs.row(row));
+            let unchanged = origin.seek(slot).is_some_and(|old| {
+                let same =
+                    |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
+                base.1.names.packed(old) == self.names.packed(row)
+                    && base.1.network.as_ref().map(|own| own.inputs.row(old)) == hidden
+                    && slots.iter().enumerate().all(same)
+            });
+            if !unchanged {
+                let new = changes.write_slot(problem, slot, &slots, all_ones)?;
+                changes
+                    .network
+                    .iter_mut()
+                    .zip(hidden)
+                    .for_each(|(own, row)| own.inputs.set_row(new, row));
+                changes.names.add_packed(new, self.names.packed(row));
+            }
+        }
+        Ok(changes)
+    }
+}
+
+/// Normaliser sums add up. Penalties owed are averaged, as the weights that owe them are.
+fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
+    let fresh = LaneTotals { norm: 0.0, importance: 0.0, threshold: 0.0, factor: 1.0 };
+    let before = origin.totals(lane).unwrap_or(fresh);
+    let known: Vec<_> =
+        views.iter().filter_map(|view| Some((view.totals(lane)?, view.alignment.effort))).collect();
+    let effort: f64 = known.iter().map(|(_, effort)| effort).sum();
+    let mean = |field: fn(&LaneTotals) -> f64| {
+        known.iter().map(|(t, own)| field(t) * own / effort).sum::<f64>()
+    };
+    let (threshold, factor) = match known[..] {
+        [(only, _)] => (only.threshold, only.factor),
+        _ if effort > 0.0 => (mean(|t| t.threshold), mean(|t| t.factor.ln()).exp()),
+        _ => (before.threshold, before.factor),
+    };
+    let sum = |field: fn(&LaneTotals) -> f64| {
+        add_increments(
+            field(&before),
+            known.iter().map(|(totals, _)| field(totals).max(field(&before))),
+        )
+    };
+    LaneTotals { norm: sum(|t| t.norm), importance: sum(|t| t.importance), threshold, factor }
+}
+
+/// The stored weight that has the same effect under other penalties owed. A weight that the l1
+/// threshold hides stays hidden by the same share.
+fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
+    if (from.threshold, from.factor) == (to.threshold, to.factor) || weight == 0.0 {
+        return weight;
+    }
+    let size = f64::from(weight.abs());
+    let hidden = if size < from.threshold { size / from.threshold } else { 1.0 };
+    let size = (size - from.threshold).max(0.0) * from.factor / to.factor + hidden * to.threshold;
+    (size.min(f64::from(MAX_WEIGHT)) as f32).copysign(weight)
+}
+
+/// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
+fn merge_slot(
+    rule: &Rule,
+    weighting: MergeWeighting,
+    before: Slot,
+    changes: &[(Slot, f64)],
+) -> Slot {
+    if let [(only, _)] = changes {
+        return *only;
+    }
+    let scales =
+        changes.iter().map(|(slot, _)| slot.inverse_scale).filter(|&inverse| inverse > 0.0);
+    let inverse_scale = scales.reduce(f32::min).unwrap_or(0.0);
+    // Each slot as the update rule would leave it on meeting the largest scale.
+    let rescaled = |slot: &Slot| {
+        let (weight, sum) = (f64::from(slot.weight), f64::from(slot.sum));
+        if slot.inverse_scale == inverse_scale || slot.inverse_scale == 0.0 {
+            return (weight, sum);
+        }
+        let ratio = f64::from(inverse_scale) / f64::from(slot.inverse_scale);
+        (weight * ratio.powf(f64::from(rule.scale_power())), sum * ratio * ratio)
+    };
+    let unit = if rule.normalized { f64::from(inverse_scale).powi(2) } else { 1.0 };
+    let start =
+        if before.sum > 0.0 { rescaled(&before).1 } else { f64::from(rule.initial_t) * unit };
+    let added = |slot: &Slot| if rule.adaptive { (rescaled(slot).1 - start).max(0.0) } else { 0.0 };
+    let all_added: f64 = changes.iter().map(|(slot, _)| added(slot)).sum();
+    let share = |(slot, effort): &(Slot, f64)| {
+        if weighting == MergeWeighting::Gradients && all_added > 0.0 {
+            added(slot)
+        } else {
+            effort.max(LEAST_EFFORT)
+        }
+    };
+    let weighted: f64 = changes.iter().map(|change| share(change) * rescaled(&change.0).0).sum();
+    let has_sum = changes.iter().any(|(slot, _)| slot.sum > 0.0);
+    Slot {
+        weight: (weighted / changes.iter().map(share).sum::<f64>()) as f32,
+        sum: if has_sum {
+            (start + all_added).clamp(SUMS.0.into(), SUMS.1.into()) as f32
+        } else {
+            0.0
+        },
+        inverse_scale,
+    }
+}

@@ -1,0 +1,136 @@
+//! The online learner's part of the model file. docs/model-format.md describes the layout.
+
+use std::io::{self, Write};
+
+use super::{Online, Slot};
+use crate::Result;
+use crate::bytes::{take, write_words};
+use crate::learners::StoredForm;
+use crate::reductions::Problem;
+use crate::simd::WIDTH;
+
+impl Online {
+    /// How many of each slot's three numbers need storing; the others are 0 or implied.
+    pub(super) fn numbers_per_slot(&self, problem: &Problem) -> usize {
+        let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
+        let has_sums = |row| {
+            self.weights.read_row(rule, row, &mut slots);
+            slots.iter().any(|slot| slot.sum != 0.0)
+        };
+        if self.scales_are_implied(rule) {
+            1 + usize::from((1..self.index.rows()).any(has_sums))
+        } else {
+            3
+        }
+    }
+
+    pub(super) fn write_rows(
+        &self,
+        problem: &Problem,
+        form: &StoredForm,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        write_words(out, self.index.slots().map_err(io::Error::other)?[1..].iter().copied())?;
+        let pack = [pack::<1>, pack::<2>, pack::<3>][form.numbers - 1];
+        let (mut slots, mut packed) = (vec![Slot::default(); problem.lanes()], Vec::new());
+        for row in 1..=form.rows {
+            self.weights.read_row(&problem.options.rule, row, &mut slots);
+            packed.clear();
+            slots.chunks(WIDTH).for_each(|bank| pack(bank, &mut packed));
+            if form.named {
+                let names = self.names.packed(row);
+                packed.extend((names.len() as u32).to_le_bytes().iter().chain(names));
+            }
+            out.write_all(&packed)?;
+        }
+        self.network.iter().try_for_each(|own| own.write([form.rows + 1, problem.lanes()], out))
+    }
+
+    /// The reverse; `None` if the bytes make no sense.
+    pub(in crate::learners) fn read(
+        problem: &Problem,
+        form: &StoredForm,
+        bytes: &mut &[u8],
+    ) -> Result<Option<Self>> {
+        let (&StoredForm { rows, numbers, named, .. }, lanes) = (form, problem.lanes());
+        // A row has at least its slot, and a mask for each bank.
+        let least_row_bytes = size_of::<u32>() + size_of::<u16>() * lanes.div_ceil(WIDTH);
+        if form.totals.len() != lanes
+            || rows > bytes.len() / least_row_bytes
+            || !(1..=3).contains(&numbers)
+        {
+            return Ok(None);
+        }
+        let (mut online, rule) = (Self::new(problem)?, &problem.options.rule);
+        form.totals.iter().enumerate().for_each(|(lane, &own)| online.set_totals(lane, own));
+        online.index.reserve(rows)?;
+        for row in 1..=rows {
+            let slot = take(bytes).map_or(0, u32::from_le_bytes);
+            if online.index.slot(slot) != slot || online.index.insert_slot(slot)? != row {
+                return Ok(None);
+            }
+        }
+        online.make_room(problem, numbers < 3)?;
+        let implied = numbers < 3 && rule.has_scales() && !rule.is_standard();
+        let unpack = [unpack::<1>, unpack::<2>, unpack::<3>][numbers - 1];
+        let mut slots = vec![Slot::default(); lanes];
+        let read_row = |row: usize| {
+            slots.chunks_mut(WIDTH).try_for_each(|bank| unpack(bytes, bank))?;
+            (rule.ftrl.is_some()
+                || numbers < 3
+                || slots.iter().all(|slot| slot.inverse_scale >= 0.0))
+            .then_some(())?;
+            if implied {
+                slots.iter_mut().for_each(|slot| slot.inverse_scale = f32::from(slot.sum > 0.0));
+            }
+            online.weights.write_row(row, &slots);
+            if named {
+                let length = u32::from_le_bytes(take(bytes)?);
+                online.names.add_packed(row, bytes.split_off(..length as usize)?);
+            }
+            Some(())
+        };
+        let read = (1..=rows).try_for_each(read_row);
+        let read = read.and_then(|()| {
+            online.network.iter_mut().try_for_each(|own| own.read([rows + 1, lanes], bytes))
+        });
+        Ok(read.map(|()| online))
+    }
+}
+
+fn numbers_of(slot: &Slot) -> [f32; 3] {
+    [slot.weight, slot.sum, slot.inverse_scale]
+}
+
+/// Appends a mask of the slots in use, then the first `N` numbers of each of those.
+fn pack<const N: usize>(slots: &[Slot], out: &mut Vec<u8>) {
+    let (mut mask, mut count) = (0u16, 0);
+    let mut kept = [[[0; 4]; N]; WIDTH];
+    for (lane, slot) in slots.iter().enumerate() {
+        let numbers = numbers_of(slot);
+        kept[count] = std::array::from_fn(|at| numbers[at].to_le_bytes());
+        let used = numbers[..N].iter().fold(false, |used, &number| used | (number != 0.0));
+        mask |= u16::from(used) << lane;
+        count += usize::from(used);
+    }
+    out.extend_from_slice(&mask.to_le_bytes());
+    out.extend_from_slice(kept[..count].as_flattened().as_flattened());
+}
+
+/// The reverse of [`pack`]; `None` if the bytes run out or a number is impossible.
+fn unpack<const N: usize>(bytes: &mut &[u8], slots: &mut [Slot]) -> Option<()> {
+    let mut mask = u16::from_le_bytes(take(bytes)?);
+    let stored = bytes.split_off(..mask.count_ones() as usize * N * 4)?;
+    slots.fill(Slot::default());
+    let mut sound = true;
+    for numbers in stored.as_chunks::<4>().0.as_chunks::<N>().0 {
+        let number = |at: usize| numbers.get(at).map_or(0.0, |bytes| f32::from_le_bytes(*bytes));
+        let slot = Slot { weight: number(0), sum: number(1), inverse_scale: number(2) };
+        let possible = |number: f32| (0.0..=f32::MAX).contains(&number);
+        sound &=
+            possible(slot.weight.abs()) & possible(slot.sum) & possible(slot.inverse_scale.abs());
+        *slots.get_mut(mask.trailing_zeros() as usize)? = slot;
+        mask &= mask - 1;
+    }
+    sound.then_some(())
+}

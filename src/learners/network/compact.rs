@@ -1,0 +1,96 @@
+//! A hidden layer whose input weights are pruned.
+
+use std::io::{self, Write};
+
+use arrow_buffer::Buffer;
+
+use super::{Network, REACH};
+use crate::Result;
+use crate::math::clip;
+use crate::pruned::{WideCandidates, WideTable};
+
+/// A row's scale is a little more important than its largest weight, so it is never dropped first.
+const SCALE_MARGIN: f32 = 1.001;
+
+/// The hidden layer of a compact model.
+pub struct CompactNetwork {
+    /// It has no input rows.
+    pub network: Network,
+    /// The weights into the units, per unit of a feature's value.
+    pub inputs: WideTable,
+    /// Each feature's largest magnitude in training.
+    pub scales: WideTable,
+}
+
+impl Network {
+    /// The input weights and the scales of the rows with these slots, for pruning.
+    pub fn candidates(&self, slots: &[u32], bits: u32) -> [WideCandidates; 2] {
+        let [mut inputs, mut scales] =
+            [self.units(), 1].map(|width| WideCandidates::new(width, bits));
+        for (row, &slot) in slots.iter().enumerate().skip(1) {
+            let (state, weights) = self.inputs.row(row);
+            if state.inverse_scale > 0.0 {
+                let (scale, frequency) = (1.0 / state.inverse_scale, state.sum.sqrt().sqrt());
+                let per_unit =
+                    weights.iter().map(|weight| (weight / scale).clamp(f32::MIN, f32::MAX));
+                inputs.push(slot, scale * frequency, &per_unit.collect::<Vec<_>>());
+                let largest = weights.iter().fold(0.0, |top, weight| weight.abs().max(top));
+                scales.push(slot, SCALE_MARGIN * largest * frequency / scale, &[scale]);
+            }
+        }
+        [inputs, scales]
+    }
+
+    /// A copy without input rows, for so many lanes.
+    pub fn without_inputs(&self, lanes: usize) -> Result<Self> {
+        let mut copy = Self::new(self.units(), lanes)?;
+        copy.copy_outputs(self, lanes);
+        Ok(copy)
+    }
+}
+
+impl CompactNetwork {
+    /// Adds its outputs for these slots and values to `scores`.
+    pub fn add_scores(&self, entries: &mut [(u32, f32)], scores: &mut [f32]) {
+        self.network.add_outputs(&self.unit_inputs(entries), scores);
+    }
+
+    /// What goes into each hidden unit. The entries' values are first clipped to their reach.
+    fn unit_inputs(&self, entries: &mut [(u32, f32)]) -> Vec<f32> {
+        let mut scale = [0.0];
+        for (slot, value) in &mut *entries {
+            self.scales.0[0].weights(*slot, &mut scale);
+            *value = clip(*value, -REACH * scale[0], REACH * scale[0]);
+        }
+        let mut sums = vec![0.0; self.network.units()];
+        self.inputs.add_scores(entries, &mut sums);
+        sums
+    }
+
+    /// See [`Network::local_weights`].
+    pub fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Vec<f32> {
+        let mut clipped = entries.to_vec();
+        let sums = self.unit_inputs(&mut clipped);
+        let weight = |(&(slot, value), (_, clipped)): (&(u32, f32), (u32, f32))| {
+            self.network.through_active(
+                &self.inputs.weights(slot, 0..sums.len()),
+                &sums,
+                lane,
+                clipped / value,
+            )
+        };
+        entries.iter().zip(clipped).map(weight).collect()
+    }
+
+    /// Writes its pruned tables.
+    pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.inputs.write(out)?;
+        self.scales.write(out)
+    }
+
+    /// The reverse, given the rest of it.
+    pub fn read_tables(network: Network, file: &Buffer, bytes: &mut &[u8]) -> Option<Self> {
+        let inputs = WideTable::read(file, bytes, network.units())?;
+        Some(Self { inputs, scales: WideTable::read(file, bytes, 1)?, network })
+    }
+}

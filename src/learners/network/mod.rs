@@ -1,0 +1,234 @@
+//! A hidden layer of ReLU units. Its outputs are added to the scores of the linear learners.
+//!
+//! A unit's input is the sum of the features' rows, each times the feature's value over its largest
+//! so far. The constant feature is the bias.
+
+mod compact;
+mod layer;
+mod merge;
+mod stored;
+mod training;
+
+use std::ops::Range;
+
+pub use compact::CompactNetwork;
+pub use layer::{Layer, RowState};
+pub use merge::{NO_BASE, Part};
+pub use training::Hidden;
+
+use self::layer::{Term, Units, dot};
+use super::Index;
+use crate::Result;
+use crate::example::Batch;
+use crate::math::clip;
+use crate::simd::{Kernel, Level, WIDTH, Wide};
+
+/// A value counts as at most so many times the largest that was learned.
+pub const REACH: f32 = 4.0;
+const MAX_ACTIVITY: f32 = 1e6;
+/// The largest magnitude of a weight. With it, no sum of inputs overflows.
+pub const MAX_LAYER_WEIGHT: f32 = 1e27;
+/// Layers larger than this are prefetched.
+const CACHED_BYTES: usize = 1 << 21;
+
+/// Some entries of an example.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// Their rows, and any that come later.
+    pub rows: &'a [u32],
+    /// Their values.
+    pub values: &'a [f32],
+    /// Their hashes, from which new rows get their first weights.
+    pub hashes: &'a [u32],
+}
+
+impl<'a> Inputs<'a> {
+    /// Some entries of a batch, whose rows come first in `rows`.
+    #[inline(always)]
+    pub fn new(batch: &'a Batch, entries: Range<usize>, rows: &'a [u32]) -> Self {
+        let (values, hashes) =
+            (&batch.entries.values[entries.clone()], &batch.entries.hashes[entries]);
+        Self { rows, values, hashes }
+    }
+}
+
+/// Sums that put steps on a scale that owes nothing to the units of features, targets or weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NetworkTotals {
+    /// The examples offered for learning.
+    pub offered: f64,
+    /// The lengths of their gradients by the scores.
+    pub gradient_length: f64,
+    /// The updates made.
+    pub updates: f64,
+    /// The squared lengths of their scaled inputs.
+    pub length: f64,
+    /// Their mean squared gradients by a unit's input.
+    pub inner: f64,
+    /// Their squared gradients by the scores, times the mean squared activity.
+    pub outer: f64,
+}
+
+impl NetworkTotals {
+    /// The fields, in order.
+    pub fn each(&mut self) -> [&mut f64; 6] {
+        let Self { offered, gradient_length, updates, length, inner, outer } = self;
+        [offered, gradient_length, updates, length, inner, outer]
+    }
+}
+
+/// The weights into and out of the hidden units.
+pub struct Network {
+    /// By row of the index.
+    pub inputs: Layer,
+    /// By lane.
+    pub outputs: Layer,
+    /// Its sums.
+    pub totals: NetworkTotals,
+}
+
+/// What an example leaves on its way forward.
+#[derive(Default)]
+pub struct Trace {
+    terms: Vec<Term>,
+    activity: Vec<Units>,
+}
+
+impl Network {
+    /// A network of so many hidden units and output lanes, which adds nothing to any score.
+    pub fn new(units: usize, lanes: usize) -> Result<Self> {
+        let (inputs, outputs) = (Layer::new(units)?, Layer::new(units)?);
+        let mut network = Self { inputs, outputs, totals: NetworkTotals::default() };
+        network.grow(1, lanes.next_multiple_of(WIDTH))?;
+        Ok(network)
+    }
+
+    /// The number of hidden units.
+    pub fn units(&self) -> usize {
+        self.inputs.units
+    }
+
+    /// The layers into and out of the hidden units.
+    pub fn layers(&self) -> [&Layer; 2] {
+        [&self.inputs, &self.outputs]
+    }
+
+    /// The same, to change.
+    pub fn layers_mut(&mut self) -> [&mut Layer; 2] {
+        [&mut self.inputs, &mut self.outputs]
+    }
+
+    /// Multiplies what it adds to the scores of the first `lanes` lanes.
+    pub fn scale_outputs(&mut self, factor: f32, lanes: usize) {
+        for lane in 0..lanes {
+            for weight in self.outputs.row_mut(lane).1 {
+                *weight = (*weight * factor).clamp(-MAX_LAYER_WEIGHT, MAX_LAYER_WEIGHT);
+            }
+        }
+    }
+
+    /// The memory of so many rows, of inputs and outputs together.
+    pub fn bytes(&self, rows: usize) -> usize {
+        rows * (self.inputs.stride * size_of::<Units>() + size_of::<RowState>())
+    }
+
+    /// Makes room for so many rows and lanes.
+    pub fn grow(&mut self, rows: usize, lanes: usize) -> Result<()> {
+        self.inputs.grow(rows)?;
+        self.outputs.grow(lanes)
+    }
+
+    /// Adds its outputs for an example, times `sign`, to the scores of the first lanes.
+    #[inline]
+    pub fn add_scores(&self, parts: &[Inputs], sign: f32, trace: &mut Trace, scores: &mut [f32]) {
+        Level::chosen().run(Forward { network: self, parts: Some(parts), sign, trace, scores });
+    }
+
+    /// Adds its outputs to the scores of the first lanes, given what goes into each unit.
+    pub fn add_outputs(&self, sums: &[f32], scores: &mut [f32]) {
+        let mut trace =
+            Trace { activity: vec![[0.0; WIDTH]; self.inputs.stride], ..Trace::default() };
+        trace.activity.as_flattened_mut()[..sums.len()].copy_from_slice(sums);
+        Level::chosen().run(Forward {
+            network: self,
+            parts: None,
+            sign: 1.0,
+            trace: &mut trace,
+            scores,
+        });
+    }
+
+    /// What `weights` into the units, times `factor`, add to a lane through those that are active.
+    pub fn through_active(
+        &self,
+        weights: &[f32],
+        activity: &[f32],
+        lane: usize,
+        factor: f32,
+    ) -> f32 {
+        let paths = weights.iter().zip(self.outputs.row(lane).1).zip(activity);
+        let active = paths.filter(|(_, activity)| **activity > 0.0);
+        let sum: f64 = active.map(|((&a, &b), _)| f64::from(a) * f64::from(b)).sum();
+        clip((sum * f64::from(factor)) as f32, f32::MIN, f32::MAX)
+    }
+
+    /// What each entry adds to a lane's score per unit of its value, with the units active that the
+    /// whole example makes active. Values times these add up to the lane's output.
+    pub fn local_weights(&self, index: &Index, entries: &[(u32, f32)], lane: usize) -> Vec<f32> {
+        let (slots, values): (Vec<_>, Vec<_>) = entries.iter().copied().unzip();
+        let rows: Vec<_> = slots.iter().map(|&slot| index.row(slot) as u32).collect();
+        let (inputs, mut trace) =
+            (Inputs { rows: &rows, values: &values, hashes: &slots }, Trace::default());
+        self.add_scores(&[inputs], 1.0, &mut trace, &mut []);
+        let weight = |(&(row, scaled), &value): (&Term, &f32)| {
+            self.through_active(
+                self.inputs.row(row as usize).1,
+                trace.activity.as_flattened(),
+                lane,
+                scaled / value,
+            )
+        };
+        trace.terms.iter().zip(inputs.values).map(weight).collect()
+    }
+}
+
+struct Forward<'a> {
+    network: &'a Network,
+    /// Without them, the trace already has what goes into each unit.
+    parts: Option<&'a [Inputs<'a>]>,
+    sign: f32,
+    trace: &'a mut Trace,
+    scores: &'a mut [f32],
+}
+
+impl Kernel for Forward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Wide>(self) {
+        let Self { network: Network { inputs, outputs, .. }, parts, sign, trace, scores } = self;
+        let states = &inputs.states[..];
+        trace.terms.clear();
+        for &Inputs { rows, values, .. } in parts.unwrap_or_default() {
+            if size_of_val(&inputs.weights[..]) > CACHED_BYTES {
+                rows[values.len()..]
+                    .iter()
+                    .take(values.len())
+                    .for_each(|&row| inputs.prefetch(row));
+            }
+            trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
+                (row, (value * states[row as usize].inverse_scale).clamp(-REACH, REACH))
+            }));
+        }
+        trace.activity.resize(inputs.stride, [0.0; WIDTH]);
+        if parts.is_some() {
+            inputs.combine::<V>(&trace.terms, &mut trace.activity);
+        }
+        for units in &mut trace.activity {
+            *units = V::load(units).at_least(V::splat(0.0)).at_most(V::splat(MAX_ACTIVITY)).store();
+        }
+        for (score, weights) in scores.iter_mut().zip(outputs.weights.chunks(outputs.stride)) {
+            *score = clip(*score + sign * dot::<V>(weights, &trace.activity), f32::MIN, f32::MAX);
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Training the hidden layer, by backpropagation with AdaGrad.
+
+use super::layer::{Layer, RowState, Term, Units, dot};
+use super::{Inputs, Network, NetworkTotals, Trace};
+use crate::math::clip;
+use crate::options::{NetworkOptions, Options, Schedule};
+use crate::random;
+use crate::simd::{Kernel, Level, WIDTH, Wide};
+
+/// First weights are uniform within this of 0.
+const FIRST_SIZE: f32 = 0.1;
+/// The rate into the units is the learning rate times this, over the mean squared length of the
+/// inputs. Many positive inputs all push a unit one way, and it would never be active again.
+const INNER_RATE: f32 = 2.5;
+const LEAST_LENGTH: f32 = 8.0;
+/// A feature with both signs cannot do that, so its steps are so many times larger.
+const SIGNED_FACTOR: f32 = 32.0;
+/// The rate out of the units is the learning rate times this, over the root of their number.
+const OUTER_RATE: f32 = 3.0;
+/// Sums begin at so many typical updates, so that a rare row takes no full step.
+const INNER_START: f32 = 300.0;
+const OUTER_START: f32 = 100.0;
+/// Steps are bounded by their rate, so with this one they are rounded away before a weight is
+/// [`MAX_LAYER_WEIGHT`](super::MAX_LAYER_WEIGHT).
+const MAX_RATE: f32 = 1e14;
+/// The squares of such gradients add up without overflow.
+const MAX_GRADIENT: f32 = 1e13;
+const LEAST_CHANCE: f32 = 1e-4;
+const MAX_STEP: f32 = 1e30;
+const MIN_SUM: f32 = 1e-36;
+/// Sequences of draws, apart from those of Costing and shuffling.
+const FIRST_WEIGHTS: u64 = u64::MAX - 1;
+const SAMPLE: u64 = u64::MAX - 2;
+
+/// The hidden layer of a shard at work. Where there is none, it changes nothing.
+pub struct Hidden<'a> {
+    network: Option<(&'a mut Network, NetworkOptions)>,
+    base_rate: f32,
+    seed: u64,
+    slot_mask: u32,
+    traces: [Trace; 2],
+    gradients: Vec<f32>,
+    output_gradients: Vec<Term>,
+    hidden_gradient: Vec<Units>,
+}
+
+/// An example, or the two of a pair, of which the second counts negatively.
+type Sides<'a> = &'a [&'a [Inputs<'a>]];
+const SIGNS: [f32; 2] = [1.0, -1.0];
+
+impl<'a> Hidden<'a> {
+    /// For a model with these options.
+    pub fn new(network: Option<&'a mut Network>, options: &Options) -> Self {
+        let (traces, gradients, output_gradients, hidden_gradient) = Default::default();
+        let (base_rate, seed, slot_mask) =
+            (options.base_rate(), options.seed, options.slot(u32::MAX));
+        let network = network.zip(options.network);
+        Self {
+            network,
+            base_rate,
+            seed,
+            slot_mask,
+            traces,
+            gradients,
+            output_gradients,
+            hidden_gradient,
+        }
+    }
+
+    /// Adds its outputs to the scores of the first lanes.
+    #[inline(always)]
+    pub fn add_scores(&mut self, sides: Sides, scores: &mut [f32]) {
+        let Some((network, _)) = &self.network else { return };
+        for ((parts, sign), trace) in sides.iter().zip(SIGNS).zip(&mut self.traces) {
+            network.add_scores(parts, sign, trace, scores);
+        }
+    }
+
+    /// Learns from what it has just scored. `gradients` appends each lane's importance times slope.
+    ///
+    /// Examples whose gradient is below the mean are sampled, and count for as much more. Gives that factor,
+    /// which is 0 for one that is left out.
+    #[inline(always)]
+    pub fn learn(
+        &mut self,
+        sides: Sides,
+        schedule: Schedule,
+        gradients: impl FnOnce(&mut Vec<f32>),
+    ) -> f32 {
+        if self.network.is_none() {
+            return 1.0;
+        }
+        self.gradients.clear();
+        gradients(&mut self.gradients);
+        self.sample_and_learn(sides, schedule)
+    }
+
+    fn sample_and_learn(&mut self, sides: Sides, schedule: Schedule) -> f32 {
+        let Some((Network { totals, .. }, _)) = &mut self.network else { return 1.0 };
+        let nonzero = |(lane, &gradient): (u32, &f32)| {
+            (gradient != 0.0).then(|| (lane, clip(gradient, -MAX_GRADIENT, MAX_GRADIENT)))
+        };
+        self.output_gradients.clear();
+        self.output_gradients.extend((0..).zip(&self.gradients).filter_map(nonzero));
+        let length = self
+            .output_gradients
+            .iter()
+            .map(|gradient| f64::from(gradient.1) * f64::from(gradient.1))
+            .sum::<f64>()
+            .sqrt();
+        (totals.offered, totals.gradient_length) =
+            (totals.offered + 1.0, totals.gradient_length + length);
+        let chance = (length * totals.offered / totals.gradient_length).min(1.0) as f32;
+        let draw = random::uniform(random::sequence(self.seed, SAMPLE), totals.offered as u64);
+        if length == 0.0 || draw >= chance || chance < LEAST_CHANCE {
+            return 0.0;
+        }
+        // The factor that follows the unit of the targets, and any decay.
+        let unit = clip(schedule.rate / self.base_rate, 0.0, f32::MAX);
+        for (side, parts) in sides.iter().enumerate() {
+            for (_, gradient) in &mut self.output_gradients {
+                *gradient = if side == 0 {
+                    clip(*gradient / chance, -MAX_GRADIENT, MAX_GRADIENT)
+                } else {
+                    -*gradient
+                };
+            }
+            Level::chosen().run(Backward { hidden: self, side, parts, unit });
+        }
+        1.0 / chance
+    }
+}
+
+struct Backward<'a, 'h> {
+    hidden: &'a mut Hidden<'h>,
+    side: usize,
+    parts: &'a [Inputs<'a>],
+    unit: f32,
+}
+
+impl Kernel for Backward<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Wide>(self) {
+        let Hidden { network, seed, slot_mask, traces, output_gradients, hidden_gradient, .. } =
+            self.hidden;
+        let Some((Network { inputs, outputs, totals }, options)) = network else { return };
+        let (Trace { terms, activity }, c) = (&mut traces[self.side], V::splat);
+        let units = options.hidden as f32;
+
+        hidden_gradient.resize(activity.len(), [0.0; WIDTH]);
+        outputs.combine::<V>(output_gradients, hidden_gradient);
+        for (hidden_gradient, activity) in hidden_gradient.iter_mut().zip(&*activity) {
+            let bounded = clip(V::load(hidden_gradient), c(-MAX_GRADIENT), c(MAX_GRADIENT));
+            *hidden_gradient = V::select(c(0.0).less(V::load(activity)), bounded, c(0.0)).store();
+        }
+        let (inner, outer) = (
+            dot::<V>(hidden_gradient, hidden_gradient) / units,
+            dot::<V>(activity, activity) / units,
+        );
+        terms.clear();
+        let length = scale_inputs(inputs, self.parts, (*seed, *slot_mask), terms);
+        let squares: f64 = output_gradients
+            .iter()
+            .map(|gradient| f64::from(gradient.1) * f64::from(gradient.1))
+            .sum();
+        *totals = NetworkTotals {
+            updates: totals.updates + 1.0,
+            length: totals.length + f64::from(length),
+            inner: totals.inner + f64::from(inner),
+            outer: totals.outer + f64::from(outer) * squares,
+            ..*totals
+        };
+
+        let mean = |total: f64| (total / totals.updates).min(1e30) as f32;
+        let rate = INNER_RATE * options.learning_rate / mean(totals.length).max(LEAST_LENGTH);
+        descend::<V>(
+            inputs,
+            terms,
+            (hidden_gradient, inner),
+            rate,
+            INNER_START * mean(totals.inner),
+        );
+        terms.clone_from(output_gradients);
+        let rate = OUTER_RATE * options.learning_rate * self.unit / units.sqrt();
+        descend::<V>(outputs, terms, (activity, outer), rate, OUTER_START * mean(totals.outer));
+    }
+}
+
+/// Widens the scales of an example's features, and gives new ones their first weights. Appends the
+/// scaled features to `terms`, and gives their squared length.
+#[inline(always)]
+fn scale_inputs(
+    layer: &mut Layer,
+    parts: &[Inputs],
+    (seed, mask): (u64, u32),
+    terms: &mut Vec<Term>,
+) -> f32 {
+    let mut length = 0.0;
+    for &Inputs { rows, values, hashes } in parts {
+        for ((&row, &value), &hash) in rows.iter().zip(values).zip(hashes) {
+            let state = &mut layer.states[row as usize];
+            let mut scaled = value * state.inverse_scale;
+            state.signed |= u32::from(value < 0.0);
+            if state.inverse_scale == 0.0 || scaled.abs() > 1.0 {
+                scaled = value * widen_scale(layer, row as usize, value, (seed, hash & mask));
+            }
+            terms.push((row, scaled));
+            length += scaled * scaled;
+        }
+    }
+    length
+}
+
+#[cold]
+fn widen_scale(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u32)) -> f32 {
+    let (state, weights) = layer.row_mut(row);
+    if row == 0 || value == 0.0 {
+        return 0.0;
+    }
+    if state.inverse_scale == 0.0 {
+        let sequence = random::sequence(random::sequence(seed, FIRST_WEIGHTS), slot.into());
+        let size = FIRST_SIZE / 128.0;
+        for (nth, eight) in (0..).zip(weights.chunks_mut(8)) {
+            let draws = random::mix(sequence.wrapping_add(nth)).to_le_bytes();
+            eight
+                .iter_mut()
+                .zip(draws)
+                .for_each(|(weight, draw)| *weight = (f32::from(draw) - 127.5) * size);
+        }
+    }
+    state.inverse_scale = 1.0 / value.abs().clamp(1e-37, 1e37);
+    state.inverse_scale
+}
+
+/// One step for each row of `terms`, whose gradient is its factor times a direction with this mean
+/// square. Sums count as if they had begun at `start`.
+#[inline(always)]
+fn descend<V: Wide>(
+    layer: &mut Layer,
+    terms: &mut [Term],
+    (direction, square): (&[Units], f32),
+    rate: f32,
+    start: f32,
+) {
+    let (states, rate, start) = (&mut layer.states[..], rate.min(MAX_RATE), start.max(MIN_SUM));
+    if square == 0.0 {
+        return;
+    }
+    for some in terms.chunks_mut(WIDTH) {
+        let (mut sums, mut factors) = ([0.0; WIDTH], [0.0; WIDTH]);
+        for (at, &(row, factor)) in some.iter().enumerate() {
+            let RowState { sum, signed, .. } = &mut states[row as usize];
+            // Above 0, since a row without a sum counts as unused.
+            *sum = (*sum + (factor * factor * square).min(1e30)).max(f32::MIN_POSITIVE);
+            (sums[at], factors[at]) =
+                (*sum, if *signed == 0 { factor } else { SIGNED_FACTOR * factor });
+        }
+        let root = (V::load(&sums) + V::splat(start)).root();
+        let steps = (V::load(&factors) / root * V::splat(-rate)).store();
+        some.iter_mut()
+            .zip(steps)
+            .for_each(|(term, step)| term.1 = clip(step, -MAX_STEP, MAX_STEP));
+    }
+    layer.add::<V>(terms, direction);
+}

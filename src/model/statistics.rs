@@ -1,0 +1,64 @@
+//! What training has measured.
+
+use super::{Calibration, Priors};
+use crate::example::LabelKind;
+use crate::options::Options;
+use crate::reductions::Target;
+
+/// What training has measured.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// The importance-weighted loss on examples seen for the first time, before learning them.
+    pub loss: f64,
+    /// The importance of those examples.
+    pub importance: f64,
+    /// Their number.
+    pub examples: u64,
+    /// The number of bad examples skipped.
+    pub skipped: u64,
+    /// How scores relate to probabilities.
+    pub calibration: Calibration,
+    /// The rates of the classes, if they are to answer rows without a known feature.
+    pub priors: Option<Priors>,
+}
+
+impl Statistics {
+    /// Counts an example with its scores and loss from before it was first learned.
+    /// Its `entries` include the constant.
+    #[inline]
+    pub fn add(
+        &mut self,
+        options: &Options,
+        label: LabelKind,
+        target: &Target,
+        (scores, loss): (&[f32], f32),
+        entries: usize,
+    ) {
+        self.loss += f64::from(loss) * f64::from(target.importance);
+        self.importance += f64::from(target.importance);
+        self.examples += 1;
+        if let Some(priors) = &mut self.priors {
+            priors.add(target.class as usize, target.importance, entries <= 1);
+        }
+        self.calibration.observe_target(options, label, target, scores);
+    }
+}
+
+impl Calibration {
+    /// Takes an example's scores, if its probabilities need calibrating.
+    #[inline]
+    pub fn observe_target(
+        &mut self,
+        options: &Options,
+        label: LabelKind,
+        target: &Target,
+        scores: &[f32],
+    ) {
+        if !label.is_one_class() || options.rule.loss.gives_probabilities() {
+            return;
+        }
+        let both = [-scores[0], scores[0]];
+        let scores = if label == LabelKind::Binary { &both } else { scores };
+        self.observe(target.ordinal, target.importance, scores, target.class as usize);
+    }
+}

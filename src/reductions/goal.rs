@@ -1,0 +1,95 @@
+//! What a reduction hands down to a learner: for each output, a target and an importance.
+
+use super::{Target, Targets, costing};
+use crate::options::{Bounds, Options};
+use crate::simd::{Real, WIDTH, Wide};
+
+/// What one output, or a vector of outputs, is to learn from one example.
+#[derive(Clone, Copy)]
+pub struct Goal<V> {
+    /// The score to move towards.
+    pub target: V,
+    /// How much it matters; 0 means no update.
+    pub importance: V,
+    /// The lower bound on the prediction.
+    pub low: V,
+    /// The upper bound on the prediction.
+    pub high: V,
+}
+
+impl<V: Real> Goal<V> {
+    /// The same goal for every learner.
+    #[inline(always)]
+    pub fn new(target: f32, importance: f32, Bounds { low, high }: Bounds) -> Self {
+        let c = V::splat;
+        Self { target: c(target), importance: c(importance), low: c(low), high: c(high) }
+    }
+}
+
+/// Neighbouring examples whose labels are resolved.
+pub struct Subproblems<'a> {
+    /// The model's options.
+    pub options: &'a Options,
+    /// The examples' targets.
+    pub targets: &'a Targets,
+}
+
+/// [`WIDTH`] neighbouring lanes, whose goals are computed together.
+#[derive(Clone, Copy)]
+pub struct LaneGroup<V> {
+    /// The number of the first lane.
+    pub(super) first: u32,
+    /// The position of each lane's class.
+    pub(super) classes: V,
+    /// The number of each lane's Costing member.
+    members: [u32; WIDTH],
+}
+
+impl<V: Wide> LaneGroup<V> {
+    /// The lanes from `first` on. Member `m` of class `c` is lane `c × members + m`.
+    #[inline(always)]
+    pub fn new(options: &Options, first: usize) -> Self {
+        let (first, members) = (first as u32, options.members() as u32);
+        let lanes: [u32; WIDTH] = std::array::from_fn(|at| first + at as u32);
+        let classes = V::load(&lanes.map(|lane| (lane / members) as f32));
+        Self { first, classes, members: lanes.map(|lane| lane % members) }
+    }
+}
+
+/// A reduction whose subproblems are independent: one per class.
+pub trait Goals {
+    /// The goal of some lanes. `goal` has the example's own value, importance and bounds.
+    fn goal<V: Wide>(
+        &self,
+        all: &Subproblems,
+        target: &Target,
+        lanes: &LaneGroup<V>,
+        goal: Goal<V>,
+    ) -> Goal<V>;
+
+    /// The largest factor that `goal` puts on the importance.
+    #[inline(always)]
+    fn largest_factor(&self, _: &Target) -> f32 {
+        1.0
+    }
+
+    /// The goal of some lanes after Costing's sampling, which leaves importances of 0 and 1.
+    #[inline(always)]
+    fn sampled_goal<V: Wide>(
+        &self,
+        all: &Subproblems,
+        target: &Target,
+        lanes: &LaneGroup<V>,
+    ) -> Goal<V> {
+        let options = all.options;
+        let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
+        let mut goal = self.goal(all, target, lanes, own);
+        if let Some(sampling) = options.costing {
+            let draws = V::load(&costing::draws(options, target, &lanes.members));
+            let ceiling = V::splat(sampling.max_weight * self.largest_factor(target));
+            let kept = draws.less(goal.importance / ceiling);
+            goal.importance = V::select(kept, V::splat(1.0), V::splat(0.0));
+        }
+        goal
+    }
+}

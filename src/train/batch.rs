@@ -1,0 +1,114 @@
+//! Training a learner that takes all rows at once: reading them, and handing them over.
+
+use std::collections::BTreeMap;
+
+use super::settings::thread_count;
+use super::{Admission, Admitted, Settings, Summary, Tick, scan};
+use crate::example::{Batch, Classes};
+use crate::input::{Origin, Source};
+use crate::learners::{BatchSettings, Body, Collector};
+use crate::model::{Model, Sortedness};
+use crate::options::Options;
+use crate::reductions::{LabelState, Problem, Role};
+use crate::workers::Workers;
+use crate::{Result, limits};
+
+/// Trains a model that is still untrained. Whatever stops it, the model stays as it was.
+///
+/// `tick` counts up to the rows times the passes, as in online training. Reading is the first pass.
+pub fn fit(
+    model: &mut Model,
+    source: &mut dyn Source,
+    settings: &Settings,
+    tick: Tick,
+) -> Result<Summary> {
+    // Half of the memory is for the rows, and half for the learner's working copies of them.
+    let (options, origin, budget) = (model.options(), source.origin(), settings.memory_budget / 2);
+    // Text in a file has no encoder to weigh its words, so long lines would count for more.
+    let mut rows = Collector::new(options.bits, !matches!(origin, Origin::Table(_)), budget)?;
+    let LabelState { classes, counters } = model.labels();
+    // A fresh copy has not been sorted, and so need not be kept sorted as labels join.
+    let mut state = LabelState {
+        classes: Classes::new(classes.policy(), classes.names().into()),
+        counters: *counters,
+    };
+    let settings = &Settings { holdout: None, ..settings.clone() };
+    let mut admission = Admission::new(settings, origin, true);
+    let mut summary = Summary { passes: 1, ..Summary::default() };
+    let (mut names, mut order) = (BTreeMap::new(), Sortedness::default());
+    let mut take = |batch: Batch| {
+        add_names(&mut names, options, &batch);
+        rows.announce(&batch.entries.hashes)?;
+        admission.admit_all(
+            options,
+            &mut state,
+            &batch,
+            &mut |Admitted { targets, errors, .. }| {
+                errors.into_iter().for_each(|error| summary.skip(error));
+                for (example, target) in targets.examples().zip(&targets.list) {
+                    summary.examples += u64::from(target.role != Role::Skipped);
+                    summary.labelled += u64::from(target.role == Role::Learned);
+                    if target.role == Role::Learned && target.importance > 0.0 {
+                        let entries = batch.entries_of(example..example + 1);
+                        let listed = targets.listed(target).iter().map(|&(class, _)| class);
+                        let labels = listed
+                            .chain(options.shape().label.is_one_class().then_some(target.class));
+                        labels.clone().take(1).for_each(|class| order.add(class as usize));
+                        rows.add(
+                            entries.start,
+                            &batch.entries.values[entries],
+                            labels,
+                            target.importance,
+                        )?;
+                        summary.importance += f64::from(target.importance);
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(!admission.is_full())
+    };
+    scan(model, source, settings.threads, &Ok, &mut take, tick)?;
+    let LabelState { classes, counters } = state;
+    summary.loss.weight = summary.importance;
+    summary.sorted_by_label = !settings.shuffle && order.is_sorted();
+    if summary.importance == 0.0 || classes.is_empty() {
+        return Ok(Summary {
+            labelled: if classes.is_empty() { 0 } else { summary.labelled },
+            ..summary
+        });
+    }
+
+    // Classes are put in the order of their names, so that the order of the rows has no say in it.
+    let mut positions = vec![0; classes.len()];
+    (0..).zip(classes.by_name()).for_each(|(new, old)| positions[old] = new);
+    let sorted = classes.by_name().map(|at| classes.names()[at].clone()).collect();
+    let labels = LabelState { classes: Classes::new(classes.policy(), sorted), counters };
+    let problem = Problem { options: options.clone(), labels };
+    let (read, later_passes, mut done) =
+        (summary.examples as f64, f64::from(settings.passes.saturating_sub(1)), 0.0_f64);
+    let mut tick = |share: f64| {
+        done = done.max(share.min(1.0));
+        tick((read * (1.0 + later_passes * done)) as u64)
+    };
+    let workers = &mut Workers { threads: thread_count(settings.threads), tick: &mut tick };
+    let settings = BatchSettings { passes: settings.passes, shuffle: settings.shuffle, budget };
+    model.body = Body::fit(&problem, &rows.finish(&positions)?, settings, workers)?;
+    let slots = if names.is_empty() { Vec::new() } else { model.body.predictor()?.slots()? };
+    model.slot_names = slots.into_iter().filter_map(|slot| names.remove_entry(&slot)).collect();
+    (model.problem, model.layout) = (problem, source.layout().cloned());
+    (model.statistics.examples, model.statistics.skipped) = (summary.labelled, summary.skipped);
+    Ok(summary)
+}
+
+/// Notes the names of a batch's features, if it has them.
+fn add_names(names: &mut BTreeMap<u32, Vec<String>>, options: &Options, batch: &Batch) {
+    let Some(all) = &batch.entries.names else { return };
+    for (at, &hash) in batch.entries.hashes.iter().enumerate() {
+        let (known, name) =
+            (names.entry(options.slot(hash)).or_default(), String::from_utf8_lossy(all.get(at)));
+        if known.len() < limits::NAMES_PER_SLOT && known.iter().all(|own| *own != name) {
+            known.push(name.into());
+        }
+    }
+}
