@@ -72,7 +72,9 @@ def test_a_file_keeps_its_way_of_reading_also_when_saved_again(samples, name, tm
     samples.unpickle(name).save(tmp_path / "from_pickle")
     lv.load(samples.folder / f"{name}.lv").save(tmp_path / "from_file")
     for path in (samples.folder / f"{name}.lv", tmp_path / "from_pickle", tmp_path / "from_file"):
-        assert_as_recorded(observe(name, lv.load(path), tmp_path), samples.answers[name])
+        assert_as_recorded(
+            observe(name, lv.load(path), tmp_path), samples.answers[name], samples.after_training
+        )
 
 
 @pytest.mark.parametrize("name", INCREMENTS)
