@@ -4,33 +4,21 @@ import datetime
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from leveret._core import unmistakable
 from leveret._data import extensions, matrices
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _LISTS = (list, tuple, np.ndarray)
 TIMES = (datetime.date, datetime.time)
 
 
-def arrow() -> ModuleType:
-    """pyarrow, which matrices and VW text do without."""
-    try:
-        import pyarrow
-    except ImportError as error:
-        if np.__version__.startswith("1."):
-            error.add_note(
-                "pyarrow 27 and later need numpy 2; upgrade numpy, or install an older pyarrow"
-            )
-        raise
-    return cast(ModuleType, pyarrow)
+def arrow() -> Any:
+    return pa
 
 
 def library_of(value: object) -> str:
@@ -47,7 +35,6 @@ def is_missing(value: object) -> bool:
 def to_arrow(name: str, values: Any, *, codes: bool = False, mixed: bool = False) -> "pa.Array":
     """The column, chunked or not. If it may be `mixed`, values of several types become strings,
     which the schema then reads. As `codes` they become a category."""
-    pa = arrow()
     try:
         return _convert(values, codes)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
@@ -68,7 +55,7 @@ def to_arrow(name: str, values: Any, *, codes: bool = False, mixed: bool = False
 
 
 def _convert(values: Any, codes: bool) -> "pa.Array":
-    pa, library = arrow(), library_of(values)
+    library = library_of(values)
     if library == "polars":
         return _from_polars(values, codes)
     if hasattr(values, "__arrow_c_stream__") and library != "pandas":
@@ -90,7 +77,7 @@ def _convert(values: Any, codes: bool) -> "pa.Array":
 
 def _map_type(values: Iterable[object]) -> "pa.DataType | None":
     """Left to itself, Arrow makes dicts a struct, with every key of any row in each row."""
-    pa, kind = arrow(), None
+    kind = None
     for value in values:
         if isinstance(value, dict):
             numbered = isinstance(next(iter(value), None), int | np.integer)
@@ -122,7 +109,6 @@ def _from_polars(series: Any, codes: bool) -> "pa.Array":
 
 def _convert_objects(values: Any, codes: bool, mixed: bool = False) -> "pa.Array":
     """The slow way, for Python objects that Arrow refuses."""
-    pa = arrow()
     if codes:
         names = pa.array([code_name(value) for value in values])
         return names.dictionary_encode() if pa.types.is_string(names.type) else names

@@ -4,15 +4,13 @@ import json
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 import numpy as np
 
+from leveret._data.lazy_arrow import pa, pc
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # numpy's units for pandas' frequencies, whose spelling has changed over time.
 _UNITS = {"A": "Y", "Y": "Y", "M": "M", "D": "D", "H": "h", "h": "h", "T": "m", "min": "m"}
@@ -37,8 +35,6 @@ def has_extensions(schema: "pa.Schema") -> bool:
 
 
 def plain_batch(batch: "pa.RecordBatch", *, as_storage: bool = False) -> "pa.RecordBatch":
-    import pyarrow as pa
-
     if not has_extensions(batch.schema):
         return batch
     columns = []
@@ -56,8 +52,6 @@ def plain_array(
     array: "pa.Array", field: "pa.Field | None" = None, *, as_storage: bool = False
 ) -> "pa.Array":
     """A type that pyarrow does not know is named in the array's `field`."""
-    import pyarrow as pa
-
     notes, kind = (field and field.metadata) or {}, array.type
     name = notes.get(b"ARROW:extension:name", b"").decode()
     detail: Callable[[str], Any] = partial(_noted, notes)
@@ -87,8 +81,6 @@ def plain_array(
 
 def _list_type(array: "pa.Array") -> Callable[["pa.DataType"], "pa.DataType"] | None:
     """What makes the type of the same kind of lists, from that of their items."""
-    import pyarrow as pa
-
     makers = {
         pa.ListArray: pa.list_,
         pa.LargeListArray: pa.large_list,
@@ -112,8 +104,6 @@ def _noted(notes: dict[bytes, bytes], key: str) -> Any:
 
 def named(array: "pa.Array", name: Callable[[Any], object]) -> "pa.DictionaryArray":
     """A category, with one call of `name` for each distinct value."""
-    import pyarrow as pa
-
     coded = array.dictionary_encode()
     names = pa.array(map(name, coded.dictionary.to_pylist()), pa.string())
     return pa.DictionaryArray.from_arrays(coded.indices, names)
@@ -127,8 +117,6 @@ def _period_name(frequency: str, ordinal: int) -> str:
 
 
 def _intervals(array: "pa.Array", detail: Callable[[str], Any]) -> "pa.Array":
-    import pyarrow.compute as pc
-
     opening = "[" if detail("closed") in ("left", "both") else "("
     closing = "]" if detail("closed") in ("right", "both") else ")"
     left, right = (named(ends, str).dictionary_decode() for ends in array.flatten())
@@ -136,8 +124,6 @@ def _intervals(array: "pa.Array", detail: Callable[[str], Any]) -> "pa.Array":
 
 
 def _uuids(array: "pa.Array", _: object) -> "pa.Array":
-    import pyarrow as pa
-
     coded = array.dictionary_encode()
     count = len(coded.dictionary)
     digits = coded.dictionary.buffers()[1].to_pybytes()[: 16 * count].hex() if count else ""

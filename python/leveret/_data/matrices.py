@@ -1,18 +1,15 @@
 """numpy arrays and SciPy matrices, in the forms that the core reads in place."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._data.arrays import FeatureMatrix, Floats
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
 from leveret._types import Csr
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -91,15 +88,11 @@ def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
 
 def as_lists(matrix: FeatureMatrix) -> "pa.Array":
     """A dense matrix as an Arrow array of its rows."""
-    import pyarrow as pa
-
     return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).ravel(), matrix.shape[1])
 
 
 def as_batch(parts: Floats | Csr) -> "pa.RecordBatch":
     """A matrix as one Arrow column in the default namespace, which is how streams carry it."""
-    import pyarrow as pa
-
     if isinstance(parts, np.ndarray):
         return pa.record_batch({"": as_lists(parts)})
     starts, columns, values, _ = parts

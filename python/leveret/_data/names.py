@@ -7,12 +7,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # What pandas and Dask call an index without a name. Other readers keep it, and lose the metadata.
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")

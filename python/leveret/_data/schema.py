@@ -1,14 +1,11 @@
 """A model's columns, and looking at rows as the core casts them to their types."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from leveret._core import cast_batch
-from leveret._data.conversion import arrow
+from leveret._data.lazy_arrow import pa
 from leveret._types import Column, Encoding, Hints, Layout, Scalar
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _PLAINER: dict[str, Encoding] = {"text": {"kind": "words"}, "curve": {"kind": "number"}}
 
@@ -42,7 +39,7 @@ def outline(column: Column) -> Column:
 
 def _values_of(kind: "pa.DataType") -> "pa.DataType":
     """The type within a dictionary or runs."""
-    types = arrow().types
+    types = pa.types
     is_encoded = types.is_dictionary(kind) or types.is_run_end_encoded(kind)
     return _values_of(kind.value_type) if is_encoded else getattr(kind, "storage_type", kind)
 
@@ -64,7 +61,7 @@ def as_typed(
     due = [own for own in columns if own["name"] in kinds and _may_change(own, kinds[own["name"]])]
     if not due:
         return batch
-    pa, names = arrow(), [column["name"] for column in due]
+    names = [column["name"] for column in due]
     cast = pa.record_batch(
         cast_batch(batch.select(names), list(map(outline, due)), hints, lossless)
     )
@@ -80,6 +77,6 @@ def _may_change(column: Column, kind: "pa.DataType") -> bool:
     scalar, declared = scalar_of(column), (column.get("encoding") or {}).get("kind")
     if is_text(kind):
         return scalar != "text"
-    is_number = arrow().types.is_integer(kind) or arrow().types.is_floating(kind)
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
     is_other = scalar not in (None, "number") or declared in ("time", "text", "words")
     return bool(zone_of(kind) or (is_number and is_other))

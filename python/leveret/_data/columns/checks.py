@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from leveret._data.conversion import arrow, holds_text
+from leveret._data.conversion import holds_text
 from leveret._data.dataset import Dataset
+from leveret._data.lazy_arrow import pa, pc
 from leveret._data.names import listed
 from leveret._data.schema import Schema
 from leveret._data.sources.tables import Data, Stream, Table
 from leveret._spec.warnings import warn
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # Fewer rows than this say little about whether values recur.
 _FEWEST_ROWS = 20
@@ -156,14 +154,12 @@ def _has_blank(classes: Iterable[object]) -> bool:
 def _count_blank(labels: Any) -> int:
     if not hasattr(labels, "type") or not holds_text(labels.type):
         return 0
-    import pyarrow.compute as pc
-
     try:
         counts = pc.value_counts(labels)
-        names = counts.field("values").cast(arrow().large_string())
+        names = counts.field("values").cast(pa.large_string())
         blank = pc.equal(pc.binary_length(pc.ascii_trim_whitespace(names)), 0)
         return int(pc.sum(counts.field("counts").filter(blank)).as_py() or 0)
-    except arrow().ArrowNotImplementedError:  # string views, in older pyarrow
+    except pa.ArrowNotImplementedError:  # string views, in older pyarrow
         return sum(label is not None and not label.strip() for label in labels.to_pylist())
 
 

@@ -1,7 +1,7 @@
 """What the columns, the labels and the weights of the first data hold."""
 
 import re
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,14 +20,12 @@ from leveret._data.columns.sample import (
     spread,
     vectors_in,
 )
-from leveret._data.conversion import arrow, holds_text
+from leveret._data.conversion import holds_text
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
 from leveret._types import ClassName, Layout
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # Strings are running text if so many of them have so many words on average.
 _STRINGS, _WORDS_OF_PROSE = 200, 6
@@ -184,7 +182,7 @@ class _Reader(NamedTuple):
     total: int
 
     def column(self, name: str, chunks: list["pa.Array"]) -> ColumnProfile:
-        types = arrow().types
+        types = pa.types
         if not (filled := [each for each in chunks if each.null_count < len(each)]):
             return ColumnProfile("nothing")
         kind = item = _unwrapped(filled[0].type)
@@ -266,7 +264,7 @@ class _Reader(NamedTuple):
 
 def _unwrapped(kind: "pa.DataType") -> "pa.DataType":
     """The type of the values within runs, extensions, and dictionaries of lists."""
-    types = arrow().types
+    types = pa.types
     if types.is_run_end_encoded(kind) or types.is_dictionary(kind):
         inner = _unwrapped(kind.value_type)
         return inner if types.is_run_end_encoded(kind) or types.is_nested(inner) else kind

@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._core import BLOCK_ROWS
 from leveret._data.arrays import Integers
-from leveret._data.conversion import arrow
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_array, plain_batch
+from leveret._data.lazy_arrow import pa, pc
 from leveret._data.schema import Schema, as_typed, is_text
 from leveret._data.sources.spool import Spool, joined
 from leveret._data.sources.stored import Window
 from leveret._data.sources.tables import Matrix
 from leveret._types import Column, Layout, Scalar, Values
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 SAMPLE_ROWS = 10_000
 # Wide rows are sampled more sparingly.
@@ -84,7 +81,7 @@ class Sample:
         def read(chunk: Any) -> Any:
             if not (hasattr(chunk, "type") and is_text(chunk.type)):
                 return chunk
-            return as_typed(arrow().record_batch({name: chunk}), [column], self._hints)[name]
+            return as_typed(pa.record_batch({name: chunk}), [column], self._hints)[name]
 
         return list(map(read, self.beside(values)))
 
@@ -119,7 +116,6 @@ def _viewed(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
 
 def _taken(whole: Any, rows: Integers) -> Any:
     """Some rows of an Arrow batch or array, which Arrow itself cannot pick for every type."""
-    pa = arrow()
     if isinstance(whole, pa.RunEndEncodedArray):
         runs = np.asarray(whole.run_ends).searchsorted(whole.offset + rows, "right")
         return _taken(whole.values, runs)
@@ -133,11 +129,11 @@ def _taken(whole: Any, rows: Integers) -> Any:
 
 
 def holds_dates(kind: "pa.DataType") -> bool:
-    return bool(arrow().types.is_timestamp(kind) or arrow().types.is_date(kind))
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
 def holds_numbers(kind: "pa.DataType") -> bool:
-    types = arrow().types
+    types = pa.types
     tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration, holds_dates)
     return any(test(kind) for test in tests)
 
@@ -146,11 +142,11 @@ def decoded(array: "pa.Array") -> "pa.Array":
     """Without run-end or dictionary encoding, or an extension type."""
     if hasattr(array, "storage"):
         return decoded(array.storage)
-    if arrow().types.is_run_end_encoded(array.type):
+    if pa.types.is_run_end_encoded(array.type):
         return decoded(_taken(array, np.arange(len(array))))
     if hasattr(array, "dictionary"):
         values = decoded(array.dictionary)
-        return _taken(values, array.indices) if len(values) else arrow().nulls(len(array))
+        return _taken(values, array.indices) if len(values) else pa.nulls(len(array))
     return array
 
 
@@ -163,7 +159,7 @@ def numbers_in(chunks: list[Any]) -> Numbers:
 def _numbers(array: Any) -> Numbers:
     if isinstance(array, np.ndarray):
         return array.astype(np.float64)
-    pa, array = arrow(), decoded(array)
+    array = decoded(array)
     if pa.types.is_decimal(array.type) or pa.types.is_boolean(array.type):
         array = array.cast(pa.float64(), safe=False)
     if not holds_numbers(array.type):
@@ -178,7 +174,7 @@ def _numbers(array: Any) -> Numbers:
 
 def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     """Lists of numbers, position by position, if they are all of one length."""
-    types, lists = arrow().types, [each for each in chunks if each.null_count < len(each)]
+    types, lists = pa.types, [each for each in chunks if each.null_count < len(each)]
     if any(types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
         return None
     items = [decoded(_flattened(each)) for each in lists]
@@ -210,6 +206,4 @@ def _flattened(lists: "pa.Array") -> "pa.Array":
 
 def _lengths(lists: "pa.Array") -> Integers:
     """0 for a null."""
-    import pyarrow.compute as pc
-
     return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from leveret._core import type_columns
 from leveret._data.columns.curves import calendar_line
@@ -13,14 +12,12 @@ from leveret._data.columns.sample import rows_wanted
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
 from leveret._data.labels.classes import first_class_cast
+from leveret._data.lazy_arrow import pa
 from leveret._data.schema import Schema, as_typed, is_text, outline, scalar_of, zone_of
 from leveret._data.sources.spool import Spool
 from leveret._data.sources.stored import Window
 from leveret._data.sources.tables import VWData
 from leveret._types import ClassName, Column, Hints, Layout, Spelling
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:

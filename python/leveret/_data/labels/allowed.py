@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from leveret._data.arrays import ClassArray, Flags
-from leveret._data.conversion import arrow, chunks_of, is_missing, library_of, to_arrow
+from leveret._data.conversion import chunks_of, is_missing, library_of, to_arrow
 from leveret._data.labels.recognition import class_name
+from leveret._data.lazy_arrow import pa, pc
 from leveret._data.sources.tables import Data
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class AllowedMasks:
@@ -93,7 +91,7 @@ def _mask_of_chunks(chunks: list["pa.Array"], classes: ClassArray, name: str, fi
     columns = {label: at for at, label in enumerate(classes.tolist())}
     for chunk in chunks:
         mask = None
-        with suppress(arrow().ArrowNotImplementedError):
+        with suppress(pa.ArrowNotImplementedError):
             mask = _mask_of_arrow(chunk, columns, flags=classes.dtype != bool)
         if mask is None:  # the slow way finds the row at fault
             rows = chunk.to_pylist()
@@ -106,8 +104,6 @@ def _mask_of_chunks(chunks: list["pa.Array"], classes: ClassArray, name: str, fi
 
 def _mask_of_arrow(lists: "pa.Array", columns: dict[Any, int], *, flags: bool) -> Flags | None:
     """`None` if anything is amiss. With `flags`, lists of booleans are rows of the mask."""
-    import pyarrow.compute as pc
-
     mask = np.zeros((len(lists), len(columns)), bool)
     mask[lists.is_null().to_numpy(zero_copy_only=False)] = True
     if lists.null_count == len(lists):
@@ -115,7 +111,7 @@ def _mask_of_arrow(lists: "pa.Array", columns: dict[Any, int], *, flags: bool) -
     if not hasattr(lists.type, "value_field") or (items := lists.flatten()).null_count:
         return None
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    if flags and items.type == arrow().bool_():
+    if flags and items.type == pa.bool_():
         whole = (lengths == len(columns)).all()
         return items.to_numpy(zero_copy_only=False).reshape(mask.shape) if whole else None
     if not len(items):

@@ -3,18 +3,15 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from leveret._core import canonical, distinct_labels, type_columns
-from leveret._data.conversion import arrow
 from leveret._data.extensions import plain_array
 from leveret._data.labels.recognition import Labels
+from leveret._data.lazy_arrow import pa
 from leveret._data.schema import is_text
 from leveret._data.sources.tables import FileFacts
 from leveret._types import ClassCast, ClassName, Scalar
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # What may stand between the labels in one cell. The earlier ones are the rarer within a label.
 _SEPARATORS = "|;,"
@@ -93,7 +90,7 @@ def separators_of(cells: list[str], *, splits: bool) -> str | None:
 
 def written_scalar(texts: list[str]) -> Scalar | None:
     """Whether classes that had to be written as strings are integers or booleans."""
-    batch = arrow().record_batch({"": arrow().array(texts, arrow().large_string())})
+    batch = pa.record_batch({"": pa.array(texts, pa.large_string())})
     return type_columns([batch], [{"name": "", "encoding": {"kind": "category"}}], {})[0][0]
 
 

@@ -1,7 +1,7 @@
 """Recognising what users pass as `y`, `sample_weight` and `classes`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike
 from leveret._data import matrices
 from leveret._data.arrays import ClassArray
 from leveret._data.conversion import library_of, to_arrow
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._spec.parameters import sklearn_class
 from leveret._spec.warnings import warn
 from leveret._types import Array, ClassCast, ClassName, LabelKind, Values
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # A column's name, or a value per row; for costs also several names, or a row of values per row.
 PerRow: TypeAlias = str | Iterable[object] | ArrayLike | None

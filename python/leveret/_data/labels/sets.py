@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from leveret._data.conversion import arrow, library_of, to_arrow
+from leveret._data.conversion import library_of, to_arrow
 from leveret._data.labels.recognition import (
     Labels,
     PerRow,
@@ -14,6 +14,7 @@ from leveret._data.labels.recognition import (
     read_labels,
     row_values,
 )
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._types import Array, ClassName
@@ -90,4 +91,4 @@ def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[C
         cause = f"found {found!r}; expected 0 or 1 in an indicator matrix, or else lists of labels"
         raise DataError(cause, column="y", row=int(rows[bad[0]]))
     starts, labels = rows.searchsorted(np.arange(count + 1)), class_array(names)[columns]
-    return arrow().LargeListArray.from_arrays(starts, arrow().array(labels)), names
+    return pa.LargeListArray.from_arrays(starts, pa.array(labels)), names

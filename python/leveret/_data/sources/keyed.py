@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from leveret._data.arrays import Flags
-from leveret._data.conversion import arrow, to_arrow
+from leveret._data.conversion import to_arrow
+from leveret._data.lazy_arrow import pa, pc
 from leveret._data.names import (
     Wanted,
     is_vocabulary,
@@ -17,11 +18,8 @@ from leveret._data.names import (
     other_spellings,
 )
 from leveret._data.sources.records import Records
-from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 from leveret._data.sources.tables import Data, Roles, Table
+from leveret._errors import DataError
 
 
 class KeyedTable(Table):
@@ -57,11 +55,9 @@ class KeyedTable(Table):
 
     def _unite(self, name: str, keys: list[str]) -> None:
         """Make one column of keys that no row has together."""
-        import pyarrow.compute as pc
-
         parts = [self._frame[key] for key in keys]
         if len({part.type for part in parts}) > 1:
-            parts = [part.cast(arrow().large_string()) for part in parts]
+            parts = [part.cast(pa.large_string()) for part in parts]
         frame = self._frame.drop_columns(keys).append_column(name, pc.coalesce(*parts))
         self._frame, self.columns = frame, frame.schema.names
 

@@ -9,7 +9,8 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from leveret._data.conversion import arrow, is_missing, library_of
+from leveret._data.conversion import is_missing, library_of
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources.keyed import DictRows
 from leveret._data.sources.streams import Opener, opener_of
 from leveret._data.sources.tables import Data, Matrix, Stream, Table, VWData
@@ -123,17 +124,17 @@ def _open_in_memory(X: Any, library: str, expected: Collection[str]) -> Data | N
             return None
         if len(getattr(X, "shape", ())) == 2:
             return Table(X, library)
-        if library != "pyarrow" or not arrow().types.is_struct(X.type):
+        if library != "pyarrow" or not pa.types.is_struct(X.type):
             return _open_sequence(X)
     if hasattr(X, "__arrow_c_stream__"):
         if not isinstance(X, Sized):
             return None
-        return Table(arrow().RecordBatchReader.from_stream(X).read_all(), "pyarrow")
+        return Table(pa.RecordBatchReader.from_stream(X).read_all(), "pyarrow")
     if hasattr(X, "__arrow_c_array__"):
-        array = arrow().array(X)
-        if not arrow().types.is_struct(array.type):
+        array = pa.array(X)
+        if not pa.types.is_struct(array.type):
             return _open_sequence(array)
-        return Table(arrow().RecordBatch.from_struct_array(array), "pyarrow")
+        return Table(pa.RecordBatch.from_struct_array(array), "pyarrow")
     return open_data(np.asarray(X), expected) if hasattr(X, "__array__") else None
 
 
@@ -144,7 +145,7 @@ def _as_row(X: Any, library: str, expected: Collection[str]) -> Mapping[Any, Any
     if isinstance(X, tuple) and hasattr(X, "_asdict"):
         cells: Mapping[str, object] = X._asdict()
         return None if cells.keys().isdisjoint(expected) else cells
-    if library == "pyarrow" and isinstance(X, arrow().StructScalar):
+    if library == "pyarrow" and isinstance(X, pa.StructScalar):
         return dict(X.as_py() or {})
     if library == "pandas" and isinstance(X, sys.modules["pandas"].Series):
         return X.to_dict() if _is_pandas_row(X, set(expected)) else None

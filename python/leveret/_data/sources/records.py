@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from leveret._data.arrays import Flags, Integers
-from leveret._data.conversion import arrow
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # With this many keys or rows, or with a key in one of so many rows, a full column costs little.
 _FEW = 32
@@ -71,7 +68,7 @@ class Records:
             cells[row + 1] = self._rows[row][key]
         cells.setdefault(len(self._rows), None)
         cells.pop(0, None)
-        pa, values = arrow(), convert(list(cells.values()))
+        values = convert(list(cells.values()))
         kind = pa.run_end_encoded(pa.int64(), values.type)
         children = [pa.array(list(cells), pa.int64()), values]
         return pa.RunEndEncodedArray.from_buffers(kind, len(self._rows), [None], 0, 0, children)

@@ -5,20 +5,17 @@ Each gives `None` for anything unusual, which then takes the general way and get
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from leveret._data.conversion import TIMES
 from leveret._data.extensions import has_extensions
+from leveret._data.lazy_arrow import pa
 from leveret._data.matrices import IN_PLACE
 from leveret._data.names import Wanted, is_vocabulary, near_misses, other_spellings
 from leveret._data.schema import Schema
 from leveret._types import Rows
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 # Below this a call is over before any progress could be shown.
 FEW_ROWS = 10_000

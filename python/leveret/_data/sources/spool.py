@@ -7,13 +7,10 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from leveret._core import BLOCK_ROWS
-from leveret._data.conversion import arrow
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from leveret._data.lazy_arrow import pa
 
 MOST_DISK_BYTES = 64 << 30
 # So little never reaches the disk, and up to the second size rows are read back into memory.
@@ -43,7 +40,7 @@ class Spool:
         return self._ends[-1]
 
     def add(self, batch: "pa.RecordBatch") -> None:
-        pa, batch = arrow(), _without_shared_buffers(batch)
+        batch = _without_shared_buffers(batch)
         if batch.schema not in self.schemas:
             self.schemas.append(batch.schema)
         coded = [at for at, kind in enumerate(batch.schema.types) if pa.types.is_dictionary(kind)]
@@ -68,7 +65,6 @@ class Spool:
 
     def whole(self) -> list["pa.RecordBatch"]:
         """All rows at once. If they are large, the system keeps in memory what it can spare."""
-        pa = arrow()
         if self.bytes <= _READ_BACK_BYTES:
             return joined(self.blocks())
         self._file.flush()
@@ -81,7 +77,7 @@ class Spool:
 
 def joined(batches: Iterable["pa.RecordBatch"]) -> list["pa.RecordBatch"]:
     """The same rows in as few batches as their types allow."""
-    pa, found = arrow(), list["pa.RecordBatch"]()
+    found = list["pa.RecordBatch"]()
     for _, same in groupby(batches, lambda batch: batch.schema):
         table = pa.Table.from_batches(list(same))
         with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -91,12 +87,11 @@ def joined(batches: Iterable["pa.RecordBatch"]) -> list["pa.RecordBatch"]:
 
 
 def _opened(piece: object) -> "pa.RecordBatch":
-    return arrow().ipc.open_stream(piece).read_next_batch()
+    return pa.ipc.open_stream(piece).read_next_batch()
 
 
 def _without_shared_buffers(batch: "pa.RecordBatch") -> "pa.RecordBatch":
     """A slice of string views would be written with the strings of the whole batch."""
-    pa = arrow()
 
     def plain(kind: Any) -> Any:
         if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -118,7 +113,7 @@ def _with_own_dictionaries(piece: "pa.RecordBatch", coded: Sequence[int]) -> "pa
     """A slice would be written with the dictionary of the whole batch."""
     for at in coded:
         if len((column := piece[at]).dictionary) > len(piece):
-            with suppress(arrow().ArrowNotImplementedError):
+            with suppress(pa.ArrowNotImplementedError):
                 own = column.dictionary_decode().dictionary_encode()
                 piece = piece.set_column(at, piece.schema.names[at], own)
     return piece

@@ -4,18 +4,15 @@ import random
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from leveret._core import MOST_ROWS_AT_ONCE
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources import spool
 from leveret._data.sources.spool import Spool
 from leveret._data.sources.tables import NO_ROLES, Data, Roles, Stream
 from leveret._errors import DataError
 from leveret._spec.planning import ONE_SHOT
 from leveret._types import Rows, Stored
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class _StandIn(Data):

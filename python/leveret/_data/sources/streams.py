@@ -4,14 +4,12 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from leveret._data.conversion import arrow, library_of
+from leveret._data.conversion import library_of
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources.parts import Part, parts_of_dataset, parts_of_parquet
 from leveret._errors import DataError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _BATCH_ROWS = 1 << 16
 
@@ -36,7 +34,7 @@ def opener_of(X: Any) -> Opener | None:
         return own
     # A library's own iterator comes first: through a C stream, errors lose their type.
     if hasattr(X, "__arrow_c_stream__") and not (library and isinstance(X, Iterable)):
-        return Opener(lambda _: arrow().RecordBatchReader.from_stream(X), replayable=False)
+        return Opener(lambda _: pa.RecordBatchReader.from_stream(X), replayable=False)
     if isinstance(X, Iterable):
         return Opener(lambda _: X, replayable=not (library or isinstance(X, Iterator)))
     return None

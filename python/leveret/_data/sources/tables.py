@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from leveret._data import matrices
-from leveret._data.conversion import arrow, chunks_of, to_arrow
+from leveret._data.conversion import chunks_of, to_arrow
+from leveret._data.lazy_arrow import pa
 from leveret._data.names import (
     Wanted,
     index_columns,
@@ -25,9 +26,6 @@ from leveret._spec.planning import ONE_SHOT
 from leveret._spec.table_files import LABELLED_FORMATS, TableFormat
 from leveret._spec.warnings import warn
 from leveret._types import Hints, Rows
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Roles(NamedTuple):
@@ -182,7 +180,7 @@ class Table(Data):
     def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> list["pa.RecordBatch"]:
         if self._library == "pyarrow" and (batches := arrow_batches(self._frame, names)):
             return batches
-        pa, optional = arrow(), roles.features if self.keyed else ()
+        optional = roles.features if self.keyed else ()
         names = [name for name in names if self.count or name in self._places]
         if not names:
             return [pa.record_batch({"unused": pa.nulls(self.count)}).select([])]

@@ -5,15 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from leveret._data.conversion import arrow
+from leveret._data.lazy_arrow import pa
 from leveret._data.sources.streams import Opener
 from leveret._errors import DataError
 from leveret._spec.table_files import HEAD_BYTES, TableFile
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
 _NO_TEXT = {
@@ -43,7 +40,7 @@ def errors_naming(path: str) -> Iterator[None]:
         raise error.replace(path=path) from None
     except UnicodeError as error:
         raise DataError(f"{error}. {_OTHER_ENCODING}", path=path) from error
-    except (OSError, arrow().ArrowException) as error:
+    except (OSError, pa.ArrowException) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         advice = f". {_OTHER_ENCODING}" if "UTF8" in str(error) else ""
@@ -67,7 +64,7 @@ class Text(NamedTuple):
 
     def bytes(self) -> "pa.NativeFile":
         """The codec checks the length and the checksum."""
-        return arrow().input_stream(self.source, self.compression)
+        return pa.input_stream(self.source, self.compression)
 
     def lines(self, newline: str | None = "") -> io.TextIOWrapper:
         """Without a byte order mark."""

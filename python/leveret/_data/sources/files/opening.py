@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import get_args
 
-from leveret._data.conversion import arrow
+from leveret._data.lazy_arrow import pa
 from leveret._data.names import Wanted
 from leveret._data.sources.files.contents import Contents, errors_naming
 from leveret._data.sources.keyed import KeyedTable
@@ -152,7 +152,7 @@ def _contents(file: TableFile, kind: TableFormat, wanted: Wanted) -> Contents:
 
 
 def _held_or_streamed(contents: Contents, path: str, *, keyed: bool) -> Data:
-    pa, held, size = arrow(), [], 0
+    held, size = [], 0
     table = KeyedTable if keyed else Table
     for batch in contents.batches():
         held.append(batch)
