@@ -1,16 +1,16 @@
-"""The errors that the core and the Python layers share, and making names safe to show."""
+"""The errors that the core and the Python layers share, and the escaping of names in messages."""
 
 import re
 from typing import Any, Self, cast
 
-# Controls, line separators, overrides of direction, and what XML forbids.
+# Control characters, line separators, bidirectional overrides, and what XML forbids.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
 def printable(text: str) -> str:
-    """The text with escapes for the characters that would steer a terminal or break an SVG."""
+    """Escapes the characters that could control a terminal or break an SVG."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -59,8 +59,13 @@ class DataError(ValueError):
         return type(self)(self.cause, **cast(dict[str, Any], own | place))
 
 
+def shifted(error: DataError, first_row: int) -> DataError:
+    """An error in a batch that starts at `first_row`, with its row counted in the whole input."""
+    return error if error.row is None else error.replace(row=first_row + error.row)
+
+
 class InputTypeError(DataError, TypeError):
-    """An object that is no kind of input."""
+    """`X` has a type that leveret cannot read."""
 
 
 class ModelFileError(ValueError):

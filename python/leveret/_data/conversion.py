@@ -1,4 +1,4 @@
-"""One column, from whatever holds it, as an Arrow array."""
+"""Converting one column of any library, or a list of Python objects, to an Arrow array."""
 
 import datetime
 import sys
@@ -18,6 +18,7 @@ TIMES = (datetime.date, datetime.time)
 
 
 def arrow() -> Any:
+    """pyarrow, for the layers above. It is imported on first use."""
     return pa
 
 
@@ -33,25 +34,27 @@ def is_missing(value: object) -> bool:
 
 
 def to_arrow(name: str, values: Any, *, codes: bool = False, mixed: bool = False) -> "pa.Array":
-    """The column, chunked or not. If it may be `mixed`, values of several types become strings,
-    which the schema then reads. As `codes` they become a category."""
+    """The column as an array or chunked array. Python objects that Arrow refuses become a category
+    if they are `codes`, or strings if their types may be `mixed`."""
     try:
         return _convert(values, codes)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
             return _convert_objects(values, codes, mixed)
-        items = (
-            (row, item)
-            for row, value in enumerate(values)
-            for item in (value if isinstance(value, _LISTS) else [value])
-        )
-        present = [(row, item) for row, item in items if not is_missing(item)]
-        row = next((row for row, value in present if type(value) is not type(present[0][1])), 0)
-        shapes = [(at, isinstance(v, _LISTS)) for at, v in enumerate(values) if not is_missing(v)]
-        row = row or next((at for at, is_list in shapes if is_list != shapes[0][1]), 0)
-        raise DataError(
-            f"expected values of one supported type ({error})", column=name, row=row
-        ) from error
+        cause = f"expected values of one supported type ({error})"
+        raise DataError(cause, column=name, row=_first_odd_row(values)) from error
+
+
+def _first_odd_row(values: Iterable[Any]) -> int:
+    """The first row with another type of value or item than the rows before it, or else 0."""
+    types = (
+        (row, (isinstance(value, _LISTS), type(item)))
+        for row, value in enumerate(values)
+        for item in (value if isinstance(value, _LISTS) else [value])
+        if not is_missing(item)
+    )
+    _, first = next(types, (0, None))
+    return next((row for row, kind in types if kind != first), 0)
 
 
 def _convert(values: Any, codes: bool) -> "pa.Array":
@@ -76,7 +79,7 @@ def _convert(values: Any, codes: bool) -> "pa.Array":
 
 
 def _map_type(values: Iterable[object]) -> "pa.DataType | None":
-    """Left to itself, Arrow makes dicts a struct, with every key of any row in each row."""
+    """A map type for a column of dicts. Arrow would infer a struct, with all keys in each row."""
     kind = None
     for value in values:
         if isinstance(value, dict):
@@ -130,7 +133,7 @@ def _text_of(cell: object) -> object:
 
 
 def code_name(value: Any) -> object:
-    """The text that the core makes of a category's value."""
+    """A category's value as the string that the core would hash for it: 11.0 is "11"."""
     if is_missing(value):
         return None
     if isinstance(value, _LISTS):
@@ -146,11 +149,6 @@ def code_name(value: Any) -> object:
     if name := extensions.name_of_object(value):
         return name
     raise TypeError(value)
-
-
-def holds_text(kind: "pa.DataType") -> bool:
-    """Whether it has strings, alone or in lists."""
-    return str(getattr(kind, "value_type", kind)) in ("string", "large_string", "string_view")
 
 
 def chunks_of(column: "pa.Array") -> list["pa.Array"]:

@@ -1,4 +1,4 @@
-"""Arrow's extension types as the plain types that they mean. The core sees only their storage."""
+"""Converting Arrow's extension types to plain ones, since the core sees only their storage."""
 
 import json
 from collections import deque
@@ -21,8 +21,8 @@ _plain_schemas: deque["pa.Schema"] = deque(maxlen=4)
 
 
 def has_extensions(schema: "pa.Schema") -> bool:
-    """At any depth, and whether or not pyarrow knows the type."""
-    # Comparing is several times as fast as looking, which counts for a single row.
+    """Whether any type is an extension, at any depth and even if pyarrow does not know it."""
+    # Recent schemas are cached. Comparing is several times as fast, which matters for single rows.
     for known in tuple(_plain_schemas):
         if schema.equals(known, check_metadata=True):
             return False
@@ -51,14 +51,14 @@ def plain_batch(batch: "pa.RecordBatch", *, as_storage: bool = False) -> "pa.Rec
 def plain_array(
     array: "pa.Array", field: "pa.Field | None" = None, *, as_storage: bool = False
 ) -> "pa.Array":
-    """A type that pyarrow does not know is named in the array's `field`."""
+    """The array without extension types. One that pyarrow does not know is named in `field`."""
     notes, kind = (field and field.metadata) or {}, array.type
     name = notes.get(b"ARROW:extension:name", b"").decode()
-    detail: Callable[[str], Any] = partial(_noted, notes)
+    parameter: Callable[[str], Any] = partial(_metadata_field, notes)
     if isinstance(kind, pa.BaseExtensionType):
-        name, detail, array = kind.extension_name, partial(getattr, kind), array.storage
-    if name in _MEANINGS and not (as_storage and name in _READABLE_AS_STORAGE):
-        return _MEANINGS[name](array, detail)
+        name, parameter, array = kind.extension_name, partial(getattr, kind), array.storage
+    if name in _CONVERTERS and not (as_storage and name in _READABLE_AS_STORAGE):
+        return _CONVERTERS[name](array, parameter)
     if isinstance(array, pa.DictionaryArray):
         stored = array.dictionary
         if (values := plain_array(stored, as_storage=as_storage)) is stored:
@@ -80,7 +80,7 @@ def plain_array(
 
 
 def _list_type(array: "pa.Array") -> Callable[["pa.DataType"], "pa.DataType"] | None:
-    """What makes the type of the same kind of lists, from that of their items."""
+    """The constructor of this array's list type, or `None` if it holds no lists."""
     makers = {
         pa.ListArray: pa.list_,
         pa.LargeListArray: pa.large_list,
@@ -98,12 +98,12 @@ def _with_children(
     return array.from_buffers(kind, len(array), own, offset=array.offset, children=children)
 
 
-def _noted(notes: dict[bytes, bytes], key: str) -> Any:
+def _metadata_field(notes: dict[bytes, bytes], key: str) -> Any:
     return json.loads(notes.get(b"ARROW:extension:metadata") or "{}").get(key)
 
 
-def named(array: "pa.Array", name: Callable[[Any], object]) -> "pa.DictionaryArray":
-    """A category, with one call of `name` for each distinct value."""
+def _as_category(array: "pa.Array", name: Callable[[Any], object]) -> "pa.DictionaryArray":
+    """A dictionary array of strings, with one call of `name` for each distinct value."""
     coded = array.dictionary_encode()
     names = pa.array(map(name, coded.dictionary.to_pylist()), pa.string())
     return pa.DictionaryArray.from_arrays(coded.indices, names)
@@ -116,10 +116,10 @@ def _period_name(frequency: str, ordinal: int) -> str:
     return str(np.array(ordinal, f"datetime64[{_UNITS[unit]}]") if unit in _UNITS else ordinal)
 
 
-def _intervals(array: "pa.Array", detail: Callable[[str], Any]) -> "pa.Array":
-    opening = "[" if detail("closed") in ("left", "both") else "("
-    closing = "]" if detail("closed") in ("right", "both") else ")"
-    left, right = (named(ends, str).dictionary_decode() for ends in array.flatten())
+def _intervals(array: "pa.Array", parameter: Callable[[str], Any]) -> "pa.Array":
+    opening = "[" if parameter("closed") in ("left", "both") else "("
+    closing = "]" if parameter("closed") in ("right", "both") else ")"
+    left, right = (_as_category(ends, str).dictionary_decode() for ends in array.flatten())
     return pc.binary_join_element_wise(opening, left, ", ", right, closing, "").dictionary_encode()
 
 
@@ -132,27 +132,29 @@ def _uuids(array: "pa.Array", _: object) -> "pa.Array":
     return pa.DictionaryArray.from_arrays(coded.indices, pa.array(names.ravel(), pa.string()))
 
 
-def _tensors(array: "pa.Array", detail: Callable[[str], Any]) -> "pa.Array":
-    """A vector in the order of the tensor's own axes, however they are stored."""
-    axes, size = list(detail("permutation") or ()), array.type.list_size
+def _tensors(array: "pa.Array", parameter: Callable[[str], Any]) -> "pa.Array":
+    """Flattens each tensor in the order of its logical axes, undoing any stored permutation."""
+    axes, size = list(parameter("permutation") or ()), array.type.list_size
     if axes == sorted(axes):
         return array
-    order, items = np.arange(size).reshape(detail("shape")).transpose(axes).ravel(), array.values
+    order, items = np.arange(size).reshape(parameter("shape")).transpose(axes).ravel(), array.values
     places = np.arange(len(items) // size)[:, None] * size + order
     return _with_children(array, array.type, [items.take(places.ravel())])
 
 
-_MEANINGS: dict[str, Callable[["pa.Array", Callable[[str], Any]], "pa.Array"]] = {
+_CONVERTERS: dict[str, Callable[["pa.Array", Callable[[str], Any]], "pa.Array"]] = {
     "arrow.bool8": lambda array, _: array.cast("bool"),
     "arrow.fixed_shape_tensor": _tensors,
     "arrow.uuid": _uuids,
     "pandas.interval": _intervals,
-    "pandas.period": lambda array, detail: named(array, partial(_period_name, detail("freq"))),
+    "pandas.period": lambda array, parameter: _as_category(
+        array, partial(_period_name, parameter("freq"))
+    ),
 }
 
 
 def name_of_object(value: Any) -> str | None:
-    """The name that a single such value has in a column of its type."""
+    """The string that a period, interval or UUID becomes in a column; otherwise `None`."""
     kind = type(value)
     if kind.__module__.startswith("pandas") and kind.__name__ in ("Period", "Interval"):
         is_period = kind.__name__ == "Period"

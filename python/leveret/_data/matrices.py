@@ -1,6 +1,7 @@
 """numpy arrays and SciPy matrices, in the forms that the core reads in place."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,11 @@ def _floats(values: NDArray[Any]) -> NDArray[Any]:
         raise DataError("Complex data not supported")
     if values.dtype.kind in "biuf":
         return values.astype(np.float32 if values.dtype.itemsize < 8 else np.float64)
-    try:
-        if values.dtype.kind == "O":
-            if pandas := sys.modules.get("pandas"):  # numpy does not know its NA
-                values = np.where(pandas.isna(values), np.nan, values)
+    if values.dtype.kind == "O":
+        if pandas := sys.modules.get("pandas"):  # numpy does not know its NA
+            values = np.where(pandas.isna(values), np.nan, values)
+        with suppress(ValueError):
             return values.astype(np.float64)
-    except ValueError:
-        pass
     raise DataError(
         f"found an array of {values.dtype}; expected numbers. Pass text and categories as named "
         "columns, such as a data frame"
@@ -38,26 +37,22 @@ def _dense(given: Any) -> NDArray[Any]:
     """A plain array, in which masked values are NaN."""
     if type(given) is np.ndarray:
         return given
-    masked = np.ma.MaskedArray
-    if isinstance(given, list | tuple) and masked in set(map(type, given)):
-        given = np.ma.stack(given)
-    if not isinstance(given, masked) or not np.ma.is_masked(given):
-        return np.asarray(given)
-    values = np.asarray(given)
-    if values.dtype.kind != "O":
-        values = _floats(values)
+    try:
+        if isinstance(given, list | tuple) and np.ma.MaskedArray in set(map(type, given)):
+            given = np.ma.stack(given)
+        values = np.asarray(given)
+    except ValueError as error:
+        raise DataError(f"the rows of X have unequal lengths ({error})") from error
+    if not (isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given)):
+        return values
+    values = values if values.dtype.kind == "O" else _floats(values)
     return np.where(np.ma.getmaskarray(given), values.dtype.type(np.nan), values)
 
 
 def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
     """The matrix as an array or CSR matrix, and its parts for the core."""
     sparse = hasattr(given, "tocsr")
-    try:
-        matrix: Any = given if sparse else _dense(given)
-    except DataError:
-        raise
-    except ValueError as error:
-        raise DataError(f"the rows of X have unequal lengths ({error})") from error
+    matrix: Any = given if sparse else _dense(given)
     if matrix.ndim != 2:
         raise DataError(
             f"X has shape {matrix.shape}; expected rows and columns. Reshape your data with "
@@ -76,7 +71,7 @@ def prepare(given: Any) -> tuple[FeatureMatrix, NDArray[Any] | Csr]:
         # SciPy itself would read out of bounds below.
         raise DataError("the sparse matrix has an index out of bounds", column="indptr", row=0)
     if not matrix.has_canonical_format:
-        # SciPy means repeated entries to be added; the learner would take them one by one.
+        # In SciPy, repeated entries add up. The learner would take them as separate features.
         matrix = matrix.copy()
         matrix.sum_duplicates()
     index = np.promote_types(matrix.indptr.dtype, matrix.indices.dtype)

@@ -1,4 +1,4 @@
-"""A model's columns, and looking at rows as the core casts them to their types."""
+"""A model's columns and their types, and casting batches to those types as the core does."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
@@ -7,7 +7,7 @@ from leveret._core import cast_batch
 from leveret._data.lazy_arrow import pa
 from leveret._types import Column, Encoding, Hints, Layout, Scalar
 
-_PLAINER: dict[str, Encoding] = {"text": {"kind": "words"}, "curve": {"kind": "number"}}
+_SIMPLER_ENCODINGS: dict[str, Encoding] = {"text": {"kind": "words"}, "curve": {"kind": "number"}}
 
 
 class Schema(NamedTuple):
@@ -15,8 +15,8 @@ class Schema(NamedTuple):
 
     columns: list[str]
     width: int | None
-    pending: Layout | None  # the whole layout, until the core has it
-    scalars: Mapping[str, Scalar | None]  # the type of each, unless it has lists or no value yet
+    pending: Layout | None  # the layout, if it has yet to be given to the core
+    scalars: Mapping[str, Scalar | None]  # each column's type; None for lists or unknown
 
     @classmethod
     def of(cls, layout: Layout, *, pending: bool) -> Self:
@@ -31,22 +31,28 @@ def scalar_of(column: Column) -> Scalar | None:
 
 
 def outline(column: Column) -> Column:
-    """All that typing needs to know of a column, whose encoding may not be complete yet."""
+    """A column reduced to what type inference needs, since its encoding may be incomplete."""
     encoding = column.get("encoding")
-    plainer = _PLAINER.get(encoding["kind"]) if encoding else None
-    return column | {"encoding": plainer or encoding, "if_numbers": None}
+    simpler = _SIMPLER_ENCODINGS.get(encoding["kind"]) if encoding else None
+    return column | {"encoding": simpler or encoding, "if_numbers": None}
 
 
 def _values_of(kind: "pa.DataType") -> "pa.DataType":
-    """The type within a dictionary or runs."""
-    types = pa.types
-    is_encoded = types.is_dictionary(kind) or types.is_run_end_encoded(kind)
-    return _values_of(kind.value_type) if is_encoded else getattr(kind, "storage_type", kind)
+    """The type within any dictionary encoding, run-end encoding or extension type."""
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return _values_of(kind.value_type)
+    return _values_of(kind.storage_type) if hasattr(kind, "storage_type") else kind
 
 
 def is_text(kind: "pa.DataType") -> bool:
     """Whether each row has one string."""
     return str(_values_of(kind)) in ("string", "large_string", "string_view")
+
+
+def holds_text(kind: "pa.DataType") -> bool:
+    """Whether each row has a string, or lists of strings."""
+    kind = _values_of(kind)
+    return holds_text(kind.value_type) if hasattr(kind, "value_type") else is_text(kind)
 
 
 def zone_of(kind: "pa.DataType") -> str | None:
@@ -56,7 +62,8 @@ def zone_of(kind: "pa.DataType") -> str | None:
 def as_typed(
     batch: "pa.RecordBatch", columns: Iterable[Column], hints: Hints, *, lossless: bool = False
 ) -> "pa.RecordBatch":
-    """The batch with these columns cast, as `cast_batch` does."""
+    """Casts these columns of the batch. A cell that cannot be read becomes null, or if the cast is
+    `lossless` its column stays as it is."""
     kinds = dict(zip(batch.schema.names, batch.schema.types, strict=True))
     due = [own for own in columns if own["name"] in kinds and _may_change(own, kinds[own["name"]])]
     if not due:
@@ -73,7 +80,7 @@ def as_typed(
 
 
 def _may_change(column: Column, kind: "pa.DataType") -> bool:
-    """This only saves the trip to the core, for the many columns that are as they should be."""
+    """Whether a cast could change the column. Skipping the others only saves time."""
     scalar, declared = scalar_of(column), (column.get("encoding") or {}).get("kind")
     if is_text(kind):
         return scalar != "text"

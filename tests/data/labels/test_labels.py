@@ -145,3 +145,11 @@ def test_a_ranker_takes_svmlights_higher_grades_as_better(tmp_path):
     assert lv.CandidateRanker(group="qid").fit(path, "label").rank(path)[1] == 1
     ranker = lv.CandidateRanker().fit(path)
     assert ranker.rank(path).tolist() == [2, 1, 3] * 40 and ranker.feature_names_in_ == ["features"]
+
+
+@pytest.mark.parametrize("wrap", [list, np.array])
+def test_one_row_of_booleans_is_a_mask_and_not_the_classes_0_and_1(wrap):
+    model = lv.OneAgainstAll().fit(["a", "b", "c"], [0, 1, 2])
+    assert model.predict(["a", "c"], allowed=wrap([True, False, True])).tolist() == [0, 2]
+    with pytest.raises(lv.DataError, match="found shape"):
+        model.predict(["a"], allowed=wrap([True, False]))

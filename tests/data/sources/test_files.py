@@ -312,3 +312,10 @@ def test_every_container_trains_the_same_model_and_gets_the_same_answers(seed, r
                 assert_array_equal(model.decision_function(X), scores)
             one_by_one = [model.decision_function(row)[0] for row in forms[-2][:20]]
             assert_array_equal(one_by_one, scores[:20])
+
+
+@pytest.mark.parametrize("setting", [{"skip_rows": 1}, {"delimiter": ";"}, {"sheet": "May"}])
+def test_a_setting_that_the_format_does_not_have_gets_a_warning(setting, tmp_path):
+    file = lv.read_table(saved(tmp_path, "t.jsonl", JSONL), **setting)
+    with pytest.warns(UserWarning, match=f"read as json, so the setting {min(setting)} has no"):
+        assert len(MODEL.predict(file)) == len(TRAIN)

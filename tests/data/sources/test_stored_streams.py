@@ -163,3 +163,9 @@ def test_the_file_is_private_and_gone_after_a_kill(tmp_path):
     assert file.st_size > 50e6
     assert (file.st_mode & 0o077, file.st_nlink) == (0, 0)
     assert not os.listdir(tmp_path)
+
+
+def test_a_mapped_file_has_the_same_rows(monkeypatch):
+    expected = state(new().fit(iter(SORTED.to_batches(999)), "label"))
+    monkeypatch.setattr(spool, "_MOST_BYTES_COPIED", 0)
+    assert state(new().fit(iter(SORTED.to_batches(999)), "label")) == expected

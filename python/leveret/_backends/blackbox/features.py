@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,18 +12,18 @@ from leveret._core import Model
 from leveret._data.arrays import FeatureMatrix, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.schema import Schema
-from leveret._data.sources.recognition import Data, Matrix, Stream, VWData
+from leveret._data.sources.tables import Data, Matrix, Stream, VWData
 from leveret._errors import DataError
 from leveret._spec.warnings import warn
-from leveret._types import Csr, Layout, Scanned
+from leveret._types import Layout, Scanned
 
-# A learner that goes on training needs room for features to come, and keeps a weight for each.
+# The default under partial_fit. It leaves room for new features, but each costs a weight.
 _INCREMENTAL_BITS = 18
 
 
 @dataclass
 class FeatureReader:
-    """Arrays pass through; everything else is hashed by the core.
+    """Arrays reach the learner as they are; everything else is hashed by the core.
 
     `read` gives raw rows, which can be cut and stacked, and `finish` makes a matrix of them. Raw
     rows of an array in memory are just row numbers, so the array is not copied.
@@ -31,7 +31,7 @@ class FeatureReader:
 
     hashed: bool
     bits: int
-    seen_only: bool  # there are columns only for the `slots` of the first data
+    seen_only: bool  # only the `slots` of the first data get columns
     slots: Integers | None = None
 
     @classmethod
@@ -56,7 +56,7 @@ class FeatureReader:
         if not self.hashed and isinstance(source, VWData):
             raise DataError(f"{data.owner} was trained on arrays, but X is VW text")
         if not self.hashed and isinstance(source, Stream):
-            source.on_batch = lambda matrix: waiting.append(_copy_of(matrix))
+            source.on_batch = lambda batch: waiting.append(cast(Matrix, batch.detached()).original)
 
         def pass_on(batch: Scanned) -> None:
             nonlocal done
@@ -96,15 +96,6 @@ class FeatureReader:
         matrix = sparse().csr_matrix(parts, (len(batch.places), width))
         matrix.sum_duplicates()
         return matrix
-
-
-def _copy_of(matrix: Data) -> FeatureMatrix:
-    """A stream may use its buffer again for the next batch."""
-    rows = matrix.rows(())
-    if not isinstance(rows, Csr):
-        return np.array(rows, order="C")
-    parts = (rows.data, rows.indices, rows.indptr)
-    return sparse().csr_matrix(parts, (matrix.count, rows.width), copy=True)
 
 
 def _first_rows(waiting: deque[FeatureMatrix], count: int) -> FeatureMatrix:

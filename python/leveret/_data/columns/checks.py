@@ -1,4 +1,4 @@
-"""Warnings about training data that is read without error, but hardly as it was meant."""
+"""Warnings about training data that can be read, but probably is not what the user meant."""
 
 import re
 from collections.abc import Iterable
@@ -8,23 +8,45 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from leveret._data.conversion import holds_text
 from leveret._data.dataset import Dataset
 from leveret._data.lazy_arrow import pa, pc
 from leveret._data.names import listed
-from leveret._data.schema import Schema
+from leveret._data.schema import Schema, is_text
 from leveret._data.sources.tables import Data, Stream, Table
 from leveret._spec.warnings import warn
 
 # Fewer rows than this say little about whether values recur.
 _FEWEST_ROWS = 20
 _SAMPLE = 200
+# A category is running text if this share of it is unique, and most of it is longer than these.
+_SHARE_UNIQUE, _MOST_WORDS, _MOST_BYTES = 0.8, 3, 40
 _NAME_OF_DATE = re.compile(
     r"(?i:(^|[\W_])(date|datum|day|time(stamp)?)($|[\W_]))|[a-z]Date|_(at|on)$"
 )
 # Spreadsheets count days from 1900. These are the years 1982 to 2064.
 _SERIAL_DAYS = (30_000, 60_000)
 
+_BLANK = (
+    "{} row(s) have a blank label, which was learned as a class; leave them out, or make them null "
+    "and set on_error='skip'"
+)
+_ALIKE = (
+    "the labels {} differ only in case or a full stop, and were learned as different classes; if "
+    "they are one, spell them alike"
+)
+_SERIAL = (
+    "column {} seems to have a spreadsheet's numbers of days, which are learned without weekday "
+    "and month; save them as dates"
+)
+_PROSE = (
+    "column {} is stored as a category, so each whole text is one feature, and hardly any recurs; "
+    "declare it as Text() in features="
+)
+_ABSENT = "no row has the key {}; check features="
+_NEW = (
+    "the first rows settled the model's columns, so new keys or columns are ignored: {}. List all "
+    "that you want in features=, or put keys that vary in one column of dicts"
+)
 # The warnings that each model has had, since partial_fit would repeat them for every batch.
 _given: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
@@ -36,16 +58,10 @@ class DataChecks:
         source, labels = data.source, data.labels
         self._data, self._fresh = data, schema is None
         self._label = labels.values[0] if labels.kind == "classes" and labels.values else None
-        self._others = {
-            *labels.column_names(),
-            data.choice.group,
-            *data.choice.excluded(),
-            *left_out,
-            *source.default_labels(),
-        }
+        self._others = {*labels.column_names(), *source.default_labels(), *left_out}
+        self._others.update(data.choice.excluded(), filter(None, [data.choice.group]))
         self._known = set(data.candidates(source) if schema is None else schema.columns)
         self._rows, self._blank = 0, 0
-        self._alike: list[str] = []
         self._serials: list[str] = []
         self._seen: dict[str, None] = {}
         self._prose: list[str] | None = None if self._fresh else []
@@ -53,7 +69,7 @@ class DataChecks:
             source.watcher = self._look
 
     def report(self, model: object, classes: Iterable[object]) -> None:
-        """`classes` are the model's, sorted."""
+        """Gives the warnings that `model` has not had yet. `classes` are its own, sorted."""
         source, label = self._data.source, self._label
         self._look(source)
         if label is not None and _has_blank(classes):
@@ -61,12 +77,19 @@ class DataChecks:
                 self._blank = _count_blank(label.values)
             elif isinstance(source, Table):
                 self._blank = sum(map(_count_blank, source.column(label)))
-        if self._fresh and label is not None:
-            self._alike = _alike(classes)
-        for kind, message in self._findings().items():
-            if kind not in (given := _given.setdefault(model, set())):
-                given.add(kind)
-                warn(message)
+        alike = _alike(classes) if self._fresh and label is not None else []
+        absent, new = self._absent_and_new()
+        for message, found in (
+            (_BLANK, self._blank),
+            (_ALIKE, listed(alike)),
+            (_SERIAL, listed(self._serials)),
+            (_PROSE, listed(self._prose or [])),
+            (_ABSENT, listed(absent)),
+            (_NEW, listed(new)),
+        ):
+            if found and message not in (given := _given.setdefault(model, set())):
+                given.add(message)
+                warn(message.format(found))
 
     def _look(self, batch: Data) -> None:
         if not isinstance(batch, Table):
@@ -83,51 +106,21 @@ class DataChecks:
 
     def _inferred(self) -> list[str]:
         features, declared = self._data.choice.features, self._data.choice.declared()
-        names = (
-            (name for name in self._seen if name in self._known) if features is None else features
-        )
+        names = filter(self._known.__contains__, self._seen) if features is None else features
         return [name for name in names if name not in self._others and name not in declared]
 
-    def _findings(self) -> dict[str, str]:
-        found, source, features = {}, self._data.source, self._data.choice.features
-        if self._blank:
-            found["blank"] = (
-                f"{self._blank} row(s) have a blank label, which was learned as a class; leave "
-                "them out, or make them null and set on_error='skip'"
-            )
-        if self._alike:
-            found["alike"] = (
-                f"the labels {listed(self._alike)} differ only in case or a full stop, and were "
-                "learned as different classes; if they are one, spell them alike"
-            )
-        if self._serials:
-            found["serials"] = (
-                f"column {listed(self._serials)} seems to have a spreadsheet's numbers of days, "
-                "which are learned without weekday and month; save them as dates"
-            )
-        if self._prose:
-            found["prose"] = (
-                f"column {listed(self._prose)} is stored as a category, so each whole text is one "
-                "feature, and hardly any recurs; declare it as Text() in features="
-            )
-        if features is not None:
-            never = self._fresh and self._rows > 1 and [n for n in features if n not in self._seen]
-            if never:
-                found["absent"] = f"no row has the key {listed(never)}; check features="
-            return found
+    def _absent_and_new(self) -> tuple[list[str], list[str]]:
+        """The listed features that no row has, or without a list the columns that came late."""
+        if (features := self._data.choice.features) is not None:
+            can_tell = self._fresh and self._rows > 1
+            return [name for name in features if can_tell and name not in self._seen], []
         new = [name for name in self._seen if name not in self._known and name not in self._others]
-        index = source.index_columns() if new else ()
-        if new := [name for name in new if name not in index]:
-            found["new"] = (
-                f"the first rows settled the model's columns, so new keys or columns are ignored: "
-                f"{listed(new)}. List all that you want in features=, or put keys that vary in "
-                "one column of dicts"
-            )
-        return found
+        index = self._data.source.index_columns() if new else ()
+        return [], [name for name in new if name not in index]
 
 
 def _alike(classes: Iterable[object]) -> list[str]:
-    """The first two classes that a person may have meant as one."""
+    """The first two classes that differ only in case or a final full stop."""
     seen: dict[str, str] = {}
     for name in takewhile(lambda name: isinstance(name, str), classes):
         # Single letters are classes of their own in either case.
@@ -152,7 +145,7 @@ def _has_blank(classes: Iterable[object]) -> bool:
 
 
 def _count_blank(labels: Any) -> int:
-    if not hasattr(labels, "type") or not holds_text(labels.type):
+    if not hasattr(labels, "type") or not is_text(labels.type):
         return 0
     try:
         counts = pc.value_counts(labels)
@@ -166,11 +159,11 @@ def _count_blank(labels: Any) -> int:
 def _is_prose(chunks: list["pa.Array"]) -> bool:
     """Whether a column is dictionary-encoded text that is long and nearly unique."""
     column = max(chunks, key=len)
-    if not hasattr(column, "dictionary") or not holds_text(column.type):
+    if not hasattr(column, "dictionary") or not is_text(column.type):
         return False
     count = len(column) - column.null_count
-    if count < _FEWEST_ROWS or len(column.dictionary) < 0.8 * count:
+    if count < _FEWEST_ROWS or len(column.dictionary) < _SHARE_UNIQUE * count:
         return False
     texts = [text.encode() for text in column[:_SAMPLE].to_pylist() if text]
-    long = sum(len(text.split()) > 3 or len(text) > 40 for text in texts)
-    return 2 * long > len(texts) and len(column.indices.unique()) >= 0.8 * count
+    long = sum(len(text.split()) > _MOST_WORDS or len(text) > _MOST_BYTES for text in texts)
+    return 2 * long > len(texts) and len(column.indices.unique()) >= _SHARE_UNIQUE * count

@@ -1,4 +1,4 @@
-"""Placing a curve's centre, scale, limits and knots."""
+"""Choosing a curve's centre, scale, limits and knots from a sample of its column."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ import numpy as np
 from leveret._data.columns.sample import Numbers
 from leveret._types import CurveEncoding
 
-# This share of the values at either end has no say in the centre and scale.
+# This share of the values at either end is clipped before the centre and scale are computed.
 _TRIMMED = 0.002
-# A value so many times further out than the one before it is wild, and stretches nothing.
-_WILD = 10
-# A curve goes on for at least so many scales from its centre.
+# A value this many times as far from the centre as the one before it is an outlier, and ignored.
+_OUTLIER_RATIO = 10
+# A curve keeps its slope for at least this many scales from its centre.
 _LEAST_SCALES = 4
-_POWERS = [4.0**power for power in range(-5, 17)]
+_POWERS = [4.0**power for power in range(-5, 17)]  # about 0.001 to 4 billion
 _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
@@ -26,10 +26,10 @@ def learned_curve(
     reach: float | None = None,
     sparing: bool = False,
 ) -> CurveEncoding:
-    """A curve for a column with this sample, with at most so many knots and some in its `tails`.
+    """A curve with up to `knots` knots at quantiles, and if `tails` a few further out.
 
-    With a `reach` it keeps its slope until so many times as far from the centre as the numbers go.
-    If `sparing`, a value that most rows have is the centre, so that those rows have no feature.
+    With a `reach`, it keeps its slope out to `reach` times the sample's distance from the centre.
+    If `sparing`, a value that most rows have becomes the centre, so those rows stay sparse.
     """
     if not len(ordered := np.sort(numbers[np.abs(numbers) < _LARGEST])):
         return blind_curve()
@@ -60,17 +60,17 @@ def learned_curve(
 
 
 def curve_through(places: Sequence[float]) -> CurveEncoding:
-    """A curve that owes nothing to the data, and is flat far beyond its knots."""
+    """A curve with the knots that the user gave."""
     return _curve(*_centre_and_scale(np.array(places, np.float64)), list(places))
 
 
 def blind_curve() -> CurveEncoding:
-    """For a column of which nothing is known: knots at every order of magnitude, and no value."""
+    """For a column without values: knots at every order of magnitude, and no linear term."""
     return _curve(0.0, 0.0, [-power for power in reversed(_POWERS)] + [0.0] + _POWERS)
 
 
 def calendar_line() -> CurveEncoding:
-    """A trend that owes nothing to the data: decades from 2025, as the core has it by default."""
+    """The core's default trend, which needs no data: decades since 2025."""
     year = 365.25 * 86_400
     return _curve(55 * year, 10 * year, []) | {"marks_missing": False}
 
@@ -89,14 +89,14 @@ def _centre_and_scale(ordered: Numbers, *, sparing: bool = False) -> tuple[float
 
 
 def _tail(rising: Numbers, centre: float, scale: float) -> Numbers:
-    """The largest values, up to the first that is wild."""
+    """The largest values in ascending order, cut off at the first outlier."""
     far = rising - centre
-    wild = np.flatnonzero(far[1:] > _WILD * np.maximum(far[:-1], scale))
-    return rising[: wild[0] + 1] if len(wild) else rising
+    outliers = np.flatnonzero(far[1:] > _OUTLIER_RATIO * np.maximum(far[:-1], scale))
+    return rising[: outliers[0] + 1] if len(outliers) else rising
 
 
 def _tail_knots(tail: list[float], scale: float) -> list[float]:
-    """Where half of the tail is left, a quarter, an eighth, and at its end, if those are apart."""
+    """Knots at the 1/2, 3/4, 7/8 and last quantile of the tail, if far enough apart."""
     places = tail[:1]
     for rest in (len(tail) // 2, len(tail) // 4, len(tail) // 8, 0):
         # The fewer the values, the less the sample says about the gaps between them.
@@ -108,9 +108,9 @@ def _tail_knots(tail: list[float], scale: float) -> list[float]:
 def _knots(ordered: Numbers, count: int) -> list[float]:
     distinct, counts = np.unique(ordered, return_counts=True)
     if len(distinct) <= count:
-        # Through two points the value alone can go.
+        # Two values need no knots, since a straight line fits them.
         return distinct.tolist() if len(distinct) > 2 else []
-    # Knots follow both the values and the distinct values, so that a common one cannot take all.
+    # Quantiles of the rows and of the distinct values are averaged, to spread the knots.
     ranks = (counts.cumsum() - counts / 2) / len(ordered) + np.linspace(0, 1, len(distinct))
     wanted = np.linspace(ranks[0], ranks[-1], count)
     places = np.interp(wanted, ranks, np.arange(len(distinct))).round().astype(np.int64)

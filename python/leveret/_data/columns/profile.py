@@ -1,4 +1,4 @@
-"""What the columns, the labels and the weights of the first data hold."""
+"""Summarising the columns, labels and weights of the first training data."""
 
 import re
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -7,7 +7,12 @@ import numpy as np
 
 from leveret._core import MAX_CLASSES, canonical
 from leveret._data.arrays import Integers
-from leveret._data.columns.evidence import acts_as_code, centred_within, indicators, words_tell
+from leveret._data.columns.evidence import (
+    acts_as_code,
+    centred_within,
+    indicators,
+    words_predict_labels,
+)
 from leveret._data.columns.sample import (
     Numbers,
     Sample,
@@ -20,31 +25,34 @@ from leveret._data.columns.sample import (
     spread,
     vectors_in,
 )
-from leveret._data.conversion import holds_text
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
 from leveret._data.lazy_arrow import pa
+from leveret._data.schema import holds_text, is_text
 from leveret._errors import DataError
 from leveret._types import ClassName, Layout
 
-# Strings are running text if so many of them have so many words on average.
+# Strings are running text if a sample of 200 has at least 6 words on average.
 _STRINGS, _WORDS_OF_PROSE = 200, 6
-# A wider vector has no knots and no codes.
+# A longer vector gets no knots, and is not searched for codes.
 MOST_CURVED = 128
+# Classes are lopsided if the commonest leaves less than this share of the rows to the others.
 _RARE = 0.005
-# Amounts span at most so many steps, and have so few rows in the tenth of that span at either end.
-_STEPS_OF_AMOUNTS, _ENDS_OF_BELLS = 2000, 0.035
+# Measurements, unlike codes, span at most this many steps, and each outer tenth of their range has
+# at most this share of the rows.
+_MOST_STEPS_OF_MEASUREMENT, _MOST_IN_OUTER_TENTH = 2000, 0.035
 # Fewer rows say little about whether values recur.
 _ROWS_OF_IDENTIFIERS = 100
-# An identifier's values occur less often than this, on average.
+# On average a key occurs less than 1.1 times, and a person's name less than 4 times.
 _COPIES_OF_IDENTIFIERS, _COPIES_OF_NAMES = 1.1, 4
+_SHARE_OF_ONE_SHAPE = 0.9  # of strings that must look like keys, or like names
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
 _NAME_OF_TIME = re.compile(
     r"(?i)(^|[\W_])(t|time|step|period|second|minute|hour|day|week|month|year)s?($|[\W_])"
 )
 _AMOUNT_OR_TIME = r"[-+$]?[\d,]*[.,]\d+%?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(T.*)?|\d\d?:\d\d[\d:.]*"
 _CODE_WORD = re.compile(rf"(?!(?:{_AMOUNT_OR_TIME})$)[!-~]+")
-# From here on, integers that count up are more likely a clock.
+# Consecutive integers from here on are more likely Unix times than row numbers.
 _EPOCH_SECONDS = 10**9
 
 # "other" has values of any size, such as the counts in a map.
@@ -56,10 +64,10 @@ Factors: TypeAlias = dict[ClassName, float]  # the class weights
 
 class ColumnProfile(NamedTuple):
     content: Content
-    # Row by row, with NaN where one is missing. Times are seconds. Vectors have a line each.
+    # By row, with NaN where missing. Times are in seconds. For vectors, positions by rows.
     numbers: Numbers = np.zeros(0)
     is_identifier: bool = False
-    codes: tuple[bool, ...] = ()  # for each line of numbers, whether they act as categories
+    codes: tuple[bool, ...] = ()  # for each position, whether its numbers act as categories
     is_in_order: bool = False  # later rows will have later times
 
 
@@ -81,31 +89,26 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
     count, labels = len(sample.rows), data.labels
     if labels.kind == "classes" and not complete and count == wanted:
         _refuse_too_many_classes(data, layout, sample)
-    answers = _answers(sample, labels) if complete else None
-    if answers is not None and answers.size and (group := data.choice.group):
+    targets = _test_targets(sample, labels) if complete else None
+    if targets is not None and targets.size and (group := data.choice.group):
         # What a group's rows have in common says nothing about the choice among them.
-        answers = centred_within(_numbered(_scalars(sample.column(group))), answers)
-    reader = _Reader(answers, total or count)
+        targets = centred_within(_numbered(_scalars(sample.column(group))), targets)
+    profiler = _Profiler(targets, total or count)
     if "matrix" in layout:
-        columns = {"": reader.vectors(sample.matrix())}
+        columns = {"": profiler.vectors(sample.matrix())}
     else:
         names = (each["name"] for each in layout["columns"])
-        columns = {name: reader.column(name, sample.column(name)) for name in names}
-    # The first line of the answers is above 0 for the commonest class.
+        columns = {name: profiler.column(name, sample.column(name)) for name in names}
+    # The first target is below 0 for every class but the commonest.
     is_lopsided = (
-        answers is not None and labels.kind == "classes" and (answers[:1] < 0).sum() < _RARE * count
+        targets is not None and labels.kind == "classes" and (targets[:1] < 0).sum() < _RARE * count
     )
-    return Profile(
-        columns,
-        *sizes(sample, labels, factors),
-        count,
-        total if complete else None,
-        bool(is_lopsided),
-    )
+    total = total if complete else None
+    return Profile(columns, *sizes(sample, labels, factors), count, total, bool(is_lopsided))
 
 
 def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> None:
-    """Training would meet the limit too, but only after minutes of learning so many classes."""
+    """Fails early. Training would reach the limit only after minutes of work."""
     if 2 * len(set(_names(first, data.labels))) < len(first.rows):
         return
     more = Sample(data, layout, np.arange(min(2 * MAX_CLASSES, data.size() or 2 * MAX_CLASSES)))
@@ -127,7 +130,7 @@ def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Nu
 
 
 def _costs(sample: Sample, labels: Labels) -> Numbers:
-    """Class by class."""
+    """The costs or targets, as classes by rows."""
     sides = [sample.read_as(each, "number") for each in labels.values]
     if len(sides) == 1 and sides[0] and hasattr(getattr(sides[0][0], "type", None), "value_field"):
         costs = vectors_in(sides[0])
@@ -135,8 +138,8 @@ def _costs(sample: Sample, labels: Labels) -> Numbers:
     return np.array([numbers_in(each) for each in sides]) if all(sides) else np.zeros((1, 0))
 
 
-def _answers(sample: Sample, labels: Labels) -> Numbers:
-    """A few lines of numbers that stand for the rows' labels."""
+def _test_targets(sample: Sample, labels: Labels) -> Numbers:
+    """The labels as numbers, for the tests in `evidence.py`."""
     if labels.kind in ("numbers", "costs"):
         return indicators(_costs(sample, labels), are_classes=False)
     return indicators(_numbered(_names(sample, labels))[None].astype(float), are_classes=True)
@@ -154,7 +157,7 @@ def _names(sample: Sample, labels: Labels) -> list[Any]:
     cast, given = labels.cast or {}, labels.values[0]
     if (scalar := cast.get("scalar")) in ("number", "boolean") and labels.kind == "classes":
         return _scalars(sample.read_as(given, scalar))
-    names = _scalars(sample.beside(given))
+    names = _scalars(sample.per_row(given))
     texts = [name for name in set(names) if isinstance(name, str)]
     spelled = cast.get("names", {})
     forms = {
@@ -164,36 +167,33 @@ def _names(sample: Sample, labels: Labels) -> list[Any]:
 
 
 def _scalars(chunks: list[Any]) -> list[Any]:
-    """A set of labels, or a cell that training will refuse, is text."""
+    """The cells as hashable values: a list of labels or an invalid cell becomes a string."""
     cells = (cell for chunk in chunks for cell in _cells(chunk))
     return [cell if isinstance(cell, str | int | float) else str(cell) for cell in cells]
 
 
 def _cells(chunk: Any) -> list[Any]:
-    """Invalid text is for training to refuse."""
+    """Invalid UTF-8 counts as null here. Training reports it, with its row."""
     try:
         return list(chunk.tolist())
     except UnicodeDecodeError:
         return [None] * len(chunk)
 
 
-class _Reader(NamedTuple):
-    answers: Numbers | None  # `None` if more rows are to come, which may tell another story
+class _Profiler(NamedTuple):
+    targets: Numbers | None  # `None` if more rows are to come, so that labels prove nothing
     total: int
 
     def column(self, name: str, chunks: list["pa.Array"]) -> ColumnProfile:
-        types = pa.types
         if not (filled := [each for each in chunks if each.null_count < len(each)]):
             return ColumnProfile("nothing")
-        kind = item = _unwrapped(filled[0].type)
-        while hasattr(item, "value_type"):  # of lists and dictionaries
-            item = _unwrapped(item.value_type)
-        if types.is_dictionary(kind) or types.is_boolean(kind):
-            # Declared as a curve, it has numbers after all.
-            return ColumnProfile("categories", numbers_in([] if holds_text(item) else chunks))
-        if holds_text(item):
-            return self._strings(chunks) if kind == item else ColumnProfile("categories")
-        if types.is_time(kind):
+        kind = _unwrapped(filled[0].type)
+        if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
+            # The numbers are kept in case the column is declared as a Curve.
+            return ColumnProfile("categories", numbers_in([] if holds_text(kind) else chunks))
+        if holds_text(kind):
+            return self._strings(chunks) if is_text(kind) else ColumnProfile("categories")
+        if pa.types.is_time(kind):
             return ColumnProfile("clock")
         if not holds_numbers(kind):
             return self.vectors(vectors_in([decoded(each) for each in chunks]))
@@ -201,9 +201,9 @@ class _Reader(NamedTuple):
         if np.isnan(numbers).all():
             return ColumnProfile("nothing")
         if holds_dates(kind):
-            is_in_order = self.answers is None and is_latest(numbers[-1], numbers)
+            is_in_order = self.targets is None and is_latest(numbers[-1], numbers)
             return ColumnProfile("dates", numbers, is_in_order=is_in_order)
-        is_identifier = types.is_integer(kind) and self._numbers_the_rows(name, numbers)
+        is_identifier = pa.types.is_integer(kind) and self._is_row_number(name, numbers)
         return ColumnProfile("numbers", numbers, is_identifier, (self._is_code(numbers),))
 
     def vectors(self, vectors: Numbers | None) -> ColumnProfile:
@@ -217,46 +217,50 @@ class _Reader(NamedTuple):
     def _is_code(self, numbers: Numbers) -> bool:
         known = numbers[np.isfinite(numbers)]
         repeats = len(known) - len(np.unique(known))
-        if self.answers is None:
+        if self.targets is None:
             return look_like_codes(known, repeats)
-        return _may_be_codes(known, repeats) and acts_as_code(numbers, self.answers)
+        return _may_be_codes(known, repeats) and acts_as_code(numbers, self.targets)
 
-    def _numbers_the_rows(self, name: str, numbers: Numbers) -> bool:
+    def _is_row_number(self, name: str, numbers: Numbers) -> bool:
         if name == "Unnamed: 0":  # as pandas calls an index that it has saved
             return True
-        if np.isnan(numbers).any() or not self._is_rare(len(numbers), len(np.unique(numbers))):
+        if np.isnan(numbers).any() or not self._is_nearly_unique(
+            len(numbers), len(np.unique(numbers))
+        ):
             return False
         counts_up = np.ptp(numbers) < 2 * self.total and numbers.min() < _EPOCH_SECONDS
-        is_named = self.answers is not None and _NAME_OF_IDENTIFIER.search(name)
+        is_named = self.targets is not None and _NAME_OF_IDENTIFIER.search(name)
         return bool(is_named or (counts_up and not _NAME_OF_TIME.search(name)))
 
     def _strings(self, chunks: list["pa.Array"]) -> ColumnProfile:
         count = sum(map(len, chunks))
         cells = [cell for each in chunks for cell in _cells(each[:_STRINGS])][:_STRINGS]
-        if count > _STRINGS and self.answers is not None:
+        if count > _STRINGS and self.targets is not None:
             cells = [cell for each in chunks for cell in _cells(each)]
         some = [cell for cell in cells[:: max(1, len(cells) // _STRINGS)] if isinstance(cell, str)]
         # Scripts without spaces take three bytes a character, and about two characters a word.
         words = sum(len(each.split()) + (len(each.encode()) - len(each)) // 4 for each in some)
         if words >= _WORDS_OF_PROSE * max(len(some), 1):
             return ColumnProfile("prose")
-        return ColumnProfile("strings", is_identifier=self._name_the_rows(cells, some))
+        return ColumnProfile("strings", is_identifier=self._are_identifiers(cells, some))
 
-    def _name_the_rows(self, cells: list[Any], some: list[str]) -> bool:
+    def _are_identifiers(self, cells: list[Any], some: list[str]) -> bool:
         """Whether these are keys or people's names, whose words say nothing about the labels."""
-        if self.answers is None:
+        if self.targets is None:
             return False
         filled = [cell for cell in cells if cell is not None]
         count, distinct = len(filled), len(set(filled))
         shapes = ((_CODE_WORD.fullmatch, _COPIES_OF_IDENTIFIERS), (_is_name, _COPIES_OF_NAMES))
         return any(
-            sum(map(bool, map(fits, some))) >= 0.9 * len(some)
-            and self._is_rare(count, distinct, copies)
+            sum(map(bool, map(fits, some))) >= _SHARE_OF_ONE_SHAPE * len(some)
+            and self._is_nearly_unique(count, distinct, copies)
             for fits, copies in shapes
-        ) and not words_tell(cells, self.answers)
+        ) and not words_predict_labels(cells, self.targets)
 
-    def _is_rare(self, count: int, distinct: int, copies: float = _COPIES_OF_IDENTIFIERS) -> bool:
-        """Whether the values of so many sampled rows occur less than `copies` times in all."""
+    def _is_nearly_unique(
+        self, count: int, distinct: int, copies: float = _COPIES_OF_IDENTIFIERS
+    ) -> bool:
+        """Estimates from a sample whether values occur under `copies` times each."""
         # Each copy of a sampled value is in the sample with a chance of its share of the rows.
         repeats = 2 * (count - distinct) * self.total
         return count >= _ROWS_OF_IDENTIFIERS and repeats < (copies - 1) * count**2
@@ -264,10 +268,9 @@ class _Reader(NamedTuple):
 
 def _unwrapped(kind: "pa.DataType") -> "pa.DataType":
     """The type of the values within runs, extensions, and dictionaries of lists."""
-    types = pa.types
-    if types.is_run_end_encoded(kind) or types.is_dictionary(kind):
+    if pa.types.is_run_end_encoded(kind) or pa.types.is_dictionary(kind):
         inner = _unwrapped(kind.value_type)
-        return inner if types.is_run_end_encoded(kind) or types.is_nested(inner) else kind
+        return inner if pa.types.is_run_end_encoded(kind) or pa.types.is_nested(inner) else kind
     return _unwrapped(kind.storage_type) if hasattr(kind, "storage_type") else kind
 
 
@@ -277,17 +280,19 @@ def _is_name(cell: str) -> bool:
 
 
 def look_like_codes(numbers: Numbers, repeats: int) -> bool:
-    """For rows whose labels cannot tell yet. Amounts taken for codes lose far less than codes
-    taken for amounts, so only a bell shape over a short range counts against them."""
+    """Guesses without labels. Mistaking a measurement for a code costs far less than the reverse,
+    so only a bell shape over a short range counts as a measurement."""
     if not _may_be_codes(numbers, repeats):
         return False
     tenths = np.histogram(numbers, 10)[0] / len(numbers)
     steps = np.ptp(numbers) / np.diff(np.unique(numbers)).min()
-    return bool(steps > _STEPS_OF_AMOUNTS or max(tenths[0], tenths[-1]) > _ENDS_OF_BELLS)
+    return bool(
+        steps > _MOST_STEPS_OF_MEASUREMENT or max(tenths[0], tenths[-1]) > _MOST_IN_OUTER_TENTH
+    )
 
 
 def _may_be_codes(numbers: Numbers, repeats: int) -> bool:
-    """Whether the numbers recur, and are whole in some unit. Only labels can tell more."""
+    """Whether the numbers recur, and are whole or evenly spaced."""
     if not repeats or len(distinct := np.unique(numbers)) < 2:
         return False
     steps = (gaps := np.diff(distinct)) / gaps.min()
@@ -295,4 +300,5 @@ def _may_be_codes(numbers: Numbers, repeats: int) -> bool:
 
 
 def is_latest(time: float, times: Numbers) -> bool:
+    """Whether under 1% of the `times` are later."""
     return bool((times > time).mean() < 0.01)

@@ -1,4 +1,4 @@
-"""Some rows of the first data with their labels, the same whatever the batch boundaries."""
+"""A sample of the training rows, which does not depend on how they are cut into batches."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,14 +13,15 @@ from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_array, plain_batch
 from leveret._data.lazy_arrow import pa, pc
 from leveret._data.schema import Schema, as_typed, is_text
-from leveret._data.sources.spool import Spool, joined
-from leveret._data.sources.stored import Window
+from leveret._data.sources.spool import joined
+from leveret._data.sources.stored import spool_of
 from leveret._data.sources.tables import Matrix
 from leveret._types import Column, Layout, Scalar, Values
 
 SAMPLE_ROWS = 10_000
-# Wide rows are sampled more sparingly.
+# Wide data gets fewer rows, to bound the sample's memory.
 _MOST_CELLS, _FEWEST_ROWS = 1 << 20, 256
+_KNUTH_MULTIPLIER = 2654435761  # of a multiplicative hash
 
 Numbers: TypeAlias = NDArray[np.float64]
 
@@ -30,33 +31,35 @@ def sample_size(width: int) -> int:
 
 
 def rows_wanted(layout: Layout) -> int:
-    """A table's columns may be mostly empty, so it gets more rows than a matrix as wide."""
+    """A table's columns may be mostly null, so each counts as a quarter of a matrix's."""
     return sample_size(layout.get("matrix") or len(layout.get("columns", ())) // 4)
 
 
 def spread(rows: int, count: int) -> Integers:
-    """One row from each of `count` equal stretches, at uneven places so that no period lines up."""
+    """A systematic sample: a row from each of `count` stretches, jittered against periods."""
     if rows <= count:
         return np.arange(rows)
     nth = np.arange(count)
     starts, ends = nth * rows // count, (nth + 1) * rows // count
-    return starts + (nth * 2654435761 >> 7) % (ends - starts)
+    return starts + (nth * _KNUTH_MULTIPLIER >> 7) % (ends - starts)
 
 
 class Sample:
-    """These `rows` of the data, in ascending order; of a stream, as many of its first as it has."""
+    """The given `rows`, which ascend. Those past the end of a stream are dropped."""
 
     def __init__(self, data: Dataset, layout: Layout, rows: Integers) -> None:
         source, schema = data.source, Schema.of(layout, pending=True)
         self._matrix, self.rows, self._batches = None, rows, list["pa.RecordBatch"]()
         if isinstance(source, Matrix):
             self._matrix = source.original
-        elif isinstance(source, Window) and isinstance(source.store, Spool):
+        elif spool := spool_of(source):
             firsts = np.unique(rows // BLOCK_ROWS) * BLOCK_ROWS
             as_read = firsts.searchsorted(rows - rows % BLOCK_ROWS) * BLOCK_ROWS + rows % BLOCK_ROWS
-            self._batches = joined(_picked(source.store.blocks(firsts.tolist()), as_read, _taken))
+            self._batches = joined(_picked(spool.blocks(firsts.tolist()), as_read, _taken))
         elif len(rows):
-            self._batches = joined(_picked(data.leading(schema, int(rows[-1]) + 1), rows, _viewed))
+            self._batches = joined(
+                _picked(data.leading(schema, int(rows[-1]) + 1), rows, _sliced_or_taken)
+            )
             self.rows = rows[: sum(map(len, self._batches))]
         self._hints = data.hints()
         columns = layout.get("columns", ())
@@ -72,7 +75,7 @@ class Sample:
         return vectors_in(self.column(""))
 
     def read_as(self, values: Values, scalar: Scalar) -> list[Any]:
-        """As `beside`, with any strings read as numbers or booleans."""
+        """Like `per_row`, with any strings parsed as numbers or booleans."""
         name = values if isinstance(values, str) else ""
         column: Column = {"name": name, "encoding": {"kind": "number"}}
         if scalar == "boolean":
@@ -83,10 +86,10 @@ class Sample:
                 return chunk
             return as_typed(pa.record_batch({name: chunk}), [column], self._hints)[name]
 
-        return list(map(read, self.beside(values)))
+        return list(map(read, self.per_row(values)))
 
-    def beside(self, values: Values) -> list[Any]:
-        """The chunks of a column of labels or weights, which may have been given as an array."""
+    def per_row(self, values: Values) -> list[Any]:
+        """The sampled labels or weights in chunks, given a column's name or an array."""
         if isinstance(values, str):
             return self.column(values)
         given: Any = values.values
@@ -108,14 +111,14 @@ def _picked(
             yield plain_batch(pick(batch, own))
 
 
-def _viewed(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
-    """Neighbouring rows need no copy, but then keep their whole batch in memory."""
+def _sliced_or_taken(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
+    """Adjacent rows are sliced, which copies nothing but keeps the batch in memory."""
     are_neighbours = rows[-1] - rows[0] < len(rows)
     return batch.slice(rows[0], len(rows)) if are_neighbours else _taken(batch, rows)
 
 
 def _taken(whole: Any, rows: Integers) -> Any:
-    """Some rows of an Arrow batch or array, which Arrow itself cannot pick for every type."""
+    """`take` for an Arrow batch or array, also of the types for which Arrow lacks it."""
     if isinstance(whole, pa.RunEndEncodedArray):
         runs = np.asarray(whole.run_ends).searchsorted(whole.offset + rows, "right")
         return _taken(whole.values, runs)
@@ -133,8 +136,13 @@ def holds_dates(kind: "pa.DataType") -> bool:
 
 
 def holds_numbers(kind: "pa.DataType") -> bool:
-    types = pa.types
-    tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration, holds_dates)
+    tests = (
+        pa.types.is_integer,
+        pa.types.is_floating,
+        pa.types.is_decimal,
+        pa.types.is_duration,
+        holds_dates,
+    )
     return any(test(kind) for test in tests)
 
 
@@ -151,7 +159,7 @@ def decoded(array: "pa.Array") -> "pa.Array":
 
 
 def numbers_in(chunks: list[Any]) -> Numbers:
-    """NaN where a cell is null or no number. Training refuses the latter in its place."""
+    """The cells as floats, with NaN for nulls and non-numbers. Times become seconds."""
     parts = [_numbers(each) for each in chunks]
     return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0), *parts])
 
@@ -166,23 +174,21 @@ def _numbers(array: Any) -> Numbers:
         return np.full(len(array), np.nan)
     values = array.to_numpy(zero_copy_only=False)
     if values.dtype.kind in "mM":
-        # Through one unit, so that the column's own has no say in the last digit.
+        # Via microseconds, so that rounding does not depend on the column's unit.
         ticks = values.astype(f"{values.dtype.kind}8[us]")
         return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1e6)
     return np.asarray(values, np.float64)
 
 
 def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
-    """Lists of numbers, position by position, if they are all of one length."""
-    types, lists = pa.types, [each for each in chunks if each.null_count < len(each)]
-    if any(types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
+    """Lists of numbers as a matrix of positions by rows. `None` if their lengths differ."""
+    lists = [each for each in chunks if each.null_count < len(each)]
+    if any(pa.types.is_map(each.type) or not hasattr(each.type, "value_field") for each in lists):
         return None
     items = [decoded(_flattened(each)) for each in lists]
     if any(holds_dates(each.type) or not holds_numbers(each.type) for each in items):
         return None
-    lengths = {
-        size for own in lists for size in np.unique(_lengths(own)[np.asarray(own.is_valid())])
-    }
+    lengths = {n for own in lists for n in np.unique(pc.list_value_length(own).drop_null())}
     if len(lengths) != 1 or not (width := lengths.pop()):
         return None
     filled = np.concatenate([np.asarray(each.is_valid()) for each in chunks])
@@ -192,18 +198,13 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
 
 
 def _flattened(lists: "pa.Array") -> "pa.Array":
-    """Arrow's own way joins the pieces between nulls and views, which it cannot for every type."""
+    """The items of all lists. With nulls or views, Arrow's `flatten` fails on some types."""
     if not (lists.null_count or hasattr(lists, "sizes")):
         return lists.flatten()
     if hasattr(lists, "offsets"):
         starts = np.asarray(lists.offsets)[: len(lists)]
     else:
         starts = (lists.offset + np.arange(len(lists))) * lists.type.list_size
-    sizes = _lengths(lists)
+    sizes = np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
     firsts = starts - (sizes.cumsum() - sizes)
     return _taken(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
-
-
-def _lengths(lists: "pa.Array") -> Integers:
-    """0 for a null."""
-    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)

@@ -1,4 +1,4 @@
-"""Finding, from the first data, what its columns of strings hold and how they are spelled."""
+"""Inferring the types of string columns from the first training data, and their formats."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -14,22 +14,21 @@ from leveret._data.extensions import plain_batch
 from leveret._data.labels.classes import first_class_cast
 from leveret._data.lazy_arrow import pa
 from leveret._data.schema import Schema, as_typed, is_text, outline, scalar_of, zone_of
-from leveret._data.sources.spool import Spool
-from leveret._data.sources.stored import Window
+from leveret._data.sources.stored import Window, spool_of
 from leveret._data.sources.tables import VWData
 from leveret._types import ClassName, Column, Hints, Layout, Spelling
 
 
 def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
-    """The data with the types of a fresh model's columns and labels.
+    """The data with the inferred types of its columns and labels, for a new model.
 
-    The evidence is all rows of a table, and the first of a stream that has not been stored.
-    `classes` are those that the arguments name, and `splits` is as for `first_class_cast`.
+    Inference sees all rows of a table, but only the first of a stream that has not been stored.
+    `classes` and `splits` are passed to `first_class_cast`.
     """
     if isinstance(data.source, VWData):
         return data
     layout, labels = data.first_layout(), data.labels
-    batches, schemas = _evidence(
+    batches, schemas = _rows_to_inspect(
         data.first_window(), Schema.of(layout, pending=True), rows_wanted(layout)
     )
     fields = [(own.name, own.type) for schema in schemas for own in schema]
@@ -37,7 +36,7 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
     zones = {name: zone for name, kind in reversed(fields) if (zone := zone_of(kind))}
     features = layout.get("columns", [])
     columns = [outline(own) for own in features if own["name"] in strings]
-    # A list of texts is such a column, and its first may well be "2024".
+    # A plain list of strings becomes the column "text", which stays text even if it has "2024".
     if len(features) == len(columns) == 1 and columns[0]["name"] == "text":
         columns[0]["encoding"] = columns[0]["encoding"] or {"kind": "words"}
     columns += [
@@ -46,11 +45,8 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
         if name in strings
     ]
     names = [column["name"] for column in columns]
-    found = (
-        type_columns((own.select(names) for own in batches()), columns, data.hints())
-        if names
-        else []
-    )
+    selected = (own.select(names) for own in batches())
+    found = type_columns(selected, columns, data.hints()) if names else []
     types: dict[str, Column] = {}
     spellings: dict[str, Spelling] = {}
     for name, (scalar, spelling, zone) in zip(names, found, strict=True):
@@ -70,13 +66,9 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
 
 
 def parsed(data: Dataset, threads: int | None) -> Dataset:
-    """Typed data in memory with its numbers and dates parsed, so that no pass does that again."""
+    """Parses the numbers and dates of a table in memory once, rather than in every pass."""
     source = data.source
-    if (
-        not data.spellings
-        or source.count is None
-        or isinstance(getattr(source, "store", None), Spool)
-    ):
+    if not data.spellings or source.count is None or spool_of(source):
         return data
     layout, hints = data.first_layout(), data.hints()
     columns = [own for own in layout["columns"] if scalar_of(own) != "text"]
@@ -85,25 +77,24 @@ def parsed(data: Dataset, threads: int | None) -> Dataset:
     rows = data.leading(Schema.of(layout, pending=True), source.count)
     cast = partial(as_typed, columns=columns, hints=hints, lossless=True)
     with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-        batches = list(pool.map(cast, (plain_batch(own) for own in rows)))
+        batches = list(pool.map(cast, map(plain_batch, rows)))
     return data._replace(source=Window(source, batches))
 
 
-def _evidence(
+def _rows_to_inspect(
     data: Dataset, schema: Schema, count: int
 ) -> tuple[Callable[[], Iterable["pa.RecordBatch"]], list["pa.Schema"]]:
-    """A way to go through the rows, and the different schemas that they have."""
-    source = data.source
-    if isinstance(source, Window) and isinstance(source.store, Spool):
-        return source.store.blocks, source.store.schemas
-    if source.width is not None:
+    """A function that starts a pass over the rows, and the distinct schemas of their batches."""
+    if spool := spool_of(data.source):
+        return spool.blocks, spool.schemas
+    if data.source.width is not None:
         return list, []
     batches = [plain_batch(own) for own in data.leading(schema, count)]
     return lambda: batches, [schema for schema, _ in groupby(own.schema for own in batches)]
 
 
 def later_spellings(rows: "pa.Table", layout: Layout, hints: Hints) -> dict[str, Spelling]:
-    """How these rows spell the numbers and dates of a trained model."""
+    """The formats of the numbers and dates in new rows for a trained model."""
     columns = [
         outline(own)
         for own in layout.get("columns", ())

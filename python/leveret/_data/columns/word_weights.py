@@ -1,4 +1,4 @@
-"""Counting, for `Text(idf=True)`, the rows that have each feature."""
+"""Counting document frequencies for `Text(idf=True)`."""
 
 from leveret._core import Model
 from leveret._data.dataset import Dataset
@@ -7,7 +7,7 @@ from leveret._data.labels.recognition import Labels
 from leveret._data.schema import Schema
 from leveret._types import Column, Encoding, Options, TableInput
 
-# Of a stream that partial_fit can read only once.
+# Only these first rows are counted if the stream can be read only once.
 _ROWS_COUNTED = 50_000
 
 

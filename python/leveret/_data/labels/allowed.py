@@ -1,12 +1,13 @@
-"""Recognising what users pass as `allowed`."""
+"""Reading the `allowed` argument of `predict`: the classes that each row may get."""
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from leveret._data.arrays import ClassArray, Flags
+from leveret._data.arrays import ClassArray, Flags, Integers
 from leveret._data.conversion import chunks_of, is_missing, library_of, to_arrow
 from leveret._data.labels.recognition import class_name
 from leveret._data.lazy_arrow import pa, pc
@@ -15,148 +16,98 @@ from leveret._errors import DataError
 
 
 class AllowedMasks:
-    """Which classes each row may get, a batch at a time.
+    """A boolean mask of rows by classes, a batch at a time.
 
-    Make it before the data is read: a column then comes from the same reading as the features.
+    Create it before the data is read, so that a stream keeps the column that `allowed` names.
     """
 
     def __init__(self, allowed: Any, data: Data) -> None:
         self._data, self._done, self._width = data, 0, 0
         self._name = allowed if isinstance(allowed, str) else "allowed"
-        self._chunks: list[pa.Array] | None = None  # a stream adds to them as it is read
-        self._next_chunk, self._offset = 0, 0
-        self._rows: Any = None  # a mask or a list per row; if `_shared`, one list for all
-        self._shared = False
+        self._chunk, self._offset = 0, 0  # where the next row is in `_chunks`
         if isinstance(allowed, str):
             data.keep(allowed)
-        elif chunks := _list_chunks(allowed):
-            self._chunks = chunks
-        else:
-            self._rows = _plain_rows(allowed)
-            self._shared = all(map(_is_class, self._rows))
+        self._chunks = [] if isinstance(allowed, str) else _as_chunks(allowed)
+        first = self._chunks[0] if self._chunks else None
+        self._is_one_list = isinstance(first, list) and all(map(_is_class, first))
 
     def next(self, count: int, classes: ClassArray) -> Flags:
         """The mask of the next `count` rows."""
-        first, self._width = self._done, len(classes)
-        self._done += count
-        if self._rows is None:
-            mask = _mask_of_chunks(self._take(count), classes, self._name, first)
-        elif self._shared:
-            mask = _mask_of_lists([self._rows], classes, self._name).repeat(count, axis=0)
-        elif _is_mask(rows := self._rows[first : first + count], classes):
-            mask = np.asarray(rows)
-        else:
-            mask = _mask_of_lists(rows, classes, self._name, first)
-        if mask.shape != (count, len(classes)):
-            raise self._misfit(mask.shape[1])
-        if len(empty := np.flatnonzero(~mask.any(axis=1))):
+        first, end, self._width = self._done, self._done + count, len(classes)
+        masks = [np.ones((0, len(classes)), bool)]
+        if self._is_one_list:
+            masks, self._done = [self._mask(self._chunks, classes).repeat(count, axis=0)], end
+        while self._done < end:
+            self._chunks = self._chunks or self._data.column(self._name)  # a stream extends it
+            if self._chunk == len(self._chunks):
+                raise self._wrong_shape(len(classes))
+            chunk = self._chunks[self._chunk]
+            rows = chunk[self._offset : self._offset + end - self._done]
+            masks.append(self._mask(rows, classes))
+            self._done, self._offset = self._done + len(rows), self._offset + len(rows)
+            if self._offset == len(chunk):
+                self._chunk, self._offset = self._chunk + 1, 0
+        if len(empty := np.flatnonzero(~(mask := np.concatenate(masks)).any(axis=1))):
             raise DataError("no class is allowed", column=self._name, row=first + int(empty[0]))
         return mask
 
     def finish(self) -> None:
-        if not self._shared and self._length() != self._done:
-            raise self._misfit(self._width)
+        if not self._is_one_list and sum(map(len, self._chunks)) != self._done:
+            raise self._wrong_shape(self._width)
 
-    def _length(self) -> int:
-        return sum(map(len, self._chunks or ())) if self._rows is None else len(self._rows)
-
-    def _misfit(self, width: int) -> DataError:
+    def _wrong_shape(self, width: int) -> DataError:
+        found = (sum(map(len, self._chunks)), width)
         expected = (self._data.count or self._done, self._width)
-        found = (self._length(), width)
         return DataError(f"found shape {found}; expected {expected}", column=self._name)
 
-    def _take(self, count: int) -> list["pa.Array"]:
-        if self._chunks is None and count:
-            self._chunks = self._data.column(self._name)
-        parts, chunks = [], self._chunks or []
-        while count and self._next_chunk < len(chunks):
-            parts.append(chunks[self._next_chunk].slice(self._offset, count))
-            count, self._offset = count - len(parts[-1]), self._offset + len(parts[-1])
-            if self._offset == len(chunks[self._next_chunk]):
-                self._next_chunk, self._offset = self._next_chunk + 1, 0
-        return parts
+    def _mask(self, rows: Any, classes: ClassArray) -> Flags:
+        """Each row is a list of classes, a boolean for each class, or null to allow all."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            if rows.shape[1] != len(classes):
+                raise self._wrong_shape(rows.shape[1])
+            return rows
+        sizes, labels, codes = self._flattened(rows)
+        mask = np.repeat(sizes[:, None] < 0, len(classes), axis=1)
+        if set(map(type, labels)) == {bool} and classes.dtype != bool:
+            if len(wrong := sizes[(sizes >= 0) & (sizes != len(classes))]):
+                raise self._wrong_shape(int(wrong[0]))
+            mask[sizes >= 0] = np.array(labels)[codes].reshape(-1, len(classes))
+            return mask
+        places = {label: at for at, label in enumerate(classes.tolist())}
+        columns = np.array([places.get(label, -1) for label in labels], np.int64)[codes]
+        owners = np.repeat(np.arange(len(sizes)), sizes.clip(0))
+        for at in np.flatnonzero(columns < 0):
+            cause = f"found class {labels[codes[at]]!r}, which the model lacks"
+            raise DataError(cause, column=self._name, row=self._done + int(owners[at]))
+        mask[owners, columns] = True
+        return mask
+
+    def _flattened(self, rows: Any) -> tuple[Integers, list[Any], Integers]:
+        """Each list's length (-1 for null), some labels, and each item's position in those."""
+        if hasattr(getattr(rows, "type", None), "value_field"):
+            with suppress(pa.ArrowNotImplementedError):
+                if not (items := rows.flatten().dictionary_encode()).null_count:
+                    sizes = np.asarray(pc.list_value_length(rows).fill_null(-1))
+                    return sizes, items.dictionary.to_pylist(), np.asarray(items.indices)
+        rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows
+        for at in (at for at, row in enumerate(rows) if _is_class(row)):
+            cause = f"found {rows[at]!r}; expected a list of classes"
+            raise DataError(cause, column=self._name, row=self._done + at)
+        sizes = np.array([-1 if is_missing(row) else len(row) for row in rows], np.int64)
+        items = chain.from_iterable(row for row in rows if not is_missing(row))
+        return sizes, list(map(class_name, items)), np.arange(sizes.clip(0).sum())
 
 
-def _list_chunks(allowed: Any) -> list["pa.Array"]:
-    """A library's column of lists, in Arrow's form."""
+def _as_chunks(allowed: Any) -> list[Any]:
+    """Arrow arrays of lists, or else one matrix or Python list."""
+    if isinstance(allowed, np.ndarray) and allowed.ndim == 2:
+        return [np.asarray(np.ma.filled(allowed, False) if allowed.dtype == bool else allowed)]
     if library_of(allowed) and len(getattr(allowed, "shape", [0])) == 1:
         with suppress(DataError):
             if hasattr((column := to_arrow("allowed", allowed)).type, "value_field"):
-                return chunks_of(column)
-    return []
-
-
-def _mask_of_chunks(chunks: list["pa.Array"], classes: ClassArray, name: str, first: int) -> Flags:
-    masks = [np.ones((0, len(classes)), bool)]
-    columns = {label: at for at, label in enumerate(classes.tolist())}
-    for chunk in chunks:
-        mask = None
-        with suppress(pa.ArrowNotImplementedError):
-            mask = _mask_of_arrow(chunk, columns, flags=classes.dtype != bool)
-        if mask is None:  # the slow way finds the row at fault
-            rows = chunk.to_pylist()
-            is_mask = _is_mask(rows, classes) and {*map(len, rows)} == {len(classes)}
-            mask = np.array(rows) if is_mask else _mask_of_lists(rows, classes, name, first)
-        masks.append(mask)
-        first += len(chunk)
-    return np.concatenate(masks)
-
-
-def _mask_of_arrow(lists: "pa.Array", columns: dict[Any, int], *, flags: bool) -> Flags | None:
-    """`None` if anything is amiss. With `flags`, lists of booleans are rows of the mask."""
-    mask = np.zeros((len(lists), len(columns)), bool)
-    mask[lists.is_null().to_numpy(zero_copy_only=False)] = True
-    if lists.null_count == len(lists):
-        return mask
-    if not hasattr(lists.type, "value_field") or (items := lists.flatten()).null_count:
-        return None
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    if flags and items.type == pa.bool_():
-        whole = (lengths == len(columns)).all()
-        return items.to_numpy(zero_copy_only=False).reshape(mask.shape) if whole else None
-    if not len(items):
-        return mask
-    coded = items if hasattr(items, "dictionary") else items.dictionary_encode()
-    places = np.array([columns.get(label, -1) for label in coded.dictionary.to_pylist()])
-    if ((found := places[coded.indices.to_numpy()]) < 0).any():
-        return None
-    mask[np.repeat(np.arange(len(lists)), lengths), found] = True
-    return mask
-
-
-def _plain_rows(allowed: Any) -> Any:
-    rows = allowed.to_pylist() if hasattr(allowed, "to_pylist") else allowed
-    if isinstance(rows, np.ndarray) and rows.ndim == 2:
-        return np.asarray(np.ma.filled(rows, False) if rows.dtype == bool else rows)
-    return list(rows)
+                return chunks_of(column) or [column]
+    return [allowed.to_pylist() if hasattr(allowed, "to_pylist") else list(allowed)]
 
 
 def _is_class(item: object) -> bool:
     return isinstance(item, str) or not (is_missing(item) or isinstance(item, Iterable))
-
-
-def _is_mask(rows: Any, classes: ClassArray) -> bool:
-    if isinstance(rows, np.ndarray):
-        return bool(rows.dtype == bool)
-    flags = (item for row in rows for item in (row if isinstance(row, Iterable) else [None]))
-    return (
-        classes.dtype != bool
-        and all(isinstance(item, bool | np.bool_) for item in flags)
-        and any(len(row) for row in rows)
-    )
-
-
-def _mask_of_lists(rows: Any, classes: ClassArray, name: str, first: int = 0) -> Flags:
-    """A null row allows every class."""
-    columns = {label: at for at, label in enumerate(classes.tolist())}
-    mask = np.zeros((len(rows), len(classes)), bool)
-    for row, listed in enumerate(rows, first):
-        if _is_class(listed):
-            raise DataError(f"found {listed!r}; expected a list of classes", column=name, row=row)
-        labels = list(columns) if is_missing(listed) else [class_name(label) for label in listed]
-        if unknown := [label for label in labels if label not in columns]:
-            raise DataError(
-                f"found class {unknown[0]!r}, which the model lacks", column=name, row=row
-            )
-        mask[row - first, [columns[label] for label in labels]] = True
-    return mask

@@ -12,7 +12,7 @@ from leveret._types import ClassName
 # A dict of dicts, a labelled pandas frame, or an array.
 CostMatrix: TypeAlias = Mapping[Any, Mapping[Any, float]] | ArrayLike
 
-# The default of 0/1 costs is a K by K matrix.
+# Without a cost matrix one of K * K zeros and ones is built, which limits K.
 _MOST_CLASSES_WITHOUT_COSTS = 2048
 
 
@@ -23,7 +23,7 @@ class Costs(NamedTuple):
 
 
 def labelled_rows(cost_matrix: Any) -> Mapping[ClassName, object] | None:
-    """A dict of dicts, or the same from a pandas frame that has labels."""
+    """The matrix as a dict of dicts, or `None` if it has no labels."""
     if isinstance(cost_matrix, Mapping):
         return cost_matrix
     if not hasattr(cost_matrix, "iloc") or not hasattr(cost_matrix, "columns"):
@@ -40,9 +40,9 @@ def labelled_rows(cost_matrix: Any) -> Mapping[ClassName, object] | None:
 
 
 def costs_for(cost_matrix: object, classes: Sequence[ClassName]) -> Costs:
-    """Its labels start with `classes`, and its actions with those that are among them.
+    """The matrix with `classes` first, in that order, among both its rows and its columns.
 
-    A matrix without labels is square, and in the order of `classes`.
+    A matrix without labels is square, and already in that order.
     """
     labels, actions = list(classes), list(classes)
     if (rows := labelled_rows(cost_matrix)) is not None:
@@ -75,9 +75,8 @@ def labelled_costs(cost_matrix: CostMatrix | None, classes: list[ClassName] | No
     labels = sorted(name for name in classes or every if name in rows or name not in offered)
     labels = labels or sorted(every)
     left_out = set(every).difference(labels)
-    _, actions, values = costs_for(
-        {name: _without(rows.get(name), left_out) for name in labels}, labels
-    )
+    kept = {name: _without(rows.get(name), left_out) for name in labels}
+    _, actions, values = costs_for(kept, labels)
     if len({type(action) for action in actions}) > 1:
         raise ValueError(
             f"the actions of cost_matrix are {actions}; for training they must be all strings or "
@@ -97,24 +96,18 @@ def sorted_costs(cost_matrix: CostMatrix | None, classes: list[ClassName]) -> li
 
 
 def _without(row: object, names: set[ClassName]) -> object:
-    return (
-        {k: cost for k, cost in row.items() if k not in names} if isinstance(row, Mapping) else row
-    )
+    return {key: row[key] for key in row if key not in names} if isinstance(row, Mapping) else row
 
 
 def _actions(rows: Mapping[ClassName, object], classes: list[ClassName]) -> list[ClassName]:
-    """A class need not be an action, but one that is only spelled otherwise is a mistake."""
+    """The classes that have a column, and then the other columns. A class that has one only in
+    another spelling is listed too, so that its missing cost is reported."""
     own = (row for name in classes if isinstance(row := rows.get(name), Mapping))
     offered, known = dict.fromkeys(action for row in own for action in row), set(classes)
     others = [class_name(action) for action in offered if action not in known]
-    alike = {_spelling(action) for action in others}
-    return [
-        name for name in classes if name in offered or _spelling(name) in alike
-    ] + others or classes
-
-
-def _spelling(name: ClassName) -> str:
-    return str(name).strip().casefold()
+    alike = {str(action).strip().casefold() for action in others}
+    first = [name for name in classes if name in offered or str(name).strip().casefold() in alike]
+    return first + others or classes
 
 
 def _cost(rows: Mapping[ClassName, object], true: ClassName, answer: ClassName) -> object:

@@ -19,7 +19,7 @@ from leveret._types import Array, ClassCast, ClassName, LabelKind, Values
 # A column's name, or a value per row; for costs also several names, or a row of values per row.
 PerRow: TypeAlias = str | Iterable[object] | ArrayLike | None
 
-_AS_THEY_ARE = (np.dtype(np.int64), np.dtype(np.float64))
+_READ_IN_PLACE = (np.dtype(np.int64), np.dtype(np.float64))
 
 
 class Labels(NamedTuple):
@@ -53,18 +53,15 @@ def class_name(value: object) -> ClassName:
 
 
 def class_names(values: object) -> list[ClassName]:
-    names = (
-        []
-        if isinstance(values, str) or not isinstance(values, Iterable)
-        else [class_name(v) for v in values]
-    )
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else ()
+    names = list(map(class_name, listed))
     if len({(isinstance(name, str), isinstance(name, bool)) for name in names}) != 1:
         raise ValueError(f"classes is {values!r}; expected a list of strings, integers or booleans")
     return names
 
 
 def class_array(names: Sequence[ClassName]) -> ClassArray:
-    """Strings stay objects: a fixed width would make every prediction as long as the longest."""
+    """Strings are kept as objects, since numpy would pad them all to the longest."""
     return np.array(names, dtype=object if names and isinstance(names[0], str) else None)
 
 
@@ -72,15 +69,11 @@ def row_values(name: str, given: Any) -> Values:
     """A value per row: a column's name, or an array."""
     if isinstance(given, str):
         return given
-    if type(given) is np.ndarray and given.ndim == 1 and given.dtype in _AS_THEY_ARE:
+    if type(given) is np.ndarray and given.ndim == 1 and given.dtype in _READ_IN_PLACE:
         return Array(name, given if given.flags.aligned else given.copy())
-    array = given
-    if (
-        not _is_arrow(given)
-        or isinstance(getattr(given, "dtype", None), np.dtype)
-        or hasattr(given, "columns")
-    ):
-        array = np.asanyarray(given, dtype=object if _is_mixed(given) else None)
+    array, has_numpy_type = given, isinstance(getattr(given, "dtype", None), np.dtype)
+    if not _is_arrow(given) or has_numpy_type or hasattr(given, "columns"):
+        array = np.asanyarray(given, dtype=object if _needs_objects(given) else None)
         array = array if np.ma.is_masked(array) else np.asarray(array)
         if array.ndim == 2 and array.shape[1] == 1 and name == "y":
             message = "A column-vector y was passed when a 1d array was expected"
@@ -105,8 +98,8 @@ def _is_arrow(given: object) -> bool:
     return exports or library_of(given) == "pandas"
 
 
-def _is_mixed(given: object) -> bool:
-    """numpy would quietly turn the numbers and NaNs in such a list into strings."""
+def _needs_objects(given: object) -> bool:
+    """Whether numpy would quietly turn the numbers and NaNs in this list into strings."""
     return isinstance(given, list | tuple) and any(isinstance(item, str | list) for item in given)
 
 
@@ -120,14 +113,13 @@ def read_labels(
                 "VW text has its own labels and weights; leave out y and sample_weight"
             )
         return Labels(kind)
-    if y is None and data.default_labels():
-        y = "label"
-    if y is None:
+    if y is None and not data.default_labels():
         raise ValueError(f"{owner} requires y to be passed, but the target y is None")
-    return Labels(kind, (row_values("y", y),), weights=_weights(sample_weight))
+    values = "label" if y is None else row_values("y", y)
+    return Labels(kind, (values,), weights=read_weights(sample_weight))
 
 
-def _weights(sample_weight: PerRow) -> Values | None:
+def read_weights(sample_weight: PerRow) -> Values | None:
     return None if sample_weight is None else row_values("sample_weight", sample_weight)
 
 
@@ -149,7 +141,7 @@ def are_column_names(y: object, data: Data) -> bool:
 
 
 def _cost_values(data: Data, y: Any) -> tuple[tuple[Values, ...], list[ClassName] | int] | None:
-    """Where the costs are, and their classes or their number; `None` if `y` has labels."""
+    """The costs, and their classes or the number of those. `None` if `y` has labels."""
     columns = data.columns or []
     if isinstance(y, str):
         count = _list_length(data.head(y)) if y in columns else None
@@ -190,14 +182,12 @@ def read_costs(
     values, names = found
     count = names if isinstance(names, int) else len(names)
     if classes and not isinstance(names, int) and {*names} & {*classes}:
-        for stranger in (name for name in names if name not in classes):
-            raise DataError(
-                f"its costs are for none of the classes {classes}", column=str(stranger)
-            )
+        for name in (name for name in names if name not in classes):
+            raise DataError(f"its costs are for none of the classes {classes}", column=str(name))
     if isinstance(names, int) or (classes is not None and set(names) != set(classes)):
         names = classes or list(known) or list(range(count))
     if len(names) != count:
         raise DataError(
             f"found {count} costs; expected {len(names)}, one per class", column="y", row=0
         )
-    return Labels("costs", values, names, _weights(sample_weight))
+    return Labels("costs", values, names, read_weights(sample_weight))

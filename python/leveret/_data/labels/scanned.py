@@ -8,12 +8,12 @@ from leveret._data.arrays import Integers
 from leveret._errors import DataError
 from leveret._types import ClassName, Scanned
 
-# Numbers for classes, with the type in the key, since Python takes True for 1.
+# Each class's number. The key includes the type, since True == 1 in Python.
 Numbering: TypeAlias = dict[tuple[type, ClassName], int]
 
 
 class BadRows:
-    """Raises the first bad row, or counts them all."""
+    """Raises the error of the first bad row, or with `skip` counts the bad rows."""
 
     def __init__(self, *, skip: bool) -> None:
         self.skip, self.count, self.errors = skip, 0, list[DataError]()

@@ -5,19 +5,12 @@ from typing import Any, cast
 import numpy as np
 
 from leveret._data.conversion import library_of, to_arrow
-from leveret._data.labels.recognition import (
-    Labels,
-    PerRow,
-    are_column_names,
-    class_array,
-    class_names,
-    read_labels,
-    row_values,
-)
+from leveret._data.labels import recognition
+from leveret._data.labels.recognition import Labels, PerRow, class_array, class_names, row_values
 from leveret._data.lazy_arrow import pa
 from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
-from leveret._types import Array, ClassName
+from leveret._types import ClassName
 
 
 def read_sets(
@@ -27,24 +20,19 @@ def read_sets(
 
     A matrix's columns are the `known` labels in order; else they go by their names, or from 0.
     """
-    if y is None or isinstance(y, str) or isinstance(data, VWData):
-        return read_labels(data, "sets", y, sample_weight, owner)
-    weights = None if sample_weight is None else row_values("sample_weight", sample_weight)
-    if are_column_names(y, data) and len(columns := cast(list[str], y)) > 1:
+    is_matrix = hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2
+    columns = cast(list[str], y) if recognition.are_column_names(y, data) else []
+    if isinstance(data, VWData) or not (len(columns) > 1 or is_matrix or _has_lists(y)):
+        return recognition.read_labels(data, "sets", y, sample_weight, owner)
+    weights = recognition.read_weights(sample_weight)
+    if columns:
         return Labels("sets", tuple(columns), columns, weights)
-    names: list[ClassName] = []
-    if hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2:
-        values, names = _from_indicators(y, known)
-    elif _has_lists(y):
-        values = to_arrow("y", y if library_of(y) else _as_lists(y))
-    else:
-        return read_labels(data, "sets", y, sample_weight, owner)
-    whole = values.combine_chunks() if hasattr(values, "combine_chunks") else values
-    return Labels("sets", (Array("y", whole),), names, weights)
+    lists, names = _from_indicators(y, known) if is_matrix else (_as_lists(y), [])
+    return Labels("sets", (row_values("y", lists),), names, weights)
 
 
 def has_lists(data: Data, labels: Labels) -> bool:
-    """Whether the labels came as lists, however short."""
+    """Whether the labels came as sets, even if none of those has more than one."""
     if not labels.values:
         return False
     if len(labels.values) > 1 or (labels.cast or {}).get("separators") is not None:
@@ -62,12 +50,12 @@ def _has_lists(y: Any) -> bool:
     return holds_objects and not set(map(type, y)).isdisjoint(_LISTS)
 
 
-def _as_lists(y: Any) -> list[object]:
+def _as_lists(y: Any) -> "pa.Array":
     # pyarrow would read a string among lists as the list of its letters.
-    if not set(map(type, y)) <= {*_LISTS, type(None)}:
+    if not library_of(y) and not set(map(type, y)) <= {*_LISTS, type(None)}:
         row = next(at for at, cell in enumerate(y) if not isinstance(cell, (*_LISTS, type(None))))
         raise DataError(f"found {y[row]!r}; expected a list of labels", column="y", row=row)
-    return list(y)
+    return to_arrow("y", y if library_of(y) else list(y))
 
 
 def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[ClassName]]:
@@ -79,9 +67,8 @@ def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[C
         raise DataError(cause, column="y", row=0)
     if hasattr(y, "tocsr"):
         cells = y.tocsr().tocoo()
-        rows, columns, values = (
-            part[cells.data != 0] for part in (cells.row, cells.col, cells.data)
-        )
+        kept = cells.data != 0
+        rows, columns, values = cells.row[kept], cells.col[kept], cells.data[kept]
     else:
         dense = np.asarray(y)
         rows, columns = np.nonzero(dense != 0)

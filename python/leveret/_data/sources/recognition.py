@@ -1,6 +1,5 @@
-"""Recognising what users pass as `X`. Other libraries' types are told without importing them."""
+"""Recognising what users pass as `X`, without importing the libraries that it may come from."""
 
-import errno
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
@@ -17,17 +16,7 @@ from leveret._data.sources.tables import Data, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
 from leveret._spec.table_files import TableFile
 
-__all__ = [
-    "Data",
-    "Inputs",
-    "Matrix",
-    "Stream",
-    "Table",
-    "VWData",
-    "VWText",
-    "open_data",
-    "read_vw",
-]
+__all__ = ["Data", "Inputs", "Matrix", "Table", "VWData", "VWText", "open_data", "read_vw"]
 
 _WHAT_WORKS = (
     "expected a table or frame (pyarrow, pandas, Polars), a dict of columns, a list of dicts or "
@@ -77,19 +66,17 @@ def read_vw(path: str | os.PathLike[str]) -> VWText:
     ...     lv.OneAgainstAll().fit(read_vw(path)).predict(read_vw(path))
     array([1, 2])
     """
-    if not os.path.exists(path):
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    os.stat(path)  # a missing file fails here, and not at its first use
     return VWText(os.path.abspath(path))
 
 
 def open_data(X: Any, expected: Collection[str] = ()) -> Data:
-    """Tell what `X` is. The columns `expected` by a model tell a row from a column."""
+    """Opens `X`. The columns `expected` by a model tell whether a series is a row or a column."""
     if isinstance(X, np.ndarray):
         if X.dtype.names:
             return _from_columns({name: X[name] for name in X.dtype.names})
         return _open_sequence(X) if X.ndim == 1 else Matrix(X)
-    pa = sys.modules.get("pyarrow")
-    if pa and isinstance(X, (pa.RecordBatch, pa.Table)):
+    if "pyarrow" in sys.modules and isinstance(X, (pa.RecordBatch, pa.Table)):
         return Table(X, "pyarrow")
     if isinstance(X, Data):
         return X
@@ -118,9 +105,8 @@ def _open_in_memory(X: Any, library: str, expected: Collection[str]) -> Data | N
     if isinstance(X, list | tuple):
         return _open_sequence(X)
     if library:
-        if library == "duckdb" or not (
-            hasattr(type(X), "__len__") and hasattr(type(X), "__array__")
-        ):
+        is_sized = hasattr(type(X), "__len__") and hasattr(type(X), "__array__")
+        if library == "duckdb" or not is_sized:
             return None
         if len(getattr(X, "shape", ())) == 2:
             return Table(X, library)
@@ -153,7 +139,7 @@ def _as_row(X: Any, library: str, expected: Collection[str]) -> Mapping[Any, Any
 
 
 def _is_pandas_row(X: Any, expected: set[str]) -> bool:
-    """A frame's row is indexed by the names of its columns, and a column is named as one."""
+    """A row of a frame has column names as its index; a column has one as its `name`."""
     if expected == {str(X.name)}:
         return False
     if X.index.inferred_type in ("string", "mixed", "mixed-integer"):
@@ -180,7 +166,7 @@ def _is_column(value: object) -> bool:
 def _open_sequence(X: Any) -> Data:
     """A list, a one-dimensional array or a single column."""
     items = (item.as_py() if hasattr(type(item), "as_py") else item for item in X)
-    first = next((item for item in items if not is_missing(item) and _has_parts(item)), None)
+    first = next((item for item in items if not is_missing(item) and _is_container(item)), None)
     if isinstance(first, str):
         return _from_columns({getattr(X, "name", None) or "text": X})
     if isinstance(first, Mapping):
@@ -192,7 +178,7 @@ def _open_sequence(X: Any) -> Data:
     return Matrix(X)
 
 
-def _has_parts(item: object) -> bool:
+def _is_container(item: object) -> bool:
     return not isinstance(item, int | float) and (isinstance(item, Sized) or _is_stream(item))
 
 
@@ -201,7 +187,7 @@ def _is_stream(item: object) -> bool:
 
 
 def open_batch(item: Any) -> Iterator[Data]:
-    """What a stream gave. That may be a library's stream in turn, as a dataset's fragments are."""
+    """Opens an item of a stream. It may itself be a stream, such as a dataset's fragment."""
     if library_of(item) and (opener := opener_of(item)):
         for part in opener.start(opener.columns or []):
             yield from open_batch(part)

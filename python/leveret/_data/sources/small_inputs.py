@@ -1,6 +1,6 @@
-"""Short ways to the core for the commonest inputs, where recognising them would outlast the work.
+"""Fast paths for small inputs of common types, where opening them would cost more than scoring.
 
-Each gives `None` for anything unusual, which then takes the general way and gets its errors there.
+Each gives `None` for anything unusual. That input then takes the general path, with its errors.
 """
 
 import sys
@@ -17,7 +17,7 @@ from leveret._data.names import Wanted, is_vocabulary, near_misses, other_spelli
 from leveret._data.schema import Schema
 from leveret._types import Rows
 
-# Below this a call is over before any progress could be shown.
+# A call on fewer rows ends too soon to need a progress bar.
 FEW_ROWS = 10_000
 
 _PLAIN = (str, float, bool, type(None))
@@ -34,32 +34,24 @@ def ready_rows(X: Any, schema: Schema) -> "Rows | None":
         return X if fits else None
     if kind is dict:
         return _record(X, schema)
-    arrow = sys.modules.get("pyarrow")
-    if arrow and (kind is arrow.RecordBatch or kind is arrow.Table) and X.num_rows < FEW_ROWS:
-        return None if has_extensions(X.schema) else _batches(X, names)
+    if "pyarrow" in sys.modules and kind in (pa.RecordBatch, pa.Table) and X.num_rows < FEW_ROWS:
+        # Selecting takes time, and the core reports a missing column itself.
+        selected = None if X.num_columns == len(names) else names
+        return None if has_extensions(X.schema) else arrow_batches(X, selected)
     return None
 
 
-def arrow_batches(table: "pa.Table", names: Sequence[str]) -> list["pa.RecordBatch"] | None:
-    """The batches of a pyarrow table or batch, if it has each of the columns once."""
+def arrow_batches(table: "pa.Table", names: Sequence[str] | None) -> list["pa.RecordBatch"] | None:
+    """The batches of a pyarrow table or batch. `None` if a named column is missing or repeated."""
     try:
-        table = table.select(names)
+        table = table if names is None else table.select(names)
     except KeyError:
         return None
-    return _as_batches(table)
-
-
-def _batches(table: "pa.Table", names: Sequence[str]) -> list["pa.RecordBatch"] | None:
-    """The core finds any column that is missing."""
-    return _as_batches(table) if table.num_columns == len(names) else arrow_batches(table, names)
-
-
-def _as_batches(table: "pa.Table") -> list["pa.RecordBatch"]:
-    return [table] if type(table) is sys.modules["pyarrow"].RecordBatch else table.to_batches()
+    return [table] if type(table) is pa.RecordBatch else table.to_batches()
 
 
 def _record(record: dict[str, Any], schema: Schema) -> dict[str, str | float | None] | None:
-    """The wanted values of a dict that is one row of plain values."""
+    """The model's columns from a dict that is one row of plain values."""
     cells, absent = {}, 0
     for name in schema.columns:
         value = record.get(name, ...)
@@ -76,7 +68,7 @@ def _record(record: dict[str, Any], schema: Schema) -> dict[str, str | float | N
     # Where a key is absent, any other key may be a misspelling of it.
     if absent and len(record) + absent > len(cells):
         wanted, keys = Wanted(tuple(cells)), tuple(map(str, record))
-        if is_vocabulary(wanted, len(keys)):
-            return cells
-        return None if other_spellings(wanted, keys) or near_misses(wanted, keys) else cells
+        are_fields = not is_vocabulary(wanted, len(keys))
+        if are_fields and (other_spellings(wanted, keys) or near_misses(wanted, keys)):
+            return None
     return cells

@@ -13,8 +13,9 @@ from leveret._core import BLOCK_ROWS
 from leveret._data.lazy_arrow import pa
 
 MOST_DISK_BYTES = 64 << 30
-# So little never reaches the disk, and up to the second size rows are read back into memory.
-_UNWRITTEN_BYTES, _READ_BACK_BYTES = 16 << 20, 256 << 20
+# A spool stays in memory up to the first size. `whole` copies it up to the second, and then maps
+# it.
+_IN_MEMORY_BYTES, _MOST_BYTES_COPIED = 16 << 20, 256 << 20
 
 
 def disk_budget() -> int:
@@ -29,15 +30,10 @@ class Spool:
     """
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_UNWRITTEN_BYTES)  # noqa: SIM115
-        self._ends = array("q", [0])  # the byte at which each piece starts, and the last one ends
-        self._blocks = array("q")  # the first piece of each block
-        self.count = 0
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._starts = array("q")  # the byte at which each block starts
+        self.count = self.bytes = 0
         self.schemas: list[pa.Schema] = []  # the different ones among its batches
-
-    @property
-    def bytes(self) -> int:
-        return self._ends[-1]
 
     def add(self, batch: "pa.RecordBatch") -> None:
         batch = _without_shared_buffers(batch)
@@ -46,30 +42,27 @@ class Spool:
         coded = [at for at, kind in enumerate(batch.schema.types) if pa.types.is_dictionary(kind)]
         while len(batch):
             if not (filled := self.count % BLOCK_ROWS):
-                self._blocks.append(len(self._ends) - 1)
+                self._starts.append(self.bytes)
             piece, batch = batch.slice(0, BLOCK_ROWS - filled), batch.slice(BLOCK_ROWS - filled)
             piece, sink = _with_own_dictionaries(piece, coded), pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, piece.schema) as writer:
                 writer.write_batch(piece)
-            self._ends.append(self.bytes + self._file.write(sink.getvalue()))
+            self.bytes += self._file.write(sink.getvalue())
             self.count += len(piece)
 
     def blocks(self, firsts: Iterable[int] | None = None) -> Iterator["pa.RecordBatch"]:
         """The pieces of the blocks that start at these rows, or of all."""
         for first in range(0, self.count, BLOCK_ROWS) if firsts is None else firsts:
-            block = first // BLOCK_ROWS
-            last = self._blocks[block + 1] if block + 1 < len(self._blocks) else len(self._ends) - 1
-            for piece in range(self._blocks[block], last):
-                self._file.seek(self._ends[piece])
-                yield _opened(self._file.read(self._ends[piece + 1] - self._ends[piece]))
+            start, *end = self._starts[first // BLOCK_ROWS : first // BLOCK_ROWS + 2]
+            self._file.seek(start)
+            yield from _pieces_in(self._file.read(end[0] - start if end else -1))
 
     def whole(self) -> list["pa.RecordBatch"]:
-        """All rows at once. If they are large, the system keeps in memory what it can spare."""
-        if self.bytes <= _READ_BACK_BYTES:
+        """All rows at once. A large file is memory-mapped, so the system can page it out."""
+        if self.bytes <= _MOST_BYTES_COPIED:
             return joined(self.blocks())
         self._file.flush()
-        mapped = pa.py_buffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
-        return [_opened(mapped[start:]) for start in self._ends[:-1]]
+        return list(_pieces_in(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)))
 
     def close(self) -> None:
         self._file.close()
@@ -86,12 +79,14 @@ def joined(batches: Iterable["pa.RecordBatch"]) -> list["pa.RecordBatch"]:
     return found
 
 
-def _opened(piece: object) -> "pa.RecordBatch":
-    return pa.ipc.open_stream(piece).read_next_batch()
+def _pieces_in(content: object) -> Iterator["pa.RecordBatch"]:
+    source = pa.BufferReader(pa.py_buffer(content))
+    while source.tell() < source.size():
+        yield from pa.ipc.open_stream(source)
 
 
 def _without_shared_buffers(batch: "pa.RecordBatch") -> "pa.RecordBatch":
-    """A slice of string views would be written with the strings of the whole batch."""
+    """Casts string views to strings, or each slice would store the whole batch's text."""
 
     def plain(kind: Any) -> Any:
         if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -110,7 +105,7 @@ def _without_shared_buffers(batch: "pa.RecordBatch") -> "pa.RecordBatch":
 
 
 def _with_own_dictionaries(piece: "pa.RecordBatch", coded: Sequence[int]) -> "pa.RecordBatch":
-    """A slice would be written with the dictionary of the whole batch."""
+    """Drops unused dictionary values, or each slice would store the whole dictionary."""
     for at in coded:
         if len((column := piece[at]).dictionary) > len(piece):
             with suppress(pa.ArrowNotImplementedError):

@@ -1,4 +1,4 @@
-"""A stream that has been read once, and is a table from then on."""
+"""Reading a stream into a temporary table, or into several windows if the disk is too small."""
 
 import random
 from bisect import bisect_right
@@ -15,24 +15,19 @@ from leveret._spec.planning import ONE_SHOT
 from leveret._types import Rows, Stored
 
 
-class _StandIn(Data):
+class _CopyOfRows(Data):
+    """Rows that were read from `origin`, and so have its columns."""
+
     def __init__(self, origin: Data) -> None:
         self._origin, self.file = origin, origin.file
-
-    @property
-    def columns(self) -> list[str] | None:
-        return self._origin.columns
-
-    @property
-    def width(self) -> int | None:
-        return self._origin.width
+        self.columns, self.width = origin.columns, origin.width
 
     def index_columns(self) -> set[str]:
         return self._origin.index_columns()
 
 
-class Window(_StandIn):
-    """Rows with the columns that training needs: of a stream all, if the disk has room."""
+class Window(_CopyOfRows):
+    """As many of a stream's rows as fit on the disk, with the columns that training needs."""
 
     count: int
 
@@ -48,8 +43,13 @@ class Window(_StandIn):
         return self.store if isinstance(self.store, list) else self.store.blocks()
 
 
-class Reading(_StandIn):
-    """Reads a stream into windows. It stands for the stream itself if one is not enough.
+def spool_of(data: Data) -> Spool | None:
+    """The temporary file that has these rows, if they are not in memory."""
+    return data.store if isinstance(data, Window) and isinstance(data.store, Spool) else None
+
+
+class Reading(_CopyOfRows):
+    """Reads a stream into windows. If it takes several, this is the source that training gets.
 
     `read` gives the batches of the stream, or of one of its parts. With a `seed`, a stream
     that outgrows the disk is read again with its parts in shuffled order.
@@ -68,20 +68,18 @@ class Reading(_StandIn):
         self._stream = stream
         self._order: random.Random | None = None
         self._spool, self._fresh = Spool(), True
-        self._starts: list[tuple[int, int]] = []  # each part's first row as read, and its number
+        self._starts: list[tuple[int, int]] = []  # (first row as read, number) of each part
         self._size_of = cache(lambda part: sum(map(len, read(stream.parts[part]))))
         self.error: Exception | None = None  # what ended the stream early
-        self._rest: Iterator[pa.RecordBatch] | None = iter(read(stream))
-        self.first = Window(stream, list(self._rest)) if stream.is_in_memory else self._next()
-        if stream.is_in_memory:
-            self._rest = None
-        elif self._rest and seed is not None and len(stream.parts) > 1:
+        self._rest = None if stream.is_in_memory else iter(read(stream))  # None at its end
+        self.first = self._next() if self._rest else Window(stream, list(read(stream)))
+        if self._rest and seed is not None and len(stream.parts) > 1:
             self._order = random.Random(seed)
             self._restart()
         self.is_whole = self._rest is None and self._order is None
 
     def windows(self) -> Iterator[tuple[int, Window]]:
-        """One pass: each window, after the number of its first row as read."""
+        """One pass, as pairs of a window's first row (in reading order) and the window."""
         if not self._fresh:
             self._restart()
         self._fresh, first, window = False, 0, self.first
@@ -92,7 +90,7 @@ class Reading(_StandIn):
             first, window = first + window.count, self._next()
 
     def located(self, error: DataError, first: int) -> DataError:
-        """An error in the window that starts at `first`, with its row as the stream counts."""
+        """Renumbers the row of an error in the window at `first`, to the stream's own order."""
         if error.row is None:
             return error
         row = first + error.row
@@ -112,10 +110,12 @@ class Reading(_StandIn):
     def _restart(self) -> None:
         if not self.replayable:
             raise ValueError(ONE_SHOT.format(need="another pass over more than the disk holds"))
-        self._rest = self._in_parts(self._order) if self._order else iter(self._read(self._stream))
+        self._rest = (
+            self._shuffled_parts(self._order) if self._order else iter(self._read(self._stream))
+        )
         self.first = self._next()
 
-    def _in_parts(self, order: random.Random) -> Iterator["pa.RecordBatch"]:
+    def _shuffled_parts(self, order: random.Random) -> Iterator["pa.RecordBatch"]:
         count, rows, self._starts = len(self._stream.parts), 0, []
         for part in order.sample(range(count), count):
             self._starts.append((rows, part))

@@ -1,8 +1,7 @@
-"""Rows of features: in a file of text, a matrix, a table, or a stream of those."""
+"""The kinds of opened input: a file of VW text, a matrix, a table, or a stream of batches."""
 
 import copy
 import os
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,15 +12,10 @@ from typing import Any, NamedTuple
 from leveret._data import matrices
 from leveret._data.conversion import chunks_of, to_arrow
 from leveret._data.lazy_arrow import pa
-from leveret._data.names import (
-    Wanted,
-    index_columns,
-    missing_column,
-    renamed,
-)
+from leveret._data.names import Wanted, index_columns, missing_column, renamed
 from leveret._data.sources.small_inputs import arrow_batches
 from leveret._data.sources.streams import Opener
-from leveret._errors import DataError
+from leveret._errors import DataError, shifted
 from leveret._spec.planning import ONE_SHOT
 from leveret._spec.table_files import LABELLED_FORMATS, TableFormat
 from leveret._spec.warnings import warn
@@ -29,10 +23,10 @@ from leveret._types import Hints, Rows
 
 
 class Roles(NamedTuple):
-    """What some of the wanted columns are for."""
+    """Which of the requested columns are features, and which are declared as categories."""
 
     features: Collection[str] = ()
-    codes: Collection[str] = ()  # declared as categories
+    codes: Collection[str] = ()
 
 
 class FileFacts(NamedTuple):
@@ -42,62 +36,51 @@ class FileFacts(NamedTuple):
     hints: Hints
 
     def has_types(self) -> bool:
-        """Whether a label such as "1" was meant as a string, and not just written as one."""
+        """Whether the format stores types, so that a label "1" is really a string."""
         return self.format in ("parquet", "json")
 
 
 NO_ROLES = Roles()
 _IF_NO_HEADER = (
-    "If these are not its names, read_table takes header=False, skip_rows and delimiter, and the "
-    "command --no_header, --skip_rows and --delimiter"
+    ". If these are not its names, read_table takes header=False, skip_rows and delimiter, and "
+    "the command --no_header, --skip_rows and --delimiter"
 )
-_SPENT = "It can be read only once, and may have been read already; open it anew for each call"
+_READ_ONCE = "It can be read only once, and may have been read already; open it anew for each call"
 
 
-class Data(ABC):
+class Data:
     """Rows of features."""
 
     count: int | None = None  # not known for a stream
-    replayable = True
+    columns: list[str] | None = None  # unless it is a matrix
+    width: int | None = None  # the number of columns of a matrix
+    first_row = 0  # of a batch, within its stream
+    replayable = True  # it can be read more than once
     keyed = False  # the rows are dicts, which need not have every feature
     file: FileFacts | None = None
 
-    @property
-    def columns(self) -> list[str] | None:
-        """The names, if it has named columns."""
-        return None
-
-    @property
-    def width(self) -> int | None:
-        """The number of columns, if it is a matrix."""
-        return None
-
     def expect(self, wanted: Wanted) -> None:
-        """Give columns the wanted names that they stand for, as `amount` does for `Amount`."""
-        return
+        """Renames columns to the wanted names that they match, such as `Amount` to `amount`."""
 
     def index_columns(self) -> set[str]:
         """The columns that were a pandas index."""
         return set()
 
     def missing(self, name: str, row: int = 0) -> DataError:
-        """The error for a column that it lacks."""
-        error = missing_column(name, self.columns or [], row)
-        if self.file and self.file.format in ("csv", "xlsx") and not str(error).endswith("?"):
-            return DataError(f"{error.cause}. {_IF_NO_HEADER}", column=name, row=row)
-        return error
+        has_header = self.file and self.file.format in ("csv", "xlsx")
+        return missing_column(name, self.columns or [], row, _IF_NO_HEADER if has_header else "")
 
     def default_labels(self) -> tuple[str, ...]:
-        """The columns that its format sets apart for labels and groups."""
+        """The columns in which fastText's and SVMlight's formats keep labels and groups."""
         is_labelled = self.file and self.file.format in LABELLED_FORMATS
         return ("label", "cost", "qid") if is_labelled else ()
 
     def is_empty(self) -> bool:
         return self.count == 0 if self.count is not None else self.columns == []
 
-    @abstractmethod
     def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         """The rows as the core takes them, with at least these columns."""
+        raise NotImplementedError
 
     def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
         """The same as Arrow record batches."""
@@ -108,12 +91,11 @@ class Data(ABC):
         return next((batch[name] for batch in self.batches([name]) if batch.num_rows), None)
 
     def detached(self) -> "Data":
-        """The same rows, safe from a stream that fills one buffer again for each batch."""
+        """A copy of the rows, since a stream may reuse one buffer for all its batches."""
         return self
 
     def keep(self, name: str) -> None:
-        """Have `column` ready after the rows are read: a second reading may have another order."""
-        return
+        """Makes a stream retain a column for `column`. Rereading might give another order."""
 
     def column(self, name: str) -> list["pa.Array"]:
         """The chunks of a column. A stream must have been told to `keep` it."""
@@ -125,18 +107,11 @@ class VWData(Data):
         self.path = path
         self.replayable = os.path.isfile(path)
 
-    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
-        raise DataError("a stream is made of tables or arrays; pass read_vw(...) on its own")
-
 
 class Matrix(Data):
     def __init__(self, given: object) -> None:
         self.original, self._parts = matrices.prepare(given)
-        self.count = self.original.shape[0]
-
-    @property
-    def width(self) -> int:
-        return int(self.original.shape[1])
+        self.count, self.width = self.original.shape
 
     def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         return self._parts
@@ -152,19 +127,16 @@ class Table(Data):
     """Named columns in memory. Only those in use are converted, so the others may be anything."""
 
     count: int
-    first_row = 0  # within a stream
+    columns: list[str]
 
     def __init__(self, frame: Any, library: str, count: int | None = None) -> None:
         self._frame, self._library = frame, library
         self.count = len(frame) if count is None else count
+        if library == "pyarrow":
+            self.columns = frame.schema.names
+        else:
+            self.columns = list(map(str, frame if library == "dict" else frame.columns))
         self._converted: dict[str, pa.Array] = {}
-
-    @cached_property
-    def columns(self) -> list[str]:
-        frame = self._frame
-        if self._library == "pyarrow":
-            return list(frame.schema.names)
-        return [str(name) for name in (frame if self._library == "dict" else frame.columns)]
 
     def expect(self, wanted: Wanted) -> None:
         if (names := renamed(wanted, self.columns)) != self.columns:
@@ -184,9 +156,6 @@ class Table(Data):
         names = [name for name in names if self.count or name in self._places]
         if not names:
             return [pa.record_batch({"unused": pa.nulls(self.count)}).select([])]
-        if self._library == "pyarrow" and not self.keyed:
-            table = self._frame.select([self._place(name) for name in names])
-            return table.to_batches() if hasattr(table, "to_batches") else [table]
         absent = {name for name in names if name in optional and name not in self._places}
         blank = pa.nulls(self.count) if absent else None
         arrays = [blank if name in absent else self._array(name, roles) for name in names]
@@ -217,6 +186,7 @@ class Table(Data):
 
     @cached_property
     def _places(self) -> dict[str, int | None]:
+        """Each column's position, or `None` if several have the name."""
         places: dict[str, int | None] = {}
         for at, name in enumerate(self.columns):
             places[name] = None if name in places else at
@@ -231,12 +201,11 @@ class Table(Data):
 
     def _array(self, name: str, roles: Roles) -> "pa.Array":
         if name not in self._converted:
+            at = self._place(name)
             try:
-                self._converted[name] = self._convert(name, self._place(name), roles)
+                self._converted[name] = self._convert(name, at, roles)
             except DataError as error:
-                if not self.first_row or error.row is None or name not in self._places:
-                    raise
-                raise DataError(error.cause, column=name, row=self.first_row + error.row) from error
+                raise shifted(error, self.first_row) from error.__cause__
         return self._converted[name]
 
     def _convert(self, name: str, at: int, roles: Roles) -> "pa.Array":
@@ -246,7 +215,7 @@ class Table(Data):
         return to_arrow(name, values, codes=codes, mixed=name in roles.features)
 
 
-def _handed_back(held: deque[Data | Exception]) -> Iterator[Data]:
+def _replayed(held: deque[Data | Exception]) -> Iterator[Data]:
     while held:
         if isinstance(item := held.popleft(), Exception):
             raise item
@@ -254,41 +223,40 @@ def _handed_back(held: deque[Data | Exception]) -> Iterator[Data]:
 
 
 class Stream(Data):
-    """Batches that come one after another. `open_batch` tells what each one is."""
+    """Batches that come one after another. `open_batch` turns each item into `Data`."""
 
     def __init__(self, opener: Opener, open_batch: Callable[[object], Iterable[Data]]) -> None:
         self._opener, self._open_batch, self.replayable = opener, open_batch, opener.replayable
         self._opened: Iterator[Data] | None = None
-        self._had_rows = False
+        self._had_rows, self.is_in_memory = False, opener.in_memory
         self._wanted, self._names = Wanted(), opener.columns
         self._kept: dict[str, list[pa.Array]] = {}
         self.on_batch: Callable[[Data], None] | None = None  # called as each one is read
-        self.watcher: Callable[[Data], None] | None = None  # the same, for one whole pass
+        self.watcher: Callable[[Data], None] | None = None  # likewise, but only until a pass ends
 
     def expect(self, wanted: Wanted) -> None:
         self._wanted = wanted
         self._names = self._opener.columns and renamed(wanted, self._opener.columns)
 
     def _start(self, names: Iterable[str]) -> Iterator[Data]:
-        """The batches that have rows."""
+        """Starts a new pass, and yields its batches that are not empty."""
         own_names = dict(zip(self._names or (), self._opener.columns or (), strict=True))
-        spent, count = not self.replayable, 0
+        is_spent, count = not self.replayable, 0
         try:
             for item in self._opener.start(
                 [own_names[name] for name in dict.fromkeys(names) if name in own_names]
             ):
-                spent = False
+                is_spent = False
                 for batch in (own for own in self._open_batch(item) if own.count):
-                    if isinstance(batch, Table):
-                        batch.first_row, count = count, count + batch.count
+                    batch.first_row, count = count, count + (batch.count or 0)
                     batch.expect(self._wanted)
                     yield batch
         except ValueError as error:
-            if spent and "closed file" in str(error):
-                raise DataError(f"X is closed. {_SPENT}") from error
+            if is_spent and "closed file" in str(error):
+                raise DataError(f"X is closed. {_READ_ONCE}") from error
             raise
-        if spent and not self._had_rows:
-            warn(f"X gave no rows. {_SPENT}")
+        if is_spent and not self._had_rows:
+            warn(f"X gave no rows. {_READ_ONCE}")
 
     @cached_property
     def _first(self) -> Data | None:
@@ -300,15 +268,15 @@ class Stream(Data):
 
     @property
     def _sample(self) -> Data | None:
-        """The first batch, if nothing else tells what the stream holds."""
+        """The first batch, if the stream's columns are not known without reading."""
         return self._first if self._opener.columns is None else None
 
     @property
-    def columns(self) -> list[str] | None:
+    def columns(self) -> list[str] | None:  # type: ignore[override]
         return self._sample.columns if self._sample else self._names or []
 
-    @property
-    def width(self) -> int | None:
+    @cached_property
+    def width(self) -> int | None:  # type: ignore[override]
         return self._sample.width if self._sample else None
 
     @property
@@ -322,10 +290,6 @@ class Stream(Data):
     def head(self, name: str) -> "pa.Array | None":
         return self._first.head(name) if self._first else None
 
-    @property
-    def is_in_memory(self) -> bool:
-        return self._opener.in_memory
-
     @cached_property
     def parts(self) -> list["Stream"]:
         """Its files or row groups, if it has any, each as a stream."""
@@ -336,13 +300,13 @@ class Stream(Data):
         return parts
 
     def leading(self, names: Sequence[str], roles: Roles, count: int) -> list["pa.RecordBatch"]:
-        """The first `count` rows, which stay in the stream. They end early at any fault."""
+        """Peeks at the first `count` rows, or at those before an error, and consumes none."""
         width, found = self.width, []
         if self.replayable and self._opener.columns is not None:
             ahead = self._start(names)  # opened again later, with the columns needed then
         else:
             ahead = self._ahead()
-        with suppress(Exception):  # the real reading raises it, after the rows before it
+        with suppress(Exception):  # training raises it later, in its place
             while count > 0 and (batch := next(ahead, None)) and batch.width == width:
                 for part in batch.batches(names, roles):
                     if size := min(count, part.num_rows):
@@ -351,10 +315,10 @@ class Stream(Data):
         return found
 
     def _ahead(self) -> Iterator[Data]:
-        """The batches to come. Each is put back, and so is an error in place of one."""
+        """Reads ahead. The batches, and any error, are replayed by the next pass."""
         held: deque[Data | Exception] = deque()
         rest = self._opened or self._start(self._names or ())
-        self._opened = chain(_handed_back(held), rest)
+        self._opened = chain(_replayed(held), rest)
         try:
             for batch in rest:
                 held.append(own := batch.detached())
@@ -368,9 +332,7 @@ class Stream(Data):
     def column(self, name: str) -> list["pa.Array"]:
         return self._kept[name]
 
-    def rows(
-        self, names: Sequence[str], roles: Roles = NO_ROLES
-    ) -> Callable[[], Iterator["pa.RecordBatch"]]:
+    def rows(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Rows:
         return lambda: iter(self.batches(names, roles))
 
     def batches(self, names: Sequence[str], roles: Roles = NO_ROLES) -> Iterable["pa.RecordBatch"]:
@@ -382,16 +344,12 @@ class Stream(Data):
                 raise DataError("this batch has other columns than the first", row=count)
             if found and not count and (absent := set(wanted).difference(found)):
                 raise self.missing(min(absent, key=wanted.index))
-            if isinstance(batch, Table):
-                batch.first_row = count
-            count += batch.count or 0
+            batch.first_row, count = count, count + (batch.count or 0)
             ready = batch.batches(names, roles)
             for name, chunks in kept.items():
                 chunks.extend(batch.column(name))
-            if self.on_batch:
-                self.on_batch(batch)
-            if self.watcher:
-                self.watcher(batch)
+            for callback in filter(None, (self.on_batch, self.watcher)):
+                callback(batch)
             yield from ready
         if self._had_rows and not count:
             raise ValueError(ONE_SHOT.format(need="another pass"))

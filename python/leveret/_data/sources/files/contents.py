@@ -1,4 +1,4 @@
-"""What each reader gives, and the text of a file that may be compressed."""
+"""The result of a file's reader, and opening text that may be compressed or not in UTF-8."""
 
 import io
 import re
@@ -18,7 +18,7 @@ _NO_TEXT = {
     b"\xfd7zXZ": "it is compressed with xz; unpack it, or use gzip, zstd or bzip2",
     b"ARROW1": "it is in Arrow's format; pass pyarrow.ipc.open_file(path), or save it as Parquet",
 }
-# A few accented names among the cells are too little to tell one old code page from another.
+# A few accented names cannot tell legacy code pages apart, so only the commonest is tried.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _NOT_ASCII, _SAMPLE_BYTES = re.compile(rb"[^\x01-\x7f]"), 256
 _OTHER_ENCODING = "Name its encoding: read_table(path, encoding=...), or --encoding"
@@ -28,12 +28,12 @@ class Contents(NamedTuple):
     batches: Callable[[], Iterable["pa.RecordBatch"]]  # from the start, at each call
     schema: "pa.Schema"  # for a table without rows
     delimiter: str | None = None
-    stream: Opener | None = None  # a better way to go through a large one
+    stream: Opener | None = None  # for a large file, if its library can stream it
 
 
 @contextmanager
 def errors_naming(path: str) -> Iterator[None]:
-    """Whatever a library finds wrong with the content becomes a `DataError` with the path."""
+    """Turns a library's error about the file's content into a `DataError` with the path."""
     try:
         yield
     except DataError as error:
@@ -63,25 +63,25 @@ class Text(NamedTuple):
         return text._replace(encoding=file.encoding or text._detected())
 
     def bytes(self) -> "pa.NativeFile":
-        """The codec checks the length and the checksum."""
+        """The decompressed bytes. The codec checks their length and checksum."""
         return pa.input_stream(self.source, self.compression)
 
     def lines(self, newline: str | None = "") -> io.TextIOWrapper:
-        """Without a byte order mark."""
+        """The decoded lines, without any byte order mark."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         return io.TextIOWrapper(self.bytes(), encoding, newline=newline)
 
     def _detected(self) -> str:
-        """From the first bytes that tell, so that a wrong one further on counts as damage."""
+        """The encoding of the first bytes beyond ASCII. Later ones that misfit are damage."""
         with self.bytes() as stream:
             blocks = iter(partial(stream.read, HEAD_BYTES), b"")
             block = next((own for own in blocks if not own.isascii() or b"\0" in own), b"")
-            if not (telling := _NOT_ASCII.search(block := block + stream.read(_SAMPLE_BYTES))):
+            if not (first := _NOT_ASCII.search(block := block + stream.read(_SAMPLE_BYTES))):
                 return "utf-8"
         import chardet
 
         # It starts at an even byte, since UTF-16 comes in pairs.
-        sample = block[max(0, telling.start() - _SAMPLE_BYTES) & ~1 :]
+        sample = block[max(0, first.start() - _SAMPLE_BYTES) & ~1 :]
         found = chardet.detect(
             sample, max_bytes=2 * _SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
         )
@@ -92,6 +92,6 @@ class Text(NamedTuple):
 
 
 def _is_western(text: bytes) -> bool:
-    """Accented letters stand alone or in pairs, where other scripts have whole words of them."""
+    """Western text has accented letters singly or in pairs; other scripts have long runs."""
     runs = list(map(len, re.findall(rb"[\x80-\xff]+", text)))
     return 2 * sum(run for run in runs if run > 2) < sum(runs)

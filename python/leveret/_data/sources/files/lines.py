@@ -22,7 +22,7 @@ _SVMLIGHT = (
 
 
 def read_lines(file: TableFile, kind: TableFormat, at_once: int) -> Contents:
-    """A file of up to `at_once` characters is one batch, so all its rows settle its columns."""
+    """The first `at_once` characters are one batch, so all their keys become columns."""
     text, split = Text.of(file), _SPLITTERS[kind]
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -50,7 +50,7 @@ def _json(block: str, first_line: int) -> pa.RecordBatch:
 
 
 def _holds_rows(kind: pa.DataType) -> bool:
-    """Objects in a list, or an object whose values are not the numbers of a vector."""
+    """Whether a cell looks like a whole table: a list of objects, or a map to non-numbers."""
     if pa.types.is_map(kind):
         return not (pa.types.is_integer(kind.item_type) or pa.types.is_floating(kind.item_type))
     return bool(pa.types.is_large_list(kind) and pa.types.is_map(kind.value_type))
@@ -60,14 +60,14 @@ def _lines(block: str) -> pa.Array:
     return pc.split_pattern(pa.array([block.removesuffix("\n")], pa.large_string()), "\n").values
 
 
-def _kept(lists: pa.Array, keep: pa.Array) -> pa.Array:
-    """The lists with only those of their items."""
+def _filter_items(lists: pa.Array, keep: pa.Array) -> pa.Array:
+    """The same lists, with only the items for which `keep` is true."""
     ends = np.append(0, np.asarray(keep).cumsum())[np.asarray(lists.offsets)]
     return pa.LargeListArray.from_arrays(ends, lists.values.filter(keep))
 
 
 def _as_labels(lists: pa.Array) -> pa.Array:
-    """Where no row has several, they are no lists."""
+    """The lists of labels, or single labels if no row has several."""
     if ((sizes := np.diff(lists.offsets)) > 1).any():
         return lists
     return lists.values.take(pa.array(np.asarray(lists.offsets)[:-1], mask=sizes == 0))
@@ -81,8 +81,8 @@ def _fasttext(block: str, _: int) -> pa.RecordBatch:
     lines = pc.ascii_trim_whitespace(lines)
     words = pc.ascii_split_whitespace(lines.filter(pc.not_equal(lines, "")))
     are_labels = pc.starts_with(words.values, _LABEL)
-    text = pc.binary_join(_kept(words, pc.invert(are_labels)), pa.scalar(" ", lines.type))
-    labels = _kept(words, are_labels)
+    text = pc.binary_join(_filter_items(words, pc.invert(are_labels)), pa.scalar(" ", lines.type))
+    labels = _filter_items(words, are_labels)
     names = pc.utf8_slice_codeunits(labels.values, len(_LABEL))
     labels = pa.LargeListArray.from_arrays(labels.offsets, names)
     return pa.record_batch({"text": text, "label": _as_labels(labels)})
@@ -92,7 +92,7 @@ def _svmlight(block: str, first_line: int) -> pa.RecordBatch:
     """`0,2 qid:1 1:0.5 7:2 # comment`, where each part may be absent."""
     lines = _lines(block)
     is_row = np.asarray(pc.match_substring_regex(lines, r"^\s*[^\s#]"))
-    # Sets with many labels start with their numbers of rows, features and labels.
+    # Extreme classification data sets start with their numbers of rows, features and labels.
     is_row[0] &= not (first_line == 1 and re.match(r"\d+ \d+ \d+\s", block))
     parts = pc.extract_regex(lines.filter(is_row), _SVMLIGHT)
     if parts.null_count:
@@ -101,17 +101,17 @@ def _svmlight(block: str, first_line: int) -> pa.RecordBatch:
         raise DataError(cause, line=first_line + bad)
     label, qid, pairs = parts.flatten()
     words = pc.ascii_split_whitespace(pairs)
-    words = _kept(words, pc.not_equal(words.values, ""))
+    words = _filter_items(words, pc.not_equal(words.values, ""))
     halves = pc.split_pattern(words.values, ":")
     keys = pc.list_element(halves, 0).cast(pa.int64())
     values = pc.list_element(halves, 1).cast(pa.float64())
     labels = pc.split_pattern(label, ",")
     columns = {
         "features": pa.MapArray.from_arrays(words.offsets.cast(pa.int32()), keys, values),
-        "label": _as_labels(_kept(labels, pc.not_equal(labels.values, ""))),
+        "label": _as_labels(_filter_items(labels, pc.not_equal(labels.values, ""))),
     }
     if "qid:" in block and not hasattr(columns["label"], "offsets"):
-        # The label is then a grade, of which more is better, and rankers learn from costs.
+        # The label is a relevance grade, where higher is better, but rankers learn from costs.
         costs = pc.negate(columns["label"].cast(pa.float64()))
         columns |= {"qid": pc.if_else(pc.equal(qid, ""), None, qid), "cost": costs}
     return pa.record_batch(columns)

@@ -1,7 +1,6 @@
 """From a path to the rows of a table."""
 
 import codecs
-import errno
 import os
 from collections.abc import Iterator
 from typing import get_args
@@ -24,10 +23,19 @@ from leveret._spec.table_files import (
     head_of,
     may_be_vw_text,
 )
+from leveret._spec.warnings import warn
 from leveret._types import DateOrder, DecimalMark, Hints
 
 # A table of up to this size is held in memory, and a larger one is a stream.
 HELD_BYTES = 256 << 20
+# The settings of `read_table` that apply only to some formats.
+_SETTINGS_OF_SOME_FORMATS = {
+    "header": ("csv", "xlsx", *LABELLED_FORMATS),
+    "skip_rows": ("csv", "xlsx"),
+    "delimiter": ("csv",),
+    "encoding": ("csv", "json", *LABELLED_FORMATS),
+    "sheet": ("xlsx",),
+}
 
 
 def read_table(
@@ -87,8 +95,7 @@ def read_table(
     ...     lv.OneAgainstAll().fit(lv.read_table(path, header=False), "1").predict({"0": "acorn"})
     array(['oak'], dtype=object)
     """
-    if not os.path.exists(path):
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    os.stat(path)  # a missing file fails here, and not at its first use
     if delimiter is not None and not (len(delimiter) == 1 and delimiter.isascii()):
         raise ValueError(f"delimiter is {delimiter!r}; expected one ASCII character")
     try:
@@ -110,17 +117,17 @@ def read_table(
 
 
 def as_table_file(X: object) -> TableFile | None:
-    """A string might be meant as a text to classify, so it must be a file or have a suffix."""
+    """The file that `X` names, if any. A string must be an existing file or have a table's
+    suffix."""
     if not isinstance(X, str | os.PathLike):
         return X if isinstance(X, TableFile) else None
     path = str(os.fspath(X))
-    if format_of(path) or (os.path.isdir(path) and not isinstance(X, str)):
-        return read_table(path)
-    return read_table(path) if os.path.isfile(path) else None
+    is_folder = os.path.isdir(path) and not isinstance(X, str)
+    return read_table(path) if format_of(path) or is_folder or os.path.isfile(path) else None
 
 
 def open_file(file: TableFile, wanted: Wanted, usual: TableFormat | None = None) -> Data:
-    """A table or, if it is large, a stream. A file that shows no format has the `usual` one."""
+    """A table, or a stream if the file is large. `usual` is the format if none is detected."""
     path = file.path
     if not (os.path.isfile(path) or os.path.isdir(path)):
         raise DataError("a table is read more than once, so it must be a file", path=path)
@@ -128,11 +135,15 @@ def open_file(file: TableFile, wanted: Wanted, usual: TableFormat | None = None)
     kind = kind or format_in(head := head_of(path)) or usual
     if not kind and may_be_vw_text(head, [*wanted.features, *wanted.others]):
         raise InputTypeError(f"{path} seems to be VW text; pass read_vw(path)")
+    kind = kind or "csv"
+    for name, formats in _SETTINGS_OF_SOME_FORMATS.items():
+        if kind not in formats and getattr(file, name) != getattr(TableFile, name):
+            warn(f"{path} is read as {kind}, so the setting {name} has no effect")
     with errors_naming(path):
-        contents = _contents(file, kind or "csv", wanted)
+        contents = _contents(file, kind, wanted)
         data = _held_or_streamed(contents, path, keyed=kind == "json")
     hints: Hints = {"is_file": True, "decimal": file.decimal, "order": file.order}
-    data.file = FileFacts(kind or "csv", hints | {"delimiter": contents.delimiter})
+    data.file = FileFacts(kind, hints | {"delimiter": contents.delimiter})
     return data
 
 

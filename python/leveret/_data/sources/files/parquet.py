@@ -28,7 +28,7 @@ def read_parquet(path: str) -> Contents:
 def _of_folder(folder: str) -> ds.Dataset:
     # With a schema given, no file is opened yet. Names that start with `.` or `_` are left out.
     listed = ds.dataset(folder, pa.schema([]), _FORMAT).files
-    # Arrow's own test of files would also pass over a damaged part, and lose its rows.
+    # Arrow's exclude_invalid_files would also skip a damaged file, and silently lose its rows.
     files = [own for own in listed if "parquet" in (format_of(own), format_in(head_of(own)))]
     if not files:
         raise DataError("the folder has no Parquet files")
@@ -39,7 +39,7 @@ def _of_folder(folder: str) -> ds.Dataset:
     if any(own != schemas[0] for own in schemas):
         schemas = _with_plain_strings(schemas)
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    # Polars also keeps the columns of the folders' names within its files.
+    # Partition columns such as year=2024. Polars writes them into the files as well.
     for field in (own for own in of_folders if own.name not in schema.names):
         schema = schema.append(field)
     return factory.finish(schema)
