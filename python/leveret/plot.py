@@ -43,7 +43,7 @@ _LONGEST_LABEL = 40
 _MOST_CLASSES_WITH_COUNTS, _MOST_CLASSES_IN_A_MATRIX, _PAIRS_SHOWN = 15, 30, 20
 
 
-def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+def _axes(ax: Axes | None, width: float = 6.4, height: float = 4) -> Axes:
     return ax or pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
@@ -87,17 +87,15 @@ def learning_curve(
         fresh.partial_fit(table.slice(start, end - start), y)
         progressive.append(fresh.progressive_loss_)
         if test is not None:
-            with warnings.catch_warnings():
-                if end < data.count:
-                    warnings.filterwarnings("ignore", "the data has classes that the model never")
+            # Until the last point, the test table may have classes that the model has yet to meet.
+            with warnings.catch_warnings(action="ignore" if end < data.count else None):
                 result = fresh.evaluate(test, y)
             tested.append(np.fmax(result.mean_cost, result.mean_squared_error))
-    ax = _axes(ax, 6.4, 4)
-    ax.plot(rows, progressive, marker=".", color=_FOR, label="progressive, over all rows so far")
+    ax = _line(ax, rows, progressive, "Rows learned", "Loss")
+    ax.lines[-1].set_label("progressive, over all rows so far")
     if tested:
         ax.plot(rows, tested, marker=".", color=_AGAINST, label="on the test table")
-    ax.set(xscale="log", xlabel="Rows learned", ylabel="Loss")
-    ax.grid(alpha=0.3)
+    ax.set_xscale("log")
     ax.legend()
     return ax
 
@@ -148,7 +146,7 @@ def _bars(ax: Axes | None, names: list[str], lengths: list[float]) -> Axes:
 
 
 def _line(ax: Axes | None, across: object, up: object, xlabel: str, ylabel: str) -> Axes:
-    ax = _axes(ax, 6.4, 4)
+    ax = _axes(ax)
     ax.plot(np.asarray(across), np.asarray(up), marker=".", color=_FOR)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.grid(alpha=0.3)
@@ -168,10 +166,8 @@ def coverage(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     steps = evaluation.coverage
     ax = _line(ax, steps["coverage"], steps["accuracy"], "Share of rows answered", "Accuracy")
     for step in steps.to_pylist()[::-3]:
-        place = step["coverage"], step["accuracy"]
-        ax.annotate(
-            f"≥ {step['threshold']:.3g}", place, (3, 3), textcoords="offset points", fontsize=8
-        )
+        text, place = f"≥ {step['threshold']:.3g}", (step["coverage"], step["accuracy"])
+        ax.annotate(text, place, (3, 3), textcoords="offset points", fontsize=8)
     return ax
 
 
@@ -179,14 +175,10 @@ def history(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """The loss on held-out rows by pass, with the pass that was chosen."""
     if not (entries := model.history_):
         raise ValueError("this model has no history; give fit an eval_set")
-    passes, losses = (
-        [each["pass"] for each in entries],
-        [each["validation_loss"] for each in entries],
-    )
-    ax = _line(ax, passes, losses, "Passes", "Loss on held-out rows")
-    ax.axvline(
-        next(each["pass"] for each in entries if each["chosen"]), color=_AGAINST, linestyle=":"
-    )
+    columns = pa.Table.from_pylist(entries)
+    ax = _line(ax, columns["pass"], columns["validation_loss"], "Passes", "Loss on held-out rows")
+    chosen = next(each["pass"] for each in entries if each["chosen"])
+    ax.axvline(chosen, color=_AGAINST, linestyle=":")
     return ax
 
 
@@ -215,7 +207,7 @@ def effect(
     classes = backend.classes().tolist()
     labels = classes if label is None and len(classes) > 2 else [label]
     curves = [effect_of(native(backend, "effect").model, str(column), each) for each in labels]
-    ax = _axes(ax, 6.4, 4)
+    ax = _axes(ax)
     for name, places, effects in curves:
         across = places if name == str(column) else np.array(places).astype("datetime64[s]")
         ax.plot(across, effects, marker=".", color=_FOR if len(labels) == 1 else None)

@@ -26,7 +26,7 @@ def draws(seed: int, keys: Words, count: int) -> NDArray[np.float64]:
 
 
 def row_keys(matrix: FeatureMatrix) -> Words:
-    """A hash of each row's content. Ties drawn from it do not depend on where the row stands."""
+    """A hash of each row's content, so that a tie is broken alike wherever the row stands."""
 
     def hashed(values: Floats, columns: Integers) -> Words:
         bits = np.asarray(values, np.float32).view(np.uint32).astype(np.uint64)
@@ -42,10 +42,10 @@ def row_keys(matrix: FeatureMatrix) -> Words:
 def vote_merits(
     votes: Floats | Integers, decision: Decision, seed: int, keys: Words, *, majority: float | None
 ) -> NDArray[np.float64]:
-    """Numbers whose first maximum in each row is the decision.
+    """Decision scores: each row's decision is the first class with the highest.
 
-    `majority` is the number of votes that a class must exceed to count as positive, if classes
-    are judged one by one rather than in pairs.
+    With `decision="first"`, a class is positive if it has more votes than `majority`. That is
+    `None` if classes are compared in pairs.
     """
     if decision == "vote":
         return votes + 0.5 * draws(seed, keys, votes.shape[1])
@@ -56,7 +56,7 @@ def pair_wins(scores: Floats) -> NDArray[np.int64]:
     """From scores by row, class and member: how many pairs each class wins, over all members."""
     order = scores.argsort(axis=1)
     rising = np.take_along_axis(scores, order, axis=1)
-    # A class beats those before the first of its equals.
+    # In ascending order, a class beats all those before its run of equal scores.
     beaten = np.zeros(scores.shape, np.int64)
     beaten[:, 1:] = (rising[:, 1:] > rising[:, :-1]) * np.arange(1, scores.shape[1])[:, None]
     wins = np.empty_like(beaten)

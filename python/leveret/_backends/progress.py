@@ -1,8 +1,7 @@
 """Progress bars."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
 
 from leveret._data.sources.small_inputs import FEW_ROWS
@@ -19,34 +18,26 @@ Result = TypeVar("Result")
 def with_progress(
     work: Callable[[Advance], Result], verbose: bool | None, total: int | None
 ) -> Result:
-    """Do `work` under `progress_bar`, unless it is too small to be worth setting one up."""
-    if not verbose and total is not None and total < FEW_ROWS:
+    """Calls `work` with a callback for the number of rows done.
+
+    If `verbose` is `None`, only long work on a terminal gets a bar, and only that imports tqdm.
+    """
+    if not verbose and (verbose is not None or (total is not None and total < FEW_ROWS)):
         return work(None)
-    with progress_bar(verbose, total) as advance:
-        return work(advance)
-
-
-@contextmanager
-def progress_bar(verbose: bool | None, total: int | None) -> Iterator[Advance]:
-    """A callback for the rows done. Unless `verbose`, only long work on a terminal gets a bar."""
-    started = time.monotonic()
+    started, off = time.monotonic(), False if verbose else None
     bars: list[tqdm[NoReturn]] = []
 
     def advance(done: int) -> None:
         if not bars and (verbose or time.monotonic() - started > _SECONDS_BEFORE_BAR):
             from tqdm.auto import tqdm
 
-            hidden = False if verbose else None
-            bars.append(
-                tqdm(total=total, initial=done, unit=" rows", unit_scale=True, disable=hidden)
-            )
+            bars.append(tqdm(total=total, initial=done, unit=" rows", unit_scale=True, disable=off))
         for bar in bars:
             bar.update(done - bar.n)
 
-    if verbose:
-        advance(0)
+    advance(0)
     try:
-        yield advance if verbose or verbose is None else None
+        return work(advance)
     finally:
         for bar in bars:
             bar.close()

@@ -1,7 +1,7 @@
-"""Noticing sentences given as VW text to a model whose own tokeniser made its features."""
+"""Warning when a model that tokenises its text columns is given raw sentences as VW text."""
 
 import re
-from contextlib import suppress
+from typing import cast
 
 from leveret._core import Model
 from leveret._data.sources.recognition import Data, VWData
@@ -10,25 +10,19 @@ from leveret._spec.warnings import warn
 from leveret._types import Column, Layout, Scanned, TextInput
 
 _PUNCTUATED = re.compile(r"""\w[.,;?!'")]|['"(]\w""")
+# Text is raw if more than this share of its words have capitals or punctuation.
 _SHARE_OF_RAW_WORDS = 0.02
-# A column without a spec also has its short cells as they are written.
+# Shorter cells of an undeclared column are also features as written, so they would match.
 _WORDS_OF_A_SENTENCE = 3
 
 
-class _EnoughError(Exception):
-    pass
-
-
 def warn_of_raw_text(model: Model, layout: Layout | None, source: Data) -> None:
-    if isinstance(source, VWData) and (curves := layout and model.effects(0)):
-        warn(CURVES_ON_TEXT.format(name=curves[0].name))
+    if not (layout and isinstance(source, VWData)):
         return
-    columns = [
-        each for each in (layout or {}).get("columns", ()) if _kind(each) in ("text", "words")
-    ]
-    if not columns or not isinstance(source, VWData):
-        return
-    names, rows = _first_features(model, source) if source.replayable else ([], 0)
+    if curves := model.effects(0):
+        return warn(CURVES_ON_TEXT.format(name=curves[0].name))
+    columns = [each for each in layout.get("columns", ()) if _kind(each) in ("text", "words")]
+    names, rows = _first_features(model, source) if columns and source.replayable else ([], 0)
     if column := next((each for each in columns if _differs(each, names, rows)), None):
         warn(
             f"the model splits column {column['name']!r} into words and n-grams itself, but VW "
@@ -43,15 +37,15 @@ def _kind(column: Column) -> str | None:
 
 def _first_features(model: Model, source: VWData) -> tuple[list[str], int]:
     """The names of the features of the first batch, and its number of rows."""
-    batches: list[Scanned] = []
 
-    def keep(batch: Scanned) -> None:
-        batches.append(batch)
-        raise _EnoughError
+    def stop(batch: Scanned) -> None:
+        raise StopIteration((batch.names, len(batch.places)))
 
-    with suppress(_EnoughError):
-        model.scan(TextInput(source.path), 1, keep, features=True, names=True)
-    return (batches[0].names, len(batches[0].places)) if batches else ([], 0)
+    try:
+        model.scan(TextInput(source.path), 1, stop, features=True, names=True)
+    except StopIteration as first:
+        return cast(tuple[list[str], int], first.value)
+    return [], 0
 
 
 def _differs(column: Column, names: list[str], rows: int) -> bool:

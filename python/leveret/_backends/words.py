@@ -1,4 +1,4 @@
-"""Totalling what a text's features add to a score by the words that they come from."""
+"""Summing the contributions of a text's n-grams by word, for `explain(by="word")`."""
 
 import re
 from collections import defaultdict
@@ -10,11 +10,10 @@ from leveret._core import Model
 def word_totals(names: list[str], parts: list[float], model: Model) -> dict[str, float]:
     """An n-gram of words is shared evenly among them. Other features keep their names."""
     columns = (model.layout() or {}).get("columns", ())
-    texts = [
-        own["name"] for own in columns if (own["encoding"] or {}).get("kind") in ("text", "words")
-    ]
+    kinds = {own["name"]: (own["encoding"] or {}).get("kind") for own in columns}
+    texts = [name for name, kind in kinds.items() if kind in ("text", "words")]
     prefixes = sorted((f"{name}^" if name else "" for name in texts), key=len, reverse=True)
-    others = tuple(f"{own['name']}^" for own in columns if own["name"] not in texts)
+    others = tuple(f"{name}^" for name in kinds if name not in texts)
     has_ngrams = bool(model.options()["features"]["ngram"])
     known = set(names)
     totals: dict[str, float] = defaultdict(float)
@@ -23,19 +22,14 @@ def word_totals(names: list[str], parts: list[float], model: Model) -> dict[str,
         prefix = next((own for own in prefixes if name.startswith(own)), None)
         if has_ngrams and not columns:
             prefix = _namespace_of(name, known)
-        words = name.removeprefix(prefix or "").split("^")
-        if (
-            prefix is None
-            or "*" in name.removeprefix(prefix)
-            or not all(words)
-            or name.startswith(others)
-        ):
+        words = (rest := name.removeprefix(prefix or "")).split("^")
+        if prefix is None or "*" in rest or not all(words) or name.startswith(others):
             totals[name] += part
         elif _is_character_gram(words[0]) and len(words) == 1:
             grams.append((prefix, words[0][1:-1], part))
         else:
-            # A short cell is also a feature as a whole.
-            words = [word for own in words for word in _spelled(own, prefix, known)]
+            # A short cell is also one feature as a whole, which is split into its words here.
+            words = [word for own in words for word in _words_of(own, prefix, known)]
             for word in words:
                 totals[prefix + word] += part / len(words)
     for name, part in _by_word(grams):
@@ -53,13 +47,14 @@ def _namespace_of(name: str, names: set[str]) -> str:
     return "" if first in names else first + caret
 
 
-def _spelled(text: str, prefix: str, names: set[str]) -> list[str]:
+def _words_of(text: str, prefix: str, names: set[str]) -> list[str]:
     words = re.findall(r"\w+", text.lower())
     return words if words and all(prefix + word in names for word in words) else [text]
 
 
 def _by_word(grams: list[tuple[str, str, float]]) -> Iterator[tuple[str, float]]:
-    """A word's n-grams are adjacent. The shortest come first, and spell it between spaces."""
+    """Rebuilds words from their character n-grams, and sums those. A word's n-grams are adjacent,
+    and the shortest come first: " ca", "cat", "at " spell " cat "."""
     name, spelled, shortest, total = "", "", 0, 0.0
     for prefix, gram, part in grams:
         is_whole = len(spelled) > 1 and spelled.endswith(" ")

@@ -27,16 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return interrupt.exit_code
     except BrokenPipeError:
         return 0
-    except (
-        console.UsageError,
-        ValueError,
-        OSError,
-        MemoryError,
-        RuntimeError,
-        ImportError,
-    ) as error:
+    except console.UsageError as error:
         console.error(error)
-        return 2 if isinstance(error, console.UsageError) else 1
+        return 2
+    except (ValueError, OSError, MemoryError, RuntimeError, ImportError) as error:
+        console.error(error)
+        return 1
 
 
 def _run(given: Given, files: list[str]) -> int:

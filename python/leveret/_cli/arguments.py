@@ -3,6 +3,7 @@
 import os
 import re
 from collections import deque
+from contextlib import suppress
 
 from leveret._cli import values
 from leveret._cli.console import UsageError
@@ -57,7 +58,7 @@ def _is_flag(word: str, known: dict[str, Flag]) -> bool:
 
 
 def _further_switches(word: str, spelling: str, attached: str, known: dict[str, Flag]) -> str:
-    """What is left of a cluster such as -ck."""
+    """The rest of a cluster of short switches: -k, after the -c of -ck."""
     if spelling.startswith("--"):
         raise UsageError(f"{spelling} takes no value")
     if f"-{attached[0]}" not in known or f"-{word}" in known:
@@ -68,14 +69,12 @@ def _further_switches(word: str, spelling: str, attached: str, known: dict[str, 
 def _further_values(flag: Flag, rest: deque[str]) -> list[object]:
     """VW reads `-q ab cd` as two terms. A word that may be the data file is left alone."""
     found = []
-    while flag.read and flag.read is not values.path and rest and not os.path.exists(rest[0]):
-        if re.search(r"^-(?![0-9])|/|\.(?![0-9])", rest[0]):
-            break
-        try:
+    with suppress(ValueError):
+        while flag.read and flag.read is not values.path and rest:
+            if os.path.exists(rest[0]) or re.search(r"^-(?![0-9])|/|\.(?![0-9])", rest[0]):
+                break
             found.append(flag.read(rest[0]))
-        except ValueError:
-            break
-        rest.popleft()
+            rest.popleft()
     return found
 
 

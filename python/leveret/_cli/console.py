@@ -1,11 +1,10 @@
-"""Messages. They go straight to the descriptors, to stay in order with what the core prints."""
+"""Messages. They bypass Python's buffers, to stay in order with what the core prints."""
 
 import os
 import select
 from contextlib import suppress
 
-# Names from the data or a model must not steer the terminal.
-_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != ord("\n")}
+from leveret._errors import printable
 
 
 class UsageError(Exception):
@@ -13,7 +12,8 @@ class UsageError(Exception):
 
 
 def _write_line(descriptor: int, text: str) -> None:
-    rest = f"{text}\n".translate(_ESCAPES).encode(errors="backslashreplace")
+    # Names from the data or a model must not control the terminal.
+    rest = "".join(f"{printable(line)}\n" for line in text.split("\n")).encode()
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
@@ -29,7 +29,7 @@ def say(text: str) -> None:
 
 
 def say_in_parting(text: str) -> None:
-    """Does not wait long for the log's reader, since no further signal could end the wait."""
+    """Gives up if nobody reads standard error, since signals are ignored by now."""
     with suppress(OSError):  # on Windows, only sockets can be asked
         if not select.select([], [2], [], 0.2)[1]:
             return
@@ -46,7 +46,7 @@ def error(cause: BaseException) -> None:
         text = f"{cause.filename}: {cause.strerror}" if cause.filename else cause.strerror
     elif isinstance(cause, MemoryError) and not text:
         text = "out of memory"
-    say("leveret: error: " + text.replace("\n", "\\n").replace("\r", "\\r"))
+    say("leveret: error: " + printable(text))
 
 
 def input_is_terminal() -> bool:

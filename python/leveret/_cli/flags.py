@@ -1,5 +1,6 @@
 """Every flag: its spellings, its value and its line of help."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias, get_args
 
 from leveret._cli import values
@@ -31,6 +32,16 @@ class Flag(NamedTuple):
 
 Table: TypeAlias = dict[str, list[Flag]]
 
+
+def _columns(name: str, help: str) -> Flag:
+    """A flag that names any number of columns."""
+    return Flag(f"{name} COLUMN", help, values.column, repeats=True)
+
+
+def _one_of(name: str, help: str, choices: Sequence[str]) -> Flag:
+    return Flag(f"{name} NAME", help, choice(*choices))
+
+
 _classes = whole(1, MAX_CLASSES)
 _amount = number(0, 1e30)
 _bound = number(-LARGEST_FLOAT, LARGEST_FLOAT)
@@ -41,34 +52,23 @@ TABLES = "Tables (CSV, Parquet, JSON, xlsx, fastText, SVMlight)"
 
 RUN: Table = {
     TABLES: [
-        Flag(
-            "--label COLUMN",
-            "what to predict; several are labels' 0 and 1, or costs",
-            values.column,
-            True,
-        ),
-        Flag(
-            "--problem NAME",
-            f"{', '.join(PROBLEMS)} (default: as the labels show)",
-            choice(*PROBLEMS),
-        ),
+        _columns("--label", "what to predict; several are labels' 0 and 1, or costs"),
+        _one_of("--problem", f"{', '.join(PROBLEMS)} (default: as the labels show)", PROBLEMS),
         Flag("--weight COLUMN", "how much each row counts", values.column),
         Flag(
             "--group COLUMN",
             "rows of one group are candidates, and the label their cost",
             values.column,
         ),
-        Flag("--shared COLUMN", "describes the group, not the candidate", values.column, True),
-        Flag("--exclude COLUMN", "is no feature", values.column, True),
-        Flag(
-            "--text COLUMN", "has running text; see --ngram and --char_ngram", values.column, True
-        ),
+        _columns("--shared", "describes the group, not the candidate"),
+        _columns("--exclude", "is no feature"),
+        _columns("--text", "has running text; see --ngram and --char_ngram"),
         Flag("--char_ngram N", "also use runs of N characters in such text", whole(1, 10)),
-        Flag("--category COLUMN", "has codes, even if they are numbers", values.column, True),
-        Flag("--number COLUMN", "has numbers whose effect is a straight line", values.column, True),
+        _columns("--category", "has codes, even if they are numbers"),
+        _columns("--number", "has numbers whose effect is a straight line"),
         Flag("--tree", "a label tree, for text or very many labels; not with --nn"),
-        Flag("--id_column COLUMN", "goes into the answers, and is no feature", values.column, True),
-        Flag("--format NAME", ", ".join(get_args(TableFormat)), choice(*get_args(TableFormat))),
+        _columns("--id_column", "goes into the answers, and is no feature"),
+        _one_of("--format", ", ".join(get_args(TableFormat)), get_args(TableFormat)),
         Flag("--no_header", "the file has no row of names; its columns are 0, 1 and so on"),
         Flag("--skip_rows N", "the file has N lines above its header", whole(0, 2**31 - 1)),
         Flag("--delimiter C", "the character between its cells, or tab", str),
@@ -76,11 +76,7 @@ RUN: Table = {
         Flag("--sheet NAME", "of a workbook (default: the first)", str),
         Flag("--decimal_comma", "1,400 is 1.4 where the column does not tell"),
         Flag("--decimal_point", "1,400 is 1400 where the column does not tell"),
-        Flag(
-            "--date_order NAME",
-            "dmy, mdy or ymd, for dates such as 01/02/24",
-            choice(*get_args(DateOrder)),
-        ),
+        _one_of("--date_order", "dmy, mdy or ymd, for dates such as 01/02/24", get_args(DateOrder)),
     ],
     "Input": [
         Flag("-d --data FILE", "a table or VW text, plain, gzip or zstd (default: stdin)", str),

@@ -64,7 +64,7 @@ def header(given: Given, model: Model, data: TextInput, settings: Settings, form
 
 
 def _stack(reduction: Reduction) -> tuple[str, str, str]:
-    """The learners above the base one, the kind of label and the kind of answer."""
+    """VW's names for the reductions above the base learner, the label and the prediction."""
     form = shape(reduction)
     if form.label == "candidates":
         return "csoaa_ldf, shared_feature_merger", "CS", "MULTICLASS"
@@ -107,7 +107,8 @@ def summary(totals: VwSummary, rule: Rule) -> str:
 
 
 def _best_constant(target: Mean, labels: list[float], rule: Rule) -> list[str]:
-    """With up to two distinct labels, their mean tells the share of each."""
+    """The best constant prediction and its loss. Only for up to two distinct labels does their mean
+    give each one's share, which most losses need."""
     mean = target.sum / target.weight
     if len(labels) > 2 or rule["loss"] == "poisson":
         return [f"best constant = {mean:.6f}"] if rule["loss"] == "squared" else []

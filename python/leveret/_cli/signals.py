@@ -15,7 +15,7 @@ class Interrupted(BaseException):
 
 @contextmanager
 def as_exceptions() -> Iterator[None]:
-    """Only the first signal raises, so that a second one cannot cut the rescue short."""
+    """Only the first signal raises, so that a second cannot interrupt saving the model."""
     raised = False
 
     def interrupt(number: int, _frame: object) -> None:

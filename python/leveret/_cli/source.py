@@ -27,15 +27,15 @@ def choose(given: Given, files: list[str], passes: int) -> TextInput:
     if len(cache_paths) > 1 and (found := _several_caches(given, path, cache_paths)):
         return TextInput(None, [Cache(each, alone=True) for each in found])
     cache_path = cache_paths[0] if cache_paths else None
-    if cache_path and os.path.exists(cache_path) and not rebuild:
-        if path is None and ("no_stdin" in given or _input_is_empty()):
-            return TextInput(None, [Cache(cache_path, alone=True)])
-        if path is not None and not os.path.exists(path):
-            console.warn(f"{path} does not exist; reading its cache, {cache_path}")
-            return TextInput(None, [Cache(cache_path, alone=True)])
+    has_cache = cache_path and os.path.exists(cache_path) and not rebuild
+    if cache_path and has_cache and path is not None and not os.path.exists(path):
+        console.warn(f"{path} does not exist; reading its cache, {cache_path}")
+        return TextInput(None, [Cache(cache_path, alone=True)])
     if path is not None:
         os.stat(path)  # a missing file fails before any output is opened
     elif cache_path and ("no_stdin" in given or _input_is_empty()):
+        if has_cache:
+            return TextInput(None, [Cache(cache_path, alone=True)])
         cause = "-k rules out" if rebuild else "there is no"
         raise UsageError(f"no data was given, and {cause} cache {cache_path}; name a file with -d")
     elif "no_stdin" in given or input_status() is None:
@@ -48,7 +48,7 @@ def choose(given: Given, files: list[str], passes: int) -> TextInput:
 
 
 def _several_caches(given: Given, path: str | None, cache_paths: list[str]) -> list[str]:
-    """Those to read. As in VW they take the place of the data, and with none the first is made."""
+    """The caches that exist. As in VW, they replace the data; if none does, one is made."""
     found = [each for each in cache_paths if os.path.exists(each) and "kill_cache" not in given]
     missing = [each for each in cache_paths if each not in found]
     if path is None and ("no_stdin" in given or _input_is_empty()):

@@ -38,22 +38,18 @@ def number(low: float, high: float) -> Callable[[str], float]:
     return read
 
 
-def choice(*names: str, **meanings: str) -> Callable[[str], str]:
-    known = {name: name for name in names} | meanings
-
+def choice(*names: str) -> Callable[[str], str]:
     def read(text: str) -> str:
-        if text not in known:
-            raise ValueError(f"one of {', '.join(known)}")
-        return known[text]
+        if text not in names:
+            raise ValueError(f"one of {', '.join(names)}")
+        return text
 
     return read
 
 
 def ldf_method(text: str) -> str:
-    meanings = dict.fromkeys(["m", "multiline"], "ldf_regression")
-    return choice(**meanings, **dict.fromkeys(["mc", "multiline-classifier"], "ldf_classifier"))(
-        text
-    )
+    text = choice("m", "multiline", "mc", "multiline-classifier")(text)
+    return "ldf_regression" if text in ("m", "multiline") else "ldf_classifier"
 
 
 def path(text: str) -> str:
@@ -86,7 +82,7 @@ def _unescaped(text: str) -> bytes:
 
 
 def letters(fewest: int, most: int) -> Callable[[str], list[int]]:
-    """First bytes of namespaces."""
+    """Reads namespaces, each given by its first byte, as in `-q ab`."""
 
     def read(text: str) -> list[int]:
         found = _unescaped(text)

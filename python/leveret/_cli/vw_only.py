@@ -53,7 +53,7 @@ update_before_learn verbose_metrics warm_cb warm_cb_cs warm_start warm_start_upd
 """
 
 VW_ONLY = {"-C", *(f"--{name}" for name in _NAMES.split())}
-# The nearest thing that we have.
+# What to use instead.
 NEAREST = {
     **dict.fromkeys(
         ("--recall_tree", "--log_multi", "--ect"),

@@ -11,8 +11,8 @@ from leveret._estimators.trained import encoded
 
 
 class Progress(NamedTuple):
-    passes: int = 0  # that are complete
-    row: int = 0  # the next, in the present pass
+    passes: int = 0  # completed
+    row: int = 0  # the next row of the current pass
     learned: int = 0  # over all passes
     digest: int | None = None  # of the first rows of the present pass
 
@@ -20,12 +20,12 @@ class Progress(NamedTuple):
 class Checkpoint:
     def __init__(self, path: Path, model: Estimator, labels: Labels) -> None:
         asked = encoded(model.get_params(deep=False)) | labels._asdict()
-        del asked["passes"]  # a job that is taken up may be given more, or fewer
+        del asked["passes"]  # a resumed job may change its number of passes
         self._path = path
         self._asked = json.loads(json.dumps({"estimator": type(model).__name__} | asked))
 
     def read(self) -> tuple[Estimator, Progress] | None:
-        """Nothing if there is no file, or its job ended."""
+        """`None` if there is no file, or if its job finished."""
         if not self._path.exists():
             return None
         backend = trained_of(model := load(self._path)).backend

@@ -7,14 +7,14 @@ Value = TypeVar("Value", covariant=True)
 
 
 class Reference(Protocol[Value]):
-    """To a value somewhere in the cluster. A task that is given one gets the value."""
+    """A reference to a value in the cluster. A task that is passed one receives the value."""
 
 
 Blocks: TypeAlias = Generator[tuple[Reference[object], int], None, None]
 
 
 class LostError(Exception):
-    """Something went down with its node. Reading the rows again may bring it back."""
+    """Data was lost with its node. Reading the dataset again may recover it."""
 
 
 class Engine(Protocol):
@@ -25,7 +25,7 @@ class Engine(Protocol):
         """Start a task on a worker, once its arguments exist."""
 
     def ask(self, task: Callable[..., Value], *arguments: Any) -> Value:
-        """The answer of a task so light that it need not wait for a worker."""
+        """Run a quick task without reserving a CPU, and wait for its result."""
 
     def put(self, value: object) -> Reference[Any]:
         """Share a value that outlives any worker."""

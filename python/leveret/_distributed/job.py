@@ -1,4 +1,4 @@
-"""The driver: passes of rounds, and going on after a loss."""
+"""The driver of distributed training: passes, rounds, and recovery when a node is lost."""
 
 from contextlib import closing
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 from leveret._distributed import tasks
 from leveret._distributed.checkpoint import Checkpoint, Progress
 from leveret._distributed.engine import Engine, LostError, Reference
-from leveret._distributed.rounds import start_round
 from leveret._distributed.schedule import ROWS_SAMPLED, Schedule
 from leveret._distributed.shards import Reader, Shard
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
@@ -17,13 +16,14 @@ from leveret._estimators.ranker import group_column
 from leveret._spec.parameters import whole
 from leveret._spec.warnings import warn
 
-_READINGS = 3  # in a row that end in a loss, with no round between them
-_ROWS_GLANCED = 1000
+_MOST_LOSSES = 3  # in a row, with no round completed between them
+_ROWS_MEASURED = 1000  # for the mean size of a row
+# The fan-out of the tree of workers. No task sends to more others, or receives from more.
+_BRANCHES = 4
 
 
 class Job:
-    """The driver keeps one copy of the merged model, unopened, so that no loss costs more than a
-    round."""
+    """The driver keeps the last merged model, still pickled, so a lost node costs one round."""
 
     def __init__(
         self, engine: Engine, model: Estimator, labels: Labels, schedule: Schedule
@@ -31,7 +31,7 @@ class Job:
         self._engine, self._model, self._labels, self._schedule = engine, model, labels, schedule
         automatic = isinstance(model.passes, str) and model.passes == "auto"
         self._passes = 1 if automatic else whole("passes", model.passes, 1, 2**31)
-        self._progress, self._said = Progress(), set[str]()
+        self._progress, self._warned = Progress(), set[str]()
         self._merged: Packed | None = None
         self._checkpoint: Checkpoint | None = None
 
@@ -54,13 +54,13 @@ class Job:
         losses, reached = 0, 0
         while self._progress.passes < self._passes:
             try:
-                # A traceback would keep the reading alive.
+                # Closed explicitly, since a traceback would keep Ray's iterator running.
                 with closing(Reader(self._engine, group_column(self._model))) as rows:
                     self._make_pass(rows)
             except LostError as error:
                 losses = 1 if self._progress.learned > reached else losses + 1
                 reached = self._progress.learned
-                if losses == _READINGS:
+                if losses == _MOST_LOSSES:
                     raise RuntimeError(
                         f"the rows from {self._progress.row} on were lost {losses} times; the "
                         "model has what earlier rounds learned"
@@ -68,7 +68,7 @@ class Job:
 
     def _make_pass(self, rows: Reader) -> None:
         engine, schedule = self._engine, self._schedule
-        row_bytes = self._check_order(rows.peek(_ROWS_GLANCED))
+        row_bytes = self._check_order(rows.peek(_ROWS_MEASURED))
         held = rows_for_threshold(self._model, rows.read_ahead(ROWS_SAMPLED))
         held_out = rows.take(held) if held else None
         rows.skip_to(self._progress.row)
@@ -81,7 +81,7 @@ class Job:
         while shares := schedule.shares(rows.read_ahead(wanted(self._progress.learned))):
             done, first = self._progress, rows.position
             shards = [shard for shard in map(rows.take, shares) if shard.blocks]
-            pending = start_round(engine, self._merged, self._labels, done.passes, shards)
+            pending = self._start_round(self._merged, shards)
             # While the workers learn and merge:
             self._save(done)
             rows.read_ahead(wanted(done.learned + rows.position - first))
@@ -92,13 +92,37 @@ class Job:
             self._accept(engine.submit(tasks.finish, model, self._labels, span, *blocks), 0, 0)
         self._progress = Progress(self._progress.passes + 1, 0, self._progress.learned)
 
+    def _start_round(self, model: Packed, shards: list[Shard]) -> Reference[Result]:
+        """Sends the model down a tree of workers, and merges their increments on the way up."""
+        submit, passes = self._engine.submit, self._progress.passes
+        bases = self._broadcast(self._engine.put(model), len(shards))
+        parts = [
+            submit(tasks.learn, base, self._labels, passes, shard.span, *shard.blocks)
+            for base, shard in zip(bases, shards, strict=True)
+        ]
+        while len(parts) > _BRANCHES:
+            bases = bases[::_BRANCHES]  # the copy that a branch's first worker already has
+            branches = [parts[at : at + _BRANCHES] for at in range(0, len(parts), _BRANCHES)]
+            parts = [
+                submit(tasks.combine, base, False, *branch) if branch[1:] else branch[0]
+                for base, branch in zip(bases, branches, strict=True)
+            ]
+        return submit(tasks.combine, bases[0], True, *parts)
+
+    def _broadcast(self, model: Reference[Packed], count: int) -> list[Reference[Packed]]:
+        if count <= _BRANCHES:
+            return [model] * count
+        sources = self._broadcast(model, -(-count // _BRANCHES))
+        relayed = [self._engine.submit(tasks.relay, source) for source in sources]
+        return [relayed[worker // _BRANCHES] for worker in range(count)]
+
     def _check_order(self, first: Shard) -> int:
-        """A pass goes on from its place only if the rows come as they did. Gives a row's size."""
+        """Restarts the pass if the order of the rows has changed. Returns the bytes per row."""
         if not first.blocks:
             if self._merged is None:
                 raise DataError("the dataset has no rows; training needs at least one")
             return 1
-        digest, row_bytes = self._engine.ask(tasks.glance, first.span, *first.blocks)
+        digest, row_bytes = self._engine.ask(tasks.fingerprint, first.span, *first.blocks)
         if self._progress.row and digest != self._progress.digest:
             warn(
                 "the dataset starts with other rows than when this pass began, so the pass starts "
@@ -125,8 +149,8 @@ class Job:
         self._merged = merged
         self._progress = done._replace(row=end, learned=done.learned + end - first)
         for text in warnings:
-            if text not in self._said:
-                self._said.add(text)
+            if text not in self._warned:
+                self._warned.add(text)
                 warn(text)
 
     def _save(self, progress: Progress | None) -> None:

@@ -6,7 +6,7 @@ without starving the tasks that read the data.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import ray
 import ray.data
@@ -26,7 +26,7 @@ def _run(task: Callable[..., Value], *arguments: object) -> Value:
 
 
 def reservation(threads: int | None) -> float:
-    """The CPUs of one worker. More than any node has would never be granted."""
+    """The CPUs to reserve for a worker: its threads, but no more than the largest node has."""
     wanted = max(1, threads or 1)
     nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
     return float(min(wanted, max(nodes, default=0) or wanted))
@@ -40,13 +40,13 @@ class RayEngine:
 
     def blocks(self) -> Blocks:
         context = self._dataset.context
-        # Groups, checkpoints and repeating a run all need the order. It can turn off Ray Data's
-        # recovery, which would not cover the blocks that we hold anyway: see `LostError`.
+        # Groups, checkpoints and repeatable runs need a fixed order. That can turn off Ray Data's
+        # own recovery, so the job recovers by itself: see `LostError`.
         with (
             _setting(context.execution_options, "preserve_order", True),
-            # Otherwise a reader that is ahead waits with its CPU, which a worker needs to catch up.
+            # With a bounded buffer, a blocked reading task would hold a CPU that a worker needs.
             _setting(context, "_max_num_blocks_in_streaming_gen_buffer", None),
-            _losses(),
+            _translated_errors(),
         ):
             for bundle in self._dataset.iter_internal_ref_bundles():
                 for block, about in zip(bundle.block_refs, bundle.metadata, strict=True):
@@ -57,24 +57,20 @@ class RayEngine:
         # By default, Ray takes a task to where most of its input is.
         place = "DEFAULT" if task is tasks.combine else "SPREAD"
         run = _run.options(num_cpus=self._reserved(), scheduling_strategy=place, name=task.__name__)
-        started: Reference[Value] = run.remote(task, *arguments)
-        return started
+        return cast(Reference[Value], run.remote(task, *arguments))
 
     def ask(self, task: Callable[..., Value], *arguments: Any) -> Value:
-        started: Reference[Value] = _run.options(num_cpus=0).remote(task, *arguments)
-        return self.get(started)
+        return self.get(cast(Reference[Value], _run.options(num_cpus=0).remote(task, *arguments)))
 
     def put(self, value: object) -> Reference[Any]:
-        shared: Reference[Any] = ray.put(value)
-        return shared
+        return cast(Reference[Any], ray.put(value))
 
     def get(self, reference: Reference[Value]) -> Value:
-        with _losses():
-            value: Value = ray.get(reference)
-        return value
+        with _translated_errors():
+            return cast(Value, ray.get(reference))
 
     def _reserved(self) -> float:
-        """No CPUs while others, such as the dataset's own actors, hold every CPU."""
+        """The CPUs to reserve per task: 0 while others, such as actors, hold them all."""
         if not self._cpus:
             first, wanted = self._probe is None, reservation(self._threads)
             self._probe = self._probe or _run.options(num_cpus=wanted).remote(int)
@@ -96,8 +92,8 @@ def _setting(owner: object, name: str, value: object) -> Iterator[None]:
 
 
 @contextmanager
-def _losses() -> Iterator[None]:
-    """Tells apart the failures that Ray has given up on."""
+def _translated_errors() -> Iterator[None]:
+    """Translates the failures that remain after Ray's own retries."""
     try:
         yield
     except exceptions.RayError as error:

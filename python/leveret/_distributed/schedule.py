@@ -1,11 +1,11 @@
-"""How many rows each worker learns in a round. It follows from the rows, never from the clock."""
+"""How many rows each worker learns in a round. Timing has no part in it, so runs repeat."""
 
 from typing import NamedTuple
 
-# The look that settles columns, curves and IDF.
+# The sample from which columns, curves and IDF are chosen.
 ROWS_SAMPLED = 50_000
-_ROWS_ALONE, _FEWEST_ROWS = 10_000, 100
-# Two rounds' rows are in the cluster's memory at once.
+_ROWS_ALONE, _FEWEST_ROWS = 10_000, 100  # for the first model, and in a shard
+# Limits on a shard, since two rounds' rows are in the cluster's memory at once.
 _MOST_ROWS, _MOST_BYTES = 2**22, 2**29
 
 
@@ -18,16 +18,16 @@ class Schedule(NamedTuple):
         return self.every or _ROWS_ALONE
 
     def each(self, learned: int, row_bytes: int) -> int:
-        """Early rows change a model most, so workers may drift apart only a little then."""
+        """The rows per worker. Early rounds are short, since the model changes most then."""
         if self.every:
             return self.every
-        # A power of two, so that a byte more or less changes nothing.
+        # A power of two, so that a small change in the size of rows does not change the model.
         most = min(_MOST_ROWS, _MOST_BYTES >> row_bytes.bit_length())
-        # The share that a round adds to the rows learned. Few workers lose little by a long round.
+        # A round's rows as a share of those learned. With few workers, long rounds do little harm.
         growth = max(1 / 4, 8 / self.workers**2)
         return max(_FEWEST_ROWS, min(most, int(growth * learned / self.workers)))
 
     def shares(self, rows: int) -> list[int]:
-        """A round's shards, if so many rows are at hand."""
+        """The size of each shard, for a round of `rows` rows."""
         each = self.every or -(-rows // self.workers)
         return [each] * -(-rows // each) if rows else []

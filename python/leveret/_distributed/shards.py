@@ -3,11 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import count as count_from
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from leveret._data.names import missing_column
 from leveret._distributed.engine import Engine, Reference
@@ -16,7 +15,7 @@ _SKIPPED_AT_ONCE = 100_000
 
 
 class Span(NamedTuple):
-    """Some adjacent rows of the dataset, as a range in each of some blocks."""
+    """Adjacent rows of the dataset, as one range of rows for each block that they lie in."""
 
     first_row: int
     ranges: list[range]
@@ -38,12 +37,12 @@ class _Part(NamedTuple):
 
 
 class Reader:
-    """One reading of a dataset. A shard is stretched to the end of its last group."""
+    """One pass over a dataset. A shard is extended to the end of a ranker's group."""
 
     def __init__(self, engine: Engine, group: str | None) -> None:
         self._engine, self._group, self._blocks = engine, group, engine.blocks()
         self._parts: list[_Part] = []
-        self._last_key = object()
+        self._last_key: object = ...  # which equals no key
         self._rows_read = self.position = 0
 
     def read_ahead(self, count: int) -> int:
@@ -85,37 +84,29 @@ class Reader:
         self._blocks.close()
 
     def _read(self) -> bool:
-        if (found := next(self._blocks, None)) is None:
+        block, length = next(self._blocks, (None, 0))
+        if block is None:
             return False
-        block, length = found
         cuts: Sequence[int] = range(length + 1)
         if self._group is not None:
-            groups = self._engine.ask(_groups, block, self._group)
-            if isinstance(groups, list):
-                raise missing_column(self._group, groups, self._rows_read)
-            cuts = [0] * bool(groups.first != self._last_key) + groups.starts.tolist()
-            self._last_key = groups.last
+            found = self._engine.ask(_group_starts, block, self._group, self._last_key)
+            if isinstance(found, list):
+                raise missing_column(self._group, found, self._rows_read)
+            cuts, self._last_key = found[0].tolist(), found[1]
         self._parts.append(_Part(block, range(length), cuts))
         self._rows_read += length
         return True
 
 
-class _Groups(NamedTuple):
-    starts: NDArray[np.intp]  # of all but the first
-    first: object
-    last: object
-
-
-def _groups(block: object, column: str) -> _Groups | list[str]:
-    """A block's groups; or its columns, if it lacks this one."""
+def _group_starts(block: object, column: str, last_key: object) -> tuple[Any, object] | list[str]:
+    """The rows at which groups start, and the last key. Without the column, the block's columns."""
     table = _as_table(block)
     if column not in table.column_names:
         return list(table.column_names)
     keys = table[column].to_numpy()
-    return _Groups(np.flatnonzero(keys[1:] != keys[:-1]) + 1, keys[0], keys[-1])
+    return np.flatnonzero(np.append(keys[0] != last_key, keys[1:] != keys[:-1])), keys[-1]
 
 
 def _as_table(block: object) -> pa.Table:
-    return (
-        block if isinstance(block, pa.Table) else pa.Table.from_pandas(block, preserve_index=False)
-    )
+    is_arrow = isinstance(block, pa.Table)
+    return block if is_arrow else pa.Table.from_pandas(block, preserve_index=False)

@@ -1,4 +1,4 @@
-"""What workers do. A task keeps nothing, so any worker can do it, and do it again."""
+"""The tasks that workers run. They keep no state, so any worker can run or retry one."""
 
 import pickle
 import warnings
@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._distributed.shards import Span
-from leveret._errors import DataError
+from leveret._errors import DataError, shifted
 from leveret._estimators.base import learn_share
 from leveret._estimators.loading import merge_estimators
 from leveret._estimators.multilabel import validate_threshold
 
 _ROWS_DIGESTED = 16
 
-# A pickled estimator or increment. As an array it travels without copies, and stays unopened.
+# A pickled estimator or increment. Ray passes arrays on without copying or unpickling them.
 Packed: TypeAlias = NDArray[np.uint8]
 
 
@@ -29,12 +29,7 @@ class Labels(NamedTuple):
 class Result(NamedTuple):
     content: Packed | None  # None if nothing was learned
     warnings: list[str]
-    error: Exception | None = None  # as a value, it keeps its own type on the way to the driver
-
-
-class Glance(NamedTuple):
-    digest: int  # tells one order of the rows from another
-    row_bytes: int
+    error: Exception | None = None  # returned, since Ray would wrap a raised one
 
 
 def pack(value: object) -> Packed:
@@ -45,13 +40,12 @@ def unpack(packed: Packed) -> Any:
     return pickle.loads(packed.data)
 
 
-def glance(span: Span, *blocks: object) -> Glance:
+def fingerprint(span: Span, *blocks: object) -> tuple[int, int]:
+    """A checksum of the first rows, which shows if their order changes, and the bytes per row."""
     tables = span.tables(blocks)
     rows = [row for table in tables for row in table.slice(0, _ROWS_DIGESTED).to_pylist()]
-    return Glance(
-        zlib.crc32(repr(rows[:_ROWS_DIGESTED]).encode()),
-        sum(table.nbytes for table in tables) // sum(map(len, tables)),
-    )
+    row_bytes = sum(table.nbytes for table in tables) // sum(map(len, tables))
+    return zlib.crc32(repr(rows[:_ROWS_DIGESTED]).encode()), row_bytes
 
 
 def relay(model: Packed) -> Packed:
@@ -59,7 +53,7 @@ def relay(model: Packed) -> Packed:
 
 
 def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: object) -> Result:
-    """The first model. The sample starts with its rows."""
+    """Trains the first model on `span`. Its defaults follow from `sample`, which starts there."""
     model, tables = unpack(fresh), span.tables(blocks[: len(span.ranges)])
 
     def work() -> object:
@@ -70,9 +64,9 @@ def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: obje
 
 
 def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks: object) -> Result:
-    """What these rows add to the model."""
+    """Trains a copy of the model on these rows, and returns it or its increment."""
     tables = span.tables(blocks)
-    # So many rows change most of it, and picking those parts out would take longer than it saves.
+    # A large shard changes most weights, so an increment would cost more time than it saves.
     sends_all = sum(table.nbytes for table in tables) > base.nbytes
 
     def work() -> object:
@@ -98,7 +92,7 @@ def combine(base: Packed, whole: bool, *parts: Result) -> Result:
 
 
 def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
-    """Rows that were held out choose the threshold, and are then learned."""
+    """Chooses the threshold on the held-out rows, and then learns those too."""
     model, tables = unpack(base), span.tables(blocks)
 
     def work() -> object:
@@ -110,26 +104,22 @@ def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
 
 
 def _reported(span: Span, work: Callable[[], object]) -> Result:
+    """Runs `work`, and captures its warnings and errors for the driver."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             made = work()
         except DataError as error:
-            return Result(None, [], _in_dataset(error, span))
+            return Result(None, [], shifted(error, span.first_row))
         except (ValueError, TypeError, MemoryError) as error:
             return Result(None, [], error)
     said = [_text_of(each.message, span) for each in caught]
     return Result(None if made is None else pack(made), said)
 
 
-def _in_dataset(error: DataError, span: Span) -> DataError:
-    """The same error, with its row counted from the start of the dataset."""
-    row = None if error.row is None else span.first_row + error.row
-    return error.replace(row=row)
-
-
 def _text_of(warning: Warning | str, span: Span) -> str:
+    """A warning's text. If it quotes an error, the row is counted in the whole dataset."""
     error = getattr(warning, "__cause__", None)
     if not isinstance(error, DataError):
         return str(warning)
-    return str(warning).removesuffix(str(error)) + str(_in_dataset(error, span))
+    return str(warning).removesuffix(str(error)) + str(shifted(error, span.first_row))

@@ -14,7 +14,7 @@ _KINDS = {
     kind.__name__: kind for kind in (*BuiltIn.__subclasses__(), Costing, *get_args(ColumnSpec))
 }
 
-# These belong to the machine, and leaving them out makes equal models equal files.
+# These depend on the machine. Leaving them out gives equal models equal files.
 NOT_SAVED = ("threads", "verbose", "memory_budget")
 
 

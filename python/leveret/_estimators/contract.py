@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sklearn.utils import Tags
     from sklearn.utils.metadata_routing import MetadataRequest
 
-# Whether a keyword is wanted, or the name it is passed under. With `None`, passing it is an error.
+# For each keyword: whether to route it, or its alias. With `None`, passing it is an error.
 _Requests: TypeAlias = dict[str, bool | str | None]
 
 _ROUTED = ("fit", "partial_fit", "predict", "score")
@@ -68,6 +68,7 @@ class Contract(Parameters):
         return routing
 
     def _requests_of(self, method: str) -> _Requests:
+        """Each keyword of the method, and whether it was requested."""
         names = list(inspect.signature(getattr(type(self), method)).parameters)[1:]
         unset: _Requests = dict.fromkeys(name for name in names if name not in ("X", "y"))
         return unset | self._requests.get(method, {})

@@ -1,4 +1,4 @@
-"""Rows that are copies of each other: keeping them in one fold, and learning them as one."""
+"""Duplicate rows: keeping them in one fold, and learning each only once."""
 
 from typing import NamedTuple
 
@@ -11,14 +11,18 @@ from leveret._data.dataset import Dataset
 from leveret._estimators.plan import MOST_ROWS_TRIED
 from leveret._types import Fold
 
-# A table of so many rows is searched for copies, starting with so many of them.
+# Tables of at least 50,000 rows are searched for duplicates, first in a sample of 8,192.
 _FEWEST_ROWS, _ROWS_PROBED = 50_000, 8192
 # Fewer distinct rows may be all that the columns allow, and more would take too much memory.
 _DISTINCT_ROWS = (5000, 1 << 22)
+# The sample must have this share of the duplicates expected of a table that is there twice.
+_SHARE_OF_EXPECTED = 0.7
+# This share of the rows must have the same number of copies.
+_SHARE_REPEATED_ALIKE = 0.98
 
 
 class Folds(NamedTuple):
-    """The places of a table's examples, each with that of the first among its twins."""
+    """Each example's position, and that of the first of its duplicates or near duplicates."""
 
     data: Dataset
     places: NDArray[np.int64]
@@ -27,7 +31,7 @@ class Folds(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, reader: Model, threads: int | None) -> "Folds":
         if (size := data.size() or 0) > MOST_ROWS_TRIED:
-            # A share of so many rows is enough to hold out.
+            # A fold of a subsample is enough to validate on.
             rows = _some_rows(size, MOST_ROWS_TRIED)
             return cls(data, *[data.fold.rows[rows] if data.fold else rows] * 2)
         found = reader.twins(data.input(None), threads).astype(np.int64)
@@ -37,7 +41,7 @@ class Folds(NamedTuple):
         return 4 * int((self.places != self.firsts).sum()) > len(self.places)
 
     def split(self, number: int, count: int) -> tuple[Dataset, Dataset]:
-        """All folds but one of `count`, and that one."""
+        """The training rows and the held-out rows, for fold `number` of `count`."""
         # A hashed choice, so that data with a period cannot line up with it.
         held, within = (
             self.places[mix(~self.firsts.view(np.uint64)) % count == number],
@@ -48,25 +52,28 @@ class Folds(NamedTuple):
 
 
 def without_copies(data: Dataset, reader: Model, threads: int | None) -> Dataset:
-    """A large table that is a smaller one several times over, as that smaller one.
+    """If a large table is a smaller one repeated, keeps one copy of each row.
 
-    Otherwise one pass over it would be many over each row, and nothing would notice the harm.
+    Otherwise one pass would be several over each row, and would overfit unnoticed.
     """
     size, (fewest, most) = data.size() or 0, _DISTINCT_ROWS
     if size < _FEWEST_ROWS or data.choice.group:
         return data
     probed = _some_rows(size, _ROWS_PROBED)
     distinct = len(reader.copies(data._replace(fold=Fold(probed)).input(None), threads, size)) // 2
-    # If every row had one copy, so many would be expected to meet theirs in the probe.
-    if len(probed) - distinct < 0.7 * len(probed) ** 2 / (2 * size):
+    # If every row occurred twice, a sample of n would hold about n^2 / (2 * size) pairs.
+    if len(probed) - distinct < _SHARE_OF_EXPECTED * len(probed) ** 2 / (2 * size):
         return data
     found = reader.copies(data.input(None), threads, min(most, size // 2)).astype(np.int64)
     kept, counts = found[0::2], found[1::2]
-    if len(kept) < fewest or counts[counts == np.median(counts)].sum() < 0.98 * size:
+    if (
+        len(kept) < fewest
+        or counts[counts == np.median(counts)].sum() < _SHARE_REPEATED_ALIKE * size
+    ):
         return data
     return data._replace(fold=Fold(kept))
 
 
 def _some_rows(size: int, count: int) -> NDArray[np.int64]:
-    """Up to so many, at random but always the same."""
+    """Up to `count` pseudorandom rows, the same at every call."""
     return np.unique(mix(np.arange(count)) % size).astype(np.int64)

@@ -1,4 +1,4 @@
-"""From what each column holds, and what was declared about it, to how it becomes features."""
+"""Choosing how each column becomes features, from its profile and its declared spec."""
 
 from collections.abc import Iterable, Sequence
 from typing import cast
@@ -14,17 +14,18 @@ from leveret._spec.defaults import Features
 from leveret._spec.planning import Request
 from leveret._types import Column, CurveEncoding, Encoding, Layout
 
-_MOST_KNOTS, _FEW_CODES = 32, 8
-# A table with more columns of numbers has no knots.
+_MOST_KNOTS = 32
+# In a layout without knots, codes become categories only if more than this many differ.
+_FEW_CODES = 8
+# A table with more numeric columns than this gets no knots.
 _MOST_CURVED_COLUMNS = 1000
-# A column or two of strings are texts, however short.
+# A table of only one or two string columns is taken for text, however short the strings.
 _COLUMNS_OF_TEXTS = 2
-# Numbers are a bag of counts if there are more columns than this, and fewer than one cell in so
-# many is filled. What is absent is then 0.
+# Over 8 numeric columns with under 1 cell in 8 filled are a bag of counts, where missing means 0.
 _SPARSE = 8
-# A regression's curves go on until so many times as far out as their data, and trends further.
-# Among classes that would make answers on strange rows too sure. But a rare class may lie far out
-# in a tail, so then curves follow their data to its ends.
+# In regression, curves keep their slope to 3 times as far out as their data, and trends to 12
+# times. That would make a classifier overconfident. But a rare class may lie in a tail, so with one
+# the reach is 1.
 _REACH, _REACH_OF_TRENDS = 3, 12
 
 
@@ -63,7 +64,7 @@ class Encodings:
     def layout(self, knots: int, *, is_rival: bool = False) -> Layout:
         """Undeclared numbers get so many `knots`, and are also categories if they act as codes.
 
-        The rival of a layout with knots leaves to that one whatever knots can do.
+        A rival is the layout without knots that `fit` compares. It has the same categories.
         """
         fewest = _MOST_KNOTS if knots or is_rival else _FEW_CODES
         if not self._is_matrix:
@@ -123,7 +124,7 @@ class Encodings:
         own = self._profile.columns[name]
         lines = np.atleast_2d(own.numbers)
         is_wide = self._is_wide or len(lines) > MOST_CURVED
-        # Crossed knots would be many, and could not be expressed on others for merging.
+        # Crossing would multiply the knots, and models with crossed knots could not be merged.
         if is_wide or name in self._crossed:
             return [learned_curve(each, 0, reach=self._reach, sparing=is_wide) for each in lines]
         curves = []
@@ -139,7 +140,7 @@ class Encodings:
         own = self._profile.columns[name]
         if own.content == "clock":
             return None
-        # Where rows come in order, time soon moves on to where the first ones say nothing.
+        # If rows come in order of time, later ones lie beyond any curve fitted to the first.
         if own.is_in_order or not len(own.numbers):
             return calendar_line()
         knots = 0 if name in self._crossed else knots

@@ -22,12 +22,12 @@ from leveret._spec.planning import Request, class_factors
 from leveret._types import Column, Layout, Sketch, Summary
 
 SETTLED_ROWS = 4096
-# The numbers of rows at which a model is revised.
+# A model is revised after each of its first 16 rows, and then at each power of two.
 _REVISIONS = sorted({*range(2, 16), *(2**power for power in range(SETTLED_ROWS.bit_length()))})
 
 
 def start_sketching(model: Model, first_rows: Sample, labels: Labels) -> None:
-    """After a fresh model has learned those, if it has anything to revise."""
+    """Starts the sketches of a new model with its first rows, if it has curves or units."""
     columns = columns_of(model.layout() or {})
     has_units = labels.weights or model.options()["class_weights"] or model.status().target_unit
     if has_units or any(_width(each) or each.get("if_numbers") for each in columns):
@@ -46,7 +46,7 @@ def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) 
         return backend.learn(data, run)
     summaries = []
     for start, end in _segments(seen, count):
-        # Only the row that brings a revision is counted before it is known to be sound.
+        # A row that triggers a revision is sketched first; others only once they are learned.
         if is_due := seen + end in _REVISIONS:
             model.sketch(numbers := _numbers(data, model, start, end))
             _revise(model, data, request, numbers[:, -1], seen + end)
@@ -57,7 +57,7 @@ def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) 
 
 
 def _segments(seen: int, count: int) -> Iterator[tuple[int, int]]:
-    """The row that is due to bring a revision is a segment of its own."""
+    """Cuts a batch so that each row that triggers a revision is a segment of its own."""
     cuts = {cut - seen for rows in _REVISIONS for cut in (rows - 1, rows) if 0 < cut - seen < count}
     return pairwise([0, *sorted(cuts), count])
 
@@ -79,7 +79,7 @@ def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
 
 
 def _lines(sample: Sample, labels: Labels, model: Model) -> Numbers:
-    """A line for the targets, one for the weights, and at least one for each column."""
+    """A matrix with a column per row: targets, weights, and then each column's numbers."""
     columns, factors = columns_of(model.layout() or {}), class_factors(model.options())
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
     found: list[tuple[int, int, Numbers | None]] = [

@@ -10,9 +10,9 @@ from leveret._data.arrays import Floats, Integers
 
 TOP = (1, 2, 3, 5, 10)
 _RELIABILITY_BINS, _COVERAGE_STEPS = 15, 20
-# Bins are even in the log odds, so rare events and near certainties are told apart too.
-_REACH, _MOST_BINS, _ALL_BINS = 18.0, 1 << 15, 1 << 19
-_MOST_CLASSES_RANKED = 256
+# Bins divide the log odds from -18 to 18 evenly, which also resolves probabilities near 0 and 1.
+_MAX_LOG_ODDS, _BINS_PER_CLASS, _BINS_IN_ALL = 18.0, 1 << 15, 1 << 19
+_MOST_CLASSES_RANKED = 256  # with more, ROC AUC and average precision are NaN
 
 
 class Details(TypedDict):
@@ -31,19 +31,19 @@ class Measures(TypedDict, total=False):
 def _bins(probabilities: Floats, count: int) -> Integers:
     with np.errstate(divide="ignore"):
         odds = np.log(probabilities / (1 - probabilities.clip(max=1)))
-    return np.asarray(((odds + _REACH) * (count / (2 * _REACH))).clip(0, count - 1), np.int64)
+    places = (odds + _MAX_LOG_ODDS) * (count / (2 * _MAX_LOG_ODDS))
+    return np.asarray(places.clip(0, count - 1), np.int64)
 
 
 class ProbabilityTally:
     def __init__(self, classes: int) -> None:
-        # Of two classes the higher one is ranked, and of more each against the rest.
-        self._ranked = np.arange(
-            1 if classes == 2 else 0, classes * (classes <= _MOST_CLASSES_RANKED)
-        )
-        self._width = min(_MOST_BINS, _ALL_BINS // max(len(self._ranked), 1))
+        # ROC curves are one against the rest, and of two classes only for the second.
+        ranked = classes if classes <= _MOST_CLASSES_RANKED else 0
+        self._ranked = np.arange(1 if classes == 2 else 0, ranked)
+        self._width = min(_BINS_PER_CLASS, _BINS_IN_ALL // max(len(self._ranked), 1))
         self._by_chance = np.zeros((len(self._ranked), self._width, 2))
-        self._by_confidence = np.zeros((_MOST_BINS, 2))
-        self._lowest = np.ones(_MOST_BINS)
+        self._by_confidence = np.zeros((_BINS_PER_CLASS, 2))
+        self._lowest = np.ones(_BINS_PER_CLASS)
         self._reliability = np.zeros((3, _RELIABILITY_BINS))
         self._ranks = np.zeros(TOP[-1] + 1)
 
@@ -56,15 +56,14 @@ class ProbabilityTally:
         ranks = np.where(truth < classes, ranks.clip(max=TOP[-1]), TOP[-1])
         self.add_ranks(probabilities.max(axis=1), ranks, weights)
         cells = _bins(probabilities[:, self._ranked], self._width)
-        cells = 2 * (cells + self._width * np.arange(len(self._ranked))) + (
-            self._ranked == truth[:, None]
-        )
+        is_true = self._ranked == truth[:, None]
+        cells = 2 * (cells + self._width * np.arange(len(self._ranked))) + is_true
         np.add.at(self._by_chance.ravel(), cells.ravel(), np.repeat(weights, len(self._ranked)))
 
     def add_ranks(self, confidence: Floats, ranks: Integers, weights: Floats) -> None:
         """Count rows by their highest probability, and the place of their true class from 0."""
         np.add.at(self._ranks, ranks, weights)
-        fine, right = _bins(confidence, _MOST_BINS), ranks == 0
+        fine, right = _bins(confidence, _BINS_PER_CLASS), ranks == 0
         np.add.at(self._by_confidence.ravel(), 2 * fine + right, weights)
         np.minimum.at(self._lowest, fine, confidence)
         coarse = (confidence * _RELIABILITY_BINS).astype(np.int64).clip(max=_RELIABILITY_BINS - 1)
@@ -106,7 +105,7 @@ class ProbabilityTally:
 
 
 def _areas(bins: NDArray[np.float64]) -> tuple[float, float]:
-    """Under the ROC and precision-recall curves, from negatives and positives by chance."""
+    """ROC AUC and average precision, from the negative and positive weight in each bin."""
     negative, positive = bins[np.flatnonzero(bins[:, 0] + bins[:, 1])[::-1]].T
     false, true = negative.cumsum(), positive.cumsum()
     auc = (negative * (true - positive / 2)).sum() / (true[-1] * false[-1])

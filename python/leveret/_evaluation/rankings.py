@@ -6,7 +6,7 @@ from leveret._data.arrays import Floats, Integers
 
 
 def ranking_measures(scores: Floats, costs: Floats, sizes: Integers) -> tuple[Floats, Floats]:
-    """A candidate's gain is how much cheaper it is than its group's dearest."""
+    """Each group's NDCG and reciprocal rank, with gain = highest cost in group - cost."""
     starts, group = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
     gains = np.maximum.reduceat(costs, starts)[group] - costs
     places = np.arange(len(group)) - starts[group]
@@ -22,7 +22,7 @@ def ranking_measures(scores: Floats, costs: Floats, sizes: Integers) -> tuple[Fl
     ndcg = np.divide(reached, ideal, out=np.ones(len(sizes)), where=ideal > 0)
 
     cheapest = np.bincount(tie, gains == np.maximum.reduceat(gains, starts)[group])[tie]
-    # The chance that a place has a cheapest candidate, if none came before it.
+    # With ties in random order, P(this place has a cheapest candidate | no earlier place has).
     hit = (cheapest / (tied - (np.arange(len(tie)) - firsts[tie]))).clip(max=1)
     misses = np.log(np.maximum(1 - hit, 1e-20))
     before = misses.cumsum() - misses

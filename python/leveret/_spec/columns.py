@@ -12,11 +12,12 @@ _LONGEST_GRAM = 10
 _MOST_KNOTS = 256
 
 
-def _shown(spec: Any) -> str:
-    """Without the keywords that are not set."""
-    values = ((each, getattr(spec, each.name)) for each in fields(spec))
-    shown = (f"{each.name}={own!r}" for each, own in values if own or not each.kw_only)
-    return f"{type(spec).__name__}({', '.join(shown)})"
+class _Spec:
+    def __repr__(self: Any) -> str:
+        """Leaves out the keyword-only arguments that are not set."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        shown = (f"{each.name}={own!r}" for each, own in values if own or not each.kw_only)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 def _check_choice(name: str, value: str | None, choices: object) -> None:
@@ -24,8 +25,8 @@ def _check_choice(name: str, value: str | None, choices: object) -> None:
         one_of(name, value, get_args(choices))
 
 
-@dataclass(frozen=True)
-class Text:
+@dataclass(frozen=True, repr=False)
+class Text(_Spec):
     """Running text: a feature per word, a word being a run of letters, digits and underscores.
 
     Args:
@@ -49,9 +50,6 @@ class Text:
     _: KW_ONLY
     whole: bool = False
 
-    def __repr__(self) -> str:
-        return _shown(self)
-
     def __post_init__(self) -> None:
         encoding_of_text(self)
 
@@ -69,8 +67,8 @@ class Category:
     __module__ = "leveret"
 
 
-@dataclass(frozen=True)
-class Number:
+@dataclass(frozen=True, repr=False)
+class Number(_Spec):
     """One feature with the cell's value as it is, as in VW text.
 
     Parameters
@@ -88,15 +86,12 @@ class Number:
     _: KW_ONLY
     decimal: DecimalMark | None = None
 
-    def __repr__(self) -> str:
-        return _shown(self)
-
     def __post_init__(self) -> None:
         _check_choice("decimal", self.decimal, DecimalMark)
 
 
-@dataclass(frozen=True)
-class Curve:
+@dataclass(frozen=True, repr=False)
+class Curve(_Spec):
     """A number whose effect is learned as a piecewise-linear curve, as undeclared ones are.
 
     Wild values do no harm, and a missing number has an effect of its own.
@@ -124,9 +119,6 @@ class Curve:
     codes: bool = False
     decimal: DecimalMark | None = None
 
-    def __repr__(self) -> str:
-        return _shown(self)
-
     def __post_init__(self) -> None:
         object.__setattr__(self, "codes", switch("codes", self.codes))
         _check_choice("decimal", self.decimal, DecimalMark)
@@ -139,8 +131,8 @@ class Curve:
             object.__setattr__(self, "knots", whole("knots", knots, 0, _MOST_KNOTS))
 
 
-@dataclass(frozen=True)
-class Time:
+@dataclass(frozen=True, repr=False)
+class Time(_Spec):
     """A date, time or timestamp: its hour, weekday and month, and a curve for the trend.
 
     Such columns need not be declared, whether they hold timestamps or strings.
@@ -164,9 +156,6 @@ class Time:
     _: KW_ONLY
     order: DateOrder | None = None
     zone: str | None = None
-
-    def __repr__(self) -> str:
-        return _shown(self)
 
     def __post_init__(self) -> None:
         _check_choice("order", self.order, DateOrder)
@@ -247,40 +236,38 @@ def feature_params(features: object) -> dict[str, object]:
 
 
 def with_feature_params(owner: str, features: Features, params: Mapping[str, Any]) -> Features:
-    """The argument `owner` with those changed; it is itself left alone."""
+    """A copy of `features` with the nested `params` set. `owner` is its argument's name."""
     if features is None:
         raise ValueError(
             f"{owner}__{next(iter(params))} needs the columns to be listed, as in "
             f"{owner}={{'text': Text()}}"
         )
-    before = (
-        features if isinstance(features, Mapping) else dict.fromkeys(name_list(owner, features))
-    )
-    specs, known = dict(before), [each.name for each in fields(Text)]
-    of_curves, of_times = ({each.name for each in fields(kind)} for kind in (Curve, Time))
+    given = features if isinstance(features, Mapping) else dict.fromkeys(name_list(owner, features))
+    specs: dict[str, Any] = dict(given)
+    # A column without a spec gets the one that has the argument.
+    kinds = {each.name: kind for kind in (Text, Time, Curve) for each in fields(kind)}
     changes: dict[str, dict[str, Any]] = {}
     for key, value in params.items():
         column, _, argument = key.rpartition("__")
         if key in specs:
             specs[key] = value
-        elif column in specs and argument in (*known, *of_curves, *of_times):
+        elif column in specs and argument in kinds:
             changes.setdefault(column, {})[argument] = value
         else:
             raise ValueError(
                 f"{owner} has no parameter {key!r}; it has the columns {list(specs)}, and Text "
-                f"has {', '.join(known)}"
+                f"has {', '.join(each.name for each in fields(Text))}"
             )
     for column, arguments in changes.items():
-        implied = Time() if of_times & arguments.keys() else Text()
-        spec = specs[column] or (Curve() if of_curves & arguments.keys() else implied)
+        spec = specs[column] or kinds[next(iter(arguments))]()
         if strays := arguments.keys() - {each.name for each in fields(spec)}:
             raise ValueError(f"{owner}[{column!r}] is {spec!r}, with no parameter {min(strays)}")
         specs[column] = replace(spec, **arguments)
-    return features if specs == before else specs
+    return features if specs == given else specs
 
 
 class ColumnChoice(NamedTuple):
-    """What the user said about the columns. It is checked against a model's first table."""
+    """An estimator's arguments about columns. `layout` checks them against a table."""
 
     features: Features
     interactions: Interactions
@@ -298,14 +285,11 @@ class ColumnChoice(NamedTuple):
     def excluded(self) -> list[str]:
         if isinstance(given := self.exclude, Iterator):  # it would be empty the second time
             raise ValueError("exclude is an iterator; expected a list or tuple of column names")
-        return (
-            [given]
-            if isinstance(given, str)
-            else name_list("exclude", () if given is None else given)
-        )
+        names = [given] if isinstance(given, str) else given
+        return [] if names is None else name_list("exclude", names)
 
     def names(self) -> list[str]:
-        """All columns that it speaks of. What is no list of names is refused with the layout."""
+        """Every column that the arguments name. Malformed ones are left for `layout` to refuse."""
         lists = (self.features, self.overrides, self.shared, self.excluded(), [self.group])
         terms = self.interactions if isinstance(self.interactions, list | tuple) else ()
         listed = (own for own in (*lists, *terms) if isinstance(own, Mapping | list | tuple))

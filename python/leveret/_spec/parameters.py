@@ -3,6 +3,7 @@
 import inspect
 import numbers
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -23,12 +24,9 @@ class Parameters:
 
     _default_learner: ClassVar[type["Parameters"]]
 
-    def _defaults(self) -> dict[str, object]:
-        return _defaults_of(cast(type, type(self)))
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
-        params = {name: getattr(self, name) for name in self._defaults()}
+        params = {name: getattr(self, name) for name in _defaults_of(cast(type, type(self)))}
         learner = params.get("learner")
         if deep and hasattr(learner, "get_params") and not isinstance(learner, type | None):
             params.update({f"learner__{k}": v for k, v in learner.get_params().items()})
@@ -36,7 +34,7 @@ class Parameters:
 
     def set_params(self, **params: object) -> Self:
         """Change arguments, or the learner's as `learner__name`."""
-        known, nested = self._defaults(), {}
+        known, nested = _defaults_of(cast(type, type(self))), {}
         for name, value in params.items():
             if name in known:
                 setattr(self, name, value)
@@ -54,20 +52,18 @@ class Parameters:
 
     def __repr__(self) -> str:
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
-        defaults = self._defaults()
+        defaults = _defaults_of(cast(type, type(self)))
         changed = [f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name])]
-        # A frame or another library's learner may show names as they are, on several lines.
+        # The repr of a frame or another library's learner may have unescaped names.
         text = "\n".join(map(printable, ", ".join(changed).split("\n")))
         return f"{type(self).__name__}({text})"
 
 
 def sklearn_class(name: str, fallback: type[Raised]) -> type[Raised]:
     """An exception or warning of scikit-learn, whose tools expect their own."""
-    try:
-        found: type[Raised] = getattr(import_module("sklearn.exceptions"), name)
-    except ImportError:
-        return fallback
-    return found
+    with suppress(ImportError):
+        return cast(type[Raised], getattr(import_module("sklearn.exceptions"), name))
+    return fallback
 
 
 def one_of(name: str, value: Choice, choices: Collection[str]) -> Choice:
@@ -77,13 +73,10 @@ def one_of(name: str, value: Choice, choices: Collection[str]) -> Choice:
 
 
 def whole(name: str, value: object, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not least <= int(value) <= most
-    ):
+    number = None if isinstance(value, bool) else value
+    if not isinstance(number, numbers.Integral) or not least <= int(number) <= most:
         raise ValueError(f"{name} is {value!r}; expected a whole number from {least} to {most}")
-    return int(value)
+    return int(number)
 
 
 def finite(name: str, value: object) -> float:

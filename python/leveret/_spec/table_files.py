@@ -26,9 +26,9 @@ _STARTS: dict[TableFormat, bytes] = {
     "parquet": rb"PAR1",
     "xlsx": rb"(?s)PK\x03\x04.*(xl/|\[Content_Types\]|docProps/|mimetype)",
     "json": rb'\s*(\[\s*)?\{\s*"',
-    # VW's lines have a bar before any such word.
+    # In VW text, a bar would come before any __label__.
     "fasttext": rb"(?!(\S+ )*\|\S* .*__label__)\s*(.*\s)?__label__",
-    # After comments, lines without features, and the counts that head a set of many labels.
+    # First skips comments, rows without features, and a header of counts.
     "svmlight": rb"(#.*\n|[-+\d.,e \t\r]*\n)*"
     rb"[-+\d.,e]*([ \t]+(qid|\d+):[-+\d.eE]+)+\s*(#|\n|[\d:]*$)",
 }
@@ -52,13 +52,13 @@ class TableFile:
 
 
 def format_of(path: str) -> TableFormat | None:
-    """By the name alone."""
+    """The format that the file's suffix implies."""
     name = re.sub(r"\.(gz|zst|bz2)$", "", path.lower().rstrip("/"))
     return _SUFFIXES.get(os.path.splitext(name)[1])
 
 
 def format_in(head: bytes) -> TableFormat | None:
-    """By the first bytes. CSV and VW text have no mark of their own."""
+    """The format that the first bytes imply. CSV and VW text cannot be recognised so."""
     head = head.removeprefix(b"\xef\xbb\xbf")
     return next((name for name, start in _STARTS.items() if re.match(start, head)), None)
 
@@ -71,7 +71,7 @@ def may_be_vw_text(head: bytes, columns: list[str]) -> bool:
 
 
 def unpacked(head: bytes) -> bytes:
-    """The start of the content, if these are the first bytes of a gzip stream."""
+    """Decompresses the first bytes of a gzip stream. Other bytes are returned as they are."""
     with suppress(zlib.error):
         return zlib.decompressobj(wbits=zlib.MAX_WBITS + 16).decompress(head, HEAD_BYTES)
     return head

@@ -15,5 +15,5 @@ def warn(warning: str | Warning) -> None:
 
 def warn_of_skipped(count: int, first: DataError) -> None:
     warning = UserWarning(f"skipped {count} bad row(s); the first: {first}")
-    warning.__cause__ = first  # for whoever numbers the rows differently
+    warning.__cause__ = first  # so that distributed training can renumber its row
     warn(warning)

@@ -1,5 +1,7 @@
 """From the learners' answers to scores, probabilities and decisions per class."""
 
+from itertools import combinations
+
 import numpy as np
 
 from leveret._backends.blackbox.ensembles import Ensemble
@@ -16,7 +18,7 @@ class Predictor:
     """Asks an ensemble about rows. Results have a column per class, or one for regression.
 
     Args:
-        unseen: Per class, whether no example spoke of it. Such a class is never preferred.
+        unseen: Per class, whether no example had it. Such a class is never preferred.
         flipped: Whether the binary learner's label 1 stands for the first class.
     """
 
@@ -52,7 +54,7 @@ class Predictor:
         return self._unseen_last(scores) if self._shape.per_class else scores
 
     def merits(self, matrix: FeatureMatrix, decision: Decision) -> Floats:
-        """Numbers whose first maximum in each row is the decision."""
+        """Decision scores: each row's decision is the first class with the highest."""
         if decision == "score":
             return self.scores(matrix, decision)
         keys = row_keys(np.asarray(matrix, np.float64) if is_dense(matrix) else matrix)
@@ -69,7 +71,7 @@ class Predictor:
             masses = self._totals(matrix, "probability") * seen
             masses[masses.sum(axis=1) == 0] = seen
         else:
-            # One more vote, shared out evenly, keeps every class possible.
+            # Additive smoothing: one extra vote, shared evenly, keeps every class above 0.
             masses = self._totals(matrix, "vote") + 1 / self._classes
         shares: Floats = masses / masses.sum(axis=1, keepdims=True)
         return shares
@@ -84,9 +86,7 @@ class Predictor:
             sides = [answers, against] if self._flipped else [against, answers]
             return np.hstack(sides[: self._classes])
         totals = np.zeros((len(answers), self._classes))
-        for pair, (first, second) in enumerate(
-            zip(*np.triu_indices(self._classes, 1), strict=True)
-        ):
+        for pair, (first, second) in enumerate(combinations(range(self._classes), 2)):
             totals[:, first] += answers[:, pair]
             totals[:, second] += against[:, pair]
         return totals

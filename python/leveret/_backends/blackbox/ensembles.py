@@ -1,4 +1,4 @@
-"""Who solves the sub-problems: a learner each, or one learner on prefixed features."""
+"""The learners of the sub-problems: one for each, or one for all on prefixed features."""
 
 import os
 import zlib
@@ -16,7 +16,8 @@ from leveret._backends.blackbox.members import Answer, Member, Template
 from leveret._backends.blackbox.problems import Key, Problem, Problems
 from leveret._data.arrays import FeatureMatrix, Floats
 
-Task = TypeVar("Task")
+Task = tuple[Key, int]  # a sub-problem, and the number of a Costing member
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Prefixed features that would fill more cells than this are sparse, or come in several parts.
@@ -24,18 +25,15 @@ _MOST_DENSE_CELLS = 1 << 25
 
 
 def _in_parallel(
-    work: Callable[[Task], Result], tasks: Sequence[Task], threads: int | None
+    work: Callable[[Item], Result], tasks: Sequence[Item], threads: int | None
 ) -> list[Result]:
     if threads is None:
         usable = getattr(os, "sched_getaffinity", None)
         threads = len(usable(0)) if usable else os.cpu_count() or 1
     if min(threads, len(tasks)) <= 1:
         return [work(task) for task in tasks]
-    pool = ThreadPoolExecutor(threads)
-    try:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @dataclass
@@ -45,8 +43,8 @@ class Ensemble:
     template: Template
     size: int  # the members per sub-problem
     seed: int
-    members: dict[tuple[Key, int], Member] = field(default_factory=dict)
-    # Where sub-problems are blocks of columns: their order, and the form of the learner's matrix.
+    members: dict[Task, Member] = field(default_factory=dict)
+    # For `PrefixedEnsemble`: the order of the blocks, and whether the learner gets a dense matrix.
     blocks: list[Key] | None = None
     dense: bool = False
 
@@ -54,13 +52,9 @@ class Ensemble:
         self, matrix: FeatureMatrix, problems: Problems, threads: int | None, *, incremental: bool
     ) -> None:
         tasks = self._tasks(problems.keys)
-        # All are checked before any learns, so that a refusal changes nothing.
-        if not self.template.weighs(incremental=incremental) and not all(
-            self.members[task].is_uniform(problems.problem(*task).weights) for task in tasks
-        ):
-            raise self.template.refusal_of_weights(incremental=incremental)
+        self._check_weights(tasks, lambda task: problems.problem(*task), incremental)
 
-        def solve(task: tuple[Key, int]) -> None:
+        def solve(task: Task) -> None:
             rows, targets, weights = problems.problem(*task)
             self.members[task].learn(take(matrix, rows), targets, weights, incremental=incremental)
 
@@ -76,18 +70,26 @@ class Ensemble:
 
         return np.array(_in_parallel(total, keys, threads)).reshape(len(keys), matrix.shape[0]).T
 
-    def _tasks(self, keys: list[Key]) -> list[tuple[Key, int]]:
+    def _check_weights(
+        self, tasks: list[Task], problem_of: Callable[[Task], Problem], incremental: bool
+    ) -> None:
+        """Done before any member learns, so that a refusal leaves the model as it was."""
+        for task in () if self.template.weighs(incremental=incremental) else tasks:
+            if not self.members[task].is_uniform(problem_of(task).weights):
+                raise self.template.refusal_of_weights(incremental=incremental)
+
+    def _tasks(self, keys: list[Key]) -> list[Task]:
         tasks = list(product(keys, range(self.size)))
         for task in tasks:
             if task not in self.members:
-                # By name, so that a class that joins does not change the others' seeds.
+                # Seeded by the classes' names, so that a new class changes no other seed.
                 seed = zlib.crc32(repr((self.seed, task)).encode()) >> 1
                 self.members[task] = Member(self.template, seed)
         return tasks
 
 
 class PrefixedEnsemble(Ensemble):
-    """A learner for each member, to which each sub-problem is a block of columns."""
+    """The one-classifier trick: each sub-problem is a block of one learner's columns."""
 
     def learn(
         self, matrix: FeatureMatrix, problems: Problems, threads: int | None, *, incremental: bool
@@ -101,17 +103,13 @@ class PrefixedEnsemble(Ensemble):
         if not keys:
             return
         tasks = self._tasks([()])
-        if not self.template.weighs(incremental=incremental) and not all(
-            self.members[task].is_uniform(self._merged(problems, task[1])[0].weights)
-            for task in tasks
-        ):
-            raise self.template.refusal_of_weights(incremental=incremental)
+        self._check_weights(tasks, lambda task: self._merged(problems, task[1])[0], incremental)
         width = len(keys) * matrix.shape[1]
         if self.blocks is None:
             cells = matrix.shape[0] * len(keys) * width
             self.blocks, self.dense = keys, is_dense(matrix) and cells <= _MOST_DENSE_CELLS
 
-        def solve(task: tuple[Key, int]) -> None:
+        def solve(task: Task) -> None:
             (rows, targets, weights), blocks = self._merged(problems, task[1])
             step = max(1, _MOST_DENSE_CELLS // width if incremental and self.dense else len(rows))
             for part in (slice(start, start + step) for start in range(0, len(rows), step)):
@@ -142,7 +140,7 @@ class PrefixedEnsemble(Ensemble):
 
     @staticmethod
     def _merged(problems: Problems, member: int) -> tuple[Problem, NDArray[np.int64]]:
-        """All sub-problems as one, an example at a time, and the block of each row."""
+        """All sub-problems as one, ordered by example, and each row's block."""
         parts = [problems.problem(key, member) for key in problems.keys]
         blocks = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
         rows, targets, weights = map(np.concatenate, zip(*parts, strict=True))

@@ -1,4 +1,4 @@
-"""From the batches of a scan, whose labels the core has admitted, to arrays of examples."""
+"""Collecting the batches that the core scans into arrays of rows, weights and labels."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -37,12 +37,12 @@ def _widened(costs: Floats, width: int) -> Floats:
 
 
 def classes_in(labels: NDArray[Any]) -> Integers:
-    """The numbers of the classes that these labels or costs speak of."""
+    """The numbers of the classes that occur in these labels, or have a cost."""
     return np.flatnonzero(~np.isnan(labels).all(axis=0)) if labels.ndim == 2 else np.unique(labels)
 
 
 class LabelReader:
-    """Numbers the classes as one pass meets them, after the `known` ones."""
+    """Numbers the classes in order of appearance, after the `known` ones."""
 
     def __init__(self, options: Options, known: list[ClassName], *, all_labelled: bool) -> None:
         self._label, self._numbers = shape(options["reduction"]).label, numbering(known)
@@ -88,7 +88,7 @@ class LabelReader:
         numbers = label_numbers(batch, self._cost_rows if size else self._numbers)
         costs = np.full((len(batch.places), len(self._numbers)), np.nan)
         if size:
-            # A stranger's row is a bad one, so any row of the matrix will do for it.
+            # A row with an unknown class is dropped as bad, so any costs will do for it.
             costs[rows] = self._cost_matrix[numbers.clip(max=size - 1)]
         else:
             costs[rows, numbers] = batch.targets

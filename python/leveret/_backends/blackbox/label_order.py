@@ -1,4 +1,4 @@
-"""Watching the order of the labels that a black box is given."""
+"""Detecting that a black box's training rows are sorted by label."""
 
 from collections.abc import Collection
 
@@ -12,10 +12,10 @@ _MOST_EARLIER_ROWS = 100_000
 
 
 class LabelOrder:
-    """The core judges the order while it trains, so a model without features learns the labels.
+    """The core detects that while it trains, so the labels train a dummy model without features.
 
     Args:
-        earlier: The classes of a model that was trained in another process, on so many `rows`.
+        earlier: The classes that the model had learned, from `rows` rows, when it was unpickled.
     """
 
     def __init__(self, earlier: Collection[ClassName], rows: int) -> None:
@@ -23,7 +23,7 @@ class LabelOrder:
         self._model: Model | None = None
 
     def add(self, names: list[ClassName], labels: Integers, *, in_order: bool) -> Summary:
-        """`labels` are positions in `names`. A learner's `fit` does not take them `in_order`."""
+        """`labels` are positions in `names`. They are shuffled unless their order matters."""
         if self._model is None:
             self._model = Model({"reduction": "oaa", "bits": 0}, {"policy": "open", "names": []})
             if count := len(self._earlier):

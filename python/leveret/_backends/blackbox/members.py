@@ -13,7 +13,7 @@ from leveret._data.arrays import FeatureMatrix, Floats, Integers
 # A vote is 0 or 1, a score is positive for 1, a probability is that of 1, a value is a regressor's.
 Answer: TypeAlias = Literal["vote", "score", "probability", "value"]
 
-# Weights pass through float32, so ones that were meant to be equal may differ by this share.
+# Weights pass through float32, so equal ones may differ by this relative error.
 _ROUNDING = 1e-6
 
 
@@ -77,7 +77,7 @@ class Template:
 
 @dataclass
 class Member:
-    """The learner of one sub-problem. Until it has seen both labels, it is not asked."""
+    """The learner of one sub-problem. Until it has seen both labels, it predicts a constant."""
 
     template: Template
     seed: int
@@ -105,7 +105,7 @@ class Member:
         template, extras = self.template, dict[str, object]()
         labels = set() if template.regresses else set(np.unique(targets).tolist())
         if incremental or len(labels) != 1:
-            # A later call may bring other weights, so only ones can go without saying.
+            # A later partial_fit may bring other weights, so there only ones can be omitted.
             plain = (weights == 1).all() if incremental else self.is_uniform(weights)
             if template.weighs(incremental=incremental) and not plain:
                 extras["sample_weight"] = weights
@@ -120,7 +120,7 @@ class Member:
         self.first_weight = self.first_weight or float(weights[0])
 
     def answer(self, matrix: FeatureMatrix, kind: Answer) -> Floats:
-        """A number per row. With no example learned it is a toss-up, or 0 for a regressor."""
+        """A number for each row. An untrained classifier gives even odds, and a regressor 0."""
         count, learner = matrix.shape[0], self.learner
         if kind == "value":
             return np.zeros(count) if learner is None else self._ask("predict", matrix)

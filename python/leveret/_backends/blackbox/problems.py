@@ -29,9 +29,9 @@ def keys_of(form: Shape, names: list[ClassName]) -> list[Key]:
 
 
 def _pair_values(costs: Floats) -> Floats:
-    """For each cost, the value whose differences are the weights of the pairs; NaN stays NaN.
+    """The values v of weighted all pairs: the pair (i, j) weighs |v_i - v_j|.
 
-    From the cheapest up, each gap between costs is divided by the number of cheaper classes.
+    With costs c sorted in ascending order, v_k = v_(k-1) + (c_k - c_(k-1)) / k. NaN stays NaN.
     """
     order = costs.argsort(axis=1)
     rising = np.take_along_axis(costs, order, axis=1)
@@ -67,7 +67,8 @@ class Problems:
         self._positions = {name: at for at, name in enumerate(names)}
         self._labels = _pair_values(labels) if self._shape.coupled else labels
         self._weights, self._unit, self._negative = weights, unit, negative
-        # K - 1 against K / 2, scaled to leave negatives at 1.
+        # Weighted one-against-all weighs positives by K - 1 and negatives by K / 2; this is the
+        # ratio.
         self._boost = 2 - 2 / max(len(names), 2) if options["reduction"] == "woaa" else 1.0
         if self._costing:
             rows = np.arange(first_row, first_row + len(weights), dtype=np.uint64)

@@ -1,4 +1,4 @@
-"""From the flags and a look at the labels to an estimator."""
+"""Choosing the estimator from the flags and the labels."""
 
 from collections.abc import Sequence
 
@@ -30,15 +30,10 @@ _ESTIMATORS: dict[str, type[Loaded]] = {
     "costs": CostSensitiveOneAgainstAll,
     "ranking": CandidateRanker,
 }
-_OF_LEARNER = {
-    "loss_function": "loss",
-    "learning_rate": "learning_rate",
-    "l1": "l1",
-    "l2": "l2",
-    "ftrl": "ftrl",
-    "ftrl_alpha": "ftrl_alpha",
-    "ftrl_beta": "ftrl_beta",
-    "quantile_tau": "quantile_tau",
+# Flags, and the arguments that they set.
+_OF_LEARNER = {"loss_function": "loss"} | {
+    flag: flag
+    for flag in ("learning_rate", "l1", "l2", "ftrl", "ftrl_alpha", "ftrl_beta", "quantile_tau")
 }
 _OF_ESTIMATOR = {
     "passes": "passes",
@@ -53,11 +48,12 @@ STRUCTURE = {
     *("problem", "shared", "exclude", "tree", "nn"),
     *("text", "ngram", "char_ngram", "category", "number"),
 }
-_FEW_VALUES = 20
+# Whole numbers are classes if at most 20 differ, or if they count up and occur 5 times on average.
+_FEW_VALUES, _ROWS_PER_CLASS = 20, 5
 
 
 def columns_of(given: Given, flag: str, found: Sequence[str] = ()) -> list[str]:
-    """`a,b` are two columns, unless the table has one of that name. Until it is open, both."""
+    """`a,b` is two columns, unless `found` has that name. Without `found`, both readings."""
     texts = given.get(flag, [])
     names = [name for text in texts for name in ([text] if text in found else text.split(","))]
     return names if found else [*texts, *names]
@@ -80,16 +76,15 @@ def declared(given: Given, found: Sequence[str] = ()) -> dict[str, ColumnSpec]:
 
 
 def problem_of(given: Given, labels: pa.Table, rows: Data) -> str:
-    """Whole numbers are classes if there are few, or if they count up from 0 or 1 and recur."""
+    """The value of --problem, inferred from the labels if it was not given."""
     if "problem" in given or "group" in given:
         return str(given.get("problem", "ranking"))
     hints = rows.file.hints if rows.file else {}
     if labels.num_columns > 1:
-        return (
-            "labels"
-            if _are_indicators(np.array([_numbers(own, hints) for own in labels]))
-            else "costs"
-        )
+        numbers = np.array([_numbers(own, hints) for own in labels])
+        # Columns of 0 and 1 are indicators of labels, unless each row has one class that costs 0.
+        are_sets = np.isin(numbers, (0, 1)).all() and ((numbers == 0).sum(axis=0) != 1).any()
+        return "labels" if are_sets else "costs"
     kind = (column := labels[0]).type
     if hasattr(kind, "value_field"):
         return "costs" if pa.types.is_floating(kind.value_type) else "labels"
@@ -106,12 +101,12 @@ def problem_of(given: Given, labels: pa.Table, rows: Data) -> str:
     distinct = np.unique(values := values[np.isfinite(values)])
     if (distinct != distinct.round()).any():
         return "number"
-    counts_up = (
-        len(distinct) and distinct[0] in (0, 1) and distinct[-1] <= len(distinct) <= len(values) / 5
-    )
-    are_codes = is_text(labels[0].type) and rows.file and rows.file.has_types()
-    are_few = len(distinct) <= _FEW_VALUES
-    return "classes" if are_few or counts_up or are_codes or "tree" in given else "number"
+    if len(distinct) <= _FEW_VALUES or "tree" in given:
+        return "classes"
+    counts_up = distinct[0] in (0, 1) and distinct[-1] <= len(distinct)
+    recur = len(distinct) * _ROWS_PER_CLASS <= len(values)
+    are_strings = is_text(labels[0].type) and rows.file and rows.file.has_types()
+    return "classes" if (counts_up and recur) or are_strings else "number"
 
 
 def _typed(column: "pa.ChunkedArray", hints: Hints) -> pa.Array:
@@ -121,11 +116,6 @@ def _typed(column: "pa.ChunkedArray", hints: Hints) -> pa.Array:
 
 def _numbers(column: "pa.ChunkedArray", hints: Hints) -> Numbers:
     return numbers_in([_typed(column, hints)])
-
-
-def _are_indicators(columns: Numbers) -> bool:
-    """Costs of 0 and 1 have one class that costs nothing in each row."""
-    return bool(np.isin(columns, (0, 1)).all() and ((columns == 0).sum(axis=0) != 1).any())
 
 
 def new_estimator(given: Given, problem: str, found: list[str], labels: list[str]) -> Loaded:
@@ -138,10 +128,7 @@ def new_estimator(given: Given, problem: str, found: list[str], labels: list[str
     used = {*specs, *labels, given.get("group")}
     identifiers = [name for name in columns_of(given, "id_column", found) if name not in used]
     excluded = columns_of(given, "exclude", found) + identifiers
-    arguments |= {
-        "exclude": list(dict.fromkeys(excluded)) or None,
-        "overrides": specs or None,
-    }
+    arguments |= {"exclude": list(dict.fromkeys(excluded)) or None, "overrides": specs or None}
     if "shared" in given:
         arguments["shared"] = columns_of(given, "shared", found)
     learner = _learner(given)

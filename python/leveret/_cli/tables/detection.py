@@ -18,7 +18,7 @@ from leveret._spec.table_files import (
     unpacked,
 )
 
-# The flags of VW's that any run on a table takes.
+# The flags that apply both to VW text and to tables.
 OF_RUNS = {
     *("data", "skip_bad_lines", "threads", "quiet", "testonly", "initial_regressor"),
     *("final_regressor", "predictions", "probabilities", "scores", "top_k", "threshold"),
@@ -27,7 +27,7 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 def is_table(given: Given, path: str | None, loaded: Model | None) -> bool:
-    """Scripts may have VW text under any name, so a name alone does not make it a table."""
+    """A file's suffix alone does not decide, since scripts keep VW text under any name."""
     if given.keys() & {flag.name for flag in flags.RUN[flags.TABLES]}:
         return True
     kind = path and ("parquet" if os.path.isdir(path) else format_of(path))
@@ -46,7 +46,7 @@ def is_table(given: Given, path: str | None, loaded: Model | None) -> bool:
 
 
 def _peek_at_input() -> bytes:
-    """At least the first line of standard input, which still has it afterwards."""
+    """Reads at least the first line of standard input, without consuming it."""
     status = source.input_status()
     if status is None or stat.S_ISCHR(status.st_mode):
         return b""

@@ -1,4 +1,4 @@
-"""Answers as lines of text, and as the cells of a CSV file."""
+"""Formatting predictions as lines of text, or as the cells of a CSV file."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
@@ -23,25 +23,18 @@ def lines(answers: pa.Table, identifiers: Iterable[pa.ChunkedArray]) -> bytes:
     """A line per row: the answer or `label:probability` pairs, and each identifier after a tab."""
 
     def short(values: pa.Array) -> pa.Array:
-        return (
-            values.cast(pa.float32(), safe=False) if pa.types.is_floating(values.type) else values
-        )
+        is_float = pa.types.is_floating(values.type)
+        return values.cast(pa.float32(), safe=False) if is_float else values
 
-    columns = [column.combine_chunks() for column in answers.columns]
-    if len(columns) > 1:
-        pairs = pc.binary_join_element_wise(
-            *(_texts(short(own.values)) for own in columns[1:]), ":"
-        )
-        answer = _joined(pa.ListArray.from_arrays(columns[1].offsets, pairs), " ")
-    else:
-        answer = (
-            _joined(columns[0], ",") if pa.types.is_list(columns[0].type) else short(columns[0])
-        )
+    answer, *lists = (column.combine_chunks() for column in answers.columns)
+    if lists:
+        pairs = pc.binary_join_element_wise(*(_texts(short(own.values)) for own in lists), ":")
+        answer = _joined(pa.ListArray.from_arrays(lists[0].offsets, pairs), " ")
+    elif pa.types.is_list(answer.type):
+        answer = _joined(answer, ",")
+    columns = (short(answer), *(own.combine_chunks() for own in identifiers))
+    cells = (_texts(own).fill_null("") for own in columns)
     # A line break in a name must not shift the answers after it.
-    cells = (
-        _texts(own).fill_null("")
-        for own in (answer, *(own.combine_chunks() for own in identifiers))
-    )
     safe = (pc.replace_substring_regex(own, r"[\x00-\x1f\x7f-\x9f]", " ") for own in cells)
     rows = pc.binary_join_element_wise(*safe, "\t")
     whole = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0]
@@ -49,11 +42,11 @@ def lines(answers: pa.Table, identifiers: Iterable[pa.ChunkedArray]) -> bytes:
 
 
 class CsvStyle(NamedTuple):
-    """What the first answers settle, since the header is written before classes may join."""
+    """The CSV file's columns. The first predictions fix them, though classes may join later."""
 
     separator: str  # between the labels in a cell
     classes: list[Any] | None  # if each has a column of probabilities
-    places: int  # or else so many have, from the likeliest
+    places: int  # otherwise, the number of likeliest labels that get columns
 
     @classmethod
     def of(cls, model: Any, answers: pa.Table, *, by_class: bool) -> Self:
@@ -64,7 +57,7 @@ class CsvStyle(NamedTuple):
         return cls(separator, classes if by_class else None, places)
 
     def flat(self, answers: pa.Table) -> pa.Table:
-        """Without lists."""
+        """The predictions with each list joined into a string, or spread over columns."""
         columns = {name: answers[name].combine_chunks() for name in answers.column_names}
         if pa.types.is_list(columns["prediction"].type):
             columns["prediction"] = _joined(columns["prediction"], self.separator)

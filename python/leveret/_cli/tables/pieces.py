@@ -1,4 +1,4 @@
-"""Cutting a table into the pieces that are answered, and perhaps learned, one after another."""
+"""Cutting a table into pieces, each of which is predicted and perhaps then learned."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,13 +10,13 @@ import pyarrow as pa
 from leveret._data.columns.types import later_spellings
 from leveret._data.sources.keyed import check_keys
 from leveret._data.sources.tables import Data, Roles, Table
-from leveret._errors import DataError
+from leveret._errors import DataError, shifted
 from leveret._estimators.base import trained_of
 from leveret._estimators.ranker import group_column
 
 _MOST_ROWS = 1 << 16
-# While it learns, the model that answers a row lacks at most one in so many of the rows before
-# it, and at most so many of them. Row by row, a large file would take hours.
+# A model that has learned n rows takes the next n / _LAG at once, and at most _LAG. Row by row, a
+# large file would take hours.
 _LAG = 1000
 
 
@@ -30,13 +30,11 @@ class Piece(NamedTuple):
         try:
             yield
         except DataError as error:
-            raise (
-                error if error.row is None else error.replace(row=self.first_row + error.row)
-            ) from None
+            raise shifted(error, self.first_row) from None
 
 
 def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False) -> Iterator[Piece]:
-    """With the model's columns and some `others`. A ranker's groups stay whole."""
+    """Pieces with the model's columns and the `others`. A ranker's groups are never split."""
     backend, group = trained_of(model).backend, group_column(model)
     features = backend.schema.columns if backend.schema else rows.columns or []
     names = list(dict.fromkeys([*features, *others, *filter(None, [group])]))
@@ -60,7 +58,7 @@ def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False)
 
 
 def _group_ends(table: pa.Table, group: str | None) -> np.ndarray[Any, np.dtype[np.intp]]:
-    """The rows before which it may be cut."""
+    """The rows before which the table may be cut."""
     if group is None:
         return np.arange(1, len(table) + 1)
     keys = table[group].to_numpy()
@@ -70,7 +68,7 @@ def _group_ends(table: pa.Table, group: str | None) -> np.ndarray[Any, np.dtype[
 def _whole_groups(
     batches: Iterable[pa.RecordBatch], group: str | None, count: int | None
 ) -> Iterator[pa.Table]:
-    """All rows at once if they are in memory; else each batch, less a group that may go on."""
+    """Tables that end with a whole group: one for all rows, or one for each batch."""
     if count is not None:
         yield pa.Table.from_batches(batches)
         return

@@ -19,7 +19,7 @@ from leveret._cli.tables.pieces import pieces
 from leveret._core import Model
 from leveret._data.names import Wanted, renamed
 from leveret._data.sources.files.opening import open_file, read_table
-from leveret._data.sources.tables import Data, Roles
+from leveret._data.sources.tables import Data
 from leveret._errors import DataError
 from leveret._estimators.base import open_for, trained_of
 from leveret._estimators.loading import estimator_for
@@ -32,6 +32,7 @@ _OF_FILES = {
     *("decimal_comma", "decimal_point", "date_order"),
 }
 _COLUMN_FLAGS = ("label", "id_column", "exclude", "shared", "text", "category", "number")
+_Writer = answers.Writer | None
 
 
 def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
@@ -39,23 +40,22 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
     outputs.check(given, TextInput(path))
     with ExitStack() as files:
         file = _file(given, path, files)
-        files.enter_context(_in_our_words(path or "standard input"))
-        model, rows, labels = _loaded(given, file, loaded) if loaded else _new(given, file)
+        files.enter_context(_as_command_messages(path or "standard input"))
+        model, rows, labels = _prepared(given, file, loaded)
         answers.check(given, model)
         model.set_params(threads=given.get("threads"), verbose=False if "quiet" in given else None)
         model.set_params(on_error="skip" if "skip_bad_lines" in given else "raise")
         if "threshold" in given:
             model.set_params(threshold=given["threshold"])
-        y = (labels[0] if len(labels) == 1 else labels, given.get("weight"))
         writer = None
         if "predictions" in given:
             draft = files.enter_context(answers.drafted(given["predictions"]))
             writer = answers.Writer(given, _required(given, "id_column", rows), draft)
         with writer or ExitStack():
             if "testonly" in given:
-                _test(given, model, rows, y, writer)
+                _test(given, model, rows, labels, writer)
             else:
-                (_go_on if loaded else _fit)(given, model, rows, y, writer)
+                (_resume if loaded else _fit)(given, model, rows, labels, writer)
                 backend = trained_of(model).backend
                 backend.notes = backend.notes._replace(label=labels)
         if "final_regressor" in given:
@@ -68,10 +68,8 @@ def _check(given: Given) -> None:
     if foreign := sorted(given.keys() - known):
         raise UsageError(f"--{foreign[0]} is for VW text, and not for a table")
     if "initial_regressor" in given:
-        if fixed := sorted(given.keys() & choices.STRUCTURE):
-            raise UsageError(
-                f"--{fixed[0]} shapes a new model; with -i the model's own options hold"
-            )
+        for flag in sorted(given.keys() & choices.STRUCTURE):
+            raise UsageError(f"--{flag} shapes a new model; with -i the model's own options hold")
     elif "testonly" in given:
         raise UsageError("-t on a table needs -i, the model to predict with")
     idle = sorted(given.keys() & {"probabilities", "scores", "top_k"})
@@ -122,70 +120,70 @@ def _required(given: Given, flag: str, rows: Data) -> list[str]:
     return names
 
 
-def _new(given: Given, file: TableFile) -> tuple[Any, Data, list[str]]:
+def _prepared(given: Given, file: TableFile, loaded: Model | None) -> tuple[Any, Data, list[str]]:
     """The estimator, the rows, and the columns of labels."""
-    rows = open_file(file, wanted := Wanted((), tuple(_named(given))))
-    rows.expect(wanted)
+    labels: list[str] = []
+    if loaded:
+        model = estimator_for(loaded, given["initial_regressor"])
+        labels = list(trained_of(model).backend.notes.label)
+        rows = open_for(model, file, labels, _named(given))
+    else:
+        rows = open_file(file, wanted := Wanted((), tuple(_named(given))))
+        rows.expect(wanted)
     if rows.is_empty():
         raise DataError("the table has no rows")
-    if "label" not in given and not rows.default_labels():
-        raise UsageError("training on a table needs --label, the column to predict")
-    if rows.default_labels() and given.get("label", ["label"]) == ["label"]:
+    if not loaded and rows.default_labels() and given.get("label", ["label"]) == ["label"]:
         ranks = "cost" in (rows.columns or ()) and given.get("problem", "ranking") == "ranking"
         given = given | ({"label": ["cost"], "group": "qid"} if ranks else {"label": ["label"]})
-    labels = _required(given, "label", rows)
-    problem = choices.problem_of(given, _first(rows, labels), rows)
-    model = choices.new_estimator(given, problem, rows.columns or [], labels)
-    another = " (--problem names another)" * ("problem" not in given)
-    _say(given, f"problem = {problem}{another}\nmodel = {model!r}")
-    return model, rows, labels
-
-
-def _loaded(given: Given, file: TableFile, loaded: Model) -> tuple[Any, Data, list[str]]:
-    model = estimator_for(loaded, given["initial_regressor"])
-    labels = list(trained_of(model).backend.notes.label)
-    rows = open_for(model, file, labels, _named(given))
-    if rows.is_empty():
-        raise DataError("the table has no rows")
     labels = _required(given, "label", rows) or labels or list(rows.default_labels()[:1])
     if not labels and "testonly" not in given:
         raise UsageError("training on a table needs --label, the column to predict")
+    if not loaded:
+        problem = choices.problem_of(given, _first_rows(rows, labels), rows)
+        model = choices.new_estimator(given, problem, rows.columns or [], labels)
+        another = " (--problem names another)" * ("problem" not in given)
+        _say(given, f"problem = {problem}{another}\nmodel = {model!r}")
     return model, rows, labels
 
 
-def _first(rows: Data, names: list[str]) -> pa.Table:
-    """All rows in memory, or the first of a stream."""
-    batches = rows.batches(names, Roles())
+def _first_rows(rows: Data, names: list[str]) -> pa.Table:
+    """The whole table, or the first batch of a stream."""
+    batches = rows.batches(names)
     return pa.Table.from_batches(batches if isinstance(batches, list) else [next(iter(batches))])
 
 
-def _test(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
-    labels = [y[0]] if isinstance(y[0], str) else y[0]
+def _targets(given: Given, labels: list[str]) -> tuple[str | list[str], str | None]:
+    """The arguments `y` and `sample_weight`."""
+    return labels[0] if len(labels) == 1 else labels, given.get("weight")
+
+
+def _test(given: Given, model: Any, rows: Data, labels: list[str], writer: _Writer) -> None:
     if labels and set(labels) <= set(rows.columns or ()):
-        first = _first(rows, labels)
+        first = _first_rows(rows, labels)
         if first[labels[0]].null_count < len(first):
-            _say(given, _figures(model.evaluate(rows, *y)))
+            _say(given, _figures(model.evaluate(rows, *_targets(given, labels))))
     if writer:
         for piece in pieces(model, rows, writer.identifiers):
             with piece.located():
                 writer.write(model, piece)
 
 
-def _fit(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
-    model.fit(rows, *y)
+def _fit(given: Given, model: Any, rows: Data, labels: list[str], writer: _Writer) -> None:
+    model.fit(rows, *_targets(given, labels))
     chosen = (entry["validation_loss"] for entry in model.history_ if entry["chosen"])
     losses = "".join(f"\nloss on held-out rows = {loss:.6f}" for loss in chosen)
     _say(given, f"learned {model.rows_learned_} rows{losses}")
     if writer:
         _say(given, "the answers are those of the finished model, which has learned these rows")
-        _test(given, model, rows, ([],), writer)
+        _test(given, model, rows, [], writer)
 
 
-def _go_on(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer | None) -> None:
-    """Each row is answered before it is learned."""
+def _resume(given: Given, model: Any, rows: Data, labels: list[str], writer: _Writer) -> None:
+    """Goes on training a loaded model. Each row is predicted before it is learned."""
+    y = _targets(given, labels)
     before = trained_of(model).backend.status()
     if writer:
-        others = [*([y[0]] if isinstance(y[0], str) else y[0]), *filter(None, y[1:])]
+        others = [*labels, *filter(None, y[1:])]
         for piece in pieces(model, rows, [*writer.identifiers, *others], learning=True):
             with piece.located():
                 writer.write(model, piece)
@@ -199,7 +197,7 @@ def _go_on(given: Given, model: Any, rows: Data, y: Any, writer: answers.Writer 
 
 
 @contextmanager
-def _in_our_words(path: str) -> Iterator[None]:
+def _as_command_messages(path: str) -> Iterator[None]:
     """Errors name the file, and Python's warnings become the command's."""
     with warnings.catch_warnings(action="default", category=UserWarning):
         warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
