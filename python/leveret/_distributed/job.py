@@ -6,6 +6,7 @@ from pathlib import Path
 from leveret._distributed import tasks
 from leveret._distributed.checkpoint import Checkpoint, Progress
 from leveret._distributed.engine import Engine, LostError, Reference
+from leveret._distributed.rounds import start_round
 from leveret._distributed.schedule import ROWS_SAMPLED, Schedule
 from leveret._distributed.shards import Reader, Shard
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
@@ -18,8 +19,6 @@ from leveret._spec.warnings import warn
 
 _MOST_LOSSES = 3  # in a row, with no round completed between them
 _ROWS_MEASURED = 1000  # for the mean size of a row
-# The fan-out of the tree of workers. No task sends to more others, or receives from more.
-_BRANCHES = 4
 
 
 class Job:
@@ -81,7 +80,7 @@ class Job:
         while shares := schedule.shares(rows.read_ahead(wanted(self._progress.learned))):
             done, first = self._progress, rows.position
             shards = [shard for shard in map(rows.take, shares) if shard.blocks]
-            pending = self._start_round(self._merged, shards)
+            pending = start_round(engine, self._merged, self._labels, done.passes, shards)
             # While the workers learn and merge:
             self._save(done)
             rows.read_ahead(wanted(done.learned + rows.position - first))
@@ -91,30 +90,6 @@ class Job:
             span, blocks = held_out
             self._accept(engine.submit(tasks.finish, model, self._labels, span, *blocks), 0, 0)
         self._progress = Progress(self._progress.passes + 1, 0, self._progress.learned)
-
-    def _start_round(self, model: Packed, shards: list[Shard]) -> Reference[Result]:
-        """Sends the model down a tree of workers, and merges their increments on the way up."""
-        submit, passes = self._engine.submit, self._progress.passes
-        bases = self._broadcast(self._engine.put(model), len(shards))
-        parts = [
-            submit(tasks.learn, base, self._labels, passes, shard.span, *shard.blocks)
-            for base, shard in zip(bases, shards, strict=True)
-        ]
-        while len(parts) > _BRANCHES:
-            bases = bases[::_BRANCHES]  # the copy that a branch's first worker already has
-            branches = [parts[at : at + _BRANCHES] for at in range(0, len(parts), _BRANCHES)]
-            parts = [
-                submit(tasks.combine, base, False, *branch) if branch[1:] else branch[0]
-                for base, branch in zip(bases, branches, strict=True)
-            ]
-        return submit(tasks.combine, bases[0], True, *parts)
-
-    def _broadcast(self, model: Reference[Packed], count: int) -> list[Reference[Packed]]:
-        if count <= _BRANCHES:
-            return [model] * count
-        sources = self._broadcast(model, -(-count // _BRANCHES))
-        relayed = [self._engine.submit(tasks.relay, source) for source in sources]
-        return [relayed[worker // _BRANCHES] for worker in range(count)]
 
     def _check_order(self, first: Shard) -> int:
         """Restarts the pass if the order of the rows has changed. Returns the bytes per row."""
