@@ -1,7 +1,6 @@
-//! Large zeroed arrays taken straight from the system, and a check that their pages can be had.
+//! Large zeroed arrays in anonymous memory maps, and checks that enough memory is available.
 #![allow(unsafe_code)]
 
-mod cgroup;
 mod spool;
 
 use std::collections::TryReserveError;
@@ -10,11 +9,13 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 pub use spool::{Spool, Spooled};
 
 use crate::{Error, Result};
 
+const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// A growable array that starts as zeros. Pages cost nothing until they are touched.
@@ -28,7 +29,7 @@ impl<T: Pod> Pages<T> {
     /// An array of `len` zeros.
     pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = Self::bytes_for(len);
-        let map = MmapMut::map_anon(bytes).map_err(|_| refused(bytes))?;
+        let map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;
         let pages = Self { map, len, item: PhantomData };
         pages.ask_for_huge_pages();
         Ok(pages)
@@ -37,16 +38,20 @@ impl<T: Pod> Pages<T> {
     /// Appends zeros up to `len` items.
     pub fn grow(&mut self, len: usize) -> Result<()> {
         let bytes = Self::bytes_for(len);
+        // Only Linux can extend a mapping. A small one is copied all the same, because its small
+        // pages would never become a huge page.
+        #[cfg(target_os = "linux")]
+        if (HUGE_PAGE..bytes).contains(&self.map.len()) {
+            // SAFETY: the map is anonymous, so its whole new length is backed, and `&mut self`
+            // rules out any borrow of the old address.
+            unsafe { self.map.remap(bytes, memmap2::RemapOptions::new().may_move(true)) }
+                .map_err(|_| out_of_memory(bytes))?;
+            self.ask_for_huge_pages();
+        }
         if bytes > self.map.len() {
-            // Small pages, once in place, would keep the start from becoming a huge page.
-            if self.map.len() < HUGE_PAGE {
-                let mut larger = Self::zeroed(len)?;
-                larger[..self.len].copy_from_slice(self);
-                *self = larger;
-            } else {
-                self.remap(bytes).map_err(|_| refused(bytes))?;
-                self.ask_for_huge_pages();
-            }
+            let mut larger = Self::zeroed(len)?;
+            larger[..self.len].copy_from_slice(self);
+            *self = larger;
         }
         self.len = self.len.max(len);
         Ok(())
@@ -55,28 +60,13 @@ impl<T: Pod> Pages<T> {
     /// Writes to every page of an array that is still all zeros. A page that is read first has to
     /// be mapped twice, and on many kernels stops being huge.
     pub fn claim_all(&mut self) {
-        self.map.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+        self.map.iter_mut().step_by(PAGE).for_each(|byte| *std::hint::black_box(byte) = 0);
     }
 
-    /// Whole huge pages once half of one would be filled: fewer faults and TLB misses.
+    /// Sizes from half a huge page are rounded up to whole ones, for fewer faults and TLB misses.
     fn bytes_for(len: usize) -> usize {
         let bytes = len.max(1) * size_of::<T>();
         if bytes >= HUGE_PAGE / 2 { bytes.next_multiple_of(HUGE_PAGE) } else { bytes }
-    }
-
-    #[cfg(target_os = "linux")]
-    fn remap(&mut self, bytes: usize) -> std::io::Result<()> {
-        // SAFETY: the map is anonymous, so its whole new length is backed, and `&mut self` rules
-        // out any borrow of the old address.
-        unsafe { self.map.remap(bytes, memmap2::RemapOptions::new().may_move(true)) }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn remap(&mut self, bytes: usize) -> std::io::Result<()> {
-        let mut larger = MmapMut::map_anon(bytes)?;
-        larger[..self.map.len()].copy_from_slice(&self.map);
-        self.map = larger;
-        Ok(())
     }
 
     fn ask_for_huge_pages(&self) {
@@ -104,7 +94,7 @@ impl<T: Pod> DerefMut for Pages<T> {
     }
 }
 
-fn refused(bytes: usize) -> Error {
+fn out_of_memory(bytes: usize) -> Error {
     Error::Memory(format!(
         "out of memory: {} MB more for the model cannot be had; use fewer bits or classes",
         bytes.div_ceil(1 << 20)
@@ -117,33 +107,39 @@ impl From<TryReserveError> for Error {
     }
 }
 
-/// Refuses to touch `bytes` of new pages when the system would answer by killing the process.
+/// Fails if `bytes` more would exceed the free memory, before the system kills the process for it.
 pub fn ensure_available(bytes: usize) -> Result<()> {
-    // Asking takes a few file reads, which small models should not pay for.
-    const WORTH_ASKING: usize = 32 << 20;
-    if bytes >= WORTH_ASKING && available().is_some_and(|free| free < (bytes + WORTH_ASKING) as u64)
+    // The check reads several files under /proc, which small models should not pay for.
+    const CHECKED_FROM: usize = 32 << 20;
+    if bytes >= CHECKED_FROM && available().is_some_and(|free| free < (bytes + CHECKED_FROM) as u64)
     {
-        return Err(refused(bytes));
+        return Err(out_of_memory(bytes));
     }
     Ok(())
 }
 
+/// The bytes that the machine can still give, within the cgroup limit of a container or Slurm job.
 fn available() -> Option<u64> {
-    let mut system = sysinfo::System::new();
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
     system.refresh_memory();
-    let machine = system.available_memory() + system.free_swap();
-    let container = cgroup::room(std::path::Path::new("/"), system.free_swap());
-    (machine > 0).then(|| machine.min(container.unwrap_or(u64::MAX)))
+    let no_details = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, no_details);
+    let limits = system.process(pid).and_then(sysinfo::Process::cgroup_limits);
+    // The group's `free_memory` would count the file cache as used, though it is freed on demand.
+    let in_group = limits.map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));
+    Some(system.available_memory().min(in_group) + system.free_swap()).filter(|&bytes| bytes > 0)
 }
 
-/// Makes sure that the buffers for one large cell or line of `bytes` can be had. A vector that fails
-/// to grow would abort the process, so this unwinds to the nearest `catch_panic` instead.
+/// Checks that the buffers for one large cell or line of `bytes` can be allocated. A `Vec` that
+/// fails to grow aborts the process, whereas this unwinds to the nearest `catch_panic`.
 #[inline]
 pub fn demand_room_for(bytes: usize) {
     /// A one-letter word takes two bytes as text, and 40 on its way to the learner, in vectors
     /// that grow by doubling.
     const GROWTH: usize = 40;
-    if bytes >= 1 << 18
+    /// Smaller input needs 10 MB at most, which is not worth a trial allocation.
+    const LARGE: usize = 1 << 18;
+    if bytes >= LARGE
         && let Err(error) = Vec::<u8>::new().try_reserve_exact(bytes.saturating_mul(GROWTH))
     {
         std::panic::resume_unwind(Box::new(Error::from(error)));
