@@ -91,11 +91,9 @@ def test_compressed_files_also_when_joined(pack):
     assert "data.vw" in refusal("--oaa 40", joined[:-200])
 
 
-def test_gzip_padded_with_zeros():
-    half = gzip.compress(b"1 | a\n")
-    expected = model_bytes("", "1 | a\n" * 2)
-    assert model_bytes("", half + bytes(9) + half + bytes(100_000)) == expected
-    assert "damaged" in refusal("", half + bytes(9) + b"1 | a\n" * 9)
+@pytest.mark.parametrize("rest", [bytes(100), b"1 | a\n" * 9])
+def test_bytes_after_the_end_of_gzip_data_are_an_error(rest):
+    assert "damaged" in refusal("", gzip.compress(b"1 | a\n") + rest)
 
 
 def test_zstd_with_a_long_window():
@@ -105,7 +103,7 @@ def test_zstd_with_a_long_window():
         return b"\x28\xb5\x2f\xfd\0" + bytes([window_bits - 10 << 3]) + block
 
     assert model_bytes("", frame(31)) == model_bytes("", "1 | a\n")
-    assert "window is over the limit of 2 GiB" in refusal("", frame(32))
+    assert "cannot decompress" in refusal("", frame(32))
 
 
 def test_passes_need_no_cache_and_equal_a_repeated_file():

@@ -5,7 +5,6 @@ mod cache_chunk;
 mod cache_form;
 mod chain;
 mod chunks;
-mod compression;
 mod counts;
 mod derived;
 mod features;

@@ -1,12 +1,11 @@
 //! A file or standard input as a source of examples.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Dialect;
 use super::chunks::{CHUNK_BYTES, Chunk, Chunker};
-use super::compression::{self, Reader};
 use super::lines::parse_padded;
 use crate::error::Place;
 use crate::files::streams::{self, Polled};
@@ -15,6 +14,25 @@ use crate::{Error, Result};
 
 const STANDARD_INPUT: &str = "standard input";
 
+/// The longest window that `zstd --long` can write, as a power of two.
+const ZSTD_WINDOW_BITS: u32 = if usize::BITS < 64 { 30 } else { 31 };
+
+type Reader = Box<dyn Read + Send>;
+
+/// Picks a decoder by the magic number in `reader`'s filled buffer. The flag tells if one was needed.
+fn decompressed(reader: BufReader<Reader>) -> io::Result<(Reader, bool)> {
+    Ok(match reader.buffer() {
+        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(reader)), true),
+        // An ordinary zstd frame, or a skippable one.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            let mut decoder = zstd::Decoder::with_buffer(reader)?;
+            decoder.window_log_max(ZSTD_WINDOW_BITS)?;
+            (Box::new(decoder), true)
+        }
+        _ => (Box::new(reader), false),
+    })
+}
+
 enum Reading {
     Closed,
     /// Opened, but it is not yet known whether it is compressed.
@@ -22,10 +40,10 @@ enum Reading {
     Text(Chunker),
 }
 
-/// What reading has come to.
+/// The outcome of one read.
 pub(super) enum Piece {
     Chunk(Chunk),
-    /// Nothing yet.
+    /// A pipe has no data yet.
     Later,
     End,
 }
@@ -38,6 +56,7 @@ pub struct TextSource {
     reading: Reading,
     /// The size of a regular file. Anything else can be read only once, and may block.
     size: Option<u64>,
+    /// The file position at which the first pass started, and so every later one does.
     beginning: Option<u64>,
     compressed: bool,
 }
@@ -83,7 +102,7 @@ impl TextSource {
         if let Reading::Opened(reader) = &mut self.reading {
             reader.fill_buf()?;
             if let Reading::Opened(reader) = std::mem::replace(&mut self.reading, Reading::Closed) {
-                let (reader, compressed) = compression::unpacked(reader)?;
+                let (reader, compressed) = decompressed(reader)?;
                 self.compressed = compressed;
                 let blocks = self.dialect.label_kind.has_candidates();
                 self.reading = Reading::Text(Chunker::new(reader, blocks));
@@ -95,16 +114,7 @@ impl TextSource {
 
     /// The next whole examples, unparsed.
     pub(super) fn next_piece(&mut self) -> Result<Piece> {
-        self.next_chunk().or_else(|mut error| {
-            let of_decoder = self.compressed
-                && error.raw_os_error().is_none()
-                && !matches!(
-                    error.kind(),
-                    ErrorKind::WouldBlock | ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
-                );
-            if of_decoder {
-                error = compression::explained(&error);
-            }
+        self.next_chunk().or_else(|error| {
             let line = self.line();
             let place = Place::in_file(self.name(), Some(line));
             match error.kind() {
@@ -114,7 +124,13 @@ impl TextSource {
                     "{}, line {line}: out of memory",
                     self.name().display()
                 ))),
-                _ if of_decoder => Err(Error::data(place, error.to_string())),
+                // An error that does not come from the system comes from the decoder.
+                _ if self.compressed && error.raw_os_error().is_none() => Err(Error::data(
+                    place,
+                    format!(
+                        "cannot decompress the data, which may be damaged or cut short ({error})"
+                    ),
+                )),
                 _ => Err(Error::io(self.name())(error)),
             }
         })
