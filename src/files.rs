@@ -3,10 +3,10 @@
 pub mod streams;
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
 use self::streams::Outlet;
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// A file that takes its name only on [`commit`](Self::commit). Dropped, it leaves no trace.
 pub struct AtomicFile {
     writer: BufWriter<Outlet>,
-    /// `None` for a device or pipe, which a rename would replace instead of feed.
+    /// The temporary file. `None` for a stream, which is written to directly.
     draft: Option<TempPath>,
     /// Whether the draft already has the target's name.
     in_place: bool,
@@ -27,20 +27,12 @@ impl AtomicFile {
     /// Starts a new version of `path`, in the same folder so that the rename is atomic.
     pub fn create(path: &Path) -> Result<Self> {
         let open = || -> io::Result<Self> {
-            // Through a symbolic link we replace the file and keep the link.
-            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let existing = fs::metadata(&target).ok();
-            let (file, draft) = match &existing {
-                Some(old) if !old.is_file() || is_stream(path) => (open_stream(path)?, None),
-                _ => {
-                    let (file, draft) = draft_beside(&target)?.into_parts();
-                    if let Some(old) = existing {
-                        // A rename ignores the old file's write protection; we honour it.
-                        OpenOptions::new().append(true).open(&target)?;
-                        file.set_permissions(old.permissions())?;
-                    }
-                    (Outlet::from(file), Some(draft))
-                }
+            let target = resolve_links(path)?;
+            let (file, draft) = if is_stream(path) {
+                (open_stream(path)?, None)
+            } else {
+                let (file, draft) = draft_for(&target)?.into_parts();
+                (file.into(), Some(draft))
             };
             let writer = BufWriter::with_capacity(1 << 16, file);
             Ok(Self { writer, draft, in_place: false, target, shown: path.to_owned() })
@@ -48,7 +40,8 @@ impl AtomicFile {
         open().map_err(Error::io(path))
     }
 
-    /// The same, but a file that does not exist yet grows under its own name, for others to follow.
+    /// Like [`create`](Self::create), but a new file is written under its final name, so that
+    /// `tail -f` can follow it. It is still removed unless it is committed.
     pub fn create_visibly(path: &Path) -> Result<Self> {
         if path.exists() {
             return Self::create(path);
@@ -82,14 +75,19 @@ impl AtomicFile {
         self.writer.get_ref().file().is_some_and(io::IsTerminal::is_terminal)
     }
 
-    /// Whether others can already see the file.
+    /// Whether the file is being written under its final name.
     pub fn is_in_place(&self) -> bool {
         self.in_place
     }
 
+    /// The temporary file, for a library that writes to a path. A stream has none.
+    pub fn draft_path(&self) -> Option<&Path> {
+        self.draft.as_deref()
+    }
+
     /// Gives the file its name. With `durable`, it also survives a power cut.
     pub fn commit(self, durable: bool) -> Result<()> {
-        commit_together(vec![(self, durable)])
+        commit_all(vec![(self, durable)])
     }
 
     fn finish_writing(&mut self, durable: bool) -> io::Result<()> {
@@ -99,59 +97,38 @@ impl AtomicFile {
     }
 }
 
-/// Gives all the files their names, or none. Those marked true also survive a power cut.
-pub fn commit_together(mut files: Vec<(AtomicFile, bool)>) -> Result<()> {
+/// Commits each file, with its `durable` flag. All are flushed before the first is renamed, so a
+/// full disk replaces none of them.
+pub fn commit_all(mut files: Vec<(AtomicFile, bool)>) -> Result<()> {
     for (file, durable) in &mut files {
         file.finish_writing(*durable).map_err(Error::io(&file.shown))?;
     }
-    let (mut replaced, several) = (Replaced(Vec::new()), files.len() > 1);
-    for (file, _) in &mut files {
-        let Some(mut draft) = file.draft.take() else { continue };
-        let is_new = file.in_place || !file.target.exists();
-        // Where the file system has no links, this one file cannot be put back.
-        let link = |spare: &Path| fs::hard_link(&file.target, spare);
-        let old = (several && !is_new).then(|| beside(&file.target, link).ok()).flatten();
+    for (file, durable) in files {
+        let Some(mut draft) = file.draft else { continue };
         if file.in_place {
             draft.disable_cleanup(true);
         } else {
             draft.persist(&file.target).map_err(|failed| Error::io(&file.shown)(failed.error))?;
         }
-        if is_new || old.is_some() {
-            replaced.0.push((file.target.clone(), old.map(NamedTempFile::into_temp_path)));
+        if durable && let Some(folder) = file.target.parent() {
+            // Not every system can sync a folder, and the file is in place either way.
+            let _ = File::open(folder).and_then(|folder| folder.sync_all());
         }
-    }
-    replaced.0.clear();
-    for folder in
-        files.iter().filter_map(|(file, durable)| file.target.parent().filter(|_| *durable))
-    {
-        // Not every system can sync a folder, and the file is in place either way.
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
     }
     Ok(())
 }
 
-/// Files that have their new content, each with its old one, if any. Dropped, it puts that back.
-struct Replaced(Vec<(PathBuf, Option<TempPath>)>);
-
-impl Drop for Replaced {
-    fn drop(&mut self) {
-        for (target, old) in &self.0 {
-            let _ =
-                old.as_ref().map_or_else(|| fs::remove_file(target), |old| fs::rename(old, target));
-        }
-    }
-}
-
-/// Names of open descriptors. The shell may have pointed one at a file, to append to.
-fn is_stream(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-        .iter()
-        .any(|name| path.starts_with(name))
+/// Whether `path` is a device, a pipe or an open descriptor, which is written to and not replaced.
+/// A descriptor counts even if it is a file, since the shell may have opened it for appending.
+pub fn is_stream(path: &Path) -> bool {
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    descriptors.iter().any(|name| path.starts_with(name))
+        || path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir())
 }
 
 fn open_stream(path: &Path) -> io::Result<Outlet> {
-    // Opened anew, a redirected stream would get a position of its own, and whoever writes to it
-    // next would overwrite us.
+    // Reopening a redirected stream would give it a second file position, and the shell's next
+    // write would overwrite ours.
     match path.to_str() {
         Some("/dev/stdout") => streams::copy_of(io::stdout()).map(Outlet::from),
         Some("/dev/stderr") => streams::copy_of(io::stderr()).map(Outlet::from),
@@ -159,18 +136,30 @@ fn open_stream(path: &Path) -> io::Result<Outlet> {
     }
 }
 
-fn draft_beside(target: &Path) -> io::Result<NamedTempFile> {
-    // Made by us and not by `tempfile`, so that it gets ordinary permissions.
-    beside(target, |path| OpenOptions::new().write(true).create_new(true).open(path))
+/// The file that `path` leads to, which need not exist yet. Replacing that keeps a symbolic link.
+fn resolve_links(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|error| match fs::read_link(path) {
+        Ok(link) if error.kind() == ErrorKind::NotFound => {
+            resolve_links(&path.with_file_name(link))
+        }
+        _ => std::path::absolute(path),
+    })
 }
 
-/// Makes something under a spare name in the folder of `target`.
-fn beside<T>(
-    target: &Path,
-    make: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<NamedTempFile<T>> {
-    let folder = target.parent().unwrap_or(Path::new("."));
-    tempfile::Builder::new().prefix(".leveret-").suffix(".tmp").make_in(folder, make)
+/// A temporary file beside `target`, with its permissions. Fails if `target` cannot be written.
+fn draft_for(target: &Path) -> io::Result<tempfile::NamedTempFile> {
+    // A rename would ignore write protection, and notice a folder only when the work is done.
+    let names_folder = target.to_string_lossy().ends_with(std::path::is_separator);
+    let old = match OpenOptions::new().append(true).open(target) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !names_folder => None,
+        opened => Some(opened?.metadata()?.permissions()),
+    };
+    // `tempfile`'s own files are readable only by their owner; this one follows the umask.
+    let draft = tempfile::Builder::new()
+        .prefix(".leveret-")
+        .suffix(".tmp")
+        .make_in(target.parent().unwrap_or(target), |path| File::create_new(path))?;
+    old.map_or(Ok(()), |old| draft.as_file().set_permissions(old)).map(|()| draft)
 }
 
 /// Writes `path` whole or not at all.
@@ -186,16 +175,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_failed_rename_puts_the_other_files_back() {
+    fn a_failed_rename_leaves_whole_files_and_no_drafts() {
         let folder = tempfile::tempdir().unwrap();
-        let paths = ["old", "new", "blocked"].map(|name| folder.path().join(name));
-        fs::write(&paths[0], "before").unwrap();
+        let paths = ["first", "blocked", "last"].map(|name| folder.path().join(name));
+        fs::write(&paths[2], "before").unwrap();
         let draft =
             |path| (AtomicFile::written(path, |out| out.write_all(b"after")).unwrap(), true);
         let drafts = paths.iter().map(PathBuf::as_path).map(draft).collect();
-        fs::create_dir(&paths[2]).unwrap();
-        assert!(matches!(commit_together(drafts), Err(Error::Io { path, .. }) if path == paths[2]));
-        assert_eq!(fs::read(&paths[0]).unwrap(), b"before");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        fs::create_dir(&paths[1]).unwrap();
+        assert!(matches!(commit_all(drafts), Err(Error::Io { path, .. }) if path == paths[1]));
+        assert_eq!(fs::read(&paths[0]).unwrap(), b"after");
+        assert_eq!(fs::read(&paths[2]).unwrap(), b"before");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_is_kept_even_if_its_file_is_new() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        write_atomically(&link, |out| out.write_all(b"new")).unwrap();
+        assert!(link.is_symlink() && fs::read(folder.path().join("file")).unwrap() == b"new");
     }
 }

@@ -1,12 +1,13 @@
 //! The files that one command writes, and the signals that stop it from waiting for their readers.
 
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
 
-use crate::files::{AtomicFile, commit_together};
+use crate::files::{self, AtomicFile, commit_all};
 
-/// Files that have been written, each with whether it has to survive a power cut.
+/// Output files that wait to be committed, each with whether it must survive a power cut.
 #[pyclass(frozen, module = "leveret._core")]
 #[derive(Default)]
 pub struct Drafts(Mutex<Vec<(AtomicFile, bool)>>);
@@ -28,18 +29,34 @@ impl Drafts {
         Self::default()
     }
 
+    fn reserve(&self, path: PathBuf) -> PyResult<PathBuf> {
+        // Opening a FIFO is left to the caller: its reader would take our closing it for the end.
+        if files::is_stream(&path) {
+            return Ok(path);
+        }
+        let file = AtomicFile::create(&path)?;
+        let draft = file.draft_path().map_or(path, PathBuf::from);
+        self.add(file, false);
+        Ok(draft)
+    }
+
     fn commit(&self, py: Python) -> PyResult<()> {
-        Ok(py.detach(|| commit_together(self.take()))?)
+        Ok(py.detach(|| commit_all(self.take()))?)
     }
 
     fn keep_visible(&self, py: Python) -> PyResult<()> {
         let visible = self.take().into_iter().filter(|(file, _)| file.is_in_place()).collect();
-        Ok(py.detach(|| commit_together(visible))?)
+        Ok(py.detach(|| commit_all(visible))?)
     }
 
     fn discard(&self) {
         self.take();
     }
+}
+
+#[pyfunction]
+pub fn is_stream(path: PathBuf) -> bool {
+    files::is_stream(&path)
 }
 
 #[pyfunction]
