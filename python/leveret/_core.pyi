@@ -56,6 +56,7 @@ __all__ = [
     "canonical",
     "cast_batch",
     "distinct_labels",
+    "is_stream",
     "passes_without_gain",
     "read_json",
     "shape",
@@ -78,6 +79,9 @@ _Progress: TypeAlias = Callable[[int], object] | None
 
 def shape(reduction: Reduction) -> Shape: ...
 def affixes(text: bytes) -> list[Affix] | None: ...
+def is_stream(path: _Path) -> bool:
+    """Whether the path is a device, pipe or descriptor, which is written to and not replaced."""
+
 def watch_signals(numbers: list[int]) -> int | None:
     """A descriptor for `signal.set_wakeup_fd`, open until the next call.
 
@@ -119,9 +123,11 @@ class Encoded: ...
 
 @final
 class Drafts:
-    """Output files that have been written, and take their names together."""
+    """Output files that have been written, and take their names on `commit`."""
 
     def __new__(cls) -> Self: ...
+    def reserve(self, path: _Path) -> _Path:
+        """Adds an empty draft of `path`, and gives the path at which to write it."""
     def commit(self) -> None: ...
     def keep_visible(self) -> None:
         """Keeps only the new files of answers, which grew under their own names."""

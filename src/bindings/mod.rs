@@ -128,6 +128,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("SIMD", Level::chosen().name())?;
     module.add_function(wrap_pyfunction!(results::shape, module)?)?;
     module.add_function(wrap_pyfunction!(results::affixes, module)?)?;
+    module.add_function(wrap_pyfunction!(outputs::is_stream, module)?)?;
     module.add_function(wrap_pyfunction!(outputs::watch_signals, module)?)?;
     module.add_function(wrap_pyfunction!(schema::type_columns, module)?)?;
     module.add_function(wrap_pyfunction!(schema::cast_batch, module)?)?;
