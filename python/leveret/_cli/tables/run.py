@@ -16,7 +16,7 @@ from leveret._cli.flags import Given
 from leveret._cli.tables import answers, choices
 from leveret._cli.tables.detection import OF_RUNS
 from leveret._cli.tables.pieces import pieces
-from leveret._core import Model
+from leveret._core import Drafts, Model
 from leveret._data.names import Wanted, renamed
 from leveret._data.sources.files.opening import open_file, read_table
 from leveret._data.sources.tables import Data
@@ -47,9 +47,10 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
         model.set_params(on_error="skip" if "skip_bad_lines" in given else "raise")
         if "threshold" in given:
             model.set_params(threshold=given["threshold"])
-        writer = None
+        writer, drafts = None, Drafts()
+        files.callback(drafts.discard)
         if "predictions" in given:
-            draft = files.enter_context(answers.drafted(given["predictions"]))
+            draft = drafts.reserve(given["predictions"])
             writer = answers.Writer(given, _required(given, "id_column", rows), draft)
         with writer or ExitStack():
             if "testonly" in given:
@@ -60,6 +61,7 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
                 backend.notes = backend.notes._replace(label=labels)
         if "final_regressor" in given:
             model.save(given["final_regressor"])
+        drafts.commit()
     return 0
 
 
