@@ -84,6 +84,8 @@ def test_a_denied_write_is_found_before_training(earlier, tmp_path):
     [
         ("-f missing/model", "No such file"),
         ("-f .", "Is a directory"),
+        ("-f missing/", "No such file"),
+        ("-f data.vw/model", "Not a directory"),
         ("-p data.vw", "would overwrite the data"),
         ("-i model -p model", "would overwrite the model"),
         ("-f new -p ./new", "would overwrite the output of -f"),

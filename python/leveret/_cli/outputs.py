@@ -1,12 +1,13 @@
 """Checks output paths before the work starts, so that a typo costs neither time nor a file."""
 
-import errno
 import os
 import stat
 
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.source import input_status
+from leveret._core import Drafts
+from leveret._core import is_stream as is_stream
 from leveret._types import TextInput
 
 _OUTPUTS = {
@@ -16,30 +17,11 @@ _OUTPUTS = {
     "readable_model": "--readable_model",
     "invert_hash": "--invert_hash",
 }
-_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
-
-
-def is_stream(path: str) -> bool:
-    """Whether writing to the path feeds something, rather than replacing a file."""
-    if path.startswith(_DESCRIPTORS):
-        return True
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def require_writable(path: str) -> None:
-    if is_stream(path):
-        return
-    target = os.path.realpath(path)
-    folder = os.path.dirname(target)
-    if os.path.isdir(target) or path.endswith(os.sep):
-        code = errno.EISDIR
-    elif not os.path.isdir(folder):
-        code = errno.ENOTDIR if os.path.exists(folder) else errno.ENOENT
-    elif not all(os.access(each, os.W_OK) for each in (folder, target) if os.path.exists(each)):
-        code = errno.EACCES
-    else:
-        return
-    raise OSError(code, os.strerror(code), path)
+    """Starts a draft and drops it, which fails just as writing the file later would."""
+    Drafts().reserve(path)
 
 
 def _identity(path: str) -> object:
@@ -52,6 +34,7 @@ def _identity(path: str) -> object:
 
 
 def check(given: Given, data: TextInput) -> None:
+    """Refuses outputs that cannot be written, or that would overwrite an input or each other."""
     taken: dict[object, str] = {}
     if data.path is not None:
         taken[_identity(data.path)] = "the data"

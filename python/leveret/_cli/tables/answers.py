@@ -1,10 +1,7 @@
 """A table's predictions, and the file that they go to."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -15,27 +12,32 @@ import pyarrow.parquet as pq
 from leveret._cli import console
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
-from leveret._cli.outputs import is_stream
 from leveret._cli.tables import formats
 from leveret._cli.tables.pieces import Piece
 from leveret._estimators.multilabel import LabelTree
 from leveret._estimators.ranker import CandidateRanker
 from leveret._spec.table_files import format_of
 
-# How many labels a tree's probabilities are for, unless --top_k says.
-_LABELS_OF_TREES = 5
+# A label tree gives the probabilities of this many best labels, unless --top_k is given.
+_TREE_TOP_K = 5
 
 
 def check(given: Given, model: Any) -> None:
-    needs = {"probabilities": "predict_proba", "top_k": "top_k", "threshold": "threshold"}
-    unfit = [flag for flag, method in needs.items() if not hasattr(model, method)]
-    unfit = [] if isinstance(model, LabelTree) else unfit
-    for flag in given.keys() & {*unfit, *["scores"] * (not isinstance(model, CandidateRanker))}:
-        raise UsageError(f"--{flag} is not for a model of the kind {type(model).__name__}")
+    """Refuses flags that ask for a kind of answer that the model does not give."""
+    is_tree = isinstance(model, LabelTree)
+    supported = {
+        "probabilities": is_tree or hasattr(model, "predict_proba"),
+        "top_k": is_tree or hasattr(model, "top_k"),
+        "threshold": is_tree or hasattr(model, "threshold"),
+        "scores": isinstance(model, CandidateRanker),
+    }
+    for flag in supported:
+        if flag in given and not supported[flag]:
+            raise UsageError(f"--{flag} is not for a model of the kind {type(model).__name__}")
 
 
 def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
-    """The `prediction`; a ranker's `rank` and `score`; the `probabilities` of some `labels`."""
+    """A column `prediction`, with a ranker's `rank` and `score` or `labels` and `probabilities`."""
     if isinstance(model, CandidateRanker):
         ranks = model.rank(rows)
         return pa.table(
@@ -51,15 +53,16 @@ def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
     if "probabilities" not in given:
         return pa.table({"prediction": answers})
     if isinstance(model, LabelTree):
-        labels, chances = model.top_k(rows, count or _LABELS_OF_TREES, return_scores=True)
+        labels, probabilities = model.top_k(rows, count or _TREE_TOP_K, return_scores=True)
     else:
-        chances = model.predict_proba(rows)
-        labels = np.broadcast_to(model.classes_, chances.shape)
+        probabilities = model.predict_proba(rows)
+        labels = np.broadcast_to(model.classes_, probabilities.shape)
         if count:
-            order = np.argsort(-chances, axis=1, kind="stable")[:, :count]
-            labels, chances = (np.take_along_axis(own, order, axis=1) for own in (labels, chances))
+            order = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
+            labels = np.take_along_axis(labels, order, axis=1)
+            probabilities = np.take_along_axis(probabilities, order, axis=1)
     return pa.table(
-        {"prediction": answers, "labels": _lists(labels), "probabilities": _lists(chances)}
+        {"prediction": answers, "labels": _lists(labels), "probabilities": _lists(probabilities)}
     )
 
 
@@ -67,24 +70,10 @@ def _lists(matrix: Any) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
 
 
-@contextmanager
-def drafted(path: str) -> Iterator[str]:
-    """A file that takes the name only if all goes well."""
-    if is_stream(path):
-        yield path
-        return
-    target = os.path.realpath(path)
-    with tempfile.TemporaryDirectory(".tmp", ".leveret-", os.path.dirname(target)) as folder:
-        yield (draft := os.path.join(folder, "draft"))
-        if os.path.exists(target):
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
-
-
 class Writer(ExitStack):
     """Writes Parquet, CSV or a line per row, as the name of `-p` says."""
 
-    def __init__(self, given: Given, identifiers: list[str], draft: str) -> None:
+    def __init__(self, given: Given, identifiers: list[str], draft: str | PathLike[str]) -> None:
         super().__init__()
         self.identifiers, self._given = identifiers, given
         name = given["predictions"].lower()
@@ -93,7 +82,7 @@ class Writer(ExitStack):
             console.warn(
                 f"{given['predictions']} gets plain lines; for a table, name it .csv or .parquet"
             )
-        # Appending, since the shell may have opened it for that.
+        # Append mode, so that `-p /dev/stdout >> file` does not truncate the file.
         self._file = self.enter_context(open(draft, "ab"))  # noqa: SIM115
         codec = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}.get(name.rpartition(".")[2])
         if codec and self._format == "csv":
@@ -103,9 +92,9 @@ class Writer(ExitStack):
 
     def write(self, model: Any, piece: Piece) -> None:
         given, answers = self._given, _answers(self._given, model, piece.rows)
-        carried = {name: pa.chunked_array(piece.rows.column(name)) for name in self.identifiers}
+        id_columns = {name: pa.chunked_array(piece.rows.column(name)) for name in self.identifiers}
         if self._format == "parquet":
-            table = formats.beside(carried, answers)
+            table = formats.beside(id_columns, answers)
             self._writer = self._writer or self.enter_context(
                 pq.ParquetWriter(self._file, table.schema)
             )
@@ -116,9 +105,9 @@ class Writer(ExitStack):
             )
             has_all = "top_k" not in given and not isinstance(model, LabelTree)
             self._style = self._style or formats.CsvStyle.of(model, answers, by_class=has_all)
-            table = formats.as_cells(formats.beside(carried, self._style.flat(answers)))
+            table = formats.as_cells(formats.beside(id_columns, self._style.flat(answers)))
             pyarrow.csv.write_csv(table, self._file, options)
         else:
             is_ranked = "rank" in answers.column_names
             shown = answers.select(["score" if "scores" in given else 0]) if is_ranked else answers
-            self._file.write(formats.lines(shown, carried.values()))
+            self._file.write(formats.lines(shown, id_columns.values()))
