@@ -23,10 +23,9 @@ pub struct Builder<'p, 'a> {
 
 impl<'p, 'a> Builder<'p, 'a> {
     pub fn new(partitions: &'p [Arc<Partition<'a>>], labels: &'p Labels, mut out: Parsed) -> Self {
-        let classes = if let Labels::Costs(classes, _) | Labels::Indicators(classes, _) = labels {
-            &classes[..]
-        } else {
-            &[]
+        let classes = match labels {
+            Labels::Costs(classes, _) | Labels::Indicators(classes, _) => &classes[..],
+            _ => &[],
         };
         out.class_kind = classes.first().map_or(ClassKind::Integer, ClassName::kind);
         out.all_labelled = matches!(labels, Labels::Sets(..) | Labels::Indicators(..));
@@ -53,20 +52,15 @@ impl<'p, 'a> Builder<'p, 'a> {
                 let partition = partition_of(self.partitions, run.start);
                 // In strips, whose features stay in the nearest cache while the columns take turns.
                 let strip = run.start..run.end.min(partition.rows.end).min(run.start + STRIP_ROWS);
-                let (first, count, before) = (
-                    (strip.start - partition.rows.start) as usize,
-                    (strip.end - strip.start) as usize,
-                    singles.len(),
-                );
+                let first = (strip.start - partition.rows.start) as usize;
+                let (count, before) = ((strip.end - strip.start) as usize, singles.len());
                 if self.out.names.is_none() && count > 1 {
                     partition.features.prepare(first..first + count, &mut singles);
                 }
                 let width = (singles.len() - before) / count;
-                rows.extend(
-                    (0..count).map(|nth| {
-                        (partition, strip.start + nth as u64, before + nth * width, width)
-                    }),
-                );
+                for (nth, row) in strip.clone().enumerate() {
+                    rows.push((partition, row, before + nth * width, width));
+                }
                 run.start = strip.end;
             }
         }
@@ -185,18 +179,10 @@ impl<'p, 'a> Builder<'p, 'a> {
             }
             Cell::Text(text) if std::str::from_utf8(text).is_err() => return Err(NOT_UTF8.into()),
             Cell::Text(_) => (ClassKind::Text, 0),
-            _ => {
-                return Err(format!(
-                    "found {}; expected a class: a string, integer or boolean",
-                    cell.describe()
-                ));
-            }
+            _ => return Err(cell.unexpected("a class: a string, integer or boolean")),
         };
         if kind != self.out.class_kind && !self.out.classes.is_empty() {
-            return Err(format!(
-                "found {}; expected the type that earlier labels have",
-                cell.describe()
-            ));
+            return Err(cell.unexpected("the type that earlier labels have"));
         }
         self.out.class_kind = kind;
         Ok(if let Cell::Text(text) = cell { self.out.text_class(text) } else { code })
@@ -208,7 +194,7 @@ impl<'p, 'a> Builder<'p, 'a> {
             // A file has no other way to write an empty list among `a, b` and `c`.
             Cell::Missing if cast.separators.is_some() && side.is_text() => Ok(()),
             Cell::Missing => {
-                Err("found null or NaN; expected labels, or an empty list if none applies".into())
+                Err(Cell::Missing.unexpected("labels, or an empty list if none applies"))
             }
             cell => cast.read_all(cell, &mut push),
         }
@@ -234,29 +220,23 @@ impl<'p, 'a> Builder<'p, 'a> {
         };
         match (sides, sides[0].get(row)) {
             ([side], Cell::List(items, range)) if range.len() == codes.len() => {
-                codes
-                    .iter()
-                    .zip(range)
-                    .try_for_each(|(&code, item)| push(side, code, items.get(item)))?;
+                for (&code, item) in codes.iter().zip(range) {
+                    push(side, code, items.get(item))?;
+                }
             }
             _ if sides.len() == codes.len() => {
-                codes
-                    .iter()
-                    .zip(sides)
-                    .try_for_each(|(&code, side)| push(side, code, side.value(row)?))?;
+                for (&code, side) in codes.iter().zip(sides) {
+                    push(side, code, side.value(row)?)?;
+                }
             }
             (_, cell) => {
-                return Err(sides[0].fault(
-                    row,
-                    format!("found {}; expected a list of {} costs", cell.describe(), codes.len()),
-                ));
+                let cause = cell.unexpected(&format!("a list of {} costs", codes.len()));
+                return Err(sides[0].fault(row, cause));
             }
         }
         if out.open_labels().is_empty() {
-            return Err(sides[0].fault(
-                row,
-                "every cost is null or NaN; expected at least one allowed class".into(),
-            ));
+            let cause = "every cost is null or NaN; expected at least one allowed class";
+            return Err(sides[0].fault(row, cause.into()));
         }
         Ok(())
     }

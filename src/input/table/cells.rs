@@ -41,13 +41,25 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// The cell as a position, such as a dictionary key or the end of a run.
+    #[inline(always)]
+    fn index(&self) -> Option<usize> {
+        if let Self::Integer(value) = *self { value.try_into().ok() } else { None }
+    }
+
     /// The cell's text.
     #[inline]
     pub fn text(&self) -> Result<&'a [u8], String> {
         match *self {
             Self::Text(text) => Ok(text),
-            _ => Err(format!("found {}; expected a string", self.describe())),
+            _ => Err(self.unexpected("a string")),
         }
+    }
+
+    /// The message for a cell that is not what was `expected`.
+    #[cold]
+    pub fn unexpected(&self, expected: &str) -> String {
+        format!("found {}; expected {expected}", self.describe())
     }
 
     /// The cell as a message shows it.
@@ -70,11 +82,12 @@ impl<'a> Cell<'a> {
         let number = match *self {
             Self::Missing => return Ok(None),
             Self::Boolean(value) => f32::from(value),
+            // By way of i64 where it fits, because converting an i128 is a slow library call.
             Self::Integer(value) => {
                 i64::try_from(value).map_or_else(|_| value as f32, |value| value as f32)
             }
             Self::Float(value) => value as f32,
-            _ => return Err(format!("found {}; expected a number", self.describe())),
+            _ => return Err(self.unexpected("a number")),
         };
         if number.is_finite() { Ok(Some(number)) } else { Err(not_finite(&self.describe())) }
     }
@@ -132,11 +145,8 @@ pub fn not_finite(found: &str) -> String {
 enum Bounds {
     Narrow(ScalarBuffer<i32>),
     Wide(ScalarBuffer<i64>),
-    /// Starts and lengths.
-    NarrowViews(ScalarBuffer<i32>, ScalarBuffer<i32>),
-    WideViews(ScalarBuffer<i64>, ScalarBuffer<i64>),
-    /// The first item's number, and the size of each.
-    Fixed(usize, usize),
+    /// List views and lists of a fixed size, whose start and end are computed.
+    Computed(Box<dyn Fn(usize) -> (usize, usize) + Send + Sync>),
 }
 
 impl Bounds {
@@ -145,13 +155,7 @@ impl Bounds {
         let (start, end) = match self {
             Self::Narrow(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
             Self::Wide(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
-            Self::NarrowViews(starts, lens) => {
-                (starts[at] as usize, (starts[at] as usize).checked_add(lens[at] as usize)?)
-            }
-            Self::WideViews(starts, lens) => {
-                (starts[at] as usize, (starts[at] as usize).checked_add(lens[at] as usize)?)
-            }
-            Self::Fixed(first, size) => ((first + at) * size, (first + at + 1) * size),
+            Self::Computed(bounds) => bounds(at),
         };
         (start <= end && end <= within).then_some(start..end)
     }
@@ -205,8 +209,7 @@ fn run_ends(stored: &Cells, offset: usize, len: usize) -> Option<(usize, Vec<usi
     let (mut first, mut ends) = (0, Vec::new());
     for run in 0..stored.len {
         let reached = ends.last().copied().unwrap_or(0);
-        let Cell::Integer(end) = stored.get(run) else { return None };
-        match usize::try_from(end).ok()?.saturating_sub(offset).min(len) {
+        match stored.get(run).index()?.saturating_sub(offset).min(len) {
             _ if reached == len => break,
             0 if ends.is_empty() => first += 1,
             end if end > reached => ends.push(end),
@@ -214,6 +217,24 @@ fn run_ends(stored: &Cells, offset: usize, len: usize) -> Option<(usize, Vec<usi
         }
     }
     (ends.last().copied().unwrap_or(0) == len).then_some((first, ends))
+}
+
+/// The `len` items from `offset` on of the array's first buffer, which has values or offsets.
+fn typed<T: ArrowNativeType>(data: &ArrayData, offset: usize, len: usize) -> ScalarBuffer<T> {
+    // Producers may leave out the single offset of an empty array.
+    if data.is_empty() {
+        return Vec::new().into();
+    }
+    ScalarBuffer::new(data.buffers()[0].clone(), offset, len)
+}
+
+/// The bounds of a list view, which stores a start and a length of type `T` for each row.
+fn view_bounds<T: ArrowNativeType>(data: &ArrayData, offset: usize, len: usize) -> Bounds {
+    let starts = typed::<T>(data, offset, len);
+    let lens = ScalarBuffer::<T>::new(data.buffers()[1].clone(), offset, len);
+    Bounds::Computed(Box::new(move |at| {
+        (starts[at].as_usize(), starts[at].as_usize().saturating_add(lens[at].as_usize()))
+    }))
 }
 
 impl Cells {
@@ -225,18 +246,6 @@ impl Cells {
     /// The `len` cells from `skip` on.
     fn window(data: &ArrayData, skip: usize, len: usize) -> Option<Self> {
         let offset = data.offset() + skip;
-        fn typed<T: ArrowNativeType>(
-            data: &ArrayData,
-            offset: usize,
-            len: usize,
-        ) -> ScalarBuffer<T> {
-            // Producers may leave out the single offset of an empty array.
-            if data.is_empty() {
-                Vec::new().into()
-            } else {
-                ScalarBuffer::new(data.buffers()[0].clone(), offset, len)
-            }
-        }
         macro_rules! numbers {
             ($type:ty, $convert:expr) => {
                 numbers!($type, $convert, Scalar::Number)
@@ -251,17 +260,16 @@ impl Cells {
                 numbers!($type, |value| Cell::Integer(i128::from(value)))
             };
         }
-        let scaled = |scale: i8| {
-            let unit = 10f64.powi(scale.into());
-            move |digits: i128| {
-                if scale == 0 { Cell::Integer(digits) } else { float(digits as f64 / unit) }
-            }
-        };
-        let (narrow, wide) = (
-            || Bounds::Narrow(typed(data, offset, len + 1)),
-            || Bounds::Wide(typed(data, offset, len + 1)),
-        );
+        macro_rules! decimals {
+            ($type:ty, $scale:expr) => {{
+                let unit = 10f64.powi($scale.into());
+                numbers!($type, |digits| float(digits as f64 / unit))
+            }};
+        }
+        let narrow = || Bounds::Narrow(typed(data, offset, len + 1));
+        let wide = || Bounds::Wide(typed(data, offset, len + 1));
         let child = || Self::new(data.child_data().first()?);
+        let lists = |bounds| Some(Storage::Lists(bounds, Box::new(child()?)));
         let storage = match *data.data_type() {
             DataType::Null => Storage::Null,
             DataType::Boolean => {
@@ -272,24 +280,16 @@ impl Cells {
             DataType::Float16 => numbers!(half::f16, |value: half::f16| float(value.to_f64())),
             DataType::Int8 => integers!(i8),
             DataType::Int16 => integers!(i16),
-            DataType::Int32 => Storage::Ints(typed(data, offset, len)),
-            DataType::Int64 => Storage::Longs(typed(data, offset, len)),
+            DataType::Int32 | DataType::Decimal32(_, 0) => Storage::Ints(typed(data, offset, len)),
+            DataType::Int64 | DataType::Decimal64(_, 0) => Storage::Longs(typed(data, offset, len)),
             DataType::UInt8 => integers!(u8),
             DataType::UInt16 => integers!(u16),
             DataType::UInt32 => integers!(u32),
             DataType::UInt64 => integers!(u64),
-            DataType::Decimal32(_, scale) => {
-                let scaled = scaled(scale);
-                numbers!(i32, |v| scaled(i128::from(v)))
-            }
-            DataType::Decimal64(_, scale) => {
-                let scaled = scaled(scale);
-                numbers!(i64, |v| scaled(i128::from(v)))
-            }
-            DataType::Decimal128(_, scale) => {
-                let scaled = scaled(scale);
-                numbers!(i128, scaled)
-            }
+            DataType::Decimal128(_, 0) => integers!(i128),
+            DataType::Decimal32(_, scale) => decimals!(i32, scale),
+            DataType::Decimal64(_, scale) => decimals!(i64, scale),
+            DataType::Decimal128(_, scale) => decimals!(i128, scale),
             DataType::Decimal256(_, scale) => {
                 let unit = 10f64.powi(scale.into());
                 numbers!(i256, |value: i256| float(
@@ -331,24 +331,13 @@ impl Cells {
                 (first + ends.len() <= values.len).then_some(())?;
                 Storage::Runs(ends, Box::new(values), first)
             }
-            DataType::List(_) => Storage::Lists(narrow(), Box::new(child()?)),
-            DataType::LargeList(_) => Storage::Lists(wide(), Box::new(child()?)),
-            DataType::ListView(_) => {
-                let lens = ScalarBuffer::new(data.buffers()[1].clone(), offset, len);
-                Storage::Lists(
-                    Bounds::NarrowViews(typed(data, offset, len), lens),
-                    Box::new(child()?),
-                )
-            }
-            DataType::LargeListView(_) => {
-                let lens = ScalarBuffer::new(data.buffers()[1].clone(), offset, len);
-                Storage::Lists(
-                    Bounds::WideViews(typed(data, offset, len), lens),
-                    Box::new(child()?),
-                )
-            }
+            DataType::List(_) => lists(narrow())?,
+            DataType::LargeList(_) => lists(wide())?,
+            DataType::ListView(_) => lists(view_bounds::<i32>(data, offset, len))?,
+            DataType::LargeListView(_) => lists(view_bounds::<i64>(data, offset, len))?,
             DataType::FixedSizeList(_, size) => {
-                Storage::Lists(Bounds::Fixed(offset, size as usize), Box::new(child()?))
+                let start = move |at| (offset + at) * size as usize;
+                lists(Bounds::Computed(Box::new(move |at| (start(at), start(at + 1)))))?
             }
             DataType::Map(..) => {
                 let pairs = data.child_data().first()?;
@@ -375,12 +364,9 @@ impl Cells {
 
     /// What the cells hold; `None` for the null type, or for nesting that means nothing to us.
     pub fn kind(&self) -> Option<Kind> {
-        let scalar = |cells: &Self| {
-            if let (Some(Kind::One(scalar)), None) = (cells.kind(), &cells.zone) {
-                Some(scalar)
-            } else {
-                None
-            }
+        let scalar = |cells: &Self| match (cells.kind(), &cells.zone) {
+            (Some(Kind::One(scalar)), None) => Some(scalar),
+            _ => None,
         };
         match &self.storage {
             Storage::Null => None,
@@ -447,14 +433,8 @@ impl Cells {
 
     /// The values as they lie in memory, if they are f32 without nulls.
     pub fn as_singles(&self) -> Option<&[f32]> {
-        match &self.storage {
-            Storage::Singles(values)
-                if self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0) =>
-            {
-                Some(values)
-            }
-            _ => None,
-        }
+        let Storage::Singles(values) = &self.storage else { return None };
+        self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0).then_some(values)
     }
 
     /// The cell in row `at`.
@@ -529,13 +509,7 @@ impl Cells {
         match &parts[0].storage {
             _ if self.is_null(at) => None,
             Storage::Ints(keys) => Some(keys[at] as usize),
-            _ => {
-                if let Cell::Integer(key) = parts[0].get(at) {
-                    Some(key as usize)
-                } else {
-                    None
-                }
-            }
+            _ => parts[0].get(at).index(),
         }
     }
 
@@ -560,8 +534,7 @@ impl Cells {
                 Cell::Text(text.get(..word(0))?)
             }
             Storage::Dictionary(parts) => {
-                let Cell::Integer(key) = parts[0].get(at) else { return None };
-                parts[1].get(usize::try_from(key).ok().filter(|&key| key < parts[1].len)?)
+                parts[1].get(parts[0].get(at).index().filter(|&key| key < parts[1].len)?)
             }
             Storage::Runs(ends, values, first) => {
                 values.get(first + ends.partition_point(|&end| end <= at))

@@ -46,15 +46,12 @@ impl ArrowBatch {
 pub(super) fn cells_of(name: &str, array: &ArrayData, first_row: u64) -> Result<Cells> {
     let readable = |cells: &Cells| cells.kind().is_some() || cells.first_value().is_none();
     Cells::new(array).filter(readable).ok_or_else(|| {
-        Error::data(
-            Place::in_column(name, Some(first_row)),
-            format!(
-                "the type {} is not supported; expected strings, \
-             numbers, booleans, times, lists of those, or maps to numbers. Convert the column, or list \
-             the columns to use in features=",
-                quote(array.data_type().to_string().as_bytes())
-            ),
-        )
+        let cause = format!(
+            "the type {} is not supported; expected strings, numbers, booleans, times, lists of \
+             those, or maps to numbers. Convert the column, or list the columns to use in features=",
+            quote(array.data_type().to_string().as_bytes())
+        );
+        Error::data(Place::in_column(name, Some(first_row)), cause)
     })
 }
 
@@ -122,10 +119,11 @@ fn check_type(column: &Column, encoding: &Encoding, found: Kind) -> Result<(), S
     let fits = |known| {
         known == found || (*encoding == Encoding::Category && are_codes(known) && are_codes(found))
     };
-    let retyped =
-        column.kind.filter(|&known| !fits(known)).map(|known| format!("{known}, as in training"));
-    let expected = retyped.or(encoding.encoder().objection(found).map(String::from));
-    expected.map_or(Ok(()), |expected| Err(format!("found {found}; expected {expected}")))
+    if let Some(known) = column.kind.filter(|&known| !fits(known)) {
+        return Err(format!("found {found}; expected {known}, as in training"));
+    }
+    let checked = encoding.encoder().check_type(found);
+    checked.map_err(|expected| format!("found {found}; expected {expected}"))
 }
 
 impl Columns {
@@ -164,17 +162,15 @@ impl Columns {
             let inferred =
                 || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
             let encoding = column.encoding.clone().unwrap_or_else(inferred);
-            check_type(column, &encoding, kind)
-                .and_then(|()| match (&cast, cells.get(row)) {
-                    // Unlike one bad string, a column of the wrong type is nothing to skip.
-                    (Some(cast), cell @ (Cell::Integer(_) | Cell::Float(_))) => {
-                        cast.read(cell, |_| Ok(()))
-                    }
-                    _ => Ok(()),
-                })
-                .map_err(|cause| {
-                    Error::data(Place::in_column(name, Some(first_row + row as u64)), cause)
-                })?;
+            let at_cell =
+                |cause| Error::data(Place::in_column(name, Some(first_row + row as u64)), cause);
+            check_type(column, &encoding, kind).map_err(at_cell)?;
+            // Numbers that cannot be cast mean a column of the wrong type, and not a row to skip.
+            if let (Some(cast), cell @ (Cell::Integer(_) | Cell::Float(_))) =
+                (&cast, cells.get(row))
+            {
+                cast.read(cell, |_| Ok(())).map_err(at_cell)?;
+            }
             if column.kind.is_none() || column.encoding.is_none() {
                 settled.push((at, encoding.clone(), kind, spelling));
             }

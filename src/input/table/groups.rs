@@ -34,10 +34,7 @@ pub struct Grouper {
 }
 
 fn side<'p>(partitions: &'p [Arc<Partition>], row: u64) -> &'p RowValues {
-    partition_of(partitions, row)
-        .groups
-        .as_ref()
-        .expect("every partition of a grouped table has groups")
+    partition_of(partitions, row).groups.as_ref().expect("a grouped table has groups")
 }
 
 impl Grouper {
@@ -82,10 +79,7 @@ impl Grouper {
                 "group {} has occurred before; expected the rows of a group to be adjacent, so sort by this column",
                 key.describe()
             )),
-            None => Some(format!(
-                "found {}; expected a string or number that names the group",
-                key.describe()
-            )),
+            None => Some(key.unexpected("a string or number that names the group")),
         };
         Ok(Some(Unit {
             rows: first..self.scanned,

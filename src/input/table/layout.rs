@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::encoders::{Curve, Curves, Encode, Encoding, Namespace, Time};
 use super::schema::Spelling;
+use crate::error::require;
 use crate::example::FeatureOptions;
 use crate::{Error, Result};
 
@@ -61,10 +62,8 @@ pub struct Column {
     /// Its name, which is also its namespace.
     pub name: String,
     /// Unknown while an undeclared column has had no value.
-    #[serde(default)]
     pub encoding: Option<Encoding>,
     /// Its type in training, to which later cells are cast.
-    #[serde(default)]
     pub kind: Option<Kind>,
     /// How its values were written, if they came as strings.
     #[serde(default)]
@@ -76,7 +75,6 @@ pub struct Column {
     #[serde(default)]
     pub shared: bool,
     /// The encoding that it gets if its first value turns out to be a number.
-    #[serde(default)]
     pub if_numbers: Option<Curve>,
 }
 
@@ -200,15 +198,9 @@ impl Layout {
 
     /// Takes over what `other` knows about its columns, for merging.
     pub fn unite(&mut self, other: &Self) -> Result<()> {
-        let refuse = |what: &str| {
-            Err(Error::Options(format!("cannot merge models that differ in features: {what}")))
-        };
+        let differ = |what: &str| format!("cannot merge models that differ in features: {what}");
         let (Self::Columns(mine), Self::Columns(theirs)) = (&mut *self, other) else {
-            return if self == other {
-                Ok(())
-            } else {
-                refuse("their inputs have different shapes")
-            };
+            return require(self == other, || differ("their inputs have different shapes"));
         };
         for theirs in theirs {
             let Some(column) = mine.iter_mut().find(|own| own.name == theirs.name) else {
@@ -220,12 +212,10 @@ impl Layout {
             if column.spelling == Spelling::default() {
                 column.spelling = theirs.spelling.clone();
             }
-            if (theirs.encoding.is_some() && theirs.encoding != column.encoding)
-                || theirs.kind.or(column.kind) != column.kind
-                || theirs.shared != column.shared
-            {
-                return refuse(&format!("column '{}'", column.name));
-            }
+            let agree = (theirs.encoding.is_none() || theirs.encoding == column.encoding)
+                && (theirs.kind.is_none() || theirs.kind == column.kind)
+                && theirs.shared == column.shared;
+            require(agree, || differ(&format!("column '{}'", column.name)))?;
         }
         Ok(())
     }

@@ -9,23 +9,15 @@ use crate::example::{FeatureOptions, Parsed};
 
 /// A float of either width.
 pub trait Float: Copy + Send + Sync + Into<f64> + std::fmt::Debug {
-    /// The nearest f32, or infinity.
-    fn single(self) -> f32;
-}
-
-impl Float for f32 {
+    /// The nearest f32, or infinity. For an f32 the two conversions compile to nothing.
     #[inline(always)]
     fn single(self) -> f32 {
-        self
+        self.into() as f32
     }
 }
 
-impl Float for f64 {
-    #[inline(always)]
-    fn single(self) -> f32 {
-        self as f32
-    }
-}
+impl Float for f32 {}
+impl Float for f64 {}
 
 /// Adds numbered values, leaving out zeros and NaN. An error has the number at fault.
 #[inline]

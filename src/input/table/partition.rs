@@ -137,19 +137,14 @@ impl RowValues {
             (Values::Array(_, array), _) => (array, 0),
             (Values::Column(name), Some(batch)) => (batch.column(name, 0, rows.start)?, rows.start),
             (Values::Column(name), None) => {
-                return Err(Error::data(
-                    Place::default(),
-                    format!("an array has no column '{name}'"),
-                ));
+                let cause = format!("an array has no column '{name}'");
+                return Err(Error::data(Place::default(), cause));
             }
         };
         let (name, cells) = (values.name().to_owned(), cells_of(values.name(), array, rows.start)?);
-        if first_row + (cells.count() as u64) < rows.end {
-            return Err(unequal_lengths(
-                &name,
-                cells.count() as u64,
-                format!("at least {}", rows.end),
-            ));
+        let count = cells.count() as u64;
+        if first_row + count < rows.end {
+            return Err(unequal_lengths(&name, count, format!("at least {}", rows.end)));
         }
         Ok(Self { name, cells, cast: None, first_row })
     }
@@ -210,7 +205,7 @@ impl RowValues {
     #[inline]
     pub fn number(&self, row: u64, what: &str) -> Result<f32, Fault> {
         let number = self.value(row)?.number().map_err(|cause| self.fault(row, cause))?;
-        number.ok_or_else(|| self.fault(row, format!("found null or NaN; expected {what}")))
+        number.ok_or_else(|| self.fault(row, Cell::Missing.unexpected(what)))
     }
 }
 

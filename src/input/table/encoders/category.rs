@@ -9,14 +9,14 @@ use crate::input::scan::bytes_where;
 pub struct Category;
 
 impl Encode for Category {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
-        (kind == Kind::Map).then_some("single values or lists of them for Category")
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
+        if kind == Kind::Map { Err("single values or lists of them for Category") } else { Ok(()) }
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
-        name_of(&cell, to.namespace)?
-            .iter()
-            .for_each(|name| to.namespace.push_named(name, 1.0, to.out));
+        if let Some(name) = name_of(&cell, to.namespace)? {
+            to.namespace.push_named(&name, 1.0, to.out);
+        }
         Ok(())
     }
 
@@ -59,11 +59,6 @@ pub fn name_of<'a>(
         Cell::Integer(value) => value.to_string().into_bytes().into(),
         // Whole floats print as integers, which is what they were before pandas met a null.
         Cell::Float(value) if value.is_finite() => (value + 0.0).to_string().into_bytes().into(),
-        _ => {
-            return Err(format!(
-                "found {}; expected a string, boolean or finite number",
-                cell.describe()
-            ));
-        }
+        _ => return Err(cell.unexpected("a string, boolean or finite number")),
     }))
 }

@@ -18,7 +18,7 @@ const WILD_FEATURE: f64 = 64.0;
 const COMMON_KNOTS: usize = 128;
 
 /// How a number becomes features. Their hashes count up from the column's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     /// Where the value is 0. A missing number counts as this one.
     pub centre: f64,
@@ -29,7 +29,6 @@ pub struct Curve {
     /// Whether a missing number has features. It cannot where a column's type was unknown at first.
     pub marks_missing: bool,
     /// The curve goes on beyond its outer knots, up to these numbers. Without them it is flat there.
-    #[serde(default)]
     pub limits: Option<[f64; 2]>,
     /// Whether each number is also a category, as a shop's or a product's is.
     #[serde(default)]
@@ -234,9 +233,9 @@ fn increasing(places: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 impl Encode for Curve {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
         let fits = matches!(kind, Kind::One(scalar) if scalar != Scalar::Text);
-        (!fits).then_some("numbers for Curve")
+        fits.then_some(()).ok_or("numbers for Curve")
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {

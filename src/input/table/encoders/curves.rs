@@ -25,13 +25,18 @@ impl Curves {
         if column.is_empty() { position.to_string() } else { format!("{column}^{position}") }
     }
 
+    #[inline(always)]
+    fn push_one(curve: &Curve, at: usize, number: f64, namespace: &Namespace, out: &mut Parsed) {
+        let name = out.names.as_ref().map(|_| Self::name(&namespace.name, at));
+        curve.push(number, Self::base(namespace, at), name.as_deref().unwrap_or_default(), out);
+    }
+
     /// Adds the features of a row, in which NaN is missing.
     #[inline]
     pub fn push(&self, row: impl Iterator<Item = f64>, namespace: &Namespace, out: &mut Parsed) {
         crate::memory::demand_room_for(3 * self.each.len());
         let mut count = out.hashes.len();
         for (position, (curve, number)) in self.each.iter().zip(row).enumerate() {
-            let base = Self::base(namespace, position);
             if curve.has_only_value(number) && out.names.is_none() {
                 // Without a branch on the value, since in wide rows zeros come at random.
                 let value = curve.value(number) as f32;
@@ -39,13 +44,12 @@ impl Curves {
                     out.hashes.resize(count + self.each.len() - position, 0);
                     out.values.resize(count + self.each.len() - position, 0.0);
                 }
-                (out.hashes[count], out.values[count]) = (base, value);
+                (out.hashes[count], out.values[count]) = (Self::base(namespace, position), value);
                 count += usize::from(value != 0.0);
             } else {
                 out.hashes.truncate(count);
                 out.values.truncate(count);
-                let name = out.names.as_ref().map(|_| Self::name(&namespace.name, position));
-                curve.push(number, base, name.as_deref().unwrap_or_default(), out);
+                Self::push_one(curve, position, number, namespace, out);
                 count = out.hashes.len();
             }
         }
@@ -55,50 +59,46 @@ impl Curves {
 }
 
 impl Encode for Curves {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
-        vector::Vector.objection(kind)
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
+        vector::Vector.check_type(kind)
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         let width = self.each.len();
-        let too_long =
-            || format!("found more than {width} numbers; expected as many as in training");
-        // What a sparse row lacks is 0, and what a short list lacks is missing.
-        let mut row = match &cell {
-            Cell::List(items, range) if range.len() == width && items.as_singles().is_some() => {
-                let values = &items.as_singles().unwrap_or_default()[range.clone()];
-                self.push(values.iter().map(|&value| value.into()), to.namespace, to.out);
-                return Ok(());
-            }
-            Cell::List(_, range) => vec![f64::NAN; width.max(range.len())],
-            Cell::Map(..) => vec![0.0; width],
-            _ => vec![f64::NAN; width],
-        };
-        let mut set = |position: usize, cell: Cell| {
-            let (place, number) =
-                (row.get_mut(position).ok_or_else(too_long)?, cell.precise_number());
-            *place = number.map_err(|cause| format!("at position {position}, {cause}"))?;
-            Ok::<_, String>(())
+        let mut row = Vec::new();
+        let number_at = |position: usize, cell: Cell| {
+            cell.precise_number().map_err(|cause| format!("at position {position}, {cause}"))
         };
         match cell {
             Cell::List(items, range) => {
-                range
-                    .enumerate()
-                    .try_for_each(|(position, item)| set(position, items.get(item)))?;
+                if let Some(values) = items.as_singles().filter(|_| range.len() == width) {
+                    self.push(values[range].iter().map(|&x| x.into()), to.namespace, to.out);
+                    return Ok(());
+                }
+                row.reserve(width);
+                for (position, item) in range.enumerate() {
+                    row.push(number_at(position, items.get(item))?);
+                }
             }
-            Cell::Map(keys, values, mut range) => range.try_for_each(|pair| {
-                set(keys.get(pair).precise_number()? as usize, values.get(pair))
-            })?,
+            Cell::Map(keys, values, range) => {
+                // What a sparse row lacks is 0, and not missing.
+                row.resize(width, 0.0);
+                for pair in range {
+                    let position = keys.get(pair).precise_number()? as usize;
+                    *row.get_mut(position).ok_or_else(|| {
+                        format!("found more than {width} numbers; expected as many as in training")
+                    })? = number_at(position, values.get(pair))?;
+                }
+            }
             Cell::Missing => {}
-            cell => return Err(format!("found {}; expected a row of numbers", cell.describe())),
+            cell => return Err(cell.unexpected("a row of numbers")),
         }
+        row.resize(width.max(row.len()), f64::NAN);
         let further = row.split_off(width);
         self.push(row.into_iter(), to.namespace, to.out);
         let Some(last) = self.each.last() else { return Ok(()) };
         for (position, number) in (width..).zip(further).filter(|(_, number)| !number.is_nan()) {
-            let name = to.out.names.as_ref().map(|_| Self::name(&to.namespace.name, position));
-            let base = Self::base(to.namespace, position);
-            last.push(number, base, name.as_deref().unwrap_or_default(), to.out);
+            Self::push_one(last, position, number, to.namespace, to.out);
         }
         Ok(())
     }

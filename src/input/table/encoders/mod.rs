@@ -39,8 +39,8 @@ pub(super) struct Output<'a> {
 
 /// Turns cells into features. An encoder's fields, learned ones too, are saved with the model.
 pub(super) trait Encode {
-    /// What it reads, if `kind` is not that.
-    fn objection(&self, kind: Kind) -> Option<&'static str>;
+    /// Fails for a column of a type that it cannot encode, with a phrase for what it expects.
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str>;
 
     /// Whether a missing cell has features. Otherwise `encode` never gets one.
     fn encodes_missing(&self) -> bool {

@@ -6,9 +6,9 @@ use super::{Cell, Encode, Kind, Namespace, Output, Scalar, Single, Strip};
 pub struct Number;
 
 impl Encode for Number {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
         let fits = matches!(kind, Kind::One(Scalar::Number | Scalar::Boolean));
-        (!fits).then_some("numbers for Number")
+        fits.then_some(()).ok_or("numbers for Number")
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {

@@ -106,13 +106,9 @@ impl<Q: Quick> Kernel for InLanes<'_, Q> {
                 }
             }
             let ([a, b, c, d], mut hashes) = (&blocks, [namespace.hash; LANES]);
+            let fold = folded::<Q>;
             for at in 0..LANES {
-                let name = [
-                    folded::<Q>(a[at]),
-                    folded::<Q>(b[at]),
-                    folded::<Q>(c[at]),
-                    folded::<Q>(d[at]),
-                ];
+                let name = [fold(a[at]), fold(b[at]), fold(c[at]), fold(d[at])];
                 hashes[at] = murmur3_lane(name, lens[at], hashes[at]);
             }
             for ((lane, row), place) in (0..LANES).zip(rows).zip(&mut places) {

@@ -15,18 +15,17 @@ pub struct Text {
     /// Whether case is folded.
     pub lowercase: bool,
     /// With it, rare features count for more, and each text has length 1.
-    #[serde(default)]
     pub idf: Option<Idf>,
 }
 
-pub fn objection(kind: Kind) -> Option<&'static str> {
+pub fn check_type(kind: Kind) -> Result<(), &'static str> {
     let fits = matches!(kind, Kind::One(Scalar::Text) | Kind::List(Scalar::Text));
-    (!fits).then_some("strings for Text")
+    fits.then_some(()).ok_or("strings for Text")
 }
 
 impl Encode for Text {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
-        objection(kind)
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
+        check_type(kind)
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
@@ -36,12 +35,12 @@ impl Encode for Text {
             to.tokenizer.push_words(to.namespace, self.ngrams as usize, to.out)?;
         }
         to.tokenizer.push_signs(to.namespace, to.out);
-        self.char_ngrams.map_or(Ok(()), |lengths| {
-            to.tokenizer.push_characters(to.namespace, lengths, to.out)
-        })?;
-        self.idf
-            .iter()
-            .for_each(|idf| idf.apply(&to.out.hashes[first..], &mut to.out.values[first..]));
+        if let Some(lengths) = self.char_ngrams {
+            to.tokenizer.push_characters(to.namespace, lengths, to.out)?;
+        }
+        if let Some(idf) = &self.idf {
+            idf.apply(&to.out.hashes[first..], &mut to.out.values[first..]);
+        }
         Ok(())
     }
 

@@ -22,15 +22,7 @@ pub struct Time {
 impl Time {
     /// For a column of which only the type is known: the trend is a line, in decades from 2025.
     pub(super) fn unseen(scalar: Scalar) -> Self {
-        let (centre, scale) = (55.0 * YEAR, 10.0 * YEAR);
-        let line = Curve {
-            centre,
-            scale,
-            knots: Vec::new(),
-            marks_missing: false,
-            limits: None,
-            codes: false,
-        };
+        let line = Curve { centre: 55.0 * YEAR, scale: 10.0 * YEAR, ..Curve::default() };
         Self { trend: (scalar == Scalar::Moment).then_some(line), zone: None }
     }
 
@@ -41,9 +33,9 @@ impl Time {
 }
 
 impl Encode for Time {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
         let fits = matches!(kind, Kind::One(Scalar::Moment | Scalar::Clock));
-        (!fits).then_some("dates, times or timestamps for Time")
+        fits.then_some(()).ok_or("dates, times or timestamps for Time")
     }
 
     fn encode(&self, cell: Cell, Output { namespace, out, .. }: &mut Output) -> Result<(), String> {

@@ -19,16 +19,13 @@ pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>,
         return Ok(trim(cell).into());
     }
     let text = std::str::from_utf8(trim(cell)).map_err(|_| NOT_UTF8)?;
-    Ok(
-        match if namespace.words_only {
-            text.into()
-        } else {
-            canonical(text, namespace.keeps_widths)
-        } {
-            Cow::Borrowed(text) => text.as_bytes().into(),
-            Cow::Owned(text) => text.into_bytes().into(),
-        },
-    )
+    if namespace.words_only {
+        return Ok(text.as_bytes().into());
+    }
+    Ok(match canonical(text, namespace.keeps_widths) {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
+    })
 }
 
 /// A cell taken apart.

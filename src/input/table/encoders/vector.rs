@@ -7,9 +7,9 @@ use crate::input::table::matrix::push_dense;
 pub struct Vector;
 
 impl Encode for Vector {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
         let fits = matches!(kind, Kind::List(Scalar::Number | Scalar::Boolean) | Kind::Map);
-        (!fits).then_some("lists of numbers or maps for Vector")
+        fits.then_some(()).ok_or("lists of numbers or maps for Vector")
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
@@ -21,9 +21,9 @@ impl Encode for Vector {
                 }
                 for (position, item) in range.enumerate() {
                     let value = items.get(item).number().map_err(|cause| at((position, cause)))?;
-                    value
-                        .filter(|&x| x != 0.0)
-                        .inspect(|&x| to.namespace.push_numbered(position, x, to.out));
+                    if let Some(value) = value.filter(|&value| value != 0.0) {
+                        to.namespace.push_numbered(position, value, to.out);
+                    }
                 }
             }
             Cell::Map(keys, values, range) => {
@@ -36,7 +36,7 @@ impl Encode for Vector {
                     }
                 }
             }
-            cell => return Err(format!("found {}; expected a list or a map", cell.describe())),
+            cell => return Err(cell.unexpected("a list or a map")),
         }
         Ok(())
     }

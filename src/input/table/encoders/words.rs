@@ -11,8 +11,8 @@ const WHOLE_CELL_BYTES: usize = 32;
 pub struct Words;
 
 impl Encode for Words {
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
-        super::text::objection(kind)
+    fn check_type(&self, kind: Kind) -> Result<(), &'static str> {
+        super::text::check_type(kind)
     }
 
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {

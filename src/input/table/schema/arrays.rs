@@ -26,7 +26,7 @@ pub fn cast_batch(
         if let Some(cells) = Cells::new(batch.column(&column.name, at, 0)?)
             && let Some(found) = cells.kind()
             && let Some((.., Some(cast))) = typing.cast(column, &cells, found)?
-            && let Some(array) = (Casting { cells, cast, lossless }).array()
+            && let Some(array) = cast_array(&cells, &cast, lossless)
         {
             changed.push((column.name.clone(), array));
         }
@@ -34,51 +34,37 @@ pub fn cast_batch(
     Ok(ArrowBatch { columns: changed, rows: batch.rows })
 }
 
-struct Casting {
-    cells: Cells,
-    cast: Cast,
-    lossless: bool,
+fn cast_array(cells: &Cells, cast: &Cast, lossless: bool) -> Option<ArrayData> {
+    let number = |cell: Cell| cell.precise_number().ok();
+    let microseconds = |cell: Cell| {
+        let seconds = number(cell)?;
+        let (whole, fraction) = (seconds.trunc(), (seconds.fract() * 1e6).round());
+        let is_exact = whole + fraction / 1e6 == seconds;
+        (is_exact || !lossless)
+            .then(|| (whole as i64).saturating_mul(1_000_000).saturating_add(fraction as i64))
+    };
+    let text = |cell: Cell| String::from_utf8(cell.text().ok()?.into()).ok();
+    let whole = |cell: Cell| if let Cell::Integer(n) = cell { n.try_into().ok() } else { None };
+    let column = (cells, cast, lossless);
+    match cast.scalar() {
+        Scalar::Boolean => collect::<BooleanArray, _>(column, |cell| Some(number(cell)? > 0.0)),
+        Scalar::Moment => collect::<TimestampMicrosecondArray, _>(column, microseconds),
+        Scalar::Clock => collect::<Time64MicrosecondArray, _>(column, microseconds),
+        Scalar::Text => collect::<LargeStringArray, _>(column, text),
+        Scalar::Number => collect::<Int64Array, i64>(column, whole)
+            .or_else(|| collect::<Float64Array, _>(column, number)),
+    }
 }
 
-impl Casting {
-    fn array(&self) -> Option<ArrayData> {
-        let number = |cell: Cell| cell.precise_number().ok();
-        let microseconds = |cell: Cell| {
-            let seconds = number(cell)?;
-            let (whole, fraction) = (seconds.trunc(), (seconds.fract() * 1e6).round());
-            let is_exact = whole + fraction / 1e6 == seconds;
-            (is_exact || !self.lossless)
-                .then(|| (whole as i64).saturating_mul(1_000_000).saturating_add(fraction as i64))
-        };
-        match self.cast.scalar() {
-            Scalar::Boolean => self.collect::<BooleanArray, _>(|cell| Some(number(cell)? > 0.0)),
-            Scalar::Moment => self.collect::<TimestampMicrosecondArray, _>(microseconds),
-            Scalar::Clock => self.collect::<Time64MicrosecondArray, _>(microseconds),
-            Scalar::Text => self.collect::<LargeStringArray, _>(|cell| {
-                String::from_utf8(cell.text().ok()?.into()).ok()
-            }),
-            Scalar::Number => {
-                let whole = |cell: Cell| match cell {
-                    Cell::Integer(value) => i64::try_from(value).ok(),
-                    _ => None,
-                };
-                self.collect::<Int64Array, _>(whole)
-                    .or_else(|| self.collect::<Float64Array, _>(number))
-            }
-        }
-    }
-
-    /// `None` as soon as a cell has no such `value`.
-    fn collect<A: FromIterator<Option<T>> + Array, T>(
-        &self,
-        value: impl Fn(Cell) -> Option<T>,
-    ) -> Option<ArrayData> {
-        let take = |cell: Cell| match cell {
-            Cell::Missing => Ok(Some(None)),
-            cell => Ok(value(cell).map(Some)),
-        };
-        let unreadable = || (!self.lossless).then_some(None);
-        let read = |row| self.cast.read(self.cells.get(row), take).unwrap_or_else(|_| unreadable());
-        (0..self.cells.count()).map(read).collect::<Option<A>>().map(A::into_data)
-    }
+/// An array of the `value` of each cast cell, or `None` as soon as `value` fails for one.
+fn collect<A: FromIterator<Option<T>> + Array, T>(
+    (cells, cast, lossless): (&Cells, &Cast, bool),
+    value: impl Fn(Cell) -> Option<T>,
+) -> Option<ArrayData> {
+    let take = |cell: Cell| match cell {
+        Cell::Missing => Ok(Some(None)),
+        cell => Ok(value(cell).map(Some)),
+    };
+    let read = |row| cast.read(cells.get(row), take).unwrap_or((!lossless).then_some(None));
+    (0..cells.count()).map(read).collect::<Option<A>>().map(A::into_data)
 }

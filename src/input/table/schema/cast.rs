@@ -7,7 +7,7 @@ use super::{Codes, Mark, Order, Spelling, words};
 use crate::input::table::cells::{Cell, Cells};
 use crate::input::table::{Column, Encoding, Scalar};
 
-const IF_CODES: &str = "Correct the cell or leave it empty. If the column is not that, train with \
+const ADVICE: &str = "Correct the cell or leave it empty. If the column is not that, train with \
     Category() or Text() for it in overrides, or in the shell with --category or --text";
 
 /// How the cells of one batch become values of their column's type.
@@ -125,7 +125,7 @@ impl Cast {
             _ if number.fract() != 0.0 || number >= 1e8 => None,
             _ => compact_days(number as u32).map(|days| Cell::Float((days * DAY) as f64)),
         };
-        value.ok_or_else(|| format!("found {}; expected {}", cell.describe(), self.expected()))
+        value.ok_or_else(|| cell.unexpected(&self.expected()))
     }
 
     #[inline]
@@ -148,10 +148,7 @@ impl Cast {
             Some(value) => Ok(value),
             None if words::is_missing(text) => Ok(Cell::Missing),
             None if self.is_category && self.to == Scalar::Number => Ok(Cell::Text(bytes)),
-            None => {
-                let found = Cell::Text(bytes).describe();
-                Err(format!("found {found}; expected {}. {IF_CODES}", self.expected()))
-            }
+            None => Err(Cell::Text(bytes).unexpected(&format!("{}. {ADVICE}", self.expected()))),
         }
     }
 

@@ -57,12 +57,9 @@ impl ClassCast {
                 return take(Cell::Text(known.map_or(&*name, String::as_str).as_bytes()));
             }
         };
-        let found = || Cell::Text(bytes).describe();
-        take(
-            value.ok_or_else(|| {
-                format!("found {}; expected {expected}, as the classes are", found())
-            })?,
-        )
+        let unexpected =
+            || Cell::Text(bytes).unexpected(&format!("{expected}, as the classes are"));
+        take(value.ok_or_else(unexpected)?)
     }
 
     /// Calls `take` with each label of a list, of a string that has several, or of a single value.

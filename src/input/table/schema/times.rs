@@ -1,26 +1,12 @@
 //! Dates and times as people write them: `2024-12-31T10:00Z`, `31.12.24`, `Nov 2, 2024 5:30 PM`.
 
-use chrono::NaiveDate;
+use chrono::{Month, NaiveDate};
 
 use super::Order;
 
 pub const DAY: i64 = 86_400;
 /// As in POSIX, a year of two digits is from 1969 to 2068.
 const FIRST_SHORT_YEAR: u32 = 69;
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
@@ -113,8 +99,8 @@ impl Written {
     /// As Unix and Twitter write it: `Wed Mar 20 10:00:00 +0000 2024`.
     fn with_year_last(text: &str) -> Option<Self> {
         let mut rest = Rest(text.as_bytes());
-        rest.name(&WEEKDAYS)?;
-        let (month, day) = (rest.name(&MONTHS)?, rest.part()?.short()?);
+        rest.name(WEEKDAYS)?;
+        let (month, day) = (rest.month()?, rest.part()?.short()?);
         rest.skip(b" ");
         let (seconds, nanoseconds) = rest.clock()?;
         let offset = rest.offset();
@@ -156,10 +142,8 @@ pub fn duration(text: &str) -> Option<f64> {
     let mut rest = Rest(clock.as_bytes());
     rest.skip(b"s, +");
     let (seconds, nanoseconds) = rest.clock().filter(|_| rest.0.is_empty())?;
-    Some(
-        (i64::from(days.parse::<i32>().ok()?) * DAY + seconds) as f64
-            + f64::from(nanoseconds) / 1e9,
-    )
+    let days = i64::from(days.parse::<i32>().ok()?);
+    Some((days * DAY + seconds) as f64 + f64::from(nanoseconds) / 1e9)
 }
 
 /// The seconds ahead of UTC of a zone that is written as `Z` or `+09:00`.
@@ -202,22 +186,26 @@ impl<'a> Rest<'a> {
     }
 
     /// Takes one of these names, or three or more of its first letters, and gives its number from 1.
-    fn name(&mut self, names: &[&str]) -> Option<u32> {
+    fn name(&mut self, names: impl IntoIterator<Item = &'static str>) -> Option<u32> {
         let mut rest = *self;
         let found = Some(rest.take_while(u8::is_ascii_alphabetic)).filter(|own| own.len() >= 3)?;
-        let starts = |name: &&str| {
+        let starts = |name: &str| {
             name.as_bytes().get(..found.len()).is_some_and(|own| own.eq_ignore_ascii_case(found))
         };
-        let at = names.iter().position(starts)?;
+        let at = names.into_iter().position(starts)?;
         rest.skip(b" .,-/");
         *self = rest;
         Some(at as u32 + 1)
     }
 
+    fn month(&mut self) -> Option<u32> {
+        self.name((1..=12).flat_map(Month::try_from).map(|month| month.name()))
+    }
+
     fn date(&mut self) -> Option<Date> {
         const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
-        self.name(&WEEKDAYS);
-        if let Some(month) = self.name(&MONTHS) {
+        self.name(WEEKDAYS);
+        if let Some(month) = self.month() {
             let day = self.part()?.short()?;
             self.word(&ORDINALS);
             self.skip(b" ,-/");
@@ -229,7 +217,7 @@ impl<'a> Rest<'a> {
         }
         self.word(&ORDINALS);
         let separator = self.take_while(|own| b" .-/".contains(own));
-        if let Some(month) = self.name(&MONTHS) {
+        if let Some(month) = self.month() {
             let last = self.part()?;
             let (day, year) = if first.digits == 4 { (last, first) } else { (first, last) };
             return days(year.year()?, month, day.short()?).map(Date::Known);

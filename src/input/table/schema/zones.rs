@@ -1,6 +1,6 @@
 //! Time zones: the clock by which a column's instants are read.
 
-use chrono::{DateTime, Offset, TimeZone};
+use chrono::{DateTime, FixedOffset, Offset, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
 use foldhash::HashMap;
 
@@ -66,11 +66,7 @@ impl Offsets {
             let mut zones = FAMILIAR.iter().chain(&TZ_VARIANTS);
             return zones.find(|&&zone| fits(Zone::Named(zone))).map(|zone| zone.name().into());
         }
-        let (sign, minutes) = (if any < 0 { '-' } else { '+' }, any.abs() / 60);
-        Some(if any == 0 {
-            "UTC".into()
-        } else {
-            format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60)
-        })
+        let offset = FixedOffset::east_opt(any as i32 / 60 * 60)?;
+        Some(if any == 0 { "UTC".into() } else { offset.to_string() })
     }
 }
