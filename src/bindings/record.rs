@@ -1,32 +1,25 @@
 //! One row of plain Python values. Going through pyarrow would take longer than predicting it.
 
-use arrow_buffer::Buffer;
+use arrow_array::{Array, BooleanArray, Float64Array, Int64Array, LargeStringArray, NullArray};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
 
+use crate::Result;
 use crate::input::table::ArrowBatch;
-use crate::{Error, Result};
 
 fn array_of(value: &Bound<PyAny>) -> Result<ArrayData> {
-    let (data_type, buffers) = if let Ok(text) = value.cast::<PyString>() {
-        let text = text.to_str()?.as_bytes();
-        (
-            DataType::LargeUtf8,
-            vec![Buffer::from_vec(vec![0, text.len() as i64]), Buffer::from(text)],
-        )
+    Ok(if let Ok(text) = value.cast::<PyString>() {
+        LargeStringArray::from(vec![text.to_str()?]).into_data()
     } else if let Ok(number) = value.cast::<PyFloat>() {
-        (DataType::Float64, vec![Buffer::from_vec(vec![number.value()])])
+        Float64Array::from(vec![number.value()]).into_data()
     } else if let Ok(flag) = value.cast::<PyBool>() {
-        (DataType::Boolean, vec![Buffer::from_vec(vec![u8::from(flag.is_true())])])
+        BooleanArray::from(vec![flag.is_true()]).into_data()
     } else if value.is_none() {
-        (DataType::Null, Vec::new())
+        NullArray::new(1).into_data()
     } else {
-        (DataType::Int64, vec![Buffer::from_vec(vec![value.extract::<i64>()?])])
-    };
-    let built = ArrayData::builder(data_type).len(1).buffers(buffers).build();
-    built.map_err(|error| Error::Internal(error.to_string()))
+        Int64Array::from(vec![value.extract::<i64>()?]).into_data()
+    })
 }
 
 /// A dict of strings, floats, booleans, 64-bit integers and `None`, as a batch of one row.

@@ -175,6 +175,14 @@ impl Parsed {
         lost.map_or(self.labels.range(example).len(), |at| self.lost_candidates[at].1 as usize)
     }
 
+    /// Changes the line number of every example and fault.
+    pub fn renumber(&mut self, new: impl Fn(u64) -> u64) {
+        let faults = self.faults.iter_mut().chain(&mut self.unreadable_labels);
+        for place in faults.map(|(_, fault)| &mut fault.place).chain(&mut self.places) {
+            *place = new(*place);
+        }
+    }
+
     /// Drops the runs of the groups that are not `wanted`.
     pub fn retain_groups(&mut self, wanted: impl Fn(u32) -> bool) {
         let mut kept = Self::new(self.hashes.len(), self.names.is_some());

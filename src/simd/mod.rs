@@ -166,17 +166,11 @@ impl Level {
     pub fn requested() -> crate::Result<Self> {
         let (levels, wanted) =
             (Self::available(), std::env::var("LEVERET_SIMD").unwrap_or_default());
-        levels
-            .iter()
-            .copied()
-            .rfind(|level| wanted.is_empty() || level.name() == wanted)
-            .ok_or_else(|| {
-                let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
-                crate::Error::Options(format!(
-                    "LEVERET_SIMD is '{wanted}'; this processor has {}",
-                    names.join(", ")
-                ))
-            })
+        let level = levels.iter().rfind(|level| wanted.is_empty() || level.name() == wanted);
+        level.copied().ok_or_else(|| {
+            let names = levels.iter().map(|level| level.name()).collect::<Vec<_>>().join(", ");
+            crate::Error::Options(format!("LEVERET_SIMD is '{wanted}'; this processor has {names}"))
+        })
     }
 
     /// The [`requested`](Self::requested) level, which a program checks when it starts.

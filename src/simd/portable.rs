@@ -103,6 +103,16 @@ macro_rules! operators {
     )*};
 }
 
+/// Defines methods of `Array` that apply the method of `f32` with the same name to each lane.
+macro_rules! lanewise {
+    ($($method:ident($($other:ident)?)),*) => {$(
+        #[inline(always)]
+        fn $method(self $(, $other: Self)?) -> Self {
+            Self(each_lane!(i => self.0[i].$method($($other.0[i])?)))
+        }
+    )*};
+}
+
 operators!(Array: Add add, Sub sub, Mul mul, Div div);
 operators!(ArrayMask: BitAnd bitand, BitOr bitor);
 
@@ -133,10 +143,6 @@ impl<const N: usize> Real for Array<N> {
         Self([value; N])
     }
     #[inline(always)]
-    fn root(self) -> Self {
-        Self(each_lane!(i => self.0[i].root()))
-    }
-    #[inline(always)]
     fn less(self, other: Self) -> ArrayMask<N> {
         ArrayMask(each_lane!(i => u32::from(self.0[i] < other.0[i]).wrapping_neg()))
     }
@@ -149,25 +155,10 @@ impl<const N: usize> Real for Array<N> {
         Self(each_lane!(i => yes.0[i].with_bits(mask[i], no.0[i].to_bits() & !mask[i])))
     }
     #[inline(always)]
-    fn at_most(self, bound: Self) -> Self {
-        Self(each_lane!(i => self.0[i].at_most(bound.0[i])))
-    }
-    #[inline(always)]
-    fn at_least(self, bound: Self) -> Self {
-        Self(each_lane!(i => self.0[i].at_least(bound.0[i])))
-    }
-    #[inline(always)]
     fn with_bits(self, keep: u32, set: u32) -> Self {
         Self(each_lane!(i => self.0[i].with_bits(keep, set)))
     }
-    #[inline(always)]
-    fn low_bits_as_exponent(self) -> Self {
-        Self(each_lane!(i => self.0[i].low_bits_as_exponent()))
-    }
-    #[inline(always)]
-    fn exponent_as_low_bits(self) -> Self {
-        Self(each_lane!(i => self.0[i].exponent_as_low_bits()))
-    }
+    lanewise!(root(), at_most(max), at_least(min), low_bits_as_exponent(), exponent_as_low_bits());
 }
 
 impl<const N: usize> Lanes<N> for Array<N> {

@@ -64,16 +64,11 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
         let decimals = POWERS.iter().position(|power| size * power >= 1e5).unwrap_or(9);
         return push_trimmed(out, value, decimals);
     }
-    let text = format!("{value:.5e}");
-    let _ = match text
-        .split_once('e')
-        .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
-    {
-        Some((digits, power)) => {
-            write!(out, "{}e{power:+03}", digits.trim_end_matches('0').trim_end_matches('.'))
-        }
-        None => write!(out, "{}", text.to_lowercase()),
-    };
+    let text = format!("{value:.5e}").to_lowercase();
+    // Infinity and NaN have no exponent.
+    let Some((digits, power)) = text.split_once('e') else { return out.extend(text.bytes()) };
+    let power: i32 = power.parse().unwrap_or_default();
+    let _ = write!(out, "{}e{power:+03}", digits.trim_end_matches('0').trim_end_matches('.'));
 }
 
 #[cfg(test)]

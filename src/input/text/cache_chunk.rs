@@ -82,7 +82,6 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
     let runs = stored.offsets(Some(lines.end()))?;
     let features = stored.offsets(Some(runs.end()))?;
     let parsed = Parsed {
-        location: 0.0,
         classes: stored.wide(Some(labels.end()))?.into_iter().map(|class| class as i64).collect(),
         targets: stored.floats(labels.end())?,
         groups: stored.numbers(Some(runs.end()), |group| group)?,
@@ -104,8 +103,7 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         faults,
         unreadable_labels,
         lost_candidates,
-        all_labelled: false,
-        distinct_groups: false,
+        ..Parsed::default()
     };
     is_sound(&parsed, label_kind).then_some(parsed)
 }

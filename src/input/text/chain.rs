@@ -33,9 +33,7 @@ impl<'a> Source<'a> for Chain {
                 Next::Job(job) if before > 0 => {
                     return Ok(Next::Job(Box::new(move || {
                         let mut parsed = job()?;
-                        let faults = parsed.faults.iter_mut().chain(&mut parsed.unreadable_labels);
-                        let places = faults.map(|(_, fault)| &mut fault.place);
-                        places.chain(&mut parsed.places).for_each(|place| *place += before);
+                        parsed.renumber(|line| before + line);
                         Ok(parsed)
                     })));
                 }

@@ -224,20 +224,10 @@ pub fn relabel(dialect: &Dialect, parsed: &mut Parsed) {
             Err(cause) => out.reject(Fault { place, column: None, cause }),
         }
     }
-    let Parsed { weights, initials, labels, classes, targets, .. } = out;
-    let Parsed { class_kind, class_texts, faults, unreadable_labels, .. } = out;
-    *parsed = Parsed {
-        weights,
-        initials,
-        labels,
-        classes,
-        targets,
-        class_kind,
-        class_texts,
-        faults,
-        unreadable_labels,
-        ..std::mem::take(parsed)
-    };
+    (parsed.weights, parsed.initials) = (out.weights, out.initials);
+    (parsed.labels, parsed.classes, parsed.targets) = (out.labels, out.classes, out.targets);
+    (parsed.class_kind, parsed.class_texts) = (out.class_kind, out.class_texts);
+    (parsed.faults, parsed.unreadable_labels) = (out.faults, out.unreadable_labels);
 }
 
 /// Takes short `number:number` words from the first `len` bytes. Gives where it stopped.

@@ -31,13 +31,12 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
     crate::memory::demand_room_for(len.saturating_sub(super::chunks::CHUNK_BYTES));
     let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
     out.label_texts = dialect.keep_labels.then(Default::default);
-    let words = WordQueue::default();
     Level::chosen().run(Parser {
         dialect,
         text,
         len,
         out,
-        words,
+        words: bytemuck::Zeroable::zeroed(),
         fields: Fields::new(&dialect.features),
         line: first_line,
         block: None,
@@ -115,13 +114,8 @@ impl Parser<'_> {
         } else {
             Some(parse_label(self.dialect, &text[start..], label, &mut self.out)?)
         };
-        let end = parse_features::<V>(
-            &self.dialect.features,
-            text,
-            end,
-            (&mut self.words, &mut self.fields),
-            &mut self.out,
-        )?;
+        let queues = (&mut self.words, &mut self.fields);
+        let end = parse_features::<V>(&self.dialect.features, text, end, queues, &mut self.out)?;
         self.out.end_line(tag);
         if let Some(head) = head {
             self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));
@@ -166,12 +160,8 @@ impl Parser<'_> {
         if self.dialect.label_kind != LabelKind::Candidates {
             return self.reject(fault);
         }
-        let block = self.block.get_or_insert(Block {
-            first_line: self.line,
-            has_shared: false,
-            fault: None,
-        });
-        block.fault.get_or_insert(fault);
+        let new = Block { first_line: self.line, has_shared: false, fault: None };
+        self.block.get_or_insert(new).fault.get_or_insert(fault);
     }
 
     fn reject(&mut self, fault: Fault) {

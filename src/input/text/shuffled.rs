@@ -152,10 +152,7 @@ impl ShuffledText {
                 lines.extend(first_line..first_line + count as u64);
             }
             let mut parsed = parse(&dialect, &joined, 0);
-            let faults = parsed.faults.iter_mut().chain(&mut parsed.unreadable_labels);
-            for place in faults.map(|(_, fault)| &mut fault.place).chain(&mut parsed.places) {
-                *place = lines.get(*place as usize).copied().unwrap_or_default();
-            }
+            parsed.renumber(|line| lines.get(line as usize).copied().unwrap_or_default());
             Ok(parsed)
         }))
     }

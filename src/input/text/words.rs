@@ -8,6 +8,7 @@ const BLOCK_WORDS: usize = 32;
 const CAPACITY: usize = 256;
 
 /// Words whose places in [`Parsed::hashes`] are still empty.
+#[derive(bytemuck::Zeroable)]
 pub struct WordQueue {
     /// The first four bytes of each word, the next four, and so on.
     blocks: [[u32; CAPACITY]; 4],
@@ -16,13 +17,6 @@ pub struct WordQueue {
     hashes: [u32; CAPACITY],
     places: [u32; CAPACITY],
     count: usize,
-}
-
-impl Default for WordQueue {
-    fn default() -> Self {
-        let zeros = [0; CAPACITY];
-        Self { blocks: [zeros; 4], lens: zeros, hashes: zeros, places: zeros, count: 0 }
-    }
 }
 
 impl WordQueue {
