@@ -29,7 +29,7 @@ pub enum Error {
     /// An error of the calling program, such as an interrupt, on its way back to it.
     #[error("{0}")]
     Caller(Box<dyn std::error::Error + Send + Sync>),
-    /// A panic, caught at a thread's edge.
+    /// A panic, caught by [`catch_panic`].
     #[error("internal error, please report it: {0}")]
     Internal(String),
 }
@@ -59,7 +59,7 @@ impl Place {
     }
 }
 
-/// Bad input and its place, which the calling program puts into words.
+/// Bad input and its location. Python formats the message from these parts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DataError {
     /// Where it is.
@@ -83,12 +83,12 @@ impl Error {
     }
 }
 
-/// Refuses options with `cause` unless the condition holds.
+/// Fails with [`Error::Options`] unless the condition holds.
 pub fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Options(cause())) }
 }
 
-/// Runs `work`, turning a panic into [`Error::Internal`], unless it carries an error of its own.
+/// Runs `work`. A panic becomes [`Error::Internal`], unless its payload is already an [`Error`].
 pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let panic = match panic.downcast::<Error>() {

@@ -18,7 +18,7 @@ pub fn exp<V: Real>(x: V) -> V {
     let shifted = x * c(LOG2_E) + shift;
     let n = shifted - shift;
     let r = x - n * c(LN_2_HIGH) - n * c(LN_2_LOW);
-    // Taylor's series in pairs, for a short chain of dependent operations.
+    // e^x = 2^n e^r. Taylor's series for e^r is summed in pairs (Estrin), for shorter latency.
     let r2 = r * r;
     let low = c(1.0 / 2.0) + r * c(1.0 / 6.0);
     let middle = c(1.0 / 24.0) + r * c(1.0 / 120.0);
@@ -31,12 +31,13 @@ pub fn exp<V: Real>(x: V) -> V {
 #[inline(always)]
 pub fn ln<V: Real>(x: V) -> V {
     let c = V::splat;
+    // x = 2^exponent × mantissa. 0x4b00_0000 is 2^23, whose low bits then hold the biased exponent.
     let exponent = x.exponent_as_low_bits().with_bits(0xff, 0x4b00_0000) - c(8_388_608.0 + 127.0);
     let mantissa = x.with_bits(0x007f_ffff, 0x3f80_0000);
     let large = c(SQRT_2).less(mantissa);
     let exponent = V::select(large, exponent + c(1.0), exponent);
     let mantissa = V::select(large, mantissa * c(0.5), mantissa);
-    // ln m = 2 artanh s
+    // ln(mantissa) = 2 artanh(s) = 2 (s + s³/3 + s⁵/5 + ...)
     let s = (mantissa - c(1.0)) / (mantissa + c(1.0));
     let s2 = s * s;
     let series =
@@ -54,7 +55,7 @@ pub fn pow<V: Real>(x: V, power: f32) -> V {
     } else if power == 1.0 {
         x
     } else {
-        // Apart, or the compiler makes a copy of the calling loop for each case.
+        // Not inlined, or the compiler makes a copy of the calling loop for each case.
         V::apart(
             #[inline(always)]
             move || if power == 2.0 { x * x } else { exp(V::splat(power) * ln(x)) },
@@ -67,7 +68,7 @@ pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
 }
 
-/// `x` held within the bounds; NaN counts as 0.
+/// `x` clamped to the bounds; NaN counts as 0.
 #[inline(always)]
 pub fn clip<V: Real>(x: V, low: V, high: V) -> V {
     V::select(x.equals(x), x, V::splat(0.0)).at_least(low).at_most(high)

@@ -8,7 +8,7 @@ pub fn mix(state: u64) -> u64 {
     z ^ (z >> 31)
 }
 
-/// The key of an independent sequence of draws.
+/// The key of random sequence number `which` under `seed`. Sequences are independent.
 pub fn sequence(seed: u64, which: u64) -> u64 {
     mix(mix(seed).wrapping_add(which))
 }

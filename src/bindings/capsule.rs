@@ -1,4 +1,4 @@
-//! Arrays into and out of the core, through Arrow's PyCapsule protocol. Buffers stay where they are.
+//! Importing and exporting arrays through Arrow's PyCapsule protocol, without copying buffers.
 #![allow(unsafe_code)]
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi};

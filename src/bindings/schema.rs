@@ -1,4 +1,4 @@
-//! Typing and casting columns, and splitting JSON, apart from any model.
+//! Type inference, casts and JSON reading for Python. None of them needs a model.
 
 use pyo3::prelude::*;
 

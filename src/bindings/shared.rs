@@ -2,12 +2,12 @@
 //!
 //! The rule: nothing ever waits for Python code that another call is running.
 //!
-//! - A reader takes a reference to the model as it is, and holds no lock.
-//! - A writer gives readers a moment to finish, and otherwise changes a copy.
-//! - While a writer waits for its stream, it lends a copy to the readers that wait for it.
+//! - A reader takes an `Arc` of the current model, and holds no lock.
+//! - A writer waits briefly for readers to finish, and otherwise changes a copy.
+//! - While a writer waits for its input stream, it lends a copy to waiting readers.
 //!
-//! Only two writers take turns regardless. Every wait notices Ctrl-C. The state is touched only
-//! with the GIL, so a fork never finds it locked.
+//! Only a writer waits for another writer. Every wait notices Ctrl-C. The mutex is locked only
+//! while holding the GIL, so a forked child never finds it locked.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,7 +24,7 @@ use crate::train::Lender;
 
 /// How long a writer waits for readers, rather than copy the model.
 const GRACE: Duration = Duration::from_millis(250);
-const BETWEEN_SIGNALS: Duration = Duration::from_millis(20);
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Shared(Mutex<State>);
 
@@ -33,11 +33,11 @@ struct State {
     /// `None` while a writer has it.
     model: Option<Arc<Model>>,
     writer: Option<ThreadId>,
-    /// The writer's model as it was when its stream stalled, for the readers that waited then.
+    /// A copy that the writer made when its input stalled, for the readers waiting at that time.
     lent: Option<Arc<Model>>,
-    /// Those who wait, first come first, and whether each would only read.
+    /// The waiting threads in order of arrival, each with whether it is a reader.
     queue: VecDeque<(Thread, bool)>,
-    /// The process whose threads those are.
+    /// The id of the process that owns those threads, to detect a fork.
     process: u32,
 }
 
@@ -62,7 +62,7 @@ impl Shared {
         self.state(py).queue.iter().for_each(|(thread, _)| thread.unpark());
     }
 
-    /// Waits until `take` succeeds. It is told whether the turn has come.
+    /// Waits until `take` succeeds. Its second argument says if this thread is first in the queue.
     fn wait<T>(
         &self,
         py: Python,
@@ -94,7 +94,7 @@ impl Shared {
                 break Ok(taken);
             }
             drop(state);
-            py.detach(|| thread::park_timeout(BETWEEN_SIGNALS));
+            py.detach(|| thread::park_timeout(SIGNAL_CHECK_INTERVAL));
             let signalled = py.check_signals();
             state = self.state(py);
             if let Err(error) = signalled {
@@ -135,10 +135,10 @@ impl Shared {
         py: Python,
         work: impl FnOnce(&mut Model) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let mut turn_came = None;
+        let mut first_in_queue_since = None;
         let mut model = self.wait(py, false, |state, first| {
             let read = Arc::strong_count(state.model.as_ref().filter(|_| first)?) > 1;
-            if read && turn_came.get_or_insert_with(Instant::now).elapsed() < GRACE {
+            if read && first_in_queue_since.get_or_insert_with(Instant::now).elapsed() < GRACE {
                 return None;
             }
             (state.writer, state.process) = (Some(thread::current().id()), std::process::id());

@@ -1,4 +1,4 @@
-//! Examples with every entry spelled out, as the learner reads them.
+//! Expanded examples, as the learner reads them. An entry is one feature's hash and value.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use super::{Fault, Offsets, Parsed, Strings};
 /// The example has more entries than the limit allows, or than memory can hold.
 pub(super) struct TooMany;
 
-/// Hashes, values and perhaps names, side by side.
+/// Parallel lists of hashes, values and, optionally, names.
 #[derive(Debug, Default)]
 pub struct Entries {
     /// The hash of each entry.
@@ -65,7 +65,7 @@ pub(super) fn make_room(out: &mut Entries, more: f64, limit: usize) -> Result<()
     out.values.try_reserve(more as usize + 1).map_err(|_| TooMany)
 }
 
-/// Some examples of a [`Parsed`], with every entry spelled out.
+/// Some examples of a [`Parsed`], with their n-grams, constant and interactions added.
 ///
 /// Examples and lines keep the numbers that they have in `parsed`.
 #[derive(Debug)]
@@ -83,13 +83,13 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// The entries of neighbouring lines.
+    /// The entries of consecutive lines.
     #[inline]
     pub fn entries_of_lines(&self, lines: Range<usize>) -> Range<usize> {
         self.segments.span(2 * (lines.start - self.first_line)..2 * (lines.end - self.first_line))
     }
 
-    /// The entries of neighbouring examples.
+    /// The entries of consecutive examples.
     #[inline]
     pub fn entries_of(&self, examples: Range<usize>) -> Range<usize> {
         self.entries_of_lines(self.parsed.lines.span(examples))
@@ -108,7 +108,7 @@ impl Batch {
         self.fault_beyond_label(example).or_else(|| find(&self.parsed.unreadable_labels, example))
     }
 
-    /// What keeps an example from even being answered.
+    /// A fault that also prevents prediction, which an unreadable label does not.
     #[inline]
     pub fn fault_beyond_label(&self, example: usize) -> Option<&Fault> {
         find(&self.parsed.faults, example).or_else(|| find(&self.faults, example))

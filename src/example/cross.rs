@@ -1,4 +1,4 @@
-//! The features of an interaction.
+//! Generating the features of an interaction: the products of one feature from each group.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub struct Operands {
     pub shared: Groups,
     /// One factor of a term, the product so far, and the next product.
     pub factors: [Entries; 3],
-    /// For each entry of a product, the position of its last feature within that feature's group.
+    /// For each entry of a product, the index of its last feature, so that a*b is not also b*a.
     last: [Vec<usize>; 2],
 }
 
@@ -86,7 +86,7 @@ pub fn cross_pair(
     ) {
         let (factors, products) = list.split_at_mut(start);
         let (left, right) = (&factors[left], &factors[right]);
-        // An inner loop of a few turns is slow unless the compiler knows how many.
+        // A short inner loop is slow unless its length is a constant.
         match *right {
             [b] => rows(products, left, [b], combine),
             [b, c] => rows(products, left, [b, c], combine),
@@ -122,7 +122,7 @@ fn product(a: f32, b: f32) -> f32 {
     (a * b).clamp(f32::MIN, f32::MAX)
 }
 
-/// Appends `left` × `right`. With `firsts`, left entry i meets only the right ones from `firsts[i]`.
+/// Appends `left` × `right`. With `firsts`, `left[i]` is multiplied only by `right[firsts[i]..]`.
 fn multiply(left: &Entries, right: &Entries, firsts: Option<&[usize]>, out: &mut Entries) {
     let first_of = |at: usize| firsts.map_or(0, |firsts| firsts[at]);
     for (at, (&hash, &value)) in left.hashes.iter().zip(&left.values).enumerate() {

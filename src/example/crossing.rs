@@ -1,4 +1,4 @@
-//! What to cross in a line. It follows from the line's groups, which seldom change from line to line.
+//! Planning a line's interactions. Lines with the same groups share one cached plan.
 
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ use super::cross::{Operands, cross, cross_pair};
 use super::hash::extend_interaction;
 use super::terms::{Term, Terms};
 
-/// Plans are kept for this many lists of groups.
+/// The most plans to cache, which bounds the memory for input with ever new namespaces.
 const MOST_PLANS: usize = 1 << 10;
 
 enum Step {
@@ -21,7 +21,7 @@ enum Step {
 #[derive(Default)]
 struct Plan {
     steps: Vec<Step>,
-    /// The same, if all are pairs among the first 256 of a line's own groups.
+    /// The steps as positions, if all are pairs among the line's first 256 unshared groups.
     pairs: Option<Vec<[u8; 2]>>,
 }
 
@@ -29,7 +29,7 @@ struct Plan {
 #[derive(Default)]
 pub struct Crossing {
     pub operands: Operands,
-    /// The number of own groups of the latest line, those groups, and the shared ones.
+    /// The key of `plan`: the number of unshared groups, those groups, then the shared ones.
     groups: Vec<u32>,
     plan: Rc<Plan>,
     plans: HashMap<Vec<u32>, Rc<Plan>>,
@@ -59,7 +59,7 @@ impl Crossing {
         let span =
             own.first().zip(own.last()).map_or(0..0, |(first, last)| first.1.start..last.1.end);
         if let (Some(pairs), true) = (&self.plan.pairs, out.all_ones && span.len() == own.len()) {
-            // A word per group, as in logs: no loop per pair.
+            // Each group has one feature, as is usual in logs, so each pair gives one hash.
             make_room(out, pairs.len() as f64, limit)?;
             let (mut words, count) = ([0; 256], span.len().min(256));
             words[..count].copy_from_slice(&out.hashes[span][..count]);

@@ -13,7 +13,7 @@ use super::terms::{Grams, Terms};
 use super::{Fault, FeatureOptions, Offsets, Parsed, Strings};
 use crate::limits;
 
-/// A batch closes at this many entries, so that interactions cannot make it outgrow the caches.
+/// A batch ends at this many entries, so that it stays in the CPU's cache despite interactions.
 const BATCH_ENTRIES: usize = 1 << 17;
 
 /// Adds n-grams, the constant and interactions.
@@ -24,7 +24,7 @@ pub struct Expander {
     /// The groups that count only in interactions.
     only_crossed: Vec<u32>,
     has_candidates: bool,
-    /// The part of a hash that groups are sorted by, if they are.
+    /// With `--sort_features`, the bits of a hash by which features are sorted.
     sort_mask: Option<u32>,
 }
 
@@ -47,7 +47,7 @@ impl Expander {
     pub fn expand(&self, parsed: &Arc<Parsed>, first: usize, most: usize) -> Batch {
         let all_ones =
             |values: &[f32]| values.iter().fold(true, |all, &value| all & (value == 1.0));
-        // What is derived from ones is one.
+        // If all written values are 1, so are those of n-grams and interactions.
         let mut entries =
             Entries { all_ones: parsed.values.chunks(256).all(all_ones), ..Entries::default() };
         let expected = if self.terms.is_empty() && self.grams.is_empty() {
@@ -192,7 +192,7 @@ impl Expander {
     }
 }
 
-/// Takes rising ranges out of the entries of the segments from `first` on.
+/// Removes ascending ranges of entries from the segments `first..`, for `--ignore_linear`.
 #[cold]
 fn remove(dropped: &[Range<usize>], out: &mut Entries, segments: &mut Offsets, first: usize) {
     let names = out.names.as_ref().map(|_| Strings::default());
@@ -213,7 +213,7 @@ fn remove(dropped: &[Range<usize>], out: &mut Entries, segments: &mut Offsets, f
     ends.into_iter().for_each(|end| segments.push(end));
 }
 
-/// It may miss that very many are.
+/// Whether no group occurs twice. Beyond 64 groups it says no without looking.
 #[inline]
 fn are_distinct(groups: &[u32]) -> bool {
     let seen = groups.iter().fold(0u64, |seen, group| seen | 1 << (group % 64));
@@ -229,7 +229,7 @@ fn push_gram(out: &mut Entries, first: usize, shape: &[usize]) {
     if let Some(names) = &mut out.names {
         let mut name = names.get(first).to_vec();
         for at in further {
-            // The namespace stands once, at the front.
+            // The n-gram of `ns^a` and `ns^b` is named `ns^a^b`.
             let mut parts = names.get(at).splitn(2, |&byte| byte == b'^');
             let (namespace, rest) = (parts.next(), parts.next());
             name.push(b'^');

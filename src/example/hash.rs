@@ -3,13 +3,13 @@
 /// The hash of the constant feature, whatever the seed.
 pub const CONSTANT: u32 = 11_650_396;
 
-/// The hash of an interaction so far, extended by one more feature.
+/// Extends an interaction's hash by one feature, with the 32-bit FNV prime as in VW.
 #[inline(always)]
 pub fn extend_interaction(hash: u32, next: u32) -> u32 {
     hash.wrapping_mul(16_777_619) ^ next
 }
 
-/// The hash of an n-gram so far, extended by one more feature.
+/// Extends an n-gram's hash by one feature, with VW's multiplier.
 #[inline(always)]
 pub fn extend_ngram(hash: u32, next: u32) -> u32 {
     hash.wrapping_mul(27_942_141).wrapping_add(next)
@@ -96,7 +96,7 @@ pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
 
 /// [`murmur3`] of the first `len` bytes of a window, `len < 16`.
 ///
-/// Word lengths cannot be predicted, so all blocks are absorbed and the right state is picked.
+/// A branch on the length would mispredict, so all blocks are hashed and one state is picked.
 #[inline(always)]
 pub fn murmur3_short(window: &[u8; 16], len: usize, seed: u32) -> u32 {
     let (blocks, _) = window.as_chunks::<4>();
@@ -108,7 +108,7 @@ pub fn murmur3_short(window: &[u8; 16], len: usize, seed: u32) -> u32 {
     finish([seed, first, second, third][whole] ^ scramble(tail), len)
 }
 
-/// The same for `len <= 16` and a window as little-endian blocks, in a form that a loop over many words turns into vector code.
+/// [`murmur3`] for `len <= 16`, without branches, so that a loop over many words is vectorised.
 #[inline(always)]
 pub fn murmur3_lane(blocks: [u32; 4], len: u32, seed: u32) -> u32 {
     let mut hash = seed;

@@ -22,22 +22,22 @@ pub struct FeatureOptions {
     pub keep: Vec<u8>,
     /// First bytes of the namespaces that count only in interactions.
     pub ignore_linear: Vec<u8>,
-    /// In VW text, the starts and ends of names that are features too.
+    /// In VW text, the prefixes and suffixes of names that are features too (`--affix`).
     pub affixes: Vec<Affix>,
-    /// In VW text, first bytes of the namespaces whose names also count by their pattern of letters.
+    /// In VW text, first bytes of the namespaces whose names add a pattern such as `Aaa0`.
     pub spelling: Vec<u8>,
     /// The longest n-gram.
     pub ngram: Vec<GramSize>,
     /// The most features that an n-gram may skip.
     pub skips: Vec<GramSize>,
-    /// Products of features.
+    /// The groups whose features are multiplied with each other.
     pub interactions: Interactions,
     /// Shared namespaces that are crossed with every namespace of a candidate.
     pub cross_with_candidates: Vec<String>,
     /// Keep interactions that are permutations of each other.
     pub leave_duplicate_interactions: bool,
-    /// Of such permutations keep the first as listed, with wildcards filled in ascending order, as
-    /// VW did before 8.11.
+    /// Of duplicate interactions such as `ab` and `ba`, keep the first listed, and fill wildcards
+    /// in ascending order, as VW did before 8.11.
     pub keeps_first_spelling: bool,
     /// Sort each group by slot, and keep of those in one slot only the smallest value.
     pub sort_features: bool,
@@ -48,8 +48,8 @@ pub struct FeatureOptions {
     /// Arrow's `bool8`, tensor and period columns count as the numbers that store them. The caller
     /// applies this, since the core sees no extension type.
     pub extensions_as_storage: bool,
-    /// In a table, a whole number below two to this power stands for its value, as in VW text.
-    /// A larger one is hashed, or it would share a slot with its remainder.
+    /// In a table, a whole number below 2^this is its own hash, as in VW text. A larger one is
+    /// hashed, or n and n + 2^bits would always share a slot.
     pub plain_number_bits: u32,
 }
 
@@ -79,14 +79,14 @@ impl Default for FeatureOptions {
     }
 }
 
-/// The start or end of each name in some namespaces.
+/// A prefix or suffix of each feature name in some namespaces.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Affix {
     /// The first byte of those namespaces.
     pub group: u8,
-    /// Its bytes.
+    /// Its length in bytes.
     pub length: u8,
-    /// Whether it is the start.
+    /// Whether it is a prefix rather than a suffix.
     pub prefix: bool,
 }
 
@@ -113,7 +113,7 @@ impl Affix {
 pub struct GramSize {
     /// The first byte of the namespaces concerned, or `None` for all.
     pub group: Option<u8>,
-    /// The setting.
+    /// The value of `--ngram` or `--skips`.
     pub size: u32,
 }
 
@@ -134,7 +134,7 @@ impl Default for Interactions {
 }
 
 impl FeatureOptions {
-    /// These options with the defaults for all that affects only the columns of tables.
+    /// These options, with those that affect only tables reset to their defaults.
     pub fn for_text_alone(self) -> Self {
         let Self { words_only, vw_hashing, extensions_as_storage, plain_number_bits, .. } =
             Self::default();
@@ -146,7 +146,7 @@ impl FeatureOptions {
         Hasher { seed: self.hash_seed, all: self.hash_all }
     }
 
-    /// Whether names give rise to further features.
+    /// Whether `--affix` or `--spelling` adds features.
     #[inline]
     pub fn derives_features(&self) -> bool {
         !(self.affixes.is_empty() && self.spelling.is_empty())

@@ -9,12 +9,12 @@ use super::{Offsets, Strings};
 /// What the numbers in [`Parsed::classes`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum ClassKind {
-    /// Themselves.
+    /// The classes are these integers.
     #[default]
     Integer,
-    /// False and true.
+    /// 0 is false and 1 is true.
     Boolean,
-    /// Items of [`Parsed::class_texts`].
+    /// Indices into [`Parsed::class_texts`].
     Text,
 }
 
@@ -29,7 +29,7 @@ pub struct Fault {
     pub cause: String,
 }
 
-/// A run of examples, column by column.
+/// A sequence of examples, stored as a struct of arrays.
 ///
 /// An example has labels and lines, a line has runs, and a run has the features of one namespace.
 /// Most examples have one line. An example with candidates has a line of shared features, empty
@@ -52,7 +52,7 @@ pub struct Parsed {
     pub classes: Vec<i64>,
     /// Per label: the number or cost, NaN where there is none.
     pub targets: Vec<f32>,
-    /// What has been taken off each of `targets`, so that a large offset costs no digits.
+    /// The offset subtracted from each of `targets`, so that large ones keep their precision.
     pub location: f64,
     /// How to read `classes`.
     pub class_kind: ClassKind,
@@ -78,7 +78,7 @@ pub struct Parsed {
     pub names: Option<Strings>,
     /// The bad examples, in order. None has a label, and its lines may be missing.
     pub faults: Vec<(usize, Fault)>,
-    /// The examples, in order, that are bad only in their right answer, which they now lack.
+    /// The examples, in order, whose only fault is an unreadable label. They count as unlabelled.
     pub unreadable_labels: Vec<(usize, Fault)>,
     /// For bad blocks of text, in order: the example, and how many candidates it had.
     pub lost_candidates: Vec<(usize, u32)>,
@@ -87,7 +87,7 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    /// An empty run with room for `features` features.
+    /// No examples, with capacity for `features` features.
     pub fn new(features: usize, keep_names: bool) -> Self {
         Self {
             hashes: Vec::with_capacity(features),
@@ -124,7 +124,7 @@ impl Parsed {
         self.targets.push(target);
     }
 
-    /// The code of a class that is text.
+    /// Stores the name of a class, and returns its index for [`Parsed::classes`].
     pub fn text_class(&mut self, name: &[u8]) -> i64 {
         self.class_kind = ClassKind::Text;
         self.class_texts.push(&[name]);
@@ -161,7 +161,7 @@ impl Parsed {
         self.lines.push(self.runs.count());
     }
 
-    /// Notes why the right answer of the open example cannot be read. The first cause stands.
+    /// Notes why the open example's label cannot be read. Only the first cause is kept.
     #[cold]
     pub fn mark_unreadable(&mut self, place: u64, cause: String) {
         if self.unreadable_labels.last().is_none_or(|(at, _)| *at < self.count()) {

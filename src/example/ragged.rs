@@ -38,7 +38,7 @@ impl Offsets {
         self.start(item)..self.start(item + 1)
     }
 
-    /// The extent of neighbouring items.
+    /// The extent of consecutive items.
     #[inline]
     pub fn span(&self, items: Range<usize>) -> Range<usize> {
         self.start(items.start)..self.start(items.end)

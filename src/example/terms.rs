@@ -30,7 +30,7 @@ impl Terms {
                 let terms = terms.iter().map(|term| term.iter().copied().map(u32::from).collect());
                 let mut terms: Vec<Term> = terms.collect();
                 let has_wildcards = terms.iter().any(|term| term.contains(&WILDCARD));
-                // Later releases sort `a::` to `::a` before they fill it.
+                // From 8.11 on, VW sorts `a::` to `::a` before it fills the wildcards.
                 if !(has_wildcards && keeps_first_spelling) {
                     terms = normalise(terms, keep_duplicates, keeps_first_spelling);
                 }
@@ -50,7 +50,7 @@ impl Terms {
         self.listed.is_empty() && self.with_candidates.is_empty()
     }
 
-    /// The terms of a line whose first `own` groups are not shared; `None` if they are too many.
+    /// The terms for a line's groups, of which the first `own` are unshared. `None` if too many.
     pub fn of_line(&self, groups: &[u32], own: usize) -> Option<Vec<Term>> {
         let mut letters = groups.to_vec();
         letters.sort_unstable();
@@ -102,7 +102,8 @@ impl Terms {
     }
 }
 
-/// VW's order: by length, then bytewise; one of each set of permutations; repeats side by side.
+/// Sorts terms as VW does, by length and then bytewise, and keeps one of `ab` and `ba`. A term with
+/// a repeated group is itself sorted: `aba` becomes `aab`.
 fn normalise(mut terms: Vec<Term>, keep_duplicates: bool, keep_order: bool) -> Vec<Term> {
     if !keep_order {
         terms.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
@@ -119,7 +120,7 @@ fn normalise(mut terms: Vec<Term>, keep_duplicates: bool, keep_order: bool) -> V
     terms
 }
 
-/// For each n-gram shape, how far each further feature lies from the first.
+/// For each shape of n-gram, the offsets after its first feature: `[1, 3]` is `a b _ d`.
 pub type Shapes = Vec<Vec<usize>>;
 
 /// The n-gram shapes of each group.

@@ -1,4 +1,4 @@
-//! Pipes and terminals, whose other end may keep us waiting for ever. No such wait outlasts a signal.
+//! Reading and writing pipes and terminals, so that a blocked call still notices a signal.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -19,16 +19,16 @@ pub fn copy_of(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> 
     stream.as_handle().try_clone_to_owned().map(File::from)
 }
 
-/// Opens a file. For the writer of a FIFO, it is then [`Polled`] that waits.
+/// Opens a file without waiting for a FIFO's writer. That wait is left to [`Polled`].
 pub fn open_to_read(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
-    // Other systems may take a FIFO whose writer has yet to come for an empty one.
+    // Linux only: elsewhere, a non-blocking FIFO without a writer may read as empty.
     #[cfg(target_os = "linux")]
-    waiting::never_at_fifo(&mut options, path);
+    waiting::nonblocking_if_fifo(&mut options, path);
     options.read(true).open(path)
 }
 
-/// A pipe or terminal whose reads give up after a moment, so that the run can look for signals.
+/// A pipe or terminal whose reads time out with `WouldBlock`, so the run can check for signals.
 pub struct Polled(pub File);
 
 impl Read for Polled {
@@ -37,7 +37,7 @@ impl Read for Polled {
         if !waiting::is_ready(&self.0, rustix::event::PollFlags::IN, true)? {
             return Err(ErrorKind::WouldBlock.into());
         }
-        // Decoders can go on after the one error, but not after the other.
+        // The gzip and zstd decoders can resume after `WouldBlock`, but not after `Interrupted`.
         self.0.read(out).map_err(|error| match error.kind() {
             ErrorKind::Interrupted => ErrorKind::WouldBlock.into(),
             _ => error,
@@ -45,8 +45,8 @@ impl Read for Polled {
     }
 }
 
-/// Where output goes. A reader that keeps us waiting after a watched signal gets nothing more, and
-/// writes succeed, so that the run gets to the point where it heeds the signal.
+/// An output file or stream. If its reader still blocks us after a watched signal, further output
+/// is discarded, so that the run reaches its next check for signals.
 #[derive(Default)]
 pub struct Outlet {
     file: Option<File>,
@@ -66,8 +66,10 @@ impl Outlet {
         let mut options = OpenOptions::new();
         options.append(true);
         #[cfg(unix)]
-        if waiting::never_at_fifo(&mut options, path) {
-            return Ok(waiting::for_reader(&options, path)?.map(Self::from).unwrap_or_default());
+        if waiting::nonblocking_if_fifo(&mut options, path) {
+            return Ok(waiting::open_when_read(&options, path)?
+                .map(Self::from)
+                .unwrap_or_default());
         }
         options.open(path).map(Self::from)
     }
@@ -111,31 +113,31 @@ mod waiting {
     /// How long a slow reader may still take after a signal.
     const GRACE: Duration = Duration::from_millis(200);
 
-    struct Watch {
+    struct SignalPipe {
         pipe: (PipeReader, PipeWriter),
         signals: Vec<u8>,
         noticed: Option<Instant>,
     }
 
-    /// Signals belong to the process, and so does this.
-    static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
+    /// A static, because signal handlers are process-wide.
+    static SIGNAL_PIPE: Mutex<Option<SignalPipe>> = Mutex::new(None);
 
-    /// Gives a descriptor for a signal handler to write each signal's number to. Those among
-    /// `signals` end all waiting. It is open until the next call, which with no signals gives none.
+    /// Returns a descriptor for Python's `signal.set_wakeup_fd`, open until the next call. Any of
+    /// `signals` then ends all waiting for readers. An empty list stops watching.
     pub fn watch_signals(signals: Vec<u8>) -> io::Result<Option<RawFd>> {
-        let mut watch = WATCH.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut watch = SIGNAL_PIPE.lock().unwrap_or_else(PoisonError::into_inner);
         *watch = None;
         if !signals.is_empty() {
             let pipe = io::pipe()?;
             rustix::io::ioctl_fionbio(&pipe.0, true)?;
             rustix::io::ioctl_fionbio(&pipe.1, true)?;
-            *watch = Some(Watch { pipe, signals, noticed: None });
+            *watch = Some(SignalPipe { pipe, signals, noticed: None });
         }
         Ok(watch.as_ref().map(|watch| watch.pipe.1.as_raw_fd()))
     }
 
     fn may_wait() -> bool {
-        let Some(watch) = &mut *WATCH.lock().unwrap_or_else(PoisonError::into_inner) else {
+        let Some(watch) = &mut *SIGNAL_PIPE.lock().unwrap_or_else(PoisonError::into_inner) else {
             return true;
         };
         let mut numbers = [0; 64];
@@ -146,7 +148,7 @@ mod waiting {
         watch.noticed.is_none_or(|noticed| noticed.elapsed() < GRACE)
     }
 
-    /// With `wait`, the answer may take a moment.
+    /// Polls `file`. With `wait`, it blocks for up to 0.1 seconds.
     pub fn is_ready(file: &impl AsFd, flags: PollFlags, wait: bool) -> io::Result<bool> {
         let moment = Timespec { tv_sec: 0, tv_nsec: if wait { 100_000_000 } else { 0 } };
         match poll(&mut [PollFd::new(file, flags)], Some(&moment)) {
@@ -155,8 +157,8 @@ mod waiting {
         }
     }
 
-    /// Keeps `options` from waiting if `path` is a FIFO, and tells whether it is.
-    pub fn never_at_fifo(options: &mut OpenOptions, path: &Path) -> bool {
+    /// Returns whether `path` is a FIFO.
+    pub fn nonblocking_if_fifo(options: &mut OpenOptions, path: &Path) -> bool {
         let is_fifo = path.metadata().is_ok_and(|about| about.file_type().is_fifo());
         if is_fifo {
             options.custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32);
@@ -164,7 +166,7 @@ mod waiting {
         is_fifo
     }
 
-    pub fn for_reader(options: &OpenOptions, path: &Path) -> io::Result<Option<File>> {
+    pub fn open_when_read(options: &OpenOptions, path: &Path) -> io::Result<Option<File>> {
         loop {
             match options.open(path) {
                 Err(error) if Errno::from_io_error(&error) == Some(Errno::NXIO) => {}
@@ -177,9 +179,9 @@ mod waiting {
         }
     }
 
-    /// Writes some of the bytes, or gives `None` for a reader that is not to be waited for.
+    /// Writes some of the bytes. Returns `None` if a signal ended the wait for the reader.
     pub fn write(file: &mut File, bytes: &[u8]) -> io::Result<Option<usize>> {
-        // A ready pipe takes this much at once. Whole lines, since each piece may be the last.
+        // A ready pipe takes `PIPE_BUF` bytes at once. End at a line: no more may follow.
         let most = &bytes[..bytes.len().min(rustix::pipe::PIPE_BUF)];
         let piece = memchr::memrchr(b'\n', most).map_or(most, |end| &most[..=end]);
         let mut wait = false;

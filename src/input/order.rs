@@ -1,12 +1,12 @@
-//! Shuffling more rows than memory need hold, a window at a time.
+//! Shuffling input that may not fit in memory, one window of rows at a time.
 
 use std::ops::Range;
 
 use crate::random;
 
-/// Rows are stored and fetched in blocks of so many neighbours.
+/// Rows are stored and fetched in blocks of this many consecutive rows.
 pub const BLOCK_ROWS: u64 = 1 << 10;
-/// A window has so many blocks; fewer if it would pass so many cells.
+/// The blocks in a window: as many as hold `WINDOW_CELLS` cells, within this range.
 const WINDOW_BLOCKS: std::ops::RangeInclusive<u64> = 64..=512;
 const WINDOW_CELLS: u64 = 1 << 24;
 
@@ -23,7 +23,7 @@ pub struct Windows {
 }
 
 impl Windows {
-    /// For so many rows of `width` cells. Without a `sequence` they stay in order.
+    /// For `rows` rows of `width` cells each. Without a random `sequence` they stay in order.
     pub fn new(rows: u64, width: usize, sequence: Option<u64>) -> Self {
         let fitting = WINDOW_CELLS / BLOCK_ROWS / width.max(1) as u64;
         let size = fitting.clamp(*WINDOW_BLOCKS.start(), *WINDOW_BLOCKS.end());

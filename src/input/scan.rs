@@ -1,4 +1,4 @@
-//! Looking at sixteen bytes of text at once. Most names and numbers fit, and need no loop.
+//! Scanning text in windows of sixteen bytes. Most names and numbers fit, and need no loop.
 #![allow(unsafe_code)]
 
 use crate::example::{Hasher, murmur3_short};
@@ -15,8 +15,8 @@ pub fn window(text: &[u8], at: usize) -> &[u8; 16] {
     text[at..at + 16].try_into().expect("the length is 16")
 }
 
-/// A bit for each byte that may end a name: white space and control bytes, `:` and `|`.
-/// Bit 16 is always set.
+/// A bit for each stop, a byte that may end a name: white space, controls, `:` and `|`. Bit 16 is
+/// always set.
 #[inline(always)]
 pub fn stops(window: &[u8; 16]) -> u32 {
     #[cfg(target_arch = "x86_64")]
@@ -36,7 +36,7 @@ pub fn stops(window: &[u8; 16]) -> u32 {
 /// A bit for each byte that passes a test. The test should be free of branches.
 #[inline(always)]
 pub fn bytes_where(window: &[u8; 16], test: impl Fn(u8) -> bool) -> u32 {
-    // As stops or not, which the processor turns into bits at once.
+    // A byte that passes becomes 0, which is a stop, and any other 0xff.
     let mut marks = *window;
     marks.iter_mut().for_each(|byte| *byte = u8::from(!test(*byte)).wrapping_neg());
     stops(&marks) & 0xffff
@@ -73,7 +73,7 @@ pub fn digits(window: &[u8; 16], len: usize) -> Option<u32> {
     if (word.wrapping_add(0x76 * ONES) | word) & HIGH != 0 {
         return None;
     }
-    // Neighbours combine into numbers of two, four and eight digits.
+    // Each multiplication joins adjacent numbers: into those of two, four, then eight digits.
     let pairs = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
     let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
     Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)

@@ -53,9 +53,9 @@ pub trait Real:
     fn at_least(self, bound: Self) -> Self;
     /// The bits `self & keep | set`.
     fn with_bits(self, keep: u32, set: u32) -> Self;
-    /// The bits shifted from the low end up into the exponent field.
+    /// The bits shifted left by 23, from the low end into the exponent field.
     fn low_bits_as_exponent(self) -> Self;
-    /// The bits shifted from the exponent field down to the low end.
+    /// The bits shifted right by 23, from the exponent field to the low end.
     fn exponent_as_low_bits(self) -> Self;
 
     /// `1 / root()`, both steps correctly rounded, for `self` from 2^-100 to 2^127.
@@ -110,7 +110,7 @@ pub trait Wide: Lanes<WIDTH> {
     /// The vector of half the width, with the same instructions.
     type Half: Lanes<HALF>;
 
-    /// The lanes of so many signed bytes.
+    /// Converts `WIDTH` signed bytes to floats.
     #[inline(always)]
     fn from_bytes(bytes: &[u8; WIDTH]) -> Self {
         let mut lanes = [0.0; WIDTH];
@@ -200,7 +200,7 @@ impl Level {
 
 /// Starts loading `items[at]` into the cache. Any `at` is harmless.
 ///
-/// Small items go to the second level, which can await twice as many lines at once as the first.
+/// Small items go to the L2 cache, which can have twice as many loads in flight as L1.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], at: usize) {
     let address = items.as_ptr().wrapping_add(at).cast::<i8>();

@@ -77,7 +77,7 @@ macro_rules! each_register {
     }};
 }
 
-/// `R` registers, one or two, of numbers, or the mask that comparing them gives.
+/// One or two registers, holding either numbers or the mask from a comparison.
 #[derive(Clone, Copy)]
 struct Avx2<const R: usize>([__m256; R]);
 

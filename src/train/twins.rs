@@ -1,12 +1,11 @@
-//! Finding rows that are copies of one observation, as oversampling, a join or repeated visits
-//! leave them. Split between folds, they would make a model that memorises look good.
+//! Finding twins: rows that are copies of one observation, from oversampling, a join or repeated
+//! visits. Split between folds, they would make a model that memorises look good.
 //!
-//! Rows may be alike in three ways: equal, nearly equal, or sharing a rare category. Where that is
-//! chance, their labels differ as those of any similar rows do. So a way counts only if the rows
-//! that it pairs nearly always have the same label.
+//! Three tests pair rows: equal features, nearly equal features, and a shared rare category. Chance
+//! pairs often differ in label, so a test counts only if its pairs nearly always agree.
 //!
-//! A category that settles the label, as a product does its department, is worth memorising. So
-//! short rows are never twins, and rows that share a category must be alike otherwise too.
+//! A category that determines the label, as a product does its department, is worth memorising. So
+//! short rows are never twins, and rows that share a category must be similar otherwise too.
 
 use foldhash::HashMap;
 
@@ -18,28 +17,28 @@ use crate::input::table::Curve;
 use crate::model::Model;
 use crate::random::mix;
 
-/// Paired labels may differ by this share of what those of any two rows do.
+/// The mean difference of paired labels may be at most this fraction of that of random pairs.
 const LABEL_DIFFERENCE: f64 = 0.1;
-/// Rows are nearly equal if so many of the 64 bits of their directions differ.
+/// Rows are nearly equal if their SimHashes differ in at most this many of 64 bits.
 const NEAR_BITS: u32 = 4;
-/// Rows that share a category may differ in this share of the bits that any two rows differ in.
-const DIRECTION_DIFFERENCE: f64 = 0.4;
-/// A short row has at most so many categories or words. A number counts as several of those.
+/// The mean SimHash distance of pairs may be at most this fraction of that of random pairs.
+const SIMHASH_DIFFERENCE: f64 = 0.4;
+/// A row is short up to this length. A category or word counts 1, a number `LENGTH_OF_NUMBER`.
 const SHORT: usize = 6;
 const LENGTH_OF_NUMBER: usize = 3;
-/// With fewer distinct rows, or larger sets of near ones, rows recur because the columns allow few.
+/// With fewer distinct rows, or a larger set of twins, rows repeat because few values are possible.
 const FEWEST_DISTINCT: usize = 200;
 const LARGEST_SET: usize = 50;
-/// Beyond so many categories a row is a text, whose rare words say little.
+/// A row with more features of value 1 is text, where a shared rare word means little.
 const MOST_CATEGORIES: usize = 64;
 
-/// What is kept of an example.
+/// The summary of an example by which twins are found.
 struct Row {
     place: u64,
     /// A hash of all its features.
     content: u64,
-    /// On which side of each of 64 random planes its features lie (Charikar, 2002).
-    direction: u64,
+    /// SimHash (Charikar, 2002): on which side of each of 64 random planes its features lie.
+    simhash: u64,
     /// The hashes of its features of value 1.
     categories: Vec<u32>,
     is_short: bool,
@@ -47,7 +46,7 @@ struct Row {
     label: (u64, f64),
 }
 
-/// For each half of a byte, its bits as -1 and 1.
+/// For each number of four bits, those bits as -1 and 1.
 const SIGNS: [[f32; 4]; 16] = {
     let (mut signs, mut at) = ([[-1.0; 4]; 16], 0);
     while at < 64 {
@@ -74,7 +73,7 @@ fn label(batch: &Batch, example: usize) -> (u64, f64) {
         let name = ClassName::of(parsed, item).plain();
         label.0 = name.bytes().fold(label.0, |hash, byte| mix(hash ^ u64::from(byte)));
         let number = Some(parsed.targets[item]).filter(|number| number.is_finite());
-        // Unequal factors tell apart costs that are the same but for their order.
+        // A factor by position tells the costs [0, 1] from [1, 0].
         label.1 += f64::from(number.unwrap_or(0.0)) * (1 + nth % 7) as f64;
     }
     label
@@ -99,7 +98,7 @@ impl Row {
         Self {
             place: batch.parsed.places[example],
             content: content(batch, example),
-            direction: sides.fold(0, |bits, side| bits << 1 | side),
+            simhash: sides.fold(0, |bits, side| bits << 1 | side),
             is_short: own.len() + (LENGTH_OF_NUMBER - 1) * numbers <= SHORT,
             categories: if categories.len() > MOST_CATEGORIES { Vec::new() } else { categories },
             label: label(batch, example),
@@ -125,7 +124,7 @@ fn equal(rows: &[Row]) -> Pairs {
 
 fn nearly_equal(rows: &[Row]) -> Pairs {
     let sorted_from = |bit| {
-        let keys = rows.iter().map(|row| Some(row.direction.rotate_left(bit)));
+        let keys = rows.iter().map(|row| Some(row.simhash.rotate_left(bit)));
         neighbours(keys, |a, b| (a ^ b).count_ones() <= NEAR_BITS)
     };
     [0, 16, 32, 48].into_iter().flat_map(sorted_from).collect()
@@ -143,8 +142,8 @@ fn sharing_a_rare_category(rows: &[Row]) -> Pairs {
     neighbours(rows.iter().map(rarest), |a, b| a == b)
 }
 
-/// For each row, the first of those that the pairs connect it with.
-fn firsts(rows: usize, pairs: &[(usize, usize)]) -> Vec<usize> {
+/// Union-find: for each row, the first row of its connected component.
+fn components(rows: usize, pairs: &[(usize, usize)]) -> Vec<usize> {
     let mut first: Vec<_> = (0..rows).collect();
     for &pair in pairs {
         let [a, b] = [pair.0, pair.1].map(|mut row| {
@@ -159,14 +158,14 @@ fn firsts(rows: usize, pairs: &[(usize, usize)]) -> Vec<usize> {
     first
 }
 
-/// The size of each set, at the place of its first row.
-fn sizes(firsts: &[usize]) -> Vec<usize> {
-    let mut sizes = vec![0; firsts.len()];
-    firsts.iter().for_each(|&first| sizes[first] += 1);
+/// The size of each component, at the index of its first row.
+fn sizes(components: &[usize]) -> Vec<usize> {
+    let mut sizes = vec![0; components.len()];
+    components.iter().for_each(|&first| sizes[first] += 1);
     sizes
 }
 
-/// Whether the paired rows differ by at most this `share` of what any two rows do.
+/// Whether the mean difference within pairs is at most `share` times that of random pairs.
 fn are_close(rows: &[Row], pairs: &Pairs, share: f64, difference: fn(&Row, &Row) -> f64) -> bool {
     let mean = |pairs: &mut dyn ExactSizeIterator<Item = (usize, usize)>| {
         let count = pairs.len().max(1) as f64;
@@ -180,13 +179,13 @@ fn are_twins(rows: &[Row], pairs: &Pairs) -> bool {
     let labels = |Row { label: a, .. }: &Row, Row { label: b, .. }: &Row| {
         f64::from(a.0 != b.0) + (a.1 - b.1) * (a.1 - b.1)
     };
-    let directions = |a: &Row, b: &Row| f64::from((a.direction ^ b.direction).count_ones());
+    let simhashes = |a: &Row, b: &Row| f64::from((a.simhash ^ b.simhash).count_ones());
     2 * pairs.iter().filter(|pair| rows[pair.0].is_short).count() <= pairs.len()
         && are_close(rows, pairs, LABEL_DIFFERENCE, labels)
-        && are_close(rows, pairs, DIRECTION_DIFFERENCE, directions)
+        && are_close(rows, pairs, SIMHASH_DIFFERENCE, simhashes)
 }
 
-/// For each example of `source`: its place, and that of the first among its twins.
+/// For each example of `source`: its row or line number, and that of its first twin.
 pub fn twins(
     model: &Model,
     source: &mut dyn Source,
@@ -195,8 +194,8 @@ pub fn twins(
 ) -> Result<Vec<[u64; 2]>> {
     let mut rows = Vec::new();
     let map = |batch: Batch| {
-        let sound = batch.examples.clone().filter(|&example| batch.fault(example).is_none());
-        Ok(sound.map(|example| Row::new(&batch, example)).collect())
+        let valid = batch.examples.clone().filter(|&example| batch.fault(example).is_none());
+        Ok(valid.map(|example| Row::new(&batch, example)).collect())
     };
     let mut take = |more: Vec<Row>| {
         rows.extend(more);
@@ -210,7 +209,7 @@ pub fn twins(
     }
     for pairs in [nearly_equal(&rows), sharing_a_rare_category(&rows)] {
         let both = [&accepted[..], &pairs].concat();
-        let sizes = sizes(&firsts(rows.len(), &both));
+        let sizes = sizes(&components(rows.len(), &both));
         let sets = sizes.iter().filter(|&&size| size > 0).count();
         let small = sizes.iter().all(|&size| size <= LARGEST_SET);
         // A few such pairs are what any table has, and do no harm.
@@ -221,8 +220,8 @@ pub fn twins(
             accepted = both;
         }
     }
-    let firsts = firsts(rows.len(), &accepted).into_iter().zip(&rows);
-    Ok(firsts.map(|(first, row)| [row.place, rows[first].place]).collect())
+    let components = components(rows.len(), &accepted).into_iter().zip(&rows);
+    Ok(components.map(|(first, row)| [row.place, rows[first].place]).collect())
 }
 
 /// For each distinct labelled example of `source`: the place of one copy, and their number.
@@ -249,7 +248,7 @@ pub fn copies(
     };
     let mut take = |keys: Vec<(u64, u64)>| {
         for (key, place) in keys {
-            // The first copies may lie in a few blocks, which no window would shuffle well.
+            // Keep a random copy: the first ones may lie in a few blocks, which shuffle badly.
             let [kept, count] = found.entry(key).or_insert([place, 0]);
             (*kept, *count) = (if mix(place) < mix(*kept) { place } else { *kept }, *count + 1);
         }

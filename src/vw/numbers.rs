@@ -26,6 +26,7 @@ fn push_decimal(out: &mut Vec<u8>, negative: bool, mut digits: u64, decimals: us
     out.extend_from_slice(&text[start..]);
 }
 
+/// Appends `value` rounded to `decimals`, without trailing zeros.
 fn push_trimmed(out: &mut Vec<u8>, value: f64, mut decimals: usize) {
     let mut digits = (value.abs() * POWERS[decimals]).round_ties_even() as u64;
     while decimals > 0 && digits.is_multiple_of(10) {

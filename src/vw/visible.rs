@@ -1,4 +1,4 @@
-//! Names and tags in a form that cannot steer a terminal.
+//! Escaping names and tags, so that input cannot send control sequences to a terminal.
 
 use std::io::Write;
 
@@ -13,14 +13,14 @@ pub fn push_visible(out: &mut Vec<u8>, text: &[u8]) {
                 _ => out.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             }
         }
-        // Names may be in an older encoding, whose controls are single bytes.
+        // In an encoding such as Latin-1, the bytes from 0x80 to 0x9f are controls too.
         for &byte in chunk.invalid() {
             if byte < 0xa0 { escape(out, byte.into()) } else { out.push(byte) }
         }
     }
 }
 
-/// Whole lines, each made visible.
+/// [`push_visible`] for each line, keeping the line ends.
 pub fn visible_lines(text: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.len() + 1);
     for line in text.split(|&byte| byte == b'\n') {

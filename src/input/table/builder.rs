@@ -15,7 +15,7 @@ const STRIP_ROWS: u64 = 128;
 pub struct Builder<'p, 'a> {
     partitions: &'p [Arc<Partition<'a>>],
     labels: &'p Labels,
-    /// The code of each class that has a column of its own.
+    /// For costs and indicators, each class's value in [`Parsed::classes`].
     codes: Vec<i64>,
     tokenizer: Tokenizer,
     pub out: Parsed,
@@ -43,14 +43,13 @@ impl<'p, 'a> Builder<'p, 'a> {
         }
     }
 
-    /// Adds the rows of `runs` as an example each. `order` may list them otherwise, by their
-    /// positions among all those rows.
+    /// Adds an example for each row of `runs`, permuted by `order` unless that is empty.
     pub fn rows(&mut self, runs: impl Iterator<Item = Range<u64>>, order: &[u16]) {
         let (mut singles, mut rows) = (Vec::new(), Vec::new());
         for mut run in runs {
             while !run.is_empty() {
                 let partition = partition_of(self.partitions, run.start);
-                // In strips, whose features stay in the nearest cache while the columns take turns.
+                // Encode a strip of rows column by column; its features fit the first-level cache.
                 let strip = run.start..run.end.min(partition.rows.end).min(run.start + STRIP_ROWS);
                 let first = (strip.start - partition.rows.start) as usize;
                 let (count, before) = ((strip.end - strip.start) as usize, singles.len());
@@ -65,7 +64,8 @@ impl<'p, 'a> Builder<'p, 'a> {
             }
         }
         for nth in 0..rows.len() {
-            // Rows that were not prepared are shuffled one by one, and each cell would be a wait.
+            // Scattered rows would miss the cache at every cell. Prefetch the offsets 6 rows ahead,
+            // and the text that they point to 3 rows ahead.
             for (ahead, early) in [(6, true), (3, false)] {
                 if let Some(&(partition, row, _, 0)) =
                     rows.get(nth + ahead).filter(|_| singles.is_empty())
@@ -77,7 +77,7 @@ impl<'p, 'a> Builder<'p, 'a> {
             let built = self
                 .label(partition, row)
                 .and_then(|()| self.line(partition, row, false, &singles[start..start + width]));
-            self.close(built, partition, row);
+            self.end_example(built, partition, row);
         }
     }
 
@@ -99,11 +99,11 @@ impl<'p, 'a> Builder<'p, 'a> {
                 self.line(partition, row, false, &[])
             })
         });
-        self.close(built, leader, first);
+        self.end_example(built, leader, first);
     }
 
     #[inline]
-    fn close(&mut self, built: Result<(), Fault>, partition: &Partition, row: u64) {
+    fn end_example(&mut self, built: Result<(), Fault>, partition: &Partition, row: u64) {
         let weight = built.and_then(|()| {
             let Some(weights) = &partition.weights else { return Ok(1.0) };
             match weights.number(row, "a weight")? {
@@ -135,26 +135,26 @@ impl<'p, 'a> Builder<'p, 'a> {
 
     #[inline]
     fn label(&mut self, partition: &Partition, row: u64) -> Result<(), Fault> {
-        let Some(side) = partition.labels.first() else { return Ok(()) };
+        let Some(column) = partition.labels.first() else { return Ok(()) };
         match self.labels {
             Labels::None => {}
             Labels::Numbers(_) => {
-                side.number(row, "a number")?;
+                column.number(row, "a number")?;
                 let number =
-                    side.value(row)?.precise_number().unwrap_or_default() - self.out.location;
+                    column.value(row)?.precise_number().unwrap_or_default() - self.out.location;
                 self.out.push_label(0, (number as f32).clamp(f32::MIN, f32::MAX));
             }
             Labels::Classes(_, cast) => {
-                let cell = match side.get(row) {
+                let cell = match column.get(row) {
                     Cell::List(items, range) if range.len() == 1 => items.get(range.start),
                     cell => cell,
                 };
                 let class = cast.read(cell, |cell| self.class(cell));
-                let class = class.map_err(|cause| side.fault(row, cause))?;
+                let class = class.map_err(|cause| column.fault(row, cause))?;
                 self.out.push_label(class, f32::NAN);
             }
             Labels::Sets(_, cast) => {
-                self.set(side, row, cast).map_err(|cause| side.fault(row, cause))?
+                self.set(column, row, cast).map_err(|cause| column.fault(row, cause))?
             }
             Labels::Indicators(..) => self.indicators(&partition.labels, row)?,
             Labels::Costs(..) => self.costs(&partition.labels, row)?,
@@ -188,11 +188,11 @@ impl<'p, 'a> Builder<'p, 'a> {
         Ok(if let Cell::Text(text) = cell { self.out.text_class(text) } else { code })
     }
 
-    fn set(&mut self, side: &RowValues, row: u64, cast: &ClassCast) -> Result<(), String> {
+    fn set(&mut self, column: &RowValues, row: u64, cast: &ClassCast) -> Result<(), String> {
         let mut push = |cell: Cell| self.class(cell).map(|own| self.out.push_label(own, f32::NAN));
-        match side.get(row) {
-            // A file has no other way to write an empty list among `a, b` and `c`.
-            Cell::Missing if cast.separators.is_some() && side.is_text() => Ok(()),
+        match column.get(row) {
+            // In a column of strings such as `a, b`, an empty cell means that no label applies.
+            Cell::Missing if cast.separators.is_some() && column.is_text() => Ok(()),
             Cell::Missing => {
                 Err(Cell::Missing.unexpected("labels, or an empty list if none applies"))
             }
@@ -200,43 +200,43 @@ impl<'p, 'a> Builder<'p, 'a> {
         }
     }
 
-    fn indicators(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {
-        for (&code, side) in self.codes.iter().zip(sides) {
-            match side.number(row, "0 or 1")? {
+    fn indicators(&mut self, columns: &[RowValues], row: u64) -> Result<(), Fault> {
+        for (&code, column) in self.codes.iter().zip(columns) {
+            match column.number(row, "0 or 1")? {
                 0.0 => {}
                 1.0 => self.out.push_label(code, f32::NAN),
-                other => return Err(side.fault(row, format!("found {other}; expected 0 or 1"))),
+                other => return Err(column.fault(row, format!("found {other}; expected 0 or 1"))),
             }
         }
         Ok(())
     }
 
-    fn costs(&mut self, sides: &[RowValues], row: u64) -> Result<(), Fault> {
+    fn costs(&mut self, columns: &[RowValues], row: u64) -> Result<(), Fault> {
         let Self { codes, out, .. } = self;
-        let mut push = |side: &RowValues, code: i64, cell: Cell| {
-            let cost = cell.number().map_err(|cause| side.fault(row, cause))?;
+        let mut push = |column: &RowValues, code: i64, cell: Cell| {
+            let cost = cell.number().map_err(|cause| column.fault(row, cause))?;
             cost.inspect(|&cost| out.push_label(code, cost));
             Ok(())
         };
-        match (sides, sides[0].get(row)) {
-            ([side], Cell::List(items, range)) if range.len() == codes.len() => {
+        match (columns, columns[0].get(row)) {
+            ([column], Cell::List(items, range)) if range.len() == codes.len() => {
                 for (&code, item) in codes.iter().zip(range) {
-                    push(side, code, items.get(item))?;
+                    push(column, code, items.get(item))?;
                 }
             }
-            _ if sides.len() == codes.len() => {
-                for (&code, side) in codes.iter().zip(sides) {
-                    push(side, code, side.value(row)?)?;
+            _ if columns.len() == codes.len() => {
+                for (&code, column) in codes.iter().zip(columns) {
+                    push(column, code, column.value(row)?)?;
                 }
             }
             (_, cell) => {
                 let cause = cell.unexpected(&format!("a list of {} costs", codes.len()));
-                return Err(sides[0].fault(row, cause));
+                return Err(columns[0].fault(row, cause));
             }
         }
         if out.open_labels().is_empty() {
             let cause = "every cost is null or NaN; expected at least one allowed class";
-            return Err(sides[0].fault(row, cause.into()));
+            return Err(columns[0].fault(row, cause.into()));
         }
         Ok(())
     }

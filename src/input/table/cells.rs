@@ -14,6 +14,9 @@ use super::layout::{Kind, Scalar};
 use crate::error::quote;
 use crate::simd::prefetch;
 
+/// A string view holds text up to this length itself.
+const INLINE_BYTES: usize = 12;
+
 /// The content of one cell.
 pub enum Cell<'a> {
     /// Null or NaN.
@@ -92,7 +95,7 @@ impl<'a> Cell<'a> {
         if number.is_finite() { Ok(Some(number)) } else { Err(not_finite(&self.describe())) }
     }
 
-    /// The same with all its digits, or NaN if it is missing. It may be infinite.
+    /// The cell as an f64, or NaN if it is missing. It may be infinite.
     #[inline]
     pub fn precise_number(&self) -> Result<f64, String> {
         Ok(match *self {
@@ -137,14 +140,15 @@ pub fn holds_text(kind: &DataType) -> bool {
     }
 }
 
-/// The complaint about an infinite or oversized number.
+/// The message for a number that is infinite or too large for an f32.
 pub fn not_finite(found: &str) -> String {
     format!("found {found}; expected a finite number that fits 32 bits, not infinity")
 }
 
+/// Where each row's bytes or items start and end.
 enum Bounds {
-    Narrow(ScalarBuffer<i32>),
-    Wide(ScalarBuffer<i64>),
+    Offsets32(ScalarBuffer<i32>),
+    Offsets64(ScalarBuffer<i64>),
     /// List views and lists of a fixed size, whose start and end are computed.
     Computed(Box<dyn Fn(usize) -> (usize, usize) + Send + Sync>),
 }
@@ -153,8 +157,8 @@ impl Bounds {
     #[inline]
     fn get(&self, at: usize, within: usize) -> Option<Range<usize>> {
         let (start, end) = match self {
-            Self::Narrow(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
-            Self::Wide(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
+            Self::Offsets32(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
+            Self::Offsets64(offsets) => (offsets[at] as usize, offsets[at + 1] as usize),
             Self::Computed(bounds) => bounds(at),
         };
         (start <= end && end <= within).then_some(start..end)
@@ -164,16 +168,17 @@ impl Bounds {
 enum Storage {
     Null,
     Booleans(BooleanBuffer),
-    Singles(ScalarBuffer<f32>),
-    Doubles(ScalarBuffer<f64>),
-    Ints(ScalarBuffer<i32>),
-    Longs(ScalarBuffer<i64>),
-    /// Also times, as seconds.
+    F32(ScalarBuffer<f32>),
+    F64(ScalarBuffer<f64>),
+    I32(ScalarBuffer<i32>),
+    I64(ScalarBuffer<i64>),
+    /// The rarer numeric types, and times as seconds.
     OtherNumbers(Scalar, Box<dyn Fn(usize) -> Cell<'static> + Send + Sync>),
     Texts(Bounds, Buffer),
+    /// String views of 16 bytes: a length, then the text or a prefix, a buffer and an offset.
     Views(Buffer, Vec<Buffer>),
     Dictionary(Box<[Cells; 2]>),
-    /// The row after each run, and a value per run from the given one on.
+    /// Run-end encoding: each run's end, the runs' values, and the index of the first run.
     Runs(Vec<usize>, Box<Cells>, usize),
     Lists(Bounds, Box<Cells>),
     Maps(Bounds, Box<[Cells; 2]>),
@@ -184,7 +189,7 @@ pub struct Cells {
     len: usize,
     nulls: Option<NullBuffer>,
     storage: Storage,
-    /// That of timestamps, which then count from UTC.
+    /// The time zone, for timestamps that have one. Their values are then in UTC.
     zone: Option<Arc<str>>,
 }
 
@@ -193,7 +198,7 @@ fn float(value: f64) -> Cell<'static> {
     if value.is_nan() { Cell::Missing } else { Cell::Float(value) }
 }
 
-/// The same instant gives the same bits in every unit.
+/// Ticks as seconds, split so that an instant gives the same f64 in every unit.
 fn seconds(ticks: i64, unit: TimeUnit) -> Cell<'static> {
     let per_second = match unit {
         TimeUnit::Second => 1,
@@ -204,7 +209,7 @@ fn seconds(ticks: i64, unit: TimeUnit) -> Cell<'static> {
     Cell::Float((ticks / per_second) as f64 + (ticks % per_second) as f64 / per_second as f64)
 }
 
-/// The first run that reaches into the `len` rows from `offset` on, and where each ends among them.
+/// For a slice of a run-end encoded array: its first run, and each run's end within the slice.
 fn run_ends(stored: &Cells, offset: usize, len: usize) -> Option<(usize, Vec<usize>)> {
     let (mut first, mut ends) = (0, Vec::new());
     for run in 0..stored.len {
@@ -266,8 +271,8 @@ impl Cells {
                 numbers!($type, |digits| float(digits as f64 / unit))
             }};
         }
-        let narrow = || Bounds::Narrow(typed(data, offset, len + 1));
-        let wide = || Bounds::Wide(typed(data, offset, len + 1));
+        let narrow = || Bounds::Offsets32(typed(data, offset, len + 1));
+        let wide = || Bounds::Offsets64(typed(data, offset, len + 1));
         let child = || Self::new(data.child_data().first()?);
         let lists = |bounds| Some(Storage::Lists(bounds, Box::new(child()?)));
         let storage = match *data.data_type() {
@@ -275,13 +280,13 @@ impl Cells {
             DataType::Boolean => {
                 Storage::Booleans(BooleanBuffer::new(data.buffers()[0].clone(), offset, len))
             }
-            DataType::Float32 => Storage::Singles(typed(data, offset, len)),
-            DataType::Float64 => Storage::Doubles(typed(data, offset, len)),
+            DataType::Float32 => Storage::F32(typed(data, offset, len)),
+            DataType::Float64 => Storage::F64(typed(data, offset, len)),
             DataType::Float16 => numbers!(half::f16, |value: half::f16| float(value.to_f64())),
             DataType::Int8 => integers!(i8),
             DataType::Int16 => integers!(i16),
-            DataType::Int32 | DataType::Decimal32(_, 0) => Storage::Ints(typed(data, offset, len)),
-            DataType::Int64 | DataType::Decimal64(_, 0) => Storage::Longs(typed(data, offset, len)),
+            DataType::Int32 | DataType::Decimal32(_, 0) => Storage::I32(typed(data, offset, len)),
+            DataType::Int64 | DataType::Decimal64(_, 0) => Storage::I64(typed(data, offset, len)),
             DataType::UInt8 => integers!(u8),
             DataType::UInt16 => integers!(u16),
             DataType::UInt32 => integers!(u32),
@@ -362,7 +367,7 @@ impl Cells {
         self.zone.as_deref()
     }
 
-    /// What the cells hold; `None` for the null type, or for nesting that means nothing to us.
+    /// The type of the cells; `None` for the null type, or for unsupported nesting.
     pub fn kind(&self) -> Option<Kind> {
         let scalar = |cells: &Self| match (cells.kind(), &cells.zone) {
             (Some(Kind::One(scalar)), None) => Some(scalar),
@@ -371,7 +376,7 @@ impl Cells {
         match &self.storage {
             Storage::Null => None,
             Storage::Booleans(_) => Some(Kind::One(Scalar::Boolean)),
-            Storage::Singles(_) | Storage::Doubles(_) | Storage::Ints(_) | Storage::Longs(_) => {
+            Storage::F32(_) | Storage::F64(_) | Storage::I32(_) | Storage::I64(_) => {
                 Some(Kind::One(Scalar::Number))
             }
             Storage::OtherNumbers(scalar, _) => Some(Kind::One(*scalar)),
@@ -393,7 +398,7 @@ impl Cells {
         }
     }
 
-    /// The rows that may have a value, which skips runs of nulls without visiting them.
+    /// The ranges of rows that may have a value. Encoded runs of nulls are skipped at once.
     pub fn filled(&self) -> impl Iterator<Item = Range<usize>> {
         let count = match &self.storage {
             Storage::Null => 0,
@@ -432,8 +437,8 @@ impl Cells {
     }
 
     /// The values as they lie in memory, if they are f32 without nulls.
-    pub fn as_singles(&self) -> Option<&[f32]> {
-        let Storage::Singles(values) = &self.storage else { return None };
+    pub fn as_f32(&self) -> Option<&[f32]> {
+        let Storage::F32(values) = &self.storage else { return None };
         self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0).then_some(values)
     }
 
@@ -442,9 +447,9 @@ impl Cells {
     pub fn get(&self, at: usize) -> Cell<'_> {
         match &self.storage {
             _ if self.is_null(at) => Cell::Missing,
-            Storage::Singles(values) => float(values[at].into()),
-            Storage::Doubles(values) => float(values[at]),
-            Storage::Longs(values) => Cell::Integer(values[at].into()),
+            Storage::F32(values) => float(values[at].into()),
+            Storage::F64(values) => float(values[at]),
+            Storage::I64(values) => Cell::Integer(values[at].into()),
             _ => self.stored(at).unwrap_or(Cell::Corrupt),
         }
     }
@@ -454,43 +459,42 @@ impl Cells {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at))
     }
 
-    /// Sixteen bytes that start with the cell, and its length, if it is text of 1 to 15 bytes that
-    /// lies so in memory.
+    /// For text of 1 to 15 bytes: the sixteen bytes from its start, if readable, and its length.
     #[inline(always)]
     pub fn short_text(&self, at: usize) -> Option<(&[u8; 16], usize)> {
         let (bytes, start, len) = match &self.storage {
             _ if self.is_null(at) => return None,
-            Storage::Texts(Bounds::Narrow(ends), bytes) => {
+            Storage::Texts(Bounds::Offsets32(ends), bytes) => {
                 (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
             }
-            Storage::Texts(Bounds::Wide(ends), bytes) => {
+            Storage::Texts(Bounds::Offsets64(ends), bytes) => {
                 (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
             }
             Storage::Views(views, _) => {
                 let len = u32::from_le_bytes(*views[16 * at..].first_chunk()?);
-                (views, 16 * at + 4, if len <= 12 { len as usize } else { 0 })
+                (views, 16 * at + 4, if len as usize <= INLINE_BYTES { len as usize } else { 0 })
             }
             _ => return None,
         };
         (1..16).contains(&len).then_some((bytes.get(start..)?.first_chunk()?, len))
     }
 
-    /// Requests a cell from memory: `early` its value or offset, and later what that points to.
+    /// Prefetches a cell: with `early` its value or offset, and otherwise the text at that offset.
     #[inline(always)]
     pub fn prefetch(&self, at: usize, early: bool) {
         match (&self.storage, early) {
-            (Storage::Doubles(values), true) => prefetch(values, at),
-            (Storage::Singles(values), true) => prefetch(values, at),
-            (Storage::Ints(values), true) => prefetch(values, at),
-            (Storage::Longs(values) | Storage::Texts(Bounds::Wide(values), _), true) => {
+            (Storage::F64(values), true) => prefetch(values, at),
+            (Storage::F32(values), true) => prefetch(values, at),
+            (Storage::I32(values), true) => prefetch(values, at),
+            (Storage::I64(values) | Storage::Texts(Bounds::Offsets64(values), _), true) => {
                 prefetch(values, at)
             }
-            (Storage::Texts(Bounds::Narrow(ends), _), true) => prefetch(ends, at),
+            (Storage::Texts(Bounds::Offsets32(ends), _), true) => prefetch(ends, at),
             (Storage::Views(views, _), true) => prefetch(views, 16 * at),
-            (Storage::Texts(Bounds::Wide(ends), bytes), false) => {
+            (Storage::Texts(Bounds::Offsets64(ends), bytes), false) => {
                 prefetch(bytes, ends[at] as usize)
             }
-            (Storage::Texts(Bounds::Narrow(ends), bytes), false) => {
+            (Storage::Texts(Bounds::Offsets32(ends), bytes), false) => {
                 prefetch(bytes, ends[at] as usize)
             }
             _ => {}
@@ -508,7 +512,7 @@ impl Cells {
         let Storage::Dictionary(parts) = &self.storage else { return None };
         match &parts[0].storage {
             _ if self.is_null(at) => None,
-            Storage::Ints(keys) => Some(keys[at] as usize),
+            Storage::I32(keys) => Some(keys[at] as usize),
             _ => parts[0].get(at).index(),
         }
     }
@@ -517,16 +521,16 @@ impl Cells {
         Some(match &self.storage {
             Storage::Null => Cell::Missing,
             Storage::Booleans(bits) => Cell::Boolean(bits.value(at)),
-            Storage::Singles(values) => float(values[at].into()),
-            Storage::Doubles(values) => float(values[at]),
-            Storage::Ints(values) => Cell::Integer(values[at].into()),
-            Storage::Longs(values) => Cell::Integer(values[at].into()),
+            Storage::F32(values) => float(values[at].into()),
+            Storage::F64(values) => float(values[at]),
+            Storage::I32(values) => Cell::Integer(values[at].into()),
+            Storage::I64(values) => Cell::Integer(values[at].into()),
             Storage::OtherNumbers(_, read) => read(at),
             Storage::Texts(bounds, bytes) => Cell::Text(&bytes[bounds.get(at, bytes.len())?]),
             Storage::Views(views, buffers) => {
                 let view = &views[16 * at..][..16];
                 let word = |nth: usize| u32::from_le_bytes(view.as_chunks().0[nth]) as usize;
-                let text = if word(0) <= 12 {
+                let text = if word(0) <= INLINE_BYTES {
                     &view[4..]
                 } else {
                     buffers.get(word(2))?.get(word(3)..)?

@@ -68,11 +68,11 @@ struct BoundColumn {
 /// The feature columns of one batch.
 pub struct Columns {
     bound: Vec<BoundColumn>,
-    /// The places of the shared ones.
+    /// The indices of the shared columns.
     shared: Vec<usize>,
-    /// The group of each, unless some are shared or dropped.
+    /// Each column's group. Empty if any column is shared or ignored.
     groups: Vec<u32>,
-    /// For a sparse batch: the columns that each row has, so that it need not ask them all.
+    /// For a sparse batch: each row's filled columns, so that the empty ones are not visited.
     by_row: Option<Vec<Vec<usize>>>,
 }
 
@@ -81,8 +81,8 @@ const SPARSE: usize = 8;
 
 fn columns_by_row(bound: &[BoundColumn], rows: usize) -> Option<Vec<Vec<usize>>> {
     let filled = bound.iter().flat_map(|column| column.cells.filled()).map(|run| run.len());
-    let silent = bound.iter().all(|column| !column.encoding.encoder().encodes_missing());
-    (silent && SPARSE * filled.sum::<usize>() < bound.len() * rows).then(|| {
+    let skips_missing = bound.iter().all(|column| !column.encoding.encoder().encodes_missing());
+    (skips_missing && SPARSE * filled.sum::<usize>() < bound.len() * rows).then(|| {
         let mut by_row = vec![Vec::new(); rows];
         for (at, column) in bound.iter().enumerate() {
             column.cells.filled().flatten().for_each(|row| by_row[row].push(at));
@@ -112,9 +112,9 @@ impl BoundColumn {
     }
 }
 
-/// Refuses cells of a type that is not their column's, or that its encoder cannot read.
+/// Fails if `found` differs from the column's type in training, or does not suit its encoder.
 fn check_type(column: &Column, encoding: &Encoding, found: Kind) -> Result<(), String> {
-    // A number and its digits are the same category.
+    // As categories, the number 7 and the string "7" are the same.
     let are_codes = |kind| matches!(kind, Kind::List(Scalar::Number | Scalar::Text));
     let fits = |known| {
         known == found || (*encoding == Encoding::Category && are_codes(known) && are_codes(found))
@@ -127,7 +127,7 @@ fn check_type(column: &Column, encoding: &Encoding, found: Kind) -> Result<(), S
 }
 
 impl Columns {
-    /// Matches `layout` to the batch by name, and completes it where a column has its first value.
+    /// Finds `layout`'s columns in the batch by name. A column's first value settles its type.
     pub fn new(
         options: &FeatureOptions,
         layout: &mut [Column],
@@ -154,9 +154,9 @@ impl Columns {
             let row = cells.first_value();
             let found = row.and(cells.kind()).map(|found| typing.cast(column, &cells, found));
             let Some((row, (kind, spelling, cast))) = row.zip(found.transpose()?.flatten()) else {
-                let speaking =
+                let marks_missing =
                     column.encoding.clone().filter(|own| own.encoder().encodes_missing());
-                bound.extend(speaking.map(|encoding| bind(encoding, cells.blank(), None)));
+                bound.extend(marks_missing.map(|encoding| bind(encoding, cells.blank(), None)));
                 continue;
             };
             let inferred =
@@ -200,7 +200,7 @@ impl Rows for Columns {
     fn prepare(&self, rows: Range<usize>, singles: &mut Vec<Single>) {
         let (start, stride) =
             (singles.len(), if self.by_row.is_some() { 0 } else { self.bound.len() });
-        singles.resize(start + rows.len() * stride, Single::OTHER);
+        singles.resize(start + rows.len() * stride, Single::GENERAL);
         for (at, BoundColumn { namespace, encoding, cells, cast, known, .. }) in
             self.bound.iter().enumerate().take(stride)
         {

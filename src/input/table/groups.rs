@@ -13,27 +13,27 @@ use crate::error::Place;
 use crate::example::Fault;
 use crate::{Error, Result, limits};
 
-/// A stream's groups are remembered up to this many, so that its memory stays bounded.
+/// To notice a group that recurs, a stream remembers this many, so its memory stays bounded.
 const REMEMBERED: usize = 1 << 19;
 
-/// Rows that go into examples together: a group, or a run of ordinary rows.
+/// Consecutive rows: one group of candidates, or ordinary rows that are an example each.
 #[derive(Clone)]
 pub struct Unit {
     pub rows: Range<u64>,
     pub fault: Option<Box<Fault>>,
 }
 
-/// Follows the group column in order.
+/// Splits rows into groups, as it reads the group column in order.
 #[derive(Default)]
 pub struct Grouper {
-    /// How far the open group is known to reach.
+    /// The rows before this one are known to belong to the current group or an earlier one.
     scanned: u64,
     /// Fingerprints of the groups so far.
     seen: HashSet<u64>,
     pub bounded: bool,
 }
 
-fn side<'p>(partitions: &'p [Arc<Partition>], row: u64) -> &'p RowValues {
+fn group_column<'p>(partitions: &'p [Arc<Partition>], row: u64) -> &'p RowValues {
     partition_of(partitions, row).groups.as_ref().expect("a grouped table has groups")
 }
 
@@ -49,11 +49,12 @@ impl Grouper {
         if first == available {
             return Ok(None);
         }
-        let groups = side(partitions, first);
+        let groups = group_column(partitions, first);
         let key = groups.get(first);
         let mut rows = self.scanned.max(first + 1)..available;
-        self.scanned =
-            rows.find(|&row| !key.same_as(&side(partitions, row).get(row))).unwrap_or(available);
+        self.scanned = rows
+            .find(|&row| !key.same_as(&group_column(partitions, row).get(row)))
+            .unwrap_or(available);
         if self.scanned - first > limits::CANDIDATES as u64 {
             let cause = format!("the group has more rows than the limit of {}", limits::CANDIDATES);
             return Err(Error::data(Place::in_column(&groups.name, Some(first)), cause));

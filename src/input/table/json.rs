@@ -1,4 +1,4 @@
-//! JSON objects as the rows of a table. Strings stay strings: their type is the schema's matter.
+//! JSON objects as the rows of a table. Strings stay strings, for `schema` to type later.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -88,7 +88,7 @@ fn number(value: &JsonValue) -> Option<f64> {
     }
 }
 
-/// Python writes NaN for a gap in any column.
+/// Python's `json` writes NaN for a missing value in a column of any type.
 fn is_missing(value: &JsonValue) -> bool {
     matches!(value, JsonValue::Null) || number(value).is_some_and(f64::is_nan)
 }

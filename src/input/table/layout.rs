@@ -90,7 +90,7 @@ pub enum Layout {
     Curves(Curves),
 }
 
-/// A curve with its place in a layout.
+/// A curve, with where it is in a layout and how its features are named and hashed.
 #[derive(Clone)]
 pub struct Placed {
     /// The curve.
@@ -148,7 +148,7 @@ impl Layout {
         all
     }
 
-    /// Replaces one of those.
+    /// Replaces a curve that [`placed_curves`](Self::placed_curves) gave.
     pub fn replace_curve(&mut self, &Placed { position: (at, nth), .. }: &Placed, new: Curve) {
         match self {
             Self::Curves(curves) => curves.each[nth] = new,
@@ -184,7 +184,7 @@ impl Layout {
         if let Self::Curves(curves) = self { Some(curves) } else { None }
     }
 
-    /// Refuses encodings past their limits.
+    /// Checks that each column's settings are within their limits.
     pub fn validate(&self) -> Result<()> {
         for column in self.columns() {
             let outcome = column.encoding.iter().try_for_each(|own| own.encoder().validate());
@@ -196,7 +196,7 @@ impl Layout {
         self.curves().map_or(Ok(()), Curves::validate).map_err(Error::Options)
     }
 
-    /// Takes over what `other` knows about its columns, for merging.
+    /// For merging: adds `other`'s columns and types, and fails where the two disagree.
     pub fn unite(&mut self, other: &Self) -> Result<()> {
         let differ = |what: &str| format!("cannot merge models that differ in features: {what}");
         let (Self::Columns(mine), Self::Columns(theirs)) = (&mut *self, other) else {

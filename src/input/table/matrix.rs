@@ -11,7 +11,7 @@ use crate::example::{FeatureOptions, Parsed};
 pub trait Float: Copy + Send + Sync + Into<f64> + std::fmt::Debug {
     /// The nearest f32, or infinity. For an f32 the two conversions compile to nothing.
     #[inline(always)]
-    fn single(self) -> f32 {
+    fn to_f32(self) -> f32 {
         self.into() as f32
     }
 }
@@ -19,7 +19,7 @@ pub trait Float: Copy + Send + Sync + Into<f64> + std::fmt::Debug {
 impl Float for f32 {}
 impl Float for f64 {}
 
-/// Adds numbered values, leaving out zeros and NaN. An error has the number at fault.
+/// Adds (column, value) pairs as features, except zeros and NaN. An error names the column.
 #[inline]
 fn push_each<T: Float>(
     namespace: &Namespace,
@@ -27,23 +27,23 @@ fn push_each<T: Float>(
     out: &mut Parsed,
 ) -> Result<(), (usize, String)> {
     for (number, value) in values {
-        if value.single().is_infinite() {
+        if value.to_f32().is_infinite() {
             return Err((number, not_finite(&format!("{value:?}"))));
-        } else if value.single().abs() > 0.0 {
-            namespace.push_numbered(number, value.single(), out);
+        } else if value.to_f32().abs() > 0.0 {
+            namespace.push_numbered(number, value.to_f32(), out);
         }
     }
     Ok(())
 }
 
-/// The same for values numbered from 0, without a branch per value: zeros come at random.
+/// [`push_each`] for a dense row, without a branch per value: zeros would mispredict it.
 pub(super) fn push_dense<T: Float>(
     namespace: &Namespace,
     values: &[T],
     out: &mut Parsed,
 ) -> Result<(), (usize, String)> {
     crate::memory::demand_room_for(values.len());
-    let infinite = values.iter().fold(false, |any, value| any | value.single().is_infinite());
+    let infinite = values.iter().fold(false, |any, value| any | value.to_f32().is_infinite());
     if infinite || out.names.is_some() || namespace.hasher.all {
         return push_each(namespace, values.iter().copied().enumerate(), out);
     }
@@ -53,8 +53,8 @@ pub(super) fn push_dense<T: Float>(
     for group in values.chunks(GROUP) {
         let mut count = 0;
         for value in group {
-            (hashes[count % GROUP], kept[count % GROUP]) = (hash, value.single());
-            count += usize::from(value.single().abs() > 0.0);
+            (hashes[count % GROUP], kept[count % GROUP]) = (hash, value.to_f32());
+            count += usize::from(value.to_f32().abs() > 0.0);
             hash = hash.wrapping_add(1);
         }
         out.hashes.extend_from_slice(&hashes[..count]);

@@ -4,22 +4,21 @@ use std::ops::Range;
 
 use crate::random;
 
-/// A table of up to so many rows is shuffled as a whole, and a larger one window by window.
+/// A table of up to this many rows is shuffled as a whole, and a larger one window by window.
 pub const MOST_ROWS_AT_ONCE: u64 = 1 << 18;
-/// In a larger table with several columns, a lone row would be a cache miss in each of them. So
-/// its rows are shuffled in runs of neighbours, and then within each so many runs.
+/// In a larger table, reading a single row would miss the cache in every column. So runs of
+/// `RUN_ROWS` consecutive rows are shuffled, and then the rows within each `MIXED_RUNS` runs.
 const RUN_ROWS: u64 = 32;
 const MIXED_RUNS: usize = 256;
 
-/// Some rows: runs of neighbours, and their order by position among all of them. An empty order
-/// takes them as they come.
+/// Ranges of rows, and a permutation of the positions of all those rows. Empty means in order.
 pub type Selection = (Vec<Range<u64>>, Vec<u16>);
 
 /// A part of a table: some rows, or all the others. A group goes with its first row.
 pub struct Fold {
     /// In ascending order.
     pub rows: Vec<u64>,
-    /// Whether it is all but those.
+    /// Whether the fold is the complement of `rows`.
     pub others: bool,
 }
 
@@ -38,10 +37,10 @@ impl Fold {
 /// The rows of a window that are still to come.
 #[derive(Default)]
 pub struct Shuffled {
-    /// Runs of neighbours, last first.
+    /// Runs of consecutive rows, taken from the end.
     runs: Vec<Range<u64>>,
     sequence: u64,
-    /// Single rows, which come before those, last first.
+    /// Single rows, taken from the end before any more runs.
     rows: Vec<u64>,
 }
 
@@ -67,7 +66,7 @@ impl Shuffled {
         Self { rows, ..Self::default() }
     }
 
-    /// About `wanted` rows, or all that are mixed together if that is not many times more.
+    /// About `wanted` rows, or `MIXED_RUNS` whole runs if those have at most 16 times as many.
     pub fn next(&mut self, wanted: usize) -> Selection {
         if self.rows.is_empty() {
             let runs = self.runs.split_off(self.runs.len().saturating_sub(MIXED_RUNS));

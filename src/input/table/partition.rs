@@ -18,7 +18,7 @@ use crate::{Error, Result};
 /// The column at fault, and the cause.
 pub type CellError = (String, String);
 
-/// One row of a partition, on its way to a line.
+/// One row of a partition, to be encoded.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     /// Its number in the partition.
@@ -78,7 +78,7 @@ impl Values {
         Column { name: self.name().into(), encoding: Some(Encoding::Number), ..Column::default() }
     }
 
-    /// Shows `typing` the strings that a batch has for these values, which are to be numbers.
+    /// Lets `typing` see how these numbers are written, if the batch has them as strings.
     pub(super) fn observe(&self, typing: &mut Typing, batch: &ArrowBatch, first_row: u64) {
         if let Self::Column(_) = self {
             typing.observe_batch(&[self.column_of_numbers()], batch, first_row);
@@ -95,7 +95,7 @@ pub enum Labels {
     Classes(Values, ClassCast),
     /// A list of classes per row, or just one.
     Sets(Values, ClassCast),
-    /// For each of these classes a column, which has 1 in the rows whose set it is in.
+    /// A column per class, with 1 in the rows that have that label and 0 elsewhere.
     Indicators(Vec<ClassName>, Vec<Values>),
     /// A number per row: a regression target, or a candidate's cost.
     Numbers(Values),
@@ -188,7 +188,7 @@ impl RowValues {
         self.cells.get((row - self.first_row) as usize)
     }
 
-    /// The cell of values that are numbers, or lists of them.
+    /// The cell, with a string cast to a number.
     #[inline]
     pub fn value(&self, row: u64) -> Result<Cell<'_>, Fault> {
         let Some(cast) = &self.cast else { return Ok(self.get(row)) };
@@ -201,7 +201,7 @@ impl RowValues {
         Fault { place: row, column: Some(self.name.clone()), cause }
     }
 
-    /// A number that may not be missing.
+    /// The cell as a number. `what` names it in the error for a missing one.
     #[inline]
     pub fn number(&self, row: u64, what: &str) -> Result<f32, Fault> {
         let number = self.value(row)?.number().map_err(|cause| self.fault(row, cause))?;
@@ -214,7 +214,7 @@ pub fn unequal_lengths(name: &str, values: u64, rows: String) -> Error {
     Error::data(Place::in_column(name, None), cause)
 }
 
-/// Rows that lie together in memory.
+/// One batch of a table: consecutive rows with their labels, weights and groups.
 pub struct Partition<'a> {
     /// Their numbers in the whole table.
     pub rows: Range<u64>,

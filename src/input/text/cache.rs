@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::cache_form::Form;
+use super::cache_form::CacheOptions;
 use super::{Dialect, TextSource, decode_chunk, encode_chunk};
 use crate::error::Place;
 use crate::files::AtomicFile;
@@ -26,7 +26,7 @@ const END: [u8; 8] = *b"\0\0\0\0END.";
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: String,
-    form: Form,
+    form: CacheOptions,
     source: Option<PathBuf>,
     /// Changes whenever the source's content may have.
     fingerprint: Option<String>,
@@ -66,7 +66,7 @@ fn read_frame(file: &mut File) -> io::Result<Option<(u32, Vec<u8>)>> {
     }
 }
 
-fn read_sound_frame(file: &mut File) -> Option<Vec<u8>> {
+fn read_verified_frame(file: &mut File) -> Option<Vec<u8>> {
     let (checksum, content) = read_frame(file).ok()??;
     (crc32fast::hash(&content) == checksum).then_some(content)
 }
@@ -77,16 +77,16 @@ fn open(path: &Path) -> Option<(File, Header, u64)> {
     let mut file = path.is_file().then(|| File::open(path))?.ok()?;
     let (mut magic, mut end) = ([0; 8], [0; 8]);
     file.seek(SeekFrom::End(-24)).and_then(|_| file.read_exact(&mut end)).ok()?;
-    let lines = u64::from_le_bytes(read_sound_frame(&mut file)?.try_into().ok()?);
+    let lines = u64::from_le_bytes(read_verified_frame(&mut file)?.try_into().ok()?);
     file.rewind().and_then(|()| file.read_exact(&mut magic)).ok()?;
     if (magic, end) != (MAGIC, END) {
         return None;
     }
-    let header = serde_json::from_slice(&read_sound_frame(&mut file)?).ok()?;
+    let header = serde_json::from_slice(&read_verified_frame(&mut file)?).ok()?;
     Some((file, header, lines))
 }
 
-/// Writes frames in the order of the input, as the threads finish them in any.
+/// Writes frames in input order, although threads finish them in any order.
 struct Writer {
     file: AtomicFile,
     next: u64,
@@ -95,7 +95,7 @@ struct Writer {
 
 enum Mode {
     Idle,
-    Reading { file: File, form: Form, lines: u64 },
+    Reading { file: File, form: CacheOptions, lines: u64 },
     Writing { writer: Arc<Mutex<Option<Writer>>>, jobs: u64, complete: bool },
 }
 
@@ -103,7 +103,7 @@ enum Mode {
 /// otherwise.
 pub struct Cached {
     text: TextSource,
-    /// How the run reads text; `text` is parsed as the cache stores it.
+    /// The run's own dialect. `text` has the dialect that the cache stores.
     wanted: Arc<Dialect>,
     path: PathBuf,
     /// Whether the cache's content is current, which after the first pass needs no checking.
@@ -114,10 +114,10 @@ pub struct Cached {
 }
 
 impl Cached {
-    /// With `rebuild` an existing cache is ignored. With `alone` there is no text to read, unless
-    /// the file that the cache was made from is still there.
+    /// With `rebuild`, an existing cache is ignored. `alone` means that no data file was given; the
+    /// one that the cache was made from is then used, if it still exists.
     pub fn new(mut text: TextSource, path: PathBuf, rebuild: bool, alone: bool) -> Self {
-        let stored = Arc::new(Form::dialect_to_store(&text.dialect));
+        let stored = Arc::new(CacheOptions::dialect_to_store(&text.dialect));
         let wanted = std::mem::replace(&mut text.dialect, stored);
         Self { text, wanted, path, current: false, rebuild, alone, mode: Mode::Idle }
     }
@@ -135,13 +135,13 @@ impl Cached {
         let source = self.text.path.as_deref().and_then(|path| path.canonicalize().ok());
         Header {
             version: env!("CARGO_PKG_VERSION").into(),
-            form: Form::of(&self.wanted),
+            form: CacheOptions::of(&self.wanted),
             fingerprint: source.as_deref().and_then(fingerprint),
             source: source.filter(|path| path.to_str().is_some()),
         }
     }
 
-    /// The cache, if it can stand in for the text.
+    /// Opens the cache if it is usable. Otherwise `None`, or an error if there is no text either.
     fn usable(&mut self) -> Result<Option<Mode>> {
         let found = open(&self.path).filter(|_| self.current || !self.rebuild);
         if let (true, Some((_, Header { source: Some(source), .. }, _))) = (self.alone, &found)
@@ -150,13 +150,13 @@ impl Cached {
             (self.text.path, self.alone) = (Some(source.clone()), false);
         }
         let now = self.header();
-        let obstacle = match found.filter(|(_, header, _)| header.version == now.version) {
+        let mismatch = match found.filter(|(_, header, _)| header.version == now.version) {
             None => "is damaged, or was made by another program or version",
             Some((file, Header { form, source, fingerprint, .. }, lines)) => {
                 let same_text =
                     fingerprint.is_some() && (source, fingerprint) == (now.source, now.fingerprint);
-                match form.obstacle(&self.wanted) {
-                    Some(obstacle) => obstacle,
+                match form.mismatch(&self.wanted) {
+                    Some(mismatch) => mismatch,
                     None if self.current || self.alone || same_text => {
                         return Ok(Some(Mode::Reading { file, form, lines }));
                     }
@@ -170,7 +170,7 @@ impl Cached {
         let advice = "and there is no data to make it again from; give the data with -d";
         Err(Error::data(
             Place::in_file(&self.path, None),
-            format!("the cache {obstacle}, {advice}"),
+            format!("the cache {mismatch}, {advice}"),
         ))
     }
 }
@@ -204,8 +204,8 @@ impl<'a> Source<'a> for Cached {
             &mut Mode::Reading { ref mut file, form, .. } => match read_frame(file) {
                 Ok(None) => Ok(Next::End),
                 Ok(Some((checksum, content))) => Ok(Next::Job(Box::new(move || {
-                    let sound = crc32fast::hash(&content) == checksum;
-                    sound
+                    let intact = crc32fast::hash(&content) == checksum;
+                    intact
                         .then(|| decode_chunk(&content, form.label_kind))
                         .flatten()
                         .filter(|parsed| parsed.label_texts.is_some() == form.keeps_labels())
@@ -233,7 +233,7 @@ impl<'a> Source<'a> for Cached {
                             writer.next += 1;
                         }
                     }
-                    Ok(Form::of(&wanted).adapt(parsed, &wanted))
+                    Ok(CacheOptions::of(&wanted).adapt(parsed, &wanted))
                 })))
             }
         }

@@ -105,10 +105,10 @@ pub fn decode_chunk(bytes: &[u8], label_kind: LabelKind) -> Option<Parsed> {
         lost_candidates,
         ..Parsed::default()
     };
-    is_sound(&parsed, label_kind).then_some(parsed)
+    is_valid(&parsed, label_kind).then_some(parsed)
 }
 
-fn is_sound(parsed: &Parsed, label_kind: LabelKind) -> bool {
+fn is_valid(parsed: &Parsed, label_kind: LabelKind) -> bool {
     let finite =
         |numbers: &[f32]| numbers.iter().fold(true, |all, number| all & number.is_finite());
     let shaped = |example: usize| {

@@ -1,4 +1,4 @@
-//! What of a run's options goes into a cache, and how a run with other options reads it.
+//! The options that a cache depends on, and adapting a cache to a run with other options.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::example::{FeatureOptions, Interactions, LabelKind, Parsed};
 
 /// The choices that a cache's examples were parsed with. Everything else is applied on reading.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Form {
+pub struct CacheOptions {
     pub label_kind: LabelKind,
     named_classes: bool,
     minus_one_is_class: bool,
@@ -20,7 +20,7 @@ pub struct Form {
     names: bool,
 }
 
-impl Form {
+impl CacheOptions {
     pub fn of(dialect: &Dialect) -> Self {
         let features = &dialect.features;
         Self {
@@ -45,7 +45,8 @@ impl Form {
         Dialect { features, keep_labels: Self::of(wanted).keeps_labels(), ..wanted.clone() }
     }
 
-    /// Lists and blocks can be read in no other way, so their text would only take room.
+    /// Whether labels are also stored as text, for another problem to parse. Lists and blocks suit
+    /// no other.
     pub fn keeps_labels(self) -> bool {
         !matches!(self.label_kind, LabelKind::Costs | LabelKind::Set | LabelKind::Candidates)
     }
@@ -55,8 +56,8 @@ impl Form {
         labels(self) == labels(other)
     }
 
-    /// Why a cache in this form cannot serve a run, if so.
-    pub fn obstacle(self, wanted: &Dialect) -> Option<&'static str> {
+    /// Why a cache with these options cannot serve a run, or `None` if it can.
+    pub fn mismatch(self, wanted: &Dialect) -> Option<&'static str> {
         let form = Self::of(wanted);
         let can_relabel = self.keeps_labels() && !form.label_kind.has_candidates();
         if self.hashing != form.hashing {
@@ -76,7 +77,7 @@ impl Form {
         }
     }
 
-    /// Turns examples in this form into what their text gives in the dialect `wanted`.
+    /// Converts cached examples to what parsing their text with `wanted` would give.
     pub fn adapt(self, mut parsed: Parsed, wanted: &Dialect) -> Parsed {
         if !wanted.keep_names {
             parsed.names = None;

@@ -4,7 +4,7 @@ use super::Cached;
 use crate::Result;
 use crate::input::{Next, Origin, Source};
 
-/// Caches in turn. Lines are numbered on from one to the next, as a holdout needs.
+/// Reads caches in turn. Line numbers continue across them, because the holdout goes by line.
 pub struct Chain {
     parts: Vec<Cached>,
     /// The part being read, and the lines of those before it.

@@ -86,7 +86,7 @@ impl Chunker {
         Ok(())
     }
 
-    /// Where the last whole example ends, if that is among the bytes from `fresh` on.
+    /// The end of the last whole example, if it lies in the newly read bytes from `fresh` on.
     fn last_boundary(&mut self, fresh: usize) -> Option<usize> {
         let mut end = fresh + memrchr(b'\n', &self.buffer[fresh..self.filled])?;
         let searched = std::mem::replace(&mut self.open_line, end + 1);

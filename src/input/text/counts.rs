@@ -1,14 +1,14 @@
 //! Long runs of `index:count`, such as pixels and bags of words, many tokens at a time.
 //!
-//! One loop copies out the eight bytes before each space or colon. Another, free of branches so
-//! that it becomes vector code, checks and converts them.
+//! A field is an index or a count. One loop copies the eight bytes that end each field. Another,
+//! without branches so that it is vectorised, checks and converts them.
 
 use memchr::memchr2;
 
 use crate::example::Parsed;
 use crate::input::scan::block_stops;
 
-/// Tokens per round.
+/// The tokens converted in one round of the two loops.
 const GROUP: usize = 128;
 /// Shorter namespaces are not worth a round.
 const LEAST_BYTES: usize = 96;
@@ -17,8 +17,8 @@ const FIELDS: usize = 2 * GROUP + 128;
 const ONES: u32 = u32::from_ne_bytes([1; 4]);
 const NO_NUMBER: u32 = u32::MAX;
 
-/// The digits that end four bytes: their value, a mask of the bytes before them, and whether the
-/// last of those is `separator`.
+/// For the digits at the end of four bytes: their value, a mask of the bytes before them, and
+/// whether `separator` directly precedes them.
 #[inline(always)]
 fn last_digits(bytes: u32, separator: u32) -> (u32, u32, bool) {
     let digits = bytes ^ (0x30 * ONES);
@@ -42,17 +42,17 @@ fn field(early: u32, late: u32, separator: u32) -> u32 {
     std::hint::select_unpredictable(before == 0, long, short)
 }
 
-/// What comes before each field, in all four bytes.
+/// The separator before each field, alternately space and colon, repeated in all four bytes.
 static SEPARATORS: [[u32; 2]; FIELDS / 2] = [[b' ' as u32 * ONES, b':' as u32 * ONES]; FIELDS / 2];
 
-/// The stops in the 64 bytes from `base`, as far as `end`, and those bytes with eight either side.
+/// The mask of stops in the 64 bytes from `base`, up to `end`, and those bytes with 8 on each side.
 #[inline(always)]
 fn stretch_at(text: &[u8], base: usize, end: usize) -> (u64, &[u8; 80]) {
     let stretch = text[base - 8..base + 72].try_into().expect("the length is 80");
     (block_stops(stretch, 8) & u64::MAX >> (63 - (end - base).min(63)), stretch)
 }
 
-/// Takes such tokens after the space at `at`. Gives the position after the last one taken.
+/// Parses `index:count` tokens after the space at `at`. Returns the end of the last one parsed.
 #[inline(always)]
 pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
     let end = at + memchr2(b'|', b'\n', &text[at..]).unwrap_or(0);
@@ -103,7 +103,7 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
             }
             (base, count) = (base - 64, before);
         };
-        // Only the next token's check shows that a space ended this one.
+        // Each field checks only the separator before it, so check the one after the last token.
         if taken > 0 && !matches!(text[end_of(taken)], b' ' | b'\n') {
             taken -= 1;
         }

@@ -2,15 +2,15 @@
 
 use crate::example::{Affix, FeatureOptions, Hasher, Parsed};
 
-/// VW's groups for them, which no wildcard stands for.
+/// VW's namespaces for these features. Being unprintable, they match no `:` wildcard.
 const GROUPS: [(u8, &[u8]); 2] = [(132, b"affix"), (133, b"spelling")];
 
-/// Those of one line: a hash, a value and a name each, affixes first.
+/// The derived features of one line as (hash, value, name): affixes, then spellings.
 #[derive(Default)]
 pub struct Derived([Vec<(u32, f32, Vec<u8>)>; 2]);
 
 impl Derived {
-    /// Adds what follows from a feature, in a namespace with this name and hash.
+    /// Adds the affixes and spelling of one feature, with the hashes that VW gives them.
     pub fn add(
         &mut self,
         options: &FeatureOptions,
@@ -47,7 +47,7 @@ impl Derived {
         }
     }
 
-    /// Gives the open line a run for each kind.
+    /// Appends the affixes and the spellings to the open line, as a namespace each.
     pub fn finish(self, options: &FeatureOptions, out: &mut Parsed) {
         for (features, (group, title)) in self.0.into_iter().zip(GROUPS) {
             for (hash, value, name) in features {

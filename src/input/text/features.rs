@@ -1,4 +1,4 @@
-//! The part of a line from its first bar on.
+//! Parsing the namespaces and features of a line, from its first `|` on.
 
 use super::counts::whole_number_features;
 use super::derived::Derived;
@@ -17,7 +17,7 @@ struct Namespace<'t> {
     hash: u32,
     group: Option<u32>,
     scale: f32,
-    /// The anonymous features so far.
+    /// The number of features without a name so far, such as `:2`.
     anonymous: u32,
 }
 
@@ -48,7 +48,7 @@ fn value_after(text: &[u8], colon: usize) -> (&[u8], usize) {
     (value, end)
 }
 
-/// Whether the second stop after the bar at `at` may end its namespace.
+/// A quick guess at whether the namespace after the bar at `at` has just one word.
 #[inline(always)]
 fn may_be_field(text: &[u8], at: usize) -> bool {
     let mask = stops(window(text, at + 1)) & 0xffff | stops(window(text, at + 17)) << 16;
@@ -82,7 +82,7 @@ pub fn parse_features<V: Real>(
         loop {
             if quick && namespace.scale == 1.0 {
                 let first = std::mem::take(&mut opening);
-                at = usual_features::<V>((hasher, namespace.hash), text, at, first, words, out);
+                at = fast_features::<V>((hasher, namespace.hash), text, at, first, words, out);
             }
             match text[at] {
                 b'|' | b'\n' => break,
@@ -146,9 +146,9 @@ fn open_namespace<'t>(
     Ok((Namespace { name, hash, group, scale, anonymous: 0 }, end))
 }
 
-/// The fast paths. They stop at whatever they cannot take. `first` is the start of a namespace.
+/// Runs the fast paths up to the first token that none can parse. `first` starts a namespace.
 #[inline(always)]
-fn usual_features<V: Real>(
+fn fast_features<V: Real>(
     (hasher, seed): (Hasher, u32),
     text: &[u8],
     mut at: usize,
@@ -168,13 +168,13 @@ fn usual_features<V: Real>(
     }
     V::apart(
         #[inline(always)]
-        || common_features(hasher, seed, text, at, out),
+        || short_features(hasher, seed, text, at, out),
     )
 }
 
-/// Takes short `name` and `name:number` tokens.
+/// Parses `name` and `name:number` tokens whose parts are shorter than 16 bytes.
 #[inline(always)]
-fn common_features(
+fn short_features(
     hasher: Hasher,
     seed: u32,
     text: &[u8],
@@ -219,7 +219,7 @@ fn common_features(
     }
 }
 
-/// Takes one feature of any form.
+/// The general path: parses one feature of any form.
 fn any_feature(
     options: &FeatureOptions,
     namespace: &mut Namespace,

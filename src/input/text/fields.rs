@@ -1,19 +1,19 @@
-//! Namespaces of one word, such as `|site s12 |hour h3`, which is how logs write their fields.
+//! A fast path for fields: namespaces of one word, such as `|site s12 |hour h3` in logs.
 
 use super::words::WordQueue;
 use crate::example::{FeatureOptions, Hasher, Parsed};
 use crate::input::scan::{hash_short, stops, window};
 
-/// The namespaces met so far whose names have at most 15 bytes, so that each is hashed only once.
+/// A cache of the namespaces with names of up to 15 bytes, so that each is hashed only once.
 pub struct Fields {
     hasher: Hasher,
-    /// The name padded with zeros, its hash and its group. A later name may take an earlier's place.
+    /// A direct-mapped table of (name padded with zeros, hash, group).
     known: [(u128, u32, Option<u32>); 128],
     /// The latest field in each position of a line. The next line will most likely have it there too.
     expected: [Field; MOST_FIELDS],
 }
 
-/// Fields are taken up to so many at a time.
+/// The most fields that one call of `take` parses.
 const MOST_FIELDS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ struct Field {
     group: Option<u32>,
 }
 
-/// The first so many bytes of a window.
+/// At index n, a mask of the first n bytes of a window.
 static FIRST_BYTES: [u128; 16] = {
     let (mut masks, mut len) = ([0; 16], 0);
     while len < 16 {
@@ -38,7 +38,7 @@ static FIRST_BYTES: [u128; 16] = {
 
 impl Fields {
     pub fn new(options: &FeatureOptions) -> Self {
-        // No name has a byte 0xff in each place, since the last is always padding.
+        // These match no input: `opening` lies outside `mask`, and a name's last byte is 0.
         let none = Field { opening: 1, mask: 0, len: 0, seed: 0, group: None };
         Self {
             hasher: options.hasher(),
@@ -59,18 +59,18 @@ impl Fields {
         let at = (key as u64 ^ (key >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 57;
         let known = &mut self.known[at as usize];
         if known.0 != key {
-            *known = Self::meet(options, key, &name[..len]);
+            *known = Self::hash_new_name(options, key, &name[..len]);
         }
         (known.1, known.2)
     }
 
     #[cold]
     #[inline(never)]
-    fn meet(options: &FeatureOptions, key: u128, name: &[u8]) -> (u128, u32, Option<u32>) {
+    fn hash_new_name(options: &FeatureOptions, key: u128, name: &[u8]) -> (u128, u32, Option<u32>) {
         (key, options.hasher().namespace(name), options.group(name))
     }
 
-    /// The field that these bytes open, if they do.
+    /// The field whose `|name ` starts these bytes, if they start with one.
     #[inline(always)]
     fn opened_by(&mut self, options: &FeatureOptions, bytes: &[u8; 48]) -> Option<Field> {
         let len = stops(window(bytes, 1)).trailing_zeros() as usize + 2;
@@ -88,7 +88,7 @@ impl Fields {
         })
     }
 
-    /// Takes such namespaces from the bar at `at` on. Gives the position of the next bar or the LF.
+    /// Parses fields from the bar at `at` on. Returns the position of the next bar or the LF.
     #[inline(always)]
     pub fn take(
         &mut self,

@@ -16,7 +16,7 @@ fn words(label: &[u8]) -> impl Iterator<Item = &[u8]> {
     label.split(is_space).filter(|word| !word.is_empty())
 }
 
-/// The label and the tag. The last word is a tag if it is quoted or touches the end.
+/// Splits label from tag. The last word is a tag if it starts with `'` or touches the bar.
 #[inline]
 pub fn split_head(head: &[u8]) -> (&[u8], &[u8]) {
     let trimmed = &head[..head.iter().rposition(|byte| !is_space(byte)).map_or(0, |last| last + 1)];
@@ -84,7 +84,7 @@ fn class_and_cost(word: &[u8]) -> (&[u8], Result<f32, String>) {
 pub struct Head {
     pub importance: f32,
     pub initial: f32,
-    /// Why the right answer cannot be read. The example can still be answered.
+    /// Why the label cannot be read. The example can still be predicted.
     pub unreadable: Option<String>,
 }
 
@@ -164,14 +164,14 @@ fn parse_costs(
     label: &[u8],
     out: &mut Parsed,
 ) -> Result<Head, String> {
-    let done = if dialect.named_classes { 0 } else { common_costs(text, label.len(), out) };
+    let done = if dialect.named_classes { 0 } else { short_costs(text, label.len(), out) };
     let mut unreadable = None;
     for word in words(&label[done.min(label.len())..]) {
         let (name, cost) = class_and_cost(word);
         let cost = cost_or_none(cost, &mut unreadable);
         match class(dialect, name, out) {
             Ok(class) => out.push_label(class, cost),
-            // Of a longer list, we would not know which classes are allowed.
+            // In a list of several, a bad class leaves it unclear which classes are allowed.
             Err(cause) if words(label).count() > 1 => return Err(unreadable.unwrap_or(cause)),
             Err(cause) => unreadable = unreadable.or(Some(cause)),
         }
@@ -230,8 +230,8 @@ pub fn relabel(dialect: &Dialect, parsed: &mut Parsed) {
     (parsed.faults, parsed.unreadable_labels) = (out.faults, out.unreadable_labels);
 }
 
-/// Takes short `number:number` words from the first `len` bytes. Gives where it stopped.
-fn common_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
+/// The fast path for short `class:cost` words in the first `len` bytes. Returns where it stopped.
+fn short_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
     let mut at = 0;
     while at < len {
         let word = window(text, at);
@@ -254,8 +254,8 @@ fn common_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
     at
 }
 
-/// Adds the label of one candidate. Without an id it goes by its number in the block.
-/// Gives why its cost cannot be read, if so.
+/// Adds the label of one candidate, whose id defaults to its number in the block. Returns why its
+/// cost cannot be read, if so.
 #[inline]
 pub fn parse_candidate(
     dialect: &Dialect,

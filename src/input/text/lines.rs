@@ -12,7 +12,7 @@ use crate::input::scan::{PADDING, stops, window};
 use crate::limits;
 use crate::simd::{Kernel, Level, Wide};
 
-/// At the start of any line, since files get concatenated.
+/// Skipped at the start of any line, since files with one get concatenated.
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Whether a line, without its LF, has only white space.
@@ -26,7 +26,7 @@ pub fn parse(dialect: &Dialect, text: &[u8], first_line: u64) -> Parsed {
     parse_padded(dialect, &[text, &[b'\n'; PADDING + 1]].concat(), text.len(), first_line)
 }
 
-/// The same for the first `len` bytes of `text`, which an LF ends or follows, then the padding.
+/// [`parse`] without a copy. The first `len` bytes must be followed by an LF and the padding.
 pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64) -> Parsed {
     crate::memory::demand_room_for(len.saturating_sub(super::chunks::CHUNK_BYTES));
     let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
@@ -43,7 +43,7 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
     })
 }
 
-/// The block being read.
+/// The block being read: the lines of one example with candidates, up to a blank line.
 struct Block {
     first_line: u64,
     has_shared: bool,

@@ -1,6 +1,6 @@
 //! Lists of numbers in as few whole bytes as their range needs.
 
-/// Appends a count, the smallest number, a width of 0, 1, 2 or 4, and each number less the smallest.
+/// Appends the count, the minimum, a width (0, 1, 2 or 4), and each number minus the minimum.
 pub fn pack(numbers: impl ExactSizeIterator<Item = u32> + Clone, out: &mut Vec<u8>) {
     let (low, high) =
         numbers.clone().fold((u32::MAX, 0), |(low, high), n| (low.min(n), high.max(n)));

@@ -1,4 +1,4 @@
-//! VW text in another order for each pass, by way of a temporary file.
+//! Shuffling VW text anew for each pass, through a temporary file.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -15,7 +15,7 @@ use crate::input::order::{BLOCK_ROWS, Windows, sequence_of_pass};
 use crate::input::{Next, Origin, Source};
 use crate::{Error, Result, random};
 
-/// Text counts as having a cell every so many bytes.
+/// Windows are sized in table cells; this many bytes of text count as one.
 const CELL_BYTES: u64 = 4;
 
 /// The text read so far. Its file has no name, so it is gone however the process ends.
@@ -30,14 +30,14 @@ struct Store {
 /// An example: its bytes, and the number of its first line.
 type Example = (Range<usize>, u64);
 
-/// Text that is read once and then shuffled. Beyond the budget it goes part by part.
+/// Text that is stored once and then shuffled; in parts, if it exceeds the budget.
 pub struct ShuffledText {
     text: TextSource,
     seed: u64,
     budget: u64,
     sequence: u64,
     store: Option<Store>,
-    /// Whether earlier parts of the text have left the store.
+    /// Whether the text exceeded the budget, so that each pass must read it again.
     overflowed: bool,
     /// How the text ended. An error waits until the examples before it are out.
     end: Option<Result<()>>,
@@ -46,7 +46,7 @@ pub struct ShuffledText {
     window: (Arc<Vec<u8>>, Vec<Example>),
 }
 
-/// The examples in some whole ones, each of which is a line or, with `blocks`, ends in a blank one.
+/// Splits text into examples: lines, or with `blocks` runs of lines up to a blank one.
 fn examples(text: &[u8], mut line: u64, blocks: bool) -> impl Iterator<Item = Example> {
     let (mut start, mut line_start, mut first_line) = (0, 0, line);
     let unfinished = text.last().is_some_and(|&last| last != b'\n').then(|| text.len() - 1);
@@ -129,7 +129,7 @@ impl ShuffledText {
         Ok(())
     }
 
-    /// The next examples of the window, as a text of their own whose places are then put right.
+    /// A job that parses the window's next examples, then restores their original line numbers.
     fn job(&mut self) -> Next<'static> {
         let (text, rest) = &mut self.window;
         let mut bytes = 0;

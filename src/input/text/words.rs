@@ -1,4 +1,4 @@
-//! Plain words, which most text consists of. They are queued across lines and hashed many at a time.
+//! A fast path for words without a value. They are queued across lines and hashed as vector lanes.
 
 use crate::example::{Parsed, murmur3_lane};
 use crate::input::scan::{block_stops, window};
@@ -7,7 +7,7 @@ use crate::input::scan::{block_stops, window};
 const BLOCK_WORDS: usize = 32;
 const CAPACITY: usize = 256;
 
-/// Words whose places in [`Parsed::hashes`] are still empty.
+/// Words whose hashes have yet to be written to [`Parsed::hashes`].
 #[derive(bytemuck::Zeroable)]
 pub struct WordQueue {
     /// The first four bytes of each word, the next four, and so on.
@@ -38,7 +38,7 @@ impl WordQueue {
         self.count += 1;
     }
 
-    /// Takes short words without a value from `at` on. Gives the position of whatever follows.
+    /// Queues words of up to 16 bytes from `at` on. Returns the position of whatever follows.
     #[inline(always)]
     pub fn take(&mut self, seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
         loop {

@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::single::Quick;
+use super::single::FastPath;
 use super::{Cell, Encode, Kind, Namespace, Output, Single, Strip, unicode};
 use crate::input::scan::bytes_where;
+
+/// Longer cells take the general path, which first checks that there is memory for them.
+const LONGEST_FAST_CELL: usize = 1 << 10;
 
 pub struct Category;
 
@@ -25,20 +28,20 @@ impl Encode for Category {
     }
 }
 
-impl Quick for Category {
+impl FastPath for Category {
     #[inline(always)]
     fn is_name(&self, window: &[u8; 16], len: usize) -> bool {
         bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones() as usize >= len
     }
 
-    fn other(&self, cell: Cell, namespace: &Namespace) -> Single {
+    fn encode_other(&self, cell: Cell, namespace: &Namespace) -> Single {
         match cell {
             Cell::Integer(number) if namespace.is_plain(number) => {
                 Single(namespace.hasher.number(number as usize, namespace.hash), 1.0)
             }
-            Cell::List(..) => Single::OTHER,
-            _ if cell.size() > 1 << 10 => Single::OTHER,
-            _ => name_of(&cell, namespace).map_or(Single::OTHER, |name| {
+            Cell::List(..) => Single::GENERAL,
+            _ if cell.size() > LONGEST_FAST_CELL => Single::GENERAL,
+            _ => name_of(&cell, namespace).map_or(Single::GENERAL, |name| {
                 name.map_or(Single::NONE, |name| Single(namespace.hash_of(&name), 1.0))
             }),
         }
@@ -57,7 +60,7 @@ pub fn name_of<'a>(
         }
         Cell::Boolean(value) => Cow::from(if value { &b"true"[..] } else { b"false" }),
         Cell::Integer(value) => value.to_string().into_bytes().into(),
-        // Whole floats print as integers, which is what they were before pandas met a null.
+        // 7.0 is named 7, since pandas turns integers into floats when a column has a null.
         Cell::Float(value) if value.is_finite() => (value + 0.0).to_string().into_bytes().into(),
         _ => return Err(cell.unexpected("a string, boolean or finite number")),
     }))

@@ -1,4 +1,5 @@
-//! A number with a piecewise-linear effect: its centred value, and shares of two knots.
+//! A number with a piecewise-linear effect. Its features are (number - centre) / scale, and
+//! interpolation weights for the knots on either side: 0.75 and 0.25 for 1 between 0 and 4.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,13 +9,13 @@ use crate::limits;
 use crate::random::mix;
 
 /// Without limits, the value is clipped this many scales from the centre.
-const REACH: f64 = 4.0;
-/// A number this many times as far from the centre as a limit is wild.
-const WILD: f64 = 3.0;
-/// A wild number has a feature this many times as large as its value. That takes nearly all of the
-/// row's error, which would otherwise bend the whole curve.
-const WILD_FEATURE: f64 = 64.0;
-/// Beyond this many knots, a common curve is only close to those that it stands for.
+const CLIP_SCALES: f64 = 4.0;
+/// A number is an outlier if it is this many times as far from the centre as a limit is.
+const OUTLIER_DISTANCE: f64 = 3.0;
+/// An outlier gets an extra feature, this many times as large as its value. That absorbs nearly all
+/// of the row's error, which would otherwise bend the whole curve.
+const OUTLIER_FEATURE: f64 = 64.0;
+/// The most knots of a merged curve. With more bends it only approximates its parts.
 const COMMON_KNOTS: usize = 128;
 
 /// How a number becomes features. Their hashes count up from the column's.
@@ -24,13 +25,13 @@ pub struct Curve {
     pub centre: f64,
     /// The unit of the value. With 0 there is no value, only knots.
     pub scale: f64,
-    /// Increasing places.
+    /// The numbers at which the curve may bend, in increasing order.
     pub knots: Vec<f64>,
-    /// Whether a missing number has features. It cannot where a column's type was unknown at first.
+    /// Whether a missing number has features. False if the column's type was unknown at first.
     pub marks_missing: bool,
-    /// The curve goes on beyond its outer knots, up to these numbers. Without them it is flat there.
+    /// The curve is extrapolated up to these numbers. Without them it is flat past its outer knots.
     pub limits: Option<[f64; 2]>,
-    /// Whether each number is also a category, as a shop's or a product's is.
+    /// Whether each number is also a category, as the id of a shop or a product is.
     #[serde(default)]
     pub codes: bool,
 }
@@ -40,16 +41,16 @@ pub struct Curve {
 pub enum Part {
     /// The centred value.
     Value,
-    /// That the number is missing.
+    /// 1 if the number is missing.
     Missing,
-    /// The nearness to the knot of this number.
+    /// The interpolation weight of the knot with this index.
     Knot(usize),
 }
 
 impl Part {
     /// The largest magnitude that it can have.
     pub fn largest(self) -> f32 {
-        if self == Self::Value { REACH as f32 } else { 1.0 }
+        if self == Self::Value { CLIP_SCALES as f32 } else { 1.0 }
     }
 
     /// Its hash in a curve whose first hash is `base`.
@@ -64,11 +65,11 @@ impl Part {
 }
 
 impl Curve {
-    /// The value of the feature that a code has. Below 1 it is learned more cautiously than a
-    /// category, so that it costs little where the numbers turn out to be amounts.
+    /// The value of a number's category feature under `codes`. Below 1 it is learned more slowly
+    /// than a real category, so that it costs little if the numbers turn out to be amounts.
     pub const CODE: f32 = 0.625;
 
-    /// Hands over the features of `number`, which is NaN if missing. Some may be 0.
+    /// Calls `take` with each feature of `number`, which is NaN if missing. Values may be 0.
     #[inline(always)]
     pub fn parts(&self, mut number: f64, mut take: impl FnMut(Part, f32)) {
         if number.is_nan() {
@@ -85,7 +86,7 @@ impl Curve {
         let (low, high) = match self.knots.partition_point(|&knot| knot <= number) {
             _ if self.knots.is_empty() => return,
             above if (1..=last).contains(&above) => (above - 1, above),
-            // Beyond the ends it keeps its overall slope, which is steadier than that of an end.
+            // Extrapolate along the overall slope, which is steadier than the last piece's.
             _ if self.limits.is_some() && last > 0 => (0, last),
             above => return take(Part::Knot(above.min(last)), 1.0),
         };
@@ -100,15 +101,15 @@ impl Curve {
     }
 
     #[inline(always)]
-    fn is_wild(&self, number: f64) -> bool {
-        let nearer = self.centre + (number - self.centre) * (1.0 / WILD);
+    fn is_outlier(&self, number: f64) -> bool {
+        let nearer = self.centre + (number - self.centre) * (1.0 / OUTLIER_DISTANCE);
         self.limits.is_some_and(|[low, high]| nearer < low || nearer > high)
     }
 
     /// Whether this number's only feature is its value.
     #[inline(always)]
     pub fn has_only_value(&self, number: f64) -> bool {
-        self.knots.is_empty() && !self.codes && !number.is_nan() && !self.is_wild(number)
+        self.knots.is_empty() && !self.codes && !number.is_nan() && !self.is_outlier(number)
     }
 
     /// The centred value.
@@ -118,7 +119,7 @@ impl Curve {
         match self.limits {
             _ if self.scale == 0.0 => 0.0,
             Some(_) => value,
-            None => value.clamp(-REACH, REACH),
+            None => value.clamp(-CLIP_SCALES, CLIP_SCALES),
         }
     }
 
@@ -139,9 +140,9 @@ impl Curve {
         ends.into_iter().filter(|end| self.scale > 0.0 && (*end as f32).is_finite())
     }
 
-    /// Where its value stops growing.
+    /// The two numbers beyond which the value is clipped.
     fn clipped_at(&self) -> Vec<f64> {
-        self.limits.map_or_else(|| self.ends(REACH).collect(), Vec::from)
+        self.limits.map_or_else(|| self.ends(CLIP_SCALES).collect(), Vec::from)
     }
 
     /// The places at which to draw it: its knots and bends, over the range of its data.
@@ -153,7 +154,7 @@ impl Curve {
         increasing(self.knots.iter().copied().chain(bends))
     }
 
-    /// A curve that bends wherever any of these does.
+    /// For merging models: a curve with a knot wherever any of these bends.
     pub fn common(all: &[&Self]) -> Self {
         if all.iter().all(|curve| *curve == all[0]) {
             return all[0].clone();
@@ -184,7 +185,7 @@ impl Curve {
         }
     }
 
-    /// A curve whose features are close to those of each of these, if they are so alike.
+    /// The mean of these curves, if they share knots and are within a quarter scale of it.
     pub fn between(all: &[&Self]) -> Option<Self> {
         if all.iter().all(|curve| *curve == all[0]) {
             return Some(all[0].clone());
@@ -198,7 +199,7 @@ impl Curve {
         all.iter().all(is_close).then_some(mean)
     }
 
-    /// Adds the features of `number`. If names are kept, its value and knots go by `name`.
+    /// Adds the features of `number`, with hashes from `base` on. `name` is for audits.
     #[inline(always)]
     pub fn push(&self, number: f64, base: u32, name: &str, out: &mut Parsed) {
         self.parts(number, |part, value| {
@@ -211,9 +212,9 @@ impl Curve {
             }
         });
         let (code, value) = match number {
-            _ if self.is_wild(number) => {
+            _ if self.is_outlier(number) => {
                 let value = self.value(number);
-                (f64::INFINITY.copysign(value), (WILD_FEATURE * value.abs()).min(1e9) as f32)
+                (f64::INFINITY.copysign(value), (OUTLIER_FEATURE * value.abs()).min(1e9) as f32)
             }
             _ if self.codes && number.is_finite() => (number + 0.0, Self::CODE),
             _ => return,
@@ -249,12 +250,12 @@ impl Encode for Curve {
 
     fn validate(&self) -> Result<(), String> {
         let fits = |number: &f64| (*number as f32).is_finite();
-        let sound = self.knots.iter().chain([&self.centre, &self.scale]).all(fits)
+        let valid = self.knots.iter().chain([&self.centre, &self.scale]).all(fits)
             && self.knots.is_sorted_by(|low, high| low < high)
             && self.knots.len() <= limits::KNOTS
             && self.limits.is_none_or(|ends| ends.iter().all(fits) && ends[0] <= ends[1])
             && self.scale >= 0.0;
-        sound.then_some(()).ok_or_else(|| {
+        valid.then_some(()).ok_or_else(|| {
             format!("a curve needs up to {} finite, increasing knots", limits::KNOTS)
         })
     }

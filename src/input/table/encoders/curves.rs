@@ -9,7 +9,7 @@ use crate::random::mix;
 /// The curves of a matrix or list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curves {
-    /// One per position. In a longer list, the further positions have the shape of the last.
+    /// One curve per position. The extra positions of a longer list use the last one's knots.
     pub each: Vec<Curve>,
 }
 
@@ -38,7 +38,7 @@ impl Curves {
         let mut count = out.hashes.len();
         for (position, (curve, number)) in self.each.iter().zip(row).enumerate() {
             if curve.has_only_value(number) && out.names.is_none() {
-                // Without a branch on the value, since in wide rows zeros come at random.
+                // Always store, and advance only past non-zeros: a branch would mispredict.
                 let value = curve.value(number) as f32;
                 if count == out.hashes.len() {
                     out.hashes.resize(count + self.each.len() - position, 0);
@@ -71,7 +71,7 @@ impl Encode for Curves {
         };
         match cell {
             Cell::List(items, range) => {
-                if let Some(values) = items.as_singles().filter(|_| range.len() == width) {
+                if let Some(values) = items.as_f32().filter(|_| range.len() == width) {
                     self.push(values[range].iter().map(|&x| x.into()), to.namespace, to.out);
                     return Ok(());
                 }

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::math::ln;
 
 const MOST_SLOTS: usize = 1 << 22;
-/// Weights are kept in steps of one over this.
+/// A weight is stored in a byte, as round(weight × `STEPS`).
 const STEPS: f32 = 8.0;
 
-/// The weight of each slot of a table of their own. As text it is compressed, and in base 64.
+/// A weight for each hash modulo the table's length. It is serialised as zstd in base 64.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Idf(Arc<[u8]>);
@@ -30,7 +30,7 @@ impl Default for DocumentCounts {
 }
 
 impl DocumentCounts {
-    /// Counts a row, unless there have been 2^32.
+    /// Counts a row's distinct features. Rows beyond the first 2^32 - 1 are ignored.
     pub fn add(&mut self, hashes: &[u32]) {
         let Some(row) = self.rows.checked_add(1) else { return };
         self.rows = row;
@@ -40,7 +40,7 @@ impl DocumentCounts {
         }
     }
 
-    /// The weights, in a table that is as small as the features allow.
+    /// The weights, in a table with about 64 slots per feature, so that few features collide.
     pub fn finish(self) -> Idf {
         let used = self.slots.iter().filter(|slot| slot[0] > 0).count();
         let mut counts = vec![0_u32; (64 * used).next_power_of_two().min(MOST_SLOTS)];
@@ -59,19 +59,19 @@ impl DocumentCounts {
 }
 
 impl Idf {
-    /// Raises the weights within `halves` / 2 of the highest to that, so that they compress well.
+    /// Sets the weights within `halves` / 2 of the highest to the highest, to compress better.
     pub fn coarsen(&mut self, halves: u8) {
         let top = self.0.iter().copied().max().unwrap_or(1);
         let least = top.saturating_sub(halves.saturating_mul(STEPS as u8 / 2));
         self.0 = self.0.iter().map(|&weight| if weight >= least { top } else { weight }).collect();
     }
 
-    /// Gives the features of one text their weights, scaled so that together they have length 1.
+    /// Sets the values of one text's features to their weights, scaled to a Euclidean norm of 1.
     pub fn apply(&self, hashes: &[u32], values: &mut [f32]) {
         for (&hash, value) in hashes.iter().zip(&mut *values) {
             *value = self.0[hash as usize & (self.0.len() - 1)].into();
         }
-        // A feature that occurs n times adds n² squares, which is 1 + 3 + 5 and so on.
+        // A feature that occurs n times adds (n w)² to the squared norm: w² × (1 + 3 + 5 + ...).
         let (mut seen, mut square) =
             (vec![(0, 0_u32); (4 * hashes.len()).next_power_of_two()], 0.0);
         for (&hash, &value) in hashes.iter().zip(&*values) {

@@ -50,10 +50,10 @@ pub(super) trait Encode {
     /// Adds the features of a cell, or says what is wrong with it.
     fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String>;
 
-    /// Encodes the cells that have at most one feature, if it has a quick way for them.
+    /// A fast path, if it has one, for the cells of a strip that give at most one feature.
     fn fill(&self, _: Strip) {}
 
-    /// Refuses settings past their limits.
+    /// Checks that its settings are within their limits.
     fn validate(&self) -> Result<(), String> {
         Ok(())
     }
@@ -75,7 +75,7 @@ pub enum Encoding {
     Vector,
     /// A number with a piecewise-linear effect.
     Curve(Curve),
-    /// The same for each position in a list, or in the rows of a matrix.
+    /// A curve for each position in a list, or for each column of a matrix.
     Curves(Curves),
     /// A date, time or timestamp.
     Time(Time),
@@ -111,7 +111,7 @@ impl Encoding {
         }
     }
 
-    /// The namespace of a column. The nameless one carries matrices, and so is numbered like them.
+    /// A column's namespace. The column without a name holds a matrix, and is hashed like one.
     pub(super) fn namespace(&self, options: &FeatureOptions, name: &str) -> Namespace {
         match self {
             Self::Number => Namespace::numbered(options, name),
@@ -120,7 +120,7 @@ impl Encoding {
         }
     }
 
-    /// Adds the features of a cell. A list that is no vector stands for each of its items.
+    /// Adds the features of a cell. Unless it is a vector, a list is encoded item by item.
     #[inline]
     pub(super) fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         crate::memory::demand_room_for(cell.size());

@@ -40,7 +40,7 @@ impl Namespace {
         if !options.vw_hashing {
             namespace.vw_hashing = false;
             namespace.plain_numbers_below = 1 << options.plain_number_bits;
-            // As a number, column 0's value 1 would be column 1's value 0.
+            // If the names 0 and 1 were their own hashes, column 0's 1 would be column 1's 0.
             namespace.hash = murmur3(trim(name.as_bytes()), namespace.hasher.seed);
         }
         namespace
@@ -63,7 +63,7 @@ impl Namespace {
         }
     }
 
-    /// The same for the `len` bytes from `start` of a padded text, none of them blank.
+    /// [`hash_of`](Self::hash_of) for a word within a padded text.
     #[inline(always)]
     pub fn hash_of_word(&self, text: &[u8], start: usize, len: usize) -> u32 {
         if len < 16 && !text[start].is_ascii_digit() {
@@ -73,7 +73,7 @@ impl Namespace {
         }
     }
 
-    /// Whether a whole number stands for its value.
+    /// Whether a whole number is small enough to be its own hash.
     #[inline]
     pub fn is_plain(&self, number: i128) -> bool {
         (0..self.plain_numbers_below.into()).contains(&number)

@@ -1,6 +1,6 @@
 //! One feature with the cell's value.
 
-use super::single::Quick;
+use super::single::FastPath;
 use super::{Cell, Encode, Kind, Namespace, Output, Scalar, Single, Strip};
 
 pub struct Number;
@@ -23,10 +23,10 @@ impl Encode for Number {
     }
 }
 
-impl Quick for Number {
+impl FastPath for Number {
     #[inline(always)]
-    fn other(&self, cell: Cell, namespace: &Namespace) -> Single {
-        cell.number().map_or(Single::OTHER, |value| {
+    fn encode_other(&self, cell: Cell, namespace: &Namespace) -> Single {
+        cell.number().map_or(Single::GENERAL, |value| {
             Single(namespace.hasher.number(0, namespace.hash), value.unwrap_or(0.0))
         })
     }

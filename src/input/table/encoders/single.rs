@@ -1,4 +1,4 @@
-//! Cells that are at most one feature, encoded column by column without the general machinery.
+//! The fast path for cells that give at most one feature, which are encoded column by column.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -15,76 +15,80 @@ pub struct Single(pub u32, pub f32);
 
 impl Single {
     pub const NONE: Self = Self(0, 0.0);
-    /// The cell has to go the general way.
-    pub const OTHER: Self = Self(0, f32::NAN);
+    /// The cell needs [`Encode::encode`](super::Encode::encode).
+    pub const GENERAL: Self = Self(0, f32::NAN);
 }
 
-/// An encoder's quick way, which must agree with its general one.
-pub(super) trait Quick {
+/// An encoder's fast path, which must give the same features as its `encode`.
+pub(super) trait FastPath {
     /// Whether names are taken in lower case.
     const FOLDS_CASE: bool = false;
 
-    /// Whether the text of `len` bytes at the start of `window` is ASCII, and the name of the
-    /// cell's one feature. `0 < len < 16`.
+    /// Whether the first `len` bytes, `0 < len < 16`, are ASCII and name the cell's only feature.
     fn is_name(&self, _window: &[u8; 16], _len: usize) -> bool {
         false
     }
 
-    /// For any other cell that is not missing.
-    fn other(&self, _: Cell, _: &Namespace) -> Single {
-        Single::OTHER
+    /// The feature of a cell that is neither missing nor such a name.
+    fn encode_other(&self, _: Cell, _: &Namespace) -> Single {
+        Single::GENERAL
     }
 }
 
 /// Some rows of one column, and where their features go.
 pub struct Strip<'a> {
     pub cells: &'a Cells,
-    /// One to text, if any. The cells that it changes go the general way.
+    /// The column's cast to text, if any. Cells that it changes take the general path.
     pub cast: Option<&'a Cast>,
     pub namespace: &'a Namespace,
-    /// For a dictionary: what each of its values comes to.
+    /// For a dictionary: the feature of each of its values, computed once.
     pub known: &'a OnceLock<Vec<Single>>,
     pub rows: Range<usize>,
-    /// Every `stride`th item, from the first.
+    /// The feature of the nth row goes to `out[n * stride]`.
     pub out: &'a mut [Single],
     pub stride: usize,
 }
 
 #[inline(always)]
-fn single<Q: Quick>(encoder: &Q, cell: Cell, cast: Option<&Cast>, namespace: &Namespace) -> Single {
+fn single<Q: FastPath>(
+    encoder: &Q,
+    cell: Cell,
+    cast: Option<&Cast>,
+    namespace: &Namespace,
+) -> Single {
     match cell {
         Cell::Missing => Single::NONE,
-        _ if cast.is_some_and(|cast| !cast.keeps(&cell)) => Single::OTHER,
+        _ if cast.is_some_and(|cast| !cast.keeps(&cell)) => Single::GENERAL,
         Cell::Text(text) if (1..16).contains(&text.len()) => {
             let mut window = [0; 16];
             window[..text.len()].copy_from_slice(text);
             if !encoder.is_name(&window, text.len()) {
-                return encoder.other(Cell::Text(text), namespace);
+                return encoder.encode_other(Cell::Text(text), namespace);
             }
             if Q::FOLDS_CASE {
                 window.make_ascii_lowercase();
             }
             Single(namespace.hash_of(&window[..text.len()]), 1.0)
         }
-        cell => encoder.other(cell, namespace),
+        cell => encoder.encode_other(cell, namespace),
     }
 }
 
-/// Four bytes of a name, as the encoder takes them. Whatever follows the name may be garbled.
+/// Four bytes of a name, in lower case if `Q` asks. Bytes past the name may be garbled.
 #[inline(always)]
-fn folded<Q: Quick>(bytes: u32) -> u32 {
+fn folded<Q: FastPath>(bytes: u32) -> u32 {
     // The first sum sets a byte's top bit from `A` on, and the second from after `Z` on.
     let capitals = bytes.wrapping_add(0x3f3f_3f3f) & !bytes.wrapping_add(0x2525_2525) & 0x8080_8080;
     if Q::FOLDS_CASE { bytes | capitals >> 2 } else { bytes }
 }
 
-/// So many short names are hashed at once, as vector lanes.
+/// This many short names are hashed at once, as vector lanes.
 const LANES: usize = 32;
 
-/// A strip whose cells are not in a dictionary.
+/// The kernel for a strip that is not dictionary-encoded.
 struct InLanes<'a, Q>(Strip<'a>, &'a Q);
 
-impl<Q: Quick> Kernel for InLanes<'_, Q> {
+impl<Q: FastPath> Kernel for InLanes<'_, Q> {
     type Output = ();
 
     #[inline(always)]
@@ -122,9 +126,9 @@ impl<Q: Quick> Kernel for InLanes<'_, Q> {
 }
 
 impl Strip<'_> {
-    pub(super) fn fill(self, encoder: &impl Quick) {
+    pub(super) fn fill(self, encoder: &impl FastPath) {
         let cells = self.cells;
-        // A dictionary that far outnumbers the rows is shared with other batches.
+        // A dictionary with far more values than rows is not worth hashing whole.
         let Some(values) = cells.dictionary().filter(|values| values.count() <= 2 * cells.count())
         else {
             return Level::chosen().run(InLanes(self, encoder));
@@ -137,7 +141,7 @@ impl Strip<'_> {
             *place = cells
                 .key(row)
                 .and_then(|key| known.get(key))
-                .map_or(Single::OTHER, |&single| single);
+                .map_or(Single::GENERAL, |&single| single);
         }
     }
 }

@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 use super::{Cell, Curve, Encode, Kind, Output, Scalar};
 use crate::limits;
 
-/// The hashes of the calendar follow those of the trend.
+/// The offset of the hashes of hour, weekday and month, past those of the trend's knots.
 const CALENDAR: u32 = 2 * limits::KNOTS as u32;
 const YEAR: f64 = 365.25 * 86_400.0;
 
 /// How seconds on the wall clock since 1970, or since midnight, become features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Time {
-    /// The effect of time passing. A time of day has none, and no weekday or month.
+    /// A curve over time. `None` for a time of day, which also has no weekday or month.
     pub trend: Option<Curve>,
-    /// The zone by whose clock times that have a zone are read. Without it, each by its own.
+    /// Times with a zone are converted to this one. Without it, each keeps its local time.
     pub zone: Option<String>,
 }
 
@@ -26,7 +26,7 @@ impl Time {
         Self { trend: (scalar == Scalar::Moment).then_some(line), zone: None }
     }
 
-    /// What its trend goes by.
+    /// The name of the trend's features.
     pub fn trend_name(column: &str) -> String {
         format!("{column}^trend")
     }

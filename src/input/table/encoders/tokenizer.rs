@@ -1,4 +1,4 @@
-//! Text cells into words, n-grams and signs.
+//! Splitting text cells into words, n-grams and signs.
 //!
 //! A word is a run of letters, marks, digits and underscores. A sign is a symbol such as an emoji,
 //! a run of ASCII symbols, a word that ends in `+` or `#`, or a smiley.
@@ -21,9 +21,9 @@ pub struct Tokenizer {
     /// The cell with spaces for all that is not a word: one in front, and padding behind.
     text: Vec<u8>,
     spans: Vec<Range<usize>>,
-    /// The words that follow another with no space, in scripts that have none.
+    /// The indices of words that follow another without a space, as in Chinese.
     joints: Vec<usize>,
-    /// Each followed by a space.
+    /// The signs, each followed by a space.
     signs: Vec<u8>,
     /// Whether the cell had only characters of words.
     unbroken: bool,
@@ -47,13 +47,14 @@ fn is_symbol(byte: u8) -> bool {
         | (byte == b'|')
 }
 
+/// A symbol, or the `:` or `;` of a smiley.
 #[inline(always)]
 fn may_start_sign(byte: u8) -> bool {
     is_symbol(byte) | (byte | 1 == b';')
 }
 
 impl Tokenizer {
-    /// Takes in a cell.
+    /// Splits a cell into words and signs, for the `push_` methods.
     pub fn read(
         &mut self,
         cell: &[u8],
@@ -92,7 +93,7 @@ impl Tokenizer {
         Ok(())
     }
 
-    /// Gives whether the cell may have signs.
+    /// Splits an ASCII cell into words. Returns whether it may have signs.
     #[inline]
     fn read_ascii(&mut self, cell: &[u8], lowercase: bool) -> bool {
         // Whole groups of sixteen, so that no scalar loop is left for the end of the cell.
@@ -143,7 +144,7 @@ impl Tokenizer {
         let (mut start, end) = (1, self.text.len() - PADDING + 1);
         for base in (1..end).step_by(16) {
             let mut spaces = stops(window(&self.text, base)) & 0xffff;
-            // Of several spaces in a row, only the first ends a word and only the last starts one.
+            // A word starts at a letter after a space, and ends at a space after a letter.
             let letters = !spaces & 0xffff;
             let mut starts = letters & !(letters << 1 | u32::from(self.text[base - 1] != b' '));
             spaces &= letters << 1 | u32::from(self.text[base - 1] != b' ');
@@ -234,7 +235,7 @@ impl Tokenizer {
             self.spans.iter().map(|word| word.len() + 2).sum::<usize>()
                 * (most - least + 1) as usize,
         )?;
-        // A seed of their own keeps "cat" within a word apart from the word "cat".
+        // A separate seed keeps "cat" within a word apart from the word "cat".
         let seed = namespace.hash.wrapping_add(1);
         for word in &self.spans {
             let starts_character = |&at: &usize| self.text[at] & 0xc0 != 0x80;

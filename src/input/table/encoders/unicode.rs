@@ -1,4 +1,4 @@
-//! Text beyond ASCII: one spelling for equal text, and words in scripts that have no spaces.
+//! Non-ASCII text: normalisation, and splitting words in scripts that have no spaces.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,7 @@ pub fn whole<'a>(cell: &'a [u8], namespace: &Namespace) -> Result<Cow<'a, [u8]>,
     })
 }
 
-/// A cell taken apart.
+/// The words and symbols of a cell.
 #[derive(Default)]
 pub struct Parts {
     /// The words, with spaces between.
@@ -54,9 +54,9 @@ enum Class {
     Separator,
     /// Part of a word that spaces or punctuation end.
     Letter,
-    /// Loanwords in Japanese, which the change of script sets off.
+    /// A run of katakana is one word, usually a Japanese loanword.
     Katakana,
-    /// A word of its own.
+    /// A character of a script without spaces, which counts as a word by itself.
     Unspaced,
 }
 
@@ -75,9 +75,9 @@ fn class_of(character: char, before: Class) -> Class {
     }
 }
 
-/// Takes a cell apart by characters as a reader sees them, marks included.
+/// Splits a cell by grapheme clusters, so that a letter keeps its accents.
 pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
-    // Soft hyphens and the choice of a glyph are no part of the spelling.
+    // Soft hyphens and variation selectors are no part of the spelling.
     let shown =
         cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
     let folded = |character: char| if character == 'ς' { 'σ' } else { character };

@@ -16,7 +16,7 @@ impl Encode for Vector {
         let at = |(position, cause): (usize, String)| format!("at position {position}, {cause}");
         match cell {
             Cell::List(items, range) => {
-                if let Some(values) = items.as_singles() {
+                if let Some(values) = items.as_f32() {
                     return push_dense(to.namespace, &values[range], to.out).map_err(at);
                 }
                 for (position, item) in range.enumerate() {

@@ -1,6 +1,6 @@
 //! An undeclared string, which may be prose or a code.
 
-use super::single::Quick;
+use super::single::FastPath;
 use super::tokenizer::is_word_byte;
 use super::{Cell, Encode, Kind, Namespace, Output, Strip, unicode};
 use crate::input::scan::bytes_where;
@@ -48,7 +48,7 @@ fn push_words(cell: &Cell, to: &mut Output) -> Result<(), String> {
     Ok(())
 }
 
-/// Short cells tend to recur, and splitting them into words takes longer than looking them up.
+/// A cache of the hashes of short cells. They recur, and a look-up is faster than splitting.
 pub type Recent = foldhash::HashMap<Key, Box<[u32]>>;
 const MOST_REMEMBERED: usize = 512;
 
@@ -65,7 +65,7 @@ impl Key {
     }
 }
 
-impl Quick for Words {
+impl FastPath for Words {
     const FOLDS_CASE: bool = true;
 
     #[inline(always)]

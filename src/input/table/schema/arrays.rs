@@ -1,4 +1,4 @@
-//! Casting whole arrays: for a look at the values, and so that passes need not parse them again.
+//! Casting whole arrays, for profiling and so that later passes need not parse strings again.
 
 use arrow_array::{
     Array, BooleanArray, Float64Array, Int64Array, LargeStringArray, Time64MicrosecondArray,
@@ -11,8 +11,8 @@ use crate::Result;
 use crate::input::table::cells::{Cell, Cells};
 use crate::input::table::{ArrowBatch, Column, Scalar};
 
-/// Those of the columns that a cast changes. A cell that cannot be read becomes null, unless the
-/// cast is to be `lossless`: then its column is left out, for training to find the cell.
+/// Returns the columns that a cast changes. An unreadable cell becomes null. With `lossless`, its
+/// whole column is left out instead, so that training reports the cell.
 pub fn cast_batch(
     batch: &ArrowBatch,
     columns: &[Column],

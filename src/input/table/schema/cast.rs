@@ -1,7 +1,7 @@
 //! Reading a cell as the type of its column.
 
 use super::numbers::{Numeral, is_currency, plain};
-use super::times::{DAY, Written, compact_days, duration};
+use super::times::{DAY, ParsedTime, compact_days, duration};
 use super::zones::Zone;
 use super::{Codes, Mark, Order, Spelling, words};
 use crate::input::table::cells::{Cell, Cells};
@@ -14,9 +14,9 @@ const ADVICE: &str = "Correct the cell or leave it empty. If the column is not t
 pub struct Cast {
     to: Scalar,
     spelling: Spelling,
-    /// A category takes any name, so a string among its numbers stays one.
+    /// Whether the column is a category, in which a string among numbers is no error.
     is_category: bool,
-    /// The clock that instants are read by. Without one, each is read by its own.
+    /// The zone that times are converted to. Without one, each keeps its local time.
     zone: Option<Zone>,
     /// Whether the cells are Arrow's timestamps with a zone, which count from UTC.
     are_instants: bool,
@@ -79,13 +79,13 @@ impl Cast {
         take(value)
     }
 
-    /// Whether the cell is text that stays as it is, so that it may take an encoder's quick way.
+    /// Whether the cast leaves this cell's text as it is, so that it may take a fast path.
     #[inline]
     pub fn keeps(&self, cell: &Cell) -> bool {
         self.to == Scalar::Text && matches!(self.code(cell), Ok(None))
     }
 
-    /// The text of a cell in a column of text, if that is not the cell itself.
+    /// The text for a number in a column of text, such as `007` for 7. `None` if nothing changes.
     #[inline]
     fn code(&self, cell: &Cell) -> Result<Option<String>, String> {
         let width = if let Some(Codes::Padded(width)) = self.spelling.codes { width } else { 0 };
@@ -113,7 +113,7 @@ impl Cast {
         Ok(Some(padded(&number)))
     }
 
-    /// A number that stands for a boolean or a date, or an instant on another clock.
+    /// Casts 0 or 1 to a boolean, 20241231 to a date, or a UTC timestamp to local time.
     fn convert(&self, cell: &Cell) -> Result<Cell<'static>, String> {
         let number = cell.precise_number()?;
         if self.are_instants {
@@ -156,7 +156,7 @@ impl Cast {
         let Spelling { decimal, has_thousands, unit, .. } = &self.spelling;
         let decimal = decimal.unwrap_or(Mark::Point);
         let Some(numeral) = Numeral::parse(text) else { return plain(text.as_bytes()) };
-        // `12%` may be 12 or 0.12 to a column that had no percent signs.
+        // A new unit other than a currency is refused: `12%` could mean 12 or 0.12.
         let has_own_unit =
             unit.as_ref().map_or(is_currency(numeral.unit), |own| own == numeral.unit);
         let is_clear = *has_thousands || numeral.ambiguous_mark() != Some(decimal.other());
@@ -164,7 +164,7 @@ impl Cast {
     }
 
     fn time(&self, text: &str) -> Option<Cell<'static>> {
-        let Written { date, mut seconds, nanoseconds, offset } = Written::parse(text)?;
+        let ParsedTime { date, mut seconds, nanoseconds, offset } = ParsedTime::parse(text)?;
         (date.is_some() == (self.to == Scalar::Moment)).then_some(())?;
         if let Some(date) = date {
             let in_either =
@@ -193,7 +193,7 @@ impl Cast {
     }
 }
 
-/// The `11` of `11` or `11.0`, which is how a whole number looks once its column has had a gap.
+/// The `11` of `11` or `11.0`. pandas writes the latter if the column has a missing value.
 #[inline]
 fn without_zero_fraction(text: &[u8]) -> Option<&[u8]> {
     let sign = usize::from(text.starts_with(b"-"));

@@ -16,7 +16,7 @@ use crate::input::table::cells::{Cell, Cells};
 pub struct ClassCast {
     /// The type of the classes, if labels of another type are to be read as that.
     pub scalar: Option<Scalar>,
-    /// The classes whose names are not canonical, by that name and by its canonical form.
+    /// For classes with non-canonical names: that name and its canonical form, each to the name.
     pub names: HashMap<String, String>,
     /// If a string may hold several labels, the characters between them. It may then also be a
     /// list in brackets.
@@ -86,8 +86,7 @@ impl ClassCast {
         }
     }
 
-    /// The labels of an array that are text, each once. Those that were not split off a longer
-    /// string are as they were written.
+    /// The distinct text labels of an array. Only those split off a longer string are normalised.
     pub fn distinct_texts(&self, array: &ArrayData) -> Vec<String> {
         let (mut seen, mut texts) = (HashSet::<Vec<u8>>::default(), Vec::new());
         let mut take = |cell: Cell| {

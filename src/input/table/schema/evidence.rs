@@ -1,4 +1,4 @@
-//! What the strings of one column look like, and the type that follows from that.
+//! Statistics of the strings in one column, and the type inferred from them.
 
 use std::hash::BuildHasher;
 
@@ -6,32 +6,32 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::numbers::{DIGITS_OF_I64, Numeral, is_currency, plain};
-use super::times::{DAY, Date, Written, duration};
+use super::times::{DAY, Date, ParsedTime, duration};
 use super::zones::Offsets;
 use super::{Codes, Mark, Order, words};
 use crate::input::table::Scalar;
 use crate::input::table::cells::Cell;
 
-/// So few distinct values do as well as categories: `2`, `3`, `4`, `5more`, or `36 months`.
+/// Up to this many distinct values work well as categories: `2`, `3`, `5more`, or `36 months`.
 const FEW_VALUES: usize = 20;
-/// Numbers or dates with words among them have at least so many distinct values for each word.
+/// A column with stray words stays numeric if it has this many distinct values per distinct word.
 const VALUES_PER_WORD: usize = 10;
 /// Distinct values are counted up to here.
 const MOST_COUNTED: usize = 500;
-/// So many words before the first number or date show that a column is text.
-const WORDS_OF_TEXT: u64 = 2000;
-/// So many different cells such as `V45` among numbers are no typing errors: all are codes. Among
-/// whole numbers, one is enough.
+/// A column is text if it starts with more than this many words and nothing else.
+const WORDS_PROVING_TEXT: u64 = 2000;
+/// This many distinct cells such as `V45` among numbers are no typos, so the column holds codes.
+/// Among whole numbers, one is enough.
 const FEWEST_CODES: u64 = 3;
-/// So many amounts in other units are no typing errors either.
+/// This many amounts in other units are no typos, so the column is text.
 const FEWEST_IN_OTHER_UNITS: u64 = 5;
 /// A longer run of digits does not fit 64 bits, and is a key.
 const MOST_DIGITS: usize = 20;
 
-/// A cell to show in a message, after its row.
-pub type Example = (u64, String);
+/// A row number and its cell, to show in a message.
+pub type ExampleCell = (u64, String);
 
-/// The cells of one shape.
+/// Counts the cells of one type, and their distinct values.
 #[derive(Default)]
 struct Tally {
     cells: u64,
@@ -39,7 +39,7 @@ struct Tally {
 }
 
 impl Tally {
-    /// Counts a value if it has been added before, which saves finding out its shape again.
+    /// Counts a value if it has been seen before, which saves parsing it again.
     #[inline]
     fn recurs(&mut self, value: &str) -> bool {
         let recurs =
@@ -57,15 +57,15 @@ impl Tally {
     }
 }
 
-/// What a column's numbers say about their marks. Each pair is for the point and for the comma.
+/// Evidence for the decimal mark. Each array is indexed by [`Mark`]: point, then comma.
 #[derive(Default)]
 pub struct Marks {
     /// The cells that can be read only with this decimal mark.
     decisive: [u64; 2],
     /// Whether this mark separates thousands in some cell, or may.
     pub groups: [bool; 2],
-    /// The first cell such as `1.400`, in which this mark may do either.
-    pub ambiguous: [Option<Example>; 2],
+    /// The first cell such as `1.400`, in which this mark may be for decimals or thousands.
+    pub ambiguous: [Option<ExampleCell>; 2],
     has_hundreds: bool,
     has_padded_fraction: bool,
 }
@@ -83,15 +83,15 @@ impl Marks {
     }
 }
 
-/// What a column's dates say about their order, if their year is not written first and in full.
+/// Evidence for the order of day, month and year, from dates that do not start with `2024`.
 #[derive(Default)]
 pub struct Orders {
-    /// The cells that are on the calendar as day-month-year, month-day-year and year-month-day.
+    /// The number of valid dates when read as day-month-year, month-day-year and year-month-day.
     valid: [u64; 3],
-    /// The values that the first and the last part have had, as bits.
+    /// The values seen in the first and in the last part, as bit sets.
     ends: [u128; 2],
     /// The first cell that is a different day in different orders.
-    pub ambiguous: Option<Example>,
+    pub ambiguous: Option<ExampleCell>,
 }
 
 impl Orders {
@@ -130,7 +130,7 @@ pub struct Evidence {
     widths: Option<[usize; 2]>,
     has_leading_zero: bool,
     has_fraction: bool,
-    /// Whether any of its dates could not be the number of a version, as `1.12.10` could.
+    /// Whether some date cannot be a version number, as `1.12.10` can.
     has_sure_date: bool,
     /// Whether the strings came as a dictionary, which is how frames store categories.
     pub are_categories: bool,
@@ -157,7 +157,7 @@ impl Evidence {
         }
     }
 
-    /// The quick way for digits with at most a point, unless that point may separate thousands.
+    /// The fast path for `12` and `1.5`. Returns false for other text, and for the first `1.400`.
     #[inline]
     fn add_plain_number(&mut self, text: &[u8]) -> bool {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
@@ -193,7 +193,7 @@ impl Evidence {
         } else if let Some(value) = words::boolean(text) {
             self.booleans.add(value);
         } else if self.words.recurs(text) {
-        } else if let Some(written) = Written::parse(text) {
+        } else if let Some(written) = ParsedTime::parse(text) {
             self.add_time(written, text, row);
         } else if words::is_missing(text) {
         } else if duration(text).is_some() {
@@ -246,7 +246,7 @@ impl Evidence {
         true
     }
 
-    fn add_time(&mut self, written: Written, text: &str, row: u64) {
+    fn add_time(&mut self, written: ParsedTime, text: &str, row: u64) {
         let Some(date) = written.date else { return self.clocks.add(text) };
         self.moments.add(text);
         let is_small = |part: &str| part.len() <= 2 && !part.starts_with('0');
@@ -276,7 +276,9 @@ impl Evidence {
     pub fn is_surely_text(&self) -> bool {
         let kinds = self.words.distinct.len();
         kinds > MOST_COUNTED / VALUES_PER_WORD
-            || (kinds > 1 && self.words.cells > WORDS_OF_TEXT && self.words.cells == self.filled())
+            || (kinds > 1
+                && self.words.cells > WORDS_PROVING_TEXT
+                && self.words.cells == self.filled())
     }
 
     /// The commonest unit, or the first by name among equals.
@@ -302,12 +304,12 @@ impl Evidence {
         let unit = self.unit();
         let is_money = unit.is_none_or(is_currency);
         let in_others = self.units.iter().filter(|own| Some(&own.0[..]) != unit).map(|own| own.1);
-        let strays = in_others.sum::<u64>() + if is_money { 0 } else { self.without_unit };
+        let other_units = in_others.sum::<u64>() + if is_money { 0 } else { self.without_unit };
         let has_keys = self.widths.is_some_and(|[_, most]| most > MOST_DIGITS);
         let is_varied = self.numbers.distinct.len() > FEW_VALUES;
         !(self.has_leading_zero || has_keys)
             && (is_money || unit == Some("%") || is_varied)
-            && (strays == 0 || (is_varied && strays < FEWEST_IN_OTHER_UNITS))
+            && (other_units == 0 || (is_varied && other_units < FEWEST_IN_OTHER_UNITS))
     }
 
     /// Whether it has nothing but whole numbers as programs write them.
@@ -342,14 +344,14 @@ impl Evidence {
         let has_few_others = most.cells >= others
             && most.distinct.len() > FEW_VALUES.max(VALUES_PER_WORD * other_kinds)
             && !are_codes;
-        let has_one_slip = others == 1 && 2 * most.distinct.len() > FEW_VALUES && !are_codes;
+        let has_one_typo = others == 1 && 2 * most.distinct.len() > FEW_VALUES && !are_codes;
         let fits = match scalar {
             Scalar::Boolean => others == 0,
             Scalar::Number if !self.has_amounts() => false,
             Scalar::Moment if !self.has_sure_date && self.orders.order() != Some(Order::Dmy) => {
                 false
             }
-            _ => others == 0 || has_few_others || has_one_slip,
+            _ => others == 0 || has_few_others || has_one_typo,
         };
         Some(if fits { scalar } else { Scalar::Text })
     }

@@ -29,13 +29,13 @@ pub use words::{canonical, composed};
 pub struct Spelling {
     /// The decimal mark, if the numbers are not plain.
     pub decimal: Option<Mark>,
-    /// Whether the other mark is known to separate thousands, which settles `1.400` and `1,400`.
+    /// Whether the other mark is known to separate thousands, which decides `1.400` and `1,400`.
     pub has_thousands: bool,
     /// The currency, percent sign or unit beside the numbers. It is not part of their value.
     pub unit: Option<String>,
     /// The order of the parts in a date such as `01/02/24`.
     pub order: Option<Order>,
-    /// Whether strings with an offset are read in UTC, where the column has no zone.
+    /// Whether times such as `10:00+02:00` are converted to UTC, if the column has no zone.
     pub offsets_to_utc: bool,
     /// In a column of text, how the cells that are numbers look, if it has any.
     pub codes: Option<Codes>,

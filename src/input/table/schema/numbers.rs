@@ -18,7 +18,7 @@ pub fn is_currency(unit: &str) -> bool {
     CURRENCIES.contains(&unit)
 }
 
-/// A number as programs write it, which is most of them. NaN is missing.
+/// Parses the common form of a number, such as `-12` or `1.5e3`. NaN is missing.
 #[inline]
 pub fn plain(text: &[u8]) -> Option<Cell<'static>> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
@@ -35,7 +35,7 @@ pub fn plain(text: &[u8]) -> Option<Cell<'static>> {
     Some(if value.is_nan() { Cell::Missing } else { Cell::Float(value) })
 }
 
-/// A number as text, for a column that has strings too. `1.125` would be open to doubt.
+/// A number as text whose point cannot be taken for a thousands mark: 1.125 gives `1.1250`.
 pub fn unmistakable(number: f64) -> String {
     let text = (number + 0.0).to_string();
     let is_ambiguous = Numeral::parse(&text).is_some_and(|own| own.ambiguous_mark().is_some());
@@ -72,14 +72,14 @@ fn is_unit(text: &str) -> bool {
 }
 
 impl<'a> Numeral<'a> {
-    /// From trimmed text.
+    /// Parses trimmed text.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (mut rest, mut unit) = (text, "");
         let mut sign = take_sign(&mut rest);
         if !rest.starts_with(|own: char| own.is_ascii_digit()) {
             unit = CURRENCIES.iter().find(|own| rest.starts_with(**own)).unwrap_or(&"");
             rest = rest[unit.len()..].trim_start();
-            // Accountants write a dash for nothing.
+            // Accountants write `$ -` for zero.
             rest = if rest == "-" && !unit.is_empty() { "0" } else { rest };
             sign = sign.or_else(|| take_sign(&mut rest));
         }
@@ -94,7 +94,7 @@ impl<'a> Numeral<'a> {
         numeral.body().iter().any(u8::is_ascii_digit).then_some(numeral)
     }
 
-    /// Gives what follows the digits.
+    /// Copies the digits, marks and exponent into `body`, and returns the rest of the text.
     fn take_body(&mut self, text: &'a str) -> Option<&'a str> {
         let starts_with_digit = |text: &str| text.starts_with(|own| narrow(own).is_ascii_digit());
         for (at, character) in text.char_indices() {
@@ -124,7 +124,7 @@ impl<'a> Numeral<'a> {
         self.body().contains(&mark.byte())
     }
 
-    /// Its value if `decimal` is the decimal mark, unless its marks then make no sense.
+    /// Its value with this decimal mark, or `None` if the separators are then misplaced.
     pub fn value(&self, decimal: Mark) -> Option<Cell<'static>> {
         let body = self.body();
         let end = body.iter().position(|&own| own == decimal.byte() || own == b'e');

@@ -26,12 +26,12 @@ const ZONES: [(&str, i64); 10] = [
 
 /// A date, a time of day, or both.
 #[derive(Clone, Copy, Default)]
-pub struct Written {
+pub struct ParsedTime {
     pub date: Option<Date>,
     /// Since midnight.
     pub seconds: i64,
     pub nanoseconds: u32,
-    /// The seconds by which its clock is ahead of UTC, if it says.
+    /// Its offset from UTC in seconds, if it has one.
     pub offset: Option<i64>,
 }
 
@@ -74,7 +74,7 @@ pub fn compact_days(number: u32) -> Option<i64> {
 }
 
 impl Date {
-    /// The days since 1970, if it is on the calendar in this order.
+    /// The days since 1970, if it is a valid date in this order.
     pub fn days(self, order: Order) -> Option<i64> {
         match (self, order) {
             (Self::Known(days), _) => Some(days),
@@ -87,8 +87,8 @@ impl Date {
     }
 }
 
-impl Written {
-    /// From trimmed text.
+impl ParsedTime {
+    /// Parses trimmed text.
     pub fn parse(text: &str) -> Option<Self> {
         if text.contains('年') {
             return Self::parse(text.replace(['年', '月'], "-").replace('日', " ").trim_end());
@@ -98,7 +98,7 @@ impl Written {
 
     /// As Unix and Twitter write it: `Wed Mar 20 10:00:00 +0000 2024`.
     fn with_year_last(text: &str) -> Option<Self> {
-        let mut rest = Rest(text.as_bytes());
+        let mut rest = Cursor(text.as_bytes());
         rest.name(WEEKDAYS)?;
         let (month, day) = (rest.month()?, rest.part()?.short()?);
         rest.skip(b" ");
@@ -110,7 +110,7 @@ impl Written {
     }
 
     fn in_usual_order(text: &str) -> Option<Self> {
-        let (mut rest, mut written) = (Rest(text.as_bytes()), Self::default());
+        let (mut rest, mut written) = (Cursor(text.as_bytes()), Self::default());
         if text.as_bytes().iter().take(3).all(|&own| own != b':') {
             written.date = Some(rest.date()?);
             if rest.0.is_empty() {
@@ -139,7 +139,7 @@ pub fn duration(text: &str) -> Option<f64> {
         return rest.is_empty().then_some(seconds);
     }
     let (days, clock) = text.split_once(" day")?;
-    let mut rest = Rest(clock.as_bytes());
+    let mut rest = Cursor(clock.as_bytes());
     rest.skip(b"s, +");
     let (seconds, nanoseconds) = rest.clock().filter(|_| rest.0.is_empty())?;
     let days = i64::from(days.parse::<i32>().ok()?);
@@ -148,15 +148,15 @@ pub fn duration(text: &str) -> Option<f64> {
 
 /// The seconds ahead of UTC of a zone that is written as `Z` or `+09:00`.
 pub fn parse_offset(text: &str) -> Option<i64> {
-    let mut rest = Rest(text.as_bytes());
+    let mut rest = Cursor(text.as_bytes());
     rest.offset().filter(|_| rest.0.is_empty())
 }
 
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
-struct Rest<'a>(&'a [u8]);
+struct Cursor<'a>(&'a [u8]);
 
-impl<'a> Rest<'a> {
+impl<'a> Cursor<'a> {
     fn take_while(&mut self, fits: impl Fn(&u8) -> bool) -> &'a [u8] {
         let taken;
         (taken, self.0) = self.0.split_at(self.0.iter().take_while(|own| fits(own)).count());
@@ -167,7 +167,7 @@ impl<'a> Rest<'a> {
         !self.take_while(|own| any_of.contains(own)).is_empty()
     }
 
-    /// Takes one of these words, in any letter case, and gives its number.
+    /// Consumes one of these words, in any letter case, and returns its index.
     fn word(&mut self, words: &[&str]) -> Option<usize> {
         let starts = |word: &&str| {
             self.0.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word.as_bytes()))
@@ -185,7 +185,7 @@ impl<'a> Rest<'a> {
         })
     }
 
-    /// Takes one of these names, or three or more of its first letters, and gives its number from 1.
+    /// Consumes a name, or three or more of its first letters, and returns its number from 1.
     fn name(&mut self, names: impl IntoIterator<Item = &'static str>) -> Option<u32> {
         let mut rest = *self;
         let found = Some(rest.take_while(u8::is_ascii_alphabetic)).filter(|own| own.len() >= 3)?;
@@ -231,8 +231,8 @@ impl<'a> Rest<'a> {
         [Order::Dmy, Order::Mdy, Order::Ymd].iter().find_map(|&own| date.days(own)).map(|_| date)
     }
 
-    /// Takes a colon and two digits.
-    fn sexagesimal(&mut self) -> Option<u32> {
+    /// Consumes a colon and two digits.
+    fn minutes_or_seconds(&mut self) -> Option<u32> {
         let mut rest = Self(self.0.strip_prefix(b":")?);
         let part = rest.part().filter(|part| part.digits == 2)?;
         *self = rest;
@@ -243,7 +243,9 @@ impl<'a> Rest<'a> {
         let first = self.part()?;
         let (mut hour, minute, second) = match first.digits {
             6 => (first.value / 10_000, first.value / 100 % 100, first.value % 100),
-            _ => (first.short()?, self.sexagesimal()?, self.sexagesimal().unwrap_or(0)),
+            _ => {
+                (first.short()?, self.minutes_or_seconds()?, self.minutes_or_seconds().unwrap_or(0))
+            }
         };
         let mut nanoseconds = 0;
         if self.word(&[".", ","]).is_some() {
@@ -268,9 +270,10 @@ impl<'a> Rest<'a> {
         let first = self.part()?;
         let (hours, minutes) = match first.digits {
             4 => (first.value / 100, first.value % 100),
-            _ => (first.short()?, self.sexagesimal().unwrap_or(0)),
+            _ => (first.short()?, self.minutes_or_seconds().unwrap_or(0)),
         };
-        let seconds = i64::from(3600 * hours + 60 * minutes + self.sexagesimal().unwrap_or(0));
+        let seconds =
+            i64::from(3600 * hours + 60 * minutes + self.minutes_or_seconds().unwrap_or(0));
         (minutes < 60 && seconds < DAY).then_some([seconds, -seconds][sign])
     }
 }

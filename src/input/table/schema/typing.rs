@@ -1,34 +1,34 @@
-//! From the evidence of an input's columns to the type and spelling by which each is read.
+//! Choosing each column's type and spelling (decimal mark, unit, date order) from its evidence.
 
 use arrow_data::ArrayData;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::evidence::{Evidence, Example};
+use super::evidence::{Evidence, ExampleCell};
 use super::{Cast, Mark, Order, Spelling};
 use crate::error::{Place, quote};
 use crate::input::table::cells::{Cell, Cells, holds_text};
 use crate::input::table::{ArrowBatch, Column, Encoding, Kind, Scalar};
 use crate::{Error, Result};
 
-/// A trained column's spelling is looked for in so many cells at a time, until it shows.
-const STRIP: usize = 256;
+/// For a trained column, scanning stops once the spelling is clear, checked every this many rows.
+const CHECK_EVERY: usize = 256;
 
 /// What is known about an input's spelling before any cell is read.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hints {
-    /// The user's word on numbers such as `1.400`.
+    /// The decimal mark that the user gave, for numbers such as `1.400`.
     pub decimal: Option<Mark>,
-    /// The user's word on dates such as `01/02/2024`.
+    /// The order that the user gave, for dates such as `01/02/2024`.
     pub order: Option<Order>,
-    /// One program wrote a whole file, so its dates may have another order than in training.
-    /// Among rows that come one by one, a change of order could not be noticed in every row.
+    /// Whether the input is a file. Only then may its date order differ from that in training,
+    /// since a single row often cannot show the order.
     pub is_file: bool,
-    /// Where decimals have commas, spreadsheets separate cells with semicolons.
+    /// The file's delimiter. Spreadsheets use `;` where the decimal mark is a comma.
     pub delimiter: Option<char>,
-    /// Those of the columns that have been looked at as a whole already. Any among them that the
-    /// model does not know are labels or weights, and so numbers.
+    /// The spellings of columns that have been scanned whole already. Those that the model does not
+    /// know are labels or weights, and so numbers.
     pub spellings: HashMap<String, Spelling>,
 }
 
@@ -37,9 +37,9 @@ pub struct Hints {
 pub struct Typing {
     hints: Hints,
     evidence: HashMap<String, Evidence>,
-    /// The decimal marks that its columns of numbers have shown.
+    /// Whether any numeric column has shown a decimal point, and a decimal comma.
     marks: [bool; 2],
-    /// Those among them that their column did not have in training.
+    /// The same, counting only marks that differ from their column's in training.
     new_marks: [bool; 2],
 }
 
@@ -62,7 +62,7 @@ impl Typing {
         Self { hints, ..Self::default() }
     }
 
-    /// Takes the strings among these columns of a batch, which starts at `first_row`.
+    /// Gathers evidence from the string columns of a batch, which starts at `first_row`.
     pub fn observe_batch(&mut self, columns: &[Column], batch: &ArrowBatch, first_row: u64) {
         for (at, column) in columns.iter().enumerate() {
             if let Some(array) =
@@ -73,7 +73,7 @@ impl Typing {
         }
     }
 
-    /// Takes some cells of one column. An array that cannot be read is left for others to refuse.
+    /// Gathers evidence from one array. One of an unsupported type is reported later, not here.
     pub fn observe(&mut self, column: &Column, array: &ArrayData, first_row: u64) {
         let needs_evidence = match known_scalar(column) {
             None | Some(Scalar::Text) => column.kind.is_none(),
@@ -91,7 +91,7 @@ impl Typing {
         for row in cells.filled().flatten() {
             let is_settled =
                 || evidence.marks.decimal().is_some() || evidence.orders.order().is_some();
-            if evidence.is_surely_text() || (is_trained && row % STRIP == 0 && is_settled()) {
+            if evidence.is_surely_text() || (is_trained && row % CHECK_EVERY == 0 && is_settled()) {
                 break;
             }
             match cells.get(row) {
@@ -133,14 +133,15 @@ impl Typing {
             })
         });
         let mut spelling = column.spelling.clone();
-        let doubt = |(row, cell): &Example, cause: &str| {
+        let ambiguous = |(row, cell): &ExampleCell, cause: &str| {
             let cause = format!("found {}, {cause}", quote(cell.as_bytes()));
             Error::data(Place::in_column(&column.name, Some(*row)), cause)
         };
         match scalar {
             Some(Scalar::Number) if !is_category => {
-                let decimal =
-                    self.decimal(column, evidence).map_err(|own| doubt(own, TWO_NUMBERS))?;
+                let decimal = self
+                    .decimal(column, evidence)
+                    .map_err(|own| ambiguous(own, AMBIGUOUS_NUMBER))?;
                 if let Some((mark, has_thousands)) = decimal {
                     // Plain numbers have the default spelling, as if they had not been strings.
                     spelling.decimal = (mark == Mark::Comma || has_thousands).then_some(mark);
@@ -155,7 +156,7 @@ impl Typing {
                 let found = declared.or(self.hints.order).or(evidence.orders.order());
                 spelling.order = found.or(spelling.order);
                 if let (None, Some(example)) = (spelling.order, &evidence.orders.ambiguous) {
-                    return Err(doubt(example, TWO_DATES));
+                    return Err(ambiguous(example, AMBIGUOUS_DATE));
                 }
             }
             Some(Scalar::Text) => spelling.codes = evidence.codes(),
@@ -169,18 +170,18 @@ impl Typing {
         self.evidence.contains_key(&column.name)
     }
 
-    /// The zone that a column's strings show.
+    /// The time zone that fits the offsets in a column's strings.
     pub fn zone(&self, column: &Column) -> Option<String> {
         self.evidence.get(&column.name)?.offsets.zone()
     }
 
-    /// The decimal mark, and whether the other separates thousands; `None` if the column's own
-    /// spelling holds. The error is a cell that nothing settles.
+    /// The decimal mark, and whether the other mark separates thousands; `None` keeps the column's
+    /// spelling. The error is a cell that stays ambiguous.
     fn decimal<'e>(
         &self,
         column: &Column,
         evidence: &'e Evidence,
-    ) -> Result<Option<(Mark, bool)>, &'e Example> {
+    ) -> Result<Option<(Mark, bool)>, &'e ExampleCell> {
         let (marks, trained) = (&evidence.marks, &column.spelling);
         let with = |mark: Mark| Ok(Some((mark, marks.groups[mark.other() as usize])));
         if column.kind.is_none() && trained.decimal.is_some() {
@@ -212,8 +213,8 @@ impl Typing {
         only(self.marks).or(likely).map_or(Err(example), with)
     }
 
-    /// The type as which some cells of a column are read, and how, unless they have no value.
-    /// `found` is their own type.
+    /// The type, spelling and cast by which to read cells of the type `found`. `None` if they are
+    /// all missing.
     pub(in crate::input::table) fn cast(
         &self,
         column: &Column,
@@ -238,9 +239,9 @@ impl Typing {
     }
 }
 
-const TWO_NUMBERS: &str = "whose mark may be for decimals or for thousands, and no cell tells \
+const AMBIGUOUS_NUMBER: &str = "whose mark may be for decimals or for thousands, and no cell tells \
     which. Give the decimal mark: Curve(decimal=',') or '.' in overrides, read_table(path, \
     decimal=...), or in the shell --decimal_comma or --decimal_point";
-const TWO_DATES: &str = "which may have the day or the month first, or the year, and no cell tells \
+const AMBIGUOUS_DATE: &str = "which may have the day or the month first, or the year, and no cell tells \
     which. Give the order: Time(order='dmy'), 'mdy' or 'ymd' in overrides, read_table(path, \
     order=...), or in the shell --date_order. If these are no dates, declare a Category(), or give --category";

@@ -1,4 +1,4 @@
-//! The words that stand for a missing value or a boolean, and the one form of a name.
+//! The words for missing values and booleans, and the normalisation of names.
 
 use std::borrow::Cow;
 
@@ -49,7 +49,7 @@ pub fn boolean(text: &str) -> Option<bool> {
     is_among(text, &["true", "false"]).then_some(text.len() == "true".len())
 }
 
-/// The same for a column that is known to hold booleans.
+/// Also `yes`, `n`, `1` and so on, for a column that is known to hold booleans.
 pub fn any_boolean(text: &str) -> Option<bool> {
     let is_true = is_among(text, &["true", "t", "yes", "y", "1", "1.0"]);
     (is_true || is_among(text, &["false", "f", "no", "n", "0", "0.0"])).then_some(is_true)
@@ -78,8 +78,7 @@ pub fn canonical(text: &str, keeps_widths: bool) -> Cow<'_, str> {
     composed(trimmed(text), keeps_widths)
 }
 
-/// The composed form (NFC), which equal texts share, with [`narrow`] characters unless it
-/// `keeps_widths`.
+/// The text in Unicode NFC, with [`narrow`] applied to each character unless `keeps_widths`.
 pub fn composed(text: &str, keeps_widths: bool) -> Cow<'_, str> {
     let folded = |own| if keeps_widths { own } else { narrow(own) };
     if is_nfc_quick(text.chars()) == IsNormalized::Yes && text.chars().all(|own| folded(own) == own)

@@ -1,4 +1,4 @@
-//! Time zones: the clock by which a column's instants are read.
+//! Time zones, and inferring a column's zone from the UTC offsets in its strings.
 
 use chrono::{DateTime, FixedOffset, Offset, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::times::{DAY, parse_offset};
 
-/// Many zones have the same rules. These are the ones that people would look for.
+/// Tried first, so that of several zones with the same rules a well-known one is chosen.
 const FAMILIAR: [Tz; 8] = [
     Tz::Europe__Berlin,
     Tz::Europe__London,
@@ -20,7 +20,7 @@ const FAMILIAR: [Tz; 8] = [
 
 #[derive(Clone, Copy)]
 pub enum Zone {
-    /// So many seconds ahead of UTC.
+    /// An offset from UTC in seconds.
     Fixed(i64),
     Named(Tz),
 }
@@ -55,8 +55,8 @@ impl Offsets {
         (*first, *last) = (instant.min(*first), instant.max(*last));
     }
 
-    /// A zone that gives all of them. If there is none, the rows are from many places, and each
-    /// row's own clock says the most.
+    /// A zone that explains all the offsets. If there is none, the rows are from many places, and
+    /// each keeps its local time.
     pub fn zone(&self) -> Option<String> {
         let &(any, _) = self.0.keys().next()?;
         let fits = |zone: Zone| {

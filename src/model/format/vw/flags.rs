@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use super::damaged;
-use super::header::{Header, Version, is_owed};
+use super::header::{Header, Version, is_valid_penalty};
 use crate::error::quote;
 use crate::example::{Affix, ClassName, Classes, GramSize, Interactions, LabelKind, Policy};
 use crate::options::{Ftrl, Options, Reduction};
 use crate::{Error, Result, limits};
 
-/// VW does not store these two, and its defaults have changed.
+/// VW does not store `--ftrl_alpha` and `--ftrl_beta`. These were their defaults before 9.9.
 const FTRL_BEFORE_9_9: Ftrl = Ftrl { alpha: 0.005, beta: 0.1 };
 
 pub struct Stored {
@@ -17,10 +17,10 @@ pub struct Stored {
     pub classes: Classes,
     /// Whether the file says if classes count from 0 or from 1.
     pub numbering_known: bool,
-    /// What the command answers with.
+    /// The form of predictions: `answer`, `rank`, `probabilities` or `scores`.
     pub form: &'static str,
     pub totals_per_class: bool,
-    /// The l1 threshold and the l2 factor.
+    /// Regularisation that VW has yet to apply to the weights: the l1 threshold and the l2 factor.
     pub owed: [f64; 2],
 }
 
@@ -30,7 +30,7 @@ fn unsupported(name: &str) -> Error {
     ))
 }
 
-/// With `\x20` and its like as bytes.
+/// Namespace letters, with escapes such as `\x20` decoded.
 fn letters(mut text: &[u8]) -> Vec<u8> {
     let mut letters = Vec::new();
     while let [first, rest @ ..] = text {
@@ -53,9 +53,9 @@ fn gram_size(item: &&[u8]) -> Option<GramSize> {
     Some(GramSize { group, size: number(&item[usize::from(group.is_some())..])? })
 }
 
-/// What the flags say, as they come.
+/// The settings collected from the flags so far.
 #[derive(Default)]
-struct Reading {
+struct FlagParser {
     options: Options,
     count: usize,
     names: Option<Vec<ClassName>>,
@@ -69,8 +69,8 @@ struct Reading {
     owed: [Option<f64>; 2],
 }
 
-impl Reading {
-    /// Whether it is a flag without a value that we know.
+impl FlagParser {
+    /// Applies a flag that has no value. Returns false if `name` is no such flag.
     fn take_switch(&mut self, name: &str) -> bool {
         match name {
             "binary" => self.options.reduction = Reduction::Binary,
@@ -87,7 +87,7 @@ impl Reading {
         true
     }
 
-    /// `None` for a value that makes no sense, and false for a flag that we do not know.
+    /// Applies a flag with a value. Returns `None` for a bad value, and false for an unknown flag.
     fn take(&mut self, name: &str, value: &[u8]) -> Option<bool> {
         let (options, text) = (&mut self.options, String::from_utf8_lossy(value));
         let named = |name: &str| serde_json::Value::from(name);
@@ -153,7 +153,7 @@ impl Reading {
     }
 }
 
-/// The terms in the order in which that release went through them.
+/// The interaction terms in the order in which that version of VW generated them.
 fn terms_in_order(mut terms: [Vec<Vec<u8>>; 3], version: Version) -> Result<Vec<Vec<u8>>> {
     if let [8, 10, _] = version {
         let is_all = |pair: &Vec<u8>| pair == b"::";
@@ -175,43 +175,43 @@ pub fn interpret(header: &Header) -> Result<Stored> {
     if header.topics > 0 {
         return Err(unsupported("lda"));
     }
-    let (mut reading, mut words) = (
-        Reading::default(),
+    let (mut parser, mut words) = (
+        FlagParser::default(),
         header.flags.split(|&byte| byte == b' ').filter(|word| !word.is_empty()),
     );
-    let mut foreign = Vec::new();
+    let mut unknown = Vec::new();
     while let Some(word) = words.next() {
         let Some(flag) = word.strip_prefix(b"--").or((word == b"-q").then_some(b"quadratic"))
         else {
-            if foreign.is_empty() {
+            if unknown.is_empty() {
                 return Err(damaged(&format!("found {} among its flags", quote(word))));
             }
             continue;
         };
         let mut parts = flag.splitn(2, |&byte| byte == b'=');
         let name = String::from_utf8_lossy(parts.next().unwrap_or_default());
-        if reading.take_switch(&name) {
+        if parser.take_switch(&name) {
             continue;
         }
         let mut rest = words.clone();
         let value = parts.next().or_else(|| rest.next()).unwrap_or_default();
-        match reading.take(&name, value) {
+        match parser.take(&name, value) {
             Some(true) => words = rest,
-            Some(false) => foreign.push(name),
+            Some(false) => unknown.push(name),
             None => return Err(damaged(&format!("found {} for --{name}", quote(value)))),
         }
     }
-    if !foreign.is_empty() {
-        return Err(unsupported(&foreign.join(" and --")));
+    if !unknown.is_empty() {
+        return Err(unsupported(&unknown.join(" and --")));
     }
-    let classes = reading.classes();
-    let Reading { mut options, modes, .. } = reading;
+    let classes = parser.classes();
+    let FlagParser { mut options, modes, .. } = parser;
     let (features, rule) = (&mut options.features, &mut options.rule);
     let [ngram, skips] =
         header.grams.each_ref().map(|items| items.iter().map(gram_size).collect::<Option<_>>());
     (features.ngram, features.skips) =
         ngram.zip(skips).ok_or_else(|| damaged("its n-grams make no sense"))?;
-    let terms = terms_in_order(reading.terms, header.version)?;
+    let terms = terms_in_order(parser.terms, header.version)?;
     features.keeps_first_spelling = header.version < [8, 11, 0] && !terms.is_empty();
     features.interactions = Interactions::Letters(terms);
     if header.version < [9, 9, 0] && rule.ftrl.is_some() {
@@ -222,20 +222,20 @@ pub fn interpret(header: &Header) -> Result<Stored> {
             ["adaptive", "normalized", "invariant"].map(|name| modes.iter().any(|own| own == name));
     }
     rule.learning_rate =
-        reading.rate.unwrap_or(if rule.adaptive && rule.normalized { 0.5 } else { 10.0 });
+        parser.rate.unwrap_or(if rule.adaptive && rule.normalized { 0.5 } else { 10.0 });
     rule.initial_t = f32::from(!rule.adaptive && !rule.normalized);
-    let owed = [reading.owed[0].unwrap_or(0.0), reading.owed[1].unwrap_or(1.0)];
+    let owed = [parser.owed[0].unwrap_or(0.0), parser.owed[1].unwrap_or(1.0)];
     let numbered = matches!(options.shape().label, LabelKind::Class | LabelKind::Costs);
-    if !is_owed(&owed) || (numbered && classes.len() != reading.count) {
+    if !is_valid_penalty(&owed) || (numbered && classes.len() != parser.count) {
         return Err(damaged("its flags contradict each other"));
     }
-    let numbering_known = !numbered || reading.names.is_some() || reading.lowest.is_some();
+    let numbering_known = !numbered || parser.names.is_some() || parser.lowest.is_some();
     Ok(Stored {
         options,
         classes,
         numbering_known,
-        form: reading.form.unwrap_or("answer"),
-        totals_per_class: reading.totals_per_class,
+        form: parser.form.unwrap_or("answer"),
+        totals_per_class: parser.totals_per_class,
         owed,
     })
 }

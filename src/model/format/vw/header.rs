@@ -1,4 +1,4 @@
-//! What comes before the weights in a file of VW's.
+//! The header and training state that precede the weights in a VW model file.
 
 use super::damaged;
 use crate::bytes::take;
@@ -19,10 +19,10 @@ pub struct Header<'a> {
     pub flags: &'a [u8],
 }
 
-/// Takes pieces, and chains their checksum.
-struct Pieces<'a, 'b>(&'b mut &'a [u8], u32);
+/// Reads fields, and keeps VW's running checksum: each field's hash seeds that of the next.
+struct ChecksumReader<'a, 'b>(&'b mut &'a [u8], u32);
 
-impl<'a> Pieces<'a, '_> {
+impl<'a> ChecksumReader<'a, '_> {
     fn take(&mut self, length: usize) -> Option<&'a [u8]> {
         self.0.split_off(..length).inspect(|piece| self.1 = murmur3(piece, self.1))
     }
@@ -43,9 +43,9 @@ impl<'a> Pieces<'a, '_> {
 
 impl<'a> Header<'a> {
     pub fn read(bytes: &mut &'a [u8]) -> Result<Self> {
-        let (whole, mut pieces) = (*bytes, Pieces(bytes, 0));
+        let (whole, mut reader) = (*bytes, ChecksumReader(bytes, 0));
         let text =
-            pieces.text().and_then(|text| std::str::from_utf8(text).ok()).unwrap_or_default();
+            reader.text().and_then(|text| std::str::from_utf8(text).ok()).unwrap_or_default();
         let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
         let version: Version = numbers
             .and_then(|own| own.try_into().ok())
@@ -55,29 +55,29 @@ impl<'a> Header<'a> {
                 "this model is from Vowpal Wabbit {text}, and only those of 8 and 9 can be read"
             )));
         }
-        pieces.1 = 0;
+        reader.1 = 0;
         let mut read = || {
             if version >= [8, 0, 3] {
-                pieces.text()?;
+                reader.text()?;
             }
-            (pieces.take(1)? == b"m").then_some(())?;
-            let [low, high] = [pieces.number()?, pieces.number()?].map(f32::from_bits);
-            let (bits, topics) = (pieces.number()?, pieces.number()?);
+            (reader.take(1)? == b"m").then_some(())?;
+            let [low, high] = [reader.number()?, reader.number()?].map(f32::from_bits);
+            let (bits, topics) = (reader.number()?, reader.number()?);
             let header = Self {
                 version,
                 low,
                 high,
                 bits,
                 topics,
-                grams: [pieces.items()?, pieces.items()?],
-                flags: pieces.text()?,
+                grams: [reader.items()?, reader.items()?],
+                flags: reader.text()?,
             };
             let sum = if version == [8, 0, 1] {
-                murmur3(&whole[..whole.len() - pieces.0.len()], 0)
+                murmur3(&whole[..whole.len() - reader.0.len()], 0)
             } else {
-                pieces.1
+                reader.1
             };
-            let fits = version == [8, 0, 0] || [pieces.number()?, pieces.number()?] == [4, sum];
+            let fits = version == [8, 0, 0] || [reader.number()?, reader.number()?] == [4, sum];
             (fits && low.is_finite() && high.is_finite() && low <= high && bits < 64)
                 .then_some(header)
         };
@@ -85,19 +85,19 @@ impl<'a> Header<'a> {
     }
 }
 
-/// What training needs to go on, apart from each weight's sums.
+/// The state needed to resume training, apart from each weight's accumulators.
 pub struct State {
     pub initial_t: f32,
-    /// The normaliser's two sums, for the first class or for each.
+    /// The sums of norms and of weights behind `--normalized`, for the first class or for each.
     pub totals: Vec<(f64, f64)>,
     pub clock: f64,
     pub examples: u64,
-    /// The l1 threshold and the l2 factor, from version 9 on.
+    /// The l1 threshold and l2 factor yet to be applied to the weights, from version 9 on.
     pub owed: Option<[f64; 2]>,
 }
 
 impl State {
-    /// `None` for a file that only predicts.
+    /// `None` for a model that was saved without training state.
     pub fn read(bytes: &mut &[u8], version: Version, totals: usize) -> Result<Option<Self>> {
         let amounts = |bytes: &mut &[u8], count: usize| -> Option<Vec<f64>> {
             (0..count)
@@ -123,7 +123,7 @@ impl State {
             let owed = if version[0] < 9 {
                 None
             } else {
-                Some(amounts(bytes, 2)?.try_into().ok().filter(is_owed)?)
+                Some(amounts(bytes, 2)?.try_into().ok().filter(is_valid_penalty)?)
             };
             Some(Some(Self { initial_t, totals, clock, examples, owed }))
         };
@@ -132,6 +132,6 @@ impl State {
 }
 
 /// Whether these can be an l1 threshold and an l2 factor.
-pub fn is_owed(&[threshold, factor]: &[f64; 2]) -> bool {
+pub fn is_valid_penalty(&[threshold, factor]: &[f64; 2]) -> bool {
     (0.0..1e30).contains(&threshold) && (0.0..=1.0).contains(&factor)
 }
