@@ -1,5 +1,6 @@
 """No fault of the machine, and no input, loses a model or puts nonsense into one."""
 
+import ctypes
 import gzip
 import os
 import random
@@ -71,7 +72,9 @@ def test_a_device_without_space(flag):
 def test_a_denied_write_is_found_before_training(earlier, tmp_path):
     def without_privileges():
         if os.getuid() == 0:
-            os.setresuid(65534, 0, 0)  # permissions are checked for the real user
+            # Without this capability, write protection holds for root too.
+            pr_capbset_drop, cap_dac_override = 24, 1
+            assert ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0) == 0
 
     os.chmod("model", 0o444)
     finished = process("--oaa 3 -f model data.vw", preexec_fn=without_privileges)
