@@ -2,19 +2,15 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._data.arrays import ClassArray
-from leveret._data.conversion import arrow
 from leveret._data.labels.recognition import class_array
+from leveret._data.lazy_arrow import pa
 from leveret._evaluation.probabilities import Details
 from leveret._types import ClassName
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,12 +83,12 @@ class Evaluation:
         Answering only where the confidence reaches `threshold` covers the share `coverage` of
         the rows, with that `accuracy`.
         """
-        return arrow().table(self._of_probabilities()["coverage"])
+        return pa.table(self._of_probabilities()["coverage"])
 
     @property
     def reliability(self) -> "pa.Table":
         """An Arrow table of the mean confidence, accuracy and weight in each bin of confidence."""
-        return arrow().table(self._of_probabilities()["reliability"])
+        return pa.table(self._of_probabilities()["reliability"])
 
     def _of_probabilities(self) -> Details:
         if self._probabilities is None:
@@ -120,7 +116,7 @@ class Evaluation:
         """An Arrow table of the true and predicted class and the weight of mistakes, most first."""
         pairs = [pair for pair in self._of_classes() if pair[0] != pair[1]]
         pairs, names = sorted(pairs, key=lambda pair: (-self._pairs[pair], pair)), self._column()
-        return arrow().table(
+        return pa.table(
             {
                 "true": [names[true] for true, _ in pairs],
                 "predicted": [names[answer] for _, answer in pairs],
@@ -135,8 +131,6 @@ class Evaluation:
     @property
     def per_class(self) -> "pa.Table":
         """An Arrow table of class, support, precision, recall and f1."""
-        import pyarrow as pa
-
         support, predicted, right = np.zeros((3, len(self._names)))
         for (true, answer), weight in self._of_classes().items():
             support[true] += weight

@@ -272,7 +272,7 @@ def refuse_idle_arguments(learner: Learner | None) -> None:
     inner, _ = unwrap(learner)
     if isinstance(inner, BuiltIn):
         for name, reason in inner._idle_arguments().items():
-            if getattr(inner, name) != inner._defaults()[name]:
+            if getattr(inner, name) != getattr(type(inner), name):
                 raise ValueError(f"{name} has no effect {reason}; leave it out")
 
 
