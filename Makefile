@@ -51,7 +51,7 @@ $(OLDEST)/.installed: pyproject.toml
 lint: build $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
-	! grep -rE 'Reduction::[A-Z*{]' src --exclude-dir reductions --exclude-dir format
+	! grep -rE 'Reduction::[A-Z*{]' src --exclude-dir reductions --exclude-dir options --exclude-dir format
 	cargo clippy --quiet --all-targets --features python -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

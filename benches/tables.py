@@ -1,5 +1,6 @@
 """The Python estimators on tables and arrays, beside VW and scikit-learn."""
 
+import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -59,11 +60,18 @@ def own_seconds(folder: str) -> dict[str, float]:
     """leveret's side of the timed measures and a few more, to compare two installations."""
     topics, (pixels, labels) = _topics(Path(folder)), _images(Path(folder))
     model = _new().partial_fit(topics, "label")
-    single = _single_rows(model, topics)
+    single, small = _single_rows(model, topics), model.compact()
+    tree, some = lv.LabelTree().fit(topics, "label"), topics.slice(0, 20_000)
     work = {
         **_training(topics),
         "The table with `fit` and all defaults": lambda: lv.OneAgainstAll().fit(topics, "label"),
         "Predicting the table": lambda: model.predict(topics),
+        "Its best three classes": lambda: model.top_k(topics, 3),
+        "Predicting with a compact model": lambda: small.predict(topics),
+        "Saving and loading": lambda: pickle.loads(pickle.dumps(model)),
+        "Growing a label tree": lambda: lv.LabelTree().fit(topics, "label"),
+        "Predicting with it": lambda: tree.predict(topics),
+        "A network, on 20,000 rows": lambda: lv.OneAgainstAll(lv.Network()).fit(some, "label"),
         "Evaluating the table": lambda: model.evaluate(topics, "label"),
         **{f"{name}, {SINGLE_ROWS:,} times": call for name, call in single.items()},
         IMAGES: lambda: lv.OneAgainstAll().partial_fit(pixels, labels),
