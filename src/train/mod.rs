@@ -19,6 +19,6 @@ pub use pipeline::Tick;
 pub use report::{Answer, Sink};
 pub use run::{Hooks, Lender, passes_without_gain, test, train};
 pub use scan::{ClassSurvey, Survey, calibrate, count_documents, encode, scan, survey};
-pub use settings::{Checkpoint, Holdout, Settings};
+pub use settings::Settings;
 pub use summary::{Mean, Summary};
 pub use twins::{copies, twins};

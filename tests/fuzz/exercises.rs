@@ -2,18 +2,7 @@
 
 use std::sync::LazyLock;
 
-use leveret::example::{
-    Affix, ClassName, Classes, GramSize, Interactions, Parsed, Policy, murmur3,
-};
-use leveret::input::text::{decode_chunk, encode_chunk, parse};
-use leveret::input::{Next, Origin, Source};
-use leveret::learners::MergeWeighting;
-use leveret::model::{Model, merge};
-use leveret::options::{Costing, Ftrl, LearnerKind, Loss, NetworkOptions, Options, Reduction};
-use leveret::reductions::Wanted;
-use leveret::train::{self, Settings};
-use leveret::vw::{self, Form, Output};
-use leveret::{Error, Result};
+use leveret::fuzzing::*;
 
 const SIMPLE: &str = "1 2 'a |n:2 x y:-1.5 s:t :3 |m 7:1 8:2\n-1 | x:1e9 z\r\n\n| x\n0 b|m 7\n";
 const CLASSES: &str = "1 |a x y |b z\n3 0.5 'id |a x:2\n2.0 |b 1:4 2:5\n| x\n";
@@ -114,7 +103,7 @@ fn learn(model: &mut Model, parsed: Parsed) {
     let output = Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
     for learning in [true, false] {
         let source = &mut Once(Some(parsed.clone()));
-        settled(vw::run(model, source, &settings, &output, learning, &mut Vec::new(), &mut |_| {
+        settled(run_vw(model, source, &settings, &output, learning, &mut Vec::new(), &mut |_| {
             Ok(())
         }));
     }
@@ -241,7 +230,7 @@ fn pruned(kind: u8) -> &'static [u8] {
                 let text: String =
                     (0..4 * u32::from(kind)).map(|n| format!("{n} | x w{}\n", n % 7)).collect();
                 let source = &mut Once(Some(read(&model, text.as_bytes())));
-                train::train(
+                train(
                     &mut model,
                     source,
                     &Settings::default(),

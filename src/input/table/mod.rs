@@ -19,9 +19,9 @@ pub use encoded::{EncodedTable, stored_row};
 pub use encoders::{Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
 pub use json::read_json;
 pub use layout::{Column, Kind, Layout, Placed, Scalar};
-pub use matrix::{Csr, Dense, Matrix};
+pub use matrix::{Csr, Dense};
 pub use order::{Fold, MOST_ROWS_AT_ONCE};
-pub use partition::{Labels, Rows, Values};
+pub use partition::{Labels, Values};
 pub use schema::{
     ClassCast, Codes, Hints, Mark, Order, Spelling, Typing, canonical, cast_batch, unmistakable,
 };
