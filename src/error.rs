@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 /// Everything that can go wrong, by who has to act on it.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Bad input.
     #[error("{} (at {:?})", .0.cause, .0.place)]
     Data(Box<DataError>),
     /// A model file that is damaged, foreign or too new.
@@ -15,15 +14,8 @@ pub enum Error {
     /// Options that are out of range or contradict each other.
     #[error("{0}")]
     Options(String),
-    /// A failed read or write.
     #[error("{}: {source}", path.display())]
-    Io {
-        /// The file concerned.
-        path: PathBuf,
-        /// What the system reported.
-        source: io::Error,
-    },
-    /// Memory that cannot be had.
+    Io { path: PathBuf, source: io::Error },
     #[error("{0}")]
     Memory(String),
     /// An error of the calling program, such as an interrupt, on its way back to it.
@@ -41,19 +33,16 @@ pub struct Place {
     pub path: Option<String>,
     /// The line of that file, from 1.
     pub line: Option<u64>,
-    /// The column of a table.
     pub column: Option<String>,
     /// The row of a table, from 0.
     pub row: Option<u64>,
 }
 
 impl Place {
-    /// A file, or one of its lines.
     pub fn in_file(path: &Path, line: Option<u64>) -> Self {
         Self { path: Some(path.display().to_string()), line, ..Self::default() }
     }
 
-    /// A column, or one of its cells.
     pub fn in_column(name: &str, row: Option<u64>) -> Self {
         Self { column: Some(name.into()), row, ..Self::default() }
     }
@@ -62,17 +51,14 @@ impl Place {
 /// Bad input and its location. Python formats the message from these parts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DataError {
-    /// Where it is.
     pub place: Place,
     /// What was found and what was expected.
     pub cause: String,
 }
 
-/// The crate's result type.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// Bad input at `place`.
     pub fn data(place: Place, cause: impl Into<String>) -> Self {
         Self::Data(Box::new(DataError { place, cause: cause.into() }))
     }
@@ -83,7 +69,6 @@ impl Error {
     }
 }
 
-/// Fails with [`Error::Options`] unless the condition holds.
 pub fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Options(cause())) }
 }

@@ -55,7 +55,6 @@ impl AtomicFile {
         open().map_err(Error::io(path))
     }
 
-    /// A whole file, ready for its commit.
     pub fn written(
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -65,12 +64,10 @@ impl AtomicFile {
         Ok(file)
     }
 
-    /// Where the content goes.
     pub fn writer(&mut self) -> &mut impl Write {
         &mut self.writer
     }
 
-    /// Whether a terminal shows what is written.
     pub fn is_terminal(&self) -> bool {
         self.writer.get_ref().file().is_some_and(io::IsTerminal::is_terminal)
     }
@@ -162,7 +159,6 @@ fn draft_for(target: &Path) -> io::Result<tempfile::NamedTempFile> {
     old.map_or(Ok(()), |old| draft.as_file().set_permissions(old)).map(|()| draft)
 }
 
-/// Writes `path` whole or not at all.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,

@@ -26,7 +26,6 @@ pub struct Pages<T> {
 }
 
 impl<T: Pod> Pages<T> {
-    /// An array of `len` zeros.
     pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = Self::bytes_for(len);
         let map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;

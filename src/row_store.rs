@@ -11,7 +11,6 @@ pub struct RowStore<T> {
     starts: Vec<usize>,
 }
 
-/// A [`RowStore`] that is being filled.
 pub struct RowWriter<T> {
     items: Spool<T>,
     starts: Vec<usize>,
@@ -23,7 +22,6 @@ impl<T: Pod> RowWriter<T> {
         Self { items: Spool::new(budget), starts: vec![0] }
     }
 
-    /// Appends a row.
     pub fn push(&mut self, row: &[T]) -> Result<()> {
         self.items.extend(row)?;
         self.starts.try_reserve(1)?;
@@ -31,14 +29,12 @@ impl<T: Pod> RowWriter<T> {
         Ok(())
     }
 
-    /// The rows, for reading.
     pub fn finish(self) -> Result<RowStore<T>> {
         Ok(RowStore { items: self.items.finish()?, starts: self.starts })
     }
 }
 
 impl<T: Pod> RowStore<T> {
-    /// The items of a row.
     #[inline(always)]
     pub fn get(&self, row: usize) -> &[T] {
         &self.items[self.starts[row]..self.starts[row + 1]]

@@ -22,9 +22,7 @@ impl Progress {
     }
 }
 
-/// The threads of a run.
 pub struct Workers<'a> {
-    /// Their number.
     pub threads: usize,
     /// Called often with the share of the training that is done. An error stops the run.
     pub tick: &'a mut dyn FnMut(f64) -> Result<()>,

@@ -30,7 +30,6 @@ pub fn import_array(producer: &Bound<PyAny>) -> Result<ArrayData> {
     })
 }
 
-/// The columns of a record batch.
 pub fn import_batch(producer: &Bound<PyAny>) -> Result<ArrowBatch> {
     let (data_type, rows, _, offset, _, children) = import_array(producer)?.into_parts();
     match data_type {

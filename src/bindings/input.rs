@@ -251,7 +251,6 @@ impl<'a> Input<'a> {
         ))
     }
 
-    /// The input as `model` reads it.
     pub fn open(self, model: &Model, detail: Detail) -> Result<Box<dyn Source<'a> + 'a>> {
         let (rows, table) = match self {
             Self::Table(rows, table) => (rows, *table),

@@ -110,7 +110,6 @@ impl Shared {
         outcome
     }
 
-    /// The model as it is now.
     pub fn snapshot(&self, py: Python) -> PyResult<Arc<Model>> {
         self.wait(py, true, |state, first| {
             state.model.clone().filter(|_| first).or(state.lent.clone())

@@ -11,9 +11,7 @@ pub(super) struct TooMany;
 /// Parallel lists of hashes, values and, optionally, names.
 #[derive(Debug, Default)]
 pub struct Entries {
-    /// The hash of each entry.
     pub hashes: Vec<u32>,
-    /// The value of each entry.
     pub values: Vec<f32>,
     /// The name of each entry, when names are kept.
     pub names: Option<Strings>,
@@ -45,7 +43,6 @@ impl Entries {
         }
     }
 
-    /// Gives the entries that lack a value the value 1.
     #[inline]
     pub(super) fn fill_values(&mut self) {
         self.values.resize(self.hashes.len(), 1.0);
@@ -72,7 +69,6 @@ pub(super) fn make_room(out: &mut Entries, more: f64, limit: usize) -> Result<()
 pub struct Batch {
     /// Labels, tags and places.
     pub parsed: Arc<Parsed>,
-    /// The examples covered.
     pub examples: Range<usize>,
     /// The entries of all lines, end to end.
     pub entries: Entries,
@@ -83,13 +79,11 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// The entries of consecutive lines.
     #[inline]
     pub fn entries_of_lines(&self, lines: Range<usize>) -> Range<usize> {
         self.segments.span(2 * (lines.start - self.first_line)..2 * (lines.end - self.first_line))
     }
 
-    /// The entries of consecutive examples.
     #[inline]
     pub fn entries_of(&self, examples: Range<usize>) -> Range<usize> {
         self.entries_of_lines(self.parsed.lines.span(examples))
@@ -102,7 +96,6 @@ impl Batch {
         [self.segments.range(first), self.segments.range(first + 1)]
     }
 
-    /// What is wrong with an example, if anything.
     #[inline]
     pub fn fault(&self, example: usize) -> Option<&Fault> {
         self.fault_beyond_label(example).or_else(|| find(&self.parsed.unreadable_labels, example))

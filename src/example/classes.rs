@@ -10,20 +10,15 @@ use super::{ClassKind, Parsed};
 use crate::error::{quote, require};
 use crate::{Result, limits};
 
-/// A label's class.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum ClassName {
-    /// False or true.
     Boolean(bool),
-    /// A whole number.
     Integer(i64),
-    /// Any text.
     Text(String),
 }
 
 impl ClassName {
-    /// The class of a label.
     pub fn of(parsed: &Parsed, label: usize) -> Self {
         let code = parsed.classes[label];
         match parsed.class_kind {
@@ -35,7 +30,6 @@ impl ClassName {
         }
     }
 
-    /// Which of the three it is.
     pub fn kind(&self) -> ClassKind {
         match self {
             Self::Boolean(_) => ClassKind::Boolean,
@@ -118,7 +112,6 @@ impl From<Classes> for Stored {
 }
 
 impl Classes {
-    /// Classes in the given positions.
     pub fn new(policy: Policy, names: Vec<ClassName>) -> Self {
         let (sorted, small, numbers, texts) = Default::default();
         let mut classes =
@@ -172,12 +165,10 @@ impl Classes {
         require(fits, || "the list of classes is empty or does not fit its numbering".into())
     }
 
-    /// The number of classes.
     pub fn len(&self) -> usize {
         self.names.len()
     }
 
-    /// Whether there is no class yet.
     pub fn is_empty(&self) -> bool {
         self.names.is_empty()
     }
@@ -187,7 +178,6 @@ impl Classes {
         &self.names
     }
 
-    /// What happens to a new class.
     pub fn policy(&self) -> Policy {
         self.policy
     }
@@ -216,7 +206,6 @@ impl Classes {
         self.by_name().enumerate().map(move |(nth, position)| if listed { nth } else { position })
     }
 
-    /// The position of the lowest class.
     pub fn lowest(&self) -> usize {
         self.in_order().next().unwrap_or(0)
     }
@@ -286,7 +275,6 @@ impl Classes {
         Ok(position)
     }
 
-    /// The complaint about a class that may not join.
     pub fn refusal(&self, name: &ClassName) -> String {
         format!("found class {name}; expected {}", self.expected())
     }

@@ -25,7 +25,6 @@ struct Plan {
     pairs: Option<Vec<[u8; 2]>>,
 }
 
-/// Crosses the lines of one batch.
 #[derive(Default)]
 pub struct Crossing {
     pub operands: Operands,

@@ -18,7 +18,6 @@ pub fn extend_ngram(hash: u32, next: u32) -> u32 {
 /// Hashes names as `--hash` and `--hash_seed` ask.
 #[derive(Clone, Copy, Debug)]
 pub struct Hasher {
-    /// The seed of namespace hashes.
     pub seed: u32,
     /// Whether names made of digits are hashed too, instead of standing for their value.
     pub all: bool,

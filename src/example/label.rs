@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What an example's label says.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LabelKind {
     /// `number [importance [initial]]`
@@ -25,12 +24,10 @@ impl LabelKind {
         matches!(self, Self::Class | Self::Costs | Self::Set)
     }
 
-    /// Whether a label is one class.
     pub fn is_one_class(self) -> bool {
         matches!(self, Self::Binary | Self::Class)
     }
 
-    /// Whether an example is a group of candidates.
     pub fn has_candidates(self) -> bool {
         self == Self::Candidates
     }

@@ -10,11 +10,9 @@ use crate::{Result, limits};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FeatureOptions {
-    /// The seed of namespace hashes.
     pub hash_seed: u32,
     /// Hash names made of digits like any other.
     pub hash_all: bool,
-    /// Leave out the constant feature.
     pub noconstant: bool,
     /// First bytes of the namespaces to drop.
     pub ignore: Vec<u8>,
@@ -86,7 +84,6 @@ pub struct Affix {
     pub group: u8,
     /// Its length in bytes.
     pub length: u8,
-    /// Whether it is a prefix rather than a suffix.
     pub prefix: bool,
 }
 
@@ -141,7 +138,6 @@ impl FeatureOptions {
         Self { words_only, vw_hashing, extensions_as_storage, plain_number_bits, ..self }
     }
 
-    /// The hash function that these options select.
     pub fn hasher(&self) -> Hasher {
         Hasher { seed: self.hash_seed, all: self.hash_all }
     }

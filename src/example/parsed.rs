@@ -9,7 +9,6 @@ use super::{Offsets, Strings};
 /// What the numbers in [`Parsed::classes`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum ClassKind {
-    /// The classes are these integers.
     #[default]
     Integer,
     /// 0 is false and 1 is true.
@@ -18,12 +17,9 @@ pub enum ClassKind {
     Text,
 }
 
-/// Why an example is unusable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
-    /// The line or row at fault.
     pub place: u64,
-    /// The column at fault, in a table.
     pub column: Option<String>,
     /// What was found and what was expected.
     pub cause: String,
@@ -54,9 +50,7 @@ pub struct Parsed {
     pub targets: Vec<f32>,
     /// The offset subtracted from each of `targets`, so that large ones keep their precision.
     pub location: f64,
-    /// How to read `classes`.
     pub class_kind: ClassKind,
-    /// The names of classes that are text.
     pub class_texts: Strings,
     /// Per line: its tag.
     pub tags: Strings,
@@ -97,7 +91,6 @@ impl Parsed {
         }
     }
 
-    /// The number of examples.
     pub fn count(&self) -> usize {
         self.places.len()
     }
@@ -117,7 +110,6 @@ impl Parsed {
         }
     }
 
-    /// Adds a label to the open example.
     #[inline]
     pub fn push_label(&mut self, class: i64, target: f32) {
         self.classes.push(class);
@@ -144,14 +136,12 @@ impl Parsed {
         }
     }
 
-    /// Closes the open line.
     #[inline]
     pub fn end_line(&mut self, tag: &[u8]) {
         self.runs.push(self.groups.len());
         self.tags.push(&[tag]);
     }
 
-    /// Closes the open example.
     #[inline]
     pub fn end_example(&mut self, place: u64, weight: f32, initial: f32) {
         self.places.push(place);
@@ -217,7 +207,6 @@ impl Parsed {
         self.faults.push((self.count() - 1, fault));
     }
 
-    /// The labels of the example that is still open.
     pub fn open_labels(&self) -> Range<usize> {
         self.labels.end()..self.classes.len()
     }

@@ -32,19 +32,16 @@ impl Offsets {
         self.0[item] as usize
     }
 
-    /// The extent of `item`.
     #[inline]
     pub fn range(&self, item: usize) -> Range<usize> {
         self.start(item)..self.start(item + 1)
     }
 
-    /// The extent of consecutive items.
     #[inline]
     pub fn span(&self, items: Range<usize>) -> Range<usize> {
         self.start(items.start)..self.start(items.end)
     }
 
-    /// The number of items.
     #[inline]
     pub fn count(&self) -> usize {
         self.0.len() - 1
@@ -56,7 +53,6 @@ impl Offsets {
         self.start(self.count())
     }
 
-    /// Keeps the first `count` items.
     pub fn truncate(&mut self, count: usize) {
         self.0.truncate(count + 1);
     }
@@ -65,9 +61,7 @@ impl Offsets {
 /// Byte strings, end to end.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Strings {
-    /// The text of all strings.
     pub bytes: Vec<u8>,
-    /// The extent of each.
     pub offsets: Offsets,
 }
 
@@ -81,18 +75,15 @@ impl Strings {
         self.offsets.push(self.bytes.len());
     }
 
-    /// String number `item`.
     #[inline]
     pub fn get(&self, item: usize) -> &[u8] {
         &self.bytes[self.offsets.range(item)]
     }
 
-    /// The number of strings.
     pub fn count(&self) -> usize {
         self.offsets.count()
     }
 
-    /// Keeps the first `count` strings.
     pub fn truncate(&mut self, count: usize) {
         self.offsets.truncate(count);
         self.bytes.truncate(self.offsets.end());

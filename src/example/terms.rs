@@ -11,7 +11,6 @@ const WILDCARD: u32 = b':' as u32;
 /// The groups of one interaction.
 pub type Term = Vec<u32>;
 
-/// The interactions of a model.
 pub struct Terms {
     listed: Vec<Term>,
     has_wildcards: bool,

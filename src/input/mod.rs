@@ -14,9 +14,7 @@ use crate::example::{Fault, Parsed};
 /// Parses and hashes one piece of an input.
 pub type Job<'a> = Box<dyn FnOnce() -> Result<Parsed> + Send + 'a>;
 
-/// What a source has next.
 pub enum Next<'a> {
-    /// More examples.
     Job(Job<'a>),
     /// Nothing yet.
     Later,
@@ -28,13 +26,11 @@ pub enum Next<'a> {
 pub trait Source<'a>: Send {
     /// Goes to the beginning for pass number `pass`, counted from 0.
     fn start(&mut self, pass: u32) -> Result<()>;
-    /// The next piece.
     fn next(&mut self) -> Result<Next<'a>>;
     /// Ends a pass that succeeded.
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
-    /// How messages name places in it.
     fn origin(&self) -> Origin;
     /// Whether reading may block or run the caller's code, and so must happen where signals arrive.
     fn needs_calling_thread(&self) -> bool;
@@ -56,12 +52,10 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// The column to blame for a bad label.
     pub fn label_column(&self) -> Option<String> {
         if let Self::Table(column) = self { Some(column.clone()) } else { None }
     }
 
-    /// A fault with its place in this input.
     pub fn locate(&self, Fault { place, column, cause }: Fault) -> DataError {
         let place = match self {
             Self::Text(name) => Place::in_file(name.as_ref(), Some(place)),

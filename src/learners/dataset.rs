@@ -58,7 +58,6 @@ pub fn length(entries: &[Entry]) -> f64 {
     entries.iter().fold(0.0, |sum, entry| sum + f64::from(entry.1) * f64::from(entry.1)).sqrt()
 }
 
-/// Rows with their labels and weights.
 pub struct Dataset<Features = RowStore<Entry>> {
     /// Features go by their row in `index`, so number 0 is free for a bias.
     pub(super) features: Features,

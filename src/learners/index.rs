@@ -76,7 +76,6 @@ enum Table {
     Full(Pages<u32>),
 }
 
-/// Runs the same expression on either kind of table.
 macro_rules! with_buckets {
     ($table:expr, |$buckets:ident| $body:expr) => {
         match $table {
@@ -158,7 +157,6 @@ impl Index {
         self.rows
     }
 
-    /// The slot that a hash falls into.
     pub fn slot(&self, hash: u32) -> u32 {
         hash & self.slot_mask
     }
@@ -231,7 +229,6 @@ impl Index {
         self.insert(&[slot], &mut row).map(|()| row[0] as usize)
     }
 
-    /// Forgets all but the first `rows` rows.
     pub fn truncate(&mut self, rows: usize) {
         // A later row never stands in the way to an earlier one, so the others need not move.
         if rows < self.rows {
@@ -245,7 +242,6 @@ impl Index {
         }
     }
 
-    /// Makes room for `more` rows.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result<()> {
         let rows = (self.rows + more).min(self.slot_mask as usize + 2);

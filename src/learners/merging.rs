@@ -16,7 +16,6 @@ pub enum MergeWeighting {
 /// The model that an increment started from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Base {
-    /// The examples that it had learned.
     pub examples: u64,
     /// A checksum of its weights, if the increment's file has one.
     pub fingerprint: Option<u32>,
@@ -33,7 +32,6 @@ pub struct Alignment {
 }
 
 impl Alignment {
-    /// The alignment of `part`, which started from `base`.
     pub fn new(part: &Problem, base: &Problem, merged: &Problem) -> Self {
         let (classes, members) = (&part.labels.classes, merged.options.members());
         let (names, label) = (merged.labels.classes.names(), merged.options.shape().label);

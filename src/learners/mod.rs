@@ -81,15 +81,12 @@ pub trait Predictor: Send + Sync {
 /// What a file's header says about the bytes that follow it.
 #[derive(Default)]
 pub struct StoredForm {
-    /// The rows of linear weights.
     pub rows: usize,
     /// How many of a slot's numbers are stored: the weight, then the sum, then the inverse scale.
     pub numbers: usize,
     /// Whether each row is followed by its feature names.
     pub named: bool,
-    /// The totals of each lane.
     pub totals: Vec<LaneTotals>,
-    /// Whether the online learner's weights are pruned.
     pub is_compact: bool,
 }
 
@@ -112,7 +109,6 @@ type Build<'a> = Box<dyn Fn(Tables<Pruned>) -> Result<Box<dyn Predictor>> + 'a>;
 /// How a learner that takes all rows at once is to train.
 #[derive(Clone, Copy)]
 pub struct BatchSettings {
-    /// Passes over the rows.
     pub passes: u32,
     /// Whether each pass takes the rows in a new random order, rather than as they came.
     pub shuffle: bool,
@@ -136,7 +132,6 @@ pub enum Body {
 }
 
 impl Body {
-    /// The body of a model that has seen nothing.
     pub fn new(problem: &Problem) -> Result<Self> {
         Ok(match problem.options.learner {
             LearnerKind::Online => Self::Online(Box::new(Online::new(problem)?)),
@@ -180,7 +175,6 @@ impl Body {
         })
     }
 
-    /// What predicts.
     pub fn predictor(&self) -> Result<&dyn Predictor> {
         match self {
             Self::Online(online) => Ok(&**online),
@@ -204,7 +198,6 @@ impl Body {
         if let Self::Increment(_, changes) = self { Ok(changes) } else { self.online() }
     }
 
-    /// The same, to change.
     pub fn mergeable_mut(&mut self) -> Result<&mut Online> {
         match self {
             Self::Online(online) | Self::Increment(_, online) => Ok(online),
@@ -212,7 +205,6 @@ impl Body {
         }
     }
 
-    /// The base that it is an increment of.
     pub fn base(&self) -> Option<Base> {
         if let Self::Increment(base, _) = self { Some(*base) } else { None }
     }

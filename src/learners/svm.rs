@@ -20,7 +20,6 @@ pub struct Sample {
     pub positives: u128,
 }
 
-/// One bank's training.
 pub struct Solver<'a> {
     pub features: &'a RowStore<Entry>,
     pub samples: &'a [Sample],

@@ -32,12 +32,10 @@ impl<T: Pod> Spool<T> {
         Self { held: Vec::new(), file: None, most: budget / size_of::<T>(), len: 0 }
     }
 
-    /// The number of items.
     pub fn count(&self) -> usize {
         self.len
     }
 
-    /// Appends items.
     pub fn extend(&mut self, items: &[T]) -> Result<()> {
         self.len += items.len();
         if self.len <= self.most {
@@ -54,7 +52,6 @@ impl<T: Pod> Spool<T> {
         file.write_all(bytemuck::cast_slice(items)).map_err(failed)
     }
 
-    /// The list, for reading.
     pub fn finish(self) -> Result<Spooled<T>> {
         let Some(file) = self.file else { return Ok(Spooled::Held(self.held)) };
         let file = file.into_inner().map_err(|error| failed(error.into_error()))?;

@@ -8,11 +8,9 @@ use crate::{Error, Result};
 
 /// What a number adds to one output's score, compared with the curve's centre.
 pub struct Effect {
-    /// The name of the curve's features.
     pub name: String,
     /// Places between which the effect is straight.
     pub places: Vec<f64>,
-    /// The effect at each.
     pub effects: Vec<f64>,
 }
 

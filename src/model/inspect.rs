@@ -10,7 +10,6 @@ use crate::reductions::class_scores;
 /// The weights that are not 0, column by column.
 #[derive(Default)]
 pub struct WeightList {
-    /// The slot of each.
     pub slots: Vec<u32>,
     /// Its output: a class position, or 0.
     pub outputs: Vec<u32>,

@@ -40,7 +40,6 @@ pub struct Model {
     pub(crate) body: Body,
     /// How the columns of a table become features, once it has learned from one.
     pub layout: Option<Layout>,
-    /// What training has measured.
     pub statistics: Statistics,
     /// Text that the calling program keeps with it.
     pub metadata: String,
@@ -61,7 +60,6 @@ pub struct Mark {
 }
 
 impl Model {
-    /// A model that has seen nothing.
     pub fn new(options: Options, classes: Classes) -> Result<Self> {
         check(&options, &classes)?;
         let problem =
@@ -76,7 +74,6 @@ impl Model {
         Ok(Self { sortedness: self.sortedness.clone(), ..Self::from_bytes(&self.to_bytes()?)? })
     }
 
-    /// A copy with other weights.
     fn with_body(&self, body: Body) -> Self {
         Self {
             problem: self.problem.clone(),
@@ -90,12 +87,10 @@ impl Model {
         }
     }
 
-    /// What defines it.
     pub fn options(&self) -> &Options {
         &self.problem.options
     }
 
-    /// Its classes, and the counts and ranges of its targets.
     pub fn labels(&self) -> &LabelState {
         &self.problem.labels
     }
@@ -199,7 +194,6 @@ impl Model {
         online.make_room(problem, true)
     }
 
-    /// See [`Options::conflict`].
     pub fn conflict(&self, options: &Options) -> Option<Difference> {
         let has_scales = self.body.mergeable().is_ok_and(Online::has_scales);
         self.problem

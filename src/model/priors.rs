@@ -23,7 +23,6 @@ pub struct Priors {
 }
 
 impl Priors {
-    /// Counts an example.
     #[inline]
     pub fn add(&mut self, class: usize, importance: f32, is_blank: bool) {
         self.classes.resize(self.classes.len().max(class + 1), [0.0; 2]);

@@ -12,7 +12,6 @@ const EXTREMES: usize = 4;
 pub struct Sketch {
     /// Increasing numbers.
     pub values: Vec<f64>,
-    /// The count of each.
     pub counts: Vec<u32>,
     /// How many numbers were equal to a point.
     pub repeats: u32,

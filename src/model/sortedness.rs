@@ -23,7 +23,6 @@ pub struct Sortedness {
 }
 
 impl Sortedness {
-    /// Counts the next example.
     #[inline]
     pub fn add(&mut self, class: usize) {
         if class >= self.examples_by_class.len() {
@@ -58,7 +57,6 @@ impl Sortedness {
         Self { last: self.last, ..Self::default() }
     }
 
-    /// The examples before the window.
     fn earlier_examples(&self) -> u64 {
         let all = self.inherited.0 + self.examples_by_class.iter().sum::<u64>();
         all - self.window.iter().sum::<u64>()

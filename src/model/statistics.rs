@@ -5,18 +5,14 @@ use crate::example::LabelKind;
 use crate::options::Options;
 use crate::reductions::Target;
 
-/// What training has measured.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statistics {
     /// The importance-weighted loss on examples seen for the first time, before learning them.
     pub loss: f64,
     /// The importance of those examples.
     pub importance: f64,
-    /// Their number.
     pub examples: u64,
-    /// The number of bad examples skipped.
     pub skipped: u64,
-    /// How scores relate to probabilities.
     pub calibration: Calibration,
     /// The rates of the classes, if they are to answer rows without a known feature.
     pub priors: Option<Priors>,

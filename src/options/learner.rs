@@ -23,7 +23,6 @@ impl LearnerKind {
     }
 }
 
-/// The options of a hidden layer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NetworkOptions {

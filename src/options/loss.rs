@@ -32,7 +32,6 @@ impl Loss {
         matches!(self, Self::Logistic | Self::Softmax)
     }
 
-    /// The name used in options.
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }

@@ -18,19 +18,15 @@ use crate::error::require;
 use crate::example::{ClassName, FeatureOptions, LabelKind};
 use crate::{Result, limits};
 
-/// A model's options.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The kind of problem.
     pub reduction: Reduction,
-    /// What solves its subproblems.
     pub learner: LearnerKind,
     /// Log2 of the slots per class.
     pub bits: u32,
     /// How names become hashes, and what is derived from them.
     pub features: FeatureOptions,
-    /// The update rule.
     pub rule: Rule,
     /// A hidden layer, whose outputs are added to the linear scores.
     pub network: Option<NetworkOptions>,
@@ -77,7 +73,6 @@ impl Default for Options {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
-    /// The score itself.
     Identity,
     /// Into (0, 1).
     Logistic,
@@ -88,7 +83,6 @@ pub enum Link {
 }
 
 impl Link {
-    /// The transformed score.
     pub fn apply(self, score: f32) -> f32 {
         match self {
             Self::Identity => score,
@@ -99,17 +93,13 @@ impl Link {
     }
 }
 
-/// A factor on the importance of a class's examples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClassWeight {
-    /// The class.
     pub name: ClassName,
-    /// The factor.
     pub weight: f32,
 }
 
 impl Options {
-    /// What the reduction takes and gives.
     #[inline]
     pub fn shape(&self) -> Shape {
         self.reduction.shape()
@@ -136,7 +126,6 @@ impl Options {
         self.members() * if per_class { classes } else { 1 }
     }
 
-    /// The most classes that a model may have.
     pub fn most_classes(&self) -> usize {
         match self.shape().label {
             LabelKind::Binary => 2,
@@ -145,7 +134,6 @@ impl Options {
         }
     }
 
-    /// The slot that a feature's hash falls into.
     #[inline]
     pub fn slot(&self, hash: u32) -> u32 {
         hash & !u32::MAX.unbounded_shl(self.bits)

@@ -10,10 +10,8 @@ use crate::{Result, limits};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reduction {
-    /// One number.
     #[default]
     Regression,
-    /// One of two classes.
     Binary,
     /// One-against-all.
     Oaa,
@@ -36,20 +34,17 @@ pub enum Reduction {
 /// What a reduction takes and gives. Other code asks this, and never for a reduction by name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
-    /// The kind of its labels.
     pub label: LabelKind,
     /// Whether it trains on pairs of classes, so that the classes cannot go to separate threads.
     pub coupled: bool,
     /// Whether the learner's targets are the numbers or costs themselves, and not -1 and 1.
     pub regresses: bool,
-    /// Whether it can train under the softmax loss.
     pub takes_softmax: bool,
     /// -1 if the learner's scores are like costs, so that lower is better; otherwise 1.
     pub sign: f32,
 }
 
 impl Reduction {
-    /// What it takes and gives.
     #[inline]
     pub fn shape(self) -> Shape {
         let (label, sign) = match self {
@@ -74,7 +69,6 @@ impl Reduction {
     }
 }
 
-/// The options of Costing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Costing {

@@ -36,11 +36,8 @@ impl Ftrl {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
-    /// The loss to minimise.
     pub loss: Loss,
-    /// The quantile of [`Loss::Quantile`].
     pub quantile_tau: f32,
-    /// The base step size.
     pub learning_rate: f32,
     /// The power at which rates decay.
     pub power_t: f32,
@@ -56,13 +53,9 @@ pub struct Rule {
     pub average: bool,
     /// FTRL-Proximal, in place of the gradient step that the rates and switches above describe.
     pub ftrl: Option<Ftrl>,
-    /// The l1 penalty.
     pub l1: f32,
-    /// The l2 penalty.
     pub l2: f32,
-    /// A fixed lower bound on predictions.
     pub min_prediction: Option<f32>,
-    /// A fixed upper bound on predictions.
     pub max_prediction: Option<f32>,
 }
 
@@ -96,17 +89,13 @@ pub struct Schedule {
     pub clock: f32,
 }
 
-/// An interval of labels or of predictions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bounds {
-    /// The lower end.
     pub low: f32,
-    /// The upper end.
     pub high: f32,
 }
 
 impl Bounds {
-    /// The range of the labels -1 and 1.
     pub const SIGNS: Self = Self { low: -1.0, high: 1.0 };
 
     /// Stretches the interval to hold `label`; NaN leaves it alone.
@@ -116,7 +105,6 @@ impl Bounds {
         self.high = label.at_least(self.high);
     }
 
-    /// The score held within the interval.
     #[inline]
     pub fn clip(self, score: f32) -> f32 {
         clip(score, self.low, self.high)
@@ -154,7 +142,6 @@ impl Rule {
         if !self.adaptive && self.power_t == 0.5 { 2.0 } else { 2.0 * (1.0 - self.power_t) }
     }
 
-    /// The learning rate before any decay.
     pub fn base_rate(&self) -> f32 {
         if let Some(ftrl) = self.ftrl {
             ftrl.alpha
@@ -177,7 +164,6 @@ impl Rule {
         }
     }
 
-    /// The step size of an example.
     #[inline(always)]
     pub fn step_size<V: Real>(&self, schedule: Schedule, importance: V) -> V {
         let size = V::splat(schedule.rate) * importance;

@@ -99,7 +99,6 @@ impl Row<'_> {
 }
 
 impl Pruned {
-    /// The number of outputs.
     pub fn width(&self) -> usize {
         self.width
     }
@@ -165,7 +164,6 @@ impl Pruned {
         Level::chosen().run(Scoring { table: self, entries, sums });
     }
 
-    /// Writes its stored form.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let Keys { bits, remainder_bits } = self.keys;
         write_words(out, [self.width as u32, bits, remainder_bits, self.rows.len() as u32])?;

@@ -16,7 +16,6 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// For so many outputs, and slots of so many bits.
     pub fn new(width: usize, bits: u32) -> Self {
         Self { width, bits, slots: Vec::new(), weights: Vec::new() }
     }

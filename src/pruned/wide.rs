@@ -11,11 +11,9 @@ fn widths(outputs: usize) -> impl Iterator<Item = usize> {
     (0..outputs).step_by(OUTPUTS).map(move |first| OUTPUTS.min(outputs - first))
 }
 
-/// The weights before pruning.
 pub struct WideCandidates(pub Vec<Candidates>);
 
 impl WideCandidates {
-    /// No weights yet.
     pub fn new(outputs: usize, bits: u32) -> Self {
         Self(widths(outputs).map(|width| Candidates::new(width, bits)).collect())
     }
@@ -28,18 +26,15 @@ impl WideCandidates {
     }
 }
 
-/// The weights that were kept.
 pub struct WideTable(pub Vec<Pruned>);
 
 impl WideTable {
-    /// See [`Pruned::add_scores`].
     pub fn add_scores(&self, entries: &[(u32, f32)], sums: &mut [f32]) {
         for (table, sums) in self.0.iter().zip(sums.chunks_mut(OUTPUTS)) {
             table.add_scores(entries, sums);
         }
     }
 
-    /// A slot's weights for some outputs.
     pub fn weights(&self, slot: u32, outputs: Range<usize>) -> Vec<f32> {
         let tables = &self.0[outputs.start / OUTPUTS..outputs.end.div_ceil(OUTPUTS)];
         let mut all = vec![0.0; tables.iter().map(Pruned::width).sum()];
@@ -50,12 +45,10 @@ impl WideTable {
         all[outputs.start % OUTPUTS..][..outputs.len()].to_vec()
     }
 
-    /// Writes its stored form.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.0.iter().try_for_each(|table| table.write(out))
     }
 
-    /// See [`Pruned::read`].
     pub fn read(file: &Buffer, bytes: &mut &[u8], outputs: usize) -> Option<Self> {
         let read = |width| Pruned::read(file, bytes).filter(|own| own.width() == width);
         widths(outputs).map(read).collect::<Option<_>>().map(Self)

@@ -51,7 +51,6 @@ fn matrix_row(label: &mut Label) -> Result<u32, String> {
     }
 }
 
-/// The smallest and largest cost.
 #[inline]
 pub(super) fn extremes(costs: &[(u32, f32)]) -> Bounds {
     let mut extremes = Bounds { low: f32::MAX, high: f32::MIN };

@@ -7,18 +7,14 @@ use crate::simd::{Real, WIDTH, Wide};
 /// What one output, or a vector of outputs, is to learn from one example.
 #[derive(Clone, Copy)]
 pub struct Goal<V> {
-    /// The score to move towards.
     pub target: V,
     /// How much it matters; 0 means no update.
     pub importance: V,
-    /// The lower bound on the prediction.
     pub low: V,
-    /// The upper bound on the prediction.
     pub high: V,
 }
 
 impl<V: Real> Goal<V> {
-    /// The same goal for every learner.
     #[inline(always)]
     pub fn new(target: f32, importance: f32, Bounds { low, high }: Bounds) -> Self {
         let c = V::splat;
@@ -28,16 +24,13 @@ impl<V: Real> Goal<V> {
 
 /// Neighbouring examples whose labels are resolved.
 pub struct Subproblems<'a> {
-    /// The model's options.
     pub options: &'a Options,
-    /// The examples' targets.
     pub targets: &'a Targets,
 }
 
 /// [`WIDTH`] neighbouring lanes, whose goals are computed together.
 #[derive(Clone, Copy)]
 pub struct LaneGroup<V> {
-    /// The number of the first lane.
     pub(super) first: u32,
     /// The position of each lane's class.
     pub(super) classes: V,

@@ -13,7 +13,6 @@ use crate::options::{Bounds, Options, Schedule};
 pub struct Counters {
     /// The range of 0 and all targets learned, or that of the VW model it was read from.
     pub range: Bounds,
-    /// The examples learned.
     pub examples: u64,
     /// Their importance.
     pub importance: f64,
@@ -30,7 +29,6 @@ pub struct Counters {
 }
 
 impl Counters {
-    /// What the learners' scores stand for.
     #[inline]
     pub fn unit(&self) -> Unit {
         self.target_unit.unwrap_or(Unit::ONE)
@@ -56,25 +54,20 @@ impl Default for Counters {
 /// Everything that labels have left in a model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelState {
-    /// The classes and their positions.
     pub classes: Classes,
-    /// Ranges and sums.
     pub counters: Counters,
 }
 
 /// What the caller wants from an example, should it have a label.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Purpose {
-    /// Learn from it.
     #[default]
     Learn,
     /// Keep it from training, to measure the loss on it.
     HoldOut,
-    /// Only predict.
     Test,
 }
 
-/// What becomes of an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
     /// It is bad, and left out.
@@ -91,9 +84,7 @@ pub enum Role {
 /// One example's label, resolved against the model.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
-    /// What becomes of the example.
     pub role: Role,
-    /// What the caller wanted from it.
     pub purpose: Purpose,
     /// Whether its costs stretch `range`.
     pub widens: bool,
@@ -109,9 +100,7 @@ pub struct Target {
     pub range: Bounds,
     /// The range of targets before this example.
     pub earlier_range: Bounds,
-    /// The learning rate and clock.
     pub schedule: Schedule,
-    /// The unit of its costs.
     pub unit: f32,
     /// The number of examples learned before it.
     pub ordinal: u64,
@@ -122,9 +111,7 @@ pub struct Target {
 /// The targets of neighbouring examples.
 #[derive(Clone, Debug, Default)]
 pub struct Targets {
-    /// The first example.
     pub first: usize,
-    /// One target per example.
     pub list: Vec<Target>,
     /// Classes that joined or settled the numbering, by the target that brought them.
     pub new_classes: Vec<(usize, ClassName)>,
@@ -135,12 +122,10 @@ pub struct Targets {
 }
 
 impl Targets {
-    /// No targets yet, for the examples from `first` on.
     pub fn starting_at(first: usize, expected: usize) -> Self {
         Self { first, list: Vec::with_capacity(expected), scale: 1.0, ..Self::default() }
     }
 
-    /// The examples covered.
     #[inline]
     pub fn examples(&self) -> Range<usize> {
         self.first..self.first + self.list.len()
@@ -152,7 +137,6 @@ impl Targets {
         &self.costs[target.listed.start as usize..target.listed.end as usize]
     }
 
-    /// A target with its costs.
     #[inline]
     pub fn resolved<'a>(&'a self, target: &'a Target) -> Resolved<'a> {
         Resolved { target, costs: self.listed(target) }
@@ -175,19 +159,16 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    /// A resolver for the next examples of `state`.
     pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
         let (reduce, base_rate) = (reduce(options), options.base_rate());
         let class_weights = options.class_weights.iter().map(|own| (&own.name, own.weight));
         Self { options, state, reduce, base_rate, class_weights: class_weights.collect() }
     }
 
-    /// The factor on the importance of examples of this class.
     pub(super) fn class_weight(&self, class: &ClassName) -> f32 {
         self.class_weights.get(class).copied().unwrap_or(1.0)
     }
 
-    /// The number of classes so far.
     pub fn class_count(&self) -> usize {
         self.state.classes.len()
     }

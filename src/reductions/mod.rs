@@ -38,7 +38,6 @@ use crate::example::Classes;
 use crate::options::{Bounds, Options, Reduction};
 use crate::simd::{WIDTH, Wide};
 
-/// The implementation of a model's reduction.
 #[inline]
 pub fn reduce(options: &Options) -> &'static dyn Reduce {
     match options.reduction {
@@ -57,7 +56,6 @@ pub fn reduce(options: &Options) -> &'static dyn Reduce {
 
 /// An online learner's training loops, one for each form in which subproblems are handed down.
 pub trait Trainer {
-    /// What a loop returns.
     type Output;
     /// One output, whose target is each example's own [`Target::value`].
     fn single(self) -> Self::Output;
@@ -107,7 +105,6 @@ impl Decision {
 /// A resolved label with its costs, if it has any, by position.
 #[derive(Clone, Copy)]
 pub struct Resolved<'a> {
-    /// The label.
     pub target: &'a Target,
     /// Positions and costs as they were listed; NaN where a class is allowed but has no cost.
     pub costs: &'a [(u32, f32)],

@@ -34,7 +34,6 @@ impl Decision {
 }
 
 impl Resolved<'_> {
-    /// Whether a set of labels has the class at this position.
     pub fn has(&self, position: u32) -> bool {
         self.costs.binary_search_by_key(&position, |own| own.0).is_ok()
     }

@@ -7,9 +7,7 @@ use crate::options::{Bounds, Options};
 /// All that a learner needs to know about a model, besides its own weights.
 #[derive(Clone)]
 pub struct Problem {
-    /// What defines the model.
     pub options: Options,
-    /// Its classes, and the counts and ranges of its targets.
     pub labels: LabelState,
 }
 
@@ -29,7 +27,6 @@ impl Problem {
         self.labels.counters.unit()
     }
 
-    /// The bounds on predictions.
     pub fn bounds(&self) -> Bounds {
         let counters = &self.labels.counters;
         let plain = self.options.rule.bounds(counters.range);

@@ -45,7 +45,6 @@ fn arg_max(scores: &[f32]) -> (usize, usize) {
     Level::chosen().run(ArgMax(scores))
 }
 
-/// The first position of the highest score.
 #[inline]
 pub fn first_highest(scores: &[f32]) -> usize {
     arg_max(scores).0

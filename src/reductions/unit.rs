@@ -18,7 +18,6 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Leaves numbers as they are.
     pub const ONE: Self = Self { location: 0.0, scale: 1.0 };
 
     /// Whether numbers can be divided by it.

@@ -23,7 +23,6 @@ pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
     /// A bit per lane.
     fn bits(self) -> u32;
 
-    /// Whether any lane is set.
     #[inline(always)]
     fn any(self) -> bool {
         self.bits() != 0
@@ -34,10 +33,8 @@ pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
 pub trait Real:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
-    /// The result of a comparison.
     type Mask: Mask;
 
-    /// `value` in every lane.
     fn splat(value: f32) -> Self;
     /// The correctly rounded square root.
     fn root(self) -> Self;
@@ -74,7 +71,6 @@ pub trait Real:
         work()
     }
 
-    /// The absolute value.
     #[inline(always)]
     fn magnitude(self) -> Self {
         self.with_bits(0x7fff_ffff, 0)
@@ -83,9 +79,7 @@ pub trait Real:
 
 /// A [`Real`] of `N` lanes.
 pub trait Lanes<const N: usize>: Real {
-    /// Reads the lanes from memory.
     fn load(lanes: &[f32; N]) -> Self;
-    /// The lanes as an array.
     fn store(self) -> [f32; N];
 
     /// The sum of the lanes: the upper half is added to the lower, until one is left.
@@ -102,7 +96,6 @@ pub trait Lanes<const N: usize>: Real {
     }
 }
 
-/// The lanes of half a bank.
 pub const HALF: usize = WIDTH / 2;
 
 /// A vector for a whole bank.
@@ -129,10 +122,8 @@ pub trait Wide: Lanes<WIDTH> {
 
 /// Work to be compiled for each kind of vector.
 pub trait Kernel {
-    /// What the work gives back.
     type Output;
 
-    /// Does the work with vectors of type `V`.
     fn run<V: Wide>(self) -> Self::Output;
 }
 
@@ -184,7 +175,6 @@ impl Level {
         format!("{:?}", self.0).to_lowercase()
     }
 
-    /// Runs the kernel with this level's vectors.
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             Instructions::Portable => kernel.run::<portable::Array<WIDTH>>(),

@@ -24,13 +24,10 @@ pub struct Admission<'a> {
 
 /// Neighbouring examples that have been admitted.
 pub struct Admitted {
-    /// What becomes of each.
     pub targets: Targets,
-    /// What is wrong with those that are skipped.
     pub errors: Vec<DataError>,
     /// How many are answered although their label is unusable.
     pub placeholders: u64,
-    /// What is wrong with the first of them.
     pub first_placeholder: Option<DataError>,
 }
 

@@ -101,7 +101,6 @@ pub fn fit(
     Ok(summary)
 }
 
-/// Notes the names of a batch's features, if it has them.
 fn add_names(names: &mut BTreeMap<u32, Vec<String>>, options: &Options, batch: &Batch) {
     let Some(all) = &batch.entries.names else { return };
     for (at, &hash) in batch.entries.hashes.iter().enumerate() {

@@ -29,7 +29,6 @@ struct Training<'a, 's> {
     sink: PhantomData<&'s ()>,
 }
 
-/// Examples ready for the shards.
 struct Plan {
     batch: Arc<Batch>,
     admitted: Admitted,

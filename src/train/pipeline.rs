@@ -26,7 +26,6 @@ pub type Tick<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
 /// The seconds spent in reading, decoding, planning, learning and reporting, over all threads.
 pub type StepSeconds = [f64; 5];
 
-/// What planning gave.
 pub enum Step<P> {
     /// Work for the shards; `spent` if the batch has no more.
     Plan { plan: P, spent: bool },
@@ -417,7 +416,6 @@ fn decode<'j, S: Stages>(stages: &S, raw: Raw<'j>) -> Result<Input<'j, S>> {
     Ok(Input::Ready(batch, (next < parsed.count()).then_some(Raw::Rest(parsed, next))))
 }
 
-/// Runs one pass over `source`.
 pub fn run<S: Stages>(
     stages: &S,
     source: &mut dyn Source,

@@ -21,21 +21,16 @@ pub enum Scores<'a> {
 
 /// One example on its way out.
 pub struct Answer<'a> {
-    /// The model's options.
     pub options: &'a Options,
     /// The classes as of this example.
     pub classes: &'a Classes,
-    /// The batch that it is in.
     pub batch: &'a Batch,
-    /// Its number there.
     pub example: usize,
-    /// Its label.
     pub label: Resolved<'a>,
     /// Unclipped, per class position or candidate.
     pub scores: &'a [f32],
     /// In place of scores, from a learner that searches: the labels found, best first.
     pub ranked: Option<&'a [Ranked]>,
-    /// What the model made of it.
     pub decision: Decision,
     /// That of the model's targets, if it has one. Its location is not in the scores or the label.
     pub unit: Option<Unit>,
@@ -101,7 +96,6 @@ impl<'a> Reporter<'a> {
         self.summary.holdout = Default::default();
     }
 
-    /// Reports some examples, and gives their number.
     pub fn report(
         &mut self,
         options: &Options,

@@ -18,7 +18,6 @@ pub(super) fn check_threads(threads: Option<usize>) -> Result<()> {
 
 /// Knows of others who want to read a model while it trains.
 pub trait Lender: Sync {
-    /// Whether anyone waits.
     fn is_awaited(&self) -> bool;
     /// Takes a copy of the model, made while the input was stalled.
     fn lend(&self, copy: Model);
@@ -27,9 +26,7 @@ pub trait Lender: Sync {
 /// Who else takes part in a run.
 #[derive(Default)]
 pub struct Hooks<'a> {
-    /// Gets the answers.
     pub sink: Option<&'a mut dyn Sink>,
-    /// Gets copies of the model.
     pub lender: Option<&'a dyn Lender>,
 }
 

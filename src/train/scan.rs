@@ -93,23 +93,17 @@ pub fn scan<T: Send + 'static>(
     source.finish()
 }
 
-/// The examples of one class.
 #[derive(Debug)]
 pub struct ClassSurvey {
-    /// The class.
     pub name: ClassName,
-    /// The sum of their weights.
     pub weight: f64,
-    /// The largest of their weights.
     pub max_weight: f32,
 }
 
-/// What the labels of an input are like.
 #[derive(Debug, Default)]
 pub struct Survey {
     /// The classes, by name.
     pub classes: Vec<ClassSurvey>,
-    /// The number of labelled examples.
     pub examples: u64,
     /// The largest weight that the reduction hands to a learner.
     pub max_weight: f32,

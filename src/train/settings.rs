@@ -8,13 +8,11 @@ use serde::Deserialize;
 use crate::example::Parsed;
 use crate::reductions::Wanted;
 
-/// The settings of a run.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The number of threads; `None` is all cores that the process may use.
     pub threads: Option<usize>,
-    /// Passes over the input.
     pub passes: u32,
     /// The passes over the same input that earlier runs made.
     pub passes_before: u32,
@@ -36,7 +34,6 @@ pub struct Settings {
     pub shuffle: bool,
     /// The bytes of memory beyond which a batch learner keeps its rows on disk.
     pub memory_budget: usize,
-    /// Saving the model on the way.
     pub checkpoint: Option<Checkpoint>,
 }
 
@@ -63,7 +60,6 @@ impl Default for Settings {
 /// Where the model is saved while it trains, and how often.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Checkpoint {
-    /// The file.
     pub path: PathBuf,
     /// After so many examples learned.
     pub every: u64,

@@ -6,24 +6,19 @@ use crate::reductions::{Purpose, Role};
 
 const ERRORS_KEPT: usize = 5;
 
-/// A weighted sum and its weight.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
-    /// The weighted sum.
     pub sum: f64,
-    /// The sum of the weights.
     pub weight: f64,
 }
 
 impl Mean {
-    /// Counts a value.
     #[inline]
     pub fn add(&mut self, value: impl Into<f64>, weight: f32) {
         self.sum += value.into() * f64::from(weight);
         self.weight += f64::from(weight);
     }
 
-    /// The mean, if there is any weight.
     pub fn value(self) -> Option<f64> {
         (self.weight > 0.0).then(|| self.sum / self.weight)
     }
@@ -32,15 +27,12 @@ impl Mean {
 /// The totals of a run. Held-out examples count only where it says so.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
-    /// The passes made.
     pub passes: u32,
     /// The examples of all passes.
     pub examples: u64,
     /// Those with a label, held-out ones included.
     pub labelled: u64,
-    /// The importance of all examples.
     pub importance: f64,
-    /// The loss on labelled examples.
     pub loss: Mean,
     /// The loss on the latest pass's held-out examples.
     pub holdout: Mean,
@@ -52,7 +44,6 @@ pub struct Summary {
     pub errors: Vec<DataError>,
     /// The examples that were answered although their label is unusable.
     pub placeholders: u64,
-    /// What was wrong with the first.
     pub first_placeholder: Option<DataError>,
     /// Whether classes came in long runs, which an online learner takes badly.
     pub sorted_by_label: bool,
@@ -60,14 +51,11 @@ pub struct Summary {
     pub forgets_classes: bool,
     /// How many lines have no label but a tag that looks like one.
     pub label_like_tags: u64,
-    /// The first of them.
     pub first_label_like_tag: u64,
-    /// Where the time went.
     pub step_seconds: super::pipeline::StepSeconds,
 }
 
 impl Summary {
-    /// Counts a bad example.
     pub fn skip(&mut self, error: DataError) {
         self.skipped += 1;
         self.errors.extend((self.errors.len() < ERRORS_KEPT).then_some(error));

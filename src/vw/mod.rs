@@ -29,19 +29,14 @@ use crate::reductions::{Purpose, Ranked, Resolved, Role, Targets};
 use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
 use crate::{Error, Result};
 
-/// What a run writes.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Output {
-    /// Where answers go.
     pub predictions: Option<PathBuf>,
-    /// Where raw scores go.
     pub raw_predictions: Option<PathBuf>,
-    /// What an answer looks like.
     pub form: Form,
     /// When rows of the progress table are printed, if at all.
     pub progress: Option<Interval>,
-    /// Print each example's features and weights.
     pub audit: bool,
 }
 
@@ -52,9 +47,7 @@ pub enum Form {
     /// The number, class or candidate.
     #[default]
     Answer,
-    /// Every class's score.
     Scores,
-    /// Every class's or candidate's probability.
     Probabilities,
     /// The candidates from best to worst.
     Rank,
@@ -64,16 +57,13 @@ pub enum Form {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Interval {
-    /// By adding.
     Add(f64),
-    /// By multiplying.
     Multiply(f64),
 }
 
 /// The totals that only VW's summary shows. Held-out examples do not count.
 #[derive(Debug, Default)]
 pub struct Totals {
-    /// The features of all examples.
     pub features: u64,
     /// The log loss of printed probabilities.
     pub log_loss: Mean,

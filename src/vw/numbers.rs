@@ -35,7 +35,6 @@ fn push_trimmed(out: &mut Vec<u8>, value: f64, mut decimals: usize) {
     push_decimal(out, value < 0.0, digits, decimals);
 }
 
-/// Appends a whole number.
 pub fn push_integer(out: &mut Vec<u8>, value: i64) {
     push_decimal(out, value < 0, value.unsigned_abs(), 0);
 }

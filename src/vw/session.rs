@@ -22,11 +22,9 @@ pub enum Prediction {
     Class(i64),
     /// One per class or candidate.
     Numbers(Vec<f32>),
-    /// A set of labels.
     Classes(Vec<i64>),
 }
 
-/// What came of an example.
 pub struct Outcome {
     /// From before it was learned.
     pub prediction: Prediction,
@@ -34,7 +32,6 @@ pub struct Outcome {
     pub score: f32,
     /// Times its importance, if it has a label.
     pub loss: Option<f32>,
-    /// Its importance.
     pub importance: f32,
 }
 
@@ -48,7 +45,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// For answers in this form.
     pub fn new(model: &Model, form: Form) -> Self {
         let options = model.options().clone();
         Self {

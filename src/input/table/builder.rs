@@ -11,7 +11,6 @@ use crate::example::{ClassKind, ClassName, Fault, Parsed};
 
 const STRIP_ROWS: u64 = 128;
 
-/// Builds the examples of one job.
 pub struct Builder<'p, 'a> {
     partitions: &'p [Arc<Partition<'a>>],
     labels: &'p Labels,

@@ -50,7 +50,6 @@ impl<'a> Cell<'a> {
         if let Self::Integer(value) = *self { value.try_into().ok() } else { None }
     }
 
-    /// The cell's text.
     #[inline]
     pub fn text(&self) -> Result<&'a [u8], String> {
         match *self {
@@ -65,7 +64,6 @@ impl<'a> Cell<'a> {
         format!("found {}; expected {expected}", self.describe())
     }
 
-    /// The cell as a message shows it.
     pub fn describe(&self) -> String {
         match self {
             Self::Missing => "null or NaN".into(),
@@ -107,7 +105,6 @@ impl<'a> Cell<'a> {
         })
     }
 
-    /// Whether two cells hold the same.
     pub fn same_as(&self, other: &Cell) -> bool {
         let items = |(a, mine): (&Cells, &Range<usize>), (b, theirs): (&Cells, &Range<usize>)| {
             mine.len() == theirs.len()
@@ -362,7 +359,6 @@ impl Cells {
         Some(Self { len, nulls: data.nulls().map(|nulls| nulls.slice(skip, len)), storage, zone })
     }
 
-    /// The zone of timestamps that have one.
     pub fn zone(&self) -> Option<&str> {
         self.zone.as_deref()
     }
@@ -390,7 +386,6 @@ impl Cells {
         }
     }
 
-    /// Whether the cells are dictionary-encoded.
     pub fn is_dictionary(&self) -> bool {
         match &self.storage {
             Storage::Runs(_, values, _) => values.is_dictionary(),
@@ -431,7 +426,6 @@ impl Cells {
         Self { len: self.len, nulls: None, storage: Storage::Null, zone: None }
     }
 
-    /// The number of cells.
     pub fn count(&self) -> usize {
         self.len
     }
@@ -442,7 +436,6 @@ impl Cells {
         self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0).then_some(values)
     }
 
-    /// The cell in row `at`.
     #[inline(always)]
     pub fn get(&self, at: usize) -> Cell<'_> {
         match &self.storage {

@@ -17,9 +17,7 @@ use crate::{Error, Result};
 
 /// Named Arrow arrays of equal length.
 pub struct ArrowBatch {
-    /// The names and arrays.
     pub columns: Vec<(String, ArrayData)>,
-    /// The number of rows.
     pub rows: usize,
 }
 
@@ -61,14 +59,12 @@ struct BoundColumn {
     shared: bool,
     cells: Cells,
     cast: Option<Cast>,
-    /// See [`Strip::known`].
     known: OnceLock<Vec<Single>>,
 }
 
 /// The feature columns of one batch.
 pub struct Columns {
     bound: Vec<BoundColumn>,
-    /// The indices of the shared columns.
     shared: Vec<usize>,
     /// Each column's group. Empty if any column is shared or ignored.
     groups: Vec<u32>,

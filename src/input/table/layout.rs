@@ -14,11 +14,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scalar {
-    /// False or true.
     Boolean,
-    /// An integer, float or decimal.
     Number,
-    /// A string.
     Text,
     /// A date or timestamp, as seconds on the wall clock since 1970.
     Moment,
@@ -30,9 +27,7 @@ pub enum Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// A value per row.
     One(Scalar),
-    /// A list of values per row.
     List(Scalar),
     /// A map from values to numbers per row.
     Map,
@@ -55,7 +50,6 @@ impl fmt::Display for Kind {
     }
 }
 
-/// A column of features.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Column {
@@ -78,7 +72,6 @@ pub struct Column {
     pub if_numbers: Option<Curve>,
 }
 
-/// The shape of the tables that a model reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Layout {
@@ -86,20 +79,16 @@ pub enum Layout {
     Columns(Vec<Column>),
     /// A matrix of this width.
     Matrix(usize),
-    /// A matrix with a curve per column.
     Curves(Curves),
 }
 
 /// A curve, with where it is in a layout and how its features are named and hashed.
 #[derive(Clone)]
 pub struct Placed {
-    /// The curve.
     pub curve: Curve,
     /// The number of its column, and its position if that has several.
     pub position: (usize, usize),
-    /// The name of its column.
     pub column: String,
-    /// The name of its features.
     pub name: String,
     /// Its first hash.
     pub base: u32,
@@ -161,7 +150,6 @@ impl Layout {
         }
     }
 
-    /// The named columns, if any.
     pub fn columns(&self) -> &[Column] {
         if let Self::Columns(columns) = self { columns } else { &[] }
     }
@@ -179,7 +167,6 @@ impl Layout {
         }
     }
 
-    /// The curves of a matrix, if it has them.
     pub fn curves(&self) -> Option<&Curves> {
         if let Self::Curves(curves) = self { Some(curves) } else { None }
     }

@@ -7,7 +7,6 @@ use super::encoders::{Curves, Namespace, Tokenizer};
 use super::partition::{CellError, Row, Rows};
 use crate::example::{FeatureOptions, Parsed};
 
-/// A float of either width.
 pub trait Float: Copy + Send + Sync + Into<f64> + std::fmt::Debug {
     /// The nearest f32, or infinity. For an f32 the two conversions compile to nothing.
     #[inline(always)]
@@ -63,19 +62,16 @@ pub(super) fn push_dense<T: Float>(
     Ok(())
 }
 
-/// Numbers in rows and columns.
 pub trait Matrix: Send + Sync {
     /// Adds the features of a row: its numbers as they are, or else through curves.
     fn push(&self, row: usize, to: &Encoder, out: &mut Parsed) -> Result<(), CellError>;
 }
 
-/// How the rows of a matrix become features.
 pub struct Encoder {
     namespace: Namespace,
     curves: Option<Curves>,
 }
 
-/// A matrix with its encoder.
 pub struct Encoded<'a>(Box<dyn Matrix + 'a>, Encoder);
 
 impl<'a> Encoded<'a> {
@@ -135,7 +131,6 @@ pub struct Csr<'a, I, T> {
     pub columns: &'a [I],
     /// Its `data`.
     pub values: &'a [T],
-    /// The number of columns.
     pub width: usize,
 }
 

@@ -23,7 +23,6 @@ pub struct Fold {
 }
 
 impl Fold {
-    /// Its rows within `range`.
     pub(super) fn within(&self, range: Range<u64>) -> impl Iterator<Item = u64> {
         let mut listed = &self.rows[self.rows.partition_point(|&row| row < range.start)..];
         range.filter(move |row| {
@@ -45,7 +44,6 @@ pub struct Shuffled {
 }
 
 impl Shuffled {
-    /// The rows of these blocks, in runs.
     pub fn in_runs(blocks: &[Range<u64>], sequence: u64) -> Self {
         let runs_of = |block: &Range<u64>| {
             let (firsts, end) = (block.clone().step_by(RUN_ROWS as usize), block.end);

@@ -29,7 +29,6 @@ pub struct Row<'a> {
     pub singles: &'a [Single],
 }
 
-/// The features of some rows.
 pub trait Rows: Send + Sync {
     /// Appends, row by row, what can be encoded more quickly column by column.
     fn prepare(&self, _rows: Range<usize>, _singles: &mut Vec<Single>) {}
@@ -37,7 +36,6 @@ pub trait Rows: Send + Sync {
     /// Requests a row from memory. It is called twice, first `early`, since cells point to others.
     fn prefetch(&self, _row: usize, _early: bool) {}
 
-    /// Adds the runs of one row.
     fn encode(
         &self,
         row: Row,
@@ -58,17 +56,14 @@ impl Rows for () {
     }
 }
 
-/// A value for each row.
 #[derive(Clone)]
 pub enum Values {
-    /// In the table's column of this name.
     Column(String),
     /// In an array of its own, which messages call by this name.
     Array(String, ArrayData),
 }
 
 impl Values {
-    /// The name used in messages.
     pub fn name(&self) -> &str {
         let (Self::Column(name) | Self::Array(name, _)) = self;
         name
@@ -89,9 +84,7 @@ impl Values {
 /// The labels of a table.
 #[derive(Clone)]
 pub enum Labels {
-    /// There are none.
     None,
-    /// A class per row.
     Classes(Values, ClassCast),
     /// A list of classes per row, or just one.
     Sets(Values, ClassCast),
@@ -104,7 +97,6 @@ pub enum Labels {
 }
 
 impl Labels {
-    /// Where the labels are.
     pub fn values(&self) -> &[Values] {
         match self {
             Self::None => &[],
@@ -115,7 +107,6 @@ impl Labels {
         }
     }
 
-    /// Whether they are numbers, and not classes.
     pub(super) fn are_numbers(&self) -> bool {
         matches!(self, Self::Numbers(_) | Self::Costs(..) | Self::Indicators(..))
     }
@@ -224,7 +215,6 @@ pub struct Partition<'a> {
     pub groups: Option<RowValues>,
 }
 
-/// The partition that holds `row`.
 #[inline]
 pub fn partition_of<'p, 'a>(partitions: &'p [Arc<Partition<'a>>], row: u64) -> &'p Partition<'a> {
     &partitions[partitions.partition_point(|partition| partition.rows.end <= row)]

@@ -27,13 +27,11 @@ const FIRST_JOB_ROWS: usize = 128;
 
 /// Rows as the caller has them.
 pub enum Block<'a> {
-    /// Named columns.
     Arrow(ArrowBatch),
     /// A matrix, and its number of rows.
     Matrix(Box<dyn Matrix + 'a>, usize),
 }
 
-/// How the rows of a table can be reached.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     /// All are in memory, and are asked for only once.
@@ -48,9 +46,7 @@ pub enum Access {
 pub trait Feed<'a>: Send {
     /// Goes back to the first block. A stored table may be asked for only some of its rows.
     fn start(&mut self, only: Option<&[Range<u64>]>) -> Result<()>;
-    /// The next block.
     fn next(&mut self) -> Result<Option<Block<'a>>>;
-    /// How its rows can be reached.
     fn access(&self) -> Access;
 }
 
@@ -79,15 +75,12 @@ enum Order {
     Groups(Vec<Unit>),
 }
 
-/// A table with its labels.
 pub struct TableSource<'a> {
     /// The columns to read. It gains the types of columns as they are seen.
     layout: Layout,
-    /// A weight per row.
     pub weights: Option<Values>,
     /// For candidates: the group of each row.
     pub groups: Option<Values>,
-    /// Whether to shuffle.
     pub shuffle: Option<Shuffle>,
     /// The only rows to give, unless it is a stream.
     pub fold: Option<Fold>,
@@ -95,9 +88,7 @@ pub struct TableSource<'a> {
     pub span: Range<u64>,
     /// Its features, if they have been encoded before under the same layout and options.
     pub encoded: Option<EncodedTable>,
-    /// Whether features keep their names.
     pub keep_names: bool,
-    /// Whether features are left out.
     pub labels_only: bool,
     /// Whether each column is a group of its own.
     distinct_groups: bool,

@@ -18,7 +18,6 @@ fn pack_wide(numbers: impl ExactSizeIterator<Item = u64> + Clone, out: &mut Vec<
     pack(numbers.map(|number| (number >> 32) as u32), out);
 }
 
-/// The stored form of a chunk's examples.
 pub fn encode_chunk(parsed: &Parsed) -> Vec<u8> {
     let mut bytes = Vec::new();
     let out = &mut bytes;

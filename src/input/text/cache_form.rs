@@ -36,7 +36,6 @@ impl CacheOptions {
         }
     }
 
-    /// The dialect in which text is parsed for a cache.
     pub fn dialect_to_store(wanted: &Dialect) -> Dialect {
         let mut features = wanted.features.clone();
         if !Self::of(wanted).whole_groups {

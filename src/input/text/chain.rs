@@ -13,7 +13,6 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// These caches, in this order.
     pub fn new(parts: Vec<Cached>) -> Self {
         Self { parts, at: 0, lines: 0 }
     }

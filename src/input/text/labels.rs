@@ -29,7 +29,6 @@ pub fn split_head(head: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
-/// Whether a label is the mark of a `shared` line.
 pub fn is_shared(label: &[u8]) -> bool {
     matches!(label.trim_ascii(), b"shared" | b"***shared***")
 }

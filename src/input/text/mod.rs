@@ -26,10 +26,8 @@ pub use source::TextSource;
 
 use crate::example::{FeatureOptions, LabelKind};
 
-/// All that decides how text is parsed.
 #[derive(Clone, Debug)]
 pub struct Dialect {
-    /// The form of labels.
     pub label_kind: LabelKind,
     /// Whether classes are names rather than numbers.
     pub named_classes: bool,
@@ -37,7 +35,6 @@ pub struct Dialect {
     pub minus_one_is_class: bool,
     /// Hashing, and the namespaces to drop.
     pub features: FeatureOptions,
-    /// Whether features keep their names.
     pub keep_names: bool,
     /// Whether labels are also kept as they were written.
     pub keep_labels: bool,

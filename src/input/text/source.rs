@@ -40,7 +40,6 @@ enum Reading {
     Text(Chunker),
 }
 
-/// The outcome of one read.
 pub(super) enum Piece {
     Chunk(Chunk),
     /// A pipe has no data yet.
@@ -62,7 +61,6 @@ pub struct TextSource {
 }
 
 impl TextSource {
-    /// The text of a file, or of standard input.
     pub fn new(path: Option<PathBuf>, dialect: Dialect) -> Self {
         Self {
             path,

@@ -17,7 +17,6 @@ use crate::simd::{Level, WIDTH};
 use crate::workers::{Progress, Workers};
 use crate::{Result, random};
 
-/// How the SVMs of a tree are trained.
 #[derive(Clone, Copy)]
 struct SvmSettings {
     /// The cost of margin violations.
@@ -35,7 +34,6 @@ const VALIDATION_ROWS: usize = 1000;
 const LEAST_STRIDE: usize = 32;
 /// A smaller dataset has no rows to spare.
 const FEWEST_ROWS_TO_SPLIT: usize = 1000;
-/// The held-out rows that one task scores.
 const ROWS_PER_TASK: usize = 64;
 /// The threshold where validation gives none.
 const EVEN_ODDS: f32 = 0.5;

@@ -29,7 +29,6 @@ const BRANCHES: usize = crate::simd::WIDTH;
 /// The most labels of a leaf.
 const LEAF_LABELS: usize = 128;
 
-/// A grown tree.
 #[derive(Clone)]
 pub struct Tree {
     /// The root first, and children after their parent.

@@ -42,7 +42,6 @@ pub struct Node {
     /// Its first child among the nodes or, for a leaf, among the labels.
     pub first: u32,
     pub is_leaf: bool,
-    /// One per child.
     pub biases: Vec<f32>,
     pub weights: Pruned,
 }

@@ -115,7 +115,6 @@ impl<const N: usize> Bank<N> {
         }
     }
 
-    /// What one learner holds for one row.
     #[inline]
     pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
         let row = self.cell_of(row);
@@ -174,7 +173,6 @@ impl<const N: usize> Bank<N> {
             .any(|(scales, [_, sums])| *scales != sums.map(|s| implied_scale(rule, s)))
     }
 
-    /// One learner's totals.
     pub fn totals(&self, lane: usize) -> LaneTotals {
         let Totals { norm, importance, threshold, factor } = &self.totals;
         LaneTotals {
@@ -185,7 +183,6 @@ impl<const N: usize> Bank<N> {
         }
     }
 
-    /// Overwrites one learner's totals.
     pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
         self.totals.norm[lane] = totals.norm;
         self.totals.importance[lane] = totals.importance;

@@ -24,7 +24,6 @@ const USUAL_SHARE: f64 = 0.02;
 /// are those that most examples have, so they are then dropped last.
 const FIRST_ROWS: usize = 256;
 
-/// The weights of a compact model.
 pub struct Compact {
     /// The constant feature's slot. Its weights keep their precision, since they may dwarf all others.
     constant: u32,

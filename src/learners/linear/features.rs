@@ -17,7 +17,6 @@ pub struct Features<'a> {
     pub(super) values: &'a [f32],
     /// Rows that come later.
     pub(super) ahead: &'a [u32],
-    /// Whether every value is known to be 1.
     pub all_ones: bool,
 }
 
@@ -47,7 +46,6 @@ impl<'a> Features<'a> {
         (0..).zip(self.firsts).fold(0, |differ, (at, first)| differ | first ^ at) == 0
     }
 
-    /// A part of the entries.
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {
         // Equal lengths let one bounds check serve all.
@@ -72,7 +70,6 @@ pub struct Repeats {
 }
 
 impl Repeats {
-    /// Makes room for so many rows.
     pub fn reserve(&mut self, rows: usize) -> Result<()> {
         self.seen.try_reserve(rows.saturating_sub(self.seen.len()))?;
         self.seen.resize(rows.max(self.seen.len()), 0);

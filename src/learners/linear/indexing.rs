@@ -14,7 +14,6 @@ pub struct Indexed {
     pub(super) rows: Vec<u32>,
     /// See [`Features`](super::Features). Empty if the learner has no use for them.
     pub(super) firsts: Vec<u32>,
-    /// The most entries that one example has.
     pub(super) longest: usize,
     /// The rows that these examples are the first to use.
     pub(super) fresh_rows: Range<usize>,

@@ -17,7 +17,6 @@ const NO_FTRL: &str = "cannot merge models trained with FTRL, whose weights foll
 /// Parts that learned no importance still get a share, so that the shares never sum to 0.
 const LEAST_EFFORT: f64 = 1e-30;
 
-/// One of the models being merged.
 pub type Part<'a> = (&'a Problem, &'a Online);
 
 /// A part, seen through the lanes of the merged model.

@@ -7,7 +7,6 @@ use crate::limits::NAMES_PER_SLOT;
 pub struct Names(Vec<Vec<u8>>);
 
 impl Names {
-    /// Notes that a feature of this name falls into `row`.
     pub fn add(&mut self, row: usize, name: &[u8]) {
         let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
         if row >= self.0.len() {
@@ -30,18 +29,15 @@ impl Names {
         self.0.get(row).map_or(&[], Vec::as_slice)
     }
 
-    /// Adds names in their stored form.
     pub(super) fn add_packed(&mut self, row: usize, packed: &[u8]) {
         let names = packed.split_inclusive(|&byte| byte == 0);
         names.for_each(|name| self.add(row, name));
     }
 
-    /// Whether no row has a name.
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(Vec::is_empty)
     }
 
-    /// Forgets all but the first `rows` rows.
     pub fn truncate(&mut self, rows: usize) {
         self.0.truncate(rows);
     }

@@ -21,7 +21,6 @@ pub struct Online {
 }
 
 impl Online {
-    /// A learner that has seen nothing.
     pub fn new(problem: &Problem) -> Result<Self> {
         let options = &problem.options;
         let single = !options.shape().label.is_per_class() && options.costing.is_none();
@@ -34,7 +33,6 @@ impl Online {
         online.make_room(problem, true).map(|()| online)
     }
 
-    /// The rows of its slots.
     pub fn index(&self) -> &Index {
         &self.index
     }
@@ -44,12 +42,10 @@ impl Online {
         self.names.of(self.index.row(slot))
     }
 
-    /// One lane's totals.
     pub fn totals(&self, lane: usize) -> LaneTotals {
         self.weights.totals(lane)
     }
 
-    /// Overwrites one lane's totals.
     pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
         self.weights.set_totals(lane, totals);
     }
@@ -107,7 +103,6 @@ impl Online {
         }
     }
 
-    /// Multiplies all scores.
     pub fn scale_scores(&mut self, problem: &Problem, factor: f32) {
         self.pay_penalties(problem);
         self.change_slots(problem, |_, _, slot| {
@@ -179,7 +174,6 @@ impl Online {
             .collect()
     }
 
-    /// Takes them back.
     pub fn return_shards(&mut self, shards: &mut Vec<Shard>) {
         for Shard { banks, network } in shards.drain(..) {
             self.weights.shards.push(banks);

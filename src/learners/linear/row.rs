@@ -12,7 +12,6 @@ const MIN_SCALE: f32 = 1e-37;
 pub const MAX_RATE: f32 = 1e18;
 /// With values of 1, such steps are rounded away before a weight reaches [`MAX_WEIGHT`].
 pub const MAX_STEP: f32 = 1e17;
-/// The largest magnitude of a stored weight.
 pub const MAX_WEIGHT: f32 = 2e38;
 
 /// The `M` lanes from `first` on.

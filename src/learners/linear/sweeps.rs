@@ -53,7 +53,6 @@ impl<V: Real> Goal<V> {
         V::select(active, importance * slope, V::splat(0.0))
     }
 
-    /// With its importance multiplied.
     #[inline(always)]
     pub fn times(self, factor: f32) -> Self {
         Self {
@@ -122,7 +121,6 @@ impl<V: Real> Sweep<V> {
 }
 
 impl<const N: usize> Bank<N> {
-    /// The bank, ready to learn.
     #[inline(always)]
     pub fn learner<'a>(&'a mut self, rule: &Rule, rates: &'a mut [[f32; N]]) -> Learner<'a, N> {
         let scales = self.scales.as_deref_mut().unwrap_or_default();
@@ -146,7 +144,6 @@ fn accumulate<const N: usize, V: Lanes<N>>(totals: &mut [f64; N], more: V) {
 
 /// A bank at work.
 pub struct Learner<'a, const N: usize> {
-    /// The update rule.
     pub rule: Rule,
     pub(super) cells: &'a mut [Cell<N>],
     /// Empty if the bank stores no scales.

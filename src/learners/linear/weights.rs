@@ -39,11 +39,9 @@ macro_rules! with_bank {
 pub struct Weights {
     /// One bank per shard, or all in one if learners depend on each other.
     pub shards: Vec<Banks>,
-    /// What the banks have room for.
     pub capacity: Capacity,
 }
 
-/// The capacity of a model's banks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Capacity {
     /// Rows whose memory is known to be available.
@@ -71,7 +69,6 @@ impl Capacity {
         }
     }
 
-    /// The memory that full banks of this capacity take.
     pub fn bytes(&self) -> usize {
         self.rows * self.lanes * size_of::<f32>() * if self.scaled { 3 } else { 2 }
     }
@@ -82,19 +79,16 @@ fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
 }
 
 impl Banks {
-    /// The bank of a model with one output.
     pub fn single(&mut self) -> &mut Bank<1> {
         let Self::Single(bank) = self else { unreachable!("the model has one output") };
         bank
     }
 
-    /// The banks of a model with many outputs.
     pub fn lanes(&mut self) -> &mut [Bank<WIDTH>] {
         let Self::Lanes(banks) = self else { unreachable!("the model has many outputs") };
         banks
     }
 
-    /// See [`Bank::claim`].
     pub fn claim(&mut self, fresh: Range<usize>) {
         match self {
             Self::Single(bank) => bank.claim(fresh),
@@ -172,17 +166,14 @@ impl Weights {
         rule.ftrl.is_none() && (general || !(all_ones && rule.is_adagrad()))
     }
 
-    /// One learner's totals.
     pub fn totals(&self, lane: usize) -> LaneTotals {
         with_bank!(self.shards, get, lane, |bank, within| bank.totals(within))
     }
 
-    /// Overwrites one learner's totals.
     pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
         with_bank!(self.shards, get_mut, lane, |bank, within| bank.set_totals(within, totals));
     }
 
-    /// What one learner holds for one row.
     pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
         with_bank!(self.shards, get, lane, |bank, within| bank.slot(rule, row, within))
     }
@@ -194,7 +185,6 @@ impl Weights {
         }
     }
 
-    /// Overwrites a row's first lanes.
     pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
         for (at, part) in slots.chunks(WIDTH).enumerate() {
             with_bank!(self.shards, get_mut, at * WIDTH, |bank, _first| bank.write_row(row, part));

@@ -12,7 +12,6 @@ use crate::pruned::{WideCandidates, WideTable};
 /// A row's scale is a little more important than its largest weight, so it is never dropped first.
 const SCALE_MARGIN: f32 = 1.001;
 
-/// The hidden layer of a compact model.
 pub struct CompactNetwork {
     /// It has no input rows.
     pub network: Network,
@@ -41,7 +40,6 @@ impl Network {
         [inputs, scales]
     }
 
-    /// A copy without input rows, for so many lanes.
     pub fn without_inputs(&self, lanes: usize) -> Result<Self> {
         let mut copy = Self::new(self.units(), lanes)?;
         copy.copy_outputs(self, lanes);
@@ -67,7 +65,6 @@ impl CompactNetwork {
         sums
     }
 
-    /// See [`Network::local_weights`].
     pub fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Vec<f32> {
         let mut clipped = entries.to_vec();
         let sums = self.unit_inputs(&mut clipped);
@@ -82,13 +79,11 @@ impl CompactNetwork {
         entries.iter().zip(clipped).map(weight).collect()
     }
 
-    /// Writes its pruned tables.
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
         self.inputs.write(out)?;
         self.scales.write(out)
     }
 
-    /// The reverse, given the rest of it.
     pub fn read_tables(network: Network, file: &Buffer, bytes: &mut &[u8]) -> Option<Self> {
         let inputs = WideTable::read(file, bytes, network.units())?;
         Some(Self { inputs, scales: WideTable::read(file, bytes, 1)?, network })

@@ -45,18 +45,15 @@ impl Layer {
         self.states.grow(rows)
     }
 
-    /// A row's state and weights.
     pub fn row(&self, row: usize) -> (RowState, &[f32]) {
         (self.states[row], &self.weights[row * self.stride..].as_flattened()[..self.units])
     }
 
-    /// The same, to change.
     pub fn row_mut(&mut self, row: usize) -> (&mut RowState, &mut [f32]) {
         let weights = self.weights[row * self.stride..].as_flattened_mut();
         (&mut self.states[row], &mut weights[..self.units])
     }
 
-    /// Overwrites a row.
     pub fn set_row(&mut self, row: usize, (state, weights): (RowState, &[f32])) {
         self.states[row] = state;
         self.row_mut(row).1.copy_from_slice(weights);

@@ -3,7 +3,6 @@
 use super::{Layer, Network, RowState};
 use crate::learners::{Alignment, Index, MergeWeighting, add_increments};
 
-/// Why hidden layers without a common base do not merge.
 pub const NO_BASE: &str = "cannot merge networks that were trained apart from the start, since \
     their hidden units have come to mean different things; train one on a first part of the data, \
     let copies of it go on, and give it as the base";
@@ -13,7 +12,6 @@ const LEAST_SHARE: f64 = 1e-45;
 
 type Row<'a> = (RowState, &'a [f32]);
 
-/// The hidden layer of one of the models being merged.
 pub struct Part<'a> {
     pub network: &'a Network,
     pub index: &'a Index,

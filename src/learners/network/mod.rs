@@ -31,12 +31,10 @@ pub const MAX_LAYER_WEIGHT: f32 = 1e27;
 /// Layers larger than this are prefetched.
 const CACHED_BYTES: usize = 1 << 21;
 
-/// Some entries of an example.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     /// Their rows, and any that come later.
     pub rows: &'a [u32],
-    /// Their values.
     pub values: &'a [f32],
     /// Their hashes, from which new rows get their first weights.
     pub hashes: &'a [u32],
@@ -59,7 +57,6 @@ pub struct NetworkTotals {
     pub offered: f64,
     /// The lengths of their gradients by the scores.
     pub gradient_length: f64,
-    /// The updates made.
     pub updates: f64,
     /// The squared lengths of their scaled inputs.
     pub length: f64,
@@ -70,20 +67,17 @@ pub struct NetworkTotals {
 }
 
 impl NetworkTotals {
-    /// The fields, in order.
     pub fn each(&mut self) -> [&mut f64; 6] {
         let Self { offered, gradient_length, updates, length, inner, outer } = self;
         [offered, gradient_length, updates, length, inner, outer]
     }
 }
 
-/// The weights into and out of the hidden units.
 pub struct Network {
     /// By row of the index.
     pub inputs: Layer,
     /// By lane.
     pub outputs: Layer,
-    /// Its sums.
     pub totals: NetworkTotals,
 }
 
@@ -103,17 +97,14 @@ impl Network {
         Ok(network)
     }
 
-    /// The number of hidden units.
     pub fn units(&self) -> usize {
         self.inputs.units
     }
 
-    /// The layers into and out of the hidden units.
     pub fn layers(&self) -> [&Layer; 2] {
         [&self.inputs, &self.outputs]
     }
 
-    /// The same, to change.
     pub fn layers_mut(&mut self) -> [&mut Layer; 2] {
         [&mut self.inputs, &mut self.outputs]
     }
@@ -132,7 +123,6 @@ impl Network {
         rows * (self.inputs.stride * size_of::<Units>() + size_of::<RowState>())
     }
 
-    /// Makes room for so many rows and lanes.
     pub fn grow(&mut self, rows: usize, lanes: usize) -> Result<()> {
         self.inputs.grow(rows)?;
         self.outputs.grow(lanes)

@@ -49,7 +49,6 @@ type Sides<'a> = &'a [&'a [Inputs<'a>]];
 const SIGNS: [f32; 2] = [1.0, -1.0];
 
 impl<'a> Hidden<'a> {
-    /// For a model with these options.
     pub fn new(network: Option<&'a mut Network>, options: &Options) -> Self {
         let (traces, gradients, output_gradients, hidden_gradient) = Default::default();
         let (base_rate, seed, slot_mask) =

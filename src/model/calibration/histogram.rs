@@ -50,7 +50,6 @@ pub struct Histogram {
     pub nodes: Vec<[f64; 3]>,
     /// The weight of each class's examples, by position, from when there are three.
     pub classes: Vec<f64>,
-    /// The sum of the examples' weights.
     pub weight: f64,
     /// The sum of their squares, which tells how many examples the weights are worth.
     pub squares: f64,

@@ -56,11 +56,9 @@ impl Sample {
 pub struct Calibration {
     /// The weighted sum of derivatives, per grid point of the blend.
     pub slopes: [f64; WIDTH],
-    /// The sum of their weights.
     pub weight: f64,
     /// The number of examples in them.
     pub samples: u64,
-    /// How often a class with a given score was the true one.
     pub histogram: Histogram,
     /// If set, probabilities are a softmax of the clipped scores times this, until the histogram
     /// has enough examples.

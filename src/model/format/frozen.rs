@@ -106,7 +106,6 @@ macro_rules! enums {
 
 pub(super) use {enums, structs};
 
-/// A value that a header may leave out.
 pub trait Optional {
     fn is_default(&self) -> bool;
 }

@@ -66,7 +66,6 @@ impl Model {
         write_atomically(path, |out| self.write(out))
     }
 
-    /// The content of the model's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         struct Fallible(Vec<u8>);
         impl Write for Fallible {
@@ -84,7 +83,6 @@ impl Model {
         Ok(bytes.0)
     }
 
-    /// Writes the content of the model's file.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let predictor = self.body.stored().map_err(io::Error::other)?;
         let form @ StoredForm { rows, numbers, named, is_compact, .. } =
@@ -141,7 +139,6 @@ impl Model {
         Self::read(&whole, &keep).map_err(named)
     }
 
-    /// Reads the content of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Self::read(bytes, &|body| {
             let mut copy = Vec::new();

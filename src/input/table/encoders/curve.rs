@@ -48,7 +48,6 @@ pub enum Part {
 }
 
 impl Part {
-    /// The largest magnitude that it can have.
     pub fn largest(self) -> f32 {
         if self == Self::Value { CLIP_SCALES as f32 } else { 1.0 }
     }
@@ -106,7 +105,6 @@ impl Curve {
         self.limits.is_some_and(|[low, high]| nearer < low || nearer > high)
     }
 
-    /// Whether this number's only feature is its value.
     #[inline(always)]
     pub fn has_only_value(&self, number: f64) -> bool {
         self.knots.is_empty() && !self.codes && !number.is_nan() && !self.is_outlier(number)

@@ -6,7 +6,6 @@ use super::{Cell, Curve, Encode, Kind, Namespace, Output, vector};
 use crate::example::Parsed;
 use crate::random::mix;
 
-/// The curves of a matrix or list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curves {
     /// One curve per position. The extra positions of a longer list use the last one's knots.
@@ -20,7 +19,6 @@ impl Curves {
         mix(position as u64 + 1) as u32 ^ if namespace.name.is_empty() { 0 } else { namespace.hash }
     }
 
-    /// The name of the features of the curve at `position`.
     pub fn name(column: &str, position: usize) -> String {
         if column.is_empty() { position.to_string() } else { format!("{column}^{position}") }
     }

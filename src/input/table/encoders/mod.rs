@@ -53,31 +53,24 @@ pub(super) trait Encode {
     /// A fast path, if it has one, for the cells of a strip that give at most one feature.
     fn fill(&self, _: Strip) {}
 
-    /// Checks that its settings are within their limits.
     fn validate(&self) -> Result<(), String> {
         Ok(())
     }
 }
 
-/// A column's encoder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Encoding {
-    /// Words and their n-grams.
     Text(Text),
     /// An undeclared string: its words and, if it is short, the whole of it.
     Words,
-    /// A feature per value.
     Category,
-    /// One feature with the cell's value.
     Number,
-    /// A feature per position or key.
     Vector,
     /// A number with a piecewise-linear effect.
     Curve(Curve),
     /// A curve for each position in a list, or for each column of a matrix.
     Curves(Curves),
-    /// A date, time or timestamp.
     Time(Time),
 }
 
@@ -96,7 +89,6 @@ impl Encoding {
         }
     }
 
-    /// The encoding of an undeclared column.
     pub(super) fn infer(kind: Kind, dictionary: bool, curve: Option<&Curve>) -> Self {
         match kind {
             Kind::One(scalar @ (Scalar::Moment | Scalar::Clock)) => {

@@ -9,10 +9,8 @@ pub struct Namespace {
     pub hash: u32,
     pub group: Option<u32>,
     pub hasher: Hasher,
-    /// See [`FeatureOptions::words_only`].
     pub words_only: bool,
     pub vw_hashing: bool,
-    /// As for its [`Column`](crate::input::table::Column).
     pub keeps_widths: bool,
     pub plain_numbers_below: u64,
 }
@@ -46,7 +44,6 @@ impl Namespace {
         namespace
     }
 
-    /// The hash of a feature's name.
     #[inline]
     pub fn hash_of(&self, name: &[u8]) -> u32 {
         let name = if self.hasher.all { name } else { trim(name) };
@@ -79,14 +76,12 @@ impl Namespace {
         (0..self.plain_numbers_below.into()).contains(&number)
     }
 
-    /// Adds the feature of this name.
     #[inline]
     pub fn push_named(&self, name: &[u8], value: f32, out: &mut Parsed) {
         out.push_feature(self.hash_of(name), value);
         out.name_feature(self.name.as_bytes(), name);
     }
 
-    /// Adds the feature whose name is `number`.
     #[inline]
     pub fn push_numbered(&self, number: usize, value: f32, out: &mut Parsed) {
         out.push_feature(self.hasher.number(number, self.hash), value);

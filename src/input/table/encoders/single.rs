@@ -21,7 +21,6 @@ impl Single {
 
 /// An encoder's fast path, which must give the same features as its `encode`.
 pub(super) trait FastPath {
-    /// Whether names are taken in lower case.
     const FOLDS_CASE: bool = false;
 
     /// Whether the first `len` bytes, `0 < len < 16`, are ASCII and name the cell's only feature.

@@ -5,14 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::{Cell, Encode, Idf, Kind, Output, Scalar};
 use crate::limits::NGRAM;
 
-/// The settings of a column that is declared as text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Text {
     /// The most words in an n-gram; 0 leaves words out.
     pub ngrams: u32,
     /// The fewest and most characters in a character n-gram.
     pub char_ngrams: Option<(u32, u32)>,
-    /// Whether case is folded.
     pub lowercase: bool,
     /// With it, rare features count for more, and each text has length 1.
     pub idf: Option<Idf>,

@@ -26,7 +26,6 @@ impl Time {
         Self { trend: (scalar == Scalar::Moment).then_some(line), zone: None }
     }
 
-    /// The name of the trend's features.
     pub fn trend_name(column: &str) -> String {
         format!("{column}^trend")
     }

@@ -163,7 +163,6 @@ impl Tokenizer {
         }
     }
 
-    /// Whether the cell was exactly one word.
     pub fn is_one_word(&self) -> bool {
         self.unbroken && self.spans.len() == 1
     }
@@ -216,7 +215,6 @@ impl Tokenizer {
         }
     }
 
-    /// Adds the signs.
     #[inline]
     pub fn push_signs(&self, namespace: &Namespace, out: &mut Parsed) {
         for sign in self.signs.split_inclusive(|&byte| byte == b' ') {

@@ -53,7 +53,6 @@ impl Cast {
         Ok(Some(Self { to, spelling, is_category, zone, are_instants: cells.zone().is_some() }))
     }
 
-    /// The type that it gives.
     pub fn scalar(&self) -> Scalar {
         self.to
     }

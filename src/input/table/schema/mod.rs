@@ -49,7 +49,6 @@ impl Spelling {
     }
 }
 
-/// A decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mark {
     /// As in `1,234.5`.
@@ -60,7 +59,6 @@ pub enum Mark {
     Comma,
 }
 
-/// The order of day, month and year.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {

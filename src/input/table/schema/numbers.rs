@@ -72,7 +72,6 @@ fn is_unit(text: &str) -> bool {
 }
 
 impl<'a> Numeral<'a> {
-    /// Parses trimmed text.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (mut rest, mut unit) = (text, "");
         let mut sign = take_sign(&mut rest);

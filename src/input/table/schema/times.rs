@@ -88,7 +88,6 @@ impl Date {
 }
 
 impl ParsedTime {
-    /// Parses trimmed text.
     pub fn parse(text: &str) -> Option<Self> {
         if text.contains('年') {
             return Self::parse(text.replace(['年', '月'], "-").replace('日', " ").trim_end());

@@ -57,7 +57,6 @@ fn only(marks: [bool; 2]) -> Option<Mark> {
 }
 
 impl Typing {
-    /// For an input that has shown nothing yet.
     pub fn new(hints: Hints) -> Self {
         Self { hints, ..Self::default() }
     }
@@ -165,7 +164,6 @@ impl Typing {
         Ok((scalar, spelling))
     }
 
-    /// Whether it has observed any cells of a column.
     pub fn has_seen(&self, column: &Column) -> bool {
         self.evidence.contains_key(&column.name)
     }

@@ -47,7 +47,6 @@ impl Shard {
         hand_down(options, Loops { work, banks: &mut self.banks, hidden, rates })
     }
 
-    /// Whether the model has one output, and so no lanes.
     pub fn is_single(&self) -> bool {
         matches!(self.banks, Banks::Single(_))
     }
@@ -59,15 +58,11 @@ struct Work<'a> {
     options: &'a Options,
     batch: &'a Batch,
     targets: &'a Targets,
-    /// The entries of all the examples.
     features: Features<'a>,
-    /// The rows of those entries.
     rows: &'a [u32],
     /// Where in the batch those entries start.
     first_entry: usize,
-    /// The most entries that one example has.
     longest: usize,
-    /// The number of the shard.
     shard: usize,
 }
 
@@ -77,13 +72,11 @@ impl<'a> Work<'a> {
         self.features.slice(entries.start - self.first_entry..entries.end - self.first_entry)
     }
 
-    /// Some entries, as a hidden layer reads them.
     #[inline(always)]
     fn inputs(&self, entries: Range<usize>) -> Inputs<'a> {
         Inputs::new(self.batch, entries.clone(), &self.rows[entries.start - self.first_entry..])
     }
 
-    /// Those of the `nth` example.
     #[inline(always)]
     fn inputs_of(&self, nth: usize) -> [Inputs<'a>; 1] {
         let example = self.targets.first + nth;

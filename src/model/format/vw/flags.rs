@@ -53,7 +53,6 @@ fn gram_size(item: &&[u8]) -> Option<GramSize> {
     Some(GramSize { group, size: number(&item[usize::from(group.is_some())..])? })
 }
 
-/// The settings collected from the flags so far.
 #[derive(Default)]
 struct FlagParser {
     options: Options,

@@ -18,7 +18,6 @@ fn damaged(how: &str) -> Error {
     Error::ModelFile(format!("the Vowpal Wabbit model is damaged: {how}"))
 }
 
-/// How the records of weights are laid out.
 #[derive(Clone, Copy)]
 struct Records<'a> {
     bytes: &'a [u8],
