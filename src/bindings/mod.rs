@@ -57,7 +57,7 @@ impl From<Error> for PyErr {
         let message = error.to_string();
         match error {
             Error::Data(error) => Python::attach(|py| {
-                results::data_error(py, *error).map_or_else(|failure| failure, PyErr::from_value)
+                error.into_pyobject(py).map_or_else(|failure| failure, PyErr::from_value)
             }),
             Error::ModelFile(_) => ModelFileError::new_err(message),
             Error::Options(_) => PyValueError::new_err(message),

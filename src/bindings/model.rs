@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
+use numpy::{Element, IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -18,7 +18,7 @@ use crate::input::Source;
 use crate::learners::MergeWeighting;
 use crate::model::{self, Model as Core};
 use crate::reductions::Unit;
-use crate::train::{self, Admission, Hooks, Settings};
+use crate::train::{self, Admission, Scan, Settings, Summary, Survey};
 use crate::{Error, Result, vw};
 
 #[pyclass(frozen, module = "leveret._core")]
@@ -31,16 +31,19 @@ impl Model {
         Ok(Self(py.detach(|| catch_panic(make))?.into()))
     }
 
-    /// Runs `work` on `data` without changing the model.
-    fn reading<T: Send>(
+    /// Runs `work` on a scan of `data`, which does not change the model.
+    fn scanning<T: Send>(
         &self,
         data: &Bound<PyAny>,
-        detail: Detail,
-        work: impl FnOnce(&Core, &mut dyn Source) -> Result<T> + Send,
+        (detail, threads, progress): (Detail, Option<usize>, Callback),
+        work: impl FnOnce(Scan) -> Result<T> + Send,
     ) -> PyResult<T> {
         let mut held = None;
         let input = Input::new(data, &mut held)?;
-        self.0.read(data.py(), |core| work(core, &mut *input.open(core, detail)?))
+        self.0.read(data.py(), |model| {
+            let source = &mut *input.open(model, detail)?;
+            work(Scan { model, source, threads, tick: &mut ticker(progress) })
+        })
     }
 
     /// Runs `work` on `data`. Features have their names if the model keeps them, or with `names`.
@@ -67,10 +70,10 @@ impl Model {
         answer: &(dyn Fn(&Core, &Batch) -> Result<Vec<T>> + Sync),
     ) -> Object<'py> {
         let (mut values, mut sizes) = (Vec::new(), Vec::new());
-        let classes = self.reading(data, Detail::Hashes, |core, source| {
-            let classes = (core.labels().classes.len(), core.labels().classes.policy());
-            let (origin, grouped) =
-                (source.origin(), core.options().shape().label.has_candidates());
+        let classes = self.scanning(data, (Detail::Hashes, threads, progress), |mut scan| {
+            let (core, origin) = (scan.model, scan.source.origin());
+            let classes = (core.classes().len(), core.classes().policy());
+            let grouped = core.label_kind().has_candidates();
             let map = |batch: Batch| {
                 // Every example needs an answer, so a bad one cannot be skipped.
                 if let Some(fault) = batch.examples.clone().find_map(|example| batch.fault(example))
@@ -94,7 +97,7 @@ impl Model {
                 sizes.extend(more_sizes);
                 Ok(true)
             };
-            train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))?;
+            scan.run(&map, &mut take)?;
             Ok(classes)
         })?;
         results::prediction(data.py(), classes, values, sizes)
@@ -165,8 +168,8 @@ impl Model {
     }
 
     fn draft(&self, py: Python, drafts: &Drafts, path: PathBuf) -> PyResult<()> {
-        drafts
-            .add(self.0.read(py, |core| AtomicFile::written(&path, |out| core.write(out)))?, true);
+        let file = self.0.read(py, |core| AtomicFile::written(&path, |out| core.write(out)))?;
+        drafts.add(file, true);
         Ok(())
     }
 
@@ -272,10 +275,8 @@ impl Model {
     ) -> PyResult<()> {
         let mut evidence = model::Calibration::default();
         for (trial, data) in trials {
-            trial.get().reading(&data, Detail::Hashes, |core, source| {
-                let learned = core.statistics.examples;
-                train::calibrate(core, source, threads, (&mut evidence, learned), &mut ticker(None))
-            })?;
+            let add = |scan: Scan| train::calibrate(scan, &mut evidence);
+            trial.get().scanning(&data, (Detail::Hashes, threads, None), add)?;
         }
         self.0.change(py, |core| core.statistics.calibration = evidence)
     }
@@ -289,15 +290,9 @@ impl Model {
         self.0.change(py, |core| core.statistics.examples += rows)
     }
 
-    fn twins<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        threads: Option<usize>,
-    ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-        let found = self.reading(data, Detail::Hashes, |core, source| {
-            train::twins(core, source, threads, &mut ticker(None))
-        })?;
-        Ok(found.into_flattened().into_pyarray(data.py()))
+    fn twins<'py>(&self, data: &Bound<'py, PyAny>, threads: Option<usize>) -> Object<'py> {
+        let found = self.scanning(data, (Detail::Hashes, threads, None), train::twins)?;
+        Ok(found.into_flattened().into_pyarray(data.py()).into_any())
     }
 
     fn copies<'py>(
@@ -305,41 +300,30 @@ impl Model {
         data: &Bound<'py, PyAny>,
         threads: Option<usize>,
         most: usize,
-    ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-        let found = self.reading(data, Detail::Hashes, |core, source| {
-            train::copies(core, source, threads, most, &mut ticker(None))
-        })?;
-        Ok(found.unwrap_or_default().into_flattened().into_pyarray(data.py()))
+    ) -> Object<'py> {
+        let found =
+            self.scanning(data, (Detail::Hashes, threads, None), |scan| train::copies(scan, most))?;
+        Ok(found.into_flattened().into_pyarray(data.py()).into_any())
     }
 
     fn keep_only_weights(&self, py: Python) -> PyResult<()> {
         self.0.change(py, Core::keep_only_weights)
     }
 
-    fn train<'py>(
+    fn train(
         &self,
-        data: &Bound<'py, PyAny>,
+        data: &Bound<PyAny>,
         settings: &Bound<PyAny>,
         progress: Callback,
-    ) -> Object<'py> {
+    ) -> PyResult<Summary> {
         let settings = from_python(settings)?;
-        let summary = self.changing(data, false, |core, source| {
-            train::train(
-                core,
-                source,
-                &settings,
-                true,
-                Hooks { sink: None, lender: Some(&self.0) },
-                &mut ticker(progress),
-            )
-        })?;
-        results::summary(data.py(), summary)
+        self.changing(data, false, |core, source| {
+            train::train(core, source, &settings, true, None, Some(&self.0), &mut ticker(progress))
+        })
     }
 
     fn encode(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<Encoded> {
-        self.reading(data, Detail::Hashes, |core, source| {
-            train::encode(core, source, threads, &mut ticker(None)).map(Encoded)
-        })
+        self.scanning(data, (Detail::Hashes, threads, None), train::encode).map(Encoded)
     }
 
     fn rank(
@@ -351,13 +335,11 @@ impl Model {
         receive: Py<PyAny>,
     ) -> PyResult<()> {
         let wanted = from_python(wanted)?;
-        self.reading(data, Detail::Hashes, |core, source| {
-            let origin = source.origin();
+        self.scanning(data, (Detail::Hashes, threads, progress), |mut scan| {
+            let (core, origin) = (scan.model, scan.source.origin());
             let map = |batch| {
-                Ok((
-                    core.ranked(&batch, wanted)?,
-                    Scanned::new(core, &origin, batch, false, false)?,
-                ))
+                let ranked = core.ranked(&batch, wanted)?;
+                Ok((ranked, Scanned::new(core, &origin, batch, false, false)?))
             };
             let mut take = |(ranked, scanned): (Vec<_>, Scanned)| {
                 Python::attach(|py| {
@@ -365,22 +347,20 @@ impl Model {
                 })?;
                 Ok(true)
             };
-            train::scan(core, source, threads, &map, &mut take, &mut ticker(progress))
+            scan.run(&map, &mut take)
         })
     }
 
     fn count_documents(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<String> {
-        self.reading(data, Detail::Hashes, |core, source| {
-            train::count_documents(core, source, threads, &mut ticker(None)).map(String::from)
-        })
+        self.scanning(data, (Detail::Hashes, threads, None), train::count_documents)
+            .map(String::from)
     }
 
-    fn test<'py>(&self, data: &Bound<'py, PyAny>, settings: &Bound<PyAny>) -> Object<'py> {
-        let settings = from_python(settings)?;
-        let summary = self.reading(data, Detail::Hashes, |core, source| {
-            train::test(core, source, &settings, None, &mut ticker(None))
-        })?;
-        results::summary(data.py(), summary)
+    fn test(&self, data: &Bound<PyAny>, settings: &Bound<PyAny>) -> PyResult<Summary> {
+        let settings: Settings = from_python(settings)?;
+        self.scanning(data, (Detail::Hashes, settings.threads, None), |scan| {
+            train::test(scan.model, scan.source, &settings, None, scan.tick)
+        })
     }
 
     fn run_vw<'py>(
@@ -402,11 +382,8 @@ impl Model {
         results::vw_summary(data.py(), summary, totals)
     }
 
-    fn survey<'py>(&self, data: &Bound<'py, PyAny>, threads: Option<usize>) -> Object<'py> {
-        let survey = self.reading(data, Detail::Labels, |core, source| {
-            train::survey(core, source, threads, &mut ticker(None))
-        })?;
-        results::survey(data.py(), survey)
+    fn survey(&self, data: &Bound<PyAny>, threads: Option<usize>) -> PyResult<Survey> {
+        self.scanning(data, (Detail::Labels, threads, None), train::survey)
     }
 
     fn predict<'py>(
@@ -418,15 +395,14 @@ impl Model {
         receive: Callback,
     ) -> Object<'py> {
         let run = (threads, progress, receive);
+        let choices = |core: &Core, batch: &Batch| Ok(core.choices(batch, &core.scores(batch)?));
+        let probabilities =
+            |core: &Core, batch: &Batch| Ok(core.probabilities(&core.scores(batch)?));
+        let votes = |core: &Core, batch: &Batch| Ok(core.oriented(core.lane_scores(batch)?, true));
         match output {
-            "choices" => self
-                .answers(data, run, &|core, batch| Ok(core.choices(batch, &core.scores(batch)?))),
-            "probabilities" => {
-                self.answers(data, run, &|core, batch| Ok(core.probabilities(&core.scores(batch)?)))
-            }
-            "votes" => self.answers(data, run, &|core, batch| {
-                Ok(core.oriented(core.lane_scores(batch)?, true))
-            }),
+            "choices" => self.answers(data, run, &choices),
+            "probabilities" => self.answers(data, run, &probabilities),
+            "votes" => self.answers(data, run, &votes),
             _ => self.answers(data, run, &Core::scores),
         }
     }
@@ -443,34 +419,35 @@ impl Model {
         names: bool,
         admit: bool,
     ) -> Object<'py> {
-        let layout = self.reading(data, Detail::with_names(names), |core, source| {
-            let (origin, settings) =
-                (source.origin(), Settings { skip_bad: true, ..Settings::default() });
-            let mut admission = admit
-                .then(|| (Admission::new(&settings, source.origin(), true), core.labels().clone()));
-            let map = |batch| Scanned::new(core, &origin, batch, scores, features);
-            let mut take = |mut scanned: Scanned| {
-                if let Some((admission, state)) = &mut admission {
-                    scanned.admit(admission, core.options(), state)?;
-                }
-                Python::attach(|py| receive.call1(py, (scanned.into_object(py)?,)))?;
-                Ok(true)
-            };
-            train::scan(core, source, threads, &map, &mut take, &mut ticker(None))?;
-            Ok(source.layout().cloned())
-        })?;
+        let layout =
+            self.scanning(data, (Detail::with_names(names), threads, None), |mut scan| {
+                let (core, origin) = (scan.model, scan.source.origin());
+                let settings = Settings { skip_bad: true, ..Settings::default() };
+                let mut admission = admit.then(|| {
+                    (Admission::new(&settings, scan.source.origin(), true), core.labels().clone())
+                });
+                let map = |batch| Scanned::new(core, &origin, batch, scores, features);
+                let mut take = |mut scanned: Scanned| {
+                    if let Some((admission, state)) = &mut admission {
+                        scanned.admit(admission, core.options(), state)?;
+                    }
+                    Python::attach(|py| receive.call1(py, (scanned.into_object(py)?,)))?;
+                    Ok(true)
+                };
+                scan.run(&map, &mut take)?;
+                Ok(scan.source.layout().cloned())
+            })?;
         to_python(data.py(), &layout)
     }
 
     fn known_share(&self, data: &Bound<PyAny>) -> PyResult<Option<f32>> {
-        self.reading(data, Detail::Hashes, |core, source| {
-            let mut share = None;
+        self.scanning(data, (Detail::Hashes, Some(1), None), |mut scan| {
+            let (core, mut share) = (scan.model, None);
             let mut first = |found| {
                 share = found;
                 Ok(false)
             };
-            let map = |batch: Batch| Ok(core.known_share(&batch));
-            train::scan(core, source, Some(1), &map, &mut first, &mut ticker(None))?;
+            scan.run(&|batch| Ok(core.known_share(&batch)), &mut first)?;
             Ok(share)
         })
     }
@@ -484,11 +461,8 @@ impl Model {
         self.0.read(py, |core| core.slot_weights(output, &entries))
     }
 
-    fn effects<'py>(&self, py: Python<'py>, output: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let effects = self.0.read(py, |core| core.effects(output))?;
-        let build =
-            |model::Effect { name, places, effects }| build!(py, Effect { name, places, effects });
-        effects.into_iter().map(build).collect()
+    fn effects(&self, py: Python, output: usize) -> PyResult<Vec<model::Effect>> {
+        self.0.read(py, |core| core.effects(output))
     }
 
     fn top_features<'py>(

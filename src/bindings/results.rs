@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 
 use super::{build, from_python, to_python};
 use crate::error::{DataError, Place};
-use crate::example::{Affix, Batch, ClassKind, LabelKind, Policy, Strings};
+use crate::example::{Affix, Batch, ClassKind, ClassName, LabelKind, Policy, Strings};
 use crate::input::Origin;
-use crate::model::{Model, WeightList};
+use crate::model::{Effect, Model, WeightList};
 use crate::options::{Options, Reduction, Shape};
 use crate::reductions::{LabelState, Ranked, Role};
 use crate::train::{Admission, Admitted, ClassSurvey, Mean, Summary, Survey};
@@ -17,10 +17,45 @@ use crate::{Result, reductions, train, vw};
 
 pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
 
-pub fn data_error(py: Python<'_>, DataError { place, cause }: DataError) -> Object<'_> {
+/// Lets PyO3 convert a type: `|py, value| the Python object`.
+macro_rules! into_python {
+    ($type:ty, |$py:ident, $value:pat_param| $object:expr) => {
+        impl<'py> IntoPyObject<'py> for $type {
+            type Target = PyAny;
+            type Output = Bound<'py, PyAny>;
+            type Error = PyErr;
+
+            fn into_pyobject(self, $py: Python<'py>) -> Object<'py> {
+                let $value = self;
+                $object
+            }
+        }
+    };
+}
+
+/// Converts structs to the named tuples that have their names and these fields.
+macro_rules! named_tuples {
+    ($($name:ident { $($field:ident),* $(,)? })*) => {
+        $(into_python!($name, |py, value| build!(py, $name { $($field: value.$field),* }));)*
+    };
+}
+
+named_tuples! {
+    Mean { sum, weight }
+    Effect { name, places, effects }
+    ClassSurvey { name, weight, max_weight }
+    Survey { classes, examples, max_weight }
+    Summary {
+        passes, examples, labelled, importance, loss, holdout_loss, skipped, errors,
+        sorted_by_label, label_like_tags, first_label_like_tag, forgets_classes, step_seconds,
+    }
+}
+
+into_python!(ClassName, |py, name| to_python(py, &name));
+into_python!(DataError, |py, DataError { place, cause }| {
     let Place { path, line, column, row } = place;
     build!(py, DataError in "leveret._errors" { cause, path, line, column, row })
-}
+});
 
 #[pyfunction]
 pub fn shape<'py>(reduction: &Bound<'py, PyAny>) -> Object<'py> {
@@ -50,10 +85,8 @@ pub fn best_threshold(
     true_weight: f64,
 ) -> PyResult<Option<f64>> {
     let answers = probabilities.as_slice()?.iter().zip(right.as_slice()?).zip(weights.as_slice()?);
-    Ok(reductions::best_threshold(
-        answers.map(|((&p, &right), &weight)| (p, right, weight)),
-        true_weight,
-    ))
+    let answers = answers.map(|((&p, &right), &weight)| (p, right, weight));
+    Ok(reductions::best_threshold(answers, true_weight))
 }
 
 #[pyfunction]
@@ -61,41 +94,9 @@ pub fn passes_without_gain(losses: Vec<f64>, least_gain: f64) -> usize {
     train::passes_without_gain(&losses, least_gain)
 }
 
-fn mean(py: Python<'_>, Mean { sum, weight }: Mean) -> Object<'_> {
-    build!(py, Mean { sum, weight })
-}
-
-pub fn summary(py: Python<'_>, summary: Summary) -> Object<'_> {
-    let Summary { passes, examples, labelled, importance, holdout_loss, skipped, .. } = summary;
-    let Summary { sorted_by_label, label_like_tags, first_label_like_tag, .. } = summary;
-    let forgets_classes = summary.forgets_classes;
-    let errors = summary.errors.into_iter().map(|error| data_error(py, error));
-    let (loss, errors) = (mean(py, summary.loss)?, errors.collect::<PyResult<Vec<_>>>()?);
-    build!(
-        py,
-        Summary {
-            step_seconds: summary.step_seconds,
-            passes,
-            examples,
-            labelled,
-            importance,
-            loss,
-            holdout_loss,
-            skipped,
-            errors,
-            sorted_by_label,
-            label_like_tags,
-            first_label_like_tag,
-            forgets_classes,
-        }
-    )
-}
-
 pub fn vw_summary(py: Python<'_>, run: Summary, totals: vw::Totals) -> Object<'_> {
     let vw::Totals { features, log_loss, target, targets, label_counts, ranks } = totals;
-    let placeholders = run.placeholders;
-    let first_placeholder = run.first_placeholder.clone().map(|e| data_error(py, e)).transpose()?;
-    let (run, log_loss, target) = (summary(py, run)?, mean(py, log_loss)?, mean(py, target)?);
+    let (placeholders, first_placeholder) = (run.placeholders, run.first_placeholder.clone());
     build!(
         py,
         VwSummary {
@@ -119,14 +120,6 @@ pub fn ranked<'py>(py: Python<'py>, rows: &[Vec<Ranked>]) -> Object<'py> {
         rows.iter().flatten().map(|label| (i64::from(label.0), label.1)).unzip();
     let (sizes, numbers) = (sizes.into_pyarray(py), numbers.into_pyarray(py));
     build!(py, Ranked { sizes, numbers, probabilities: probabilities.into_pyarray(py) })
-}
-
-pub fn survey(py: Python<'_>, Survey { classes, examples, max_weight }: Survey) -> Object<'_> {
-    let class = |ClassSurvey { name, weight, max_weight }| {
-        build!(py, ClassSurvey { name: to_python(py, &name)?, weight, max_weight })
-    };
-    let classes = classes.into_iter().map(class).collect::<PyResult<Vec<_>>>()?;
-    build!(py, Survey { classes, examples, max_weight })
 }
 
 pub fn weight_list(py: Python<'_>, list: WeightList) -> Object<'_> {
@@ -158,16 +151,16 @@ pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
         Status {
             rows_learned: statistics.examples,
             rows_skipped: statistics.skipped,
-            loss: mean(py, Mean { sum: statistics.loss, weight: statistics.importance })?,
+            loss: Mean { sum: statistics.loss, weight: statistics.importance },
             importance: counters.importance,
             target_unit: counters.target_unit.map(|unit| (unit.location, unit.scale)),
             is_young: !model.sketches.is_empty(),
             lowest_prediction: bounds.low,
             highest_prediction: bounds.high,
-            slots: online.map_or(0, |online| online.index().rows() - 1),
+            slots: online.as_ref().map_or(0, |online| online.index().rows() - 1),
             class_count: classes.len(),
             numbering_open: classes.policy() == Policy::Numbered,
-            is_online: model.body.mergeable().is_ok(),
+            is_online: online.is_ok(),
             threshold: sets.map(|own| own.0),
             has_sets: sets.is_none_or(|own| own.1),
         }
@@ -195,7 +188,7 @@ impl Scanned {
         let (mut scores, mut probabilities) = (Vec::new(), Vec::new());
         if scored {
             let lanes = model.lane_scores(&batch)?;
-            let label = model.options().shape().label;
+            let label = model.label_kind();
             if label.is_one_class() || label == LabelKind::Set {
                 probabilities = model.probabilities(&model.oriented(lanes.clone(), false));
             }
@@ -220,56 +213,46 @@ impl Scanned {
         options: &Options,
         state: &mut LabelState,
     ) -> Result<()> {
-        admission.admit_all(
-            options,
-            state,
-            &self.batch,
-            &mut |Admitted { targets, errors, .. }| {
-                let listed = (targets.first - self.batch.examples.start..).zip(&targets.list);
-                listed.clone().for_each(|(nth, target)| self.weights[nth] = target.importance);
-                let skipped = listed.filter(|(_, target)| target.role == Role::Skipped);
-                self.errors.extend(skipped.map(|(nth, _)| nth).zip(errors));
-                Ok(())
-            },
-        )
+        let mut take = |Admitted { targets, errors, .. }| {
+            let listed = (targets.first - self.batch.examples.start..).zip(&targets.list);
+            listed.clone().for_each(|(nth, target)| self.weights[nth] = target.importance);
+            let skipped = listed.filter(|(_, target)| target.role == Role::Skipped);
+            self.errors.extend(skipped.map(|(nth, _)| nth).zip(errors));
+            Ok(())
+        };
+        admission.admit_all(options, state, &self.batch, &mut take)
     }
 
     pub fn into_object(self, py: Python<'_>) -> Object<'_> {
         let (batch, parsed) = (&self.batch, &*self.batch.parsed);
         let (first, end) = (batch.examples.start, batch.examples.end);
-        let starts = |count: usize, start: &dyn Fn(usize) -> usize| {
-            (first..=end)
-                .take(count)
-                .map(|at| start(at) as i64)
-                .collect::<Vec<_>>()
-                .into_pyarray(py)
-        };
+
         let texts = |strings: &Strings| -> Vec<String> {
             (0..strings.count()).map(|at| String::from_utf8_lossy(strings.get(at)).into()).collect()
         };
-        let errors = self.errors.into_iter().map(|(nth, error)| Ok((nth, data_error(py, error)?)));
-        let (labels, features) = (parsed.labels.span(first..end), self.slots.is_some());
+
+        let labels = parsed.labels.span(first..end);
+        let label_starts = (first..=end).map(|at| parsed.labels.span(first..at).len() as i64);
+        let wanted = self.slots.is_some();
+        let feature_starts =
+            (first..=end).filter(|_| wanted).map(|at| batch.entries_of(first..at).end as i64);
+        let values = if wanted { &batch.entries.values[..] } else { &[] };
         build!(
             py,
             Scanned {
                 places: PyArray1::from_slice(py, &parsed.places[first..end]),
                 weights: self.weights.into_pyarray(py),
-                label_starts: starts(usize::MAX, &|at| parsed.labels.span(first..at).len()),
+                label_starts: PyArray1::from_iter(py, label_starts),
                 classes: PyArray1::from_slice(py, &parsed.classes[labels.clone()]),
                 targets: PyArray1::from_slice(py, &parsed.targets[labels]),
                 boolean: parsed.class_kind == ClassKind::Boolean,
                 texts: (parsed.class_kind == ClassKind::Text).then(|| texts(&parsed.class_texts)),
-                errors: errors.collect::<PyResult<BTreeMap<_, _>>>()?,
+                errors: self.errors,
                 scores: self.scores.into_pyarray(py),
                 probabilities: self.probabilities.into_pyarray(py),
-                feature_starts: starts(if features { usize::MAX } else { 0 }, &|at| batch
-                    .entries_of(first..at)
-                    .end),
+                feature_starts: PyArray1::from_iter(py, feature_starts),
                 slots: self.slots.unwrap_or_default().into_pyarray(py),
-                values: PyArray1::from_slice(
-                    py,
-                    if features { &batch.entries.values } else { &[] }
-                ),
+                values: PyArray1::from_slice(py, values),
                 names: batch.entries.names.as_ref().map(texts).unwrap_or_default(),
             }
         )

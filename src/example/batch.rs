@@ -89,6 +89,13 @@ impl Batch {
         self.entries_of_lines(self.parsed.lines.span(examples))
     }
 
+    /// The hash and value of each of these entries.
+    #[inline]
+    pub fn features(&self, entries: Range<usize>) -> impl Iterator<Item = (u32, f32)> {
+        let Entries { hashes, values, .. } = &self.entries;
+        hashes[entries.clone()].iter().copied().zip(values[entries].iter().copied())
+    }
+
     /// A line's own features with the constant, and its interactions.
     #[inline]
     pub fn segments_of(&self, line: usize) -> [Range<usize>; 2] {

@@ -131,6 +131,10 @@ impl Classes {
         Self::new(Policy::Numbered, (1..=count as i64).map(ClassName::Integer).collect())
     }
 
+    pub fn signs() -> Self {
+        Self::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into())
+    }
+
     fn register(&mut self, name: ClassName, position: u32) {
         self.kind = name.kind();
         let number = match name {

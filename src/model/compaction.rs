@@ -41,11 +41,8 @@ impl Model {
         };
         let body = |share| {
             let least: [f32; 3] = thresholds(share);
-            build(
-                [0, 1, 2]
-                    .map(|kind| tables[kind].iter().map(|own| own.pack(least[kind])).collect()),
-            )
-            .map(Body::Fixed)
+            let pack = |kind: usize| tables[kind].iter().map(|own| own.pack(least[kind])).collect();
+            build([0, 1, 2].map(pack)).map(Body::Fixed)
         };
         let mut model = Self { sketches: Vec::new(), ..self.with_body(body(1.0)?) };
         model.problem.options.keep_names = false;

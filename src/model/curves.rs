@@ -25,17 +25,14 @@ pub(super) enum Purpose {
 
 impl Model {
     fn curves(&self) -> Vec<Placed> {
-        self.layout
-            .as_ref()
-            .map(|own| own.placed_curves(&self.problem.options.features))
-            .unwrap_or_default()
+        self.layout.iter().flat_map(|own| own.placed_curves(&self.options().features)).collect()
     }
 
     /// The slots of values and knots, whose weights mean nothing one by one.
     pub(super) fn slots_of_curves(&self) -> foldhash::HashSet<u32> {
         let slots = |placed: Placed| {
             let parts = placed.curve.all_parts().filter(|&part| part != Part::Missing);
-            parts.map(|part| self.problem.options.slot(part.hash(placed.base))).collect::<Vec<_>>()
+            parts.map(|part| self.options().slot(part.hash(placed.base))).collect::<Vec<_>>()
         };
         self.curves().into_iter().flat_map(slots).collect()
     }
@@ -44,7 +41,7 @@ impl Model {
     pub fn effects(&self, output: usize) -> Result<Vec<Effect>> {
         let effect = |Placed { name, curve, base, .. }| {
             let weight =
-                |part: Part| self.output_weight(self.problem.options.slot(part.hash(base)), output);
+                |part: Part| self.output_weight(self.options().slot(part.hash(base)), output);
             let weights = curve.all_parts().map(weight).collect::<Result<Vec<_>>>()?;
             let score = |place| curve.score(place, |part| weights[part.hash(0) as usize]);
             let places = curve.outline();
@@ -70,7 +67,7 @@ impl Model {
     pub(super) fn set_curves(&mut self, curves: &[Placed], purpose: Purpose) -> Result<()> {
         for (own, new) in self.other_curves(curves) {
             // FTRL works its weights out from its gradients, which no other knots have.
-            if self.problem.options.rule.ftrl.is_none() {
+            if self.options().rule.ftrl.is_none() {
                 self.express(&own, new, purpose)?;
             }
             self.layout.iter_mut().for_each(|layout| layout.replace_curve(&own, new.clone()));
@@ -81,11 +78,11 @@ impl Model {
     /// Takes the curves of a layout that has its columns.
     pub fn revise_curves(&mut self, layout: &Layout) -> Result<()> {
         layout.validate()?;
-        self.set_curves(&layout.placed_curves(&self.problem.options.features), Purpose::Training)
+        self.set_curves(&layout.placed_curves(&self.options().features), Purpose::Training)
     }
 
     fn is_crossed(&self, column: &str) -> bool {
-        let features = &self.problem.options.features;
+        let features = &self.options().features;
         !features.cross_with_candidates.is_empty()
             || match &features.interactions {
                 Interactions::Names(terms) => terms.iter().flatten().any(|name| name == column),
@@ -170,7 +167,7 @@ pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
             (same.iter().map(|own| &own.curve).collect::<Vec<_>>(), &same[0].column);
         let curve = match models[0].is_crossed(column) {
             // A hidden layer's rows go by the number of a knot, and its parts had one base.
-            false if models[0].problem.options.network.is_some() => curves[0].clone(),
+            false if models[0].options().network.is_some() => curves[0].clone(),
             false => Curve::common(&curves),
             true => Curve::between(&curves).ok_or_else(|| {
                 Error::Options(format!(

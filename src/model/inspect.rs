@@ -26,15 +26,13 @@ impl Model {
     /// output's Costing members are averaged.
     fn as_users_see(&self, mut lanes: Vec<f32>) -> Vec<f32> {
         let factor = self.problem.orientation() * self.problem.unit().scale;
-        class_scores(&mut lanes, self.problem.options.members())
-            .iter()
-            .map(|own| factor * own + 0.0)
-            .collect()
+        let weights = class_scores(&mut lanes, self.options().members());
+        weights.iter().map(|own| factor * own + 0.0).collect()
     }
 
     /// What a slot adds besides its weight: the constant stands for the location of the targets.
     pub fn offset(&self, slot: u32) -> f32 {
-        if slot == self.problem.options.slot(CONSTANT) {
+        if slot == self.options().slot(CONSTANT) {
             self.problem.unit().location as f32
         } else {
             0.0
@@ -43,8 +41,8 @@ impl Model {
 
     /// A slot's linear weights for some outputs, which are class positions or just 0.
     pub(super) fn output_weights(&self, slot: u32, outputs: Range<usize>) -> Result<Vec<f32>> {
-        let lanes = outputs.start * self.problem.options.members()
-            ..outputs.end * self.problem.options.members();
+        let members = self.options().members();
+        let lanes = outputs.start * members..outputs.end * members;
         let mut weights =
             self.as_users_see(self.body.predictor()?.weights(&self.problem, slot, lanes));
         weights.iter_mut().for_each(|weight| *weight += self.offset(slot));
@@ -57,7 +55,7 @@ impl Model {
 
     /// What each of an example's entries, a slot and a value, adds to one output per unit of value.
     pub fn slot_weights(&self, output: usize, entries: &[(u32, f32)]) -> Result<Vec<f32>> {
-        let (predictor, members) = (self.body.predictor()?, self.problem.options.members());
+        let (predictor, members) = (self.body.predictor()?, self.options().members());
         let lanes = output * members..(output + 1) * members;
         let local: Option<Vec<_>> =
             lanes.map(|lane| predictor.local_weights(entries, lane)).collect();
@@ -75,10 +73,8 @@ impl Model {
     pub fn known_share(&self, batch: &Batch) -> Option<f32> {
         let index = self.body.online().ok()?.index();
         let written = || batch.entries.hashes.iter().filter(|&&hash| hash != CONSTANT);
-        Some(
-            written().filter(|&&hash| index.row(hash) > 0).count() as f32
-                / written().count() as f32,
-        )
+        let known = written().filter(|&&hash| index.row(hash) > 0).count();
+        Some(known as f32 / written().count() as f32)
     }
 
     fn names_of(&self, slot: u32) -> Vec<String> {
@@ -105,24 +101,20 @@ impl Model {
         }
         let key = |weight: f32| if sign == 0.0 { weight.abs() } else { sign * weight };
         found.sort_by(|a, b| key(b.1).total_cmp(&key(a.1)));
-        Ok(found
-            .into_iter()
-            .take(count)
-            .map(|(slot, weight)| (self.names_of(slot), weight))
-            .collect())
+        found.truncate(count);
+        Ok(found.into_iter().map(|(slot, weight)| (self.names_of(slot), weight)).collect())
     }
 
     /// All linear weights, by slot and then by the name of their class.
     pub fn weight_list(&self) -> Result<WeightList> {
         let mut slots = self.body.predictor()?.slots()?;
         slots.sort_unstable();
-        let per_class = self.problem.options.shape().label.is_per_class();
-        let outputs: Vec<_> =
-            if per_class { self.problem.labels.classes.by_name().collect() } else { vec![0] };
+        let per_class = self.label_kind().is_per_class();
+        let outputs: Vec<_> = if per_class { self.classes().by_name().collect() } else { vec![0] };
         let mut list = WeightList::default();
         for (feature, slot) in (0..).zip(slots) {
             let weights = self.output_weights(slot, 0..outputs.len())?;
-            list.names.extend(self.problem.options.keep_names.then(|| self.names_of(slot)));
+            list.names.extend(self.options().keep_names.then(|| self.names_of(slot)));
             for &output in outputs.iter().filter(|&&output| weights[output] != 0.0) {
                 list.slots.push(slot);
                 list.outputs.push(output as u32);

@@ -17,27 +17,25 @@ fn check_alike(first: &Model, other: &Model) -> Result<()> {
         |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {
         // Parts may well sample and shuffle differently.
-        let mut options = Options { seed: 0, ..model.problem.options.clone() };
+        let mut options = Options { seed: 0, ..model.options().clone() };
         options.rule.average = false;
         if !(reads_columns(first) && reads_columns(other)) {
             options.features = options.features.for_text_alone();
         }
         as_tree(&options)
     };
-    if let Some((name, a, b)) = difference(&described(first), &described(other)) {
-        return Err(Error::Options(format!(
-            "cannot merge models that differ in {name}: {a} and {b}"
-        )));
-    }
-    Ok(())
+    let Some((name, a, b)) = difference(&described(first), &described(other)) else {
+        return Ok(());
+    };
+    Err(Error::Options(format!("cannot merge models that differ in {name}: {a} and {b}")))
 }
 
 /// The classes of all models: those of the first, then newcomers.
 fn united_classes(models: &[&Model]) -> Result<Classes> {
-    let all = || models.iter().map(|model| &model.problem.labels.classes);
+    let all = || models.iter().map(|model| model.classes());
     let settled = all().find(|classes| classes.policy() != Policy::Numbered);
-    let mut united = settled.unwrap_or(&models[0].problem.labels.classes).clone();
-    let most = models[0].problem.options.most_classes();
+    let mut united = settled.unwrap_or(models[0].classes()).clone();
+    let most = models[0].options().most_classes();
     let refuse =
         |cause| Error::Options(format!("cannot merge models that differ in classes: {cause}"));
     for classes in all() {
@@ -61,7 +59,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
     require(!parts.is_empty(), || "merging needs at least one model".into())?;
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
-    let started_at = base.map_or(0, |base| base.problem.labels.counters.examples);
+    let started_at = base.map_or(0, |base| base.counters().examples);
     let fingerprint = base
         .filter(|_| parts.iter().any(|part| part.body.base().is_some()))
         .map(Model::fingerprint)
@@ -75,7 +73,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
                         || own.fingerprint == fingerprint)
             }
             (None, Some(base)) => {
-                part.problem.labels.counters.examples >= started_at
+                part.counters().examples >= started_at
                     && part.body.mergeable()?.extends(base.body.mergeable()?)?
             }
             (None, None) => true,
@@ -85,7 +83,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
     // Where the base has other curves or units, the parts have revised them since.
     let (curves, unit) = (common_curves(parts)?, common_unit(parts));
     let in_common_terms = |model: &&Model| {
-        let unit = unit.filter(|&unit| Some(unit) != model.problem.labels.counters.target_unit);
+        let unit = unit.filter(|&unit| Some(unit) != model.counters().target_unit);
         if unit.is_none() && model.other_curves(&curves).is_empty() {
             return Ok(None);
         }
@@ -103,10 +101,8 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
 fn combine(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     let template = all.iter().find(|model| model.layout.is_some()).unwrap_or(&all[0]);
-    let options = Options {
-        features: template.problem.options.features.clone(),
-        ..all[0].problem.options.clone()
-    };
+    let options =
+        Options { features: template.options().features.clone(), ..all[0].options().clone() };
     let mut merged = Model::new(options, united_classes(&all)?)?;
     merged.metadata.clone_from(&parts[0].metadata);
     for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
@@ -115,32 +111,22 @@ fn combine(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) ->
     if merged.layout == parts[0].layout {
         merged.sketches.clone_from(&parts[0].sketches);
     }
-    let nothing =
-        Model::new(merged.problem.options.clone(), merged.problem.labels.classes.clone())?;
+    let nothing = Model::new(merged.options().clone(), merged.classes().clone())?;
     let base = base.unwrap_or(&nothing);
     merged.problem.labels.counters = merge_counters(base, parts, &merged.problem);
-    merged.statistics = merge_statistics(&base.statistics, parts, &merged.problem.labels.classes);
+    merged.statistics = merge_statistics(&base.statistics, parts, merged.classes());
     let parts = parts.iter().map(|part| part.as_part()).collect::<Result<Vec<_>>>()?;
-    merged.body = Body::Online(Box::new(Online::merged(
-        &merged.problem,
-        base.as_part()?,
-        &parts,
-        weighting,
-    )?));
-    Ok(merged)
+    let online = Online::merged(&merged.problem, base.as_part()?, &parts, weighting)?;
+    Ok(Model { body: Body::Online(Box::new(online)), ..merged })
 }
 
 fn merge_counters(base: &Model, parts: &[&Model], merged: &Problem) -> Counters {
-    let all = || parts.iter().map(|part| part.problem.labels.counters);
-    let sum = |field: fn(Counters) -> f64| {
-        add_increments(field(base.problem.labels.counters), all().map(field))
-    };
+    let all = || parts.iter().map(|part| part.counters());
+    let sum = |field: fn(Counters) -> f64| add_increments(field(base.counters()), all().map(field));
     let mut range = Counters::default().range;
     for part in parts.iter().chain([&base]) {
-        let (own, sign) = (
-            part.problem.labels.counters.range,
-            Alignment::new(&part.problem, &base.problem, merged).sign,
-        );
+        let own = part.counters().range;
+        let sign = Alignment::new(&part.problem, &base.problem, merged).sign;
         [own.low, own.high].into_iter().for_each(|end| range.widen(sign * end));
     }
     Counters {
@@ -163,7 +149,7 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
         let mut calibration = part.statistics.calibration.clone();
         calibration
             .histogram
-            .align(classes.names().iter().map(|name| part.problem.labels.classes.position(name)));
+            .align(classes.names().iter().map(|name| part.classes().position(name)));
         calibration
     };
     let calibrations: Vec<_> = parts.iter().map(aligned).collect();
@@ -173,9 +159,7 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
             found.map_or(0.0, |counts| counts[column])
         };
         [0, 1].map(|column| {
-            let own = |part: &&Model| {
-                of(&part.statistics, part.problem.labels.classes.position(name), column)
-            };
+            let own = |part: &&Model| of(&part.statistics, part.classes().position(name), column);
             add_increments(of(base, Some(position), column), parts.iter().map(own))
         })
     };
@@ -201,7 +185,7 @@ impl Model {
 
     /// The same model in fewer slots. Features that come to share one have their weights added.
     pub fn with_fewer_bits(&self, bits: u32) -> Result<Self> {
-        require(bits <= self.problem.options.bits, || "these bits cannot be reduced".into())?;
+        require(bits <= self.options().bits, || "these bits cannot be reduced".into())?;
         let mut narrow = self.with_body(Body::Untrained);
         narrow.problem.options.bits = bits;
         narrow.body = Body::Online(Box::new(self.body.online()?.with_fewer_bits(&narrow.problem)?));
@@ -212,10 +196,8 @@ impl Model {
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
         let changes = self.body.online()?.changes_since(&self.problem, base.as_part()?)?;
-        let base = Base {
-            examples: base.problem.labels.counters.examples,
-            fingerprint: Some(base.fingerprint()?),
-        };
+        let base =
+            Base { examples: base.counters().examples, fingerprint: Some(base.fingerprint()?) };
         Ok(self.with_body(Body::Increment(base, Box::new(changes))))
     }
 }

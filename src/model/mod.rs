@@ -91,6 +91,18 @@ impl Model {
         &self.problem.options
     }
 
+    pub fn label_kind(&self) -> LabelKind {
+        self.options().shape().label
+    }
+
+    pub fn classes(&self) -> &Classes {
+        &self.problem.labels.classes
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.problem.labels.counters
+    }
+
     pub fn labels(&self) -> &LabelState {
         &self.problem.labels
     }
@@ -116,9 +128,8 @@ impl Model {
 
     /// The text that it expects.
     pub fn dialect(&self, keep_names: bool) -> Dialect {
-        let (label_kind, classes) =
-            (self.problem.options.written_label(), &self.problem.labels.classes);
-        let labels = &self.problem.options.cost_labels;
+        let (label_kind, classes) = (self.options().written_label(), self.classes());
+        let labels = &self.options().cost_labels;
         let is_text = |label: &ClassName| matches!(label, ClassName::Text(_));
         Dialect {
             label_kind,
@@ -126,7 +137,7 @@ impl Model {
             minus_one_is_class: label_kind == LabelKind::Binary
                 || labels.contains(&ClassName::Integer(-1))
                 || classes.position(&ClassName::Integer(-1)).is_some(),
-            features: self.problem.options.features.clone(),
+            features: self.options().features.clone(),
             keep_names,
             keep_labels: false,
         }
@@ -143,37 +154,28 @@ impl Model {
         let layout =
             layout.ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
         layout.validate()?;
-        Ok(TableSource::new(
-            &self.problem.options.features,
-            layout,
-            labels,
-            self.problem.unit().location,
-            feed,
-        ))
+        let location = self.problem.unit().location;
+        Ok(TableSource::new(&self.options().features, layout, labels, location, feed))
     }
 
     /// What derives its n-grams and interactions.
     pub fn expander(&self) -> Expander {
-        let table_bits =
-            self.problem.options.bits + self.problem.outputs().next_power_of_two().ilog2();
-        Expander::new(
-            &self.problem.options.features,
-            self.problem.options.shape().label.has_candidates(),
-            table_bits,
-        )
+        let options = self.options();
+        let table_bits = options.bits + self.problem.outputs().next_power_of_two().ilog2();
+        Expander::new(&options.features, options.shape().label.has_candidates(), table_bits)
     }
 
     /// Renames the classes 0, 1 and so on, by their positions.
     pub fn number_from_zero(&mut self) {
-        let names = (0..self.problem.labels.classes.len() as i64).map(ClassName::Integer);
+        let names = (0..self.classes().len() as i64).map(ClassName::Integer);
         self.problem.labels.classes = Classes::new(Policy::Fixed, names.collect());
     }
 
     /// Replaces the options. [`Options::conflict`] says which of them cannot change.
     pub fn set_options(&mut self, options: Options) -> Result<()> {
-        check(&options, &self.problem.labels.classes)?;
+        check(&options, self.classes())?;
         let is_bounded = options.rule.min_prediction.or(options.rule.max_prediction).is_some();
-        require(!is_bounded || self.problem.labels.counters.target_unit.is_none(), || {
+        require(!is_bounded || self.counters().target_unit.is_none(), || {
             "min_prediction and max_prediction are for models trained on VW text".into()
         })?;
         if let Some((name, old, new)) = self.conflict(&options) {
@@ -181,24 +183,19 @@ impl Model {
                 "the model was trained with {name} = {old}, which cannot become {new}"
             )));
         }
-        if self.problem.options.shape().label != options.shape().label {
-            self.problem.labels.classes =
-                Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
+        if self.label_kind() != options.shape().label {
+            self.problem.labels.classes = Classes::signs();
         }
-        let before = Problem {
-            options: std::mem::replace(&mut self.problem.options, options),
-            labels: self.problem.labels.clone(),
-        };
-        let Ok((online, problem)) = self.online_mut() else { return Ok(()) };
-        online.adapt_to(&before, &problem.options);
-        online.make_room(problem, true)
+        if let Ok((online, problem)) = self.online_mut() {
+            online.adapt_to(problem, &options);
+        }
+        self.problem.options = options;
+        self.online_mut().map_or(Ok(()), |(online, problem)| online.make_room(problem, true))
     }
 
     pub fn conflict(&self, options: &Options) -> Option<Difference> {
         let has_scales = self.body.mergeable().is_ok_and(Online::has_scales);
-        self.problem
-            .options
-            .conflict(options, has_scales || self.problem.labels.counters.examples > 0)
+        self.options().conflict(options, has_scales || self.counters().examples > 0)
     }
 
     /// Forgets what only training needs, which halves the file. Predictions stay the same.

@@ -15,7 +15,7 @@ impl Model {
         let mut found = predictor.scores(&self.problem, batch, wanted);
         if let Scores::Dense(scores) = &mut found {
             self.answer_blanks_by_priors(predictor, scores);
-            if let Some(unit) = self.problem.labels.counters.target_unit {
+            if let Some(unit) = self.counters().target_unit {
                 scores.iter_mut().for_each(|score| *score *= unit.scale);
             }
         }
@@ -39,8 +39,7 @@ impl Model {
             Scores::Dense(lanes) => self.oriented(lanes, false),
             Scores::Ranked(ranked) => return Ok(ranked),
         };
-        let (classes, label) =
-            (self.problem.labels.classes.len(), self.problem.options.shape().label);
+        let (classes, label) = (self.classes().len(), self.label_kind());
         let has_probabilities = label != LabelKind::Costs && !wanted.order_only;
         let probabilities =
             if has_probabilities { self.probabilities(&scores) } else { Vec::new() };
@@ -64,14 +63,14 @@ impl Model {
     /// Lane scores as users see them: classes by name, higher is better, and Costing members
     /// averaged unless `by_member`.
     pub fn oriented(&self, mut lanes: Vec<f32>, by_member: bool) -> Vec<f32> {
-        let (members, sign) = (self.problem.options.members(), self.problem.orientation());
+        let (members, sign) = (self.options().members(), self.problem.orientation());
         let width = if by_member { members } else { 1 };
         let count = class_scores(&mut lanes, members / width).len();
         lanes.truncate(count);
         // Adding zero turns -0 into 0.
         lanes.iter_mut().for_each(|score| *score = sign * *score + 0.0);
-        let order = self.problem.labels.classes.by_name();
-        if !self.problem.options.shape().label.is_per_class() || order.clone().is_sorted() {
+        let order = self.classes().by_name();
+        if !self.label_kind().is_per_class() || order.clone().is_sorted() {
             return lanes;
         }
         let mut sorted = Vec::with_capacity(lanes.len());
@@ -89,14 +88,12 @@ impl Model {
     /// For each example, the number (by name) of the class with the highest oriented score.
     /// A line of text that lists classes gets one of those.
     pub fn choices(&self, batch: &Batch, scores: &[f32]) -> Vec<u32> {
-        let (classes, parsed) = (&self.problem.labels.classes, &batch.parsed);
-        if !self.problem.options.shape().label.is_per_class() {
-            return scores
-                .iter()
-                .map(|&score| u32::from(score > 0.0 && classes.len() > 1))
-                .collect();
+        let (classes, parsed) = (self.classes(), &batch.parsed);
+        if !self.label_kind().is_per_class() {
+            let choose = |&score: &f32| u32::from(score > 0.0 && classes.len() > 1);
+            return scores.iter().map(choose).collect();
         }
-        let has_lists = self.problem.options.written_label() == LabelKind::Costs;
+        let has_lists = self.options().written_label() == LabelKind::Costs;
         let choose = |(example, row): (usize, &[f32])| {
             let labels = parsed.labels.range(example).filter(|_| has_lists);
             let listed = labels.filter_map(|label| classes.rank(&ClassName::of(parsed, label)));
@@ -104,20 +101,17 @@ impl Model {
                 |best: usize, at: usize| if (row[at], best) > (row[best], at) { at } else { best };
             listed.reduce(better).unwrap_or_else(|| first_highest(row)) as u32
         };
-        batch
-            .examples
-            .clone()
-            .zip(scores.chunks(self.problem.outputs().max(1)))
-            .map(choose)
-            .collect()
+        let rows = scores.chunks(self.problem.outputs().max(1));
+        batch.examples.clone().zip(rows).map(choose).collect()
     }
 
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
-        let rule = &self.problem.options.rule;
-        if self.problem.options.shape().label == LabelKind::Set {
+        let rule = &self.options().rule;
+        let sigmoid = |score: f32| 1.0 / (1.0 + f64::from(-score).exp());
+        if self.label_kind() == LabelKind::Set {
             let chance = |&score: &f32| match rule.loss {
-                Loss::Logistic => 1.0 / (1.0 + f64::from(-score).exp()),
+                Loss::Logistic => sigmoid(score),
                 _ => (1.0 + f64::from(Bounds::SIGNS.clip(score))) / 2.0,
             };
             return scores.iter().map(chance).collect();
@@ -132,14 +126,14 @@ impl Model {
                 continue;
             }
             let both = [-row[0], row[0]];
-            let row = if self.problem.options.shape().label == LabelKind::Binary {
-                &both[..self.problem.labels.classes.len()]
+            let row = if self.label_kind() == LabelKind::Binary {
+                &both[..self.classes().len()]
             } else {
                 row
             };
             if rule.loss == Loss::Logistic {
                 // Such scores are log odds already. This is VW's formula, in f64.
-                let share = |&score: &f32| 1.0 / (1.0 + f64::from(-bounds.clip(score)).exp());
+                let share = |&score: &f32| sigmoid(bounds.clip(score));
                 let sum: f64 = row.iter().map(share).sum();
                 out.extend(row.iter().map(|score| share(score) / sum));
             } else if rule.loss == Loss::Softmax {

@@ -42,11 +42,11 @@ impl Priors {
 impl Model {
     /// The lane scores that stand for these rates of the classes, which are by position.
     fn scores_of_rates(&self, rates: &[f32]) -> Vec<f32> {
-        let first = usize::from(self.problem.options.shape().label == LabelKind::Binary);
+        let first = usize::from(self.label_kind() == LabelKind::Binary);
         let score = |lane: usize| {
-            let rate = rates.get(first + lane / self.problem.options.members()).copied();
+            let rate = rates.get(first + lane / self.options().members()).copied();
             let rate = rate.unwrap_or(0.0).clamp(LEAST_RATE, 1.0 - LEAST_RATE);
-            match self.problem.options.rule.loss {
+            match self.options().rule.loss {
                 Loss::Softmax => ln(rate),
                 Loss::Logistic => ln(rate / (1.0 - rate)),
                 _ => 2.0 * rate - 1.0,
@@ -58,27 +58,21 @@ impl Model {
     /// Replaces the lane scores of each example to which only the constant added anything.
     pub(super) fn answer_blanks_by_priors(&self, predictor: &dyn Predictor, scores: &mut [f32]) {
         let Some(priors) = &self.statistics.priors else { return };
-        let intercepts = predictor.weights(
-            &self.problem,
-            self.problem.options.slot(CONSTANT),
-            0..self.problem.lanes(),
-        );
+        let (constant, lanes) = (self.options().slot(CONSTANT), self.problem.lanes());
+        let intercepts = predictor.weights(&self.problem, constant, 0..lanes);
         let is_intercept =
             |(score, own): (&f32, &f32)| (score - own).abs() <= ROUNDING * score.abs();
-        for row in scores.chunks_mut(self.problem.lanes().max(1)) {
+        for row in scores.chunks_mut(lanes.max(1)) {
             if row.iter().zip(&intercepts).all(is_intercept) {
-                row.copy_from_slice(
-                    &self.scores_of_rates(&priors.rates(self.problem.labels.classes.len())),
-                );
+                row.copy_from_slice(&self.scores_of_rates(&priors.rates(self.classes().len())));
             }
         }
     }
 
     /// The oriented scores of a blank row, and its probabilities, which need no calibration.
     pub(super) fn blank_answer(&self) -> Option<(Vec<f32>, Vec<f64>)> {
-        let rates = self.statistics.priors.as_ref()?.rates(self.problem.labels.classes.len());
-        let shares =
-            self.problem.labels.classes.by_name().map(|at| f64::from(rates[at].max(LEAST_RATE)));
+        let rates = self.statistics.priors.as_ref()?.rates(self.classes().len());
+        let shares = self.classes().by_name().map(|at| f64::from(rates[at].max(LEAST_RATE)));
         let total: f64 = shares.clone().sum();
         let scores = self.oriented(self.scores_of_rates(&rates), false);
         Some((scores, shares.map(|share| share / total).collect()))
@@ -86,16 +80,11 @@ impl Model {
 
     /// Multiplies by `factor` how far scores are from those of these `rates`, which are by name.
     pub fn scale_scores(&mut self, factor: f32, rates: &[f32]) -> Result<()> {
-        let mut by_position = vec![0.0; self.problem.labels.classes.len()];
-        self.problem
-            .labels
-            .classes
-            .by_name()
-            .zip(rates)
-            .for_each(|(at, &rate)| by_position[at] = rate);
+        let mut by_position = vec![0.0; self.classes().len()];
+        self.classes().by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);
         let mut shifts = self.scores_of_rates(&by_position);
         // A softmax is the same for any offset, but votes count the scores above 0.
-        let is_softmax = self.problem.options.rule.loss == Loss::Softmax;
+        let is_softmax = self.options().rule.loss == Loss::Softmax;
         let mean = if is_softmax { shifts.iter().sum::<f32>() / shifts.len() as f32 } else { 0.0 };
         shifts.iter_mut().for_each(|score| *score = (*score - mean) * (1.0 - factor));
         self.rescale(factor, &shifts)

@@ -18,38 +18,11 @@ pub struct Statistics {
     pub priors: Option<Priors>,
 }
 
-impl Statistics {
-    /// Counts an example with its scores and loss from before it was first learned.
-    /// Its `entries` include the constant.
-    #[inline]
-    pub fn add(
-        &mut self,
-        options: &Options,
-        label: LabelKind,
-        target: &Target,
-        (scores, loss): (&[f32], f32),
-        entries: usize,
-    ) {
-        self.loss += f64::from(loss) * f64::from(target.importance);
-        self.importance += f64::from(target.importance);
-        self.examples += 1;
-        if let Some(priors) = &mut self.priors {
-            priors.add(target.class as usize, target.importance, entries <= 1);
-        }
-        self.calibration.observe_target(options, label, target, scores);
-    }
-}
-
 impl Calibration {
     /// Takes an example's scores, if its probabilities need calibrating.
     #[inline]
-    pub fn observe_target(
-        &mut self,
-        options: &Options,
-        label: LabelKind,
-        target: &Target,
-        scores: &[f32],
-    ) {
+    pub fn observe_target(&mut self, options: &Options, target: &Target, scores: &[f32]) {
+        let label = options.shape().label;
         if !label.is_one_class() || options.rule.loss.gives_probabilities() {
             return;
         }

@@ -19,11 +19,11 @@ impl Model {
         require(new.is_sound(), || "the unit of the targets is beyond 32-bit floats".into())?;
         let old = self.problem.unit();
         self.problem.labels.counters.target_unit = Some(new);
-        if self.problem.labels.counters.examples == 0 || old == new {
+        if self.counters().examples == 0 || old == new {
             return Ok(());
         }
         let (ratio, shift) = (old.scale / new.scale, old.location - new.location);
-        let rule = self.problem.options.rule;
+        let rule = self.options().rule;
         self.rescale(ratio, &[(shift / f64::from(new.scale)) as f32])?;
         if rule.loss == Loss::Squared && rule.ftrl.is_none() {
             // Only under this loss do gradients have the unit of the targets.
@@ -36,8 +36,7 @@ impl Model {
             });
         }
         if shift != 0.0 {
-            let (Bounds { low, high }, mut range) =
-                (self.problem.labels.counters.range, Bounds::default());
+            let (Bounds { low, high }, mut range) = (self.counters().range, Bounds::default());
             [low, high].into_iter().for_each(|end| range.widen((f64::from(end) + shift) as f32));
             self.problem.labels.counters.range = range;
         }
@@ -57,6 +56,6 @@ impl Model {
 
 /// A unit for the targets of all the models: the first one's, or that of the widest targets.
 pub(super) fn common_unit(models: &[&Model]) -> Option<Unit> {
-    let units = models.iter().filter_map(|model| model.problem.labels.counters.target_unit);
+    let units = models.iter().filter_map(|model| model.counters().target_unit);
     units.reduce(|widest, unit| if unit.scale > widest.scale { unit } else { widest })
 }

@@ -11,31 +11,22 @@ impl Reduce for Binary {
         Ok(())
     }
 
-    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: &[(u32, f32)]) {
+    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: Costs) {
         target.range.widen(target.value);
     }
 
     /// A score of 0 goes to the lower class.
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
         let tied = scores[0] == 0.0 || classes.len() < 2;
-        Decision::of_class(
-            if tied { classes.lowest() } else { usize::from(scores[0] > 0.0) },
-            classes,
-            label,
-        )
+        let choice = if tied { classes.lowest() } else { usize::from(scores[0] > 0.0) };
+        Decision::of_class(choice, classes, label)
     }
 }
 
 /// Only Costing's members are lanes.
 impl Goals for Binary {
     #[inline(always)]
-    fn goal<V: Wide>(
-        &self,
-        _: &Subproblems,
-        _: &Target,
-        lanes: &LaneGroup<V>,
-        goal: Goal<V>,
-    ) -> Goal<V> {
+    fn goal<V: Wide>(&self, _: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V> {
         let zero = V::splat(0.0);
         Goal { importance: V::select(lanes.classes.equals(zero), goal.importance, zero), ..goal }
     }

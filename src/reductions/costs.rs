@@ -1,6 +1,6 @@
 //! What the reductions with costs share: their labels, the unit of cost, and the answer.
 
-use super::{Counters, Decision, Label, Role, Target};
+use super::{Costs, Counters, Decision, Label, Role, Target};
 use crate::example::{ClassName, Classes};
 use crate::options::{Bounds, Options};
 use crate::simd::Real;
@@ -52,7 +52,7 @@ fn matrix_row(label: &mut Label) -> Result<u32, String> {
 }
 
 #[inline]
-pub(super) fn extremes(costs: &[(u32, f32)]) -> Bounds {
+pub(super) fn extremes(costs: Costs) -> Bounds {
     let mut extremes = Bounds { low: f32::MAX, high: f32::MIN };
     costs.iter().for_each(|&(_, cost)| extremes.widen(cost));
     extremes
@@ -63,7 +63,7 @@ pub(super) fn extremes(costs: &[(u32, f32)]) -> Bounds {
 pub(super) fn set_unit(
     options: &Options,
     counters: &mut Counters,
-    costs: &[(u32, f32)],
+    costs: Costs,
     target: &mut Target,
 ) -> Bounds {
     let Bounds { low, high } = extremes(costs);
@@ -81,12 +81,7 @@ pub(super) fn set_unit(
 }
 
 /// Picks the allowed class whose score times `sign` is highest. The loss is its regret.
-pub(super) fn decide(
-    classes: &Classes,
-    listed: &[(u32, f32)],
-    scores: &[f32],
-    sign: f32,
-) -> Decision {
+pub(super) fn decide(classes: &Classes, listed: Costs, scores: &[f32], sign: f32) -> Decision {
     let merit = |position: u32| {
         scores.get(position as usize).map_or(f32::MIN, |score| (sign * score).at_least(f32::MIN))
     };

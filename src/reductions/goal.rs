@@ -22,9 +22,12 @@ impl<V: Real> Goal<V> {
     }
 }
 
-/// Neighbouring examples whose labels are resolved.
-pub struct Subproblems<'a> {
+/// One example, with what a reduction needs to make its goals.
+#[derive(Clone, Copy)]
+pub struct Example<'a> {
     pub options: &'a Options,
+    pub target: &'a Target,
+    /// The targets that `target` is one of. They hold its costs.
     pub targets: &'a Targets,
 }
 
@@ -52,13 +55,7 @@ impl<V: Wide> LaneGroup<V> {
 /// A reduction whose subproblems are independent: one per class.
 pub trait Goals {
     /// The goal of some lanes. `goal` has the example's own value, importance and bounds.
-    fn goal<V: Wide>(
-        &self,
-        all: &Subproblems,
-        target: &Target,
-        lanes: &LaneGroup<V>,
-        goal: Goal<V>,
-    ) -> Goal<V>;
+    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V>;
 
     /// The largest factor that `goal` puts on the importance.
     #[inline(always)]
@@ -68,15 +65,10 @@ pub trait Goals {
 
     /// The goal of some lanes after Costing's sampling, which leaves importances of 0 and 1.
     #[inline(always)]
-    fn sampled_goal<V: Wide>(
-        &self,
-        all: &Subproblems,
-        target: &Target,
-        lanes: &LaneGroup<V>,
-    ) -> Goal<V> {
-        let options = all.options;
+    fn sampled_goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>) -> Goal<V> {
+        let Example { options, target, .. } = example;
         let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
-        let mut goal = self.goal(all, target, lanes, own);
+        let mut goal = self.goal(example, lanes, own);
         if let Some(sampling) = options.costing {
             let draws = V::load(&costing::draws(options, target, &lanes.members));
             let ceiling = V::splat(sampling.max_weight * self.largest_factor(target));

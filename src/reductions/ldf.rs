@@ -37,13 +37,7 @@ impl Reduce for Ldf {
         Ok(())
     }
 
-    fn count(
-        &self,
-        options: &Options,
-        counters: &mut Counters,
-        target: &mut Target,
-        costs: &[(u32, f32)],
-    ) {
+    fn count(&self, options: &Options, counters: &mut Counters, target: &mut Target, costs: Costs) {
         costs::set_unit(options, counters, costs, target);
         if *self == Self::Regression || counters.range != Bounds::SIGNS {
             self.each_request(costs, target.unit, |request| counters.range.widen(request.target));
@@ -80,7 +74,7 @@ pub struct Request {
 impl Ldf {
     /// Calls `visit` with each request that one example's costs give, in a cost unit of `unit`.
     #[inline(always)]
-    pub fn each_request(self, costs: &[(u32, f32)], unit: f32, mut visit: impl FnMut(Request)) {
+    pub fn each_request(self, costs: Costs, unit: f32, mut visit: impl FnMut(Request)) {
         let Bounds { low, high } = costs::extremes(costs);
         let mut values = Vec::new();
         if self == Self::Pairs {

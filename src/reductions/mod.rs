@@ -25,7 +25,7 @@ mod wap;
 mod woaa;
 
 pub use costs::pair_values;
-pub use goal::{Goal, Goals, LaneGroup, Subproblems};
+pub use goal::{Example, Goal, Goals, LaneGroup};
 pub use labels::{Counters, Label, LabelState, Purpose, Resolver, Role, Target, Targets};
 pub use ldf::Ldf;
 pub use problem::Problem;
@@ -95,19 +95,20 @@ pub struct Decision {
 impl Decision {
     /// A choice that is right or wrong. Without any class to choose from, it is wrong.
     fn of_class(choice: usize, classes: &Classes, label: Resolved) -> Self {
-        Self {
-            choice,
-            loss: f32::from(choice != label.target.class as usize || classes.is_empty()),
-        }
+        let is_wrong = choice != label.target.class as usize || classes.is_empty();
+        Self { choice, loss: is_wrong.into() }
     }
 }
+
+/// Class positions and their costs. A NaN cost means that the class is allowed but has no cost.
+pub type Costs<'a> = &'a [(u32, f32)];
 
 /// A resolved label with its costs, if it has any, by position.
 #[derive(Clone, Copy)]
 pub struct Resolved<'a> {
     pub target: &'a Target,
-    /// Positions and costs as they were listed; NaN where a class is allowed but has no cost.
-    pub costs: &'a [(u32, f32)],
+    /// In the order in which they were listed.
+    pub costs: Costs<'a>,
 }
 
 /// A reduction. Its methods are listed in the order in which an example meets them, and the
@@ -119,7 +120,7 @@ pub trait Reduce: Sync {
     }
 
     /// Counts a target that will be learned, and gives it its range and unit.
-    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _costs: &[(u32, f32)]) {
+    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _costs: Costs) {
         target.range = Bounds::SIGNS;
     }
 

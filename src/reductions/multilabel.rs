@@ -41,15 +41,9 @@ impl Resolved<'_> {
 
 impl Goals for Multilabel {
     #[inline(always)]
-    fn goal<V: Wide>(
-        &self,
-        all: &Subproblems,
-        target: &Target,
-        lanes: &LaneGroup<V>,
-        goal: Goal<V>,
-    ) -> Goal<V> {
-        let (c, mut signs) = (V::splat, V::splat(-1.0));
-        for &(position, _) in all.targets.sorted(target) {
+    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V> {
+        let (c, target, mut signs) = (V::splat, example.target, V::splat(-1.0));
+        for &(position, _) in example.targets.sorted(target) {
             signs = V::select(lanes.classes.equals(c(position as f32)), c(1.0), signs);
         }
         let importance =

@@ -8,14 +8,8 @@ impl Reduce for Oaa {}
 
 impl Goals for Oaa {
     #[inline(always)]
-    fn goal<V: Wide>(
-        &self,
-        _: &Subproblems,
-        target: &Target,
-        lanes: &LaneGroup<V>,
-        goal: Goal<V>,
-    ) -> Goal<V> {
-        one_against_all(target, lanes, goal, 1.0)
+    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V> {
+        one_against_all(example.target, lanes, goal, 1.0)
     }
 }
 

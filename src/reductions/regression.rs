@@ -40,7 +40,7 @@ impl Reduce for Regression {
         Ok(())
     }
 
-    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: &[(u32, f32)]) {
+    fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: Costs) {
         target.range.widen(target.value);
     }
 

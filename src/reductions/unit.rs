@@ -1,7 +1,5 @@
 //! The unit in which learners see targets and costs, so that its size changes nothing.
 
-use serde::{Deserialize, Serialize};
-
 use super::Targets;
 use crate::options::Bounds;
 
@@ -9,7 +7,7 @@ use crate::options::Bounds;
 ///
 /// Weights and their gradients are in the learners' unit. Everywhere else, targets and scores are
 /// in the user's, less the location: 32 bits could not tell 100,000,001 from 100,000,002.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Unit {
     /// A typical target. For costs it is 0.
     pub location: f64,

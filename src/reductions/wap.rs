@@ -13,13 +13,7 @@ impl Reduce for Wap {
         costs::resolve(label)
     }
 
-    fn count(
-        &self,
-        options: &Options,
-        counters: &mut Counters,
-        target: &mut Target,
-        costs: &[(u32, f32)],
-    ) {
+    fn count(&self, options: &Options, counters: &mut Counters, target: &mut Target, costs: Costs) {
         costs::set_unit(options, counters, costs, target);
         target.range = Bounds::SIGNS;
     }
@@ -35,14 +29,8 @@ impl Reduce for Wap {
         entries + WIDTH + 8 * WIDTH * label.costs.len()
     }
 
-    fn decide(
-        &self,
-        options: &Options,
-        classes: &Classes,
-        label: Resolved,
-        scores: &[f32],
-    ) -> Decision {
-        costs::decide(classes, label.costs, scores, options.shape().sign)
+    fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+        costs::decide(classes, label.costs, scores, Reduction::Wap.shape().sign)
     }
 }
 
@@ -51,26 +39,23 @@ impl Reduce for Wap {
 pub fn each_pair(
     options: &Options,
     target: &Target,
-    (costs, values): (&[(u32, f32)], &[f32]),
+    (costs, values): (Costs, &[f32]),
     mut visit: impl FnMut(usize, usize, f32, f32),
 ) {
     let members = options.members();
     for member in 0..members {
-        let bar =
+        // Under Costing, a member keeps the pairs whose weight is above its random cutoff.
+        let cutoff =
             options.costing.map(|c| costing::draw(options, target, member as u32) * c.max_weight);
         let lane = |position: u32| position as usize * members + member;
         for (nth, (&(first, _), &value)) in costs.iter().zip(values).enumerate() {
             for (&(second, _), &other) in costs[nth + 1..].iter().zip(&values[nth + 1..]) {
                 let gap = (value - other).abs();
                 let weight = (gap * target.importance).min(f32::MAX);
-                if gap > LEAST_WEIGHT && bar.is_none_or(|bar| bar < weight * target.unit) {
+                if gap > LEAST_WEIGHT && cutoff.is_none_or(|cutoff| cutoff < weight * target.unit) {
                     let sign = if value < other { 1.0 } else { -1.0 };
-                    visit(
-                        lane(first),
-                        lane(second),
-                        sign,
-                        if bar.is_some() { 1.0 } else { weight },
-                    );
+                    let importance = if cutoff.is_some() { 1.0 } else { weight };
+                    visit(lane(first), lane(second), sign, importance);
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::settings::thread_count;
-use super::{Admission, Admitted, Settings, Summary, Tick, scan};
+use super::{Admission, Admitted, Scan, Settings, Summary, Tick};
 use crate::example::{Batch, Classes};
 use crate::input::{Origin, Source};
 use crate::learners::{BatchSettings, Body, Collector};
@@ -36,47 +36,38 @@ pub fn fit(
     let mut admission = Admission::new(settings, origin, true);
     let mut summary = Summary { passes: 1, ..Summary::default() };
     let (mut names, mut order) = (BTreeMap::new(), Sortedness::default());
+    let has_one_class = options.shape().label.is_one_class();
     let mut take = |batch: Batch| {
         add_names(&mut names, options, &batch);
         rows.announce(&batch.entries.hashes)?;
-        admission.admit_all(
-            options,
-            &mut state,
-            &batch,
-            &mut |Admitted { targets, errors, .. }| {
-                errors.into_iter().for_each(|error| summary.skip(error));
-                for (example, target) in targets.examples().zip(&targets.list) {
-                    summary.examples += u64::from(target.role != Role::Skipped);
-                    summary.labelled += u64::from(target.role == Role::Learned);
-                    if target.role == Role::Learned && target.importance > 0.0 {
-                        let entries = batch.entries_of(example..example + 1);
-                        let listed = targets.listed(target).iter().map(|&(class, _)| class);
-                        let labels = listed
-                            .chain(options.shape().label.is_one_class().then_some(target.class));
-                        labels.clone().take(1).for_each(|class| order.add(class as usize));
-                        rows.add(
-                            entries.start,
-                            &batch.entries.values[entries],
-                            labels,
-                            target.importance,
-                        )?;
-                        summary.importance += f64::from(target.importance);
-                    }
+        let mut collect = |Admitted { targets, errors, .. }| {
+            errors.into_iter().for_each(|error| summary.skip(error));
+            for (example, target) in targets.examples().zip(&targets.list) {
+                summary.examples += u64::from(target.role != Role::Skipped);
+                summary.labelled += u64::from(target.role == Role::Learned);
+                if target.role == Role::Learned && target.importance > 0.0 {
+                    let entries = batch.entries_of(example..example + 1);
+                    let listed = targets.listed(target).iter().map(|&(class, _)| class);
+                    let labels = listed.chain(has_one_class.then_some(target.class));
+                    labels.clone().take(1).for_each(|class| order.add(class as usize));
+                    let values = &batch.entries.values[entries.clone()];
+                    rows.add(entries.start, values, labels, target.importance)?;
+                    summary.importance += f64::from(target.importance);
                 }
-                Ok(())
-            },
-        )?;
+            }
+            Ok(())
+        };
+        admission.admit_all(options, &mut state, &batch, &mut collect)?;
         Ok(!admission.is_full())
     };
-    scan(model, source, settings.threads, &Ok, &mut take, tick)?;
+    Scan { model, source, threads: settings.threads, tick }.run(&Ok, &mut take)?;
     let LabelState { classes, counters } = state;
     summary.loss.weight = summary.importance;
     summary.sorted_by_label = !settings.shuffle && order.is_sorted();
-    if summary.importance == 0.0 || classes.is_empty() {
-        return Ok(Summary {
-            labelled: if classes.is_empty() { 0 } else { summary.labelled },
-            ..summary
-        });
+    if classes.is_empty() {
+        return Ok(Summary { labelled: 0, ..summary });
+    } else if summary.importance == 0.0 {
+        return Ok(summary);
     }
 
     // Classes are put in the order of their names, so that the order of the rows has no say in it.

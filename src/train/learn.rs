@@ -51,7 +51,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn learned(&self) -> u64 {
-        self.model.labels().counters.examples
+        self.model.counters().examples
     }
 
     fn schedule_checkpoint(&mut self, settings: &Settings) {
@@ -92,13 +92,8 @@ impl<'a, 's> Stages for Training<'a, 's> {
             let most = if self.inspected { 1 } else { planner.checkpoint_at - planner.learned() };
             let model = &mut *planner.model;
             planner.unreleased = Some(model.mark());
-            let admitted = planner.admission.admit(
-                &self.options,
-                &mut model.problem.labels,
-                batch,
-                *next,
-                most,
-            )?;
+            let labels = &mut model.problem.labels;
+            let admitted = planner.admission.admit(&self.options, labels, batch, *next, most)?;
             let (online, problem) = model.online_mut()?;
             let indexed = online.index_features(&self.options, batch, &admitted.targets)?;
             let divided = (self.scale != 1.0).then(|| admitted.targets.divided_by(self.scale));

@@ -41,6 +41,22 @@ impl Answer<'_> {
     pub fn located(&self, number: f32) -> f32 {
         self.unit.map_or(number, |unit| (unit.location + f64::from(number)) as f32)
     }
+
+    /// Adds a learned example to the model's progressive loss, class priors and calibration.
+    #[inline]
+    pub fn record(&self, statistics: &mut Statistics) {
+        let Self { options, batch, example, label, scores, decision, .. } = *self;
+        let (target, loss) = (label.target, reduce(options).fair_loss(decision, label, scores));
+        statistics.loss += f64::from(loss) * f64::from(target.importance);
+        statistics.importance += f64::from(target.importance);
+        statistics.examples += 1;
+        if let Some(priors) = &mut statistics.priors {
+            // The constant is always among the entries.
+            let is_blank = batch.entries_of(example..example + 1).len() <= 1;
+            priors.add(target.class as usize, target.importance, is_blank);
+        }
+        statistics.calibration.observe_target(options, target, scores);
+    }
 }
 
 /// Receives the answers of a run, in order.
@@ -78,7 +94,7 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
-        let (statistics, classes) = (model.statistics.clone(), model.labels().classes.clone());
+        let (statistics, classes) = (model.statistics.clone(), model.classes().clone());
         Self {
             statistics,
             sortedness,
@@ -87,7 +103,7 @@ impl<'a> Reporter<'a> {
             reported: 0,
             repeating: false,
             classes,
-            unit: model.labels().counters.target_unit,
+            unit: model.counters().target_unit,
         }
     }
 
@@ -145,11 +161,9 @@ impl<'a> Reporter<'a> {
                     class_scores(&mut row, members)
                 }
                 Scores::Banks(_) => {
-                    row.as_chunks_mut()
-                        .0
-                        .iter_mut()
-                        .zip(&banks)
-                        .for_each(|(part, bank)| *part = bank[nth]);
+                    for (part, bank) in row.as_chunks_mut().0.iter_mut().zip(&banks) {
+                        *part = bank[nth];
+                    }
                     class_scores(&mut row[..options.lanes(target.known as usize)], members)
                 }
             };
@@ -161,18 +175,16 @@ impl<'a> Reporter<'a> {
             if shows_new_classes || self.classes.is_empty() {
                 add_new(&mut self.classes);
             }
+            let (classes, unit) = (&self.classes, self.unit);
+            let answer =
+                Answer { options, classes, batch, example, label, scores, ranked, decision, unit };
             // In later passes the scores come from examples that the model has already learned.
             if target.role == Role::Learned && is_first_pass {
-                let loss = reduce.fair_loss(decision, label, scores);
-                let entries = batch.entries_of(example..example + 1).len();
-                self.statistics.add(options, kind, target, (scores, loss), entries);
+                answer.record(&mut self.statistics);
                 if kind.is_one_class() || options.cost_matrix.is_some() {
                     self.sortedness.add(target.class as usize);
                 }
             }
-            let (classes, unit) = (&self.classes, self.unit);
-            let answer =
-                Answer { options, classes, batch, example, label, scores, ranked, decision, unit };
             self.summary.add(&answer);
             if let Some(sink) = &mut self.sink {
                 sink.answer(&answer, &self.summary);

@@ -1,7 +1,7 @@
 //! Whole runs: passes with early stopping, and testing.
 
 use super::report::{Reporter, Scores};
-use super::{Admission, Settings, Sink, Summary, Tick, batch, learn, scan};
+use super::{Admission, Scan, Settings, Sink, Summary, Tick, batch, learn};
 use crate::error::require;
 use crate::example::Batch;
 use crate::input::Source;
@@ -23,13 +23,6 @@ pub trait Lender: Sync {
     fn lend(&self, copy: Model);
 }
 
-/// Who else takes part in a run.
-#[derive(Default)]
-pub struct Hooks<'a> {
-    pub sink: Option<&'a mut dyn Sink>,
-    pub lender: Option<&'a dyn Lender>,
-}
-
 /// The rule of early stopping: how many of the latest validation losses have failed to beat the
 /// best one before them by the share `least_gain`.
 pub fn passes_without_gain(losses: &[f64], least_gain: f64) -> usize {
@@ -49,7 +42,8 @@ pub fn train(
     source: &mut dyn Source,
     settings: &Settings,
     learning: bool,
-    Hooks { sink, lender }: Hooks,
+    sink: Option<&mut dyn Sink>,
+    lender: Option<&dyn Lender>,
     tick: Tick,
 ) -> Result<Summary> {
     check_threads(settings.threads)?;
@@ -60,7 +54,7 @@ pub fn train(
     require(settings.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.every > 0), || {
         "the number of examples between checkpoints must be positive".into()
     })?;
-    let (examples, classes) = (model.statistics.examples, model.labels().classes.len());
+    let (examples, classes) = (model.statistics.examples, model.classes().len());
     let labels = classes.max(model.options().cost_labels.len());
     model.sortedness.inherit(examples, labels);
     let sortedness = model.sortedness.successor();
@@ -142,6 +136,6 @@ pub fn test(
         })?;
         Ok(!admission.is_full())
     };
-    scan(model, source, settings.threads, &score, &mut report, tick)?;
+    Scan { model, source, threads: settings.threads, tick }.run(&score, &mut report)?;
     Ok(reporter.summary)
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::pipeline::{self, Parts, Stages, Step, Tick};
-use super::{Admission, Settings};
+use super::{Admission, Admitted, Settings};
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
 use crate::input::table::{DocumentCounts, EncodedTable, Idf, stored_row};
@@ -65,32 +65,30 @@ impl<'a> Stages for Scanning<'a> {
     }
 }
 
-/// Applies `map` to every batch on all threads, and hands the results to `take` in order.
-pub fn scan<T: Send + 'static>(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    map: Map<T>,
-    take: Take<T>,
-    tick: Tick,
-) -> Result<()> {
-    super::run::check_threads(threads)?;
-    let most = match model.options().learner.scores_every_class() {
-        true => (BATCH_SCORES / model.problem.lanes().max(1)).max(1),
-        false => BATCH_SEARCHES,
-    };
-    let map = &|batch| Ok(Box::new(map(batch)?) as Item);
-    let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
-    let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
-    source.start(0)?;
-    pipeline::run(
-        &Scanning { expander: model.expander(), most, map },
-        source,
-        parts,
-        threads,
-        tick,
-    )?;
-    source.finish()
+/// One pass over an input that leaves the model unchanged.
+pub struct Scan<'a, 's> {
+    pub model: &'a Model,
+    pub source: &'a mut dyn Source<'s>,
+    pub threads: Option<usize>,
+    pub tick: Tick<'a>,
+}
+
+impl Scan<'_, '_> {
+    /// Applies `map` to every batch on all threads, and hands the results to `take` in order.
+    pub fn run<T: Send + 'static>(&mut self, map: Map<T>, take: Take<T>) -> Result<()> {
+        super::run::check_threads(self.threads)?;
+        let most = match self.model.options().learner.scores_every_class() {
+            true => (BATCH_SCORES / self.model.problem.lanes().max(1)).max(1),
+            false => BATCH_SEARCHES,
+        };
+        let map = &|batch| Ok(Box::new(map(batch)?) as Item);
+        let stages = Scanning { expander: self.model.expander(), most, map };
+        let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
+        let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
+        self.source.start(0)?;
+        pipeline::run(&stages, self.source, parts, self.threads, self.tick)?;
+        self.source.finish()
+    }
 }
 
 #[derive(Debug)]
@@ -109,18 +107,13 @@ pub struct Survey {
     pub max_weight: f32,
 }
 
-/// Reads the labels of `source` as `model` would, without changing it. Bad examples are passed over.
-pub fn survey(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    tick: Tick,
-) -> Result<Survey> {
-    let (options, mut state) = (model.options(), model.labels().clone());
+/// Reads the labels of the input as the model would, without changing it. Bad examples are passed over.
+pub fn survey(mut scan: Scan) -> Result<Survey> {
+    let (options, mut state) = (scan.model.options(), scan.model.labels().clone());
     let settings = Settings { skip_bad: true, ..Settings::default() };
-    let mut admission = Admission::new(&settings, source.origin(), false);
+    let mut admission = Admission::new(&settings, scan.source.origin(), false);
     let (mut survey, mut weights, mut is_full) = (Survey::default(), Vec::new(), false);
-    let mut count = |super::Admitted { targets, errors, .. }| {
+    let mut count = |Admitted { targets, errors, .. }| {
         // Training would meet this refusal too, but only after learning so many classes.
         is_full |= targets.list.iter().any(|target| target.known as usize == limits::CLASSES);
         if let Some(error) = errors.into_iter().next_back().filter(|_| is_full) {
@@ -138,7 +131,7 @@ pub fn survey(
     };
     let mut take =
         |batch| admission.admit_all(options, &mut state, &batch, &mut count).map(|()| true);
-    scan(model, source, threads, &Ok, &mut take, tick)?;
+    scan.run(&Ok, &mut take)?;
     let class = |at: usize| {
         let (weight, max_weight) = weights.get(at).copied().unwrap_or_default();
         ClassSurvey { name: state.classes.names()[at].clone(), weight, max_weight }
@@ -146,70 +139,52 @@ pub fn survey(
     Ok(Survey { classes: state.classes.by_name().map(class).collect(), ..survey })
 }
 
-/// Adds to `evidence` how the model's scores relate to the labels of `source`, which it has not
-/// learned. Each example counts as the latest of `learned` would have in training.
-pub fn calibrate(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    (evidence, learned): (&mut Calibration, u64),
-    tick: Tick,
-) -> Result<()> {
+/// Adds the scores and labels of validation rows to `evidence`. Each row gets the recency weight
+/// of the last example that the model learned.
+pub fn calibrate(mut scan: Scan, evidence: &mut Calibration) -> Result<()> {
+    let model = scan.model;
     let (options, mut state) = (model.options(), model.labels().clone());
     let settings = Settings { skip_bad: true, ..Settings::default() };
-    let mut admission = Admission::new(&settings, source.origin(), true);
-    let recency = (learned as f32).powi(2);
+    let mut admission = Admission::new(&settings, scan.source.origin(), true);
+    let recency = (model.statistics.examples as f32).powi(2);
     let mut take = |(mut scores, batch): (Vec<f32>, Batch)| {
         admission.admit_all(options, &mut state, &batch, &mut |admitted| {
             let rows = scores.chunks_mut(model.problem.lanes().max(1));
             let rows = rows.skip(admitted.targets.first - batch.examples.start);
             for (mut target, row) in admitted.targets.list.into_iter().zip(rows) {
-                if target.role == Role::Learned
-                    && (target.class as usize) < model.labels().classes.len()
-                {
+                if target.role == Role::Learned && (target.class as usize) < model.classes().len() {
                     target.ordinal = 0;
                     target.importance = (target.importance * recency).min(f32::MAX);
                     let scores = class_scores(row, options.members());
-                    evidence.observe_target(options, options.shape().label, &target, scores);
+                    evidence.observe_target(options, &target, scores);
                 }
             }
             Ok(())
         })?;
         Ok(true)
     };
-    scan(model, source, threads, &|batch| Ok((model.lane_scores(&batch)?, batch)), &mut take, tick)
+    scan.run(&|batch| Ok((model.lane_scores(&batch)?, batch)), &mut take)
 }
 
-/// The weights of the features of `source`, by how many of its rows have them.
-pub fn count_documents(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    tick: Tick,
-) -> Result<Idf> {
+/// The inverse document frequency of each feature of the input.
+pub fn count_documents(mut scan: Scan) -> Result<Idf> {
     let mut counts = DocumentCounts::default();
     let mut take = |batch: Batch| {
-        batch
-            .examples
-            .clone()
-            .for_each(|at| counts.add(&batch.entries.hashes[batch.entries_of(at..at + 1)]));
+        for example in batch.examples.clone() {
+            counts.add(&batch.entries.hashes[batch.entries_of(example..example + 1)]);
+        }
         Ok(true)
     };
-    scan(model, source, threads, &Ok, &mut take, tick)?;
+    scan.run(&Ok, &mut take)?;
     Ok(counts.finish())
 }
 
 /// The features of a table that comes in order and without groups, for later passes to replay.
-pub fn encode(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    tick: Tick,
-) -> Result<EncodedTable> {
+pub fn encode(mut scan: Scan) -> Result<EncodedTable> {
     let mut rows = RowWriter::new(ENCODED_BYTES);
     let map = |batch: Batch| Ok(batch.examples.map(|at| stored_row(&batch.parsed, at)).collect());
     let mut take =
         |some: Vec<Vec<u32>>| some.iter().try_for_each(|row| rows.push(row)).map(|()| true);
-    scan(model, source, threads, &map, &mut take, tick)?;
+    scan.run(&map, &mut take)?;
     rows.finish().map(Arc::new)
 }

@@ -9,12 +9,11 @@
 
 use foldhash::HashMap;
 
-use super::{Tick, scan};
+use super::Scan;
 use crate::Result;
 use crate::example::{Batch, ClassName};
-use crate::input::Source;
+
 use crate::input::table::Curve;
-use crate::model::Model;
 use crate::random::mix;
 
 /// The mean difference of paired labels may be at most this fraction of that of random pairs.
@@ -60,11 +59,12 @@ const SIGNS: [[f32; 4]; 16] = {
 
 /// A hash of the example's features that does not depend on their order.
 fn content(batch: &Batch, example: usize) -> u64 {
-    let own = batch.entries_of(example..example + 1);
-    let entries = batch.entries.hashes[own.clone()].iter().zip(&batch.entries.values[own]);
-    let each =
-        entries.map(|(&hash, value)| mix(u64::from(hash) << 32 | u64::from(value.to_bits())));
-    each.fold(0, u64::wrapping_add)
+    let bits = |(hash, value): (u32, f32)| u64::from(hash) << 32 | u64::from(value.to_bits());
+    batch
+        .features(batch.entries_of(example..example + 1))
+        .map(bits)
+        .map(mix)
+        .fold(0, u64::wrapping_add)
 }
 
 fn label(batch: &Batch, example: usize) -> (u64, f64) {
@@ -83,9 +83,7 @@ impl Row {
     fn new(batch: &Batch, example: usize) -> Self {
         let own = batch.entries_of(example..example + 1);
         let (mut sums, mut categories, mut numbers) = ([[0.0; 4]; 16], Vec::new(), 0);
-        for (&hash, &value) in
-            batch.entries.hashes[own.clone()].iter().zip(&batch.entries.values[own.clone()])
-        {
+        for (hash, value) in batch.features(own.clone()) {
             let planes = mix(hash.into());
             for (nth, sums) in sums.iter_mut().enumerate() {
                 let signs = SIGNS[(planes >> (4 * nth)) as usize % 16];
@@ -185,13 +183,8 @@ fn are_twins(rows: &[Row], pairs: &Pairs) -> bool {
         && are_close(rows, pairs, SIMHASH_DIFFERENCE, simhashes)
 }
 
-/// For each example of `source`: its row or line number, and that of its first twin.
-pub fn twins(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    tick: Tick,
-) -> Result<Vec<[u64; 2]>> {
+/// For each example : its row or line number, and that of its first twin.
+pub fn twins(mut scan: Scan) -> Result<Vec<[u64; 2]>> {
     let mut rows = Vec::new();
     let map = |batch: Batch| {
         let valid = batch.examples.clone().filter(|&example| batch.fault(example).is_none());
@@ -201,7 +194,7 @@ pub fn twins(
         rows.extend(more);
         Ok(true)
     };
-    scan(model, source, threads, &map, &mut take, tick)?;
+    scan.run(&map, &mut take)?;
 
     let mut accepted = equal(&rows);
     if rows.len() - accepted.len() < FEWEST_DISTINCT || !are_twins(&rows, &accepted) {
@@ -224,15 +217,9 @@ pub fn twins(
     Ok(components.map(|(first, row)| [row.place, rows[first].place]).collect())
 }
 
-/// For each distinct labelled example of `source`: the place of one copy, and their number.
-/// Each bad example is distinct. It gives up, with `None`, once there are more than `most`.
-pub fn copies(
-    model: &Model,
-    source: &mut dyn Source,
-    threads: Option<usize>,
-    most: usize,
-    tick: Tick,
-) -> Result<Option<Vec<[u64; 2]>>> {
+/// For each distinct labelled example : the place of one copy, and their number.
+/// Each bad example is distinct. It gives up, with an empty list, once there are more than `most`.
+pub fn copies(mut scan: Scan, most: usize) -> Result<Vec<[u64; 2]>> {
     let mut found = HashMap::<u64, [u64; 2]>::default();
     let map = |batch: Batch| {
         let key = |example: usize| {
@@ -254,8 +241,8 @@ pub fn copies(
         }
         Ok(found.len() <= most)
     };
-    scan(model, source, threads, &map, &mut take, tick)?;
+    scan.run(&map, &mut take)?;
     let mut all: Vec<_> = found.into_values().collect();
     all.sort_unstable();
-    Ok(Some(all).filter(|all| all.len() <= most))
+    Ok(if all.len() <= most { all } else { Vec::new() })
 }

@@ -45,12 +45,8 @@ pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Target
         let entry = |at: usize| {
             let own = options.slot(batch.entries.hashes[at]);
             let slot = online.read_slot(&model.problem, own)[lane];
-            (
-                at,
-                slot,
-                shown_weight(model, own, online.totals(lane).effective(slot.weight)),
-                batch.entries.values[at],
-            )
+            let weight = shown_weight(model, own, online.totals(lane).effective(slot.weight));
+            (at, slot, weight, batch.entries.values[at])
         };
         let mut entries: Vec<_> = parts.into_iter().flatten().map(entry).collect();
         let initial = batch.parsed.initials[targets.first];
@@ -63,10 +59,7 @@ pub fn print(outlet: &mut Outlet, model: &Model, batch: &Batch, targets: &Target
         entries.sort_by(|a, b| (b.2 * b.3).abs().total_cmp(&(a.2 * a.3).abs()));
         for (at, slot, weight, value) in entries {
             out.push(b'\t');
-            push_visible(
-                &mut out,
-                batch.entries.names.as_ref().map_or(&[][..], |names| names.get(at)),
-            );
+            batch.entries.names.iter().for_each(|names| push_visible(&mut out, names.get(at)));
             let number =
                 vw_slot(options.slot(batch.entries.hashes[at]), lane, model.problem.lanes());
             out.extend(format!(":{number}:").bytes());

@@ -26,7 +26,7 @@ use crate::math::{exp, ln, sigmoid};
 use crate::model::Model;
 use crate::options::Loss;
 use crate::reductions::{Purpose, Ranked, Resolved, Role, Targets};
-use crate::train::{self, Answer, Hooks, Mean, Settings, Sink, Summary, Tick};
+use crate::train::{self, Answer, Mean, Settings, Sink, Summary, Tick};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -115,7 +115,7 @@ pub fn run(
     let audit = audit.map_err(Error::io(Path::new("standard output")))?;
     let mut printer = Printer {
         output,
-        label: model.options().shape().label,
+        label: model.label_kind(),
         predictions: Predictions::open(output)?,
         progress: output.progress.map(Progress::start),
         audit: audit.map(Outlet::from).unwrap_or_default(),
@@ -124,14 +124,7 @@ pub fn run(
     };
     // Auditing and collecting names go example by example, as training does.
     let summary = if learning || output.audit || model.options().keep_names {
-        train::train(
-            model,
-            source,
-            settings,
-            learning,
-            Hooks { sink: Some(&mut printer), lender: None },
-            tick,
-        )
+        train::train(model, source, settings, learning, Some(&mut printer), None, tick)
     } else {
         train::test(model, source, settings, Some(&mut printer), tick)
     };

@@ -96,11 +96,17 @@ fn end_line(out: &mut Vec<u8>, answer: &Answer, nth_line: usize) {
     out.push(b'\n');
 }
 
+fn push_name(out: &mut Vec<u8>, name: &ClassName) {
+    if let ClassName::Integer(number) = name {
+        return push_integer(out, *number);
+    }
+    // A name from a table may hold a line break, which must not start a line here.
+    out.extend(name.plain().bytes().map(|byte| byte.max(b' ')));
+}
+
 fn push_class(out: &mut Vec<u8>, answer: &Answer, position: usize, by_name: bool) {
     match answer.classes.names().get(position) {
-        Some(ClassName::Integer(number)) => push_integer(out, *number),
-        // A name from a table may hold a line break, which must not start a line here.
-        Some(name) if by_name => out.extend(name.plain().bytes().map(|byte| byte.max(b' '))),
+        Some(name) if by_name || matches!(name, ClassName::Integer(_)) => push_name(out, name),
         _ => push_integer(out, position as i64 + 1),
     }
 }
@@ -132,12 +138,7 @@ fn push_set<'a>(
 ) {
     for (nth, (name, probability)) in labels.enumerate() {
         out.extend((nth > 0).then_some(b','));
-        match name {
-            ClassName::Integer(number) => push_integer(out, *number),
-            ClassName::Boolean(_) | ClassName::Text(_) => {
-                out.extend(name.plain().bytes().map(|byte| byte.max(b' ')))
-            }
-        }
+        push_name(out, name);
         if let Some(probability) = probability {
             out.push(b':');
             push_general(out, probability);

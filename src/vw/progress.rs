@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::visible::push_visible;
+use super::visible::visible;
 use super::{Interval, feature_count, linked};
 use crate::example::{ClassName, LabelKind};
 use crate::files::streams::{Outlet, copy_of};
@@ -55,11 +55,7 @@ impl Progress {
         let since = Mean { sum: now.sum - before.sum, weight: now.weight - before.weight };
         let [average, since] =
             [now, since].map(|mean| mean.value().map_or("n.a.".into(), loss_text));
-        let [label, prediction] = columns(answer, probabilities).map(|text| {
-            let mut shown = Vec::new();
-            push_visible(&mut shown, text.as_bytes());
-            String::from_utf8_lossy(&shown).into_owned()
-        });
+        let [label, prediction] = columns(answer, probabilities).map(|text| visible(&text));
         self.print(&format!(
             "{average:<8} {since:<8} {:>12} {:>14.1} {label:>14} {prediction:>14} {:>8}{}\n",
             summary.examples,

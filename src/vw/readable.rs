@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::numbers::push_general;
-use super::visible::push_visible;
+use super::visible::{push_visible, visible};
 use crate::learners::Predictor;
 use crate::learners::linear::Slot;
 use crate::model::Model;
@@ -44,9 +44,7 @@ pub fn write_readable(
     let bits = model.options().bits + lanes.next_power_of_two().ilog2();
     writeln!(out, "Version {}\nId leveret", env!("CARGO_PKG_VERSION"))?;
     writeln!(out, "Min label:{}\nMax label:{}\nbits:{bits}", bounds.low, bounds.high)?;
-    let mut shown = Vec::new();
-    push_visible(&mut shown, flags.as_bytes());
-    let flags = String::from_utf8_lossy(&shown);
+    let flags = visible(flags);
     // The three constant lines keep the rows where scripts written for VW expect them.
     writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
     let (mut slots, mut line) = (online.slots().map_err(io::Error::other)?, Vec::new());

@@ -64,10 +64,8 @@ impl Session {
         let parsed =
             Arc::new(parse(&self.dialect, if text.is_empty() { b"|" } else { text.as_bytes() }, 1));
         if parsed.count() != 1 {
-            return Err(Error::data(
-                Place::default(),
-                format!("found {} examples; expected one", parsed.count()),
-            ));
+            let cause = format!("found {} examples; expected one", parsed.count());
+            return Err(Error::data(Place::default(), cause));
         }
         let (options, batch, mark) =
             (&self.options, self.expander.expand(&parsed, 0, 1), model.mark());
@@ -75,7 +73,7 @@ impl Session {
         let mut admission = Admission::new(&settings, Origin::Text("the example".into()), learning);
         let mut lanes = model.lane_scores(&batch)?;
         let targets = admission.admit(options, &mut model.problem.labels, &batch, 0, 1)?.targets;
-        let (target, reduce) = (&targets.list[0], reduce(options));
+        let target = &targets.list[0];
         if target.role == Role::Learned {
             learn_now(model, &batch, &targets, &mut self.rates)
                 .inspect_err(|_| model.rewind(mark))?;
@@ -84,27 +82,18 @@ impl Session {
         lanes.resize(lanes.len().max(model.problem.lanes()), 0.0);
         let (label, scores) =
             (targets.resolved(target), &*class_scores(&mut lanes, options.members()));
-        let decision = reduce.decide(options, &model.labels().classes, label, scores);
+        let labels = &model.problem.labels;
+        let (classes, unit, batch) = (&labels.classes, labels.counters.target_unit, &batch);
+        let (decision, ranked) = (reduce(options).decide(options, classes, label, scores), None);
+        let answer =
+            Answer { options, classes, batch, example: 0, label, scores, ranked, decision, unit };
         if target.role == Role::Learned {
-            let loss = reduce.fair_loss(decision, label, scores);
-            let (kind, entries) = (options.shape().label, batch.entries_of(0..1).len());
-            model.statistics.add(options, kind, target, (scores, loss), entries);
+            answer.record(&mut model.statistics);
         }
-        let answer = Answer {
-            options,
-            classes: &model.labels().classes,
-            batch: &batch,
-            example: 0,
-            label,
-            scores,
-            ranked: None,
-            decision,
-            unit: model.labels().counters.target_unit,
-        };
+        let score = scores.get(decision.choice).or(scores.first()).copied().unwrap_or(0.0);
         Ok(Outcome {
             prediction: self.prediction(&answer),
-            score: answer
-                .located(scores.get(decision.choice).or(scores.first()).copied().unwrap_or(0.0)),
+            score: answer.located(score),
             loss: (target.role != Role::Unlabelled).then_some(decision.loss * target.importance),
             importance: target.importance,
         })
@@ -135,11 +124,8 @@ impl Session {
         match (label, self.form) {
             (LabelKind::Number, _) => return Prediction::Number(linked(answer, 0)),
             (LabelKind::Binary, _) => {
-                return Prediction::Number(if choice == answer.classes.lowest() {
-                    -1.0
-                } else {
-                    1.0
-                });
+                let sign = if choice == answer.classes.lowest() { -1.0 } else { 1.0 };
+                return Prediction::Number(sign);
             }
             (LabelKind::Candidates, Form::Answer) => return Prediction::Class(ids[choice]),
             (LabelKind::Set, Form::Answer) => {

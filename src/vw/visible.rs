@@ -20,6 +20,12 @@ pub fn push_visible(out: &mut Vec<u8>, text: &[u8]) {
     }
 }
 
+pub fn visible(text: &str) -> String {
+    let mut out = Vec::new();
+    push_visible(&mut out, text.as_bytes());
+    String::from_utf8_lossy(&out).into_owned()
+}
+
 /// [`push_visible`] for each line, keeping the line ends.
 pub fn visible_lines(text: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.len() + 1);

@@ -230,15 +230,8 @@ fn pruned(kind: u8) -> &'static [u8] {
                 let text: String =
                     (0..4 * u32::from(kind)).map(|n| format!("{n} | x w{}\n", n % 7)).collect();
                 let source = &mut Once(Some(read(&model, text.as_bytes())));
-                train(
-                    &mut model,
-                    source,
-                    &Settings::default(),
-                    true,
-                    Default::default(),
-                    &mut |_| Ok(()),
-                )
-                .unwrap();
+                train(&mut model, source, &Settings::default(), true, None, None, &mut |_| Ok(()))
+                    .unwrap();
             } else {
                 let parsed = read(&model, text.as_bytes());
                 learn(&mut model, parsed);

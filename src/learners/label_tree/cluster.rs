@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::groups::Groups;
 use super::{BRANCHES, LEAF_LABELS};
 use crate::learners::dataset::{Dataset, Entry, Renumbering, length};
 use crate::memory::Pages;
@@ -25,19 +26,21 @@ pub struct Branch {
     pub children: Range<usize>,
 }
 
-/// The order of the labels, and the branches, parents first. `rows_of` lists each label's rows.
-pub fn arrange<'r>(
-    (rows, rows_of): (&Dataset, &(impl Fn(u32) -> &'r [u32] + Sync)),
-    count: usize,
-    (seed, budget): (u64, usize),
+/// The order of the labels, and the branches, parents first. `postings` lists each label's rows.
+pub fn arrange(
+    rows: &Dataset,
+    postings: &Groups<u32>,
+    seed: u64,
+    budget: usize,
     workers: &mut Workers,
 ) -> Result<(Vec<u32>, Vec<Branch>)> {
+    let count = postings.keys();
     let mut order: Vec<u32> = (0..count as u32).collect();
     let mut branches = vec![Branch { labels: 0..count, children: 0..0 }];
     if count <= LEAF_LABELS {
         return Ok((order, branches));
     }
-    let portraits = portraits((rows, rows_of), count, budget, workers)?;
+    let portraits = portraits(rows, postings, budget, workers)?;
     let (mut level, budget) = (0..1, budget / workers.threads);
     while !level.is_empty() {
         let large: Vec<_> = level.filter(|&at| branches[at].labels.len() > LEAF_LABELS).collect();
@@ -64,16 +67,16 @@ pub fn arrange<'r>(
 }
 
 /// For each label, the largest entries of the sum of its rows, at length 1.
-fn portraits<'r>(
-    (rows, rows_of): (&Dataset, &(impl Fn(u32) -> &'r [u32] + Sync)),
-    count: usize,
+fn portraits(
+    rows: &Dataset,
+    postings: &Groups<u32>,
     budget: usize,
     workers: &mut Workers,
 ) -> Result<RowStore<Entry>> {
     let portrait = |label: usize, numbers: &mut Renumbering, progress: &Progress| {
         let mut sums = Vec::new();
         numbers.reset(rows.index.rows())?;
-        for some in rows_of(label as u32).chunks(4096) {
+        for some in postings.of(label as u32).chunks(4096) {
             some.iter().for_each(|&row| {
                 numbers.add_up(rows.features.get(row as usize).iter().copied(), &mut sums)
             });
@@ -90,19 +93,15 @@ fn portraits<'r>(
         let length = length(&sums);
         Ok(sums.iter().map(|entry| Entry(entry.0, (f64::from(entry.1) / length) as f32)).collect())
     };
-    let mut all = RowWriter::new(budget);
+    let (count, mut all) = (postings.keys(), RowWriter::new(budget));
     // In rounds, so that few portraits wait in memory.
     for first in (0..count).step_by(128 * LABELS_PER_TASK) {
         let end = count.min(first + 128 * LABELS_PER_TASK);
-        let parts = workers.map(
-            ((end - first).div_ceil(LABELS_PER_TASK), u64::MAX),
-            |nth, numbers, progress| {
-                let labels = (first + nth * LABELS_PER_TASK..end).take(LABELS_PER_TASK);
-                labels
-                    .map(|label| portrait(label, numbers, progress))
-                    .collect::<Result<Vec<Vec<_>>>>()
-            },
-        )?;
+        let task = |nth, numbers: &mut Renumbering, progress: &Progress| {
+            let labels = (first + nth * LABELS_PER_TASK..end).take(LABELS_PER_TASK);
+            labels.map(|label| portrait(label, numbers, progress)).collect::<Result<Vec<Vec<_>>>>()
+        };
+        let parts = workers.map(((end - first).div_ceil(LABELS_PER_TASK), u64::MAX), task)?;
         parts.iter().flatten().try_for_each(|portrait| all.push(portrait))?;
     }
     all.finish()
@@ -117,12 +116,8 @@ fn split(
     let (mut own, mut list) = (RowWriter::new(budget), Vec::new());
     for &label in labels {
         list.clear();
-        list.extend(
-            portraits
-                .get(label as usize)
-                .iter()
-                .map(|entry| Entry(numbers.number(entry.0), entry.1)),
-        );
+        let entries = portraits.get(label as usize).iter();
+        list.extend(entries.map(|entry| Entry(numbers.number(entry.0), entry.1)));
         own.push(&list)?;
         progress.advance(0)?;
     }

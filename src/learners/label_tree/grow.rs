@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Tree;
 use super::calibration::{CONTEXT, Calibration, inputs};
 use super::cluster::{Branch, arrange};
+use super::groups::Groups;
 use super::node::{BIAS, Kept, Node};
 use crate::learners::BatchSettings;
 use crate::learners::dataset::{Dataset, Entry, Renumbering, length};
@@ -40,35 +41,6 @@ const EVEN_ODDS: f32 = 0.5;
 /// A row is cut down to this many typical lengths, which keeps all sums finite.
 const LONGEST_ROW: f64 = 1e6;
 
-/// The rows of each label.
-struct Postings {
-    rows: Vec<u32>,
-    starts: Vec<usize>,
-}
-
-impl Postings {
-    fn new(rows: &Dataset, learned: &[u32], labels: usize) -> Self {
-        let pairs = || {
-            learned.iter().flat_map(|&row| {
-                rows.labels_of(row as usize).iter().map(move |&label| (row, label as usize))
-            })
-        };
-        let mut starts = vec![0; labels + 2];
-        pairs().for_each(|(_, label)| starts[label + 2] += 1);
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut listed = vec![0; starts[labels + 1]];
-        for (row, label) in pairs() {
-            listed[starts[label + 1]] = row;
-            starts[label + 1] += 1;
-        }
-        Self { rows: listed, starts }
-    }
-
-    fn of(&self, label: u32) -> &[u32] {
-        &self.rows[self.starts[label as usize]..self.starts[label as usize + 1]]
-    }
-}
-
 /// The rows to learn, and those to calibrate on. A label's last row is both.
 fn divide(rows: &Dataset, labels: usize) -> (Vec<u32>, Vec<u32>) {
     let (count, mut left) = (rows.weights.len(), vec![0_u32; labels]);
@@ -98,7 +70,7 @@ struct Scratch {
 struct TreeBuilder<'a> {
     rows: &'a Dataset,
     learned: &'a [u32],
-    postings: &'a Postings,
+    postings: &'a Groups<u32>,
     order: &'a [u32],
     branches: &'a [Branch],
     slots: &'a [u32],
@@ -138,7 +110,8 @@ impl TreeBuilder<'_> {
         numbers: &mut Renumbering,
         progress: &Progress,
     ) -> Result<Gathered> {
-        // Only the root sees rows without a label.
+        // A pair is `row << 8 | child`, so sorting groups the pairs by row. Only the root sees rows
+        // without a label, which get 255, the number of no child.
         let everyone = if at == 0 { self.learned } else { &[] };
         let mut pairs: Vec<u64> = everyone.iter().map(|&row| u64::from(row) << 8 | 255).collect();
         for (child, labels) in self.children(at).into_iter().enumerate() {
@@ -151,23 +124,20 @@ impl TreeBuilder<'_> {
         let mut list = vec![Entry(numbers.number(0), BIAS)];
         for same in pairs.chunk_by(|a, b| a >> 8 == b >> 8) {
             let row = (same[0] >> 8) as usize;
-            let (entries, length) =
-                (self.rows.features.get(row), length(self.rows.features.get(row)));
+            let entries = self.rows.features.get(row);
+            let length = length(entries);
             let gain = self.gain.min(LONGEST_ROW / length);
+            let scaled =
+                |entry: &Entry| Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32);
             list.truncate(1);
-            list.extend(
-                entries.iter().map(|entry| {
-                    Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32)
-                }),
-            );
+            list.extend(entries.iter().map(scaled));
             features.push(&list)?;
+            let slack = 0.5 / self.svm().c * self.mean_weight / f64::from(self.rows.weights[row]);
+            let child_bit = |&pair: &u64| 1_u128.unbounded_shl((pair as u8).into());
             samples.push(Sample {
                 square: BIAS * BIAS + (length * gain * length * gain) as f32,
-                slack: (0.5 / self.svm().c * self.mean_weight / f64::from(self.rows.weights[row]))
-                    .min(1e30) as f32,
-                positives: same
-                    .iter()
-                    .fold(0, |bits, pair| bits | 1_u128.unbounded_shl(*pair as u32 & 255)),
+                slack: slack.min(1e30) as f32,
+                positives: same.iter().fold(0, |bits, pair| bits | child_bit(pair)),
             });
             progress.advance(0)?;
         }
@@ -193,21 +163,11 @@ impl TreeBuilder<'_> {
         weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
         let (lanes, alphas) =
             ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
-        let (passes, sequence) = (
-            self.settings.passes,
-            self.settings.shuffle.then(|| random::sequence(!self.options.seed, at as u64)),
-        );
-        Level::chosen().run(Solver {
-            features,
-            samples,
-            bank,
-            lanes,
-            passes,
-            sequence,
-            weights,
-            alphas,
-            progress,
-        })?;
+        let BatchSettings { passes, shuffle, .. } = self.settings;
+        let sequence = shuffle.then(|| random::sequence(!self.options.seed, at as u64));
+        let solver =
+            Solver { features, samples, bank, lanes, passes, sequence, weights, alphas, progress };
+        Level::chosen().run(solver)?;
         Ok(Kept::take(weights, first, lanes, self.svm().least_weight))
     }
 
@@ -220,20 +180,13 @@ impl TreeBuilder<'_> {
             (rows.min(self.learned.len()) * banks(at)) as u64 * u64::from(self.settings.passes)
         };
         let total = (0..self.branches.len()).map(work).sum();
+        let node = |at, scratch: &mut Scratch, progress: &Progress| {
+            let rows = self.gather(at, &mut scratch.numbers, progress)?;
+            let kept = (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, progress));
+            Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.slots, self.options.bits))
+        };
         if self.branches.len() > 1 {
-            return workers.map(
-                (self.branches.len(), total),
-                |at, scratch: &mut Scratch, progress| {
-                    let rows = self.gather(at, &mut scratch.numbers, progress)?;
-                    let kept =
-                        (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, progress));
-                    Ok(Node::new(
-                        &kept.collect::<Result<Vec<_>>>()?,
-                        &rows.slots,
-                        self.options.bits,
-                    ))
-                },
-            );
+            return workers.map((self.branches.len(), total), node);
         }
         let rows = workers
             .map((1, total), |_, numbers, progress| self.gather(0, numbers, progress))?
@@ -254,10 +207,11 @@ pub fn fit(
 ) -> Result<Tree> {
     let (options, labels) = (&problem.options, problem.labels.classes.len());
     let (learned, held) = divide(rows, labels);
-    let (postings, slots) = (Postings::new(rows, &learned, labels), rows.index.slots()?);
-    let rows_of = |label| postings.of(label);
-    let (order, branches) =
-        arrange((rows, &rows_of), labels, (options.seed, settings.budget), workers)?;
+    let pairs = learned
+        .iter()
+        .flat_map(|&row| rows.labels_of(row as usize).iter().map(move |&label| (label, row)));
+    let (postings, slots) = (Groups::new(labels, pairs), rows.index.slots()?);
+    let (order, branches) = arrange(rows, &postings, options.seed, settings.budget, workers)?;
     let typical = rows.lengths.0 / rows.lengths.1.max(1) as f64;
     let gain = if rows.are_unit { 1.0 } else { (1.0 / typical).clamp(1e-38, 1e38) as f32 };
     let builder = TreeBuilder {
@@ -287,26 +241,22 @@ pub fn fit(
         threshold: EVEN_ODDS,
         has_sets: rows.label_starts.windows(2).any(|ends| ends[1] - ends[0] != 1),
     };
-    let cases =
-        workers.map((held.len().div_ceil(ROWS_PER_TASK), u64::MAX), |nth, (): &mut (), _| {
-            let mut cases = Vec::new();
-            for &row in held.iter().skip(ROWS_PER_TASK * nth).take(ROWS_PER_TASK) {
-                let (entries, labels) =
-                    (rows.features.get(row as usize), rows.labels_of(row as usize));
-                let mut leaders = tree.leaders(
-                    &tree.prepare(entries.iter().map(|entry| (slots[entry.0 as usize], entry.1))),
-                );
-                // A label that was learned from this very row stands for one that training never saw.
-                leaders.retain(|leader| postings.of(leader.0) != [row]);
-                leaders.truncate(CONTEXT);
-                cases.extend(
-                    inputs(&leaders)
-                        .into_iter()
-                        .zip(leaders.iter().map(|leader| labels.contains(&leader.0))),
-                );
-            }
-            Ok(cases)
-        })?;
+    let task = |nth, (): &mut (), _: &Progress| {
+        let mut cases = Vec::new();
+        for &row in held.iter().skip(ROWS_PER_TASK * nth).take(ROWS_PER_TASK) {
+            let (entries, labels) = (rows.features.get(row as usize), rows.labels_of(row as usize));
+            let by_slot = entries.iter().map(|entry| (slots[entry.0 as usize], entry.1));
+            let mut top = tree.leaders(&tree.prepare(by_slot));
+            // A label that was learned from this very row stands for one that training never saw.
+            top.retain(|path| postings.of(path.0) != [row]);
+            top.truncate(CONTEXT);
+            cases.extend(
+                inputs(&top).into_iter().zip(top.iter().map(|path| labels.contains(&path.0))),
+            );
+        }
+        Ok(cases)
+    };
+    let cases = workers.map((held.len().div_ceil(ROWS_PER_TASK), u64::MAX), task)?;
     let (cases, labels) =
         (cases.concat(), held.iter().flat_map(|&row| rows.labels_of(row as usize)).count());
     tree.calibration = Calibration::fit(&cases);

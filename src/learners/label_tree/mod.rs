@@ -5,6 +5,7 @@
 
 mod calibration;
 mod cluster;
+mod groups;
 mod grow;
 mod node;
 mod search;
@@ -49,13 +50,10 @@ pub struct Tree {
 impl Predictor for Tree {
     fn scores(&self, Problem { options, .. }: &Problem, batch: &Batch, wanted: Wanted) -> Scores {
         let rank = |example: usize| {
-            let own = batch.entries_of(example..example + 1);
-            let slots = batch.entries.hashes[own.clone()].iter().map(|&hash| options.slot(hash));
-            let entries = slots.zip(batch.entries.values[own].iter().copied());
-            self.rank(
-                &self.prepare(entries.filter(|entry| entry.0 != options.slot(CONSTANT))),
-                wanted,
-            )
+            let features = batch.features(batch.entries_of(example..example + 1));
+            let entries = features.map(|(hash, value)| (options.slot(hash), value));
+            let row = self.prepare(entries.filter(|entry| entry.0 != options.slot(CONSTANT)));
+            self.rank(&row, wanted)
         };
         Scores::Ranked(batch.examples.clone().map(rank).collect())
     }

@@ -1,5 +1,6 @@
 //! A trained node: its children's weights, pruned and in 8 bits.
 
+use super::groups::Groups;
 use crate::pruned::{Candidates, Pruned};
 use crate::simd::WIDTH;
 
@@ -11,7 +12,7 @@ pub const BIAS: f32 = 0.3;
 pub struct Kept {
     pub biases: Vec<f32>,
     /// A feature's number in the node, a child and its weight.
-    pub weights: Vec<(u32, u8, f32)>,
+    pub weights: Vec<(u32, (u8, f32))>,
 }
 
 impl Kept {
@@ -27,7 +28,7 @@ impl Kept {
             let mut mask: u32 = row.iter().enumerate().fold(0, large);
             while mask != 0 {
                 let lane = mask.trailing_zeros() as usize;
-                kept.weights.push((feature as u32, (first + lane) as u8, row[lane]));
+                kept.weights.push((feature as u32, ((first + lane) as u8, row[lane])));
                 mask &= mask - 1;
             }
             row.fill(0.0);
@@ -49,19 +50,12 @@ pub struct Node {
 impl Node {
     /// From the banks of a node, with the slot of each of its features.
     pub fn new(banks: &[Kept], slots: &[u32], bits: u32) -> Self {
-        let all = || banks.iter().flat_map(|bank| &bank.weights);
-        let mut starts = vec![0; slots.len() + 2];
-        all().for_each(|&(feature, ..)| starts[feature as usize + 2] += 1);
-        (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut sorted = vec![(0, 0.0); starts[slots.len() + 1]];
-        for &(feature, child, weight) in all() {
-            sorted[starts[feature as usize + 1]] = (child, weight);
-            starts[feature as usize + 1] += 1;
-        }
+        let all = banks.iter().flat_map(|bank| &bank.weights).copied();
+        let by_feature = Groups::new(slots.len(), all);
         let biases: Vec<_> = banks.iter().flat_map(|bank| bank.biases.iter().copied()).collect();
         let mut candidates = Candidates::new(biases.len(), bits);
-        for (&slot, ends) in slots.iter().zip(starts.windows(2)) {
-            candidates.push(slot, 1.0, sorted[ends[0]..ends[1]].iter().copied());
+        for (feature, &slot) in (0..).zip(slots) {
+            candidates.push(slot, 1.0, by_feature.of(feature).iter().copied());
         }
         Self { biases, weights: candidates.pack(0.0), ..Self::default() }
     }

@@ -35,13 +35,11 @@ pub struct Compact {
 impl Predictor for Compact {
     fn scores(&self, problem: &Problem, batch: &Batch, _: Wanted) -> Scores {
         let (mut scores, mut entries) = (Vec::new(), Vec::new());
+        let slot = |hash| problem.options.slot(hash);
         add_to_scores(problem, batch, &mut scores, |parts, scores| {
             entries.clear();
             for own in parts {
-                let slots = batch.entries.hashes[own.clone()]
-                    .iter()
-                    .map(|&hash| problem.options.slot(hash));
-                entries.extend(slots.zip(batch.entries.values[own].iter().copied()));
+                entries.extend(batch.features(own).map(|(hash, value)| (slot(hash), value)));
             }
             let constant: f32 =
                 entries.iter().filter(|own| own.0 == self.constant).map(|own| own.1).sum();

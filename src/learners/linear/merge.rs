@@ -159,15 +159,11 @@ impl Online {
             {
                 // Each is as if learned from nothing, so their gradients add up.
                 let both = [(*sum, 1.0), (*own, 1.0)];
-                let joined = merge_slot(
-                    rule,
-                    MergeWeighting::Gradients,
-                    Slot::default(),
-                    &both[usize::from(*sum == Slot::default())..],
-                );
+                let used = &both[usize::from(*sum == Slot::default())..];
+                let weight = (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT);
                 *sum = Slot {
-                    weight: (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT),
-                    ..joined
+                    weight,
+                    ..merge_slot(rule, MergeWeighting::Gradients, Slot::default(), used)
                 };
             }
             narrow.weights.write_row(shared, &sums);
@@ -205,11 +201,9 @@ impl Online {
             });
             if !unchanged {
                 let new = changes.write_slot(problem, slot, &slots, all_ones)?;
-                changes
-                    .network
-                    .iter_mut()
-                    .zip(hidden)
-                    .for_each(|(own, row)| own.inputs.set_row(new, row));
+                if let Some((network, row)) = changes.network.as_mut().zip(hidden) {
+                    network.inputs.set_row(new, row);
+                }
                 changes.names.add_packed(new, self.names.packed(row));
             }
         }
@@ -289,13 +283,7 @@ fn merge_slot(
     };
     let weighted: f64 = changes.iter().map(|change| share(change) * rescaled(&change.0).0).sum();
     let has_sum = changes.iter().any(|(slot, _)| slot.sum > 0.0);
-    Slot {
-        weight: (weighted / changes.iter().map(share).sum::<f64>()) as f32,
-        sum: if has_sum {
-            (start + all_added).clamp(SUMS.0.into(), SUMS.1.into()) as f32
-        } else {
-            0.0
-        },
-        inverse_scale,
-    }
+    let weight = (weighted / changes.iter().map(share).sum::<f64>()) as f32;
+    let sum = if has_sum { (start + all_added).clamp(SUMS.0.into(), SUMS.1.into()) } else { 0.0 };
+    Slot { weight, sum: sum as f32, inverse_scale }
 }

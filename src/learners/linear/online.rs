@@ -130,12 +130,8 @@ impl Online {
 
     /// Whether the banks hold all rows and classes. `all_ones` says that no scales need storing.
     pub fn has_room(&self, problem: &Problem, all_ones: bool) -> bool {
-        self.weights.capacity.holds(
-            &problem.options.rule,
-            self.index.rows(),
-            problem.lanes(),
-            all_ones,
-        )
+        let rule = &problem.options.rule;
+        self.weights.capacity.holds(rule, self.index.rows(), problem.lanes(), all_ones)
     }
 
     /// Makes that so.
@@ -167,11 +163,8 @@ impl Online {
 
     /// Hands its weights to the threads that train them. Until they are back it can only index features.
     pub fn take_shards(&mut self) -> Vec<Shard> {
-        self.weights
-            .shards
-            .drain(..)
-            .map(|banks| Shard { banks, network: self.network.take() })
-            .collect()
+        let shards = self.weights.shards.drain(..);
+        shards.map(|banks| Shard { banks, network: self.network.take() }).collect()
     }
 
     pub fn return_shards(&mut self, shards: &mut Vec<Shard>) {

@@ -202,7 +202,7 @@ impl Weights {
     /// The scores of the first `lanes` learners for each item, item by item.
     pub fn score(&self, rule: &Rule, items: &[(Features, f32)], lanes: usize) -> Vec<f32> {
         let mut scores = vec![0.0; items.len() * lanes];
-        let mut first = 0;
+        let mut firsts = (0..lanes).step_by(WIDTH);
         for shard in &self.shards {
             match shard {
                 Banks::Single(bank) => {
@@ -211,19 +211,9 @@ impl Weights {
                     }
                 }
                 Banks::Lanes(banks) => {
-                    for bank in banks {
-                        if first < lanes {
-                            let scores = &mut scores[..];
-                            Level::chosen().run(Scoring {
-                                bank,
-                                rule,
-                                items,
-                                scores,
-                                lanes,
-                                first,
-                            });
-                        }
-                        first += WIDTH;
+                    for (bank, first) in banks.iter().zip(&mut firsts) {
+                        let scores = &mut scores[..];
+                        Level::chosen().run(Scoring { bank, rule, items, scores, lanes, first });
                     }
                 }
             }
@@ -249,11 +239,8 @@ impl Kernel for Scoring<'_> {
         let mut buffer = Vec::new();
         for (row, &(features, initial)) in self.scores.chunks_exact_mut(self.lanes).zip(self.items)
         {
-            let features = self
-                .bank
-                .places
-                .as_ref()
-                .map_or(features, |places| places.find(features, &mut buffer));
+            let places = self.bank.places.as_ref();
+            let features = places.map_or(features, |places| places.find(features, &mut buffer));
             let scores = self.bank.score::<V>(self.rule, features, initial).store();
             let row = &mut row[self.first..];
             match row.first_chunk_mut() {

@@ -69,12 +69,8 @@ impl CompactNetwork {
         let mut clipped = entries.to_vec();
         let sums = self.unit_inputs(&mut clipped);
         let weight = |(&(slot, value), (_, clipped)): (&(u32, f32), (u32, f32))| {
-            self.network.through_active(
-                &self.inputs.weights(slot, 0..sums.len()),
-                &sums,
-                lane,
-                clipped / value,
-            )
+            let weights = self.inputs.weights(slot, 0..sums.len());
+            self.network.through_active(&weights, &sums, lane, clipped / value)
         };
         entries.iter().zip(clipped).map(weight).collect()
     }

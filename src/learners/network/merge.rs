@@ -67,11 +67,9 @@ fn merge_row<'a>(
     let weighted = |part: &Part<'a>| {
         let own @ ((state, _), _) = find(part).filter(|own| Some(*own) != before)?;
         let added = f64::from(state.sum) - start;
-        Some((
-            own,
-            if weighting == MergeWeighting::Gradients { added } else { part.alignment.effort }
-                .max(LEAST_SHARE),
-        ))
+        let share =
+            if weighting == MergeWeighting::Gradients { added } else { part.alignment.effort };
+        Some((own, share.max(LEAST_SHARE)))
     };
     let mut changes: Vec<_> = parts.iter().filter_map(weighted).collect();
     changes.extend(before.filter(|_| changes.is_empty()).map(|own| (own, 1.0)));

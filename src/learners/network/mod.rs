@@ -136,16 +136,10 @@ impl Network {
 
     /// Adds its outputs to the scores of the first lanes, given what goes into each unit.
     pub fn add_outputs(&self, sums: &[f32], scores: &mut [f32]) {
-        let mut trace =
-            Trace { activity: vec![[0.0; WIDTH]; self.inputs.stride], ..Trace::default() };
+        let trace =
+            &mut Trace { activity: vec![[0.0; WIDTH]; self.inputs.stride], ..Trace::default() };
         trace.activity.as_flattened_mut()[..sums.len()].copy_from_slice(sums);
-        Level::chosen().run(Forward {
-            network: self,
-            parts: None,
-            sign: 1.0,
-            trace: &mut trace,
-            scores,
-        });
+        Level::chosen().run(Forward { network: self, parts: None, sign: 1.0, trace, scores });
     }
 
     /// What `weights` into the units, times `factor`, add to a lane through those that are active.
@@ -171,12 +165,8 @@ impl Network {
             (Inputs { rows: &rows, values: &values, hashes: &slots }, Trace::default());
         self.add_scores(&[inputs], 1.0, &mut trace, &mut []);
         let weight = |(&(row, scaled), &value): (&Term, &f32)| {
-            self.through_active(
-                self.inputs.row(row as usize).1,
-                trace.activity.as_flattened(),
-                lane,
-                scaled / value,
-            )
+            let weights = self.inputs.row(row as usize).1;
+            self.through_active(weights, trace.activity.as_flattened(), lane, scaled / value)
         };
         trace.terms.iter().zip(inputs.values).map(weight).collect()
     }

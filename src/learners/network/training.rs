@@ -35,9 +35,7 @@ const SAMPLE: u64 = u64::MAX - 2;
 /// The hidden layer of a shard at work. Where there is none, it changes nothing.
 pub struct Hidden<'a> {
     network: Option<(&'a mut Network, NetworkOptions)>,
-    base_rate: f32,
-    seed: u64,
-    slot_mask: u32,
+    options: &'a Options,
     traces: [Trace; 2],
     gradients: Vec<f32>,
     output_gradients: Vec<Term>,
@@ -49,21 +47,11 @@ type Sides<'a> = &'a [&'a [Inputs<'a>]];
 const SIGNS: [f32; 2] = [1.0, -1.0];
 
 impl<'a> Hidden<'a> {
-    pub fn new(network: Option<&'a mut Network>, options: &Options) -> Self {
+    pub fn new(network: Option<&'a mut Network>, options: &'a Options) -> Self {
         let (traces, gradients, output_gradients, hidden_gradient) = Default::default();
-        let (base_rate, seed, slot_mask) =
-            (options.base_rate(), options.seed, options.slot(u32::MAX));
+
         let network = network.zip(options.network);
-        Self {
-            network,
-            base_rate,
-            seed,
-            slot_mask,
-            traces,
-            gradients,
-            output_gradients,
-            hidden_gradient,
-        }
+        Self { network, options, traces, gradients, output_gradients, hidden_gradient }
     }
 
     /// Adds its outputs to the scores of the first lanes.
@@ -101,21 +89,17 @@ impl<'a> Hidden<'a> {
         };
         self.output_gradients.clear();
         self.output_gradients.extend((0..).zip(&self.gradients).filter_map(nonzero));
-        let length = self
-            .output_gradients
-            .iter()
-            .map(|gradient| f64::from(gradient.1) * f64::from(gradient.1))
-            .sum::<f64>()
-            .sqrt();
+        let length = squared_length(&self.output_gradients).sqrt();
         (totals.offered, totals.gradient_length) =
             (totals.offered + 1.0, totals.gradient_length + length);
         let chance = (length * totals.offered / totals.gradient_length).min(1.0) as f32;
-        let draw = random::uniform(random::sequence(self.seed, SAMPLE), totals.offered as u64);
+        let draw =
+            random::uniform(random::sequence(self.options.seed, SAMPLE), totals.offered as u64);
         if length == 0.0 || draw >= chance || chance < LEAST_CHANCE {
             return 0.0;
         }
         // The factor that follows the unit of the targets, and any decay.
-        let unit = clip(schedule.rate / self.base_rate, 0.0, f32::MAX);
+        let unit = clip(schedule.rate / self.options.base_rate(), 0.0, f32::MAX);
         for (side, parts) in sides.iter().enumerate() {
             for (_, gradient) in &mut self.output_gradients {
                 *gradient = if side == 0 {
@@ -130,6 +114,11 @@ impl<'a> Hidden<'a> {
     }
 }
 
+#[inline(always)]
+fn squared_length(terms: &[Term]) -> f64 {
+    terms.iter().map(|term| f64::from(term.1) * f64::from(term.1)).sum()
+}
+
 struct Backward<'a, 'h> {
     hidden: &'a mut Hidden<'h>,
     side: usize,
@@ -142,11 +131,11 @@ impl Kernel for Backward<'_, '_> {
 
     #[inline(always)]
     fn run<V: Wide>(self) {
-        let Hidden { network, seed, slot_mask, traces, output_gradients, hidden_gradient, .. } =
+        let Hidden { network, options, traces, output_gradients, hidden_gradient, .. } =
             self.hidden;
-        let Some((Network { inputs, outputs, totals }, options)) = network else { return };
+        let Some((Network { inputs, outputs, totals }, own)) = network else { return };
         let (Trace { terms, activity }, c) = (&mut traces[self.side], V::splat);
-        let units = options.hidden as f32;
+        let (units, learning_rate) = (own.hidden as f32, own.learning_rate);
 
         hidden_gradient.resize(activity.len(), [0.0; WIDTH]);
         outputs.combine::<V>(output_gradients, hidden_gradient);
@@ -159,11 +148,8 @@ impl Kernel for Backward<'_, '_> {
             dot::<V>(activity, activity) / units,
         );
         terms.clear();
-        let length = scale_inputs(inputs, self.parts, (*seed, *slot_mask), terms);
-        let squares: f64 = output_gradients
-            .iter()
-            .map(|gradient| f64::from(gradient.1) * f64::from(gradient.1))
-            .sum();
+        let length = scale_inputs(inputs, self.parts, options, terms);
+        let squares = squared_length(output_gradients);
         *totals = NetworkTotals {
             updates: totals.updates + 1.0,
             length: totals.length + f64::from(length),
@@ -173,16 +159,11 @@ impl Kernel for Backward<'_, '_> {
         };
 
         let mean = |total: f64| (total / totals.updates).min(1e30) as f32;
-        let rate = INNER_RATE * options.learning_rate / mean(totals.length).max(LEAST_LENGTH);
-        descend::<V>(
-            inputs,
-            terms,
-            (hidden_gradient, inner),
-            rate,
-            INNER_START * mean(totals.inner),
-        );
+        let rate = INNER_RATE * learning_rate / mean(totals.length).max(LEAST_LENGTH);
+        let start = INNER_START * mean(totals.inner);
+        descend::<V>(inputs, terms, (hidden_gradient, inner), rate, start);
         terms.clone_from(output_gradients);
-        let rate = OUTER_RATE * options.learning_rate * self.unit / units.sqrt();
+        let rate = OUTER_RATE * learning_rate * self.unit / units.sqrt();
         descend::<V>(outputs, terms, (activity, outer), rate, OUTER_START * mean(totals.outer));
     }
 }
@@ -193,7 +174,7 @@ impl Kernel for Backward<'_, '_> {
 fn scale_inputs(
     layer: &mut Layer,
     parts: &[Inputs],
-    (seed, mask): (u64, u32),
+    options: &Options,
     terms: &mut Vec<Term>,
 ) -> f32 {
     let mut length = 0.0;
@@ -203,7 +184,8 @@ fn scale_inputs(
             let mut scaled = value * state.inverse_scale;
             state.signed |= u32::from(value < 0.0);
             if state.inverse_scale == 0.0 || scaled.abs() > 1.0 {
-                scaled = value * widen_scale(layer, row as usize, value, (seed, hash & mask));
+                scaled = value
+                    * widen_scale(layer, row as usize, value, (options.seed, options.slot(hash)));
             }
             terms.push((row, scaled));
             length += scaled * scaled;

@@ -22,7 +22,7 @@ use crate::learners::linear::LaneTotals;
 use crate::learners::{Base, Body, Keep, StoredForm};
 use crate::memory::ensure_available;
 use crate::options::Options;
-use crate::reductions::LabelState;
+use crate::reductions::{LabelState, Problem};
 use crate::{Error, Result, limits};
 
 const MAGIC: [u8; 8] = *b"LEVERET\0";
@@ -85,8 +85,7 @@ impl Model {
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let predictor = self.body.stored().map_err(io::Error::other)?;
-        let form @ StoredForm { rows, numbers, named, is_compact, .. } =
-            &predictor.stored_form(&self.problem);
+        let form = &predictor.stored_form(&self.problem);
         let header = serde_json::to_vec(&v3::Header::store(&Header {
             options: self.options().clone(),
             layout: self.layout.clone(),
@@ -96,11 +95,11 @@ impl Model {
             sketches: self.sketches.clone(),
             slot_names: self.slot_names.clone(),
             increment_of: self.body.base(),
-            rows: *rows,
-            numbers: *numbers,
-            named: *named,
+            rows: form.rows,
+            numbers: form.numbers,
+            named: form.named,
             totals: form.totals.clone(),
-            is_compact: *is_compact,
+            is_compact: form.is_compact,
         }))?;
         if header.len() > limits::HEADER_BYTES {
             return Err(io::Error::other(
@@ -189,34 +188,27 @@ impl Model {
     }
 
     fn assemble(header: Header, mut bytes: &[u8], keep: Keep) -> Result<Option<Self>> {
-        let Header {
-            layout,
-            statistics,
-            metadata,
-            sketches,
-            rows,
-            numbers,
-            named,
-            totals,
-            is_compact,
-            ..
-        } = header;
+        let Header { options, labels, layout, statistics, metadata, sketches, .. } = header;
+        let Header { slot_names, rows, numbers, named, totals, is_compact, .. } = header;
         layout.iter().try_for_each(Layout::validate)?;
-        let mut model = Self {
+        super::check(&options, &labels.classes)?;
+        let (problem, sortedness) = (Problem { options, labels }, Default::default());
+        let is_sound = problem.unit().is_sound()
+            && sketches.iter().all(|sketch| sketch.values.len() == sketch.counts.len())
+            && statistics.calibration.histogram.is_whole();
+        let form = StoredForm { rows, numbers, named, totals, is_compact };
+        let body = Body::read(&problem, &form, header.increment_of, &mut bytes, keep)?;
+        let model = |body| Self {
+            problem,
+            body,
             layout,
             statistics,
             metadata,
             sketches,
-            slot_names: header.slot_names,
-            ..Self::new(header.options, header.labels.classes)?
+            slot_names,
+            sortedness,
         };
-        model.problem.labels.counters = header.labels.counters;
-        let is_sound = model.problem.unit().is_sound()
-            && model.sketches.iter().all(|sketch| sketch.values.len() == sketch.counts.len())
-            && model.statistics.calibration.histogram.is_whole();
-        let form = StoredForm { rows, numbers, named, totals, is_compact };
-        let body = Body::read(&model.problem, &form, header.increment_of, &mut bytes, keep)?;
-        Ok(body.filter(|_| is_sound && bytes.is_empty()).map(|body| Self { body, ..model }))
+        Ok(body.filter(|_| is_sound && bytes.is_empty()).map(model))
     }
 }
 

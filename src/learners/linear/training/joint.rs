@@ -49,17 +49,13 @@ impl<G: Goals> Kernel for Joint<'_, G> {
             }
             aims.clear();
             for lanes in &groups {
-                aims.push(goals.sampled_goal(&work.subproblems(), target, lanes));
+                aims.push(goals.sampled_goal(work.labelled(target), lanes));
             }
             if rule.loss == Loss::Softmax {
                 softmax::<V>(&mut scores, known);
                 for goal in &mut aims {
-                    *goal = Goal {
-                        target: goal.target.at_least(c(0.0)),
-                        low: c(0.0),
-                        high: c(1.0),
-                        ..*goal
-                    };
+                    let target = goal.target.at_least(c(0.0));
+                    *goal = Goal { target, low: c(0.0), high: c(1.0), ..*goal };
                 }
             }
             let factor = hidden.learn(
@@ -74,13 +70,8 @@ impl<G: Goals> Kernel for Joint<'_, G> {
             );
             for ((bank, scores), goal) in banks.iter_mut().zip(&scores).zip(&aims) {
                 let (score, goal) = (V::load(scores), goal.times(factor));
-                bank.learner(rule, rates).update(
-                    features,
-                    score,
-                    goal,
-                    target.schedule,
-                    &mut buffer,
-                );
+                let mut learner = bank.learner(rule, rates);
+                learner.update(features, score, goal, target.schedule, &mut buffer);
             }
         }
         all_scores.into_flattened()

@@ -14,7 +14,7 @@ use crate::example::Batch;
 use crate::learners::network::{Hidden, Inputs, Network};
 use crate::options::Options;
 use crate::reductions::{
-    Goal, Goals, LaneGroup, Ldf, Role, Subproblems, Target, Targets, Trainer, hand_down,
+    Example, Goal, Goals, LaneGroup, Ldf, Role, Target, Targets, Trainer, hand_down,
 };
 use crate::simd::{Kernel, Level, WIDTH, Wide};
 
@@ -84,18 +84,16 @@ impl<'a> Work<'a> {
     }
 
     #[inline(always)]
-    fn subproblems(&self) -> Subproblems<'a> {
-        Subproblems { options: self.options, targets: self.targets }
+    fn labelled(&self, target: &'a Target) -> Example<'a> {
+        Example { options: self.options, target, targets: self.targets }
     }
 
     /// The entries and base score of the `nth` example.
     #[inline(always)]
     fn example(&self, nth: usize) -> (Features<'a>, f32) {
         let example = self.targets.first + nth;
-        (
-            self.part(self.batch.entries_of(example..example + 1)),
-            self.batch.parsed.initials[example] / self.targets.scale,
-        )
+        let initial = self.batch.parsed.initials[example] / self.targets.scale;
+        (self.part(self.batch.entries_of(example..example + 1)), initial)
     }
 }
 
@@ -129,12 +127,8 @@ impl Trainer for Loops<'_> {
     fn candidates(self, method: Ldf) -> Self::Output {
         let Self { work, banks, hidden, rates } = self;
         let rates = rates.lend(2 * work.longest + WIDTH)?;
-        Ok(candidates::learn(
-            method,
-            work,
-            banks.single().learner(&work.options.rule, rates),
-            hidden,
-        ))
+        let learner = banks.single().learner(&work.options.rule, rates);
+        Ok(candidates::learn(method, work, learner, hidden))
     }
 
     fn single(self) -> Self::Output {
@@ -186,7 +180,7 @@ impl<G: Goals> Kernel for Independent<'_, G> {
                 learner.prefetch(located);
                 continue;
             }
-            let goal = goals.sampled_goal(&work.subproblems(), target, &lanes);
+            let goal = goals.sampled_goal(work.labelled(target), &lanes);
             if !learner.update(features, score, goal, target.schedule, &mut spare) {
                 learner.prefetch(located);
             }

@@ -9,7 +9,7 @@ use crate::learners::linear::{Bank, Sweep};
 use crate::learners::network::Hidden;
 use crate::math::clip;
 use crate::options::Options;
-use crate::reductions::{Role, Target, each_pair, pair_values};
+use crate::reductions::{Costs, Role, Target, each_pair, pair_values};
 use crate::simd::{Kernel, Lanes, Mask, WIDTH};
 
 /// The pairs of one example. Lists are by lane, except `values`, which follows the costs.
@@ -28,7 +28,7 @@ struct Pairs {
 
 impl Pairs {
     /// Sums, per class, the squared gradients of its pairs.
-    fn weigh(&mut self, options: &Options, target: &Target, costs: &[(u32, f32)]) {
+    fn weigh(&mut self, options: &Options, target: &Target, costs: Costs) {
         pair_values(costs.iter().map(|&(_, cost)| cost), target.unit, &mut self.values);
         let Self { values, scores, slopes, gradients, importances, sensitivities, steps, efforts } =
             self;
@@ -49,7 +49,7 @@ impl Pairs {
     }
 
     /// Updates the scores pair by pair, and sums the steps that each class took.
-    fn play(&mut self, options: &Options, target: &Target, costs: &[(u32, f32)]) {
+    fn play(&mut self, options: &Options, target: &Target, costs: Costs) {
         let Self { values, scores, sensitivities, steps, efforts, .. } = self;
         let (rule, bounds) = (&options.rule, options.rule.bounds(target.range));
         each_pair(options, target, (costs, values), |a, b, sign, weight| {

@@ -139,9 +139,7 @@ impl FlagParser {
         let numbers =
             |lowest: i64| (lowest..lowest + self.count as i64).map(ClassName::Integer).collect();
         match self.options.shape().label {
-            LabelKind::Binary => {
-                Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into())
-            }
+            LabelKind::Binary => Classes::signs(),
             LabelKind::Number | LabelKind::Candidates => Classes::new(Policy::Open, Vec::new()),
             LabelKind::Set => Classes::new(Policy::Fixed, numbers(0)),
             LabelKind::Class | LabelKind::Costs => match self.names.clone() {
