@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Everything that can go wrong, by who has to act on it.
+/// All errors. Each variant becomes one kind of Python exception.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{} (at {:?})", .0.cause, .0.place)]

@@ -56,7 +56,7 @@ pub fn pow<V: Real>(x: V, power: f32) -> V {
         x
     } else {
         // Not inlined, or the compiler makes a copy of the calling loop for each case.
-        V::apart(
+        V::out_of_line(
             #[inline(always)]
             move || if power == 2.0 { x * x } else { exp(V::splat(power) * ln(x)) },
         )

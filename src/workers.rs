@@ -25,7 +25,7 @@ impl Progress {
 pub struct Workers<'a> {
     pub threads: usize,
     /// Called often with the share of the training that is done. An error stops the run.
-    pub tick: &'a mut dyn FnMut(f64) -> Result<()>,
+    pub on_progress: &'a mut dyn FnMut(f64) -> Result<()>,
 }
 
 impl Workers<'_> {
@@ -62,7 +62,7 @@ impl Workers<'_> {
                     Err(RecvTimeoutError::Disconnected) => break,
                 };
                 let share = progress.done.load(Relaxed) as f64 / total.max(1) as f64;
-                outcome = outcome.and_then(|()| (self.tick)(share));
+                outcome = outcome.and_then(|()| (self.on_progress)(share));
             }
             progress.stopped.store(true, Relaxed);
             outcome

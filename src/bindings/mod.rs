@@ -96,7 +96,7 @@ fn to_python<'py>(py: Python<'py>, options: &impl Serialize) -> PyResult<Bound<'
 }
 
 /// Runs Python's signal handlers and the progress callback, a few times a second.
-fn ticker(progress: Option<Py<PyAny>>) -> impl FnMut(u64) -> Result<()> + Send {
+fn progress_callback(progress: Option<Py<PyAny>>) -> impl FnMut(u64) -> Result<()> + Send {
     let mut last = Instant::now();
     move |examples| {
         if last.elapsed() < Duration::from_millis(50) {

@@ -10,7 +10,7 @@ use super::input::{Detail, Encoded, Input};
 use super::outputs::Drafts;
 use super::results::{self, Object, Scanned};
 use super::shared::Shared;
-use super::{build, from_python, ticker, to_python};
+use super::{build, from_python, progress_callback, to_python};
 use crate::error::catch_panic;
 use crate::example::Batch;
 use crate::files::AtomicFile;
@@ -42,7 +42,7 @@ impl Model {
         let input = Input::new(data, &mut held)?;
         self.0.read(data.py(), |model| {
             let source = &mut *input.open(model, detail)?;
-            work(Scan { model, source, threads, tick: &mut ticker(progress) })
+            work(Scan { model, source, threads, on_progress: &mut progress_callback(progress) })
         })
     }
 
@@ -318,7 +318,15 @@ impl Model {
     ) -> PyResult<Summary> {
         let settings = from_python(settings)?;
         self.changing(data, false, |core, source| {
-            train::train(core, source, &settings, true, None, Some(&self.0), &mut ticker(progress))
+            train::train(
+                core,
+                source,
+                &settings,
+                true,
+                None,
+                Some(&self.0),
+                &mut progress_callback(progress),
+            )
         })
     }
 
@@ -359,7 +367,7 @@ impl Model {
     fn test(&self, data: &Bound<PyAny>, settings: &Bound<PyAny>) -> PyResult<Summary> {
         let settings: Settings = from_python(settings)?;
         self.scanning(data, (Detail::Hashes, settings.threads, None), |scan| {
-            train::test(scan.model, scan.source, &settings, None, scan.tick)
+            train::test(scan.model, scan.source, &settings, None, scan.on_progress)
         })
     }
 
@@ -374,8 +382,15 @@ impl Model {
         let (settings, output): (_, vw::Output) = (from_python(settings)?, from_python(output)?);
         let (summary, totals) = self.changing(data, output.audit, |core, source| {
             let mut files = Vec::new();
-            let outcome =
-                vw::run(core, source, &settings, &output, learn, &mut files, &mut ticker(None));
+            let outcome = vw::run(
+                core,
+                source,
+                &settings,
+                &output,
+                learn,
+                &mut files,
+                &mut progress_callback(None),
+            );
             files.into_iter().for_each(|file| drafts.add(file, false));
             outcome
         })?;

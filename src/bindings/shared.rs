@@ -20,7 +20,7 @@ use pyo3::prelude::*;
 use crate::Result;
 use crate::error::catch_panic;
 use crate::model::Model;
-use crate::train::Lender;
+use crate::train::WaitingReaders;
 
 /// How long a writer waits for readers, rather than copy the model.
 const GRACE: Duration = Duration::from_millis(250);
@@ -34,7 +34,7 @@ struct State {
     model: Option<Arc<Model>>,
     writer: Option<ThreadId>,
     /// A copy that the writer made when its input stalled, for the readers waiting at that time.
-    lent: Option<Arc<Model>>,
+    copy: Option<Arc<Model>>,
     /// The waiting threads in order of arrival, each with whether it is a reader.
     queue: VecDeque<(Thread, bool)>,
     /// The id of the process that owns those threads, to detect a fork.
@@ -103,7 +103,7 @@ impl Shared {
         };
         state.queue.retain(|(thread, _)| thread.id() != me.id());
         if !state.has_readers() {
-            state.lent = None;
+            state.copy = None;
         }
         drop(state);
         self.wake(py);
@@ -112,7 +112,7 @@ impl Shared {
 
     pub fn snapshot(&self, py: Python) -> PyResult<Arc<Model>> {
         self.wait(py, true, |state, first| {
-            state.model.clone().filter(|_| first).or(state.lent.clone())
+            state.model.clone().filter(|_| first).or(state.copy.clone())
         })
     }
 
@@ -152,7 +152,7 @@ impl Shared {
             })
         });
         let mut state = self.state(py);
-        (state.model, state.writer, state.lent) = (Some(model), None, None);
+        (state.model, state.writer, state.copy) = (Some(model), None, None);
         drop(state);
         self.wake(py);
         Ok(outcome?)
@@ -167,18 +167,18 @@ impl Shared {
     }
 }
 
-impl Lender for Shared {
-    fn is_awaited(&self) -> bool {
+impl WaitingReaders for Shared {
+    fn any_waiting(&self) -> bool {
         Python::attach(|py| {
             let state = self.state(py);
-            state.lent.is_none() && state.has_readers()
+            state.copy.is_none() && state.has_readers()
         })
     }
 
-    fn lend(&self, copy: Model) {
+    fn share_copy(&self, copy: Model) {
         Python::attach(|py| {
             let mut state = self.state(py);
-            state.lent = state.has_readers().then(|| Arc::new(copy));
+            state.copy = state.has_readers().then(|| Arc::new(copy));
             drop(state);
             self.wake(py);
         });

@@ -12,7 +12,7 @@ use crate::row_store::{RowStore, RowWriter};
 #[repr(C)]
 pub struct Entry(pub u32, pub f32);
 
-/// Gives the features of some lists small numbers of their own, in order of first use.
+/// Renumbers features densely from 0, in order of first use.
 #[derive(Default)]
 pub struct Renumbering {
     /// For each feature, one more than its new number.
@@ -52,7 +52,7 @@ impl Renumbering {
     }
 }
 
-/// The length of a list of entries.
+/// The Euclidean norm.
 pub fn length(entries: &[Entry]) -> f64 {
     // An empty sum would be -0.
     entries.iter().fold(0.0, |sum, entry| sum + f64::from(entry.1) * f64::from(entry.1)).sqrt()
@@ -101,7 +101,7 @@ impl Collector {
         })
     }
 
-    /// Numbers the features of the rows to come, which are then given by their range among these.
+    /// Indexes the hashes of a batch. `add` then refers to them by position.
     pub fn announce(&mut self, hashes: &[u32]) -> Result<()> {
         self.numbers.resize(hashes.len(), 0);
         self.rows.index.insert(hashes, &mut self.numbers)

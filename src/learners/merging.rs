@@ -27,8 +27,8 @@ pub struct Alignment {
     pub lanes: Vec<Option<usize>>,
     /// -1 if a binary model has its two classes the other way round; otherwise 1.
     pub sign: f32,
-    /// The importance that it has learned since the base.
-    pub effort: f64,
+    /// The total importance of the examples that it has learned since the base.
+    pub importance: f64,
 }
 
 impl Alignment {
@@ -48,7 +48,8 @@ impl Alignment {
         Self {
             lanes: (0..merged.lanes()).map(lane).collect(),
             sign: if is_swapped { -1.0 } else { 1.0 },
-            effort: (part.labels.counters.importance - base.labels.counters.importance).max(0.0),
+            importance: (part.labels.counters.importance - base.labels.counters.importance)
+                .max(0.0),
         }
     }
 }

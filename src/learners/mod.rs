@@ -47,16 +47,16 @@ pub trait Predictor: Send + Sync {
     /// The slots that have weights, each once and in any order.
     fn slots(&self) -> Result<Vec<u32>>;
 
-    /// Writes its part of the model's file. `form` is its own.
+    /// Writes the weights to the model file. `form` is what `stored_form` returned.
     fn write(&self, problem: &Problem, form: &StoredForm, out: &mut dyn Write) -> io::Result<()>;
 
-    /// What the file's header has to say about that part.
+    /// The fields of the file's header that describe those weights.
     fn stored_form(&self, _: &Problem) -> StoredForm {
         StoredForm::default()
     }
 
-    /// If it is not linear: what each entry of one example adds to a lane's score besides its
-    /// linear weight, per unit of the entry's value.
+    /// For a hidden layer: what each entry of one example adds to a lane's score besides its linear
+    /// weight, per unit of the entry's value.
     fn local_weights(&self, _entries: &[(u32, f32)], _lane: usize) -> Option<Vec<f32>> {
         None
     }
@@ -123,7 +123,7 @@ pub type Keep<'a> = &'a dyn Fn(&[u8]) -> Result<Buffer>;
 pub enum Body {
     /// It predicts, and can go on learning.
     Online(Box<Online>),
-    /// It only predicts.
+    /// A compact model or a label tree, which only predicts.
     Fixed(Box<dyn Predictor>),
     /// It has only the rows that changed since a base, and serves only for merging.
     Increment(Base, Box<Online>),
@@ -183,7 +183,7 @@ impl Body {
         }
     }
 
-    /// What a file holds of it.
+    /// The weights to save. Unlike `predictor`, this accepts an increment.
     pub fn stored(&self) -> Result<&dyn Predictor> {
         if let Self::Increment(_, changes) = self { Ok(&**changes) } else { self.predictor() }
     }

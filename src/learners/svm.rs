@@ -14,7 +14,7 @@ use crate::{Result, random};
 pub struct Sample {
     /// |x|², the bias included.
     pub square: f32,
-    /// D.
+    /// The diagonal term D = 1 / 2C, divided by the row's relative weight.
     pub slack: f32,
     /// A bit for each child that has one of its labels.
     pub positives: u128,
@@ -29,7 +29,7 @@ pub struct Solver<'a> {
     pub passes: u32,
     /// Seeds the order of the rows in each pass; `None` takes them as they are.
     pub sequence: Option<u64>,
-    /// Zeros, for each feature and for each row.
+    /// w for each feature, and α for each row. Both start at zero.
     pub weights: &'a mut [[f32; WIDTH]],
     pub alphas: &'a mut [[f32; WIDTH]],
     pub progress: &'a Progress,

@@ -11,11 +11,11 @@ use crate::pruned::Importances;
 
 /// Unless a size is given, a model is not cut below so many bytes.
 const SMALL_ENOUGH: usize = 1 << 17;
-/// The table of words' inverse document frequencies may take one part in so many of the file.
+/// The table of inverse document frequencies may take 1 / `IDF_PARTS` of the file.
 const IDF_PARTS: usize = 3;
-/// It is coarsened in at most so many steps, the rarest words first.
+/// That table is coarsened in at most this many steps, the rarest words first.
 const IDF_STEPS: u8 = 16;
-/// The share to drop is found to one part in 2 to this power.
+/// Bisection steps in the search for the share to drop.
 const BISECTIONS: usize = 16;
 
 impl Model {

@@ -2,44 +2,44 @@
 
 use super::Model;
 use crate::example::{CONSTANT, Interactions};
-use crate::input::table::{Curve, Layout, Part, Placed};
+use crate::input::table::{CLIP_SCALES, Curve, Layout, NamedCurve, Part};
 use crate::learners::linear::{MAX_WEIGHT, Slot};
 use crate::{Error, Result};
 
 /// What a number adds to one output's score, compared with the curve's centre.
 pub struct Effect {
     pub name: String,
-    /// Places between which the effect is straight.
+    /// The numbers between which the effect is linear.
     pub places: Vec<f64>,
     pub effects: Vec<f64>,
 }
 
-/// Why a curve is expressed on other knots.
+/// Why a curve is moved to other knots, which decides its sums of squared gradients.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// Its value and knots keep their own gradients, so that each goes on at its own rate.
+    /// The value and each knot keep their own sum, and so their own learning rate.
     Training,
-    /// They get one sum of gradients. They may cancel each other, so they need equal shares.
+    /// All get the same sum. Their weights may cancel, so the merge must weight them alike.
     Merging,
 }
 
 impl Model {
-    fn curves(&self) -> Vec<Placed> {
-        self.layout.iter().flat_map(|own| own.placed_curves(&self.options().features)).collect()
+    fn curves(&self) -> Vec<NamedCurve> {
+        self.layout.iter().flat_map(|own| own.named_curves(&self.options().features)).collect()
     }
 
     /// The slots of values and knots, whose weights mean nothing one by one.
     pub(super) fn slots_of_curves(&self) -> foldhash::HashSet<u32> {
-        let slots = |placed: Placed| {
-            let parts = placed.curve.all_parts().filter(|&part| part != Part::Missing);
-            parts.map(|part| self.options().slot(part.hash(placed.base))).collect::<Vec<_>>()
+        let slots = |named: NamedCurve| {
+            let parts = named.curve.all_parts().filter(|&part| part != Part::Missing);
+            parts.map(|part| self.options().slot(part.hash(named.base))).collect::<Vec<_>>()
         };
         self.curves().into_iter().flat_map(slots).collect()
     }
 
     /// The effect of each curve on one output, leaving interactions aside.
     pub fn effects(&self, output: usize) -> Result<Vec<Effect>> {
-        let effect = |Placed { name, curve, base, .. }| {
+        let effect = |NamedCurve { name, curve, base, .. }| {
             let weight =
                 |part: Part| self.output_weight(self.options().slot(part.hash(base)), output);
             let weights = curve.all_parts().map(weight).collect::<Result<Vec<_>>>()?;
@@ -51,34 +51,34 @@ impl Model {
         self.curves().into_iter().map(effect).collect()
     }
 
-    /// Its curves that differ from those of the same name among `all`, each with that other.
-    pub(super) fn other_curves<'a>(&self, all: &'a [Placed]) -> Vec<(Placed, &'a Curve)> {
+    /// The model's curves that differ from their namesakes in `all`, each with that namesake.
+    pub(super) fn other_curves<'a>(&self, all: &'a [NamedCurve]) -> Vec<(NamedCurve, &'a Curve)> {
         let by_name: foldhash::HashMap<_, _> =
             all.iter().map(|new| (&new.name, &new.curve)).collect();
-        let pair = |own: Placed| {
+        let pair = |own: NamedCurve| {
             let new = *by_name.get(&own.name).filter(|new| ***new != own.curve)?;
             Some((own, new))
         };
         self.curves().into_iter().filter_map(pair).collect()
     }
 
-    /// Takes these curves for its own, with linear weights that give about the same scores.
+    /// Replaces the model's curves, and refits the linear weights to give about the same scores.
     /// Interactions and a hidden layer keep their weights, which suits curves that change little.
-    pub(super) fn set_curves(&mut self, curves: &[Placed], purpose: Purpose) -> Result<()> {
+    pub(super) fn set_curves(&mut self, curves: &[NamedCurve], purpose: Purpose) -> Result<()> {
         for (own, new) in self.other_curves(curves) {
             // FTRL works its weights out from its gradients, which no other knots have.
             if self.options().rule.ftrl.is_none() {
-                self.express(&own, new, purpose)?;
+                self.refit_weights(&own, new, purpose)?;
             }
             self.layout.iter_mut().for_each(|layout| layout.replace_curve(&own, new.clone()));
         }
         Ok(())
     }
 
-    /// Takes the curves of a layout that has its columns.
+    /// Replaces the model's curves with those of a layout that has the same columns.
     pub fn revise_curves(&mut self, layout: &Layout) -> Result<()> {
         layout.validate()?;
-        self.set_curves(&layout.placed_curves(&self.options().features), Purpose::Training)
+        self.set_curves(&layout.named_curves(&self.options().features), Purpose::Training)
     }
 
     fn is_crossed(&self, column: &str) -> bool {
@@ -90,13 +90,14 @@ impl Model {
             }
     }
 
-    /// The value keeps its slope, and the new knots make up the rest.
-    fn express(&mut self, placed: &Placed, new: &Curve, purpose: Purpose) -> Result<()> {
+    /// Moves weights to the `new` curve. The linear part keeps its slope, and the knots fit the
+    /// rest.
+    fn refit_weights(&mut self, named: &NamedCurve, new: &Curve, purpose: Purpose) -> Result<()> {
         let (online, problem) = self.online_mut()?;
         let (old, rule, blank) =
-            (&placed.curve, problem.options.rule, vec![Slot::default(); problem.lanes()]);
-        let slot_of = |part: Part| problem.options.slot(part.hash(placed.base));
-        online.pay_penalties(problem);
+            (&named.curve, problem.options.rule, vec![Slot::default(); problem.lanes()]);
+        let slot_of = |part: Part| problem.options.slot(part.hash(named.base));
+        online.apply_penalties(problem);
         let mut before = Vec::new();
         for slot in old.all_parts().map(slot_of) {
             before.push(online.read_slot(problem, slot));
@@ -108,9 +109,8 @@ impl Model {
             Purpose::Merging if old.scale > 0.0 => new.scale / old.scale,
             // A few close numbers give a steep slope, which says nothing beyond where it is clipped.
             _ => {
-                let [low, high] =
-                    [-4.0, 4.0].map(|scales| old.value(new.centre + scales * new.scale));
-                (high - low) / 8.0
+                let at = |scales: f64| old.value(new.centre + scales * new.scale);
+                (at(CLIP_SCALES) - at(-CLIP_SCALES)) / (2.0 * CLIP_SCALES)
             }
         };
         // Without knots, only the constant can make up for a new centre.
@@ -136,7 +136,8 @@ impl Model {
                     _ if purpose == Purpose::Merging => {
                         old.all_parts().map(sum).fold(0.0, f32::max)
                     }
-                    // A knot has met as many rows as the old ones around it, unless it is one of more.
+                    // A new knot's sum is interpolated from the old knots', and shrinks if there
+                    // are more knots.
                     Part::Knot(at) if !old.knots.is_empty() => {
                         let place =
                             new.knots[at].clamp(old.knots[0], old.knots[old.knots.len() - 1]);
@@ -159,14 +160,14 @@ impl Model {
 }
 
 /// For each column with a curve, one on which those of all the models can be expressed.
-pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
-    let mut all: Vec<Placed> = models.iter().flat_map(|model| model.curves()).collect();
+pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<NamedCurve>> {
+    let mut all: Vec<NamedCurve> = models.iter().flat_map(|model| model.curves()).collect();
     all.sort_by(|a, b| a.name.cmp(&b.name));
-    let unite = |same: &[Placed]| {
+    let unite = |same: &[NamedCurve]| {
         let (curves, column) =
             (same.iter().map(|own| &own.curve).collect::<Vec<_>>(), &same[0].column);
         let curve = match models[0].is_crossed(column) {
-            // A hidden layer's rows go by the number of a knot, and its parts had one base.
+            // A hidden layer's weights cannot be refitted, so the first model's knots are kept.
             false if models[0].options().network.is_some() => curves[0].clone(),
             false => Curve::common(&curves),
             true => Curve::between(&curves).ok_or_else(|| {
@@ -177,7 +178,7 @@ pub(super) fn common_curves(models: &[&Model]) -> Result<Vec<Placed>> {
                 ))
             })?,
         };
-        Ok(Placed { curve, ..same[0].clone() })
+        Ok(NamedCurve { curve, ..same[0].clone() })
     };
     all.chunk_by(|a, b| a.name == b.name).map(unite).collect()
 }

@@ -24,13 +24,13 @@ pub struct WeightList {
 impl Model {
     /// A learner's weights, in the unit of the targets and with higher meaning better. Each
     /// output's Costing members are averaged.
-    fn as_users_see(&self, mut lanes: Vec<f32>) -> Vec<f32> {
+    fn oriented_weights(&self, mut lanes: Vec<f32>) -> Vec<f32> {
         let factor = self.problem.orientation() * self.problem.unit().scale;
         let weights = class_scores(&mut lanes, self.options().members());
         weights.iter().map(|own| factor * own + 0.0).collect()
     }
 
-    /// What a slot adds besides its weight: the constant stands for the location of the targets.
+    /// The location of the targets for the constant's slot, where users see it; otherwise 0.
     pub fn offset(&self, slot: u32) -> f32 {
         if slot == self.options().slot(CONSTANT) {
             self.problem.unit().location as f32
@@ -44,7 +44,7 @@ impl Model {
         let members = self.options().members();
         let lanes = outputs.start * members..outputs.end * members;
         let mut weights =
-            self.as_users_see(self.body.predictor()?.weights(&self.problem, slot, lanes));
+            self.oriented_weights(self.body.predictor()?.weights(&self.problem, slot, lanes));
         weights.iter_mut().for_each(|weight| *weight += self.offset(slot));
         Ok(weights)
     }
@@ -62,7 +62,7 @@ impl Model {
         let weight = |(at, &(slot, _)): (usize, &(u32, f32))| {
             let more = local
                 .as_ref()
-                .map(|lanes| self.as_users_see(lanes.iter().map(|own| own[at]).collect()));
+                .map(|lanes| self.oriented_weights(lanes.iter().map(|own| own[at]).collect()));
             Ok(self.output_weight(slot, output)? + more.map_or(0.0, |own| own[0]))
         };
         entries.iter().enumerate().map(weight).collect()

@@ -16,7 +16,7 @@ fn check_alike(first: &Model, other: &Model) -> Result<()> {
     let reads_columns =
         |model: &Model| model.layout.as_ref().is_some_and(|own| !own.columns().is_empty());
     let described = |model: &Model| {
-        // Parts may well sample and shuffle differently.
+        // The models may differ in their seeds, and in whether they average weights.
         let mut options = Options { seed: 0, ..model.options().clone() };
         options.rule.average = false;
         if !(reads_columns(first) && reads_columns(other)) {
@@ -192,7 +192,7 @@ impl Model {
         Ok(narrow)
     }
 
-    /// This model with only the rows that differ from `base`. It serves [`merge`] alone.
+    /// This model with only the rows that differ from `base`. It can only be passed to [`merge`].
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
         let changes = self.body.online()?.changes_since(&self.problem, base.as_part()?)?;

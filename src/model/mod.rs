@@ -201,7 +201,7 @@ impl Model {
     /// Forgets what only training needs, which halves the file. Predictions stay the same.
     pub fn keep_only_weights(&mut self) {
         if let Ok((online, problem)) = self.online_mut() {
-            online.pay_penalties(problem);
+            online.apply_penalties(problem);
             online.change_slots(problem, |_, _, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
         }
     }

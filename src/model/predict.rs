@@ -9,7 +9,7 @@ use crate::reductions::{Ranked, Wanted, class_scores, first_highest, keep_best};
 use crate::{Error, Result};
 
 impl Model {
-    /// What its learner makes of a batch. A regression's scores lack the location of its targets.
+    /// The learner's scores. In regression, the location of the targets is not added back.
     pub fn raw_scores(&self, batch: &Batch, wanted: Wanted) -> Result<Scores> {
         let predictor = self.body.predictor()?;
         let mut found = predictor.scores(&self.problem, batch, wanted);

@@ -1,7 +1,7 @@
 //! The rates of the classes, which are the answer where the features say nothing.
 //!
-//! Among texts the words carry the evidence, and the constant's weights are whatever they leave.
-//! So for a row with no known feature, such as an empty text, the rates are the better guide.
+//! In a text model the intercepts only correct the words' weights, and predict badly alone. So a
+//! row with no known feature, such as an empty text, is answered with the class priors.
 
 use super::Model;
 use crate::Result;
@@ -78,7 +78,8 @@ impl Model {
         Some((scores, shares.map(|share| share / total).collect()))
     }
 
-    /// Multiplies by `factor` how far scores are from those of these `rates`, which are by name.
+    /// score = prior + `factor` × (score - prior), where the prior scores come from the class
+    /// `rates`, which are in the order of the classes' names.
     pub fn scale_scores(&mut self, factor: f32, rates: &[f32]) -> Result<()> {
         let mut by_position = vec![0.0; self.classes().len()];
         self.classes().by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);

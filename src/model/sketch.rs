@@ -1,8 +1,8 @@
-//! A summary of the numbers in one column, from which a young model's curves are revised.
+//! A quantile sketch of one column, from which curves are revised early in training.
 
-/// With so many points, each stands for a few percent of the numbers.
+/// With this many points, each stands for a few percent of the numbers.
 const POINTS: usize = 96;
-/// So many points at either end are never joined, so that tails and outliers stay apart.
+/// This many points at either end are never merged, so that tails and outliers stay exact.
 const EXTREMES: usize = 4;
 
 /// Some of a column's numbers, each with the count of those around it that it stands for.

@@ -1,14 +1,21 @@
 //! Noticing input that is sorted by label. Its progressive loss looks excellent, and its model
 //! answers the last class for everything.
 
-/// Runs shorter than this are judged together with those that follow.
+/// Short runs, such as `partial_fit` calls, are pooled into a window of this many examples.
 const WINDOW: u64 = 64;
-/// Fewer examples than this, before a window or in it, show nothing.
+/// A window, and the examples before it, must each number this many to be compared.
 const FEWEST: u64 = 20;
-/// A class surges if a window has at least so many of its examples,
+/// A class surges if a window has at least `SURGE_EXAMPLES` of it, and its share there is at least
+/// `SURGE_FACTOR` times its share before.
 const SURGE_EXAMPLES: u64 = 10;
 /// and its share there is at least so many times its share before.
 const SURGE_FACTOR: f64 = 5.0;
+/// Earlier classes are crowded out once surging ones make up this percentage of a window.
+const CROWDING_PERCENT: u64 = 80;
+/// Input is sorted if shuffling would give at least `LEAST_CHANGES` changes of class, and more than
+/// `SORTED_FACTOR` times as many as it has.
+const LEAST_CHANGES: f64 = 100.0;
+const SORTED_FACTOR: f64 = 20.0;
 
 /// Counts how often the class changes from one example to the next.
 #[derive(Clone, Default)]
@@ -32,7 +39,7 @@ impl Sortedness {
         self.changes += u64::from(std::mem::replace(&mut self.last, class) != class);
     }
 
-    /// Notes what the model has learned, if that was not counted here.
+    /// Notes the examples of a loaded model, whose classes were not counted in this process.
     pub fn inherit(&mut self, examples: u64, classes: usize) {
         if self.examples_by_class.is_empty() && examples > 0 {
             self.inherited = (examples, classes);
@@ -52,7 +59,7 @@ impl Sortedness {
         self.last = later.last;
     }
 
-    /// Ready for the examples that follow these.
+    /// Empty counts for the next run, which remember the last class seen.
     pub fn successor(&self) -> Self {
         Self { last: self.last, ..Self::default() }
     }
@@ -62,7 +69,7 @@ impl Sortedness {
         all - self.window.iter().sum::<u64>()
     }
 
-    /// Whether four fifths of the latest examples are of classes that were new or rare until then.
+    /// Whether most of the window is of classes that were new or rare before it.
     pub fn crowds_out_earlier_classes(&self) -> bool {
         let (earlier, latest) = (self.earlier_examples(), self.window.iter().sum::<u64>());
         // Inherited examples may all be of any one of the inherited classes.
@@ -78,15 +85,15 @@ impl Sortedness {
         let surging: u64 = self.window.iter().enumerate().filter(surges).map(|(_, n)| n).sum();
         let classes = 0..self.examples_by_class.len().max(self.inherited.1);
         earlier.min(latest) >= FEWEST
-            && 5 * surging >= 4 * latest
+            && 100 * surging >= CROWDING_PERCENT * latest
             && classes.filter(|&class| at_most_before(class) > 0).count() > 1
     }
 
-    /// Whether shuffled input would have had many changes, and twenty times as many as this.
+    /// In shuffled input, the expected number of changes is n - Σ count² / n.
     pub fn is_sorted(&self) -> bool {
         let counts = || self.examples_by_class.iter().map(|&count| count as f64);
         let examples: f64 = counts().sum();
         let expected = examples - counts().map(|count| count * count).sum::<f64>() / examples;
-        expected >= 100.0 && 20.0 * (self.changes as f64) < expected
+        expected >= LEAST_CHANGES && SORTED_FACTOR * (self.changes as f64) < expected
     }
 }

@@ -9,7 +9,7 @@ use crate::options::{Bounds, Loss};
 use crate::reductions::Unit;
 
 impl Model {
-    /// Makes it learn weights `unit` times larger as it would learn those of size 1.
+    /// Divides the weights of all later examples by `unit`.
     pub fn set_weight_unit(&mut self, unit: f32) {
         self.problem.labels.counters.weight_unit = Some(unit).filter(|&unit| unit != 1.0);
     }

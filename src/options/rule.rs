@@ -14,7 +14,7 @@ use crate::simd::Real;
 pub struct Ftrl {
     /// The scale of all rates.
     pub alpha: f32,
-    /// What keeps the first steps small.
+    /// Added to the root, which keeps the first steps small.
     pub beta: f32,
 }
 
@@ -124,7 +124,7 @@ impl Rule {
         self.is_adagrad() && self.normalized
     }
 
-    /// Whether a slot's third number is one over its scale.
+    /// Whether a slot's `inverse_scale` is a scale. Under FTRL it holds z.
     #[inline(always)]
     pub fn has_scales(&self) -> bool {
         self.normalized && self.ftrl.is_none()

@@ -1,4 +1,4 @@
-//! The weights worth keeping, in 8 bits, laid out so that a file's bytes are used as they are.
+//! Pruned weights in 8 bits, laid out so that a file's bytes are used without decoding.
 //!
 //! Compact models and the nodes of a label tree are made of these. docs/model-format.md has the layout.
 
@@ -19,7 +19,13 @@ use crate::simd::{Kernel, Level, WIDTH, Wide, prefetch};
 pub const OUTPUTS: usize = 256;
 /// Zeros after the last row, so that a whole vector can be read from any place.
 const PADDING: usize = WIDTH;
+/// The slots that are looked up together, so that their cache misses overlap.
 const AT_ONCE: usize = 32;
+/// The largest biased exponent of a row's scale. With 2^120, 127 times the scale is still finite.
+const MAX_EXPONENT: u8 = 247;
+/// A table starts with four words: its width, bits, remainder bits and length.
+const HEADER_BYTES: usize = 16;
+/// The multiplier of Fibonacci hashing, and its inverse modulo 2^32.
 const SPREAD: u32 = 0x9e37_79b1;
 const UNSPREAD: u32 = 0x0e8b_2f51;
 
@@ -113,15 +119,11 @@ impl Pruned {
     fn row_at(&self, at: usize) -> Option<(u32, Row<'_>, usize)> {
         let (rows, start) = (&self.rows[..], at + self.keys.remainder_bytes());
         let (&[exponent, pairs], bytes) = rows.get(start..)?.split_first_chunk()?;
-        // At most 2^120, so that every weight is finite.
-        let (scale, pairs) =
-            (f32::from_bits(u32::from(exponent.min(247)) << 23), usize::from(pairs));
+        let scale = f32::from_bits(u32::from(exponent.min(MAX_EXPONENT)) << 23);
+        let pairs = usize::from(pairs);
         let next = start + 2 + std::hint::select_unpredictable(pairs == 0, self.width, 2 * pairs);
-        Some((
-            word(rows, at) & low_bits(self.keys.remainder_bits),
-            Row { scale, pairs, bytes },
-            next,
-        ))
+        let remainder = word(rows, at) & low_bits(self.keys.remainder_bits);
+        Some((remainder, Row { scale, pairs, bytes }, next))
     }
 
     #[inline(always)]
@@ -136,11 +138,11 @@ impl Pruned {
         None
     }
 
-    /// Fills `out` with a slot's weights, and tells whether it has any.
-    pub fn weights(&self, slot: u32, out: &mut [f32]) -> bool {
+    /// Fills `out` with a slot's weights, or with zeros if it has none.
+    pub fn weights(&self, slot: u32, out: &mut [f32]) {
         let key = self.keys.key(slot);
         out.fill(0.0);
-        self.find(key, self.span(self.keys.bucket(key))).map(|row| row.write_to(out)).is_some()
+        self.find(key, self.span(self.keys.bucket(key))).inspect(|row| row.write_to(out));
     }
 
     /// Hands over each slot that has weights.
@@ -171,9 +173,9 @@ impl Pruned {
         out.write_all(&self.rows)
     }
 
-    /// The reverse, from the start of `bytes`, which are the last of `file`. Nothing is copied.
+    /// Reads a table from the start of `bytes`, which are the tail of `file`. Nothing is copied.
     pub fn read(file: &Buffer, bytes: &mut &[u8]) -> Option<Self> {
-        let sizes = bytes.split_off(..16)?;
+        let sizes = bytes.split_off(..HEADER_BYTES)?;
         let [width, bits, remainder_bits, length] = [0, 4, 8, 12].map(|at| word(sizes, at));
         ((1..=OUTPUTS as u32).contains(&width) && remainder_bits <= bits && bits <= 32)
             .then_some(())?;
@@ -203,10 +205,10 @@ impl Kernel for Scoring<'_> {
     #[inline(always)]
     fn run<V: Wide>(self) {
         let Self { table, entries, sums } = self;
-        // Apart, since a vector cannot be loaded quickly from lanes that were just stored.
+        // Two sets of sums, since a vector loads slowly from lanes that were just stored singly.
         let (mut full, mut paired) = ([[0.0; WIDTH]; OUTPUTS / WIDTH], [0.0; OUTPUTS]);
         let vectors = &mut full[..table.width.div_ceil(WIDTH)];
-        // Step by step for many slots at once, so that their waits for memory overlap.
+        // First find and prefetch the buckets of several slots, then read them.
         for some in entries.chunks(AT_ONCE) {
             let mut spans = [(0, 0); AT_ONCE];
             for (span, &(slot, _)) in spans.iter_mut().zip(some) {

@@ -1,9 +1,11 @@
 //! Choosing the weights to keep, and packing them.
 
-use super::{Keys, PADDING, Pruned, low_bits};
+use super::{HEADER_BYTES, Keys, MAX_EXPONENT, PADDING, Pruned, low_bits};
 
 /// About so many slots share a bucket. Fewer would be quicker to search, and take more room.
 const BUCKET: usize = 2;
+/// A weight is at most this many times its row's scale, so it still rounds to an `i8`.
+const MAX_MULTIPLE: f32 = 127.4;
 
 /// The weights of a table, before any is dropped. A weight's importance is its magnitude times its
 /// slot's priority.
@@ -29,7 +31,7 @@ impl Candidates {
         }
     }
 
-    /// The same, from a weight for each output.
+    /// Like `push`, from a weight for each output.
     pub fn push_all(&mut self, slot: u32, priority: f32, weights: &[f32]) {
         self.push(slot, priority, (0..=u8::MAX).zip(weights.iter().copied()));
     }
@@ -48,7 +50,7 @@ impl Candidates {
         (0..self.slots.len()).map(count).filter(|&(_, count)| count > 0)
     }
 
-    /// A weight for each output then takes little more room than the pairs, and far less time.
+    /// Whether a row with `count` weights is stored densely: little larger than pairs, and faster.
     fn is_full(&self, count: usize) -> bool {
         3 * count >= self.width
     }
@@ -67,10 +69,11 @@ impl Candidates {
             .kept(least)
             .fold((0, 0), |(rows, bytes), (_, count)| (rows + 1, bytes + size(count)));
         let keys = self.keys(rows);
-        16 + 4 * (keys.buckets() + 1) + rows * (keys.remainder_bytes() + 2) + bytes + PADDING
+        let directory = 4 * (keys.buckets() + 1);
+        HEADER_BYTES + directory + rows * (keys.remainder_bytes() + 2) + bytes + PADDING
     }
 
-    /// The table of the weights of at least this importance, and of any that come free with them.
+    /// Packs the weights of at least this importance. A dense row keeps its smaller weights too.
     pub fn pack(&self, least: f32) -> Pruned {
         let mut kept: Vec<_> =
             self.kept(least).map(|(at, count)| (0, at as u32, count as u32)).collect();
@@ -86,7 +89,8 @@ impl Candidates {
             let (_, priority, weights) = self.row(at as usize);
             // The power of two by which the largest weight is from 64 to 127.
             let largest = weights.iter().fold(0.0, |top, own| own.1.abs().max(top));
-            let exponent = (((largest / 127.4).to_bits() >> 23) + 1).min(247);
+            let exponent =
+                (((largest / MAX_MULTIPLE).to_bits() >> 23) + 1).min(MAX_EXPONENT.into());
             let inverse = 1.0 / f32::from_bits(exponent << 23);
             let byte = |weight: f32| (weight * inverse + 0.5_f32.copysign(weight)) as i8 as u8;
             let (is_full, start) = (self.is_full(count as usize), rows.len() + 2);
@@ -119,13 +123,14 @@ fn importance(weight: f32, priority: f32) -> f32 {
     (weight.abs() * priority).min(f32::MAX)
 }
 
-/// The squared importances of some tables, summed by their size.
+/// A cumulative histogram of the squared importances of some tables.
 pub struct Importances(Vec<f64>);
 
 impl Importances {
+    /// Importances share a bin if their floats differ only in this many low bits, about 0.2%.
     const SHIFT: u32 = 14;
 
-    /// Those of the slots with an infinite priority are left out, and so go last.
+    /// Slots with an infinite priority are not counted, and so are dropped last.
     pub fn of(tables: &[Candidates]) -> Self {
         let mut sums = vec![0.0; 1 << (31 - Self::SHIFT)];
         for table in tables {

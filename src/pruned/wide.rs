@@ -38,10 +38,7 @@ impl WideTable {
     pub fn weights(&self, slot: u32, outputs: Range<usize>) -> Vec<f32> {
         let tables = &self.0[outputs.start / OUTPUTS..outputs.end.div_ceil(OUTPUTS)];
         let mut all = vec![0.0; tables.iter().map(Pruned::width).sum()];
-        tables
-            .iter()
-            .zip(all.chunks_mut(OUTPUTS))
-            .for_each(|(own, out)| _ = own.weights(slot, out));
+        tables.iter().zip(all.chunks_mut(OUTPUTS)).for_each(|(own, out)| own.weights(slot, out));
         all[outputs.start % OUTPUTS..][..outputs.len()].to_vec()
     }
 

@@ -82,15 +82,15 @@ pub(super) fn set_unit(
 
 /// Picks the allowed class whose score times `sign` is highest. The loss is its regret.
 pub(super) fn decide(classes: &Classes, listed: Costs, scores: &[f32], sign: f32) -> Decision {
-    let merit = |position: u32| {
+    let score_of = |position: u32| {
         scores.get(position as usize).map_or(f32::MIN, |score| (sign * score).at_least(f32::MIN))
     };
-    let best = |allowed: &mut dyn Iterator<Item = (u32, f32)>| best_of(allowed, classes, merit);
+    let best = |allowed: &mut dyn Iterator<Item = (u32, f32)>| best_of(allowed, classes, score_of);
     if listed.is_empty() {
         let mut all = (0..classes.len() as u32).map(|position| (position, 0.0));
         return Decision { choice: best(&mut all).0 as usize, loss: 0.0 };
     }
-    let (choice, mut cost) = best_of(listed.iter().copied(), classes, merit);
+    let (choice, mut cost) = best_of(listed.iter().copied(), classes, score_of);
     if cost.is_nan() {
         cost = best(&mut listed.iter().copied().filter(|(_, cost)| !cost.is_nan())).1;
     }
@@ -101,13 +101,13 @@ pub(super) fn decide(classes: &Classes, listed: Costs, scores: &[f32], sign: f32
 fn best_of(
     allowed: impl Iterator<Item = (u32, f32)>,
     classes: &Classes,
-    merit: impl Fn(u32) -> f32,
+    score_of: impl Fn(u32) -> f32,
 ) -> (u32, f32) {
     let (mut best, mut top) = ((0, 0.0), f32::NEG_INFINITY);
     for (position, cost) in allowed {
-        let merit = merit(position);
-        if merit > top || (merit == top && classes.precedes(position, best.0)) {
-            (best, top) = ((position, cost), merit);
+        let score = score_of(position);
+        if score > top || (score == top && classes.precedes(position, best.0)) {
+            (best, top) = ((position, cost), score);
         }
     }
     best

@@ -8,7 +8,7 @@ use super::{Reduce, Resolved, Unit, costing, reduce};
 use crate::example::{ClassName, Classes, Parsed};
 use crate::options::{Bounds, Options, Schedule};
 
-/// The numbers that labels have left in a model.
+/// Running totals and ranges of the labels that a model has learned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Counters {
     /// The range of 0 and all targets learned, or that of the VW model it was read from.
@@ -51,7 +51,7 @@ impl Default for Counters {
     }
 }
 
-/// Everything that labels have left in a model.
+/// The part of a model that depends on the labels alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelState {
     pub classes: Classes,

@@ -139,7 +139,7 @@ pub trait Reduce: Sync {
         Decision::of_class(scores::highest(scores, classes), classes, label)
     }
 
-    /// The loss of that answer, less any luck that the order of the input gave it in a tie.
+    /// The loss of that answer, averaged over tied choices so that input order does not matter.
     fn fair_loss(&self, decision: Decision, _label: Resolved, _scores: &[f32]) -> f32 {
         decision.loss
     }

@@ -24,7 +24,7 @@ impl Reduce for Wap {
         label.target.importance * values.into_iter().fold(0.0, f32::max)
     }
 
-    /// The pairs are played one by one, and shared here among the banks.
+    /// Pairs are updated one by one. Their cost is spread over the banks here.
     fn work(&self, label: Resolved, entries: usize) -> usize {
         entries + WIDTH + 8 * WIDTH * label.costs.len()
     }

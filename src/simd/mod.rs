@@ -67,7 +67,7 @@ pub trait Real:
     /// Runs an `#[inline(always)]` closure as a function of its own, with the same instructions.
     /// A hot loop then has all registers to itself.
     #[inline(always)]
-    fn apart<R>(work: impl FnOnce() -> R) -> R {
+    fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
         work()
     }
 

@@ -131,7 +131,7 @@ impl<const N: usize> Real for Array<N> {
     type Mask = ArrayMask<N>;
 
     #[inline(never)]
-    fn apart<R>(work: impl FnOnce() -> R) -> R {
+    fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
         work()
     }
     #[inline(always)]

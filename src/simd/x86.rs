@@ -32,7 +32,7 @@ fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
 /// [`has_avx2`] must hold.
 #[inline(always)]
 pub unsafe fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
-    Avx2::<2>::apart(
+    Avx2::<2>::out_of_line(
         #[inline(always)]
         || kernel.run::<Avx2<2>>(),
     )
@@ -42,7 +42,7 @@ pub unsafe fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
 /// [`has_avx512`] must hold.
 #[inline(always)]
 pub unsafe fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
-    Avx512::apart(
+    Avx512::out_of_line(
         #[inline(always)]
         || kernel.run::<Avx512>(),
     )
@@ -119,7 +119,7 @@ impl<const R: usize> Real for Avx2<R> {
     type Mask = Self;
 
     intrinsics! {
-        fn apart<T>(work: impl FnOnce() -> T) -> T { with_avx2(work) }
+        fn out_of_line<T>(work: impl FnOnce() -> T) -> T { with_avx2(work) }
         fn highest(self) -> f32 {
             let eight = _mm256_max_ps(self.0[0], self.0[R - 1]);
             let four = _mm_max_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps::<1>(eight));
@@ -194,7 +194,7 @@ impl Real for Avx512 {
     type Mask = __mmask16;
 
     intrinsics! {
-        fn apart<R>(work: impl FnOnce() -> R) -> R { with_avx512(work) }
+        fn out_of_line<R>(work: impl FnOnce() -> R) -> R { with_avx512(work) }
         fn highest(self) -> f32 { _mm512_reduce_max_ps(self.0) }
         fn splat(value: f32) -> Self { Self(_mm512_set1_ps(value)) }
         fn root(self) -> Self { Self(_mm512_sqrt_ps(self.0)) }

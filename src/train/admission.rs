@@ -9,8 +9,8 @@ use crate::reductions::{LabelState, Purpose, Resolver, Target, Targets, reduce};
 use crate::simd::WIDTH;
 use crate::{Error, Result};
 
-/// A plan ends once it has about this many vector operations, so that a run stops promptly and
-/// its scores stay small whatever the number of classes.
+/// A plan, the examples that are learned in one step, ends at about this many vector operations. So
+/// a run stops promptly, and its scores stay small whatever the number of classes.
 const PLAN_WORK: usize = 1 << 22;
 
 /// How far a pass has come.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::settings::thread_count;
-use super::{Admission, Admitted, Scan, Settings, Summary, Tick};
+use super::{Admission, Admitted, OnProgress, Scan, Settings, Summary};
 use crate::example::{Batch, Classes};
 use crate::input::{Origin, Source};
 use crate::learners::{BatchSettings, Body, Collector};
@@ -15,19 +15,19 @@ use crate::{Result, limits};
 
 /// Trains a model that is still untrained. Whatever stops it, the model stays as it was.
 ///
-/// `tick` counts up to the rows times the passes, as in online training. Reading is the first pass.
+/// Progress counts up to rows × passes, as in online training. Reading is the first pass.
 pub fn fit(
     model: &mut Model,
     source: &mut dyn Source,
     settings: &Settings,
-    tick: Tick,
+    on_progress: OnProgress,
 ) -> Result<Summary> {
     // Half of the memory is for the rows, and half for the learner's working copies of them.
     let (options, origin, budget) = (model.options(), source.origin(), settings.memory_budget / 2);
     // Text in a file has no encoder to weigh its words, so long lines would count for more.
     let mut rows = Collector::new(options.bits, !matches!(origin, Origin::Table(_)), budget)?;
     let LabelState { classes, counters } = model.labels();
-    // A fresh copy has not been sorted, and so need not be kept sorted as labels join.
+    // A fresh copy has no sorted index yet, which every new label would have to update.
     let mut state = LabelState {
         classes: Classes::new(classes.policy(), classes.names().into()),
         counters: *counters,
@@ -60,7 +60,7 @@ pub fn fit(
         admission.admit_all(options, &mut state, &batch, &mut collect)?;
         Ok(!admission.is_full())
     };
-    Scan { model, source, threads: settings.threads, tick }.run(&Ok, &mut take)?;
+    Scan { model, source, threads: settings.threads, on_progress }.run(&Ok, &mut take)?;
     let LabelState { classes, counters } = state;
     summary.loss.weight = summary.importance;
     summary.sorted_by_label = !settings.shuffle && order.is_sorted();
@@ -70,7 +70,7 @@ pub fn fit(
         return Ok(summary);
     }
 
-    // Classes are put in the order of their names, so that the order of the rows has no say in it.
+    // Sort the classes by name, so that their positions do not depend on the order of rows.
     let mut positions = vec![0; classes.len()];
     (0..).zip(classes.by_name()).for_each(|(new, old)| positions[old] = new);
     let sorted = classes.by_name().map(|at| classes.names()[at].clone()).collect();
@@ -78,11 +78,12 @@ pub fn fit(
     let problem = Problem { options: options.clone(), labels };
     let (read, later_passes, mut done) =
         (summary.examples as f64, f64::from(settings.passes.saturating_sub(1)), 0.0_f64);
-    let mut tick = |share: f64| {
+    let mut on_progress = |share: f64| {
         done = done.max(share.min(1.0));
-        tick((read * (1.0 + later_passes * done)) as u64)
+        on_progress((read * (1.0 + later_passes * done)) as u64)
     };
-    let workers = &mut Workers { threads: thread_count(settings.threads), tick: &mut tick };
+    let workers =
+        &mut Workers { threads: thread_count(settings.threads), on_progress: &mut on_progress };
     let settings = BatchSettings { passes: settings.passes, shuffle: settings.shuffle, budget };
     model.body = Body::fit(&problem, &rows.finish(&positions)?, settings, workers)?;
     let slots = if names.is_empty() { Vec::new() } else { model.body.predictor()?.slots()? };

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::pipeline::{self, Parts, Stages, Step, Tick};
+use super::pipeline::{self, OnProgress, Parts, Stages, Step};
 use super::report::{Reporter, Scores};
-use super::{Admission, Admitted, Lender, Settings};
+use super::{Admission, Admitted, Settings, WaitingReaders};
 use crate::Result;
 use crate::error::catch_panic;
 use crate::example::{Batch, Expander, Parsed};
@@ -23,9 +23,9 @@ struct Training<'a, 's> {
     inspected: bool,
     /// Whether the model has one learner, and no bank.
     single: bool,
-    /// That of the model's unit.
+    /// The scale of the targets' unit.
     scale: f32,
-    lender: Option<&'a dyn Lender>,
+    readers: Option<&'a dyn WaitingReaders>,
     sink: PhantomData<&'s ()>,
 }
 
@@ -111,7 +111,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
     }
 
     fn wants_pause(&self) -> bool {
-        self.lender.is_some_and(Lender::is_awaited)
+        self.readers.is_some_and(WaitingReaders::any_waiting)
     }
 
     fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
@@ -119,8 +119,8 @@ impl<'a, 's> Stages for Training<'a, 's> {
         let outcome = catch_panic(|| {
             let Some(plan) = &planner.waiting else {
                 planner.model.statistics = reporter.statistics.clone();
-                if let Some(lender) = self.lender.filter(|lender| lender.is_awaited()) {
-                    lender.lend(planner.model.try_clone()?);
+                if let Some(readers) = self.readers.filter(|readers| readers.any_waiting()) {
+                    readers.share_copy(planner.model.try_clone()?);
                 }
                 return planner.save_if_due(self.settings);
             };
@@ -183,9 +183,9 @@ pub fn pass(
     source: &mut dyn Source,
     settings: &Settings,
     learning: bool,
-    lender: Option<&dyn Lender>,
+    readers: Option<&dyn WaitingReaders>,
     reporter: &mut Reporter,
-    tick: Tick,
+    on_progress: OnProgress,
 ) -> Result<()> {
     let mut shards = model.online_mut()?.0.take_shards();
     let stages = Training {
@@ -195,7 +195,7 @@ pub fn pass(
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
         single: shards[0].is_single(),
         scale: model.problem.unit().scale,
-        lender,
+        readers,
         sink: PhantomData,
     };
     let admission = Admission::new(settings, source.origin(), learning);
@@ -204,7 +204,7 @@ pub fn pass(
     planner.schedule_checkpoint(settings);
     let (before, parts) =
         (planner.learned(), Parts { planner: &mut planner, shards: &mut shards, reporter });
-    let outcome = pipeline::run(&stages, source, parts, settings.threads, tick);
+    let outcome = pipeline::run(&stages, source, parts, settings.threads, on_progress);
 
     let totals = &mut reporter.summary.step_seconds;
     let outcome = outcome

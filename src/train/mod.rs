@@ -15,9 +15,9 @@ mod twins;
 
 pub use admission::{Admission, Admitted};
 pub use learn::learn_now;
-pub use pipeline::Tick;
+pub use pipeline::OnProgress;
 pub use report::{Answer, Sink};
-pub use run::{Lender, passes_without_gain, test, train};
+pub use run::{WaitingReaders, passes_without_gain, test, train};
 pub use scan::{ClassSurvey, Scan, Survey, calibrate, count_documents, encode, survey};
 pub use settings::Settings;
 pub use summary::{Mean, Summary};

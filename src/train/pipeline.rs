@@ -21,7 +21,7 @@ use crate::learners::linear::Rates;
 use crate::{Error, Result};
 
 /// Called often on the calling thread, with the number of examples done. An error stops the run.
-pub type Tick<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
+pub type OnProgress<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
 
 /// The seconds spent in reading, decoding, planning, learning and reporting, over all threads.
 pub type StepSeconds = [f64; 5];
@@ -52,7 +52,7 @@ pub trait Stages: Sync {
         planner: &mut Self::Planner,
         batch: &mut Self::Batch,
     ) -> Result<Step<Self::Plan>>;
-    /// Asked while the source has been stalled for a while.
+    /// Asked when a read has blocked for a while: whether to run `pause` in the meantime.
     fn wants_pause(&self) -> bool {
         false
     }
@@ -216,7 +216,7 @@ struct Pipeline<'a, 'j, S: Stages> {
     stages: &'a S,
     state: Mutex<State<'a, 'j, S>>,
     wake: Condvar,
-    /// Wakes the thread that watches.
+    /// Wakes the thread in `watch` when the run ends.
     over: Condvar,
     threads: usize,
     /// Whether only the calling thread may read.
@@ -231,10 +231,10 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The loop of every thread. Only the calling thread has a `tick`.
-    fn work(&self, mut tick: Option<Tick>, alone: bool) {
+    /// The loop of every thread. Only the calling thread has a `on_progress`.
+    fn work(&self, mut on_progress: Option<OnProgress>, alone: bool) {
         let (mut rates, window) = (Rates::default(), self.threads + 2);
-        let may_read = tick.is_some() || !self.pinned;
+        let may_read = on_progress.is_some() || !self.pinned;
         // A read that blocks must not leave work undone that nobody else would do.
         let reads_first = may_read && self.pinned && !alone;
         let (mut state, mut worked) = (self.lock(), false);
@@ -271,10 +271,10 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                 state = waited.unwrap_or_else(PoisonError::into_inner).0;
                 state.sleeping -= 1;
             }
-            if let Some(tick) = tick.as_mut().filter(|_| !state.stopping) {
+            if let Some(on_progress) = on_progress.as_mut().filter(|_| !state.stopping) {
                 let examples = state.examples;
                 drop(state);
-                let outcome = catch_panic(|| tick(examples));
+                let outcome = catch_panic(|| on_progress(examples));
                 state = self.lock();
                 if let Err(error) = outcome {
                     state.stop(Some(error));
@@ -421,7 +421,7 @@ pub fn run<S: Stages>(
     source: &mut dyn Source,
     parts: Parts<S>,
     threads: Option<usize>,
-    tick: Tick,
+    on_progress: OnProgress,
 ) -> Result<StepSeconds> {
     let threads = super::settings::thread_count(threads).min(source.useful_threads()).max(1);
     let pinned = source.needs_calling_thread();
@@ -461,7 +461,7 @@ pub fn run<S: Stages>(
         if watched {
             let _ = std::thread::Builder::new().spawn_scoped(scope, || pipeline.watch());
         }
-        pipeline.work(Some(tick), helpers == 0);
+        pipeline.work(Some(on_progress), helpers == 0);
         pipeline.over.notify_all();
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -11,7 +11,7 @@ use crate::simd::WIDTH;
 /// Where the scores of some examples are.
 #[derive(Clone, Copy)]
 pub enum Scores<'a> {
-    /// So many per example, or one per candidate.
+    /// This many scores per example, or one per candidate.
     Rows(&'a [f32], usize),
     /// For each shard: bank by bank, example by example.
     Banks(&'a [Vec<f32>]),
@@ -19,7 +19,7 @@ pub enum Scores<'a> {
     Ranked(&'a [Vec<Ranked>]),
 }
 
-/// One example on its way out.
+/// One example, with the model's scores and decision.
 pub struct Answer<'a> {
     pub options: &'a Options,
     /// The classes as of this example.
@@ -32,7 +32,7 @@ pub struct Answer<'a> {
     /// In place of scores, from a learner that searches: the labels found, best first.
     pub ranked: Option<&'a [Ranked]>,
     pub decision: Decision,
-    /// That of the model's targets, if it has one. Its location is not in the scores or the label.
+    /// The unit of the targets, if any. Its location is not in the scores or the label.
     pub unit: Option<Unit>,
 }
 
@@ -63,9 +63,9 @@ impl Answer<'_> {
 pub trait Sink: Send {
     /// Takes an answer, with the run's totals up to it.
     fn answer(&mut self, answer: &Answer, summary: &Summary);
-    /// Takes the news that an example is bad, and gets no answer.
+    /// Called for a bad example, which gets no answer.
     fn skip(&mut self, batch: &Batch, example: usize);
-    /// Called after each few answers.
+    /// Called after each group of answers.
     fn flush(&mut self) -> Result<()>;
     /// Whether a class counts from the example that brings it, rather than from the next.
     fn shows_new_classes(&self) -> bool;

@@ -1,7 +1,7 @@
 //! Whole runs: passes with early stopping, and testing.
 
 use super::report::{Reporter, Scores};
-use super::{Admission, Scan, Settings, Sink, Summary, Tick, batch, learn};
+use super::{Admission, OnProgress, Scan, Settings, Sink, Summary, batch, learn};
 use crate::error::require;
 use crate::example::Batch;
 use crate::input::Source;
@@ -16,11 +16,11 @@ pub(super) fn check_threads(threads: Option<usize>) -> Result<()> {
     })
 }
 
-/// Knows of others who want to read a model while it trains.
-pub trait Lender: Sync {
-    fn is_awaited(&self) -> bool;
+/// Other threads that wait to read a model while it trains.
+pub trait WaitingReaders: Sync {
+    fn any_waiting(&self) -> bool;
     /// Takes a copy of the model, made while the input was stalled.
-    fn lend(&self, copy: Model);
+    fn share_copy(&self, copy: Model);
 }
 
 /// The rule of early stopping: how many of the latest validation losses have failed to beat the
@@ -34,7 +34,7 @@ pub fn passes_without_gain(losses: &[f64], least_gain: f64) -> usize {
     count
 }
 
-/// Trains `model` on `source`; without `learning` it only goes through the motions.
+/// Trains `model` on `source`. Without `learning`, examples are scored but no weight changes.
 ///
 /// With a holdout, the model ends as it was after the pass with the lowest holdout loss.
 pub fn train(
@@ -43,12 +43,12 @@ pub fn train(
     settings: &Settings,
     learning: bool,
     sink: Option<&mut dyn Sink>,
-    lender: Option<&dyn Lender>,
-    tick: Tick,
+    readers: Option<&dyn WaitingReaders>,
+    on_progress: OnProgress,
 ) -> Result<Summary> {
     check_threads(settings.threads)?;
     if let Body::Untrained = model.body {
-        return batch::fit(model, source, settings, tick);
+        return batch::fit(model, source, settings, on_progress);
     }
     model.body.online()?;
     require(settings.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.every > 0), || {
@@ -68,8 +68,8 @@ pub fn train(
         source.start(overall)?;
         reporter.start_pass();
         let done = reporter.reported;
-        learn::pass(model, source, settings, learning, lender, &mut reporter, &mut |more| {
-            tick(done + more)
+        learn::pass(model, source, settings, learning, readers, &mut reporter, &mut |more| {
+            on_progress(done + more)
         })?;
         source.finish()?;
         if settings.passes > 1 && model.options().rule.ftrl.is_none() {
@@ -113,7 +113,7 @@ pub fn test(
     source: &mut dyn Source,
     settings: &Settings,
     sink: Option<&mut dyn Sink>,
-    tick: Tick,
+    on_progress: OnProgress,
 ) -> Result<Summary> {
     let mut reporter = Reporter::new(model, Sortedness::default(), sink);
     reporter.start_pass();
@@ -136,6 +136,6 @@ pub fn test(
         })?;
         Ok(!admission.is_full())
     };
-    Scan { model, source, threads: settings.threads, tick }.run(&score, &mut report)?;
+    Scan { model, source, threads: settings.threads, on_progress }.run(&score, &mut report)?;
     Ok(reporter.summary)
 }

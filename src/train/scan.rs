@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::pipeline::{self, Parts, Stages, Step, Tick};
+use super::pipeline::{self, OnProgress, Parts, Stages, Step};
 use super::{Admission, Admitted, Settings};
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
@@ -16,14 +16,14 @@ use crate::{Error, Result, limits};
 
 /// A batch has at most about this many scores.
 const BATCH_SCORES: usize = 1 << 20;
-/// Or this many searches for the best classes, each of which takes as long as thousands of scores.
+/// A label tree's batch has this many examples, since a search costs thousands of scores.
 const BATCH_SEARCHES: usize = 512;
 
 /// The encoded rows of a table may take so many bytes of memory; the rest go to a temporary file.
 const ENCODED_BYTES: usize = 256 << 20;
 
 type Map<'a, T> = &'a (dyn Fn(Batch) -> Result<T> + Sync);
-/// Gives whether it wants more.
+/// Consumes the result of a batch, and returns whether the scan should go on.
 type Take<'a, T> = &'a mut (dyn FnMut(T) -> Result<bool> + Send);
 /// What a batch is mapped to. Without its type, the pipeline is compiled only once for all scans.
 type Item = Box<dyn Any + Send>;
@@ -70,7 +70,7 @@ pub struct Scan<'a, 's> {
     pub model: &'a Model,
     pub source: &'a mut dyn Source<'s>,
     pub threads: Option<usize>,
-    pub tick: Tick<'a>,
+    pub on_progress: OnProgress<'a>,
 }
 
 impl Scan<'_, '_> {
@@ -86,7 +86,7 @@ impl Scan<'_, '_> {
         let mut take: Take<Item> = &mut |item| take(*item.downcast().expect("`map` made it"));
         let parts = Parts { planner: &mut take, shards: &mut Vec::new(), reporter: &mut () };
         self.source.start(0)?;
-        pipeline::run(&stages, self.source, parts, self.threads, self.tick)?;
+        pipeline::run(&stages, self.source, parts, self.threads, self.on_progress)?;
         self.source.finish()
     }
 }

@@ -61,7 +61,7 @@ impl Default for Settings {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Checkpoint {
     pub path: PathBuf,
-    /// After so many examples learned.
+    /// The number of examples learned between saves.
     pub every: u64,
 }
 
@@ -78,9 +78,9 @@ pub(super) fn thread_count(threads: Option<usize>) -> usize {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Holdout {
-    /// Every so many.
+    /// Every nth example.
     Period(u64),
-    /// All after so many.
+    /// All examples after the nth.
     After(u64),
 }
 

@@ -1,4 +1,4 @@
-//! What a run came to.
+//! The totals of a run.
 
 use super::Answer;
 use crate::error::DataError;

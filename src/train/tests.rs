@@ -103,9 +103,11 @@ fn runs(failing: &'static str) -> Vec<(Result<()>, u64, u64)> {
         let (mut shards, mut reported) = (vec![Vec::new(); 3], Vec::new());
         let parts = Parts { planner: &mut false, shards: &mut shards, reporter: &mut reported };
         let source = &mut Numbers(0, pinned.then(|| thread::current().id()));
-        let tick =
-            &mut |done| crate::error::require(failing != "tick" || done < 70, || "tick".into());
-        let outcome = pipeline::run(&Noting(failing), source, parts, Some(threads), tick).map(drop);
+        let on_progress = &mut |done| {
+            crate::error::require(failing != "on_progress" || done < 70, || "on_progress".into())
+        };
+        let outcome =
+            pipeline::run(&Noting(failing), source, parts, Some(threads), on_progress).map(drop);
         let learned = shards[0].len() as u64;
         assert_eq!(shards, vec![(0..learned).collect::<Vec<_>>(); 4]);
         assert!(reported.iter().copied().eq(0..reported.len() as u64));
@@ -138,5 +140,5 @@ fn a_stop_from_outside_leaves_all_shards_at_one_example() {
     let stopped = |(outcome, learned, reported): &(Result<()>, u64, u64)| {
         outcome.is_err() && learned == reported && *learned >= 70
     };
-    assert!(runs("tick").iter().all(stopped));
+    assert!(runs("on_progress").iter().all(stopped));
 }

@@ -26,7 +26,7 @@ use crate::math::{exp, ln, sigmoid};
 use crate::model::Model;
 use crate::options::Loss;
 use crate::reductions::{Purpose, Ranked, Resolved, Role, Targets};
-use crate::train::{self, Answer, Mean, Settings, Sink, Summary, Tick};
+use crate::train::{self, Answer, Mean, OnProgress, Settings, Sink, Summary};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -53,7 +53,7 @@ pub enum Form {
     Rank,
 }
 
-/// How the importance at which the next progress row is due moves on.
+/// The total importance between two rows of the progress table: a fixed step, or a factor.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Interval {
@@ -109,7 +109,7 @@ pub fn run(
     output: &Output,
     learning: bool,
     files: &mut Vec<AtomicFile>,
-    tick: Tick,
+    on_progress: OnProgress,
 ) -> Result<(Summary, Totals)> {
     let audit = output.audit.then(|| copy_of(std::io::stdout())).transpose();
     let audit = audit.map_err(Error::io(Path::new("standard output")))?;
@@ -124,9 +124,9 @@ pub fn run(
     };
     // Auditing and collecting names go example by example, as training does.
     let summary = if learning || output.audit || model.options().keep_names {
-        train::train(model, source, settings, learning, Some(&mut printer), None, tick)
+        train::train(model, source, settings, learning, Some(&mut printer), None, on_progress)
     } else {
-        train::test(model, source, settings, Some(&mut printer), tick)
+        train::test(model, source, settings, Some(&mut printer), on_progress)
     };
     files.extend(printer.predictions.into_files());
     Ok((summary?, printer.totals))

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 /// What VW's class returns for each kind of problem.
 pub enum Prediction {
-    /// A regression's, or -1 or 1.
+    /// A regression's prediction, or -1 or 1.
     Number(f32),
     /// A class; for a name, its place from 1.
     Class(i64),
@@ -26,16 +26,16 @@ pub enum Prediction {
 }
 
 pub struct Outcome {
-    /// From before it was learned.
+    /// Made before the example was learned.
     pub prediction: Prediction,
     /// The score of that prediction, before clipping and the link.
     pub score: f32,
-    /// Times its importance, if it has a label.
+    /// The loss times the importance, if the example has a label.
     pub loss: Option<f32>,
     pub importance: f32,
 }
 
-/// What is worked out once for a model whose options do not change.
+/// Parser settings and buffers that are kept between examples. The model's options must not change.
 pub struct Session {
     options: Options,
     dialect: Dialect,

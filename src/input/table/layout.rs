@@ -84,7 +84,7 @@ pub enum Layout {
 
 /// A curve, with where it is in a layout and how its features are named and hashed.
 #[derive(Clone)]
-pub struct Placed {
+pub struct NamedCurve {
     pub curve: Curve,
     /// The number of its column, and its position if that has several.
     pub position: (usize, usize),
@@ -106,10 +106,10 @@ impl Layout {
     }
 
     /// All its curves, trends included.
-    pub fn placed_curves(&self, options: &FeatureOptions) -> Vec<Placed> {
+    pub fn named_curves(&self, options: &FeatureOptions) -> Vec<NamedCurve> {
         let each_of = |curves: &Curves, at: usize, column: &str| {
             let namespace = Namespace::named(options, column);
-            let place = |(nth, curve): (usize, &Curve)| Placed {
+            let place = |(nth, curve): (usize, &Curve)| NamedCurve {
                 curve: curve.clone(),
                 position: (at, nth),
                 column: column.into(),
@@ -132,13 +132,17 @@ impl Layout {
                 _ => continue,
             };
             let base = Namespace::named(options, column).hash;
-            all.push(Placed { curve, position: (at, 0), column: column.clone(), name, base });
+            all.push(NamedCurve { curve, position: (at, 0), column: column.clone(), name, base });
         }
         all
     }
 
-    /// Replaces a curve that [`placed_curves`](Self::placed_curves) gave.
-    pub fn replace_curve(&mut self, &Placed { position: (at, nth), .. }: &Placed, new: Curve) {
+    /// Replaces a curve that [`named_curves`](Self::named_curves) gave.
+    pub fn replace_curve(
+        &mut self,
+        &NamedCurve { position: (at, nth), .. }: &NamedCurve,
+        new: Curve,
+    ) {
         match self {
             Self::Curves(curves) => curves.each[nth] = new,
             Self::Columns(columns) => match &mut columns[at].encoding {

@@ -16,9 +16,9 @@ mod source;
 
 pub use columns::ArrowBatch;
 pub use encoded::{EncodedTable, stored_row};
-pub use encoders::{Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
+pub use encoders::{CLIP_SCALES, Curve, Curves, DocumentCounts, Encoding, Idf, Part, Text, Time};
 pub use json::read_json;
-pub use layout::{Column, Kind, Layout, Placed, Scalar};
+pub use layout::{Column, Kind, Layout, NamedCurve, Scalar};
 pub use matrix::{Csr, Dense};
 pub use order::{Fold, MOST_ROWS_AT_ONCE};
 pub use partition::{Labels, Values};

@@ -157,7 +157,7 @@ fn fast_features<V: Real>(
     out: &mut Parsed,
 ) -> usize {
     if first && !hasher.all && text[at] == b' ' && text[at + 1].is_ascii_digit() {
-        at = V::apart(
+        at = V::out_of_line(
             #[inline(always)]
             || whole_number_features(seed, text, at, out),
         );
@@ -166,7 +166,7 @@ fn fast_features<V: Real>(
     if matches!(text[at], b'|' | b'\n') {
         return at;
     }
-    V::apart(
+    V::out_of_line(
         #[inline(always)]
         || short_features(hasher, seed, text, at, out),
     )

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Tree;
-use super::calibration::{CONTEXT, Calibration, inputs};
+use super::calibration::{Calibration, TOP_LABELS, inputs};
 use super::cluster::{Branch, arrange};
 use super::groups::Groups;
 use super::node::{BIAS, Kept, Node};
@@ -29,19 +29,23 @@ struct SvmSettings {
 const MANY_NODES: SvmSettings = SvmSettings { c: 2.0, least_weight: 0.1 };
 /// In a tree of one node, classes have more rows each and can afford more weights.
 const ONE_NODE: SvmSettings = SvmSettings { c: 1.0, least_weight: 0.02 };
-/// About so many rows are held out, to fit the probabilities and the threshold.
+/// About this many rows are held out, to fit the probabilities and the threshold.
 const VALIDATION_ROWS: usize = 1000;
-/// At most one row in so many is held out, since it is lost to training.
+/// At most one row in this many is held out, since it is lost to training.
 const LEAST_STRIDE: usize = 32;
 /// A smaller dataset has no rows to spare.
 const FEWEST_ROWS_TO_SPLIT: usize = 1000;
 const ROWS_PER_TASK: usize = 64;
 /// The threshold where validation gives none.
 const EVEN_ODDS: f32 = 0.5;
-/// A row is cut down to this many typical lengths, which keeps all sums finite.
+/// A row is scaled down to at most this many times the mean length, which keeps sums finite.
 const LONGEST_ROW: f64 = 1e6;
+/// Keeps the SVM's diagonal term finite for a row of almost no weight.
+const MAX_SLACK: f64 = 1e30;
+const PAGE_ROWS: usize = 4096 / size_of::<[f32; WIDTH]>();
 
-/// The rows to learn, and those to calibrate on. A label's last row is both.
+/// Splits the rows into training and validation rows. A validation row that is the last one of some
+/// label is trained on too.
 fn divide(rows: &Dataset, labels: usize) -> (Vec<u32>, Vec<u32>) {
     let (count, mut left) = (rows.weights.len(), vec![0_u32; labels]);
     rows.labels.iter().for_each(|&label| left[label as usize] += 1);
@@ -63,7 +67,7 @@ fn divide(rows: &Dataset, labels: usize) -> (Vec<u32>, Vec<u32>) {
 #[derive(Default)]
 struct Scratch {
     numbers: Renumbering,
-    /// Zeros between banks.
+    /// The solver's weights. They are all zero again after each bank.
     weights: Option<Pages<[f32; WIDTH]>>,
 }
 
@@ -136,7 +140,7 @@ impl TreeBuilder<'_> {
             let child_bit = |&pair: &u64| 1_u128.unbounded_shl((pair as u8).into());
             samples.push(Sample {
                 square: BIAS * BIAS + (length * gain * length * gain) as f32,
-                slack: slack.min(1e30) as f32,
+                slack: slack.min(MAX_SLACK) as f32,
                 positives: same.iter().fold(0, |bits, pair| bits | child_bit(pair)),
             });
             progress.advance(0)?;
@@ -160,7 +164,7 @@ impl TreeBuilder<'_> {
         };
         let weights = &mut scratch.weights.insert(weights)[..slots.len()];
         // A page that is read before it is written has to be mapped twice.
-        weights.iter_mut().step_by(64).for_each(|row| row[0] = 0.0);
+        weights.iter_mut().step_by(PAGE_ROWS).for_each(|row| row[0] = 0.0);
         let (lanes, alphas) =
             ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
         let BatchSettings { passes, shuffle, .. } = self.settings;
@@ -246,10 +250,10 @@ pub fn fit(
         for &row in held.iter().skip(ROWS_PER_TASK * nth).take(ROWS_PER_TASK) {
             let (entries, labels) = (rows.features.get(row as usize), rows.labels_of(row as usize));
             let by_slot = entries.iter().map(|entry| (slots[entry.0 as usize], entry.1));
-            let mut top = tree.leaders(&tree.prepare(by_slot));
-            // A label that was learned from this very row stands for one that training never saw.
+            let mut top = tree.top_paths(&tree.prepare(by_slot));
+            // A label whose only training row is this one would look too easy, so it is left out.
             top.retain(|path| postings.of(path.0) != [row]);
-            top.truncate(CONTEXT);
+            top.truncate(TOP_LABELS);
             cases.extend(
                 inputs(&top).into_iter().zip(top.iter().map(|path| labels.contains(&path.0))),
             );

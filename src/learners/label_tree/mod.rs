@@ -38,10 +38,10 @@ pub struct Tree {
     labels: Vec<u32>,
     /// For each class, its leaf and its place among that leaf's children. Only inspection needs them.
     places: OnceLock<Vec<(u32, u32)>>,
-    /// The factor that gave training rows a typical length of 1. With 0, each row is scaled to 1.
+    /// The factor that gave training rows a mean length of 1. With 0, each row is scaled to 1.
     gain: f32,
     calibration: Calibration,
-    /// The probability from which a label is best predicted.
+    /// The threshold on probabilities that gave the best F1 on the validation rows.
     threshold: f32,
     /// Whether any training row had other than one label.
     has_sets: bool,
@@ -80,7 +80,7 @@ impl Predictor for Tree {
         let unpack = |node: &Node| {
             let mut candidates = Candidates::new(node.weights.width(), problem.options.bits);
             node.weights.each(|slot, weights| {
-                // Of pruned weights, all that tells a frequent feature is that it has many.
+                // Feature counts are not stored, so the number of weights stands in for them.
                 let count = weights.iter().filter(|&&weight| weight != 0.0).count();
                 candidates.push_all(slot, (count as f32).sqrt(), weights);
             });

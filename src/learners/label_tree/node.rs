@@ -4,7 +4,7 @@ use super::groups::Groups;
 use crate::pruned::{Candidates, Pruned};
 use crate::simd::WIDTH;
 
-/// The value of the feature that every row has.
+/// The value of the bias feature. Being small, it makes the SVM penalise biases more.
 pub const BIAS: f32 = 0.3;
 
 /// The weights of one bank that are worth keeping.

@@ -1,18 +1,22 @@
 //! Finding a row's best labels by beam search.
 
 use super::Tree;
-use super::calibration::CONTEXT;
+use super::calibration::TOP_LABELS;
 use crate::math::clip;
 use crate::reductions::{Ranked, Wanted, keep_best};
 
+/// The nodes kept at each level of the search.
 const BEAM: usize = 10;
+/// SVM scores are clipped to this size, so that their cubes add up without overflow.
+const MAX_SCORE: f32 = 100.0;
+/// This much of an SVM score is added, so that scores above 1 keep their order.
+const TIE_BREAK: f32 = 1e-3;
 
-/// The logarithm of what a step with this score leaves of a path's worth. A trace of the score
-/// itself keeps the order of those beyond the margin.
-fn worth(score: f32) -> f32 {
-    let score = clip(score, -100.0, 100.0);
-    let short = (1.0 - score).max(0.0);
-    1e-3 * score - short * short * short
+/// What one node adds to a path score, which is like a log probability: -max(0, 1 - score)³.
+fn step_score(score: f32) -> f32 {
+    let score = clip(score, -MAX_SCORE, MAX_SCORE);
+    let hinge = (1.0 - score).max(0.0);
+    TIE_BREAK * score - hinge * hinge * hinge
 }
 
 impl Tree {
@@ -31,16 +35,16 @@ impl Tree {
         row
     }
 
-    /// The labels of the leaves reached, with the worth of their paths. The beam widens until
-    /// there are `least`.
+    /// The labels of the leaves reached, with their path scores. The beam doubles until it finds
+    /// `least` labels.
     fn search(&self, row: &[(u32, f32)], least: usize) -> Vec<(u32, f32)> {
         for width in (0..).map(|doublings| BEAM << doublings) {
             let (mut beam, mut found) = (vec![(0, 0.0)], Vec::new());
             while !beam.is_empty() {
                 for (at, before) in std::mem::take(&mut beam) {
                     let node = &self.nodes[at as usize];
-                    let children =
-                        (node.first..).zip(node.scores(row).map(|score| before + worth(score)));
+                    let children = (node.first..)
+                        .zip(node.scores(row).map(|score| before + step_score(score)));
                     match node.is_leaf {
                         true => found
                             .extend(children.map(|(at, path)| (self.labels[at as usize], path))),
@@ -56,27 +60,27 @@ impl Tree {
         unreachable!("the beam comes to hold every node")
     }
 
-    /// The labels that calibration looks at, best first, with the worth of their paths.
-    pub(super) fn leaders(&self, row: &[(u32, f32)]) -> Vec<(u32, f32)> {
+    /// The top labels for calibration and one to spare, best first, with their path scores.
+    pub(super) fn top_paths(&self, row: &[(u32, f32)]) -> Vec<(u32, f32)> {
         let mut found = self.search(row, 1);
-        keep_best(&mut found, CONTEXT + 1);
+        keep_best(&mut found, TOP_LABELS + 1);
         found
     }
 
     /// The wanted labels of a prepared row, best first.
     pub fn rank(&self, row: &[(u32, f32)], Wanted { count, threshold, .. }: Wanted) -> Vec<Ranked> {
         let (found, threshold) = (self.search(row, count), threshold.unwrap_or(f64::INFINITY));
-        let mut looked_at = count.max(CONTEXT);
+        let mut considered = count.max(TOP_LABELS);
         loop {
             let mut best = found.clone();
-            keep_best(&mut best, looked_at);
+            keep_best(&mut best, considered);
             self.calibration.apply(&mut best);
             let likely = best.partition_point(|label| f64::from(label.1) >= threshold);
-            if likely < looked_at {
+            if likely < considered {
                 let wanted = best.into_iter().take(count.max(likely));
                 return wanted.map(|(label, probability)| (label, probability.into())).collect();
             }
-            looked_at = looked_at.saturating_mul(8);
+            considered = considered.saturating_mul(8);
         }
     }
 

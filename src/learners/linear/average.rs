@@ -1,24 +1,24 @@
-//! The mean of a model's weights over several moments, which is steadier than the last of them.
+//! Averaging the weights after several passes, which is less noisy than the last pass alone.
 
 use super::{Online, Slot};
 use crate::Result;
 use crate::memory::ensure_available;
 use crate::reductions::Problem;
 
-/// The weights so far, row by row.
+/// The running mean of the weights, row by row.
 #[derive(Default)]
 pub struct Average {
     means: Vec<f32>,
-    /// The same for the rows into and out of a hidden layer.
+    /// The means of a hidden layer's input and output weights.
     layers: [Vec<f32>; 2],
     lanes: usize,
     count: f32,
 }
 
 impl Average {
-    /// Counts the model as it is now. A new class starts the mean afresh.
+    /// Adds the current weights to the mean. A new class starts the mean afresh.
     pub fn add(&mut self, online: &mut Online, problem: &Problem) -> Result<()> {
-        online.pay_penalties(problem);
+        online.apply_penalties(problem);
         let (lanes, rows) = (problem.lanes().max(1), online.index.rows());
         if lanes != self.lanes {
             *self = Self { lanes, ..Self::default() };

@@ -29,14 +29,14 @@ pub struct LaneTotals {
     pub norm: f64,
     /// The importance of those examples.
     pub importance: f64,
-    /// The l1 shrinkage that every weight is owed.
+    /// The l1 shrinkage that has yet to be applied to the stored weights.
     pub threshold: f64,
-    /// The l2 factor that every weight is owed.
+    /// The l2 decay that has yet to be applied to the stored weights.
     pub factor: f64,
 }
 
 impl LaneTotals {
-    /// The weight that scores use, after the penalties owed.
+    /// The weight after pending penalties: factor × sign(w) × max(0, |w| - threshold).
     pub fn effective(&self, stored: f32) -> f32 {
         self.factor as f32 * (stored.abs() - self.threshold as f32).max(0.0).copysign(stored)
     }
@@ -58,7 +58,7 @@ pub struct Bank<const N: usize> {
     /// the sum is above 0, and a third of the memory is saved.
     pub(super) scales: Option<Pages<[f32; N]>>,
     pub(super) totals: Totals<N>,
-    /// Without them, each row has the cell of its number.
+    /// Set in a lazy bank. Otherwise a row's cell has the row's own number.
     pub(super) places: Option<Places>,
 }
 

@@ -30,12 +30,12 @@ impl<'a> Features<'a> {
         Self { rows, firsts: rows, values, ahead, all_ones: false }
     }
 
-    /// Adds what [`Repeats`] found, if it was asked. Most updates need that.
+    /// Sets the `firsts` that [`Repeats`] found. An empty list changes nothing.
     pub fn with_firsts(self, firsts: &'a [u32]) -> Self {
         Self { firsts: firsts.get(..self.rows.len()).unwrap_or(self.firsts), ..self }
     }
 
-    /// With other rows to request from memory, unless there are none.
+    /// Replaces the rows to prefetch. An empty list changes nothing.
     pub fn with_ahead(self, ahead: &'a [u32]) -> Self {
         Self { ahead: if ahead.is_empty() { self.ahead } else { ahead }, ..self }
     }
@@ -63,10 +63,10 @@ impl<'a> Features<'a> {
 /// Finds the entries of an example that share a row.
 #[derive(Default)]
 pub struct Repeats {
-    /// For each row, the tick of its first entry in the latest example that had it.
+    /// For each row, the stamp of its first entry in the latest example that had it.
     seen: Vec<u32>,
-    /// Counts entries.
-    tick: u32,
+    /// The number of entries seen so far.
+    stamp: u32,
 }
 
 impl Repeats {
@@ -79,18 +79,18 @@ impl Repeats {
     /// Fills `firsts` for the example with these rows.
     #[inline]
     pub fn find(&mut self, rows: &[u32], firsts: &mut [u32]) {
-        if self.tick > u32::MAX - 2 * limits::FEATURES as u32 {
+        if self.stamp > u32::MAX - 2 * limits::FEATURES as u32 {
             self.seen.fill(0);
-            self.tick = 0;
+            self.stamp = 0;
         }
         // From 1, so that a fresh row looks long unseen.
-        let (seen, tick) = (&mut self.seen[..], self.tick + 1);
+        let (seen, stamp) = (&mut self.seen[..], self.stamp + 1);
         for (at, (first, &row)) in firsts.iter_mut().zip(rows).enumerate() {
-            // A tick from before this example wraps around to a huge distance.
-            *first = seen[row as usize].wrapping_sub(tick).min(at as u32);
-            seen[row as usize] = tick + *first;
+            // A stamp from before this example wraps around to a huge distance.
+            *first = seen[row as usize].wrapping_sub(stamp).min(at as u32);
+            seen[row as usize] = stamp + *first;
         }
-        self.tick += rows.len() as u32;
+        self.stamp += rows.len() as u32;
     }
 }
 
@@ -102,7 +102,7 @@ mod tests {
         repeats.reserve(4).unwrap();
         repeats.find(&[1, 2, 1, 2], &mut firsts);
         assert_eq!(firsts, [0, 1, 0, 1]);
-        repeats.tick = u32::MAX - 3;
+        repeats.stamp = u32::MAX - 3;
         repeats.find(&[2, 3, 1, 3], &mut firsts);
         assert_eq!(firsts, [0, 1, 2, 1]);
     }

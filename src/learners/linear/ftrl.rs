@@ -11,7 +11,7 @@ const MAX_GRADIENT: f32 = 1e15;
 impl<const N: usize> Learner<'_, N> {
     /// Updates the `M` lanes from `first` on, whose importance times slope is `gradient`.
     #[inline(always)]
-    pub fn follow<const M: usize, V: Lanes<M>>(
+    pub fn ftrl_update<const M: usize, V: Lanes<M>>(
         &mut self,
         features: Features,
         first: usize,

@@ -15,7 +15,7 @@ use crate::reductions::Problem;
 const NO_FTRL: &str = "cannot merge models trained with FTRL, whose weights follow from the whole \
     order of their examples; train one model on all the data, or leave FTRL out";
 /// Parts that learned no importance still get a share, so that the shares never sum to 0.
-const LEAST_EFFORT: f64 = 1e-30;
+const LEAST_SHARE: f64 = 1e-30;
 
 pub type Part<'a> = (&'a Problem, &'a Online);
 
@@ -24,7 +24,7 @@ struct View<'a> {
     problem: &'a Problem,
     online: &'a Online,
     alignment: Alignment,
-    /// The row that was last sought, in the part's own lanes.
+    /// The row that `seek` read last, in the part's own lanes.
     row: Vec<Slot>,
 }
 
@@ -109,7 +109,7 @@ impl Online {
                     {
                         slot.weight = reframe(slot.weight, &own, &totals[lane]);
                     }
-                    changes.push((slot, view.alignment.effort));
+                    changes.push((slot, view.alignment.importance));
                 }
                 *merged = match changes[..] {
                     [] => before,
@@ -157,7 +157,7 @@ impl Online {
             narrow.weights.read_row(rule, shared, &mut sums);
             for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default())
             {
-                // Each is as if learned from nothing, so their gradients add up.
+                // The two slots were learned independently, so their squared gradients add up.
                 let both = [(*sum, 1.0), (*own, 1.0)];
                 let used = &both[usize::from(*sum == Slot::default())..];
                 let weight = (sum.weight + own.weight).clamp(-MAX_WEIGHT, MAX_WEIGHT);
@@ -211,19 +211,21 @@ impl Online {
     }
 }
 
-/// Normaliser sums add up. Penalties owed are averaged, as the weights that owe them are.
+/// The normaliser's sums add up. Pending penalties are averaged, as the weights are.
 fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
     let fresh = LaneTotals { norm: 0.0, importance: 0.0, threshold: 0.0, factor: 1.0 };
     let before = origin.totals(lane).unwrap_or(fresh);
-    let known: Vec<_> =
-        views.iter().filter_map(|view| Some((view.totals(lane)?, view.alignment.effort))).collect();
-    let effort: f64 = known.iter().map(|(_, effort)| effort).sum();
+    let known: Vec<_> = views
+        .iter()
+        .filter_map(|view| Some((view.totals(lane)?, view.alignment.importance)))
+        .collect();
+    let importance: f64 = known.iter().map(|(_, importance)| importance).sum();
     let mean = |field: fn(&LaneTotals) -> f64| {
-        known.iter().map(|(t, own)| field(t) * own / effort).sum::<f64>()
+        known.iter().map(|(t, own)| field(t) * own / importance).sum::<f64>()
     };
     let (threshold, factor) = match known[..] {
         [(only, _)] => (only.threshold, only.factor),
-        _ if effort > 0.0 => (mean(|t| t.threshold), mean(|t| t.factor.ln()).exp()),
+        _ if importance > 0.0 => (mean(|t| t.threshold), mean(|t| t.factor.ln()).exp()),
         _ => (before.threshold, before.factor),
     };
     let sum = |field: fn(&LaneTotals) -> f64| {
@@ -235,8 +237,8 @@ fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
     LaneTotals { norm: sum(|t| t.norm), importance: sum(|t| t.importance), threshold, factor }
 }
 
-/// The stored weight that has the same effect under other penalties owed. A weight that the l1
-/// threshold hides stays hidden by the same share.
+/// The stored weight that has the same effect under other pending penalties. A weight below the l1
+/// threshold stays at the same fraction of the threshold.
 fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
     if (from.threshold, from.factor) == (to.threshold, to.factor) || weight == 0.0 {
         return weight;
@@ -247,7 +249,7 @@ fn reframe(weight: f32, from: &LaneTotals, to: &LaneTotals) -> f32 {
     (size.min(f64::from(MAX_WEIGHT)) as f32).copysign(weight)
 }
 
-/// Merges one slot of one learner. `changes` has each part that changed it, with its effort.
+/// Merges one slot of one lane. `changes` has each part's version, with the importance it learned.
 fn merge_slot(
     rule: &Rule,
     weighting: MergeWeighting,
@@ -274,11 +276,11 @@ fn merge_slot(
         if before.sum > 0.0 { rescaled(&before).1 } else { f64::from(rule.initial_t) * unit };
     let added = |slot: &Slot| if rule.adaptive { (rescaled(slot).1 - start).max(0.0) } else { 0.0 };
     let all_added: f64 = changes.iter().map(|(slot, _)| added(slot)).sum();
-    let share = |(slot, effort): &(Slot, f64)| {
+    let share = |(slot, importance): &(Slot, f64)| {
         if weighting == MergeWeighting::Gradients && all_added > 0.0 {
             added(slot)
         } else {
-            effort.max(LEAST_EFFORT)
+            importance.max(LEAST_SHARE)
         }
     };
     let weighted: f64 = changes.iter().map(|change| share(change) * rescaled(&change.0).0).sum();

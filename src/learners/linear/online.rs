@@ -57,7 +57,7 @@ impl Online {
         lanes
     }
 
-    /// Overwrites that, and returns the slot's row. `all_ones` says that the sums imply the scales.
+    /// Overwrites a slot's lanes, and returns its row. `all_ones` says that no scales need storing.
     pub fn write_slot(
         &mut self,
         problem: &Problem,
@@ -91,7 +91,7 @@ impl Online {
     }
 
     /// Applies the l1 and l2 penalties that training defers, so that stored weights are the effective ones.
-    pub fn pay_penalties(&mut self, problem: &Problem) {
+    pub fn apply_penalties(&mut self, problem: &Problem) {
         if problem.options.rule.is_penalised() {
             let totals: Vec<_> = (0..problem.lanes()).map(|lane| self.totals(lane)).collect();
             self.change_slots(problem, |_, lane, slot| {
@@ -104,7 +104,7 @@ impl Online {
     }
 
     pub fn scale_scores(&mut self, problem: &Problem, factor: f32) {
-        self.pay_penalties(problem);
+        self.apply_penalties(problem);
         self.change_slots(problem, |_, _, slot| {
             slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)
         });
@@ -120,10 +120,10 @@ impl Online {
         self.weights.scales_are_implied(rule, self.index.rows())
     }
 
-    /// Gets ready for options that differ from those of `problem` in nothing structural.
+    /// Prepares for a change to `options`, which must not conflict with those of `problem`.
     pub fn adapt_to(&mut self, problem: &Problem, options: &Options) {
         if !options.rule.is_penalised() {
-            self.pay_penalties(problem);
+            self.apply_penalties(problem);
         }
         self.weights.set_coupled(options.is_coupled());
     }
@@ -134,7 +134,7 @@ impl Online {
         self.weights.capacity.holds(rule, self.index.rows(), problem.lanes(), all_ones)
     }
 
-    /// Makes that so.
+    /// Grows the banks and the hidden layer until [`has_room`](Self::has_room) holds.
     pub fn make_room(&mut self, problem: &Problem, all_ones: bool) -> Result<()> {
         if self.has_room(problem, all_ones) {
             return Ok(());

@@ -44,7 +44,7 @@ pub fn direction<V: Real>(rate: V, value: V, inverse_scale: V) -> V {
 }
 
 #[inline(always)]
-pub fn nudge<const N: usize, V: Lanes<N>>(weights: &mut [f32; N], change: V) {
+pub fn add_clamped<const N: usize, V: Lanes<N>>(weights: &mut [f32; N], change: V) {
     let new = V::load(weights) + change;
     *weights = new.at_most(V::splat(MAX_WEIGHT)).at_least(V::splat(-MAX_WEIGHT)).store();
 }

@@ -98,8 +98,8 @@ fn in_singles<const N: usize, V: Lanes<N>>(
     let threshold: V = narrow(&totals.threshold);
     for (&row, &value) in features.rows.iter().zip(features.values) {
         let weight = V::load(&cells[row as usize][0]);
-        let owed = weight.at_most(threshold).at_least(V::splat(0.0) - threshold);
-        sum = sum + (weight - owed) * V::splat(value);
+        let pending = weight.at_most(threshold).at_least(V::splat(0.0) - threshold);
+        sum = sum + (weight - pending) * V::splat(value);
     }
     sum * narrow(&totals.factor)
 }

@@ -74,7 +74,7 @@ impl Learner<'_, 1> {
             for &(features, sign) in parts {
                 side *= if sign == 0.0 { -1.0 } else { 1.0 };
                 let sign = if sign == 0.0 { side } else { sign };
-                self.follow(features, 0, sign * importance * slope, schedule.rate);
+                self.ftrl_update(features, 0, sign * importance * slope, schedule.rate);
             }
             return;
         }
@@ -99,7 +99,7 @@ impl Learner<'_, 1> {
         let step = self.final_step(&sweep, step, 0.0 - step / slope);
         self.apply_entries(parts, step);
         if rule.is_penalised() {
-            self.settle();
+            self.apply_large_penalties();
         }
     }
 

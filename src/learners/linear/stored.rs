@@ -46,7 +46,7 @@ impl Online {
         self.network.iter().try_for_each(|own| own.write([form.rows + 1, problem.lanes()], out))
     }
 
-    /// The reverse; `None` if the bytes make no sense.
+    /// Reads what `write_rows` wrote; `None` if the bytes are invalid.
     pub(in crate::learners) fn read(
         problem: &Problem,
         form: &StoredForm,

@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable};
 use super::bank::{Bank, Cell, Totals};
 use super::places::Places;
 use super::row::{
-    MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_gradient, direction, nudge, rescale, span,
+    MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_clamped, add_gradient, direction, rescale, span,
     span_mut,
 };
 use super::score::{narrow, score};
@@ -25,7 +25,7 @@ use crate::simd::{HALF, Lanes, Mask, Real, WIDTH, Wide, prefetch};
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;
 
-/// Capacity for the rates of one example between its two sweeps.
+/// A buffer for the per-weight rates of one example, between its two sweeps.
 #[derive(Default)]
 pub struct Rates(Vec<CacheLine>);
 
@@ -35,7 +35,7 @@ struct CacheLine([f32; WIDTH]);
 
 impl Rates {
     /// Capacity for `entries` entries of `N` lanes.
-    pub fn lend<const N: usize>(&mut self, entries: usize) -> crate::Result<&mut [[f32; N]]> {
+    pub fn buffer<const N: usize>(&mut self, entries: usize) -> crate::Result<&mut [[f32; N]]> {
         let lines = (entries * N).div_ceil(WIDTH);
         if lines > self.0.len() {
             self.0.try_reserve(lines - self.0.len())?;
@@ -62,7 +62,7 @@ impl<V: Real> Goal<V> {
     }
 }
 
-/// How far off the learners were.
+/// Each lane's prediction and target, with the derivative of the loss.
 #[derive(Clone, Copy)]
 struct Residual<V> {
     prediction: V,
@@ -142,7 +142,7 @@ fn accumulate<const N: usize, V: Lanes<N>>(totals: &mut [f64; N], more: V) {
     }
 }
 
-/// A bank at work.
+/// A bank, borrowed for updates together with the rule and a buffer for rates.
 pub struct Learner<'a, const N: usize> {
     pub rule: Rule,
     pub(super) cells: &'a mut [Cell<N>],
@@ -164,7 +164,7 @@ impl<const N: usize> Learner<'_, N> {
     /// The unclipped scores of `features`, on top of `initial`.
     #[inline(always)]
     pub fn score<V: Lanes<N>>(&self, features: Features, initial: f32) -> V {
-        V::apart(
+        V::out_of_line(
             #[inline(always)]
             move || score(&self.rule, self.cells, self.totals, features, initial),
         )
@@ -180,7 +180,7 @@ impl<const N: usize> Learner<'_, N> {
 
     /// Updates the `M` lanes from `first` on, from one whole example.
     #[inline(always)]
-    fn correct<const M: usize, V: Lanes<M>>(
+    fn update_lanes<const M: usize, V: Lanes<M>>(
         &mut self,
         features: Features,
         first: usize,
@@ -190,7 +190,7 @@ impl<const N: usize> Learner<'_, N> {
         let active = V::splat(0.0).less(importance);
         if self.rule.ftrl.is_some() {
             self.prefetch(features);
-            return self.follow(
+            return self.ftrl_update(
                 features,
                 first,
                 V::select(active, importance * slope, V::splat(0.0)),
@@ -215,7 +215,7 @@ impl<const N: usize> Learner<'_, N> {
         sweep: &mut Sweep<V>,
         features: Features,
     ) {
-        V::apart(
+        V::out_of_line(
             #[inline(always)]
             move || {
                 if self.has_only_ones(features) {
@@ -337,18 +337,18 @@ impl<const N: usize> Learner<'_, N> {
         V::select(sweep.active, sweep.multiplier * sweep.movement, zero)
     }
 
-    /// Charges the penalties for a step of size `effort`. Gives the step that the weights take.
+    /// Accrues the l1 and l2 penalties for this step size. Gives the step that the weights take.
     #[inline(always)]
     pub(super) fn final_step<const M: usize, V: Lanes<M>>(
         &mut self,
         sweep: &Sweep<V>,
         mut step: V,
-        effort: V,
+        step_size: V,
     ) -> V {
         let (c, &Sweep { first, active, .. }) = (V::splat, sweep);
         if self.rule.is_penalised() {
             let moved = active & c(1e-8).less(step.magnitude());
-            self.charge(first, &V::select(moved, effort, c(0.0)).store());
+            self.accrue_penalties(first, &V::select(moved, step_size, c(0.0)).store());
             step = V::select(moved, step / narrow(span(&self.totals.factor, first)), step);
         }
         V::select(active, clip(step * sweep.multiplier, c(-MAX_STEP), c(MAX_STEP)), c(0.0))
@@ -361,20 +361,20 @@ impl<const N: usize> Learner<'_, N> {
         sweep: &Sweep<V>,
         parts: &[(Features, f32)],
         step: V,
-        effort: V,
+        step_size: V,
     ) {
-        let (c, step) = (V::splat, self.final_step(sweep, step, effort));
+        let (c, step) = (V::splat, self.final_step(sweep, step, step_size));
         for &(features, sign) in parts {
             if sign != 0.0 {
                 let (learner, step) = (&mut *self, step * c(sign));
-                V::apart(
+                V::out_of_line(
                     #[inline(always)]
                     move || learner.apply(sweep, step, features),
                 );
             }
         }
         if self.rule.is_penalised() {
-            self.settle();
+            self.apply_large_penalties();
         }
     }
 
@@ -396,7 +396,10 @@ impl<const N: usize> Learner<'_, N> {
         }
         if distinct {
             for (&row, direction) in features.rows.iter().zip(rates) {
-                nudge(span_mut(&mut cells[row as usize][0], first), step * V::load(direction));
+                add_clamped(
+                    span_mut(&mut cells[row as usize][0], first),
+                    step * V::load(direction),
+                );
             }
             return;
         }
@@ -405,7 +408,7 @@ impl<const N: usize> Learner<'_, N> {
                 features.rows.iter().zip(features.firsts).zip(features.values)
             {
                 let change = step * V::load(&rates[at as usize]) * V::splat(value);
-                nudge(span_mut(&mut cells[row as usize][0], first), change);
+                add_clamped(span_mut(&mut cells[row as usize][0], first), change);
             }
             return;
         }
@@ -416,31 +419,31 @@ impl<const N: usize> Learner<'_, N> {
             // An idle lane's scale may be so small that the scaled value is infinite.
             let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
             let rate = V::load(&rates[at as usize]);
-            nudge(
+            add_clamped(
                 span_mut(&mut cells[row][0], first),
                 step * direction(rate, V::splat(value), inverse),
             );
         }
     }
 
-    fn charge(&mut self, first: usize, efforts: &[f32]) {
-        for (lane, effort) in (first..).zip(efforts.iter().copied().map(f64::from)) {
-            if effort > 0.0 && effort.is_finite() {
-                self.totals.factor[lane] *= (1.0 - f64::from(self.rule.l2) * effort).max(1e-9);
-                self.totals.threshold[lane] += f64::from(self.rule.l1) * effort;
+    fn accrue_penalties(&mut self, first: usize, step_sizes: &[f32]) {
+        for (lane, step_size) in (first..).zip(step_sizes.iter().copied().map(f64::from)) {
+            if step_size > 0.0 && step_size.is_finite() {
+                self.totals.factor[lane] *= (1.0 - f64::from(self.rule.l2) * step_size).max(1e-9);
+                self.totals.threshold[lane] += f64::from(self.rule.l1) * step_size;
             }
         }
     }
 
-    /// Pays the penalties of any lane that owes so much that its weights would lose precision.
-    pub(super) fn settle(&mut self) {
+    /// Applies a lane's pending penalties once they are so large that weights would lose precision.
+    pub(super) fn apply_large_penalties(&mut self) {
         for lane in 0..N {
             let (threshold, factor) = (self.totals.threshold[lane], self.totals.factor[lane]);
             if factor < 1e-9 || threshold > 1e3 {
-                let owed = LaneTotals { threshold, factor, norm: 0.0, importance: 0.0 };
+                let pending = LaneTotals { threshold, factor, norm: 0.0, importance: 0.0 };
                 // Rows not yet in use are left unwritten, so that they still take no memory.
                 for [weights, _] in self.cells.iter_mut().filter(|cell| cell[0][lane] != 0.0) {
-                    weights[lane] = owed.effective(weights[lane]) + 0.0;
+                    weights[lane] = pending.effective(weights[lane]) + 0.0;
                 }
                 (self.totals.threshold[lane], self.totals.factor[lane]) = (0.0, 1.0);
             }
@@ -476,12 +479,12 @@ impl Learner<'_, WIDTH> {
     ) -> bool {
         let (active, residual) = Residual::new(&self.rule, score, goal);
         if active.any() {
-            // Apart, so that all reductions share one copy of the sweeps.
-            V::apart(
+            // Out of line, so that all reductions share one copy of the sweeps.
+            V::out_of_line(
                 #[inline(always)]
                 move || {
                     self.make_cells(features);
-                    self.correct_few(
+                    self.update_active_half(
                         self.locate(features, buffer),
                         active.bits(),
                         residual,
@@ -508,7 +511,7 @@ impl Learner<'_, WIDTH> {
     /// Updates half the lanes where that covers all that learn. Under most losses only a few
     /// classes do, and the roots of the others would take most of the time.
     #[inline(always)]
-    fn correct_few<V: Wide>(
+    fn update_active_half<V: Wide>(
         &mut self,
         features: Features,
         lanes: u32,
@@ -517,7 +520,7 @@ impl Learner<'_, WIDTH> {
     ) {
         let first = (lanes.trailing_zeros() as usize).min(HALF);
         if lanes >> first >> HALF != 0 {
-            return self.correct(features, 0, residual, schedule);
+            return self.update_lanes(features, 0, residual, schedule);
         }
         let half = Residual {
             prediction: residual.prediction.half(first),
@@ -525,6 +528,6 @@ impl Learner<'_, WIDTH> {
             slope: residual.slope.half(first),
             importance: residual.importance.half(first),
         };
-        self.correct(features, first, half, schedule);
+        self.update_lanes(features, first, half, schedule);
     }
 }

@@ -59,7 +59,7 @@ fn train<const N: usize, V: Lanes<N>>(
 ) -> Vec<Vec<u32>> {
     let (mut bank, mut rates) = (Bank::<N>::new(1, false).unwrap(), Rates::default());
     bank.grow(rule, 1, ROWS, scaled).unwrap();
-    let mut learner = bank.learner(rule, rates.lend(70 + WIDTH).unwrap());
+    let mut learner = bank.learner(rule, rates.buffer(70 + WIDTH).unwrap());
     let mut trace = vec![Vec::new(); N];
     for (n, example) in examples.iter().enumerate() {
         let features =

@@ -7,8 +7,8 @@ use crate::Result;
 use crate::options::Rule;
 use crate::simd::{Kernel, Lanes, Level, WIDTH};
 
-/// The later banks are lazy. In the first few nearly every row gets updated, and finding its cell
-/// would only cost time.
+/// Banks after this many allocate a row's cell only on its first update. In the first few nearly
+/// every row gets updated, so the extra lookup would only cost time.
 const EAGER_BANKS: usize = 6;
 
 /// The linear learners of a shard.
@@ -47,13 +47,13 @@ pub struct Capacity {
     /// Rows whose memory is known to be available.
     pub rows: usize,
     pub lanes: usize,
-    /// Whether slots have a third number.
+    /// Whether slots store `inverse_scale`.
     pub scaled: bool,
     coupled: bool,
 }
 
 impl Capacity {
-    /// Whether this much fits as things are.
+    /// Whether these rows and lanes fit without growing.
     pub fn holds(&self, rule: &Rule, rows: usize, lanes: usize, all_ones: bool) -> bool {
         rows <= self.rows && lanes <= self.lanes && (self.scaled || !needs_scales(rule, all_ones))
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use arrow_buffer::Buffer;
 
-use super::{Network, REACH};
+use super::{MAX_VALUE, Network};
 use crate::Result;
 use crate::math::clip;
 use crate::pruned::{WideCandidates, WideTable};
@@ -53,12 +53,12 @@ impl CompactNetwork {
         self.network.add_outputs(&self.unit_inputs(entries), scores);
     }
 
-    /// What goes into each hidden unit. The entries' values are first clipped to their reach.
+    /// The input of each hidden unit. Values are first clipped to [`MAX_VALUE`] times their scale.
     fn unit_inputs(&self, entries: &mut [(u32, f32)]) -> Vec<f32> {
         let mut scale = [0.0];
         for (slot, value) in &mut *entries {
             self.scales.0[0].weights(*slot, &mut scale);
-            *value = clip(*value, -REACH * scale[0], REACH * scale[0]);
+            *value = clip(*value, -MAX_VALUE * scale[0], MAX_VALUE * scale[0]);
         }
         let mut sums = vec![0.0; self.network.units()];
         self.inputs.add_scores(entries, &mut sums);

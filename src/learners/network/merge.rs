@@ -68,7 +68,7 @@ fn merge_row<'a>(
         let own @ ((state, _), _) = find(part).filter(|own| Some(*own) != before)?;
         let added = f64::from(state.sum) - start;
         let share =
-            if weighting == MergeWeighting::Gradients { added } else { part.alignment.effort };
+            if weighting == MergeWeighting::Gradients { added } else { part.alignment.importance };
         Some((own, share.max(LEAST_SHARE)))
     };
     let mut changes: Vec<_> = parts.iter().filter_map(weighted).collect();

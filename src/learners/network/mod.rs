@@ -23,8 +23,8 @@ use crate::example::Batch;
 use crate::math::clip;
 use crate::simd::{Kernel, Level, WIDTH, Wide};
 
-/// A value counts as at most so many times the largest that was learned.
-pub const REACH: f32 = 4.0;
+/// A value is clipped to this many times the feature's largest magnitude in training.
+pub const MAX_VALUE: f32 = 4.0;
 const MAX_ACTIVITY: f32 = 1e6;
 /// The largest magnitude of a weight. With it, no sum of inputs overflows.
 pub const MAX_LAYER_WEIGHT: f32 = 1e27;
@@ -50,19 +50,19 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// Sums that put steps on a scale that owes nothing to the units of features, targets or weights.
+/// Running sums that make step sizes independent of the units of features, targets and weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NetworkTotals {
     /// The examples offered for learning.
     pub offered: f64,
-    /// The lengths of their gradients by the scores.
+    /// The sum of the norms of their gradients with respect to the scores.
     pub gradient_length: f64,
     pub updates: f64,
-    /// The squared lengths of their scaled inputs.
+    /// The sum over updates of the squared norm of the scaled inputs.
     pub length: f64,
-    /// Their mean squared gradients by a unit's input.
+    /// The sum over updates of the mean squared gradient with respect to a unit's input.
     pub inner: f64,
-    /// Their squared gradients by the scores, times the mean squared activity.
+    /// The sum over updates of the squared score gradients times the mean squared activation.
     pub outer: f64,
 }
 
@@ -81,7 +81,7 @@ pub struct Network {
     pub totals: NetworkTotals,
 }
 
-/// What an example leaves on its way forward.
+/// The scaled inputs and activations of a forward pass, kept for the backward pass.
 #[derive(Default)]
 pub struct Trace {
     terms: Vec<Term>,
@@ -142,7 +142,7 @@ impl Network {
         Level::chosen().run(Forward { network: self, parts: None, sign: 1.0, trace, scores });
     }
 
-    /// What `weights` into the units, times `factor`, add to a lane through those that are active.
+    /// `factor` × Σ input weight × output weight of `lane`, over the active units.
     pub fn through_active(
         &self,
         weights: &[f32],
@@ -174,7 +174,7 @@ impl Network {
 
 struct Forward<'a> {
     network: &'a Network,
-    /// Without them, the trace already has what goes into each unit.
+    /// `None` if the trace already holds each unit's input.
     parts: Option<&'a [Inputs<'a>]>,
     sign: f32,
     trace: &'a mut Trace,
@@ -197,7 +197,7 @@ impl Kernel for Forward<'_> {
                     .for_each(|&row| inputs.prefetch(row));
             }
             trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
-                (row, (value * states[row as usize].inverse_scale).clamp(-REACH, REACH))
+                (row, (value * states[row as usize].inverse_scale).clamp(-MAX_VALUE, MAX_VALUE))
             }));
         }
         trace.activity.resize(inputs.stride, [0.0; WIDTH]);

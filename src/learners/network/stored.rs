@@ -26,7 +26,7 @@ impl Network {
         Ok(())
     }
 
-    /// The reverse, into a network that has the room; `None` if the bytes make no sense.
+    /// Reads what `write` wrote, into a network that has room; `None` if the bytes are invalid.
     pub fn read(&mut self, counts: [usize; 2], bytes: &mut &[u8]) -> Option<()> {
         for total in self.totals.each() {
             *total =

@@ -9,15 +9,15 @@ use crate::simd::{Kernel, Level, WIDTH, Wide};
 
 /// First weights are uniform within this of 0.
 const FIRST_SIZE: f32 = 0.1;
-/// The rate into the units is the learning rate times this, over the mean squared length of the
-/// inputs. Many positive inputs all push a unit one way, and it would never be active again.
+/// The input layer's rate is the learning rate × this / the inputs' mean squared norm. Otherwise
+/// many positive inputs would all push a unit one way, and it would never be active again.
 const INNER_RATE: f32 = 2.5;
 const LEAST_LENGTH: f32 = 8.0;
-/// A feature with both signs cannot do that, so its steps are so many times larger.
+/// A feature with both signs cannot kill a unit that way, so its steps are this much larger.
 const SIGNED_FACTOR: f32 = 32.0;
-/// The rate out of the units is the learning rate times this, over the root of their number.
+/// The output layer's rate is the learning rate × this / √units.
 const OUTER_RATE: f32 = 3.0;
-/// Sums begin at so many typical updates, so that a rare row takes no full step.
+/// AdaGrad's sums start at this many typical updates, so that a rare row takes no full step.
 const INNER_START: f32 = 300.0;
 const OUTER_START: f32 = 100.0;
 /// Steps are bounded by their rate, so with this one they are rounded away before a weight is
@@ -28,11 +28,11 @@ const MAX_GRADIENT: f32 = 1e13;
 const LEAST_CHANCE: f32 = 1e-4;
 const MAX_STEP: f32 = 1e30;
 const MIN_SUM: f32 = 1e-36;
-/// Sequences of draws, apart from those of Costing and shuffling.
+/// The numbers of two random sequences, distinct from those of Costing and shuffling.
 const FIRST_WEIGHTS: u64 = u64::MAX - 1;
 const SAMPLE: u64 = u64::MAX - 2;
 
-/// The hidden layer of a shard at work. Where there is none, it changes nothing.
+/// A shard's hidden layer, borrowed for training. Without a network its methods do nothing.
 pub struct Hidden<'a> {
     network: Option<(&'a mut Network, NetworkOptions)>,
     options: &'a Options,
@@ -65,8 +65,8 @@ impl<'a> Hidden<'a> {
 
     /// Learns from what it has just scored. `gradients` appends each lane's importance times slope.
     ///
-    /// Examples whose gradient is below the mean are sampled, and count for as much more. Gives that factor,
-    /// which is 0 for one that is left out.
+    /// An example whose gradient norm is below the mean is kept with probability p = norm / mean.
+    /// Returns the factor on its importance: 1 / p, or 0 if it is left out.
     #[inline(always)]
     pub fn learn(
         &mut self,
@@ -98,7 +98,7 @@ impl<'a> Hidden<'a> {
         if length == 0.0 || draw >= chance || chance < LEAST_CHANCE {
             return 0.0;
         }
-        // The factor that follows the unit of the targets, and any decay.
+        // How the unit of the targets and any decay have scaled the learning rate.
         let unit = clip(schedule.rate / self.options.base_rate(), 0.0, f32::MAX);
         for (side, parts) in sides.iter().enumerate() {
             for (_, gradient) in &mut self.output_gradients {
@@ -215,8 +215,8 @@ fn widen_scale(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u3
     state.inverse_scale
 }
 
-/// One step for each row of `terms`, whose gradient is its factor times a direction with this mean
-/// square. Sums count as if they had begun at `start`.
+/// One AdaGrad step for each row of `terms`. A row's gradient is its factor times `direction`,
+/// whose mean square is `square`. `start` is added to every sum of squared gradients.
 #[inline(always)]
 fn descend<V: Wide>(
     layer: &mut Layer,

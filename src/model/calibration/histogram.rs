@@ -5,22 +5,27 @@
 const PER_OCTAVE: usize = 3;
 /// The nodes from one whole score to the next: five doublings.
 const PER_UNIT: usize = 5 * PER_OCTAVE;
-/// They run from -2 to 2.
+/// The nodes cover scores from -2 to 2.
 const NODES: usize = 4 * PER_UNIT + 1;
-/// How many examples the belief that p = (score + 1) / 2 is worth at each node.
+/// The strength, in examples per node, of the prior p = (score + 1) / 2.
 const PRIOR_EXAMPLES: f64 = 0.25;
-/// That belief stays this far from certainty.
+/// The prior's probabilities stay this far from 0 and 1.
 const PRIOR_DOUBT: f64 = 0.03;
-/// Among several classes, the common ones' few low scores would set the rate of a rare one. So a
-/// class with less than this part of an even share counts for more, in proportion and up to a limit.
-const RARE: (f64, f64) = (0.25, 4.0);
+/// A rare class only gets low scores, where common classes would outnumber it. So a class with less
+/// than `RARE_SHARE` of the mean class weight is weighted up, by at most `MAX_BOOST`.
+const RARE_SHARE: f64 = 0.25;
+const MAX_BOOST: f64 = 4.0;
+/// Maps a distance d in [0, 1] to 1 + 31 d, which spans five doublings.
+const STRETCH: f64 = 31.0;
+/// Keeps odds finite and above 0.
+const LEAST_RATE: f64 = 1e-9;
 
 /// The node at or below a score, and how far the score is on the way to the next.
 #[inline]
 fn locate(score: f32) -> (usize, f64) {
     let size = f64::from(score.abs().min(2.0));
     // A float's bits are its logarithm, straightened between powers of two and exact everywhere.
-    let bits = (1.0 + 31.0 * (size - 1.0).abs()).to_bits() - 1f64.to_bits();
+    let bits = (1.0 + STRETCH * (size - 1.0).abs()).to_bits() - 1f64.to_bits();
     let steps = bits as i64 as f64 * (PER_OCTAVE as f64 / (1u64 << 52) as f64);
     let from_zero = PER_UNIT as f64 + steps.copysign(size - 1.0);
     let place = (2 * PER_UNIT) as f64 + from_zero.copysign(f64::from(score));
@@ -28,13 +33,13 @@ fn locate(score: f32) -> (usize, f64) {
     (node as usize, place - f64::from(node))
 }
 
-/// The rate believed at each node before any evidence.
+/// The prior probability at each node.
 const PRIOR_RATES: [f64; NODES] = {
     let (mut rates, mut node) = ([PRIOR_DOUBT; NODES], 0);
     while node <= NODES / 2 {
         let steps = node.saturating_sub(PER_UNIT);
         let within = 1.0 + (steps % PER_OCTAVE) as f64 / PER_OCTAVE as f64;
-        let distance = ((1 << (steps / PER_OCTAVE)) as f64 * within - 1.0) / 31.0;
+        let distance = ((1 << (steps / PER_OCTAVE)) as f64 * within - 1.0) / STRETCH;
         rates[node] = PRIOR_DOUBT + (0.5 - PRIOR_DOUBT) * distance;
         rates[NODES - 1 - node] = 1.0 - rates[node];
         node += 1;
@@ -51,7 +56,7 @@ pub struct Histogram {
     /// The weight of each class's examples, by position, from when there are three.
     pub classes: Vec<f64>,
     pub weight: f64,
-    /// The sum of their squares, which tells how many examples the weights are worth.
+    /// The sum of the squared weights. The effective sample size is weight² / squares.
     pub squares: f64,
 }
 
@@ -68,10 +73,10 @@ impl Histogram {
         if scores.len() > 2 {
             self.classes.resize(self.classes.len().max(scores.len()), 0.0);
         }
-        let rare = RARE.0 * self.classes.iter().sum::<f64>() / scores.len() as f64;
+        let rare = RARE_SHARE * self.classes.iter().sum::<f64>() / scores.len() as f64;
         for (position, &score) in scores.iter().enumerate() {
             let seen = self.class_weight(position);
-            let weight = if seen < rare { weight * (rare / seen).min(RARE.1) } else { weight };
+            let weight = if seen < rare { weight * (rare / seen).min(MAX_BOOST) } else { weight };
             let (node, onward) = locate(score);
             let own = [1.0, f64::from(position == class), node as f64 + onward];
             for (sums, share) in self.nodes[node..node + 2].iter_mut().zip([1.0 - onward, onward]) {
@@ -87,14 +92,14 @@ impl Histogram {
         self.classes.get(position).copied().unwrap_or(0.0)
     }
 
-    /// Reorders its classes. `own` has its present position of each.
+    /// Reorders the classes. `own` gives the old position of each class in the new order.
     pub fn align(&mut self, own: impl Iterator<Item = Option<usize>>) {
         if !self.classes.is_empty() {
             self.classes = own.map(|own| own.map_or(0.0, |own| self.class_weight(own))).collect();
         }
     }
 
-    /// The histogram whose every number is what `sum` makes of that field.
+    /// Builds a merged histogram. `sum` gets a getter for one number, and gives its merged value.
     pub fn from_sums(classes: usize, sum: impl Fn(&dyn Fn(&Self) -> f64) -> f64) -> Self {
         let cell = |node: usize, column: usize| {
             sum(&|own| own.nodes.get(node).map_or(0.0, |cells| cells[column]))
@@ -138,7 +143,7 @@ impl Histogram {
                 }
                 _ => below.or(above).map_or(0.5, |(_, rate)| rate),
             };
-            rate.clamp(1e-9, 1.0 - 1e-9)
+            rate.clamp(LEAST_RATE, 1.0 - LEAST_RATE)
         }))
     }
 }
@@ -152,9 +157,9 @@ impl Curve {
     pub fn odds(&self, score: f32) -> f64 {
         let (node, onward) = locate(score);
         let rate = self.0[node] + (self.0[node + 1] - self.0[node]) * onward;
-        // A trace of the score keeps the order where the curve is flat.
+        // The tie-break keeps the order of scores where the curve is flat.
         let score = f64::from(if score.is_nan() { 0.0 } else { score.clamp(f32::MIN, f32::MAX) });
         let scale = 1.0 + score.abs();
-        rate * (scale + 1e-3 * score) / ((1.0 - rate) * scale)
+        rate * (scale + super::TIE_BREAK * score) / ((1.0 - rate) * scale)
     }
 }

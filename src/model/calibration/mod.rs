@@ -15,8 +15,8 @@ use crate::options::Bounds;
 use crate::simd::WIDTH;
 use histogram::Curve;
 
-/// Every example is used at first, then a thinning sample of about as many per doubling. That
-/// number is `scores` over the number of classes, within bounds, so that the cost stays small.
+/// A sample that thins out: all of the first n examples, then about n more each time that their
+/// count doubles. n = `scores` / classes, clamped to `least..=most`, which bounds the cost.
 struct Sample {
     scores: usize,
     least: usize,
@@ -26,14 +26,16 @@ struct Sample {
 /// Counting is cheap, and rare events need many examples.
 const COUNTED: Sample = Sample { scores: 1 << 19, least: 512, most: 1 << 18 };
 const BLENDED: Sample = Sample { scores: 1 << 14, least: 256, most: 2048 };
-/// A histogram that is worth so many examples takes over from a fixed softmax.
+/// The effective sample size at which the histogram takes over from a fixed softmax.
 const ENOUGH_EXAMPLES: f64 = 1000.0;
-/// The most of the blend that goes to plain odds is 1, at the last grid point.
+/// Grid point i gives plain odds the share i / `LAST_POINT` of the blend.
 const LAST_POINT: f64 = (WIDTH - 1) as f64;
-/// How many examples the belief in no plain odds is worth.
+/// The strength, in examples, of the prior that plain odds have no share.
 const BLEND_PRIOR: f64 = 2.0;
-/// Each at least about halves the error of the common factor on odds.
+/// Iterations that find the common factor on odds. Each about halves its error, or better.
 const BALANCING_STEPS: usize = 6;
+/// This much of a score is added where a curve is flat, so that probabilities keep its order.
+const TIE_BREAK: f64 = 1e-3;
 
 impl Sample {
     /// The weight of example number `ordinal`, if it is in the sample.
@@ -44,7 +46,8 @@ impl Sample {
         let stride = ((ordinal >> size.ilog2()) + 1).next_power_of_two();
         // A hashed choice, so that data with a period cannot line up with the sample.
         (crate::random::mix(ordinal) & (stride - 1) == 0).then(|| {
-            // Late examples speak for the model as it is now: the last fifth has half of the say.
+            // Weights grow as ordinal², since late scores are closer to the final model's. The last
+            // fifth of the examples has half of the weight.
             let recency = (ordinal + 1) as f64;
             f64::from(importance) * stride as f64 * recency * recency
         })
@@ -81,10 +84,11 @@ impl Calibration {
         self.histogram.add(counted, scores, class);
     }
 
-    /// The place on the grid with the least log loss. `pull` is the derivative of a prior belief.
-    pub(super) fn best_point(&self, pull: impl Fn(f64) -> f64) -> Option<f64> {
+    /// The point of the grid with the least log loss. `prior_slope` is the prior's derivative.
+    pub(super) fn best_point(&self, prior_slope: impl Fn(f64) -> f64) -> Option<f64> {
         let slope = |point: usize| {
-            self.slopes[point] / self.weight + pull(point as f64) / self.samples.max(1) as f64
+            self.slopes[point] / self.weight
+                + prior_slope(point as f64) / self.samples.max(1) as f64
         };
         (self.weight > 0.0).then(|| match (0..WIDTH).find(|&point| slope(point) >= 0.0) {
             Some(0) => 0.0,
@@ -137,14 +141,14 @@ pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone, out: &mut Vec<f
     out[start..].iter_mut().for_each(|share| *share /= sum);
 }
 
-/// A clipped score times `factor`. A trace of what was clipped off keeps the order of the scores.
+/// A clipped score times the inverse temperature, plus a tie-break from what was clipped off.
 fn tempered(factor: f64, bounds: Bounds, score: f32) -> f64 {
     let clipped = f64::from(bounds.clip(score));
     let excess = if score.is_finite() { f64::from(score) - clipped } else { 0.0 };
-    factor * clipped + 1e-3 * excess / (1.0 + excess.abs())
+    factor * clipped + TIE_BREAK * excess / (1.0 + excess.abs())
 }
 
-/// From one of a row's odds to its probability, in two ways.
+/// Returns a function from one class's odds to its probability, normalised in two ways.
 ///
 /// The balanced one scales all odds alike until their probabilities sum to 1. It leaves alone a
 /// row that already does, and is exact for two classes. The plain one is the share of all odds. It
@@ -157,7 +161,7 @@ fn normalisers(odds: &[f64]) -> impl Fn(f64) -> [f64; 2] + use<> {
         factor = 1.0 / (first * second).sqrt();
     } else if odds.len() > 2 {
         for _ in 0..BALANCING_STEPS {
-            // What the likeliest class leaves must be what the others have.
+            // Solves 1 - p(top class) = Σ p(other classes) for the factor.
             let others = total(factor) - rate(factor, top);
             factor /= ((1.0 + factor * top) * others).sqrt();
         }

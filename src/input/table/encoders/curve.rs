@@ -9,7 +9,7 @@ use crate::limits;
 use crate::random::mix;
 
 /// Without limits, the value is clipped this many scales from the centre.
-const CLIP_SCALES: f64 = 4.0;
+pub const CLIP_SCALES: f64 = 4.0;
 /// A number is an outlier if it is this many times as far from the centre as a limit is.
 const OUTLIER_DISTANCE: f64 = 3.0;
 /// An outlier gets an extra feature, this many times as large as its value. That absorbs nearly all

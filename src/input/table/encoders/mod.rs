@@ -16,7 +16,7 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use curve::{Curve, Part};
+pub use curve::{CLIP_SCALES, Curve, Part};
 pub use curves::Curves;
 pub use idf::{DocumentCounts, Idf};
 pub use namespace::Namespace;

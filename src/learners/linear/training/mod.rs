@@ -52,7 +52,7 @@ impl Shard {
     }
 }
 
-/// Neighbouring examples with all that a shard needs to learn them.
+/// Consecutive examples, with all that a shard needs to learn them.
 #[derive(Clone, Copy)]
 struct Work<'a> {
     options: &'a Options,
@@ -109,7 +109,7 @@ impl Trainer for Loops<'_> {
 
     fn per_class(self, goals: &impl Goals) -> Self::Output {
         let Self { work, banks, hidden, rates } = self;
-        let (banks, rates) = (banks.lanes(), rates.lend(work.longest)?);
+        let (banks, rates) = (banks.lanes(), rates.buffer(work.longest)?);
         if work.options.is_coupled() {
             return Ok(Level::chosen().run(Joint { goals, work, banks, hidden, rates }));
         }
@@ -120,13 +120,13 @@ impl Trainer for Loops<'_> {
     fn class_pairs(self) -> Self::Output {
         let Self { work, banks, hidden, rates } = self;
         let banks = banks.lanes();
-        let rates = rates.lend(work.longest * banks.len())?;
+        let rates = rates.buffer(work.longest * banks.len())?;
         Ok(Level::chosen().run(AllPairs { work, banks, hidden, rates }))
     }
 
     fn candidates(self, method: Ldf) -> Self::Output {
         let Self { work, banks, hidden, rates } = self;
-        let rates = rates.lend(2 * work.longest + WIDTH)?;
+        let rates = rates.buffer(2 * work.longest + WIDTH)?;
         let learner = banks.single().learner(&work.options.rule, rates);
         Ok(candidates::learn(method, work, learner, hidden))
     }
@@ -134,7 +134,7 @@ impl Trainer for Loops<'_> {
     fn single(self) -> Self::Output {
         let Self { work, banks, mut hidden, rates } = self;
         let rule = &work.options.rule;
-        let mut learner = banks.single().learner(rule, rates.lend(work.longest + WIDTH)?);
+        let mut learner = banks.single().learner(rule, rates.buffer(work.longest + WIDTH)?);
         let learn = |(nth, target): (usize, &Target)| {
             let ((features, initial), inputs) = (work.example(nth), work.inputs_of(nth));
             learner.prefetch(features);

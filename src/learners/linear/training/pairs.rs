@@ -17,22 +17,30 @@ use crate::simd::{Kernel, Lanes, Mask, WIDTH};
 struct Pairs {
     values: Vec<f32>,
     scores: Vec<f32>,
-    /// Importance times slope, and below times its square.
+    /// The sums of importance × slope, and in `gradients` of importance × slope².
     slopes: Vec<f32>,
     gradients: Vec<f32>,
     importances: Vec<f32>,
     sensitivities: Vec<f32>,
     steps: Vec<f32>,
-    efforts: Vec<f32>,
+    step_sizes: Vec<f32>,
 }
 
 impl Pairs {
     /// Sums, per class, the squared gradients of its pairs.
-    fn weigh(&mut self, options: &Options, target: &Target, costs: Costs) {
+    fn sum_gradients(&mut self, options: &Options, target: &Target, costs: Costs) {
         pair_values(costs.iter().map(|&(_, cost)| cost), target.unit, &mut self.values);
-        let Self { values, scores, slopes, gradients, importances, sensitivities, steps, efforts } =
-            self;
-        for list in [&mut *slopes, gradients, importances, sensitivities, steps, efforts] {
+        let Self {
+            values,
+            scores,
+            slopes,
+            gradients,
+            importances,
+            sensitivities,
+            steps,
+            step_sizes,
+        } = self;
+        for list in [&mut *slopes, gradients, importances, sensitivities, steps, step_sizes] {
             list.clear();
             list.resize(scores.len(), 0.0);
         }
@@ -49,8 +57,8 @@ impl Pairs {
     }
 
     /// Updates the scores pair by pair, and sums the steps that each class took.
-    fn play(&mut self, options: &Options, target: &Target, costs: Costs) {
-        let Self { values, scores, sensitivities, steps, efforts, .. } = self;
+    fn step_pairs(&mut self, options: &Options, target: &Target, costs: Costs) {
+        let Self { values, scores, sensitivities, steps, step_sizes, .. } = self;
         let (rule, bounds) = (&options.rule, options.rule.bounds(target.range));
         each_pair(options, target, (costs, values), |a, b, sign, weight| {
             let (p, q) = (bounds.clip(scores[a] - scores[b]), sensitivities[a] + sensitivities[b]);
@@ -62,7 +70,7 @@ impl Pairs {
                     steps[lane] += step;
                 }
                 if rule.is_penalised() {
-                    [a, b].into_iter().for_each(|lane| efforts[lane] -= step / slope);
+                    [a, b].into_iter().for_each(|lane| step_sizes[lane] -= step / slope);
                 }
             }
         });
@@ -110,17 +118,18 @@ impl Kernel for AllPairs<'_> {
             if target.role != Role::Learned {
                 continue;
             }
-            pairs.weigh(options, target, targets.listed(target));
+            pairs.sum_gradients(options, target, targets.listed(target));
             hidden.learn(&[&inputs], target.schedule, |out| out.extend(&pairs.slopes));
             if options.rule.ftrl.is_some() {
-                // It has no step in score space: all pairs count at the scores that they met.
+                // FTRL has no step in score space, so all pairs use the scores from before the
+                // update.
                 for (at, learner) in learners.iter_mut().enumerate() {
                     let slopes = clip(
                         lanes_of::<V>(&pairs.slopes, at),
                         V::splat(f32::MIN),
                         V::splat(f32::MAX),
                     );
-                    learner.follow(features, 0, slopes, target.schedule.rate);
+                    learner.ftrl_update(features, 0, slopes, target.schedule.rate);
                 }
                 continue;
             }
@@ -135,10 +144,11 @@ impl Kernel for AllPairs<'_> {
                     sweeps.push((at, sweep));
                 }
             }
-            pairs.play(options, target, targets.listed(target));
+            pairs.step_pairs(options, target, targets.listed(target));
             for (at, sweep) in sweeps.drain(..) {
-                let (step, effort) = (lanes_of(&pairs.steps, at), lanes_of(&pairs.efforts, at));
-                learners[at].finish(&sweep, &[(features, 1.0)], step, effort);
+                let (step, step_size) =
+                    (lanes_of(&pairs.steps, at), lanes_of(&pairs.step_sizes, at));
+                learners[at].finish(&sweep, &[(features, 1.0)], step, step_size);
             }
         }
         all_scores.into_flattened()

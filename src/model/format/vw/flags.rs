@@ -21,7 +21,7 @@ pub struct Stored {
     pub form: &'static str,
     pub totals_per_class: bool,
     /// Regularisation that VW has yet to apply to the weights: the l1 threshold and the l2 factor.
-    pub owed: [f64; 2],
+    pub pending: [f64; 2],
 }
 
 fn unsupported(name: &str) -> Error {
@@ -65,7 +65,7 @@ struct FlagParser {
     rate: Option<f32>,
     form: Option<&'static str>,
     totals_per_class: bool,
-    owed: [Option<f64>; 2],
+    pending: [Option<f64>; 2],
 }
 
 impl FlagParser {
@@ -128,7 +128,7 @@ impl FlagParser {
             "learning_rate" => self.rate = Some(number(value)?),
             "power_t" => options.rule.power_t = number(value)?,
             "l1_state" | "l2_state" => {
-                self.owed[usize::from(name == "l2_state")] = Some(number(value)?)
+                self.pending[usize::from(name == "l2_state")] = Some(number(value)?)
             }
             _ => return Some(false),
         }
@@ -221,9 +221,9 @@ pub fn interpret(header: &Header) -> Result<Stored> {
     rule.learning_rate =
         parser.rate.unwrap_or(if rule.adaptive && rule.normalized { 0.5 } else { 10.0 });
     rule.initial_t = f32::from(!rule.adaptive && !rule.normalized);
-    let owed = [parser.owed[0].unwrap_or(0.0), parser.owed[1].unwrap_or(1.0)];
+    let pending = [parser.pending[0].unwrap_or(0.0), parser.pending[1].unwrap_or(1.0)];
     let numbered = matches!(options.shape().label, LabelKind::Class | LabelKind::Costs);
-    if !is_valid_penalty(&owed) || (numbered && classes.len() != parser.count) {
+    if !is_valid_penalty(&pending) || (numbered && classes.len() != parser.count) {
         return Err(damaged("its flags contradict each other"));
     }
     let numbering_known = !numbered || parser.names.is_some() || parser.lowest.is_some();
@@ -233,6 +233,6 @@ pub fn interpret(header: &Header) -> Result<Stored> {
         numbering_known,
         form: parser.form.unwrap_or("answer"),
         totals_per_class: parser.totals_per_class,
-        owed,
+        pending,
     })
 }

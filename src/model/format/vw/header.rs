@@ -93,7 +93,7 @@ pub struct State {
     pub clock: f64,
     pub examples: u64,
     /// The l1 threshold and l2 factor yet to be applied to the weights, from version 9 on.
-    pub owed: Option<[f64; 2]>,
+    pub pending: Option<[f64; 2]>,
 }
 
 impl State {
@@ -120,12 +120,12 @@ impl State {
             take::<8>(bytes)?;
             let totals = norms.into_iter().zip(amounts(bytes, totals)?).collect();
             take::<16>(bytes)?;
-            let owed = if version[0] < 9 {
+            let pending = if version[0] < 9 {
                 None
             } else {
                 Some(amounts(bytes, 2)?.try_into().ok().filter(is_valid_penalty)?)
             };
-            Some(Some(Self { initial_t, totals, clock, examples, owed }))
+            Some(Some(Self { initial_t, totals, clock, examples, pending }))
         };
         read().ok_or_else(|| damaged("its training state is cut short or makes no sense"))
     }

@@ -117,7 +117,7 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
         } else {
             f32::MIN_POSITIVE
         });
-        stored.owed = state.owed.unwrap_or(stored.owed);
+        stored.pending = state.pending.unwrap_or(stored.pending);
     }
 
     let rule = *rule;
@@ -126,8 +126,8 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
         other => other,
     })?;
     model.problem.labels.counters.range = Bounds { low: header.low, high: header.high };
-    let [threshold, factor] = stored.owed;
-    let owed = LaneTotals { norm: 0.0, importance: 0.0, threshold, factor };
+    let [threshold, factor] = stored.pending;
+    let pending = LaneTotals { norm: 0.0, importance: 0.0, threshold, factor };
     let plain = records
         .each()
         .map(|own| slot_of(&rule, records.numbers, own.1))
@@ -141,7 +141,7 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
         {
             let slot = slot_of(&rule, records.numbers, numbers);
             slots[(index - (first >> shift << shift)) as usize] =
-                Slot { weight: owed.effective(slot.weight), ..slot };
+                Slot { weight: pending.effective(slot.weight), ..slot };
         }
         online.write_slot(problem, (first >> shift) as u32, &slots, plain)?;
     }
