@@ -434,24 +434,24 @@ impl Model {
         names: bool,
         admit: bool,
     ) -> Object<'py> {
-        let layout =
-            self.scanning(data, (Detail::with_names(names), threads, None), |mut scan| {
-                let (core, origin) = (scan.model, scan.source.origin());
-                let settings = Settings { skip_bad: true, ..Settings::default() };
-                let mut admission = admit.then(|| {
-                    (Admission::new(&settings, scan.source.origin(), true), core.labels().clone())
-                });
-                let map = |batch| Scanned::new(core, &origin, batch, scores, features);
-                let mut take = |mut scanned: Scanned| {
-                    if let Some((admission, state)) = &mut admission {
-                        scanned.admit(admission, core.options(), state)?;
-                    }
-                    Python::attach(|py| receive.call1(py, (scanned.into_object(py)?,)))?;
-                    Ok(true)
-                };
-                scan.run(&map, &mut take)?;
-                Ok(scan.source.layout().cloned())
-            })?;
+        let detail = Detail::with_names(names);
+        let layout = self.scanning(data, (detail, threads, None), |mut scan| {
+            let (core, origin) = (scan.model, scan.source.origin());
+            let settings = Settings { skip_bad: true, ..Settings::default() };
+            let mut admission = admit.then(|| {
+                (Admission::new(&settings, scan.source.origin(), true), core.labels().clone())
+            });
+            let map = |batch| Scanned::new(core, &origin, batch, scores, features);
+            let mut take = |mut scanned: Scanned| {
+                if let Some((admission, state)) = &mut admission {
+                    scanned.admit(admission, core.options(), state)?;
+                }
+                Python::attach(|py| receive.call1(py, (scanned.into_object(py)?,)))?;
+                Ok(true)
+            };
+            scan.run(&map, &mut take)?;
+            Ok(scan.source.layout().cloned())
+        })?;
         to_python(data.py(), &layout)
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use super::from_python;
@@ -27,19 +26,14 @@ impl Session {
         py: Python,
         text: &str,
         learning: bool,
-    ) -> PyResult<(Py<PyAny>, Option<f32>, f32, f32)> {
+    ) -> PyResult<(Prediction, Option<f32>, f32, f32)> {
         // Only the model's one writer takes this lock.
         let step = |core: &mut _| {
             self.1.lock().unwrap_or_else(PoisonError::into_inner).step(core, text, learning)
         };
         let Outcome { prediction, score, loss, importance } = self.0.get().0.write(py, step)?;
-        let prediction = match prediction {
-            Prediction::Number(number) => number.into_py_any(py),
-            Prediction::Class(class) => class.into_py_any(py),
-            Prediction::Numbers(numbers) => numbers.into_py_any(py),
-            Prediction::Classes(classes) => classes.into_py_any(py),
-        };
-        Ok((prediction?, loss, importance, score))
+
+        Ok((prediction, loss, importance, score))
     }
 
     #[pyo3(signature = (namespace, feature=None))]

@@ -116,7 +116,6 @@ impl Shared {
         })
     }
 
-    /// Runs `work` without the GIL.
     pub fn read<T: Send>(
         &self,
         py: Python,
@@ -158,7 +157,6 @@ impl Shared {
         Ok(outcome?)
     }
 
-    /// Makes a change that cannot fail.
     pub fn change(&self, py: Python, work: impl FnOnce(&mut Model) + Send) -> PyResult<()> {
         self.write(py, |core| {
             work(core);

@@ -58,9 +58,9 @@ pub fn length(entries: &[Entry]) -> f64 {
     entries.iter().fold(0.0, |sum, entry| sum + f64::from(entry.1) * f64::from(entry.1)).sqrt()
 }
 
-pub struct Dataset<Features = RowStore<Entry>> {
+pub struct Dataset {
     /// Features go by their row in `index`, so number 0 is free for a bias.
-    pub(super) features: Features,
+    pub(super) features: RowStore<Entry>,
     /// The positions of the classes, row by row.
     pub(super) labels: Vec<u32>,
     pub(super) label_starts: Vec<usize>,
@@ -80,7 +80,9 @@ impl Dataset {
 
 /// Takes rows as they are read.
 pub struct Collector {
-    rows: Dataset<RowWriter<Entry>>,
+    /// Complete but for its features, which are still in `features`.
+    rows: Dataset,
+    features: RowWriter<Entry>,
     numbers: Vec<u32>,
     merged: Vec<Entry>,
     renumbering: Renumbering,
@@ -89,16 +91,12 @@ pub struct Collector {
 impl Collector {
     /// Features beyond `budget` bytes go to disk.
     pub fn new(bits: u32, are_unit: bool, budget: usize) -> Result<Self> {
-        let (features, index) = (RowWriter::new(budget), Index::new(bits)?);
+        let (features, index) = (RowWriter::new(0).finish()?, Index::new(bits)?);
         let (labels, label_starts, weights) = (Vec::new(), vec![0], Vec::new());
         let rows =
             Dataset { features, labels, label_starts, weights, index, are_unit, lengths: (0.0, 0) };
-        Ok(Self {
-            rows,
-            numbers: Vec::new(),
-            merged: Vec::new(),
-            renumbering: Renumbering::default(),
-        })
+        let (numbers, merged, renumbering) = Default::default();
+        Ok(Self { rows, features: RowWriter::new(budget), numbers, merged, renumbering })
     }
 
     /// Indexes the hashes of a batch. `add` then refers to them by position.
@@ -115,7 +113,7 @@ impl Collector {
         labels: impl Iterator<Item = u32>,
         weight: f32,
     ) -> Result<()> {
-        let Self { rows, numbers, merged, renumbering } = self;
+        let Self { rows, features, numbers, merged, renumbering } = self;
         let constant = rows.index.row(CONSTANT) as u32;
         let entries =
             numbers[first..].iter().zip(values).map(|(&number, &value)| Entry(number, value));
@@ -130,7 +128,7 @@ impl Collector {
                 merged.iter_mut().for_each(|entry| entry.1 = (f64::from(entry.1) / length) as f32);
             }
         }
-        rows.features.push(merged)?;
+        features.push(merged)?;
         rows.labels.try_reserve(labels.size_hint().0)?;
         rows.labels.extend(labels);
         rows.label_starts.push(rows.labels.len());
@@ -139,18 +137,8 @@ impl Collector {
     }
 
     /// The rows, with each label replaced by its entry in `positions`.
-    pub fn finish(self, positions: &[u32]) -> Result<Dataset> {
-        let Dataset { features, mut labels, label_starts, weights, index, are_unit, lengths } =
-            self.rows;
-        labels.iter_mut().for_each(|label| *label = positions[*label as usize]);
-        Ok(Dataset {
-            features: features.finish()?,
-            labels,
-            label_starts,
-            weights,
-            index,
-            are_unit,
-            lengths,
-        })
+    pub fn finish(mut self, positions: &[u32]) -> Result<Dataset> {
+        self.rows.labels.iter_mut().for_each(|label| *label = positions[*label as usize]);
+        Ok(Dataset { features: self.features.finish()?, ..self.rows })
     }
 }

@@ -137,10 +137,8 @@ fn insert<B: Bucket>(
 
 fn refill<B: Bucket>(buckets: &mut [B], slots: &[u32]) {
     for (row, &slot) in slots.iter().enumerate().skip(1) {
-        prefetch(
-            buckets,
-            B::home(slots.get(row + PREFETCH_DISTANCE).map_or(0, |later| *later), buckets.len()),
-        );
+        let later = slots.get(row + PREFETCH_DISTANCE).map_or(0, |later| *later);
+        prefetch(buckets, B::home(later, buckets.len()));
         buckets[B::probe(buckets, slot)] = B::new(slot, row as u32);
     }
 }
@@ -166,10 +164,9 @@ impl Index {
         let mut slots = Pages::zeroed(self.rows)?;
         let list = &mut slots[..];
         with_buckets!(&self.table, |buckets| {
-            buckets
-                .iter()
-                .enumerate()
-                .for_each(|(at, bucket)| list[bucket.row() as usize] = bucket.slot(at));
+            for (at, bucket) in buckets.iter().enumerate() {
+                list[bucket.row() as usize] = bucket.slot(at);
+            }
         });
         list[0] = 0;
         Ok(slots)
@@ -202,12 +199,8 @@ impl Index {
     /// Fills `out` with the rows of the first hashes, giving no slot a new one.
     pub fn find(&self, hashes: &[u32], out: &mut [u32]) {
         for (nth, part) in out.chunks_mut(PART).enumerate() {
-            with_buckets!(&self.table, |buckets| find(
-                buckets,
-                self.slot_mask,
-                &hashes[PART * nth..],
-                part
-            ));
+            let (mask, hashes) = (self.slot_mask, &hashes[PART * nth..]);
+            with_buckets!(&self.table, |buckets| find(buckets, mask, hashes, part));
         }
     }
 
@@ -233,10 +226,9 @@ impl Index {
         // A later row never stands in the way to an earlier one, so the others need not move.
         if rows < self.rows {
             with_buckets!(&mut self.table, |buckets| {
-                buckets
-                    .iter_mut()
-                    .filter(|bucket| bucket.row() as usize >= rows)
-                    .for_each(|bucket| *bucket = Bucket::new(0, 0));
+                for bucket in buckets.iter_mut().filter(|bucket| bucket.row() as usize >= rows) {
+                    *bucket = Bucket::new(0, 0);
+                }
             });
             self.rows = rows;
         }

@@ -61,10 +61,9 @@ impl Kernel for Solver<'_> {
                     (0..coming.len()).step_by(8).for_each(|at| prefetch(coming, at));
                     prefetch(alphas, later as usize);
                     prefetch(samples, later as usize);
-                    features
-                        .get(next as usize)
-                        .iter()
-                        .for_each(|entry| prefetch(weights, entry.0 as usize));
+                    for entry in features.get(next as usize) {
+                        prefetch(weights, entry.0 as usize);
+                    }
                 }
                 let (entries, sample) = (features.get(row as usize), samples[row as usize]);
                 let (pairs, rest) = entries.as_chunks();

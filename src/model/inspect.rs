@@ -13,7 +13,6 @@ pub struct WeightList {
     pub slots: Vec<u32>,
     /// Its output: a class position, or 0.
     pub outputs: Vec<u32>,
-    /// The oriented weight.
     pub weights: Vec<f32>,
     /// The number of its slot's entry in `names`.
     pub features: Vec<u32>,

@@ -60,10 +60,8 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
     all.iter().try_for_each(|model| check_alike(all[0], model))?;
     let started_at = base.map_or(0, |base| base.counters().examples);
-    let fingerprint = base
-        .filter(|_| parts.iter().any(|part| part.body.base().is_some()))
-        .map(Model::fingerprint)
-        .transpose()?;
+    let has_increments = parts.iter().any(|part| part.body.base().is_some());
+    let fingerprint = base.filter(|_| has_increments).map(Model::fingerprint).transpose()?;
     for part in parts {
         let fits = match (part.body.base(), base) {
             (Some(own), _) => {

@@ -80,7 +80,6 @@ impl Model {
         sorted
     }
 
-    /// The oriented score of each output or candidate.
     pub fn scores(&self, batch: &Batch) -> Result<Vec<f32>> {
         Ok(self.oriented(self.lane_scores(batch)?, false))
     }

@@ -26,7 +26,6 @@ impl LearnerKind {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NetworkOptions {
-    /// The number of units.
     pub hidden: u32,
     /// The base step size of both layers.
     pub learning_rate: f32,

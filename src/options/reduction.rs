@@ -59,13 +59,8 @@ impl Reduction {
             Self::MultilabelOaa => (LabelKind::Set, 1.0),
         };
         let regresses = matches!(self, Self::Regression | Self::Csoaa | Self::LdfRegression);
-        Shape {
-            label,
-            sign,
-            regresses,
-            coupled: self == Self::Wap,
-            takes_softmax: self == Self::Oaa,
-        }
+        let (coupled, takes_softmax) = (self == Self::Wap, self == Self::Oaa);
+        Shape { label, sign, regresses, coupled, takes_softmax }
     }
 }
 

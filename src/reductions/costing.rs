@@ -12,7 +12,6 @@ pub(super) fn draw(options: &Options, target: &Target, member: u32) -> f32 {
     random::uniform(random::sequence(options.seed, target.ordinal), u64::from(member))
 }
 
-/// The draws of a bank whose lanes are these members.
 pub(super) fn draws(options: &Options, target: &Target, members: &[u32; WIDTH]) -> [f32; WIDTH] {
     members.map(|member| draw(options, target, member))
 }

@@ -38,7 +38,6 @@ pub(super) fn resolve(label: &mut Label) -> Result<(), String> {
     Ok(())
 }
 
-/// The row of the cost matrix for a label of one class.
 fn matrix_row(label: &mut Label) -> Result<u32, String> {
     let labels = &label.resolver.options.cost_labels;
     if labels.is_empty() {

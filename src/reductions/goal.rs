@@ -55,7 +55,18 @@ impl<V: Wide> LaneGroup<V> {
 /// A reduction whose subproblems are independent: one per class.
 pub trait Goals {
     /// The goal of some lanes. `goal` has the example's own value, importance and bounds.
-    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V>;
+    ///
+    /// The default is one-against-all, with `largest_factor` on the importance of the true class.
+    /// Classes that are not yet known learn nothing.
+    #[inline(always)]
+    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V> {
+        let (c, target) = (V::splat, example.target);
+        let positive = lanes.classes.equals(c(target.class as f32));
+        let factor = V::select(positive, c(self.largest_factor(target)), c(1.0));
+        let importance = (factor * goal.importance).at_most(c(f32::MAX));
+        let importance = V::select(lanes.classes.less(c(target.known as f32)), importance, c(0.0));
+        Goal { target: V::select(positive, c(1.0), c(-1.0)), importance, ..goal }
+    }
 
     /// The largest factor that `goal` puts on the importance.
     #[inline(always)]

@@ -3,7 +3,6 @@
 use crate::example::Classes;
 use crate::simd::{Kernel, Lanes, Level, Mask, Real, WIDTH};
 
-/// Finds the first and last position of the highest score.
 struct ArgMax<'a>(&'a [f32]);
 
 impl Kernel for ArgMax<'_> {

@@ -10,11 +10,6 @@ pub struct Woaa;
 impl Reduce for Woaa {}
 
 impl Goals for Woaa {
-    #[inline(always)]
-    fn goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>, goal: Goal<V>) -> Goal<V> {
-        oaa::one_against_all(example.target, lanes, goal, self.largest_factor(example.target))
-    }
-
     /// Scaled to leave negatives at 1, which keeps the step size of plain one-against-all.
     #[inline(always)]
     fn largest_factor(&self, target: &Target) -> f32 {

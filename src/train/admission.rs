@@ -67,11 +67,8 @@ impl<'a> Admission<'a> {
             };
             let mut fault = batch.fault(example).cloned().or_else(|| {
                 let cause = resolver.resolve(parsed, purpose, &mut targets).err()?;
-                Some(Fault {
-                    place: parsed.places[example],
-                    column: self.origin.label_column(),
-                    cause,
-                })
+                let column = self.origin.label_column();
+                Some(Fault { place: parsed.places[example], column, cause })
             });
             if fault.is_some()
                 && self.settings.placeholders

@@ -153,11 +153,8 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
 
     fn pick_learning(&mut self) -> Option<Task<'a, 'j, S>> {
         let planned = self.first_plan + self.plans.len() as u64;
-        let ready = self
-            .shards
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, (home, next))| home.is_some() && *next < planned);
+        let shards = self.shards.iter_mut().enumerate();
+        let ready = shards.filter(|(_, (home, next))| home.is_some() && *next < planned);
         let (at, (home, next)) = ready.min_by_key(|(_, (_, next))| *next)?;
         let plan = Arc::clone(&self.plans[(*next - self.first_plan) as usize].plan);
         Some(Task::Learn(at, home.take()?, plan))
@@ -196,10 +193,8 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
     }
 
     fn pick_decoding(&mut self) -> Option<Task<'a, 'j, S>> {
-        let at = self
-            .inputs
-            .iter()
-            .position(|input| !self.stopping && matches!(input, Input::Raw(_)))?;
+        let is_due = |input: &Input<S>| !self.stopping && matches!(input, Input::Raw(_));
+        let at = self.inputs.iter().position(is_due)?;
         let Input::Raw(raw) = std::mem::replace(&mut self.inputs[at], Input::Busy) else {
             return None;
         };
@@ -302,11 +297,8 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                     continue;
                 }
             }
-            state = self
-                .over
-                .wait_timeout(state, Duration::from_millis(25))
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            let waited = self.over.wait_timeout(state, Duration::from_millis(25));
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
@@ -445,14 +437,8 @@ pub fn run<S: Stages>(
         sleeping: 0,
         seconds: StepSeconds::default(),
     };
-    let pipeline = Pipeline {
-        stages,
-        state: Mutex::new(state),
-        wake: Condvar::new(),
-        over: Condvar::new(),
-        threads,
-        pinned,
-    };
+    let (wake, over) = Default::default();
+    let pipeline = Pipeline { stages, state: Mutex::new(state), wake, over, threads, pinned };
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let spawn =

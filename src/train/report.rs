@@ -95,16 +95,8 @@ pub struct Reporter<'a> {
 impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
         let (statistics, classes) = (model.statistics.clone(), model.classes().clone());
-        Self {
-            statistics,
-            sortedness,
-            summary: Summary::default(),
-            sink,
-            reported: 0,
-            repeating: false,
-            classes,
-            unit: model.counters().target_unit,
-        }
+        let (summary, unit) = (Summary::default(), model.counters().target_unit);
+        Self { statistics, sortedness, summary, sink, reported: 0, repeating: false, classes, unit }
     }
 
     pub fn start_pass(&mut self) {

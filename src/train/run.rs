@@ -107,7 +107,6 @@ pub fn train(
     Ok(Summary { sorted_by_label, forgets_classes, ..reporter.summary })
 }
 
-/// Predicts `source` and measures the loss on its labels.
 pub fn test(
     model: &Model,
     source: &mut dyn Source,

@@ -28,7 +28,6 @@ impl Mean {
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub passes: u32,
-    /// The examples of all passes.
     pub examples: u64,
     /// Those with a label, held-out ones included.
     pub labelled: u64,

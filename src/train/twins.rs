@@ -60,11 +60,8 @@ const SIGNS: [[f32; 4]; 16] = {
 /// A hash of the example's features that does not depend on their order.
 fn content(batch: &Batch, example: usize) -> u64 {
     let bits = |(hash, value): (u32, f32)| u64::from(hash) << 32 | u64::from(value.to_bits());
-    batch
-        .features(batch.entries_of(example..example + 1))
-        .map(bits)
-        .map(mix)
-        .fold(0, u64::wrapping_add)
+    let features = batch.features(batch.entries_of(example..example + 1));
+    features.map(bits).map(mix).fold(0, u64::wrapping_add)
 }
 
 fn label(batch: &Batch, example: usize) -> (u64, f64) {

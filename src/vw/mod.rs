@@ -193,15 +193,9 @@ impl Sink for Printer<'_> {
 fn answered<'a>(answer: &'a Answer) -> impl Iterator<Item = (&'a ClassName, Option<f64>)> {
     let scored = answer.classes.in_order().take_while(|_| answer.ranked.is_none());
     let above = scored.filter(|&at| answer.scores.get(at).is_some_and(|&score| score > 0.0));
-    let found = answer
-        .ranked
-        .into_iter()
-        .flatten()
-        .map(|&(at, probability)| (at as usize, Some(probability)));
-    above
-        .map(|at| (at, None))
-        .chain(found)
-        .map(|(at, probability)| (&answer.classes.names()[at], probability))
+    let ranked = answer.ranked.unwrap_or_default().iter().map(|own| (own.0 as usize, Some(own.1)));
+    let all = above.map(|at| (at, None)).chain(ranked);
+    all.map(|(at, probability)| (&answer.classes.names()[at], probability))
 }
 
 /// Replaces `out` with the probability of each class position or candidate.

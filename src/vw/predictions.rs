@@ -21,12 +21,8 @@ struct PredictionFile {
 impl PredictionFile {
     fn open(path: &Path) -> Result<Self> {
         let file = AtomicFile::create_visibly(path)?;
-        Ok(Self {
-            path: path.to_owned(),
-            is_terminal: file.is_terminal(),
-            file,
-            pending: Vec::new(),
-        })
+        let is_terminal = file.is_terminal();
+        Ok(Self { path: path.to_owned(), file, is_terminal, pending: Vec::new() })
     }
 
     fn flush(&mut self) -> Result<()> {

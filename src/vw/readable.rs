@@ -14,7 +14,6 @@ pub fn vw_slot(slot: u32, lane: usize, lanes: usize) -> u64 {
     u64::from(slot) * lanes.next_power_of_two() as u64 + lane as u64
 }
 
-/// A slot's weight in the unit of the targets.
 pub fn shown_weight(model: &Model, slot: u32, weight: f32) -> f32 {
     model.problem.unit().scale * weight + model.offset(slot)
 }

@@ -15,6 +15,7 @@ use crate::train::{Admission, Answer, Settings, learn_now};
 use crate::{Error, Result};
 
 /// What VW's class returns for each kind of problem.
+#[cfg_attr(feature = "python", derive(pyo3::IntoPyObject))]
 pub enum Prediction {
     /// A regression's prediction, or -1 or 1.
     Number(f32),
@@ -47,13 +48,8 @@ pub struct Session {
 impl Session {
     pub fn new(model: &Model, form: Form) -> Self {
         let options = model.options().clone();
-        Self {
-            dialect: model.dialect(options.keep_names),
-            expander: model.expander(),
-            options,
-            form,
-            rates: Rates::default(),
-        }
+        let (dialect, expander) = (model.dialect(options.keep_names), model.expander());
+        Self { options, dialect, expander, form, rates: Rates::default() }
     }
 
     /// Answers the one example of `text`, and perhaps learns it. A bad one changes nothing.

@@ -44,15 +44,9 @@ impl Tree {
             (weights.width() == biases.len()).then_some(())?;
             nodes.push(Node { first, is_leaf: is_leaf != 0, biases, weights });
         }
-        let (calibration, has_sets) = (Calibration([a, b, c]), has_sets != 0);
-        (next_node == count && !placed.contains(&false)).then_some(Self {
-            nodes,
-            labels,
-            places: Default::default(),
-            gain,
-            calibration,
-            threshold,
-            has_sets,
-        })
+        let (calibration, has_sets, places) =
+            (Calibration([a, b, c]), has_sets != 0, Default::default());
+        let tree = Self { nodes, labels, places, gain, calibration, threshold, has_sets };
+        (next_node == count && !placed.contains(&false)).then_some(tree)
     }
 }

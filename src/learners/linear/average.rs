@@ -33,13 +33,8 @@ impl Average {
                 *mean = (1.0 - share) * *mean + share * slot.weight;
             }
         }
-        for ((layer, rows), means) in online
-            .network
-            .iter()
-            .flat_map(|own| own.layers())
-            .zip([rows, problem.lanes()])
-            .zip(&mut self.layers)
-        {
+        let layers = online.network.iter().flat_map(|own| own.layers());
+        for ((layer, rows), means) in layers.zip([rows, problem.lanes()]).zip(&mut self.layers) {
             let (known, units) = (means.len(), layer.row(0).1.len());
             ensure_available(size_of::<f32>() * (rows * units - known))?;
             means.try_reserve(rows * units - known)?;
@@ -60,9 +55,8 @@ impl Average {
             online.change_slots(problem, |row, lane, slot| {
                 slot.weight = self.means[row * lanes + lane]
             });
-            for (layer, means) in
-                online.network.iter_mut().flat_map(|own| own.layers_mut()).zip(&self.layers)
-            {
+            let layers = online.network.iter_mut().flat_map(|own| own.layers_mut());
+            for (layer, means) in layers.zip(&self.layers) {
                 for (row, means) in means.chunks(layer.row(0).1.len()).enumerate() {
                     layer.row_mut(row).1.copy_from_slice(means);
                 }

@@ -159,10 +159,9 @@ impl<const N: usize> Bank<N> {
             (*weight, *sum) = (slot.weight, slot.sum);
         }
         if let Some(scales) = &mut self.scales {
-            slots
-                .iter()
-                .zip(&mut scales[row])
-                .for_each(|(slot, inverse)| *inverse = slot.inverse_scale);
+            for (slot, inverse) in slots.iter().zip(&mut scales[row]) {
+                *inverse = slot.inverse_scale;
+            }
         }
     }
 

@@ -135,11 +135,8 @@ impl Online {
             let hidden = network.map(|network| CompactNetwork { network, inputs, scales });
             Ok(Box::new(Compact { constant, biases: biases.clone(), linear, hidden }))
         };
-        Ok(Pruning {
-            tables: [linear.0, inputs, scales],
-            usual_share: USUAL_SHARE,
-            build: Box::new(build),
-        })
+        let tables = [linear.0, inputs, scales];
+        Ok(Pruning { tables, usual_share: USUAL_SHARE, build: Box::new(build) })
     }
 }
 
@@ -147,10 +144,8 @@ impl Online {
 /// the number of examples that have the feature.
 fn priority(rule: &Rule, slots: &[Slot], row: usize) -> f32 {
     let sum: f32 = slots.iter().map(|slot| slot.sum).sum();
-    let scales = slots
-        .iter()
-        .map(|slot| slot.inverse_scale)
-        .filter(|&inverse| rule.has_scales() && inverse > 0.0);
+    let inverses = slots.iter().map(|slot| slot.inverse_scale);
+    let scales = inverses.filter(|&inverse| rule.has_scales() && inverse > 0.0);
     let scale = 1.0 / scales.reduce(f32::min).unwrap_or(1.0);
     match sum > 0.0 {
         true => scale * sum.sqrt().sqrt(),

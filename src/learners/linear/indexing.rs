@@ -36,10 +36,8 @@ impl Online {
             let own = batch.entries_of(examples);
             own.start - all.start..own.end - all.start
         };
-        let (learned, mut first) = (
-            |target: &Target| target.role == Role::Learned && target.importance > 0.0,
-            targets.first,
-        );
+        let learned = |target: &Target| target.role == Role::Learned && target.importance > 0.0;
+        let mut first = targets.first;
         for run in targets.list.chunk_by(|a, b| learned(a) == learned(b)) {
             let own = within(first..first + run.len());
             let (hashes, out) = (&hashes[all.start + own.start..], &mut rows[own]);

@@ -215,10 +215,8 @@ impl Online {
 fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
     let fresh = LaneTotals { norm: 0.0, importance: 0.0, threshold: 0.0, factor: 1.0 };
     let before = origin.totals(lane).unwrap_or(fresh);
-    let known: Vec<_> = views
-        .iter()
-        .filter_map(|view| Some((view.totals(lane)?, view.alignment.importance)))
-        .collect();
+    let of_part = |view: &View| Some((view.totals(lane)?, view.alignment.importance));
+    let known: Vec<_> = views.iter().filter_map(of_part).collect();
     let importance: f64 = known.iter().map(|(_, importance)| importance).sum();
     let mean = |field: fn(&LaneTotals) -> f64| {
         known.iter().map(|(t, own)| field(t) * own / importance).sum::<f64>()
@@ -229,10 +227,8 @@ fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
         _ => (before.threshold, before.factor),
     };
     let sum = |field: fn(&LaneTotals) -> f64| {
-        add_increments(
-            field(&before),
-            known.iter().map(|(totals, _)| field(totals).max(field(&before))),
-        )
+        let base = field(&before);
+        add_increments(base, known.iter().map(|(totals, _)| field(totals).max(base)))
     };
     LaneTotals { norm: sum(|t| t.norm), importance: sum(|t| t.importance), threshold, factor }
 }

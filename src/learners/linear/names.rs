@@ -17,14 +17,12 @@ impl Names {
         }
     }
 
-    /// The names of a row, in the order first seen.
     pub fn of(&self, row: usize) -> impl Iterator<Item = &[u8]> {
         self.packed(row)
             .split_inclusive(|&byte| byte == 0)
             .filter_map(|name| name.strip_suffix(&[0]))
     }
 
-    /// The names of a row in their stored form.
     pub(super) fn packed(&self, row: usize) -> &[u8] {
         self.0.get(row).map_or(&[], Vec::as_slice)
     }

@@ -50,7 +50,6 @@ impl Online {
         self.weights.set_totals(lane, totals);
     }
 
-    /// What every lane holds for a slot; zeros if it has no row.
     pub fn read_slot(&self, problem: &Problem, slot: u32) -> Vec<Slot> {
         let mut lanes = vec![Slot::default(); problem.lanes()];
         self.weights.read_row(&problem.options.rule, self.index.row(slot), &mut lanes);

@@ -32,7 +32,6 @@ impl Places {
         features.ahead.iter().map(|&row| cells[row as usize]).collect()
     }
 
-    /// The same features, with cells in place of rows.
     #[inline]
     pub fn find<'a>(&self, features: Features<'a>, buffer: &'a mut Vec<u32>) -> Features<'a> {
         let cells = &self.cells[..];

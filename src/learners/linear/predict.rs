@@ -110,12 +110,10 @@ pub(super) fn add_to_scores(
                 &mut scores[at - lanes..at],
             );
         };
+        let first = lines.start;
         match problem.options.shape().label.has_candidates() {
-            true => lines
-                .clone()
-                .skip(1)
-                .for_each(|line| add(lines.start..lines.start + 1, line..line + 1)),
-            false => add(lines.start..lines.start, lines),
+            true => lines.skip(1).for_each(|line| add(first..first + 1, line..line + 1)),
+            false => add(first..first, lines),
         }
     }
 }

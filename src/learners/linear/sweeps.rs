@@ -55,10 +55,8 @@ impl<V: Real> Goal<V> {
 
     #[inline(always)]
     pub fn times(self, factor: f32) -> Self {
-        Self {
-            importance: (self.importance * V::splat(factor)).at_most(V::splat(f32::MAX)),
-            ..self
-        }
+        let importance = (self.importance * V::splat(factor)).at_most(V::splat(f32::MAX));
+        Self { importance, ..self }
     }
 }
 
@@ -190,12 +188,8 @@ impl<const N: usize> Learner<'_, N> {
         let active = V::splat(0.0).less(importance);
         if self.rule.ftrl.is_some() {
             self.prefetch(features);
-            return self.ftrl_update(
-                features,
-                first,
-                V::select(active, importance * slope, V::splat(0.0)),
-                schedule.rate,
-            );
+            let gradient = V::select(active, importance * slope, V::splat(0.0));
+            return self.ftrl_update(features, first, gradient, schedule.rate);
         }
         let scaled = self.rule.is_standard() && !self.scales.is_empty();
         let distinct = scaled && features.are_distinct();
@@ -419,10 +413,8 @@ impl<const N: usize> Learner<'_, N> {
             // An idle lane's scale may be so small that the scaled value is infinite.
             let inverse = V::select(active, V::load(span(&scales[row], first)), V::splat(0.0));
             let rate = V::load(&rates[at as usize]);
-            add_clamped(
-                span_mut(&mut cells[row][0], first),
-                step * direction(rate, V::splat(value), inverse),
-            );
+            let change = step * direction(rate, V::splat(value), inverse);
+            add_clamped(span_mut(&mut cells[row][0], first), change);
         }
     }
 
@@ -484,12 +476,8 @@ impl Learner<'_, WIDTH> {
                 #[inline(always)]
                 move || {
                     self.make_cells(features);
-                    self.update_active_half(
-                        self.locate(features, buffer),
-                        active.bits(),
-                        residual,
-                        schedule,
-                    );
+                    let located = self.locate(features, buffer);
+                    self.update_active_half(located, active.bits(), residual, schedule);
                 },
             );
         }

@@ -178,7 +178,6 @@ impl Weights {
         with_bank!(self.shards, get, lane, |bank, within| bank.slot(rule, row, within))
     }
 
-    /// Copies a row's first `out.len()` lanes.
     pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
         for (at, part) in out.chunks_mut(WIDTH).enumerate() {
             with_bank!(self.shards, get, at * WIDTH, |bank, _first| bank.read_row(rule, row, part));

@@ -48,7 +48,6 @@ impl Network {
 }
 
 impl CompactNetwork {
-    /// Adds its outputs for these slots and values to `scores`.
     pub fn add_scores(&self, entries: &mut [(u32, f32)], scores: &mut [f32]) {
         self.network.add_outputs(&self.unit_inputs(entries), scores);
     }

@@ -191,10 +191,8 @@ impl Kernel for Forward<'_> {
         trace.terms.clear();
         for &Inputs { rows, values, .. } in parts.unwrap_or_default() {
             if size_of_val(&inputs.weights[..]) > CACHED_BYTES {
-                rows[values.len()..]
-                    .iter()
-                    .take(values.len())
-                    .for_each(|&row| inputs.prefetch(row));
+                let ahead = rows[values.len()..].iter().take(values.len());
+                ahead.for_each(|&row| inputs.prefetch(row));
             }
             trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
                 (row, (value * states[row as usize].inverse_scale).clamp(-MAX_VALUE, MAX_VALUE))

@@ -11,10 +11,8 @@ const MAX_TOTAL: f64 = 1e300;
 impl Network {
     /// Writes its totals, then so many input rows and output rows.
     pub fn write(&self, counts: [usize; 2], out: &mut dyn Write) -> io::Result<()> {
-        { self.totals }
-            .each()
-            .into_iter()
-            .try_for_each(|total| out.write_all(&total.to_le_bytes()))?;
+        let mut totals = self.totals;
+        totals.each().iter().try_for_each(|total| out.write_all(&total.to_le_bytes()))?;
         for (layer, rows) in self.layers().into_iter().zip(counts) {
             for (state, weights) in (0..rows).map(|row| layer.row(row)) {
                 write_floats(out, &[state.sum, state.inverse_scale, state.signed as f32])?;

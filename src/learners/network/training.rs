@@ -54,7 +54,6 @@ impl<'a> Hidden<'a> {
         Self { network, options, traces, gradients, output_gradients, hidden_gradient }
     }
 
-    /// Adds its outputs to the scores of the first lanes.
     #[inline(always)]
     pub fn add_scores(&mut self, sides: Sides, scores: &mut [f32]) {
         let Some((network, _)) = &self.network else { return };
@@ -143,10 +142,8 @@ impl Kernel for Backward<'_, '_> {
             let bounded = clip(V::load(hidden_gradient), c(-MAX_GRADIENT), c(MAX_GRADIENT));
             *hidden_gradient = V::select(c(0.0).less(V::load(activity)), bounded, c(0.0)).store();
         }
-        let (inner, outer) = (
-            dot::<V>(hidden_gradient, hidden_gradient) / units,
-            dot::<V>(activity, activity) / units,
-        );
+        let inner = dot::<V>(hidden_gradient, hidden_gradient) / units;
+        let outer = dot::<V>(activity, activity) / units;
         terms.clear();
         let length = scale_inputs(inputs, self.parts, options, terms);
         let squares = squared_length(output_gradients);
@@ -205,10 +202,9 @@ fn widen_scale(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u3
         let size = FIRST_SIZE / 128.0;
         for (nth, eight) in (0..).zip(weights.chunks_mut(8)) {
             let draws = random::mix(sequence.wrapping_add(nth)).to_le_bytes();
-            eight
-                .iter_mut()
-                .zip(draws)
-                .for_each(|(weight, draw)| *weight = (f32::from(draw) - 127.5) * size);
+            for (weight, draw) in eight.iter_mut().zip(draws) {
+                *weight = (f32::from(draw) - 127.5) * size;
+            }
         }
     }
     state.inverse_scale = 1.0 / value.abs().clamp(1e-37, 1e37);

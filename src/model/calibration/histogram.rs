@@ -66,7 +66,6 @@ impl Histogram {
         [0, NODES].contains(&self.nodes.len())
     }
 
-    /// Adds an example with the position of its class.
     #[inline]
     pub fn add(&mut self, weight: f64, scores: &[f32], class: usize) {
         self.nodes.resize(NODES, [0.0; 3]);

@@ -133,7 +133,6 @@ impl Calibration {
     }
 }
 
-/// Appends the softmax of `logits`.
 pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone, out: &mut Vec<f64>) {
     let (top, start) = (logits.clone().fold(f64::MIN, f64::max), out.len());
     out.extend(logits.map(|logit| (logit - top).exp()));

@@ -212,7 +212,6 @@ impl Model {
     }
 }
 
-/// The format version and the length of the header.
 fn preamble(mut bytes: &[u8]) -> Result<(u32, usize)> {
     let refuse = |cause: String| Err(Error::ModelFile(cause));
     match bytes {

@@ -88,7 +88,6 @@ impl<'a> Work<'a> {
         Example { options: self.options, target, targets: self.targets }
     }
 
-    /// The entries and base score of the `nth` example.
     #[inline(always)]
     fn example(&self, nth: usize) -> (Features<'a>, f32) {
         let example = self.targets.first + nth;

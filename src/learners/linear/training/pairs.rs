@@ -124,11 +124,8 @@ impl Kernel for AllPairs<'_> {
                 // FTRL has no step in score space, so all pairs use the scores from before the
                 // update.
                 for (at, learner) in learners.iter_mut().enumerate() {
-                    let slopes = clip(
-                        lanes_of::<V>(&pairs.slopes, at),
-                        V::splat(f32::MIN),
-                        V::splat(f32::MAX),
-                    );
+                    let slopes: V = lanes_of(&pairs.slopes, at);
+                    let slopes = clip(slopes, V::splat(f32::MIN), V::splat(f32::MAX));
                     learner.ftrl_update(features, 0, slopes, target.schedule.rate);
                 }
                 continue;

@@ -120,10 +120,10 @@ impl FlagParser {
             "ignore_linear" => options.features.ignore_linear.extend(letters(value)),
             "keep" => options.features.keep.extend(letters(value)),
             "affix" => options.features.affixes.extend(Affix::list(&letters(value))?),
-            "spelling" => options
-                .features
-                .spelling
-                .extend(letters(value).first().map(|&own| if own == b'_' { b' ' } else { own })),
+            "spelling" => {
+                let group = letters(value).first().map(|&own| if own == b'_' { b' ' } else { own });
+                options.features.spelling.extend(group)
+            }
             "random_seed" => options.seed = number(value)?,
             "learning_rate" => self.rate = Some(number(value)?),
             "power_t" => options.rule.power_t = number(value)?,
@@ -172,11 +172,8 @@ pub fn interpret(header: &Header) -> Result<Stored> {
     if header.topics > 0 {
         return Err(unsupported("lda"));
     }
-    let (mut parser, mut words) = (
-        FlagParser::default(),
-        header.flags.split(|&byte| byte == b' ').filter(|word| !word.is_empty()),
-    );
-    let mut unknown = Vec::new();
+    let mut words = header.flags.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
+    let (mut parser, mut unknown) = (FlagParser::default(), Vec::new());
     while let Some(word) = words.next() {
         let Some(flag) = word.strip_prefix(b"--").or((word == b"-q").then_some(b"quadratic"))
         else {
@@ -227,12 +224,6 @@ pub fn interpret(header: &Header) -> Result<Stored> {
         return Err(damaged("its flags contradict each other"));
     }
     let numbering_known = !numbered || parser.names.is_some() || parser.lowest.is_some();
-    Ok(Stored {
-        options,
-        classes,
-        numbering_known,
-        form: parser.form.unwrap_or("answer"),
-        totals_per_class: parser.totals_per_class,
-        pending,
-    })
+    let (form, totals_per_class) = (parser.form.unwrap_or("answer"), parser.totals_per_class);
+    Ok(Stored { options, classes, numbering_known, form, totals_per_class, pending })
 }

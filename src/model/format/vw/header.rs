@@ -63,15 +63,8 @@ impl<'a> Header<'a> {
             (reader.take(1)? == b"m").then_some(())?;
             let [low, high] = [reader.number()?, reader.number()?].map(f32::from_bits);
             let (bits, topics) = (reader.number()?, reader.number()?);
-            let header = Self {
-                version,
-                low,
-                high,
-                bits,
-                topics,
-                grams: [reader.items()?, reader.items()?],
-                flags: reader.text()?,
-            };
+            let (grams, flags) = ([reader.items()?, reader.items()?], reader.text()?);
+            let header = Self { version, low, high, bits, topics, grams, flags };
             let sum = if version == [8, 0, 1] {
                 murmur3(&whole[..whole.len() - reader.0.len()], 0)
             } else {
@@ -100,11 +93,8 @@ impl State {
     /// `None` for a model that was saved without training state.
     pub fn read(bytes: &mut &[u8], version: Version, totals: usize) -> Result<Option<Self>> {
         let amounts = |bytes: &mut &[u8], count: usize| -> Option<Vec<f64>> {
-            (0..count)
-                .map(|_| {
-                    take(bytes).map(f64::from_le_bytes).filter(|own| (0.0..1e300).contains(own))
-                })
-                .collect()
+            let is_valid = |own: &f64| (0.0..1e300).contains(own);
+            (0..count).map(|_| take(bytes).map(f64::from_le_bytes).filter(is_valid)).collect()
         };
         let mut read = || {
             match take(bytes)? {

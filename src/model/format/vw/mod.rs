@@ -31,12 +31,8 @@ impl Records<'_> {
             let (index, numbers) = record.split_at(self.index_bytes);
             let numbers = numbers.as_chunks().0;
             let index = index.iter().rev().fold(0, |index, &byte| index << 8 | u64::from(byte));
-            (
-                index,
-                std::array::from_fn(|at| {
-                    numbers.get(at).map_or(0.0, |own| f32::from_le_bytes(*own))
-                }),
-            )
+            let number = |at: usize| numbers.get(at).map_or(0.0, |own| f32::from_le_bytes(*own));
+            (index, std::array::from_fn(number))
         })
     }
 
@@ -81,10 +77,10 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
     let (mut options, lanes) = (stored.options.clone(), stored.options.lanes(stored.classes.len()));
     let state =
         State::read(&mut bytes, header.version, if stored.totals_per_class { lanes } else { 1 })?;
-    options.bits = header
-        .bits
-        .checked_sub(lanes.next_power_of_two().ilog2())
-        .ok_or_else(|| damaged("it has more classes than slots"))?;
+    // The low bits of VW's index number the lane.
+    let shift = lanes.next_power_of_two().ilog2();
+    options.bits =
+        header.bits.checked_sub(shift).ok_or_else(|| damaged("it has more classes than slots"))?;
     options.validate().map_err(|error| {
         Error::ModelFile(format!("this Vowpal Wabbit model cannot be used: {error}"))
     })?;
@@ -112,11 +108,8 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
     let records = records.ok_or_else(|| damaged("its weights are cut short or make no sense"))?;
     rule.normalized &= records.numbers != 2 || !rule.adaptive;
     if let Some(state) = &state {
-        rule.initial_t = state.initial_t.max(if rule.adaptive || rule.normalized {
-            0.0
-        } else {
-            f32::MIN_POSITIVE
-        });
+        let least = if rule.adaptive || rule.normalized { 0.0 } else { f32::MIN_POSITIVE };
+        rule.initial_t = state.initial_t.max(least);
         stored.pending = state.pending.unwrap_or(stored.pending);
     }
 
@@ -128,12 +121,10 @@ pub fn read(mut bytes: &[u8]) -> Result<Model> {
     model.problem.labels.counters.range = Bounds { low: header.low, high: header.high };
     let [threshold, factor] = stored.pending;
     let pending = LaneTotals { norm: 0.0, importance: 0.0, threshold, factor };
-    let plain = records
-        .each()
-        .map(|own| slot_of(&rule, records.numbers, own.1))
-        .all(|own| own.inverse_scale == f32::from(own.sum > 0.0));
+    let mut all_slots = records.each().map(|own| slot_of(&rule, records.numbers, own.1));
+    let plain = all_slots.all(|own| own.inverse_scale == f32::from(own.sum > 0.0));
     let (online, problem) = model.online_mut()?;
-    let (mut records_left, shift) = (records.each().peekable(), lanes.next_power_of_two().ilog2());
+    let mut records_left = records.each().peekable();
     while let Some(&(first, _)) = records_left.peek() {
         let mut slots = online.read_slot(problem, (first >> shift) as u32);
         while let Some((index, numbers)) =
