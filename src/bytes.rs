@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-/// Takes the next `N` bytes, if there are so many.
+/// Takes the next `N` bytes, if there are that many.
 pub fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()
 }

@@ -17,7 +17,7 @@ pub struct RowWriter<T> {
 }
 
 impl<T: Pod> RowWriter<T> {
-    /// No rows yet. Their items may take so many bytes of memory.
+    /// No rows yet. Their items may take this many bytes of memory.
     pub fn new(budget: usize) -> Self {
         Self { items: Spool::new(budget), starts: vec![0] }
     }

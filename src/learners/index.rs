@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// A way to keep the row of each slot; 0 where it has none.
 trait Bucket: Pod {
-    /// Where to start looking for `slot` among so many buckets.
+    /// Where to start looking for `slot` in a table of this size.
     fn home(slot: u32, buckets: usize) -> usize;
     /// The bucket that holds `slot`, or the empty one where it belongs.
     fn probe(buckets: &[Self], slot: u32) -> usize;

@@ -27,7 +27,7 @@ pub enum Spooled<T> {
 }
 
 impl<T: Pod> Spool<T> {
-    /// An empty list that may take so many bytes of memory.
+    /// An empty list that may take this many bytes of memory.
     pub fn new(budget: usize) -> Self {
         Self { held: Vec::new(), file: None, most: budget / size_of::<T>(), len: 0 }
     }

@@ -1,6 +1,6 @@
 //! Making a compact model: how many of the weights fit.
 //!
-//! A weight's importance is |w| × scale × count^¼, for a feature of that size seen so many times.
+//! A weight's importance is |w| × scale × count^¼, for a feature of that scale seen `count` times.
 //! The least important weights are dropped, up to a share of the sum of squared importances.
 
 use super::Model;
@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::learners::{Body, Pruning};
 use crate::pruned::Importances;
 
-/// Unless a size is given, a model is not cut below so many bytes.
+/// Unless a size is given, a model is not cut below this many bytes.
 const SMALL_ENOUGH: usize = 1 << 17;
 /// The table of inverse document frequencies may take 1 / `IDF_PARTS` of the file.
 const IDF_PARTS: usize = 3;

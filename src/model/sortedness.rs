@@ -8,7 +8,6 @@ const FEWEST: u64 = 20;
 /// A class surges if a window has at least `SURGE_EXAMPLES` of it, and its share there is at least
 /// `SURGE_FACTOR` times its share before.
 const SURGE_EXAMPLES: u64 = 10;
-/// and its share there is at least so many times its share before.
 const SURGE_FACTOR: f64 = 5.0;
 /// Earlier classes are crowded out once surging ones make up this percentage of a window.
 const CROWDING_PERCENT: u64 = 80;

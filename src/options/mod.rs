@@ -120,7 +120,7 @@ impl Options {
         self.rule.base_rate() / if self.network.is_some() { 2.0 } else { 1.0 }
     }
 
-    /// The number of learners that so many classes call for.
+    /// The number of lanes for this number of classes.
     pub fn lanes(&self, classes: usize) -> usize {
         let per_class = self.shape().label.is_per_class() && self.learner.scores_every_class();
         self.members() * if per_class { classes } else { 1 }

@@ -2,7 +2,7 @@
 
 use super::{HEADER_BYTES, Keys, MAX_EXPONENT, PADDING, Pruned, low_bits};
 
-/// About so many slots share a bucket. Fewer would be quicker to search, and take more room.
+/// About this many slots share a bucket. Fewer would be quicker to search, and take more room.
 const BUCKET: usize = 2;
 /// A weight is at most this many times its row's scale, so it still rounds to an `i8`.
 const MAX_MULTIPLE: f32 = 127.4;

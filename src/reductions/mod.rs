@@ -129,7 +129,7 @@ pub trait Reduce: Sync {
         label.target.importance
     }
 
-    /// About how many vector operations an example of so many `entries` takes one bank.
+    /// About how many vector operations an example with this many `entries` takes one bank.
     fn work(&self, _: Resolved, entries: usize) -> usize {
         entries + WIDTH
     }

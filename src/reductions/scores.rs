@@ -78,7 +78,7 @@ pub fn class_scores(lanes: &mut [f32], members: usize) -> &mut [f32] {
 #[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Wanted {
-    /// How many at least, if the model has so many.
+    /// How many at least, if the model has that many.
     pub count: usize,
     /// The probability from which every class is wanted.
     pub threshold: Option<f64>,

@@ -2,7 +2,7 @@
 
 /// Thresholds are tried in hundredths, within this range.
 const PERCENTS: std::ops::RangeInclusive<usize> = 5..=95;
-/// The F1 of a threshold is summed with that of so many on either side, since its peak is noisy.
+/// The F1 of a threshold is summed with that of this many on either side, since its peak is noisy.
 const SMOOTHING: usize = 3;
 
 /// The threshold with the highest micro F1 on validation rows; `None` if none finds a true label.

@@ -19,7 +19,7 @@ const BATCH_SCORES: usize = 1 << 20;
 /// A label tree's batch has this many examples, since a search costs thousands of scores.
 const BATCH_SEARCHES: usize = 512;
 
-/// The encoded rows of a table may take so many bytes of memory; the rest go to a temporary file.
+/// The encoded rows of a table may take this many bytes of memory; the rest go to a temporary file.
 const ENCODED_BYTES: usize = 256 << 20;
 
 type Map<'a, T> = &'a (dyn Fn(Batch) -> Result<T> + Sync);

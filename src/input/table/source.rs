@@ -36,7 +36,7 @@ pub enum Block<'a> {
 pub enum Access {
     /// All are in memory, and are asked for only once.
     Memory,
-    /// There are so many, and any of them can be fetched.
+    /// There are this many, and any of them can be fetched.
     Stored(u64),
     /// They come only in order.
     Stream,

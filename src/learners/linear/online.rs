@@ -8,7 +8,7 @@ use crate::options::{Options, Rule};
 use crate::reductions::Problem;
 use crate::{Error, Result};
 
-/// From so many classes on, a model that runs out of memory is better off as a label tree.
+/// From this many classes on, a model that runs out of memory is better off as a label tree.
 const MANY_CLASSES: usize = 200;
 
 /// Linear weights with their optimiser state, and any hidden layer whose outputs are added to theirs.

@@ -89,7 +89,7 @@ pub struct Trace {
 }
 
 impl Network {
-    /// A network of so many hidden units and output lanes, which adds nothing to any score.
+    /// A new network, which adds nothing to any score.
     pub fn new(units: usize, lanes: usize) -> Result<Self> {
         let (inputs, outputs) = (Layer::new(units)?, Layer::new(units)?);
         let mut network = Self { inputs, outputs, totals: NetworkTotals::default() };
@@ -118,7 +118,7 @@ impl Network {
         }
     }
 
-    /// The memory of so many rows, of inputs and outputs together.
+    /// The memory of this many rows, of inputs and outputs together.
     pub fn bytes(&self, rows: usize) -> usize {
         rows * (self.inputs.stride * size_of::<Units>() + size_of::<RowState>())
     }

@@ -9,7 +9,7 @@ use crate::bytes::{take, take_floats, write_floats};
 const MAX_TOTAL: f64 = 1e300;
 
 impl Network {
-    /// Writes its totals, then so many input rows and output rows.
+    /// Writes its totals, then `counts[0]` input rows and `counts[1]` output rows.
     pub fn write(&self, counts: [usize; 2], out: &mut dyn Write) -> io::Result<()> {
         let mut totals = self.totals;
         totals.each().iter().try_for_each(|total| out.write_all(&total.to_le_bytes()))?;

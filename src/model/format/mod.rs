@@ -29,7 +29,7 @@ const MAGIC: [u8; 8] = *b"LEVERET\0";
 const VERSION: u32 = 3;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
-/// Rows are small, so they are gathered into writes of so many bytes.
+/// Rows are small, so they are gathered into writes of this many bytes.
 const WRITE_BYTES: usize = 1 << 18;
 
 /// What a header says. Its stored form is declared in [`v3`].

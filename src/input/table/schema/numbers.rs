@@ -6,7 +6,7 @@ use crate::input::table::cells::Cell;
 
 /// Room for the digits of any `f64` that a program prints.
 const MOST_BYTES: usize = 64;
-/// So many digits always fit an `i64`.
+/// This many digits always fit an `i64`.
 pub const DIGITS_OF_I64: usize = 18;
 const MOST_UNIT_CHARACTERS: usize = 6;
 const CURRENCIES: [&str; 24] = [
