@@ -33,35 +33,21 @@ if TYPE_CHECKING:
     from leveret._spec.columns import Category, Curve, Number, Text, Time, Vector
     from leveret._spec.learners import Costing, Linear, Network
 else:
-    # Imported on first use, so that the command line starts without numpy. Names that are not in
-    # __all__ are here for pickles.
-    _HOMES = {
-        "_estimators.one_against_all": (
-            "BinaryClassifier",
-            "OneAgainstAll",
-            "WeightedOneAgainstAll",
-        ),
-        "_spec.columns": ("Category", "Curve", "Number", "Text", "Time", "Vector"),
-        "_estimators.cost_sensitive": ("CostSensitiveOneAgainstAll", "WeightedAllPairs"),
-        "_data.sources.recognition": ("read_vw", "VWText"),
-        "_data.sources.files.opening": ("read_table",),
-        "_spec.table_files": ("TableFile",),
-        "_estimators.increment": ("Increment",),
-        "_evaluation.result": ("Evaluation",),
-        "_spec.learners": ("Costing", "Linear", "Network"),
-        "_estimators.ranker": ("CandidateRanker",),
-        "_estimators.regressor": ("Regressor",),
-        "_estimators.multilabel": ("LabelTree", "MultiLabel"),
-        "_estimators.loading": ("load", "merge"),
-    }
+    # Imported on first use, so that the command line starts without numpy. A name comes from the
+    # first of these modules that has it.
+    _MODULES = (
+        *("_spec.columns", "_spec.learners", "_spec.table_files"),
+        *("_data.sources.recognition", "_data.sources.files.opening"),
+        *("_evaluation.result", "_estimators.loading"),
+    )
+    _ONLY_IN_PICKLES = ("Increment", "TableFile", "VWText")
 
     def __getattr__(name):
         if name == "vw":
             return import_module("leveret.vw")
-        for home, names in _HOMES.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"leveret.{home}"), name)
-                return globals()[name]
+        for home in _MODULES if name in (*__all__, *_ONLY_IN_PICKLES) else ():
+            if hasattr(module := import_module(f"leveret.{home}"), name):
+                return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'leveret' has no attribute {name!r}")
 
     def __dir__():

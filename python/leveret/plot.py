@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from leveret._backends.factory import native
 from leveret._backends.inspection import effect as effect_of
+from leveret._data.arrays import group_ends
 from leveret._data.sources.recognition import Inputs, open_data
 from leveret._errors import printable
 from leveret._estimators.base import Estimator, trained_of
@@ -77,9 +78,8 @@ def learning_curve(
     table = pa.Table.from_batches(data.batches(data.columns))
     ends = np.geomspace(max(data.count / 100, 1), data.count, whole("points", points, 2, 10_000))
     if (group := group_column(model)) is not None:
-        keys = table[group].to_numpy()
-        starts = np.append(np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys))
-        ends = starts[np.searchsorted(starts, ends.round())]
+        boundaries = group_ends(table[group].to_numpy())
+        ends = boundaries[np.searchsorted(boundaries, ends.round())]
     rows = np.unique(ends.round().astype(int)).tolist()
     fresh: Any = type(model)(**model.get_params(deep=False))
     progressive, tested = [], []

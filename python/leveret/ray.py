@@ -15,6 +15,7 @@ except ImportError as error:
 
 import pyarrow as pa
 
+from leveret._data.labels.sets import predictions_to_arrow
 from leveret._distributed.job import Job
 from leveret._distributed.ray_engine import RayEngine, reservation
 from leveret._distributed.schedule import Schedule
@@ -85,11 +86,7 @@ class _Scorer:
         if self._column in table.column_names:
             raise DataError(f"column '{self._column}': it exists already; give another as column=")
         values = getattr(self._model, self._method)(table)
-        if isinstance(values, list):  # typed, since a block may have only empty ones
-            values = pa.array(values, pa.list_(pa.array(self._model.classes_[:1]).type))
-        elif values.ndim == 2:
-            values = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-        return table.append_column(self._column, pa.array(values))
+        return table.append_column(self._column, predictions_to_arrow(values, self._model))
 
 
 def _join(span: Span, *blocks: object) -> pa.Table:

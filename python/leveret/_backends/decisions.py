@@ -39,7 +39,7 @@ def row_keys(matrix: FeatureMatrix) -> Words:
     return np.asarray(np.diff(sums[matrix.indptr]))
 
 
-def vote_merits(
+def scores_from_votes(
     votes: Floats | Integers, decision: Decision, seed: int, keys: Words, *, majority: float | None
 ) -> NDArray[np.float64]:
     """Decision scores: each row's decision is the first class with the highest.

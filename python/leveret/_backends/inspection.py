@@ -1,7 +1,6 @@
 """Weights by feature name."""
 
 from itertools import compress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +10,10 @@ from leveret._core import Model, shape
 from leveret._data.arrays import Floats
 from leveret._data.labels.recognition import class_array, class_name
 from leveret._data.labels.scanned import BadRows
+from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
 from leveret._spec.learners import capabilities_in
 from leveret._types import Effect, Feature, Input, Ranked, Scanned, Shape
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 _TREND = "^trend"
 
@@ -76,8 +72,6 @@ def effect(model: Model, column: str, label: object) -> Effect:
 
 
 def top_features(model: Model, label: object, count: int) -> "pa.Table":
-    import pyarrow as pa
-
     _require_linear(model, "top_features")
     if capabilities_in(model.options()).online and not model.status().is_online:
         raise TypeError("a compact model keeps no names of features; use explain on a row")
@@ -99,8 +93,6 @@ def top_features(model: Model, label: object, count: int) -> "pa.Table":
 
 
 def weights(model: Model) -> "pa.Table":
-    import pyarrow as pa
-
     _require_linear(model, "weights")
     if not capabilities_in(model.options()).scores_every_class:
         raise TypeError(
@@ -120,8 +112,6 @@ def weights(model: Model) -> "pa.Table":
 
 
 def explain(model: Model, row: Input, label: object, *, by_word: bool) -> "pa.Table":
-    import pyarrow as pa
-
     batches, has_candidates = list[Scanned](), _shape(model).label == "candidates"
 
     def keep(batch: Scanned) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, Scored, State
-from leveret._backends.decisions import Decision, pair_wins, row_keys, vote_merits
+from leveret._backends.decisions import Decision, pair_wins, row_keys, scores_from_votes
 from leveret._backends.progress import Advance, with_progress
 from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
@@ -258,7 +258,7 @@ class NativeBackend(Backend):
         keys = row_keys(scores.reshape(rows, outputs * members))
         votes = pair_wins(scores) if coupled else (self._per_class(scores, count) > 0).sum(axis=2)
         majority = None if coupled else members / 2
-        return vote_merits(votes, decision, self.options["seed"], keys, majority=majority)
+        return scores_from_votes(votes, decision, self.options["seed"], keys, majority=majority)
 
     def _finished(self, scores: Floats, status: Status) -> Floats:
         """Clipping, and the link of a model from the command line."""

@@ -4,7 +4,7 @@ import re
 from typing import cast
 
 from leveret._core import Model
-from leveret._data.sources.recognition import Data, VWData
+from leveret._data.sources.tables import Data, VWData
 from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.warnings import warn
 from leveret._types import Column, Layout, Scanned, TextInput

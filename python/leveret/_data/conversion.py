@@ -17,11 +17,6 @@ _LISTS = (list, tuple, np.ndarray)
 TIMES = (datetime.date, datetime.time)
 
 
-def arrow() -> Any:
-    """pyarrow, for the layers above. It is imported on first use."""
-    return pa
-
-
 def library_of(value: object) -> str:
     names = (base.__module__.partition(".")[0].lstrip("_") for base in type(value).__mro__)
     return next((name for name in names if name in ("pyarrow", "pandas", "polars", "duckdb")), "")

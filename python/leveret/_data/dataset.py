@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from leveret._core import Encoded
 from leveret._data.extensions import plain_array, plain_batch
 from leveret._data.labels.recognition import Labels
+from leveret._data.lazy_arrow import pa
 from leveret._data.names import Wanted, near_misses, unknown_name
 from leveret._data.schema import Schema
 from leveret._data.sources.keyed import check_keys
@@ -30,9 +31,6 @@ from leveret._types import (
     TextInput,
     Values,
 )
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Dataset(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from leveret._data.arrays import group_ends
 from leveret._data.names import missing_column
 from leveret._distributed.engine import Engine, Reference
 
@@ -104,7 +105,8 @@ def _group_starts(block: object, column: str, last_key: object) -> tuple[Any, ob
     if column not in table.column_names:
         return list(table.column_names)
     keys = table[column].to_numpy()
-    return np.flatnonzero(np.append(keys[0] != last_key, keys[1:] != keys[:-1])), keys[-1]
+    starts = np.append(0, group_ends(keys)[:-1])
+    return starts if keys[0] != last_key else starts[1:], keys[-1]
 
 
 def _as_table(block: object) -> pa.Table:

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
 from typing import (
     IO,
-    TYPE_CHECKING,
     Any,
     ClassVar,
     Literal,
@@ -31,9 +30,11 @@ from leveret._core import MAX_THREADS, Model
 from leveret._data.columns.checks import DataChecks
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow, class_names, read_labels
+from leveret._data.lazy_arrow import pa
 from leveret._data.names import Wanted
 from leveret._data.sources.files.opening import as_table_file, open_file
-from leveret._data.sources.recognition import Data, Inputs, Matrix, VWData, VWText, open_data
+from leveret._data.sources.recognition import Inputs, VWText, open_data
+from leveret._data.sources.tables import Data, Matrix, VWData
 from leveret._errors import DataError
 from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit, with_rows
@@ -53,10 +54,6 @@ from leveret._spec.notes import Pass
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, LabelKind, Options
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 _SHARED_ARGUMENTS = """
     Args of every estimator:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from leveret._backends.decisions import mix
 from leveret._core import Model
 from leveret._data.dataset import Dataset
-from leveret._estimators.plan import MOST_ROWS_TRIED
+from leveret._estimators.plan import MOST_ROWS_TUNED
 from leveret._types import Fold
 
 # Tables of at least 50,000 rows are searched for duplicates, first in a sample of 8,192.
@@ -30,9 +30,9 @@ class Folds(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset, reader: Model, threads: int | None) -> "Folds":
-        if (size := data.size() or 0) > MOST_ROWS_TRIED:
+        if (size := data.size() or 0) > MOST_ROWS_TUNED:
             # A fold of a subsample is enough to validate on.
-            rows = _some_rows(size, MOST_ROWS_TRIED)
+            rows = _some_rows(size, MOST_ROWS_TUNED)
             return cls(data, *[data.fold.rows[rows] if data.fold else rows] * 2)
         found = reader.twins(data.input(None), threads).astype(np.int64)
         return cls(data, found[0::2], found[1::2])

@@ -12,7 +12,8 @@ from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.cost_matrices import CostMatrix, Costs, labelled_costs, sorted_costs
 from leveret._data.labels.recognition import Labels, PerRow, read_costs
-from leveret._data.sources.recognition import Data, Inputs, VWData
+from leveret._data.sources.recognition import Inputs
+from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._estimators.classifier import Classifier
 from leveret._evaluation.result import Evaluation
@@ -32,7 +33,7 @@ class _Arguments:
 
 
 @dataclass(eq=False, repr=False)
-class _FromCosts(Classifier, _Arguments):
+class _CostClassifier(Classifier, _Arguments):
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing.
 
@@ -80,7 +81,7 @@ class _FromCosts(Classifier, _Arguments):
         return request._replace(costs_of=lambda found: sorted_costs(matrix, classes or found))
 
 
-class CostSensitiveOneAgainstAll(_FromCosts):
+class CostSensitiveOneAgainstAll(_CostClassifier):
     """Predicts each class's cost by regression, and picks the cheapest.
 
     `y` is a cost per row and class: an array, a list column or a list of column names, where null
@@ -113,7 +114,7 @@ class CostSensitiveOneAgainstAll(_FromCosts):
         return 0 - scores
 
 
-class WeightedAllPairs(_FromCosts):
+class WeightedAllPairs(_CostClassifier):
     """Learns which of each two classes is cheaper, weighted by how much that matters.
 
     It models only the order of costs, which is often easier than their size. `y` and the

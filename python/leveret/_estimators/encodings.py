@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from leveret._core import shape
-from leveret._data.columns.curves import blind_curve, calendar_line, curve_through, learned_curve
+from leveret._data.columns.curves import curve_through, default_curve, default_trend, learned_curve
 from leveret._data.columns.profile import MOST_CURVED, ColumnProfile, Profile
 from leveret._data.columns.sample import Numbers
 from leveret._spec.columns import ColumnChoice, Curve, Text, Time, Vector, encoding_of_text
@@ -113,7 +113,7 @@ class Encodings:
         elif content == "numbers" and not self._is_bag:
             encoding = _as_encoding(self._curves(name, knots, few_codes)[0])
         elif content == "nothing" and not self._is_bag:
-            return column | {"if_numbers": blind_curve() | {"marks_missing": False}}
+            return column | {"if_numbers": default_curve() | {"marks_missing": False}}
         elif self._weighs_text and (
             content == "prose" or (content == "strings" and self.features() == "texts")
         ):
@@ -142,7 +142,7 @@ class Encodings:
             return None
         # If rows come in order of time, later ones lie beyond any curve fitted to the first.
         if own.is_in_order or not len(own.numbers):
-            return calendar_line()
+            return default_trend()
         knots = 0 if name in self._crossed else knots
         reach = _REACH_OF_TRENDS if self._reach == _REACH else None
         return learned_curve(own.numbers, knots, reach=reach)

@@ -20,7 +20,7 @@ from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._estimators import revision, validation
 from leveret._estimators.copies import Folds, without_copies
-from leveret._estimators.plan import FEWEST_ROWS_TRIED, Plan, plan, with_defaults
+from leveret._estimators.plan import FEWEST_ROWS_TUNED, Plan, plan, with_defaults
 from leveret._estimators.validation import TuningResult
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
@@ -59,7 +59,7 @@ class Training:
             self.backend = backend
             if self.chooses_threshold:
                 threshold = chosen_threshold(backend, self.held_out, run)
-        elif self.chooses_threshold and (data.size() or 0) >= FEWEST_ROWS_TRIED:
+        elif self.chooses_threshold and (data.size() or 0) >= FEWEST_ROWS_TUNED:
             summary, threshold = self._learn_around_threshold()
         elif self.request:
             summary = revision.learn_revising(backend, data, run, self.request)
@@ -162,7 +162,7 @@ def prepare_fit(
     training.fitting, backend = True, training.backend
     can_stop = data.source.replayable and offers.online
     training.stops_early = bool(held_out and passes is None and can_stop)
-    if found.is_tried and data.size() and (len(choices) > 1 or not training.stops_early):
+    if found.is_tuned and data.size() and (len(choices) > 1 or not training.stops_early):
         folds = Folds.of(
             data._replace(layout=found.straight), reader_for(backend.options), run.threads
         )
@@ -234,7 +234,7 @@ def _with_passes_for(
         # Whatever the columns, it needs a loss under which scores are probabilities.
         found, _ = _plan(with_defaults(request, "table"), data, None, threads, complete=True)
         passes = min(_PASSES_OVER_COUNTS, _ROWS_OF_COUNTS // size)
-        return found._replace(passes=passes, is_tried=False), data
+        return found._replace(passes=passes, is_tuned=False), data
     if fold := without_copies(laid_out, reader, threads).fold:
         data = data._replace(fold=fold)
         found, _ = _plan(request, data, None, threads, complete=True)

@@ -14,11 +14,12 @@ from leveret._data.arrays import ClassArray, Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow
 from leveret._data.labels.sets import has_lists, read_sets
-from leveret._data.sources.recognition import Data, Inputs
+from leveret._data.sources.recognition import Inputs
+from leveret._data.sources.tables import Data
 from leveret._estimators.base import Estimator
 from leveret._estimators.classifier import HasClasses
 from leveret._estimators.fitting import FOLDS_FOR_THRESHOLD, ROWS_FOR_THRESHOLD, Training
-from leveret._estimators.plan import FEWEST_ROWS_TRIED
+from leveret._estimators.plan import FEWEST_ROWS_TUNED
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.sets import chosen_threshold, measure_sets
 from leveret._spec.learners import TreeLearner
@@ -37,7 +38,7 @@ class _Arguments:
 
 
 @dataclass(eq=False, repr=False)
-class _FromSets(HasClasses, _Arguments):
+class _MultiLabelClassifier(HasClasses, _Arguments):
     _reduction = "multilabel_oaa"
 
     @property
@@ -100,7 +101,7 @@ class _FromSets(HasClasses, _Arguments):
         return tags
 
 
-class MultiLabel(_FromSets):
+class MultiLabel(_MultiLabelClassifier):
     """Sets of labels, with one learner per label. For up to some hundreds; else see `LabelTree`.
 
     `y` is a list of labels per row, or an indicator matrix. An empty list means that none applies.
@@ -139,7 +140,7 @@ def rows_for_threshold(model: Estimator, at_hand: int) -> int:
     chooses = isinstance(model, MultiLabel) and model._own_threshold() is None  # noqa: SLF001
     return (
         min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD)
-        if chooses and at_hand >= FEWEST_ROWS_TRIED
+        if chooses and at_hand >= FEWEST_ROWS_TUNED
         else 0
     )
 
@@ -150,7 +151,7 @@ def validate_threshold(model: MultiLabel, X: Inputs, y: PerRow, weights: PerRow)
 
 
 @dataclass(eq=False, repr=False)
-class LabelTree(_FromSets):
+class LabelTree(_MultiLabelClassifier):
     """One label per row or several, out of up to millions. With few it is a linear SVM.
 
     `y` is as for `MultiLabel`, or one label per row. The tree is grown from all rows at once, so it

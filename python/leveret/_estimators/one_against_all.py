@@ -47,7 +47,7 @@ class _ExpectedGains:
 
 
 @dataclass(eq=False, repr=False)
-class _FromLabels(Classifier, _Arguments):
+class _LabelClassifier(Classifier, _Arguments):
     def predict(
         self, X: Inputs, *, allowed: Allowed = None, cost_matrix: CostMatrix | None = None
     ) -> ClassArray:
@@ -102,7 +102,7 @@ class _FromLabels(Classifier, _Arguments):
         return request._replace(balanced=balanced)
 
 
-class OneAgainstAll(_FromLabels):
+class OneAgainstAll(_LabelClassifier):
     """Multiclass classification with one learner per class. The place to start.
 
     Args:
@@ -126,7 +126,7 @@ class OneAgainstAll(_FromLabels):
     _reduction = "oaa"
 
 
-class WeightedOneAgainstAll(_FromLabels):
+class WeightedOneAgainstAll(_LabelClassifier):
     """One-against-all where positives weigh K - 1 and negatives K / 2.
 
     That halves the worst-case error when learners only vote. Arguments are `OneAgainstAll`'s.
@@ -141,7 +141,7 @@ class WeightedOneAgainstAll(_FromLabels):
     _reduction = "woaa"
 
 
-class BinaryClassifier(_FromLabels):
+class BinaryClassifier(_LabelClassifier):
     """Two classes with a single learner. Arguments are `OneAgainstAll`'s.
 
     >>> import leveret as lv

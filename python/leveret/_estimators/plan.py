@@ -22,7 +22,7 @@ from leveret._spec.planning import Request, Units
 from leveret._types import Layout
 
 # Fewer rows cannot spare any for a trial, and for more it would take too long.
-FEWEST_ROWS_TRIED, MOST_ROWS_TRIED = 200, 250_000
+FEWEST_ROWS_TUNED, MOST_ROWS_TUNED = 200, 250_000
 # Without a trial, so many rows can carry knots: over one pass, and over several.
 _ROWS_FOR_KNOTS = (100, 2000)
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     request: Request  # with every setting of the learner
     layouts: list[Layout]  # those to try, simplest first; none for VW text
     passes: int  # the most, if they are tried
-    is_tried: bool = False  # on held-out rows
+    is_tuned: bool = False  # on held-out rows
     left_out: tuple[str, ...] = ()
     straight: Layout | None = None  # without knots, which would make short rows look long
 
@@ -57,10 +57,10 @@ def plan(
     passes = passes or (most_passes(work) if takes_long else default_passes(rows))
     # The regret of a choice among costs is too rough a measure to compare linear models by.
     is_triable = takes_long or (is_alone and form.label in ("class", "number"))
-    is_tried = is_triable and passes > 1 and FEWEST_ROWS_TRIED <= (rows or 0) <= MOST_ROWS_TRIED
+    is_tuned = is_triable and passes > 1 and FEWEST_ROWS_TUNED <= (rows or 0) <= MOST_ROWS_TUNED
     knots = knot_count(rows or profile.rows)
     left_out = tuple(encodings.left_out)
-    if not is_tried:
+    if not is_tuned:
         has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or options.get("network")
         return Plan(request, [encodings.layout(knots if has_knots else 0)], passes, False, left_out)
     straight, bent = encodings.layout(0, is_rival=True), encodings.layout(knots)

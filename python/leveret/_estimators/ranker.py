@@ -12,7 +12,8 @@ from leveret._backends.decisions import group_ranks
 from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow
-from leveret._data.sources.recognition import Data, Inputs, VWData
+from leveret._data.sources.recognition import Inputs
+from leveret._data.sources.tables import Data, VWData
 from leveret._estimators.base import Estimator
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import GroupTally

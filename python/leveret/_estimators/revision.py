@@ -12,8 +12,14 @@ import numpy as np
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import native
 from leveret._core import Model
-from leveret._data.columns.curves import calendar_line
-from leveret._data.columns.profile import ColumnProfile, Profile, is_latest, look_like_codes, sizes
+from leveret._data.columns.curves import default_trend
+from leveret._data.columns.profile import (
+    ColumnProfile,
+    Profile,
+    is_latest,
+    look_like_codes,
+    targets_and_weights,
+)
 from leveret._data.columns.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
@@ -83,7 +89,7 @@ def _lines(sample: Sample, labels: Labels, model: Model) -> Numbers:
     columns, factors = columns_of(model.layout() or {}), class_factors(model.options())
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
     found: list[tuple[int, int, Numbers | None]] = [
-        (at, 1, own) for at, own in enumerate(sizes(sample, labels, factors))
+        (at, 1, own) for at, own in enumerate(targets_and_weights(sample, labels, factors))
     ]
     at = 2
     for column in columns:
@@ -122,7 +128,7 @@ def _profile(
     if not _width(column) or not any(map(len, lines)):
         return ColumnProfile("other")
     if encoding["kind"] == "time":
-        was_in_order = (encoding["trend"] or {})["scale"] == calendar_line()["scale"]
+        was_in_order = (encoding["trend"] or {})["scale"] == default_trend()["scale"]
         is_in_order = was_in_order and is_latest(latest, lines[0])
         return ColumnProfile("dates", lines[0], is_in_order=is_in_order)
     codes = tuple(

@@ -8,7 +8,7 @@ import numpy as np
 from leveret._backends.base import Backend
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import PerRow
-from leveret._data.sources.recognition import Data, Table, VWData
+from leveret._data.sources.tables import Data, Table, VWData
 from leveret._errors import DataError
 from leveret._spec.diagnostics import Finding, diagnose
 from leveret._spec.warnings import warn, warn_of_skipped

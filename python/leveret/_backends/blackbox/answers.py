@@ -8,7 +8,7 @@ from leveret._backends.blackbox.ensembles import Ensemble
 from leveret._backends.blackbox.matrices import is_dense
 from leveret._backends.blackbox.members import Answer
 from leveret._backends.blackbox.problems import keys_of
-from leveret._backends.decisions import Decision, row_keys, vote_merits
+from leveret._backends.decisions import Decision, row_keys, scores_from_votes
 from leveret._core import shape
 from leveret._data.arrays import FeatureMatrix, Flags, Floats
 from leveret._types import ClassName, Options
@@ -53,14 +53,16 @@ class Predictor:
         scores = self._totals(matrix, "score") / self._most_votes
         return self._unseen_last(scores) if self._shape.per_class else scores
 
-    def merits(self, matrix: FeatureMatrix, decision: Decision) -> Floats:
+    def decision_scores(self, matrix: FeatureMatrix, decision: Decision) -> Floats:
         """Decision scores: each row's decision is the first class with the highest."""
         if decision == "score":
             return self.scores(matrix, decision)
         keys = row_keys(np.asarray(matrix, np.float64) if is_dense(matrix) else matrix)
         majority = None if self._shape.coupled else self._most_votes / 2
         votes = self._totals(matrix, "vote")
-        return self._unseen_last(vote_merits(votes, decision, self._seed, keys, majority=majority))
+        return self._unseen_last(
+            scores_from_votes(votes, decision, self._seed, keys, majority=majority)
+        )
 
     def probabilities(self, matrix: FeatureMatrix) -> Floats:
         seen = ~self._unseen
@@ -91,8 +93,8 @@ class Predictor:
             totals[:, second] += against[:, pair]
         return totals
 
-    def _unseen_last(self, merits: Floats) -> Floats:
+    def _unseen_last(self, decision_scores: Floats) -> Floats:
         if self._unseen.any() and not self._unseen.all():
-            lowest = merits[:, ~self._unseen].min(axis=1, keepdims=True)
-            merits[:, self._unseen] = lowest - np.maximum(1, np.abs(lowest))
-        return merits
+            lowest = decision_scores[:, ~self._unseen].min(axis=1, keepdims=True)
+            decision_scores[:, self._unseen] = lowest - np.maximum(1, np.abs(lowest))
+        return decision_scores

@@ -23,7 +23,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import class_array
 from leveret._data.labels.scanned import BadRows, label_numbers, label_rows, numbering
 from leveret._data.schema import Schema
-from leveret._data.sources.recognition import VWData
+from leveret._data.sources.tables import VWData
 from leveret._errors import DataError
 from leveret._spec.learners import Learner, capabilities_of, learner_of
 from leveret._spec.notes import Notes
@@ -281,9 +281,12 @@ class BlackBoxBackend(Backend):
             if has_sets:
                 shares = self._ask(matrix, "probabilities", run)
                 return receive(Scored(batch, shares, shares))
-            merits, has_chances = self._ask(matrix, "votes", run), self._shape.label == "class"
+            decision_scores, has_chances = (
+                self._ask(matrix, "votes", run),
+                self._shape.label == "class",
+            )
             chances = self._ask(matrix, "probabilities", run) if has_chances else None
-            receive(Scored(batch, merits, chances))
+            receive(Scored(batch, decision_scores, chances))
 
         self._features.read(self._model, data, self.schema, run.threads, score)
         return bad
@@ -301,7 +304,7 @@ class BlackBoxBackend(Backend):
             flipped=history.negative is not None and history.negative != names[0],
             threads=run.threads if count >= _FEWEST_ROWS_FOR_THREADS else 1,
         )
-        ask = predictor.scores if want == "scores" else predictor.merits
+        ask = predictor.scores if want == "scores" else predictor.decision_scores
         step = max(1, _MOST_ANSWERS // max(1, len(predictor.keys)))
         blocks = (cut(matrix, start, start + step) for start in range(0, count, step))
         if want == "probabilities":

@@ -14,6 +14,7 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.tables import formats
 from leveret._cli.tables.pieces import Piece
+from leveret._data.labels.sets import predictions_to_arrow
 from leveret._estimators.multilabel import LabelTree
 from leveret._estimators.ranker import CandidateRanker
 from leveret._spec.table_files import format_of
@@ -24,11 +25,10 @@ _TREE_TOP_K = 5
 
 def check(given: Given, model: Any) -> None:
     """Refuses flags that ask for a kind of answer that the model does not give."""
-    is_tree = isinstance(model, LabelTree)
     supported = {
-        "probabilities": is_tree or hasattr(model, "predict_proba"),
-        "top_k": is_tree or hasattr(model, "top_k"),
-        "threshold": is_tree or hasattr(model, "threshold"),
+        "probabilities": isinstance(model, LabelTree) or hasattr(model, "predict_proba"),
+        "top_k": hasattr(model, "top_k"),
+        "threshold": hasattr(model, "threshold"),
         "scores": isinstance(model, CandidateRanker),
     }
     for flag in supported:
@@ -44,23 +44,18 @@ def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
             {"prediction": ranks == 1, "rank": ranks, "score": model.decision_function(rows)}
         )
     count = given.get("top_k")
-    if count:
-        answers = _lists(model.top_k(rows, count))
-    elif isinstance(found := model.predict(rows), list):
-        answers = pa.array(found, pa.list_(pa.array(model.classes_[:1]).type))
-    else:
-        answers = pa.array(found)
+    answers = (
+        _lists(model.top_k(rows, count))
+        if count
+        else predictions_to_arrow(model.predict(rows), model)
+    )
     if "probabilities" not in given:
         return pa.table({"prediction": answers})
-    if isinstance(model, LabelTree):
+    if count or isinstance(model, LabelTree):
         labels, probabilities = model.top_k(rows, count or _TREE_TOP_K, return_scores=True)
     else:
         probabilities = model.predict_proba(rows)
         labels = np.broadcast_to(model.classes_, probabilities.shape)
-        if count:
-            order = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
-            labels = np.take_along_axis(labels, order, axis=1)
-            probabilities = np.take_along_axis(probabilities, order, axis=1)
     return pa.table(
         {"prediction": answers, "labels": _lists(labels), "probabilities": _lists(probabilities)}
     )

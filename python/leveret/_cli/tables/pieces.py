@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from leveret._data.arrays import group_ends
 from leveret._data.columns.types import later_spellings
 from leveret._data.sources.keyed import check_keys
 from leveret._data.sources.tables import Data, Roles, Table
@@ -46,7 +47,8 @@ def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False)
             # A single row could not tell how its file spells dates and numbers.
             spellings = later_spellings(table, backend.layout() or {}, file.hints)
             file = file._replace(hints=file.hints | {"spellings": spellings})
-        ends, start = _group_ends(table, group), 0
+        ends = group_ends(table[group].to_numpy()) if group else np.arange(1, len(table) + 1)
+        start = 0
         while start < len(table):
             size = min(_LAG, 1 + model.rows_learned_ // _LAG) if learning else _MOST_ROWS
             end = int(ends[min(int(ends.searchsorted(start + size)), len(ends) - 1)])
@@ -55,14 +57,6 @@ def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False)
             yield Piece(piece, done + start)
             start = end
         done += len(table)
-
-
-def _group_ends(table: pa.Table, group: str | None) -> np.ndarray[Any, np.dtype[np.intp]]:
-    """The rows before which the table may be cut."""
-    if group is None:
-        return np.arange(1, len(table) + 1)
-    keys = table[group].to_numpy()
-    return np.append(np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys))
 
 
 def _whole_groups(
@@ -75,7 +69,7 @@ def _whole_groups(
     held: list[pa.Table] = []
     for batch in batches:
         table = pa.concat_tables([*held, pa.table(batch)], promote_options="permissive")
-        cut = int(np.append(0, _group_ends(table, group))[-2]) if group else len(table)
+        cut = int(np.append(0, group_ends(table[group].to_numpy()))[-2]) if group else len(table)
         held = [table.slice(cut)] if group else []
         yield table.slice(0, cut)
     yield from held

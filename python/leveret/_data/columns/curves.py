@@ -32,7 +32,7 @@ def learned_curve(
     If `sparing`, a value that most rows have becomes the centre, so those rows stay sparse.
     """
     if not len(ordered := np.sort(numbers[np.abs(numbers) < _LARGEST])):
-        return blind_curve()
+        return default_curve()
     bulk, trim = ordered, math.ceil(_TRIMMED * len(ordered))
     if len(ordered) > 10 * trim and ordered[trim] < ordered[-1 - trim]:
         bulk = ordered.clip(ordered[trim], ordered[-1 - trim])
@@ -64,12 +64,12 @@ def curve_through(places: Sequence[float]) -> CurveEncoding:
     return _curve(*_centre_and_scale(np.array(places, np.float64)), list(places))
 
 
-def blind_curve() -> CurveEncoding:
+def default_curve() -> CurveEncoding:
     """For a column without values: knots at every order of magnitude, and no linear term."""
     return _curve(0.0, 0.0, [-power for power in reversed(_POWERS)] + [0.0] + _POWERS)
 
 
-def calendar_line() -> CurveEncoding:
+def default_trend() -> CurveEncoding:
     """The core's default trend, which needs no data: decades since 2025."""
     year = 365.25 * 86_400
     return _curve(55 * year, 10 * year, []) | {"marks_missing": False}

@@ -104,7 +104,9 @@ def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) 
         targets is not None and labels.kind == "classes" and (targets[:1] < 0).sum() < _RARE * count
     )
     total = total if complete else None
-    return Profile(columns, *sizes(sample, labels, factors), count, total, bool(is_lopsided))
+    return Profile(
+        columns, *targets_and_weights(sample, labels, factors), count, total, bool(is_lopsided)
+    )
 
 
 def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> None:
@@ -116,7 +118,9 @@ def _refuse_too_many_classes(data: Dataset, layout: Layout, first: Sample) -> No
         raise DataError(f"y is past the limit of {MAX_CLASSES} classes; LabelTree takes millions")
 
 
-def sizes(sample: Sample, labels: Labels, factors: Factors) -> tuple[Numbers, Numbers]:
+def targets_and_weights(
+    sample: Sample, labels: Labels, factors: Factors
+) -> tuple[Numbers, Numbers]:
     """The `targets` and `weights` of a profile, which are empty if there are none."""
     weights = numbers_in(sample.read_as(labels.weights, "number") if labels.weights else [])
     if factors and (names := _names(sample, labels)):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 
 from leveret._core import type_columns
-from leveret._data.columns.curves import calendar_line
+from leveret._data.columns.curves import default_trend
 from leveret._data.columns.sample import rows_wanted
 from leveret._data.dataset import Dataset
 from leveret._data.extensions import plain_batch
@@ -59,7 +59,7 @@ def typed(data: Dataset, classes: list[ClassName], *, splits: bool) -> Dataset:
     for column in (own for own in features if own["name"] in zones):
         encoding = column["encoding"] or {"kind": "time"}
         if encoding["kind"] == "time" and not encoding.get("zone"):
-            encoding = encoding | {"zone": zones[column["name"]], "trend": calendar_line()}
+            encoding = encoding | {"zone": zones[column["name"]], "trend": default_trend()}
             types.setdefault(column["name"], {})["encoding"] = encoding
     cast = first_class_cast(labels, batches, classes, data.source.file, splits=splits)
     return data._replace(types=types, spellings=spellings, labels=labels._replace(cast=cast))

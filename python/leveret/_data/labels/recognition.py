@@ -61,8 +61,10 @@ def class_names(values: object) -> list[ClassName]:
 
 
 def class_array(names: Sequence[ClassName]) -> ClassArray:
-    """Strings are kept as objects, since numpy would pad them all to the longest."""
-    return np.array(names, dtype=object if names and isinstance(names[0], str) else None)
+    """Strings are kept as objects, since numpy would pad them, and so are names of mixed types."""
+    kinds = set(map(type, names))
+    has_objects = len(kinds) > 1 or any(issubclass(kind, str) for kind in kinds)
+    return np.array(names, dtype=object if has_objects else None)
 
 
 def row_values(name: str, given: Any) -> Values:

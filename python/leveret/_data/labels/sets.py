@@ -1,4 +1,4 @@
-"""Recognising sets of labels in what users pass as `y`."""
+"""Recognising sets of labels in what users pass as `y`, and giving predicted ones to Arrow."""
 
 from typing import Any, cast
 
@@ -40,6 +40,15 @@ def has_lists(data: Data, labels: Labels) -> bool:
     given = labels.values[0]
     array = data.head(given) if isinstance(given, str) else given.values
     return hasattr(getattr(array, "type", None), "value_field")
+
+
+def predictions_to_arrow(values: Any, model: Any) -> "pa.Array":
+    """What one of the model's methods returned, with a list for each row if it has several."""
+    if isinstance(values, list):  # with a type, since all the lists of labels may be empty
+        return pa.array(values, pa.list_(pa.array(model.classes_[:1]).type))
+    if values.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    return pa.array(values)
 
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)

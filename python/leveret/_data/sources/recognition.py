@@ -16,8 +16,6 @@ from leveret._data.sources.tables import Data, Matrix, Stream, Table, VWData
 from leveret._errors import DataError, InputTypeError
 from leveret._spec.table_files import TableFile
 
-__all__ = ["Data", "Inputs", "Matrix", "Table", "VWData", "VWText", "open_data", "read_vw"]
-
 _WHAT_WORKS = (
     "expected a table or frame (pyarrow, pandas, Polars), a dict of columns, a list of dicts or "
     "strings, a numpy or SciPy matrix, a DuckDB relation or result, a Polars lazy frame, a pyarrow "
