@@ -24,8 +24,7 @@ from leveret._backends.inspection import effect as effect_of
 from leveret._data.arrays import group_ends
 from leveret._data.sources.recognition import Inputs, open_data
 from leveret._errors import printable
-from leveret._estimators.base import Estimator, trained_of
-from leveret._estimators.ranker import group_column
+from leveret._estimators.base import Estimator, backend_of
 from leveret._evaluation.result import Evaluation
 from leveret._spec.parameters import whole
 
@@ -77,8 +76,8 @@ def learning_curve(
         raise ValueError("learning_curve needs a table in memory, with at least one row")
     table = pa.Table.from_batches(data.batches(data.columns))
     ends = np.geomspace(max(data.count / 100, 1), data.count, whole("points", points, 2, 10_000))
-    if (group := group_column(model)) is not None:
-        boundaries = group_ends(table[group].to_numpy())
+    if (group := getattr(model, "group", None)) is not None:
+        boundaries = group_ends(table[group].to_numpy()).astype(np.float64)
         ends = boundaries[np.searchsorted(boundaries, ends.round())]
     rows = np.unique(ends.round().astype(int)).tolist()
     fresh: Any = type(model)(**model.get_params(deep=False))
@@ -203,7 +202,7 @@ def effect(
         label: The class whose score is meant. With more than two and none given, each is drawn.
         ax: Where to draw.
     """
-    backend = trained_of(model).backend
+    backend = backend_of(model)
     classes = backend.classes().tolist()
     labels = classes if label is None and len(classes) > 2 else [label]
     curves = [effect_of(native(backend, "effect").model, str(column), each) for each in labels]

@@ -22,8 +22,7 @@ from leveret._distributed.schedule import Schedule
 from leveret._distributed.shards import Reader, Span
 from leveret._distributed.tasks import Labels
 from leveret._errors import DataError
-from leveret._estimators.base import Estimator, Kind, trained_of
-from leveret._estimators.ranker import group_column
+from leveret._estimators.base import Estimator, Kind, backend_of
 from leveret._spec.capabilities import NOT_ONLINE
 from leveret._spec.learners import capabilities_of
 from leveret._spec.parameters import one_of, whole
@@ -120,11 +119,11 @@ def predict(
         method: Or, for instance, "predict_proba", which gives a list per row.
         column: The name of the new column.
     """
-    trained_of(model)
+    backend_of(model)  # raises unless it is fitted
     methods = ("predict", "predict_proba", "predict_costs", "decision_function", "rank")
     one_of("method", method, [name for name in methods if hasattr(model, name)])
     most = whole("workers", workers, 1, _MOST_WORKERS)
-    if (group := group_column(model)) is not None:
+    if (group := getattr(model, "group", None)) is not None:
         dataset = _in_whole_groups(dataset, group)
     cpus, in_all = reservation(model.threads), ray.cluster_resources().get("CPU")
     return dataset.map_batches(

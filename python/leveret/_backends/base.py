@@ -6,20 +6,19 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from leveret._backends.decisions import Decision
-from leveret._backends.sets import ranked_from
-from leveret._core import shape
+from leveret._backends.decisions import Decision, ranked_from
+from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.scanned import BadRows
 from leveret._data.schema import Schema
 from leveret._spec.capabilities import Capabilities
-from leveret._spec.learners import Learner
-from leveret._spec.notes import DEFAULT_THRESHOLD, Notes
+from leveret._spec.learners import Learner, learner_of
+from leveret._spec.notes import Notes
 from leveret._types import Layout, Options, Ranked, Scanned, Status, Summary, Wanted
 
-# "answers" are the classes of the highest score, or a regressor's predictions. The others have a
-# column per class if there are classes. The first maximum of the "votes" is the decision.
+# What `predict` is to return. "answers" is each row's best class, or a regressor's prediction. The
+# others have a column per class, if there are classes. With "votes", the first maximum wins.
 Output: TypeAlias = Literal["answers", "scores", "votes", "probabilities"]
 # Plain values only, so that a pickle names no private class. See _pickles.py.
 State: TypeAlias = dict[str, Any]
@@ -44,12 +43,12 @@ class Predictions(NamedTuple):
     group_sizes: Integers | None = None
 
 
-# Reduces the values of each batch, which come in order, to the little that is kept of them.
+# Shrinks each batch's predictions, say to each row's best class, so that not all are kept.
 BatchReducer: TypeAlias = Callable[[Predictions], NDArray[Any]]
 
 
 class Scored(NamedTuple):
-    """Labelled examples, and what the model makes of them."""
+    """A batch of labelled examples, with the model's scores for them."""
 
     batch: Scanned
     # With classes, a column for each, whose first maximum is the decision; else the predictions.
@@ -58,32 +57,42 @@ class Scored(NamedTuple):
 
 
 class Backend(ABC):
-    options: Options
-    schema: Schema | None
+    """A trained model. Every kind has a model in the core, if only to read data with."""
+
     capabilities: Capabilities
     notes: Notes
     default_decision: Decision = "score"
     warned: frozenset[str] = frozenset()  # the warnings that are given only once for a model
 
-    @abstractmethod
-    def learner(self) -> Learner:
-        """The learner that it was trained with, with every argument filled in."""
+    def __init__(self, model: Model) -> None:
+        self._model, self.options = model, model.options()
+        self.shape = shape(self.options["reduction"])
+        self.schema: Schema | None = None
+
+    def learner(self) -> Learner | None:
+        """The learner with every argument filled in. A label tree has none that users can name."""
+        return learner_of(self.options) if self.capabilities.scores_every_class else None
+
+    def status(self) -> Status:
+        return self._model.status()
+
+    def set_options(self, options: Options) -> None:
+        self._model.set_options(options)
+        self.options = options
+
+    def note(self, **changes: Any) -> None:
+        """Changes these fields of `notes`."""
+        self.notes = self.notes._replace(**changes)
 
     @abstractmethod
     def classes(self) -> ClassArray: ...
 
     @abstractmethod
-    def status(self) -> Status: ...
-
-    @abstractmethod
     def state(self) -> State: ...
 
     @abstractmethod
-    def set_options(self, options: Options) -> None: ...
-
-    @abstractmethod
     def learn(self, data: Dataset, run: Run) -> Summary:
-        """After an error or Ctrl-C the model has the rows before it."""
+        """After an error or Ctrl-C, the model keeps what it had learned until then."""
 
     @abstractmethod
     def predict(
@@ -100,24 +109,18 @@ class Backend(ABC):
     ) -> BadRows:
         """Hand each batch to `receive`, with the wanted classes of its rows."""
 
-        def rank(scored: Scored) -> None:
-            batch, scores, probabilities = scored
-            receive(batch, ranked_from(scores, probabilities, wanted))
+        def rank(part: Scored) -> None:
+            receive(part.batch, ranked_from(part.decision_scores, part.probabilities, wanted))
 
         return self.scored(data, run, rank)
 
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
-        """`predict` by score for a few plain rows, if it has a way that needs no dataset."""
+        """A faster `predict` for a few plain rows, or `None` if it does not apply to `X`."""
         return None
 
     def layout(self) -> Layout | None:
         return self.schema and self.schema.pending
 
-    def threshold(self) -> float:
-        """For sets of labels: the probability from which training found a label worth giving."""
-        return self.status().threshold or self.notes.threshold or DEFAULT_THRESHOLD
-
     def gives_lists(self) -> bool:
         """Whether it answers with sets of labels, and not with one label for each row."""
-        is_set = shape(self.options["reduction"]).label == "set"
-        return is_set and (self.status().has_sets or self.notes.lists)
+        return self.shape.label == "set" and (self.status().has_sets or self.notes.lists)

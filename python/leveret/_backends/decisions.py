@@ -1,11 +1,13 @@
 """From the scores of learners to a choice among classes."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leveret._data.arrays import FeatureMatrix, Floats, Integers
+from leveret._types import Ranked, Wanted
 
 Decision: TypeAlias = Literal["score", "vote", "first"]
 Words = NDArray[np.uint64]
@@ -26,7 +28,7 @@ def draws(seed: int, keys: Words, count: int) -> NDArray[np.float64]:
 
 
 def row_keys(matrix: FeatureMatrix) -> Words:
-    """A hash of each row's content, so that a tie is broken alike wherever the row stands."""
+    """A hash of each row's content, so that ties are broken the same way in any batch."""
 
     def hashed(values: Floats, columns: Integers) -> Words:
         bits = np.asarray(values, np.float32).view(np.uint32).astype(np.uint64)
@@ -71,3 +73,19 @@ def group_ranks(scores: Floats, sizes: Integers) -> NDArray[np.int64]:
     order = np.lexsort((-scores, np.repeat(np.arange(len(sizes)), sizes)))
     ranks[order] = np.arange(1, len(scores) + 1) - np.repeat(sizes.cumsum() - sizes, sizes)
     return ranks
+
+
+def ranked_from(scores: Floats, probabilities: Floats | None, wanted: Wanted) -> Ranked:
+    """Each row's best classes by score, with their probabilities or else their scores."""
+    values = scores if probabilities is None else probabilities
+    sizes = np.full(len(scores), min(wanted.get("count", 0), scores.shape[1]))
+    if (threshold := wanted.get("threshold")) is not None:
+        sizes = np.maximum(sizes, (values >= threshold).sum(axis=1))
+    order = np.argsort(-scores, axis=1, kind="stable")[:, : sizes.max(initial=0)]
+    kept = np.arange(order.shape[1]) < sizes[:, None]
+    return Ranked(sizes, order[kept], np.take_along_axis(values, order, 1)[kept].astype(np.float64))
+
+
+def joined(parts: Sequence[Ranked]) -> Ranked:
+    nothing = Ranked(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+    return Ranked(*map(np.concatenate, zip(nothing, *parts, strict=True)))

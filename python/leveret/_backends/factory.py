@@ -8,15 +8,15 @@ from leveret._backends.native import NativeBackend
 from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._errors import ModelFileError
-from leveret._spec.planning import Preview, Request, model_spec
+from leveret._spec.planning import Preview, Request, model_maker
 
 
 def backend_maker(request: Request, data: Dataset, first: Preview) -> Callable[[], Backend]:
-    """Makes models that have seen nothing, all to one plan."""
-    spec = model_spec(request, first)
+    """A function that makes untrained models, all with the same settings."""
+    make = model_maker(request, first)
     if request.black_box is None:
-        return lambda: NativeBackend(spec.build())
-    return lambda: BlackBoxBackend.create(spec.build(), request, data, complete=first.complete)
+        return lambda: NativeBackend(make())
+    return lambda: BlackBoxBackend.create(make(), request, data, complete=first.complete)
 
 
 def restore_backend(state: State) -> Backend:

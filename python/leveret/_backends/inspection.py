@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 
-from leveret._backends.sets import joined
+from leveret._backends.decisions import joined
 from leveret._backends.words import word_totals
 from leveret._core import Model, shape
 from leveret._data.arrays import Floats
@@ -23,7 +23,7 @@ def _shape(model: Model) -> Shape:
 
 
 def _output(model: Model, label: object) -> tuple[int, float]:
-    """The output that speaks for a class, and the sign of the weights that favour it."""
+    """The index of the output that scores this class, and the sign of weights that favour it."""
     names, name = model.classes()["names"], class_name(label)
     if name not in names:
         raise ValueError(f"label is {label!r}, which is not among the model's classes")
@@ -41,7 +41,7 @@ def _require_linear(model: Model, method: str) -> None:
 
 
 def _peak(effect: Effect, sign: float) -> Feature:
-    """A curve is listed once, where its effect is strongest."""
+    """A curve as one entry of `top_features`, named after the place of its strongest effect."""
     name, places, effects = effect
     at = int(np.argmax(sign * np.array(effects) if sign else np.abs(effects)))
     is_trend = name.endswith(_TREND)
@@ -153,7 +153,7 @@ def explain(model: Model, row: Input, label: object, *, by_word: bool) -> "pa.Ta
 def _with_curves_whole(
     names: list[str], values: Floats, weights: Floats, curved: set[str]
 ) -> tuple[list[str], Floats, Floats]:
-    """The parts of a curve become one feature of value 1, whose weight is all that they add."""
+    """Joins the features of each curve into one, with value 1 and their total contribution."""
     firsts: dict[str, int] = {}
     values, weights, kept = values.copy(), weights.copy(), np.ones(len(names), bool)
     for at, name in enumerate(names if curved else ()):

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, Scored, State
 from leveret._backends.decisions import Decision, pair_wins, row_keys, scores_from_votes
-from leveret._backends.progress import Advance, with_progress
+from leveret._backends.progress import Progress
 from leveret._backends.raw_text import warn_of_raw_text
-from leveret._core import Model, shape
+from leveret._core import Model
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import class_array
@@ -22,15 +22,14 @@ from leveret._data.sources.stored import Reading
 from leveret._errors import DataError
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
 from leveret._spec.from_vw import resuming_from_vw
-from leveret._spec.learners import Learner, capabilities_in, learner_of
-from leveret._spec.notes import Notes, notes_of, set_notes
+from leveret._spec.learners import capabilities_in
+from leveret._spec.notes import notes_of, set_notes
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
     Input,
     Layout,
     Mean,
-    Options,
     Prediction,
     Ranked,
     Scanned,
@@ -44,37 +43,21 @@ from leveret._types import (
 
 class NativeBackend(Backend):
     def __init__(self, model: Model) -> None:
-        self.model, self.options, self.schema = model, model.options(), None
-        self._shape = shape(self.options["reduction"])
+        super().__init__(model)
+        self.model = model
         self._classes: tuple[tuple[int, bool] | None, ClassArray] = (None, np.array([]))
-        self.capabilities = capabilities_in(self.options)
-        self._notes = notes_of(model)
+        self.capabilities, self.notes = capabilities_in(self.options), notes_of(model)
         self._adopt_layout()
 
-    @property
-    def notes(self) -> Notes:
-        return self._notes
-
-    @notes.setter
-    def notes(self, notes: Notes) -> None:
-        set_notes(self.model, notes)
-        self._notes = notes
-
-    def learner(self) -> Learner:
-        return learner_of(self.options)
+    def note(self, **changes: Any) -> None:
+        super().note(**changes)
+        set_notes(self.model, self.notes)
 
     def classes(self) -> ClassArray:
         return self._classes_at(self.model.status())
 
-    def status(self) -> Status:
-        return self.model.status()
-
     def state(self) -> State:
         return {"kind": "native", "model": self.model.to_bytes()}
-
-    def set_options(self, options: Options) -> None:
-        self.model.set_options(options)
-        self.options = options
 
     def learn(self, data: Dataset, run: Run) -> Summary:
         online = self.capabilities.online
@@ -84,7 +67,7 @@ class NativeBackend(Backend):
         if isinstance(rows, TextInput):
             warn_of_raw_text(self.model, self.model.layout(), data.source)
         if from_vw := self.notes.from_vw:
-            self.notes = self.notes._replace(from_vw=None)
+            self.note(from_vw=None)
             warn(f"{resuming_from_vw(self.options, from_vw)}; set_params changes them")
         settings: Settings = {
             "threads": run.threads,
@@ -95,15 +78,12 @@ class NativeBackend(Backend):
         }
         if run.memory_budget is not None:
             settings["memory_budget"] = run.memory_budget
-
-        def train(advance: Advance) -> Summary:
-            summary = self.model.train(rows, settings, advance)
-            if advance:
-                advance(summary.examples * run.passes // summary.passes)
-            return summary
-
         try:
-            return with_progress(train, run.verbose, data.total(run.passes))
+            with Progress(run.verbose, data.total(run.passes)) as progress:
+                summary = self.model.train(rows, settings, advance := progress.callback)
+                if advance:
+                    advance(summary.examples * run.passes // summary.passes)
+                return summary
         finally:
             self._adopt_layout()
 
@@ -123,8 +103,8 @@ class NativeBackend(Backend):
         self, data: Dataset, want: Output, run: Run, reducer: BatchReducer | None = None
     ) -> Predictions:
         rows = self._test_input(data)
-        work = partial(self._predict, rows, want, run.threads, run.decision, reducer=reducer)
-        return with_progress(work, run.verbose, data.total())
+        with Progress(run.verbose, data.total()) as progress:
+            return self._predict(rows, want, run.threads, run.decision, progress.callback, reducer)
 
     def ranked(
         self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]
@@ -137,35 +117,37 @@ class NativeBackend(Backend):
             bad.check(batch)
             receive(batch, ranked)
 
-        rank = partial(self.model.rank, self._test_input(data), run.threads)
-        with_progress(lambda advance: rank(advance, wanted, check), run.verbose, data.total())
+        with Progress(run.verbose, data.total()) as progress:
+            self.model.rank(self._test_input(data), run.threads, progress.callback, wanted, check)
         return bad
 
     def predict_small(self, X: object, want: Output, threads: int | None) -> Predictions | None:
         schema = self.schema
-        if schema is None or want == "votes" or self._shape.label == "candidates":
+        if schema is None or want == "votes" or self.shape.label == "candidates":
             return None
         rows = ready_rows(X, schema)
         return None if rows is None else self._predict(rows, want, threads, "score", None)
 
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
-        # Read first, since the model is locked during the scan.
-        bad, status, label = BadRows(skip=run.skip_bad), self.status(), self._shape.label
+        # The status is read now, since the model is locked during the scan.
+        bad, status, label = BadRows(skip=run.skip_bad), self.status(), self.shape.label
 
         def score(batch: Scanned) -> None:
             bad.check(batch)
+            progress.add(len(batch.places))
             if not len(batch.places):
                 return
-            decision_scores: Floats = batch.scores
+            scores: Floats = batch.scores
             if label == "number":
-                decision_scores = self._finished(decision_scores, status) - _location(status)
+                scores = self._regression_answers(scores, status) - _location(status)
             elif label != "candidates":
-                members = decision_scores.reshape(len(batch.places), -1, member_count(self.options))
-                decision_scores = self._decision_scores(members, run.decision, status.class_count)
+                members = scores.reshape(len(batch.places), -1, member_count(self.options))
+                scores = self._decision_scores(members, run.decision, status.class_count)
             chances = batch.probabilities.reshape(len(batch.places), -1)
-            receive(Scored(batch, decision_scores, chances if chances.size else None))
+            receive(Scored(batch, scores, chances if chances.size else None))
 
-        self.model.scan(self._test_input(data), run.threads, score, scores=True)
+        with Progress(run.verbose, data.total()) as progress:
+            self.model.scan(self._test_input(data), run.threads, score, scores=True)
         return bad
 
     def loss(self, data: Dataset, run: Run) -> Mean:
@@ -182,7 +164,7 @@ class NativeBackend(Backend):
             self.schema = Schema.of(layout, pending=False)
 
     def _classes_at(self, moment: Status | Prediction) -> ClassArray:
-        """The sorted classes as they were then: another thread may have added some since."""
+        """The sorted classes at that moment: another thread may have added some since."""
         stamp, (cached_at, classes) = (moment.class_count, moment.numbering_open), self._classes
         if stamp != cached_at:
             count, unsettled = stamp
@@ -193,12 +175,12 @@ class NativeBackend(Backend):
         return classes
 
     def _test_input(self, data: Dataset) -> Input:
-        """Between VW text and tables there are no columns to check, so look at the features."""
+        """Warns if a model of tables gets VW text whose features it lacks, or the reverse."""
         rows = data.input(self.schema)
-        crosses_over = isinstance(rows, TextInput) == (self.schema is not None)
-        if crosses_over and data.source.replayable and knows_no_features(self.model, rows):
+        is_other_format = isinstance(rows, TextInput) == (self.schema is not None)
+        if is_other_format and data.source.replayable and knows_no_features(self.model, rows):
             warn(UNKNOWN_FEATURES)
-        elif crosses_over and self.schema is not None:
+        elif is_other_format and self.schema is not None:
             warn_of_raw_text(self.model, self.model.layout(), data.source)
         return rows
 
@@ -208,10 +190,10 @@ class NativeBackend(Backend):
         want: Output,
         threads: int | None,
         decision: Decision,
-        advance: Advance,
+        advance: Callable[[int], None] | None,
         reducer: BatchReducer | None = None,
     ) -> Predictions:
-        if want == "answers" and self._shape.label not in ("number", "candidates"):
+        if want == "answers" and self.shape.label not in ("number", "candidates"):
             found = self.model.predict(rows, "choices", threads, advance, None)
             classes = self._classes_at(found)
             return Predictions(classes.take(cast(Integers, found.values)), classes)
@@ -226,12 +208,12 @@ class NativeBackend(Backend):
         return empty._replace(values=np.concatenate(parts or [reducer(empty)]))
 
     def _shaped(self, found: Prediction, want: Output, decision: Decision) -> Predictions:
-        has_classes = self._shape.label not in ("number", "candidates")
+        has_classes = self.shape.label not in ("number", "candidates")
         values, count = cast(Floats, found.values), found.class_count
-        outputs = count if self._shape.per_class else 1
+        outputs = count if self.shape.per_class else 1
         if want == "answers":
-            values = self._finished(values, self.model.status())
-        elif self._shape.label == "number":
+            values = self._regression_answers(values, self.model.status())
+        elif self.shape.label == "number":
             values = values.astype(np.float64) + _location(self.model.status())
         elif want == "probabilities":
             values = values.reshape(-1, count)
@@ -243,25 +225,21 @@ class NativeBackend(Backend):
         return Predictions(values, self._classes_at(found), found.group_sizes)
 
     def _per_class(self, scores: Floats, count: int) -> Floats:
-        """A single output speaks for the second class, and against the first."""
-        return (
-            scores
-            if self._shape.per_class
-            else np.concatenate([-scores, scores], axis=1)[:, :count]
-        )
+        """A binary model's one score s becomes the two columns -s and s."""
+        return scores if self.shape.per_class else np.hstack([-scores, scores])[:, :count]
 
     def _decision_scores(self, scores: Floats, decision: Decision, count: int) -> Floats:
-        """From scores by row, output and Costing member."""
+        """`scores` has the axes row, output and Costing member. The result has row and class."""
         if decision == "score":
             return self._per_class(scores.mean(axis=2, dtype=np.float32), count)
-        (rows, outputs, members), coupled = scores.shape, self._shape.coupled
+        (rows, outputs, members), coupled = scores.shape, self.shape.coupled
         keys = row_keys(scores.reshape(rows, outputs * members))
         votes = pair_wins(scores) if coupled else (self._per_class(scores, count) > 0).sum(axis=2)
         majority = None if coupled else members / 2
         return scores_from_votes(votes, decision, self.options["seed"], keys, majority=majority)
 
-    def _finished(self, scores: Floats, status: Status) -> Floats:
-        """Clipping, and the link of a model from the command line."""
+    def _regression_answers(self, scores: Floats, status: Status) -> Floats:
+        """Clips the scores to the range of the targets, and applies the link function."""
         located = np.nan_to_num(scores).astype(np.float64) + _location(status)
         clipped = located.clip(status.lowest_prediction, status.highest_prediction)
         if self.options["link"] == "identity":
@@ -273,5 +251,5 @@ class NativeBackend(Backend):
 
 
 def _location(status: Status) -> float:
-    """What the core has taken off a regression's targets and scores."""
+    """The mean that the core subtracts from a regression's targets, which scores thus lack."""
     return status.target_unit[0] if status.target_unit else 0.0

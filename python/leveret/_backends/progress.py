@@ -2,42 +2,43 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
+from typing import Any, Self
 
 from leveret._data.sources.small_inputs import FEW_ROWS
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
-
 _SECONDS_BEFORE_BAR = 2.0
 
-Advance: TypeAlias = Callable[[int], None] | None
-Result = TypeVar("Result")
 
+class Progress:
+    """If `verbose` is `None`, only long work on a terminal gets a bar, or even imports tqdm."""
 
-def with_progress(
-    work: Callable[[Advance], Result], verbose: bool | None, total: int | None
-) -> Result:
-    """Calls `work` with a callback for the number of rows done.
+    def __init__(self, verbose: bool | None, total: int | None) -> None:
+        self._verbose, self._total, self._done = verbose, total, 0
+        self._due = time.monotonic() + _SECONDS_BEFORE_BAR
+        self._bar: Any = None
+        self._is_on = verbose or (verbose is None and (total is None or total >= FEW_ROWS))
 
-    If `verbose` is `None`, only long work on a terminal gets a bar, and only that imports tqdm.
-    """
-    if not verbose and (verbose is not None or (total is not None and total < FEW_ROWS)):
-        return work(None)
-    started, off = time.monotonic(), False if verbose else None
-    bars: list[tqdm[NoReturn]] = []
+    @property
+    def callback(self) -> Callable[[int], None] | None:
+        """For the core, which calls it with the number of rows done. `None` spares it the calls."""
+        return (lambda done: self.add(done - self._done)) if self._is_on else None
 
-    def advance(done: int) -> None:
-        if not bars and (verbose or time.monotonic() - started > _SECONDS_BEFORE_BAR):
+    def add(self, rows: int) -> None:
+        self._done += rows
+        if self._bar is not None:
+            self._bar.update(rows)
+        elif self._verbose or (self._is_on and time.monotonic() > self._due):
             from tqdm.auto import tqdm
 
-            bars.append(tqdm(total=total, initial=done, unit=" rows", unit_scale=True, disable=off))
-        for bar in bars:
-            bar.update(done - bar.n)
+            off = False if self._verbose else None  # None: unless the output is a terminal
+            self._bar = tqdm(
+                total=self._total, initial=self._done, unit=" rows", unit_scale=True, disable=off
+            )
 
-    advance(0)
-    try:
-        return work(advance)
-    finally:
-        for bar in bars:
-            bar.close()
+    def __enter__(self) -> Self:
+        self.add(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -49,7 +49,7 @@ def _first_features(model: Model, source: VWData) -> tuple[list[str], int]:
 
 
 def _differs(column: Column, names: list[str], rows: int) -> bool:
-    """Whether the column's encoder would have made other features of these words."""
+    """Whether tokenising these words, as the model does for this column, would change them."""
     encoding = column.get("encoding") or {}
     if encoding.get("ngrams", 1) != 1 or encoding.get("char_ngrams"):
         return True

@@ -21,7 +21,7 @@ from leveret._spec.diagnostics import CURVES_ON_TEXT
 from leveret._spec.from_vw import resuming_from_vw
 from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import FromVw, notes_of, set_notes
-from leveret._spec.planning import Preview, Request, member_count, model_spec
+from leveret._spec.planning import Preview, Request, member_count, model_maker
 from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
 
 _RULE_NUMBERS = (
@@ -66,11 +66,10 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
     if count * given.get("costing", 1) > MAX_CLASSES:
         raise UsageError(f"--costing times the classes is over the limit of {MAX_CLASSES}")
     request = Request(options, classes, given.get("costing"), given.get("costing_max_weight"))
-    spec = model_spec(
-        request, Preview(_read_ahead(data) if learning else None, given.get("threads"))
-    )
+    preview = Preview(_read_ahead(data) if learning else None, given.get("threads"))
+    make = model_maker(request, preview)
     try:
-        return spec.build()
+        return make()
     except ValueError as error:
         raise UsageError(error) from None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leveret._distributed.tasks import Labels, Packed, unpack
-from leveret._estimators.base import Estimator, trained_of
+from leveret._estimators.base import Estimator, backend_of
 from leveret._estimators.loading import load
 from leveret._estimators.trained import encoded
 
@@ -28,7 +28,7 @@ class Checkpoint:
         """`None` if there is no file, or if its job finished."""
         if not self._path.exists():
             return None
-        backend = trained_of(model := load(self._path)).backend
+        backend = backend_of(model := load(self._path))
         if not (job := backend.notes.job):
             raise ValueError(f"{self._path} is a model, but no checkpoint; give another path")
         if job["progress"] is None:
@@ -39,12 +39,11 @@ class Checkpoint:
                     f"{self._path} is the checkpoint of a job with another {name}; "
                     "delete it, or give another path"
                 )
-        backend.notes = backend.notes._replace(job=None)
+        backend.note(job=None)
         return model, Progress(**job["progress"])
 
     def write(self, packed: Packed, progress: Progress | None) -> None:
         """Without `progress`, the job has ended."""
         job = {"asked": self._asked, "progress": progress and progress._asdict()}
-        backend = trained_of(model := unpack(packed)).backend
-        backend.notes = backend.notes._replace(job=job)
+        backend_of(model := unpack(packed)).note(job=job)
         model.save(self._path)

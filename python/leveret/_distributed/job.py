@@ -11,10 +11,9 @@ from leveret._distributed.schedule import ROWS_SAMPLED, Schedule
 from leveret._distributed.shards import Reader, Shard
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
 from leveret._errors import DataError
-from leveret._estimators.base import Estimator, set_trained, trained_of
-from leveret._estimators.multilabel import rows_for_threshold
-from leveret._estimators.ranker import group_column
-from leveret._spec.parameters import whole
+from leveret._estimators.base import Estimator
+from leveret._estimators.fitting import FOLDS_FOR_THRESHOLD, ROWS_FOR_THRESHOLD
+from leveret._estimators.plan import FEWEST_ROWS_TUNED
 from leveret._spec.warnings import warn
 
 _MOST_LOSSES = 3  # in a row, with no round completed between them
@@ -28,8 +27,7 @@ class Job:
         self, engine: Engine, model: Estimator, labels: Labels, schedule: Schedule
     ) -> None:
         self._engine, self._model, self._labels, self._schedule = engine, model, labels, schedule
-        automatic = isinstance(model.passes, str) and model.passes == "auto"
-        self._passes = 1 if automatic else whole("passes", model.passes, 1, 2**31)
+        self._passes = model._pass_count() or 1  # noqa: SLF001
         self._progress, self._warned = Progress(), set[str]()
         self._merged: Packed | None = None
         self._checkpoint: Checkpoint | None = None
@@ -46,7 +44,7 @@ class Job:
             self._make_passes()
         finally:
             if self._merged is not None:
-                set_trained(self._model, trained_of(unpack(self._merged)))
+                self._model._trained = unpack(self._merged)._trained  # noqa: SLF001
         self._save(None)
 
     def _make_passes(self) -> None:
@@ -54,7 +52,7 @@ class Job:
         while self._progress.passes < self._passes:
             try:
                 # Closed explicitly, since a traceback would keep Ray's iterator running.
-                with closing(Reader(self._engine, group_column(self._model))) as rows:
+                with closing(Reader(self._engine, getattr(self._model, "group", None))) as rows:
                     self._make_pass(rows)
             except LostError as error:
                 losses = 1 if self._progress.learned > reached else losses + 1
@@ -68,8 +66,9 @@ class Job:
     def _make_pass(self, rows: Reader) -> None:
         engine, schedule = self._engine, self._schedule
         row_bytes = self._check_order(rows.peek(_ROWS_MEASURED))
-        held = rows_for_threshold(self._model, rows.read_ahead(ROWS_SAMPLED))
-        held_out = rows.take(held) if held else None
+        at_hand, held_out = rows.read_ahead(ROWS_SAMPLED), None
+        if getattr(self._model, "threshold", None) == "auto" and at_hand >= FEWEST_ROWS_TUNED:
+            held_out = rows.take(min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD))
         rows.skip_to(self._progress.row)
         while self._merged is None:
             self._begin(rows)
@@ -135,5 +134,5 @@ class Job:
     def _for_workers(self, trained: Estimator | None) -> Packed:
         model = type(self._model)(**self._model.get_params(deep=False))
         if trained is not None:
-            set_trained(model, trained_of(trained))
+            model._trained = trained._trained  # noqa: SLF001
         return pack(model.set_params(threads=model.threads or 1, verbose=False))

@@ -1,5 +1,6 @@
 """The tasks that workers run. They keep no state, so any worker can run or retry one."""
 
+# ruff: noqa: SLF001
 import pickle
 import warnings
 import zlib
@@ -11,9 +12,8 @@ from numpy.typing import NDArray
 
 from leveret._distributed.shards import Span
 from leveret._errors import DataError, shifted
-from leveret._estimators.base import learn_share
 from leveret._estimators.loading import merge_estimators
-from leveret._estimators.multilabel import validate_threshold
+from leveret._evaluation.sets import chosen_threshold
 
 _ROWS_DIGESTED = 16
 
@@ -57,7 +57,7 @@ def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: obje
     model, tables = unpack(fresh), span.tables(blocks[: len(span.ranges)])
 
     def work() -> object:
-        learn_share(model, tables, *labels, sample=sample.tables(blocks))
+        model._train(tables, *labels, None, fitting=False, sample=sample.tables(blocks))
         return model if model.__sklearn_is_fitted__() else None
 
     return _reported(span, work)
@@ -70,7 +70,8 @@ def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks:
     sends_all = sum(table.nbytes for table in tables) > base.nbytes
 
     def work() -> object:
-        learn_share(model := unpack(base), tables, *labels, passes_before)
+        model = unpack(base)
+        model._train(tables, *labels, None, fitting=False, passes_before=passes_before)
         return model if sends_all else model.increment(unpack(base))
 
     return _reported(span, work)
@@ -96,9 +97,9 @@ def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
     model, tables = unpack(base), span.tables(blocks)
 
     def work() -> object:
-        validate_threshold(model, tables, *labels)
-        learn_share(model, tables, *labels)
-        return model
+        backend, data, run = model._test(tables, *labels)
+        backend.note(threshold=chosen_threshold(backend, data, run))
+        return model.partial_fit(tables, *labels)
 
     return _reported(span, work)
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from leveret._data.labels.cost_matrices import labelled_rows
+from leveret._errors import ModelFileError
 from leveret._spec.columns import ColumnSpec
 from leveret._spec.learners import BuiltIn, Costing
 
@@ -16,10 +17,7 @@ _KINDS = {
 
 # These depend on the machine. Leaving them out gives equal models equal files.
 NOT_SAVED = ("threads", "verbose", "memory_budget")
-
-
-class UnknownArgumentError(ValueError):
-    pass
+_NEWER = "the model is from a newer release, and has the unknown {}; upgrade leveret"
 
 
 def encode(value: Any) -> object:
@@ -28,9 +26,8 @@ def encode(value: Any) -> object:
     if isinstance(value, np.generic):
         return value.item()
     if type(value) in _KINDS.values():
-        return {
-            type(value).__name__: {f.name: encode(getattr(value, f.name)) for f in fields(value)}
-        }
+        arguments = {own.name: encode(getattr(value, own.name)) for own in fields(value)}
+        return {type(value).__name__: arguments}
     value = labelled_rows(value) or value
     if isinstance(value, Mapping):
         return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
@@ -57,7 +54,7 @@ def decode(value: Any) -> Any:
     if kind == "tuple":
         return tuple(decode(content))
     if kind not in _KINDS:
-        raise UnknownArgumentError(f"the unknown kind {kind!r}")
+        raise ModelFileError(_NEWER.format(f"kind {kind!r}"))
     for name in content.keys() - {own.name for own in fields(_KINDS[kind])}:
-        raise UnknownArgumentError(f"the unknown argument {name!r} of {kind}")
+        raise ModelFileError(_NEWER.format(f"argument {name!r} of {kind}"))
     return _KINDS[kind](**{name: decode(item) for name, item in content.items()})

@@ -3,6 +3,7 @@
 import copy
 import io
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
@@ -36,24 +37,22 @@ from leveret._data.sources.files.opening import as_table_file, open_file
 from leveret._data.sources.recognition import Inputs, VWText, open_data
 from leveret._data.sources.tables import Data, Matrix, VWData
 from leveret._errors import DataError
+from leveret._estimators.arguments import decode
 from leveret._estimators.contract import Contract
-from leveret._estimators.fitting import Training, prepare_fit, prepare_partial_fit, with_rows
-from leveret._estimators.increment import Increment
+from leveret._estimators.fitting import Training, with_rows
 from leveret._estimators.incremental import incremental
-from leveret._estimators.outcome import specs_of
-from leveret._estimators.trained import Trained, encoded, renewed
+from leveret._estimators.revision import learn_revising
+from leveret._estimators.trained import Increment, Trained, encoded
 from leveret._estimators.training_lock import TrainingLock
 from leveret._estimators.warnings import warn_after_training, warn_before_training
-from leveret._evaluation.result import Evaluation
-from leveret._evaluation.tallies import Tally
 from leveret._pickles import stamped, upgraded
 from leveret._spec.capabilities import NOT_ONLINE
-from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions
+from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions, specs_of
 from leveret._spec.learners import BuiltIn, Learner, Linear, refuse_idle_arguments, request_for
 from leveret._spec.notes import Pass
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import Request
-from leveret._types import ClassName, LabelKind, Options
+from leveret._types import ClassName, LabelKind, Options, Summary
 
 _SHARED_ARGUMENTS = """
     Args of every estimator:
@@ -86,7 +85,7 @@ class _NotFittedError(ValueError, AttributeError):
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Contract):
+class Estimator(Contract, ABC):
     """The arguments and methods of every estimator.
 
     A subclass has its own arguments in a dataclass that it lists as its last base, which puts
@@ -163,7 +162,7 @@ class Estimator(Contract):
         most = None if max_bytes is None else whole("max_bytes", max_bytes, 0, 2**62)
         model, small = self._noted_core("compact").compacted(most), copy.copy(self)
         vars(small).update(copy.deepcopy(self.get_params(deep=False)))
-        set_trained(small, Trained(NativeBackend(model), self._fitted().trained_with))
+        small._trained = Trained(NativeBackend(model), self._fitted().trained_with)  # noqa: SLF001
         return small
 
     def weights(self) -> "pa.Table":
@@ -176,7 +175,8 @@ class Estimator(Contract):
 
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
-        return Increment(mergeable(self, "increment").increment(mergeable(base, "increment")))
+        own, start = (Estimator._mergeable(each, "increment") for each in (self, base))
+        return Increment(own.increment(start))
 
     def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
         """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
@@ -199,8 +199,8 @@ class Estimator(Contract):
         return inspection.explain(backend.model, rows, label, by_word=by_word)
 
     @property
-    def learner_(self) -> Learner:
-        """The learner that was trained, with every argument filled in."""
+    def learner_(self) -> Learner | None:
+        """The learner that was trained, with every argument filled in. `None` for `LabelTree`."""
         return self._fitted().backend.learner()
 
     @property
@@ -260,15 +260,12 @@ class Estimator(Contract):
 
     # What subclasses adapt.
 
+    @abstractmethod
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         """The model that the arguments ask for. Subclasses build on `_request_for`."""
-        raise NotImplementedError
 
     def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
         return read_labels(source, self._label_kind, y, weights, type(self).__name__)
-
-    def _check_labels(self, labels: Labels, model: Backend) -> None:
-        """Refuse labels that a trained model cannot learn from."""
 
     def _column_choice(self, source: Data | None) -> ColumnChoice:
         return ColumnChoice(
@@ -276,18 +273,19 @@ class Estimator(Contract):
         )
 
     def _decision(self, model: Backend) -> Decision:
-        return "score"
-
-    def _adjust(self, training: Training) -> None:
-        """A last word on the training of a fresh model."""
+        return model.default_decision
 
     # Training.
 
     def _learner(self) -> Learner:
         return self._default_learner() if self.learner is None else self.learner
 
-    def _request_for(self, data: Dataset, options: Options) -> Request:
+    def _request_for(
+        self, data: Dataset, options: Options, classes: Sequence[ClassName] | None = None
+    ) -> Request:
+        """Adds the arguments that all estimators share. With `classes`, no others can join."""
         choice = data.choice
+        options.setdefault("reduction", self._reduction)
         options["keep_names"] = switch("keep_names", self.keep_names)
         options["seed"] = _seed_of(self.random_state)
         options["features"] = {
@@ -297,7 +295,10 @@ class Estimator(Contract):
         if self.bits is not None:
             options["bits"] = whole("bits", self.bits, 0, 32)
             options["features"]["plain_number_bits"] = options["bits"]
-        return request_for(self._learner(), options)
+        request = request_for(self._learner(), options)
+        if classes:
+            return request._replace(classes={"policy": "fixed", "names": sorted(classes)})
+        return request
 
     def _train(
         self,
@@ -311,6 +312,8 @@ class Estimator(Contract):
         passes_before: int = 0,
         sample: Inputs | None = None,
     ) -> Self:
+        """`fit` or `partial_fit`. Distributed training also says how many passes came before this
+        one, and gives a larger `sample` from which a fresh model is planned."""
         lock = vars(self).get("_lock") or vars(self).setdefault("_lock", TrainingLock())
         with lock, ExitStack() as files:
             source, before = self._open(X, y, weights, fresh=fitting), self._trained
@@ -323,35 +326,31 @@ class Estimator(Contract):
             data = self._dataset(with_rows(source), labels, fresh=not trained)
             names = None if classes is None else class_names(classes)
             shuffle = switch("shuffle", self.shuffle) and fitting
-            run = Run(
-                self._threads(), self.verbose, "score", self._skips(), 1, shuffle, passes_before
-            )
+            run = Run(self._threads(), self.verbose, "score", self._skips(), shuffle=shuffle)
+            run = run._replace(passes_before=passes_before)
             if trained:
                 checks = DataChecks(data, trained.backend.schema, trained.left_out)
-                training = Training(self._resume(trained, data, names), data, run)
-                if training.backend.status().is_young and not isinstance(source, VWData):
-                    training.request = self._request(data, None)
+                summary = self._resume(trained, data, names, run)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
                 checks, request = DataChecks(data, None, ()), self._request(data, names)
                 refuse_idle_arguments(self.learner)
                 if self.keep_names and not request.capabilities.in_core:
                     raise ValueError("keep_names has no effect on another library's learner")
-                if fitting:
-                    held_out = None if eval_set is None else self._held_out(eval_set, data)
-                    training = prepare_fit(request, data, run, passes, held_out, files)
-                else:
-                    first = source if sample is None else self._open(sample, y, weights, fresh=True)
-                    training = prepare_partial_fit(request, data, data._replace(source=first), run)
-                self._adjust(training)
-            try:
-                summary = training.learn()
-            finally:
-                # After an error or Ctrl-C the model has the rows before it, if there were any.
-                backend = training.backend
-                if not trained and backend.status().rows_learned:
-                    self._trained = Trained(backend, encoded(self.get_params(deep=False)))
-                    self._trained.note(self.get_params(deep=False))
+                held_out = None if eval_set is None else self._held_out(eval_set, data)
+                first = source if sample is None else self._open(sample, y, weights, fresh=True)
+                training = Training(request, run)
+                try:
+                    if fitting:
+                        summary = training.fit(data, passes, held_out, files)
+                    else:
+                        summary = training.partial_fit(data, data._replace(source=first))
+                finally:
+                    # After an error or Ctrl-C, the model is kept if it had learned any rows.
+                    if (backend := training.backend) and backend.status().rows_learned:
+                        self._trained = Trained(backend, encoded(self.get_params(deep=False)))
+                        self._trained.note(self.get_params(deep=False))
+            assert backend
             warn_after_training(backend, summary, source, fresh=not trained)
             checks.report(backend, backend.classes())
         return self
@@ -369,20 +368,25 @@ class Estimator(Contract):
         labels = self._labels(source, y, weights[0] if weights else None, None)
         return data._replace(source=source, labels=labels)
 
-    def _resume(self, trained: Trained, data: Dataset, classes: list[ClassName] | None) -> Backend:
-        self._check_labels(data.labels, trained.backend)
-        if classes is not None and not _are_classes_of(trained.backend, set(classes)):
-            raise ValueError(
-                f"classes={classes} is not the same as on the first call of partial_fit"
-            )
+    def _resume(
+        self, trained: Trained, data: Dataset, classes: list[ClassName] | None, run: Run
+    ) -> Summary:
+        _refuse_other_labels(backend := trained.backend, data.labels, classes)
         trained.follow(self.get_params(deep=False), lambda: self._request(data, None))
-        return trained.backend
+        if backend.status().is_young and not isinstance(data.source, VWData):
+            return learn_revising(backend, data, run, self._request(data, None))
+        return backend.learn(data, run)
+
+    def _mergeable(self, method: str) -> Model:
+        if not (backend := self._native(method)).capabilities.online:
+            raise TypeError(NOT_ONLINE)
+        return backend.model
 
     def _native(self, method: str, *advice: str) -> NativeBackend:
         return native(self._fitted().backend, method, *advice)
 
     def _noted_core(self, method: str, *advice: str) -> Model:
-        """The model, with the arguments that its file is to have."""
+        """The core's model, after the present arguments have been recorded in its notes."""
         self._fitted().note(self.get_params(deep=False))
         return self._native(method, *advice).model
 
@@ -405,8 +409,8 @@ class Estimator(Contract):
     def _open(
         self, X: Inputs | Data, *given: PerRow, like: Dataset | None = None, fresh: bool = False
     ) -> Data:
-        """The rows, with the columns that the model, the labels `given` and other data `like`
-        them call for."""
+        """Opens `X`, and tells it which columns to expect: those named in `given`, and those of
+        the trained model or, for a `fresh` one, of the dataset `like`."""
         trained = None if fresh else self._trained
         schema = trained and trained.backend.schema
         features = schema.columns if schema else (like and like.source.columns) or ()
@@ -439,26 +443,28 @@ class Estimator(Contract):
         as_storage = trained.backend.options["features"]["extensions_as_storage"]
         return Dataset(source, labels, choice, owner, extensions_as_storage=as_storage)
 
+    def _run(self, *, skip_bad: bool = False) -> Run:
+        return Run(self._threads(), self.verbose, self._decision(self._fitted().backend), skip_bad)
+
+    def _predict_small(self, X: Inputs | Data, want: Output) -> Predictions | None:
+        try:
+            return self._fitted().backend.predict_small(X, want, self._threads())
+        except DataError:
+            return None  # the general path may read it after all, or gives a better message
+
     def _predict(
         self, X: Inputs | Data, want: Output, reducer: BatchReducer | None = None
     ) -> Predictions:
-        backend, threads = self._fitted().backend, self._threads()
-        try:
-            if found := backend.predict_small(X, want, threads):
-                return found._replace(values=reducer(found)) if reducer else found
-        except DataError:
-            pass  # the general way reads it after all, or explains it better
-        run = Run(threads, self.verbose, self._decision(backend))
+        if found := self._predict_small(X, want):
+            return found._replace(values=reducer(found)) if reducer else found
+        backend, run = self._fitted().backend, self._run()
         return backend.predict(self._dataset(self._open(X)), want, run, reducer)
 
-    def _measure(self, tally: Tally, X: Inputs, y: PerRow, weights: PerRow) -> Evaluation:
-        return tally.measure(*self._test(X, y, weights))
-
     def _test(self, X: Inputs, y: PerRow, weights: PerRow) -> tuple[Backend, Dataset, Run]:
+        """The arguments of `Tally.measure`."""
         backend, source = self._fitted().backend, self._open(X, y, weights)
         data = self._dataset(source, self._labels(source, y, weights, backend))
-        run = Run(self._threads(), self.verbose, self._decision(backend), self._skips())
-        return backend, data, run
+        return backend, data, self._run(skip_bad=self._skips())
 
     def _fitted(self) -> Trained:
         if self._trained is None:
@@ -479,7 +485,9 @@ class Estimator(Contract):
     def __setstate__(self, state: State) -> None:
         state = upgraded(state)
         if backend := state.pop("_backend", None):
-            self._trained = Trained(restore_backend(backend), renewed(state.pop("_trained_with")))
+            # Encoding them again adds the fields that specs have gained since an earlier release.
+            arguments = {name: decode(own) for name, own in state.pop("_trained_with").items()}
+            self._trained = Trained(restore_backend(backend), encoded(arguments))
         vars(self).update(state)
 
     def __copy__(self) -> Self:
@@ -492,45 +500,22 @@ class Estimator(Contract):
         return self._trained is not None
 
 
-# The package's way to an estimator's model: as methods these would be public.
+def backend_of(estimator: Estimator) -> Backend:
+    """The trained model, for the layers above. As a method it would be public."""
+    return estimator._fitted().backend  # noqa: SLF001
 
 
-def trained_of(estimator: Estimator) -> Trained:
-    return estimator._fitted()  # noqa: SLF001
-
-
-def set_trained(estimator: Estimator, trained: Trained) -> None:
-    estimator._trained = trained  # noqa: SLF001
-
-
-def learn_share(
-    estimator: Estimator,
-    X: Inputs,
-    y: PerRow,
-    weights: PerRow,
-    passes_before: int = 0,
-    sample: Inputs | None = None,
-) -> None:
-    """`partial_fit` as part of a larger `fit`, whose defaults a fresh model takes from `sample`."""
-    train = estimator._train  # noqa: SLF001
-    train(X, y, weights, None, fitting=False, passes_before=passes_before, sample=sample)
-
-
-def open_for(estimator: Estimator, X: Inputs, *given: PerRow) -> Data:
-    """The rows as the estimator reads them, with these labels or other columns."""
-    return estimator._open(X, *given)  # noqa: SLF001
-
-
-def mergeable(estimator: Estimator, method: str) -> Model:
-    backend = native(trained_of(estimator).backend, method)
-    if not backend.capabilities.online:
-        raise TypeError(NOT_ONLINE)
-    return backend.model
-
-
-def _are_classes_of(model: Backend, names: set[ClassName]) -> bool:
-    actions, labels = set(model.classes().tolist()), set(model.options["cost_labels"])
-    return names in (actions, labels, actions | labels)
+def _refuse_other_labels(model: Backend, labels: Labels, classes: list[ClassName] | None) -> None:
+    """Later calls of `partial_fit` must have the kind of labels and the classes of the first."""
+    had_labels = model.options["cost_matrix"] is not None
+    if model.shape.label == "costs" and labels.values and had_labels != (labels.kind == "classes"):
+        was, now = ("labels", "costs") if had_labels else ("costs", "labels")
+        raise DataError(f"found {now}; expected {was}, as in earlier training", column="y", row=0)
+    if classes is None:
+        return
+    actions, rows = set(model.classes().tolist()), set(model.options["cost_labels"])
+    if set(classes) not in (actions, rows, actions | rows):
+        raise ValueError(f"classes={classes} is not the same as on the first call of partial_fit")
 
 
 def _seed_of(random_state: object) -> int:

@@ -1,30 +1,23 @@
 """What estimators that choose among fixed classes share."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias, overload
+from typing import Literal, Self, TypeAlias, overload
 
 import numpy as np
 
-from leveret._backends.base import Backend, Output, Predictions, Run
-from leveret._backends.decisions import Decision
-from leveret._backends.sets import joined
+from leveret._backends.base import Backend, Output, Predictions
+from leveret._backends.decisions import Decision, joined
 from leveret._core import shape
 from leveret._data.arrays import ClassArray, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.allowed import AllowedMasks
 from leveret._data.labels.recognition import PerRow, class_names
 from leveret._data.sources.recognition import Inputs
-from leveret._errors import DataError
 from leveret._estimators.base import Estimator
 from leveret._estimators.incremental import incremental
 from leveret._spec.parameters import one_of, whole
 from leveret._spec.planning import Request
-from leveret._types import ClassName, Options, Ranked, Reduction, Wanted
-
-if TYPE_CHECKING:
-    from sklearn.utils import Tags
-
+from leveret._types import ClassName, Options, Ranked, Wanted
 
 # One list for all rows, a list per row, the name of a column of such lists, or a boolean array.
 Allowed: TypeAlias = str | Iterable[object] | None
@@ -34,7 +27,6 @@ class HasClasses(Estimator):
     """An estimator whose answers are classes or labels."""
 
     _estimator_type = "classifier"
-    _reduction: ClassVar[Reduction]
     classes: Iterable[object] | None
 
     @property
@@ -61,28 +53,17 @@ class HasClasses(Estimator):
         """
         backend, count = self._fitted().backend, whole("k", k, 1, 2**32)
         by_score = backend.capabilities.scores_every_class and self._decision(backend) == "score"
-        with suppress(DataError):  # the general way reads it after all, or explains it better
-            if (
-                by_score
-                and not return_scores
-                and (few := backend.predict_small(X, "scores", self._threads()))
-            ):
-                return few.classes[np.argsort(-few.values, axis=1, kind="stable")[:, :count]]
-        classes, (_, numbers, scores) = self._ranked(
-            X, {"count": count, "order_only": not return_scores}
-        )
+        if by_score and not return_scores and (few := self._predict_small(X, "scores")):
+            return few.classes[np.argsort(-few.values, axis=1, kind="stable")[:, :count]]
+        wanted = Wanted(count=count, order_only=not return_scores)
+        classes, (_, numbers, scores) = self._ranked(X, wanted)
         best = classes.take(numbers).reshape(-1, min(count, len(classes)))
         return (best, scores.reshape(best.shape)) if return_scores else best
 
     def _ranked(self, X: Inputs, wanted: Wanted) -> tuple[ClassArray, Ranked]:
         backend, parts = self._fitted().backend, list[Ranked]()
-        classes, run = (
-            backend.classes(),
-            Run(self._threads(), self.verbose, self._decision(backend)),
-        )
-        backend.ranked(
-            self._dataset(self._open(X)), run, wanted, lambda _, part: parts.append(part)
-        )
+        classes, data = backend.classes(), self._dataset(self._open(X))
+        backend.ranked(data, self._run(), wanted, lambda _, part: parts.append(part))
         if len(backend.classes()) != len(classes):
             raise RuntimeError("the model gained a class while it was predicting")
         return classes, joined(parts)
@@ -124,7 +105,10 @@ class Classifier(HasClasses):
             allowed: The classes that rows may get: one list for all, a list per row, the name of
                 a column of such lists, or a boolean array of rows by `classes_`.
         """
-        return self._choose(X, allowed)
+        decision = self._decision(self._fitted().backend)
+        if allowed is None and decision == "score":
+            return self._predict(X, "answers").values
+        return self._best(X, "scores" if decision == "score" else "votes", allowed)
 
     def decision_function(self, X: Inputs) -> Floats:
         """An unclipped score per row and class; higher is better.
@@ -141,12 +125,9 @@ class Classifier(HasClasses):
         self, data: Dataset, options: Options, classes: list[ClassName] | None
     ) -> Request:
         self._check_decision()
-        request = self._request_for(data, options | {"reduction": self._reduction})
-        if classes:
-            request = request._replace(classes={"policy": "fixed", "names": sorted(classes)})
-        return request._replace(one_classifier=self.one_classifier).in_unit(
-            options.get("cost_scale")
-        )
+        request = self._request_for(data, options, classes)
+        request = request._replace(one_classifier=self.one_classifier)
+        return request.in_unit("cost_scale", options.get("cost_scale"))
 
     def _check_decision(self) -> None:
         votes = () if shape(self._reduction).regresses else ("vote", "first")
@@ -158,12 +139,6 @@ class Classifier(HasClasses):
         self._check_decision()
         return self.decision
 
-    def _choose(self, X: Inputs, allowed: Allowed) -> ClassArray:
-        decision = self._decision(self._fitted().backend)
-        if allowed is None and decision == "score":
-            return self._predict(X, "answers").values
-        return self._best(X, "scores" if decision == "score" else "votes", allowed)
-
     def _best(
         self,
         X: Inputs,
@@ -171,7 +146,7 @@ class Classifier(HasClasses):
         allowed: Allowed,
         to_scores: Callable[[Predictions], Predictions] = lambda scores: scores,
     ) -> ClassArray:
-        """Each row's best allowed answer. Only a batch at a time has a number per class."""
+        """Each row's best allowed class, chosen batch by batch so that no full matrix is kept."""
         source = self._open(X)
         masks = None if allowed is None else AllowedMasks(allowed, source)
 
@@ -186,13 +161,3 @@ class Classifier(HasClasses):
         if masks:
             masks.finish()
         return answers
-
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags = ClassifierTags(multi_class=shape(self._reduction).per_class)
-        return tags
-
-    def _more_tags(self) -> dict[str, object]:
-        return super()._more_tags() | {"binary_only": not shape(self._reduction).per_class}

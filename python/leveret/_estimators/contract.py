@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 from leveret._spec.columns import Features, feature_params, with_feature_params
 from leveret._spec.learners import Learner, innermost
 from leveret._spec.parameters import Parameters
+from leveret._types import Reduction
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -23,6 +24,7 @@ class Contract(Parameters):
     learner: Learner | None
     features: Features
     _estimator_type: ClassVar[str | None] = None
+    _reduction: ClassVar[Reduction] = "regression"
     # By method. These are plain values, so that a pickle opens with any scikit-learn or none.
     _requests: Mapping[str, _Requests] = {}
 
@@ -90,7 +92,7 @@ class Contract(Parameters):
 
     @property
     def _metadata_request(self) -> "MetadataRequest":
-        """`clone` copies this."""
+        """scikit-learn's `clone` copies this attribute, if there is one."""
         if not self._requests:
             raise AttributeError("_metadata_request")
         return self.get_metadata_routing()
@@ -100,7 +102,7 @@ class Contract(Parameters):
         self._requests = {method: dict(getattr(routing, method).requests) for method in _ROUTED}
 
     def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
         inputs = InputTags(sparse=True, allow_nan=True)
         # Arrays reach a black box as they are.
@@ -109,13 +111,20 @@ class Contract(Parameters):
             inputs = InputTags(
                 sparse=own.sparse, allow_nan=own.allow_nan, positive_only=own.positive_only
             )
-        return Tags(self._estimator_type, TargetTags(required=True), input_tags=inputs)
+        tags = Tags(self._estimator_type, TargetTags(required=True), input_tags=inputs)
+        if self._estimator_type == "regressor":
+            tags.regressor_tags = RegressorTags()
+        elif self._estimator_type == "classifier":
+            is_binary, has_sets = self._reduction == "binary", self._reduction == "multilabel_oaa"
+            tags.classifier_tags = ClassifierTags(multi_class=not is_binary, multi_label=has_sets)
+        return tags
 
     def _more_tags(self) -> dict[str, object]:
         """The tags before scikit-learn 1.6."""
         own: dict[str, object] = getattr(innermost(self.learner), "_get_tags", dict)()
         return {
             "requires_y": True,
+            "binary_only": self._reduction == "binary",
             "allow_nan": own.get("allow_nan", True),
             "requires_positive_X": own.get("requires_positive_X", False),
         }

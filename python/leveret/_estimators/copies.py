@@ -37,16 +37,15 @@ class Folds(NamedTuple):
         found = reader.twins(data.input(None), threads).astype(np.int64)
         return cls(data, found[0::2], found[1::2])
 
-    def has_twins(self) -> bool:
+    def has_many_duplicates(self) -> bool:
+        """Whether over a quarter of the rows repeat an earlier one."""
         return 4 * int((self.places != self.firsts).sum()) > len(self.places)
 
     def split(self, number: int, count: int) -> tuple[Dataset, Dataset]:
         """The training rows and the held-out rows, for fold `number` of `count`."""
-        # A hashed choice, so that data with a period cannot line up with it.
-        held, within = (
-            self.places[mix(~self.firsts.view(np.uint64)) % count == number],
-            self.data.fold,
-        )
+        # Folds are assigned by a hash, so that periodic data cannot line up with them.
+        held = self.places[mix(~self.firsts.view(np.uint64)) % count == number]
+        within = self.data.fold
         others = Fold(np.setdiff1d(within.rows, held)) if within else Fold(held, others=True)
         return self.data._replace(fold=others), self.data._replace(fold=Fold(held))
 
@@ -66,10 +65,8 @@ def without_copies(data: Dataset, reader: Model, threads: int | None) -> Dataset
         return data
     found = reader.copies(data.input(None), threads, min(most, size // 2)).astype(np.int64)
     kept, counts = found[0::2], found[1::2]
-    if (
-        len(kept) < fewest
-        or counts[counts == np.median(counts)].sum() < _SHARE_REPEATED_ALIKE * size
-    ):
+    repeated_alike = counts[counts == np.median(counts)].sum() if len(kept) >= fewest else 0
+    if repeated_alike < _SHARE_REPEATED_ALIKE * size:
         return data
     return data._replace(fold=Fold(kept))
 

@@ -14,7 +14,6 @@ from leveret._data.labels.cost_matrices import CostMatrix, Costs, labelled_costs
 from leveret._data.labels.recognition import Labels, PerRow, read_costs
 from leveret._data.sources.recognition import Inputs
 from leveret._data.sources.tables import Data, VWData
-from leveret._errors import DataError
 from leveret._estimators.classifier import Classifier
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import ClassTally
@@ -42,8 +41,7 @@ class _CostClassifier(Classifier, _Arguments):
         options, actions = self._fitted().backend.options, self.classes_.tolist()
         matrix, labels = options["cost_matrix"], options["cost_labels"] or actions
         costs = None if matrix is None else Costs(labels, actions, np.array(matrix))
-        tally = ClassTally(self.classes_, costs)
-        return self._measure(tally, X, y, sample_weight)
+        return ClassTally(self.classes_, costs).measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """Minus the mean cost, so that higher is better."""
@@ -56,14 +54,6 @@ class _CostClassifier(Classifier, _Arguments):
             raise ValueError("y has costs, so cost_matrix has no use; give labels, or leave it out")
         return labels
 
-    def _check_labels(self, labels: Labels, model: Backend) -> None:
-        had_labels = model.options["cost_matrix"] is not None
-        if labels.values and had_labels != (labels.kind == "classes"):
-            was, now = ("labels", "costs") if had_labels else ("costs", "labels")
-            raise DataError(
-                f"found {now}; expected {was}, as in earlier training", column="y", row=0
-            )
-
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         labels, matrix, classes = data.labels, self.cost_matrix, classes or self._declared_classes()
         options: Options = {"cost_scale": scale("cost_scale", self.cost_scale)}
@@ -72,9 +62,8 @@ class _CostClassifier(Classifier, _Arguments):
             first: Classes = {"policy": "open", "names": sorted(labels.cost_classes)}
             return request if classes else request._replace(classes=first)
         if costs := labelled_costs(matrix, classes):
-            options["cost_labels"] = (
-                [] if repr(costs.labels) == repr(costs.actions) else costs.labels
-            )
+            is_square = repr(costs.labels) == repr(costs.actions)  # by repr, since True == 1
+            options["cost_labels"] = [] if is_square else costs.labels
             request = self._class_request(data, options, costs.actions)
             return request._replace(costs_of=lambda _: costs.values.tolist())
         request = self._class_request(data, options, classes)
@@ -110,8 +99,7 @@ class CostSensitiveOneAgainstAll(_CostClassifier):
 
     def predict_costs(self, X: Inputs) -> Floats:
         """The predicted cost per row and class."""
-        scores: Floats = self._predict(X, "scores").values
-        return 0 - scores
+        return np.asarray(0 - self._predict(X, "scores").values)
 
 
 class WeightedAllPairs(_CostClassifier):

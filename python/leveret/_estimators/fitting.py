@@ -1,14 +1,14 @@
-"""One call's training: for a fresh model, the plan and its trial come first."""
+"""The first training of a model: planning it from the data, tuning it, and learning the rows."""
 
 import copy
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native, restore_backend
+from leveret._backends.native import NativeBackend
 from leveret._core import MOST_ROWS_AT_ONCE, Model
 from leveret._data.columns.profile import profile
 from leveret._data.columns.sample import Sample, rows_wanted
@@ -16,165 +16,158 @@ from leveret._data.columns.types import parsed, typed
 from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
+from leveret._data.labels.sets import has_lists
 from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
-from leveret._estimators import revision, validation
+from leveret._estimators import revision
 from leveret._estimators.copies import Folds, without_copies
 from leveret._estimators.plan import FEWEST_ROWS_TUNED, Plan, plan, with_defaults
-from leveret._estimators.validation import TuningResult
+from leveret._estimators.validation import learn_validating, tune
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
 from leveret._spec.planning import ONE_SHOT, Request, class_factors, reader_for
 from leveret._types import Options, Summary, TableInput
 
-# A threshold is chosen on at most so many rows, and on at most one of so many folds.
+# A threshold is chosen on at most 5,000 rows, and on at most a tenth of all.
 ROWS_FOR_THRESHOLD, FOLDS_FOR_THRESHOLD = 5000, 10
 # A table of more cells than this is not worth the memory that its encoded rows would take.
 _MOST_CELLS_ENCODED = 1 << 23
-# A table of counts is repeated until the model has its rates.
+# A table of counts (see `_are_counts`) is small, and needs many passes: up to 2,000, or until
+# 500,000 rows have been learned.
 _PASSES_OVER_COUNTS, _ROWS_OF_COUNTS = 2000, 500_000
 
 
-@dataclass
 class Training:
-    backend: Backend
-    data: Dataset
-    run: Run
-    held_out: Dataset | None = None
-    stops_early: bool = False  # by the loss on `held_out`
-    tuned: TuningResult | None = None
-    fitting: bool = False  # `fit`, and not `partial_fit`
-    chooses_threshold: bool = False
-    request: Request | None = None  # for a model that still revises its curves and units
-    first_rows: Sample | None = None  # of a fresh model, if they are too few to settle its plan
+    """Trains a fresh model. It is kept in `backend`, so that it outlives an error or Ctrl-C."""
 
-    def learn(self) -> Summary:
-        """Early stopping replaces `backend` with the model of the best pass."""
-        backend, data, run = self.backend, self.data, self.run
-        history, threshold = self.tuned.history if self.tuned else [], None
-        if self.held_out:
-            backend, summary, history = validation.learn_validating(
-                backend, data, run, self.held_out, fixed=not self.stops_early
-            )
-            self.backend = backend
-            if self.chooses_threshold:
-                threshold = chosen_threshold(backend, self.held_out, run)
-        elif self.chooses_threshold and (data.size() or 0) >= FEWEST_ROWS_TUNED:
-            summary, threshold = self._learn_around_threshold()
-        elif self.request:
-            summary = revision.learn_revising(backend, data, run, self.request)
-        else:
-            summary = backend.learn(data, run)
-        if self.fitting and data.labels.kind == "sets" and not len(backend.classes()):
-            summary = summary._replace(labelled=0)
-        if self.tuned:
-            self.tuned.calibration.apply(backend)
-        if history or threshold:
-            backend.notes = backend.notes._replace(history=history or (), threshold=threshold)
-        if data.fold:  # its copies were left out
-            copies = (data.source.count or 0) - len(data.fold.rows)
-            native(backend, "fit").model.count_as_learned(copies)
-        if self.first_rows:
-            revision.start_sketching(
-                native(backend, "partial_fit").model, self.first_rows, data.labels
-            )
+    backend: Backend | None = None
+
+    def __init__(self, request: Request, run: Run) -> None:
+        self._request, self._run = request, run._replace(memory_budget=request.memory_budget)
+
+    def partial_fit(self, data: Dataset, first: Dataset) -> Summary:
+        """One pass over `data`, by a model that is planned from the rows of `first`."""
+        request, run = self._request, self._run
+        first = _typed(first, request)
+        found, sampled = _plan(request, first, 1, run.threads, complete=False)
+        are_few = 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(first.first_layout()))
+        first = first._replace(layout=next(iter(found.layouts), None))
+        labels = data.labels._replace(cast=first.labels.cast)
+        data = first._replace(source=data.source, labels=labels)
+        make = backend_maker(found.request, data, first.preview(run.threads, complete=False))
+        summary = (backend := self._start(make(), found, data)).learn(data, run)
+        if are_few and first.source is data.source and isinstance(backend, NativeBackend):
+            sample = Sample(data, found.layouts[0], np.arange(sampled))
+            revision.start_sketching(backend.model, sample, labels)
         return summary
 
-    def _learn_around_threshold(self) -> tuple[Summary, float | None]:
-        """Some rows choose the threshold before they are learned."""
-        backend, data, run = self.backend, self.data, self.run
+    def fit(
+        self, data: Dataset, passes: int | None, eval_set: Dataset | None, files: ExitStack
+    ) -> Summary:
+        """With `passes=None` they are chosen. Streams are first stored in temporary `files`."""
+        request, run, online = self._request, self._run, self._request.capabilities.online
+        passes = passes or request.passes
+        data, eval_set = self._replayable(data, passes or 1, eval_set, files)
+        data = parsed(_typed(data, request), run.threads)
+        if eval_set:
+            labels = eval_set.labels._replace(cast=data.labels.cast)
+            eval_set = eval_set._replace(types=data.types, labels=labels)
+        found, _ = _plan(request, data.first_window(), passes, run.threads, complete=True)
+        laid_out = data._replace(layout=next(iter(found.layouts), None))
+        preview = laid_out.preview(run.threads, complete=True)
+        if passes is None and request.black_box is None:
+            found, data = _with_passes_for(found, request, data, run.threads)
+        choices = [data._replace(layout=each) for each in found.layouts] or [data]
+        make = backend_maker(found.request, choices[-1], preview)
+        backend, run, tuned = make(), run._replace(passes=found.passes), None
+        if online and (found.passes > 1 or eval_set) and not request.options["keep_names"]:
+            choices = [_encoded(each, backend.options, run.threads) for each in choices]
+        stops_early = bool(eval_set and passes is None and data.source.replayable and online)
+        if found.is_tuned and data.size() and (len(choices) > 1 or not stops_early):
+            straight = data._replace(layout=found.straight)
+            folds = Folds.of(straight, reader_for(backend.options), run.threads)
+            tuned = tune(make, choices, folds, run, fixed=passes is not None or stops_early)
+        data = tuned.data if tuned else choices[-1]
+        if stops_early:  # so tuning chose only the layout
+            run, tuned = run._replace(passes=MOST_PASSES), None
+        elif tuned and tuned.warm_start:  # it needs only a third of the passes again
+            backend = tuned.warm_start
+            run = run._replace(passes=max(2, tuned.passes // 3), passes_before=tuned.passes)
+        elif tuned:
+            run = run._replace(passes=tuned.passes)
+        self._start(backend, found, data).note(history=tuned.history if tuned else ())
+        backend, summary = self._learn(backend, data, run, eval_set, stops_early)
+        if tuned:
+            tuned.calibration.apply(backend)
+        if data.fold:  # duplicates were left out
+            duplicates = (data.source.count or 0) - len(data.fold.rows)
+            native(backend, "fit").model.count_as_learned(duplicates)
+        has_no_label = data.labels.kind == "sets" and not len(backend.classes())
+        return summary._replace(labelled=0) if has_no_label else summary
+
+    def _replayable(
+        self, data: Dataset, passes: int, eval_set: Dataset | None, files: ExitStack
+    ) -> tuple[Dataset, Dataset | None]:
+        """Stores streams so that they can be read again, and refuses what cannot be done."""
+        offers = self._request.capabilities
+        if eval_set and not offers.scores_every_class:
+            raise TypeError("a label tree has no passes to watch; call evaluate after fit")
+        # Another library's learner takes a stream as it comes, if it can.
+        if offers.in_core:
+            seed = self._request.options["seed"] if self._run.shuffle and offers.online else None
+            with_rows((data := files.enter_context(data.stored(seed))).source)
+        if eval_set and not eval_set.source.replayable:
+            eval_set = files.enter_context(eval_set.stored(None))
+            if not eval_set.source.replayable:
+                raise ValueError(ONE_SHOT.format(need="eval_set"))
+        if passes > 1 and not offers.in_core and (data.source.count or not offers.partial_fit):
+            raise ValueError(
+                "passes has no effect on a learner whose fit gets all rows; leave it out"
+            )
+        if passes > 1 and not data.source.replayable and (offers.online or not offers.in_core):
+            raise ValueError(ONE_SHOT.format(need=f"passes={passes}"))
+        return data, eval_set
+
+    def _start(self, backend: Backend, found: Plan, data: Dataset) -> Backend:
+        source, is_tree = data.source, not backend.capabilities.scores_every_class
+        lists = is_tree and has_lists(source, data.labels)
+        if is_tree and data.labels.values and not (lists or self._request.chooses_threshold):
+            raise ValueError("threshold has no effect with one label per row; leave it out")
+        # Formats such as fastText's are recognised by their labels, which later files may lack.
+        usual = source.file.format if source.file and source.default_labels() else None
+        backend.note(format=usual, left_out=list(found.left_out) or (), lists=lists)
+        self.backend = backend
+        return backend
+
+    def _learn(
+        self, backend: Backend, data: Dataset, run: Run, eval_set: Dataset | None, stops_early: bool
+    ) -> tuple[Backend, Summary]:
+        """Also chooses the threshold for sets of labels, unless a label tree does that itself."""
+        chooses = self._request.chooses_threshold and backend.capabilities.scores_every_class
+        if eval_set:
+            backend, summary = learn_validating(backend, data, run, eval_set, fixed=not stops_early)
+            self.backend = backend
+            backend.note(threshold=chosen_threshold(backend, eval_set, run) if chooses else None)
+            return backend, summary
+        if not chooses or (data.size() or 0) < FEWEST_ROWS_TUNED:
+            return backend, backend.learn(data, run)
         folds = Folds.of(data, reader_for(backend.options), run.threads)
-        others, held = folds.split(
-            0, max(FOLDS_FOR_THRESHOLD, len(folds.places) // ROWS_FOR_THRESHOLD)
-        )
-        # Another learner's `fit` cannot go on, so a copy of it has to choose.
-        trial = (
-            backend
-            if backend.capabilities.online
-            else restore_backend(copy.deepcopy(backend.state()))
-        )
+        count = max(FOLDS_FOR_THRESHOLD, len(folds.places) // ROWS_FOR_THRESHOLD)
+        others, held = folds.split(0, count)
+        # An online model learns the validation rows last. Any other must start again, so a copy of
+        # it chooses the threshold.
+        online = backend.capabilities.online
+        trial = backend if online else restore_backend(copy.deepcopy(backend.state()))
         first, threshold = trial.learn(others, run), chosen_threshold(trial, held, run)
-        if trial is not backend:
-            return backend.learn(data, run), threshold
-        return Summary.of_all([first, backend.learn(held, run._replace(verbose=False))]), threshold
+        last = backend.learn(*(held, run._replace(verbose=False)) if online else (data, run))
+        backend.note(threshold=threshold)
+        return backend, Summary.of_all([first, last]) if online else last
 
 
 def with_rows(source: Data) -> Data:
     if source.is_empty():
         raise DataError("X has no rows or no columns; training needs at least one of each")
     return source
-
-
-def prepare_partial_fit(request: Request, data: Dataset, first: Dataset, run: Run) -> Training:
-    """A fresh model for `data`, planned from the `first` rows."""
-    first = _typed(first, request)
-    labels = data.labels._replace(cast=first.labels.cast)
-    data = data._replace(types=first.types, spellings=first.spellings, labels=labels)
-    found, sampled = _plan(request, first, 1, run.threads, complete=False)
-    are_few = 0 < sampled < revision.SETTLED_ROWS and sampled < rows_wanted(first.first_layout())
-    data, first = (each._replace(layout=next(iter(found.layouts), None)) for each in (data, first))
-    backend = backend_maker(found.request, data, first.preview(run.threads, complete=False))()
-    training = Training(_with_notes(backend, found, data), data, run)
-    if are_few and first.source is data.source and request.black_box is None:
-        training.first_rows = Sample(data, found.layouts[0], np.arange(sampled))
-    return training
-
-
-def prepare_fit(
-    request: Request,
-    data: Dataset,
-    run: Run,
-    passes: int | None,
-    held_out: Dataset | None,
-    files: ExitStack,
-) -> Training:
-    """`passes` may be left open. Streams become tables, in temporary `files`."""
-    offers, passes = request.capabilities, passes or request.passes
-    if held_out and not offers.scores_every_class:
-        raise TypeError("a label tree has no passes to watch; call evaluate after fit")
-    # Another library's learner takes a stream as it comes, if it can.
-    if offers.in_core:
-        seed = request.options["seed"] if run.shuffle and offers.online else None
-        with_rows((data := files.enter_context(data.stored(seed))).source)
-    if held_out and not held_out.source.replayable:
-        held_out = files.enter_context(held_out.stored(None))
-        if not held_out.source.replayable:
-            raise ValueError(ONE_SHOT.format(need="eval_set"))
-    # Such a learner gets a table through its own `fit`, once.
-    if (passes or 1) > 1 and not offers.in_core and (data.source.count or not offers.partial_fit):
-        raise ValueError("passes has no effect on a learner whose fit gets all rows; leave it out")
-    if (passes or 1) > 1 and not data.source.replayable and (offers.online or not offers.in_core):
-        raise ValueError(ONE_SHOT.format(need=f"passes={passes}"))
-    data = parsed(_typed(data, request), run.threads)
-    if held_out:
-        labels = held_out.labels._replace(cast=data.labels.cast)
-        held_out = held_out._replace(types=data.types, labels=labels)
-    found, _ = _plan(request, data.first_window(), passes, run.threads, complete=True)
-    laid_out = data._replace(layout=next(iter(found.layouts), None))
-    preview = laid_out.preview(run.threads, complete=True)
-    if passes is None and request.black_box is None:
-        found, data = _with_passes_for(found, request, data, run.threads)
-    choices = [data._replace(layout=each) for each in found.layouts] or [data]
-    make = backend_maker(found.request, choices[-1], preview)
-    if offers.online and (found.passes > 1 or held_out) and not request.options["keep_names"]:
-        choices = [_encoded(each, make().options, run.threads) for each in choices]
-    training = Training(make(), choices[-1], run._replace(passes=found.passes), held_out)
-    training.fitting, backend = True, training.backend
-    can_stop = data.source.replayable and offers.online
-    training.stops_early = bool(held_out and passes is None and can_stop)
-    if found.is_tuned and data.size() and (len(choices) > 1 or not training.stops_early):
-        folds = Folds.of(
-            data._replace(layout=found.straight), reader_for(backend.options), run.threads
-        )
-        fixed = passes is not None or training.stops_early
-        if tuned := validation.tune(make, choices, folds, training.run, fixed=fixed):
-            training.data = tuned.data
-            if not training.stops_early:
-                training.tuned, (training.backend, training.run) = tuned, tuned.start(backend, run)
-    if training.stops_early:
-        training.run = run._replace(passes=MOST_PASSES)
-    _with_notes(training.backend, found, data)
-    return training
 
 
 def _typed(data: Dataset, request: Request) -> Dataset:
@@ -187,9 +180,8 @@ def _encoded(data: Dataset, options: Options, threads: int | None) -> Dataset:
     """The same rows with their features encoded, so that no pass or fold does that again."""
     rows, layout = data.source.count, data.layout or {}
     # A matrix that is read as it is has nothing to encode.
-    width = sum(
-        len((each["encoding"] or {}).get("each", ())) or 1 for each in revision.columns_of(layout)
-    )
+    encodings = (each["encoding"] or {} for each in revision.columns_of(layout))
+    width = sum(len(each.get("each", ())) or 1 for each in encodings)
     if not (rows and width and rows <= MOST_ROWS_AT_ONCE and rows * width <= _MOST_CELLS_ENCODED):
         return data
     table = cast(TableInput, data.input(None))._replace(
@@ -202,7 +194,7 @@ def _encoded(data: Dataset, options: Options, threads: int | None) -> Dataset:
 def _plan(
     request: Request, data: Dataset, passes: int | None, threads: int | None, *, complete: bool
 ) -> tuple[Plan, int]:
-    """The plan, with the weights of its words, and the number of rows that it is made from."""
+    """The plan, with the idf weights of its text columns, and the number of rows sampled for it."""
     if isinstance(data.source, VWData):
         return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
     layout = data.first_layout()
@@ -221,7 +213,7 @@ def _plan(
 def _with_passes_for(
     found: Plan, request: Request, data: Dataset, threads: int | None
 ) -> tuple[Plan, Dataset]:
-    """What the number of rows alone does not tell about the passes to make."""
+    """Corrects the planned passes for VW text, streams, tables of counts and repeated tables."""
     reader, size = reader_for(found.request.options), data.size()
     if isinstance(data.source, VWData) and data.source.replayable:
         text = Model(found.request.options | {"class_weights": []}, found.request.classes)
@@ -242,9 +234,9 @@ def _with_passes_for(
 
 
 def _are_counts(data: Dataset, reader: Model) -> bool:
-    """Whether the rows are cells of a table of counts, with a row for each label of a cell.
+    """Whether the same features recur with each label and a count: (a, yes, 3), (a, no, 7).
 
-    Held out, such a row would be judged by a model that has learned its opposite.
+    Such rows cannot be held out, since the model would learn only their opposites.
     """
     if data.labels.kind != "classes":
         return False
@@ -252,10 +244,3 @@ def _are_counts(data: Dataset, reader: Model) -> bool:
     cells = len(reader.copies(data._replace(labels=Labels()).input(None), None, most)) // 2
     unweighted = data._replace(labels=data.labels._replace(weights=None))
     return 0 < 3 * cells <= len(reader.copies(unweighted.input(None), None, 2 * most))
-
-
-def _with_notes(backend: Backend, found: Plan, data: Dataset) -> Backend:
-    # Later files of this format may have no labels to show it by.
-    usual = data.source.file.format if data.source.file and data.source.default_labels() else None
-    backend.notes = backend.notes._replace(format=usual, left_out=list(found.left_out) or ())
-    return backend

@@ -1,5 +1,6 @@
 """Estimators from saved and merged models."""
 
+# ruff: noqa: SLF001
 import io
 import os
 from collections.abc import Callable, Iterable
@@ -10,10 +11,9 @@ from leveret._backends.base import Backend
 from leveret._backends.native import NativeBackend
 from leveret._core import Model
 from leveret._errors import ModelFileError
-from leveret._estimators.arguments import NOT_SAVED, UnknownArgumentError, decode
-from leveret._estimators.base import Estimator, Kind, mergeable, set_trained
+from leveret._estimators.arguments import NOT_SAVED, decode
+from leveret._estimators.base import Estimator, Kind
 from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
-from leveret._estimators.increment import Increment, model_in
 from leveret._estimators.multilabel import LabelTree, MultiLabel
 from leveret._estimators.one_against_all import (
     BinaryClassifier,
@@ -22,13 +22,12 @@ from leveret._estimators.one_against_all import (
 )
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
-from leveret._estimators.trained import Arguments, Trained, encoded
+from leveret._estimators.trained import Increment, Trained, encoded
 from leveret._spec.from_vw import likely_loss
-from leveret._spec.learners import capabilities_in, learner_of
 from leveret._spec.merging import merged
 from leveret._spec.notes import notes_of
 from leveret._spec.planning import class_factors
-from leveret._types import Options, Reduction
+from leveret._types import Reduction
 
 Loaded: TypeAlias = (
     OneAgainstAll
@@ -56,28 +55,23 @@ _ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
 }
 
 
-def _arguments_of_options(options: Options) -> Arguments:
-    """For a model from the command line. Its hashing and interactions stay in the model."""
-    return {
-        "learner": learner_of(options) if capabilities_in(options).scores_every_class else None,
+def _estimator_of(backend: Backend) -> Loaded:
+    options = backend.options
+    make = _ESTIMATORS[options["reduction"]]
+    estimator = make() if backend.capabilities.scores_every_class else LabelTree()
+    stored = backend.notes.arguments or {}
+    # A model from the command line has no arguments. Its hashing and interactions stay in the core.
+    arguments = {name: decode(value) for name, value in stored.items()} or {
+        "learner": backend.learner(),
         "bits": options["bits"],
         "random_state": options["seed"],
         "keep_names": options["keep_names"],
         "class_weight": class_factors(options) or None,
         "cost_scale": options["cost_scale"] or "auto",
     }
-
-
-def _estimator_of(backend: Backend) -> Loaded:
-    make = _ESTIMATORS[backend.options["reduction"]]
-    estimator = make() if backend.capabilities.scores_every_class else LabelTree()
-    if stored := backend.notes.arguments:
-        arguments = {name: decode(value) for name, value in stored.items()}
-    else:
-        arguments = _arguments_of_options(backend.options)
     known = estimator.get_params(deep=False)
     estimator.set_params(**{name: value for name, value in arguments.items() if name in known})
-    set_trained(estimator, Trained(backend, encoded(estimator.get_params(deep=False))))
+    estimator._trained = Trained(backend, encoded(estimator.get_params(deep=False)))
     return estimator
 
 
@@ -108,12 +102,8 @@ def estimator_for(model: Model, name: str) -> Loaded:
             options["rule"]["loss"] = likely_loss(model)
             model.set_options(options)
         return _estimator_of(NativeBackend(model))
-    except UnknownArgumentError as error:
-        raise ModelFileError(
-            f"{name}: the model is from a newer release, and has {error}; upgrade leveret"
-        ) from None
-    except ModelFileError:
-        raise
+    except ModelFileError as error:
+        raise ModelFileError(f"{name}: {error}") from None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{name}: the model's arguments are damaged") from error
 
@@ -139,14 +129,9 @@ def merge_estimators(
 ) -> Kind:
     if strangers := [model for model in models if not isinstance(model, Estimator | Increment)]:
         raise TypeError(f"cannot merge {strangers[0]!r}; expected estimators or their increments")
-    parts = [
-        model_in(each) if isinstance(each, Increment) else mergeable(each, "merge")
-        for each in models
-    ]
-    start = mergeable(base, "merge") if base is not None and base.__sklearn_is_fitted__() else None
+    parts = [m._model if isinstance(m, Increment) else m._mergeable("merge") for m in models]
+    start = base._mergeable("merge") if base is not None and base._trained else None
     result = _estimator_of(NativeBackend(merged(parts, start, in_rounds=in_rounds)))
     if template := next((m for m in (base, *models) if isinstance(m, Estimator)), None):
-        result.set_params(
-            **{name: vars(template)[name] for name in NOT_SAVED if name in vars(template)}
-        )
+        vars(result).update({key: own for key, own in vars(template).items() if key in NOT_SAVED})
     return cast(Kind, result)

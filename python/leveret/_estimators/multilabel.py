@@ -3,32 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NoReturn
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.base import Backend
-from leveret._backends.decisions import Decision
 from leveret._data.arrays import ClassArray, Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow
-from leveret._data.labels.sets import has_lists, read_sets
+from leveret._data.labels.sets import read_sets
 from leveret._data.sources.recognition import Inputs
 from leveret._data.sources.tables import Data
-from leveret._estimators.base import Estimator
 from leveret._estimators.classifier import HasClasses
-from leveret._estimators.fitting import FOLDS_FOR_THRESHOLD, ROWS_FOR_THRESHOLD, Training
-from leveret._estimators.plan import FEWEST_ROWS_TUNED
 from leveret._evaluation.result import Evaluation
-from leveret._evaluation.sets import chosen_threshold, measure_sets
+from leveret._evaluation.sets import SetTally
 from leveret._spec.learners import TreeLearner
 from leveret._spec.parameters import finite, whole
 from leveret._spec.planning import Request
-from leveret._types import ClassName
-
-if TYPE_CHECKING:
-    from sklearn.utils import Tags
+from leveret._types import ClassName, Wanted
 
 
 @dataclass(eq=False, kw_only=True)
@@ -44,8 +37,10 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
     @property
     def threshold_(self) -> float:
         """The probability from which `predict` puts a label into a row's list."""
-        own = self._own_threshold()
-        return self._fitted().backend.threshold() if own is None else own
+        if (own := self._own_threshold()) is not None:
+            return own
+        backend = self._fitted().backend
+        return backend.notes.chosen_threshold(backend.status())
 
     def predict(self, X: Inputs) -> list[list[ClassName]] | ClassArray:
         """For each row, the list of labels whose probability reaches `threshold_`, best first.
@@ -53,9 +48,8 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
         A tree that was given one label per row gives an array of each row's best.
         """
         threshold = self._threshold_of_lists()
-        classes, (sizes, numbers, _) = self._ranked(
-            X, {"count": int(threshold is None), "threshold": threshold}
-        )
+        wanted = Wanted(count=int(threshold is None), threshold=threshold)
+        classes, (sizes, numbers, _) = self._ranked(X, wanted)
         if threshold is None:
             return classes.take(numbers)
         names = classes.take(numbers).tolist()
@@ -63,7 +57,8 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        return measure_sets(*self._test(X, y, sample_weight), self._threshold_of_lists())
+        tally = SetTally(self.classes_, self._threshold_of_lists())
+        return tally.measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The micro F1, which for one label per row is the accuracy."""
@@ -80,25 +75,14 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
         return self.threshold_ if self._fitted().backend.gives_lists() else None
 
     def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
-        is_matrix = len(getattr(y, "shape", ())) == 2
-        known = self._declared_classes() or (
-            model.classes().tolist() if model and is_matrix else None
-        )
+        known = self._declared_classes()
+        if model and not known and len(getattr(y, "shape", ())) == 2:
+            known = model.classes().tolist()
         return read_sets(source, y, weights, type(self).__name__, known)
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
-        self._own_threshold()
-        request = self._request_for(data, {"reduction": self._reduction})
-        if names := self._declared_classes() or data.labels.cost_classes:
-            return request._replace(classes={"policy": "fixed", "names": sorted(names)})
-        return request
-
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags = ClassifierTags(multi_label=True)
-        return tags
+        request = self._request_for(data, {}, self._declared_classes() or data.labels.cost_classes)
+        return request._replace(chooses_threshold=self._own_threshold() is None)
 
 
 class MultiLabel(_MultiLabelClassifier):
@@ -128,27 +112,6 @@ class MultiLabel(_MultiLabelClassifier):
         """An unclipped score per row and label; higher is likelier."""
         return self._predict(X, "scores").values
 
-    def _decision(self, model: Backend) -> Decision:
-        return model.default_decision
-
-    def _adjust(self, training: Training) -> None:
-        training.chooses_threshold = training.fitting and self._own_threshold() is None
-
-
-def rows_for_threshold(model: Estimator, at_hand: int) -> int:
-    """How many of the first rows a distributed `fit` holds out, for `validate_threshold`."""
-    chooses = isinstance(model, MultiLabel) and model._own_threshold() is None  # noqa: SLF001
-    return (
-        min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD)
-        if chooses and at_hand >= FEWEST_ROWS_TUNED
-        else 0
-    )
-
-
-def validate_threshold(model: MultiLabel, X: Inputs, y: PerRow, weights: PerRow) -> None:
-    backend, data, run = model._test(X, y, weights)  # noqa: SLF001
-    backend.notes = backend.notes._replace(threshold=chosen_threshold(backend, data, run))
-
 
 @dataclass(eq=False, repr=False)
 class LabelTree(_MultiLabelClassifier):
@@ -174,18 +137,8 @@ class LabelTree(_MultiLabelClassifier):
     _: KW_ONLY
     memory_budget: int = 2**31
 
-    @property
-    def learner_(self) -> NoReturn:
-        """Not offered: a tree has a learner of its own."""
-        raise AttributeError("a label tree has a learner of its own, with no arguments")
-
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         if self.learner is not None:
             raise TypeError(f"learner is {self.learner!r}; LabelTree has its own, so leave it out")
-        return super()._request(data, classes)
-
-    def _adjust(self, training: Training) -> None:
         budget = whole("memory_budget", self.memory_budget, 0, 2**62)
-        training.run = training.run._replace(memory_budget=budget)
-        if has_lists(training.data.source, training.data.labels):
-            training.backend.notes = training.backend.notes._replace(lists=True)
+        return super()._request(data, classes)._replace(memory_budget=budget)

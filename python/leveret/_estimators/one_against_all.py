@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -30,22 +31,6 @@ class _Arguments:
     one_classifier: bool = False
 
 
-class _ExpectedGains:
-    """From the probabilities of classes to minus the expected costs of actions."""
-
-    def __init__(self, cost_matrix: CostMatrix) -> None:
-        self._cost_matrix = cost_matrix
-        self._gains: Predictions | None = None
-
-    def __call__(self, part: Predictions) -> Predictions:
-        if self._gains is None:
-            _, actions, costs = costs_for(self._cost_matrix, part.classes.tolist())
-            mixed = len({type(action) for action in actions}) > 1
-            names = np.array(actions, object) if mixed else class_array(actions)
-            self._gains = Predictions(-costs[: len(part.classes)], names)
-        return self._gains._replace(values=part.values @ self._gains.values)
-
-
 @dataclass(eq=False, repr=False)
 class _LabelClassifier(Classifier, _Arguments):
     def predict(
@@ -62,8 +47,14 @@ class _LabelClassifier(Classifier, _Arguments):
                 cost. With labels, an action need not be a class.
         """
         if cost_matrix is None:
-            return self._choose(X, allowed)
-        return self._best(X, "probabilities", allowed, _ExpectedGains(cost_matrix))
+            return super().predict(X, allowed=allowed)
+        costs_of = cache(partial(costs_for, cost_matrix))  # the same for every batch
+
+        def minus_expected_costs(part: Predictions) -> Predictions:
+            _, actions, costs = costs_of(tuple(part.classes.tolist()))
+            return Predictions(-(part.values @ costs[: len(part.classes)]), class_array(actions))
+
+        return self._best(X, "probabilities", allowed, minus_expected_costs)
 
     def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
         """The probability of each class, calibrated while training."""
@@ -82,11 +73,12 @@ class _LabelClassifier(Classifier, _Arguments):
         With `cost_matrix`, decisions are those of `predict` with it.
         """
         costs = None if cost_matrix is None else costs_for(cost_matrix, self.classes_.tolist())
-        return self._measure(ClassTally(self.classes_, costs, detailed=True), X, y, sample_weight)
+        tally = ClassTally(self.classes_, costs, detailed=True)
+        return tally.measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The accuracy."""
-        return self._measure(ClassTally(self.classes_, None), X, y, sample_weight).accuracy
+        return ClassTally(self.classes_, None).measure(*self._test(X, y, sample_weight)).accuracy
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
         given, weights = self.class_weight, list[ClassWeight]()

@@ -67,8 +67,7 @@ class CandidateRanker(Estimator, _Arguments):
 
     def predict(self, X: Inputs) -> NDArray[np.bool_]:
         """For each row, whether it is its group's choice."""
-        chosen: NDArray[np.bool_] = self.rank(X) == 1
-        return chosen
+        return np.asarray(self.rank(X) == 1)
 
     def rank(self, X: Inputs) -> NDArray[np.int64]:
         """Each row's place in its group, from 1 for the best. Ties go to the earlier row."""
@@ -81,7 +80,7 @@ class CandidateRanker(Estimator, _Arguments):
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the choices in one streaming pass, which changes nothing. Ties are averaged."""
-        return self._measure(GroupTally(), X, y, sample_weight)
+        return GroupTally().measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """Minus the mean cost of the choices, so that higher is better."""
@@ -94,7 +93,8 @@ class CandidateRanker(Estimator, _Arguments):
             )
         reduction = cast(Reduction, f"ldf_{one_of('method', self.method, get_args(_Method))}")
         unit = scale("cost_scale", self.cost_scale)
-        return self._request_for(data, {"reduction": reduction, "cost_scale": unit}).in_unit(unit)
+        request = self._request_for(data, {"reduction": reduction, "cost_scale": unit})
+        return request.in_unit("cost_scale", unit)
 
     def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
         # SVMlight's labels are grades, of which more is better. Its reader also gives their costs.
@@ -108,8 +108,3 @@ class CandidateRanker(Estimator, _Arguments):
             raise ValueError("CandidateRanker needs group=, the name of the column of groups")
         shared = name_list("shared", () if self.shared is None else self.shared)
         return super()._column_choice(source)._replace(shared=shared, group=group)
-
-
-def group_column(estimator: Estimator) -> str | None:
-    """The column whose runs of equal values must stay together."""
-    return estimator.group if isinstance(estimator, CandidateRanker) else None

@@ -1,7 +1,7 @@
 """Regression."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
@@ -13,9 +13,6 @@ from leveret._evaluation.tallies import NumberTally
 from leveret._spec.parameters import scale
 from leveret._spec.planning import Request
 from leveret._types import ClassName
-
-if TYPE_CHECKING:
-    from sklearn.utils import Tags
 
 
 @dataclass(eq=False, kw_only=True)
@@ -57,14 +54,14 @@ class Regressor(Estimator, _Arguments):
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        return self._measure(NumberTally(), X, y, sample_weight)
+        return NumberTally().measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The coefficient of determination, R²."""
         return self.evaluate(X, y, sample_weight).r2
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
-        request = self._request_for(data, {"reduction": "regression"})
+        request = self._request_for(data, {})
         loss = request.options["rule"].get("loss")
         trained = self._trained and self._trained.backend.options["rule"]["loss"]
         # The command line makes such models, and they may go on training here.
@@ -74,13 +71,9 @@ class Regressor(Estimator, _Arguments):
                 "numbers; use the squared or quantile loss, or BinaryClassifier"
             )
         unit = scale("target_scale", self.target_scale)
-        if loss == "poisson":  # scores are logarithms, which need no unit
-            request, unit = request._replace(options=request.options | {"link": "poisson"}), None
-        return request.in_unit(unit)
-
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import RegressorTags
-
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags = RegressorTags()
-        return tags
+        if loss != "poisson":
+            return request.in_unit("target_scale", unit)
+        if unit not in (None, 1):  # scores are logarithms, which need no unit
+            raise ValueError("target_scale has no effect under the poisson loss; leave it out")
+        request.options["link"] = "poisson"
+        return request.in_unit("target_scale", None)

@@ -1,21 +1,24 @@
-"""A trained backend, kept in step with its estimator's arguments."""
+"""What an estimator keeps of its training, and how it follows changes of its arguments."""
 
 import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TypeAlias, cast
+from typing import Generic, TypeAlias, TypeVar, cast
 
-from leveret._backends.base import Backend
+from leveret._backends.base import Backend, State
+from leveret._core import Model
 from leveret._data.labels.classes import class_cast
 from leveret._estimators.arguments import NOT_SAVED, decode, encode
+from leveret._pickles import stamped, upgraded
 from leveret._spec.learners import BuiltIn, Costing, Learner, innermost, request_for, unwrap
 from leveret._spec.planning import Request, replan
-from leveret._types import ClassCast
+from leveret._types import ClassCast, Options
 
 Arguments: TypeAlias = dict[str, object]
+Of = TypeVar("Of")
 
-# The core decides which of a model's options may change during training. These arguments say how
-# the data is read, which was settled by the first rows, so they cannot.
+# Arguments that cannot change during training, since they say how the data is read. For the
+# learner's settings, the core decides that.
 _OF_THE_DATA = (
     "features",
     "exclude",
@@ -28,9 +31,9 @@ _OF_THE_DATA = (
     "target_scale",
     "one_classifier",
 )
-# What takes effect without any change to the model.
+# Arguments that can change freely, since the weights do not depend on them.
 _FREE = ("decision", "group", "on_error", "passes", "shuffle", "threshold")
-# Options that stay unless their argument changes, since the data or the command line had a say.
+# Options that may be from the data or the command line. Each stays until its argument changes.
 _SETTLED = {"class_weights": "class_weight", "seed": "random_state"}
 
 
@@ -38,12 +41,24 @@ def encoded(arguments: Arguments) -> Arguments:
     return {name: encode(value) for name, value in arguments.items() if name not in NOT_SAVED}
 
 
-def renewed(stored: Arguments) -> Arguments:
-    """Arguments that an earlier release encoded, with the fields that specs have gained since."""
-    return {name: encode(decode(value)) for name, value in stored.items()}
+class Increment(Generic[Of]):
+    """The part of a model that changed since its base. `merge` takes it, and it pickles."""
+
+    __module__ = "leveret"
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __getstate__(self) -> State:
+        return stamped({"_backend": {"model": self._model.to_bytes()}})
+
+    def __setstate__(self, state: State) -> None:
+        self._model = Model.from_bytes(upgraded(state)["_backend"]["model"])
 
 
 class Trained:
+    """A trained backend, with the arguments that it was trained with."""
+
     def __init__(self, backend: Backend, trained_with: Arguments) -> None:
         self.backend = backend
         self.trained_with = trained_with  # encoded
@@ -52,7 +67,7 @@ class Trained:
         self._class_cast: ClassCast | None = None
 
     def class_cast(self) -> ClassCast:
-        """Classes that join later have canonical names, so the first ones settle it."""
+        """How labels are cast to the type of the classes. The first classes settle that."""
         if self._class_cast is None:
             backend = self.backend
             classes = backend.options["cost_labels"] or backend.classes().tolist()
@@ -63,9 +78,9 @@ class Trained:
         return self._class_cast
 
     def note(self, arguments: Arguments) -> None:
-        """The file gets the arguments that the weights go with, and the latest of the others."""
+        """Records for the file the arguments as trained, with the present values of `_FREE`."""
         latest = encoded({name: value for name, value in arguments.items() if name in _FREE})
-        self.backend.notes = self.backend.notes._replace(arguments=self.trained_with | latest)
+        self.backend.note(arguments=self.trained_with | latest)
 
     def follow(self, arguments: Arguments, request: Callable[[], Request]) -> None:
         """Apply the arguments that changed since the last call, or refuse them."""
@@ -76,9 +91,8 @@ class Trained:
         now = encoded(arguments)
         changed = [name for name, value in now.items() if value != self.trained_with.get(name)]
         refused = [name for name in changed if name in _OF_THE_DATA]
-        if type(unwrap(cast(Learner, arguments["learner"]))[0]) is not type(
-            innermost(self.backend.learner())
-        ):
+        learner, _ = unwrap(cast(Learner, arguments["learner"]))
+        if type(learner) is not type(innermost(self.backend.learner())):
             refused.append("learner")
         if refused:
             raise ValueError(
@@ -86,19 +100,17 @@ class Trained:
             )
         if changed:
             keep = [option for option, name in _SETTLED.items() if name not in changed]
-            before = request_for(
-                decode(self.trained_with.get("learner")),
-                {"reduction": self.backend.options["reduction"]},
-            ).options["rule"]
-            options = replan(self.backend.options, request(), keep=keep, before=before)
-            self.backend.set_options(options)
+            options = self.backend.options
+            problem: Options = {"reduction": options["reduction"]}
+            before = request_for(decode(self.trained_with.get("learner")), problem).options["rule"]
+            self.backend.set_options(replan(options, request(), keep=keep, before=before))
             self.trained_with = now
             self.note(arguments)
         self._followed = {name: _snapshot(name, value) for name, value in arguments.items()}
 
 
 def _snapshot(name: str, value: object) -> object:
-    """A copy of what users change in place."""
+    """Copies the arguments that users may change in place, so that such a change is noticed."""
     if isinstance(value, BuiltIn | Costing):
         value = copy.copy(value)
     if isinstance(value, Costing):

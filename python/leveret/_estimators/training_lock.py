@@ -2,11 +2,10 @@
 
 import os
 import threading
-from types import TracebackType
 
 
 class TrainingLock:
-    """A lock that refuses, rather than waits, where its holder cannot come back."""
+    """A lock that raises where waiting would be a deadlock: on re-entry, and after a fork."""
 
     def __init__(self) -> None:
         self._lock, self._holder = threading.Lock(), (0, 0)
@@ -27,8 +26,6 @@ class TrainingLock:
             self._lock.acquire()
         self._holder = me
 
-    def __exit__(
-        self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._holder = os.getpid(), 0
         self._lock.release()

@@ -1,92 +1,88 @@
-"""The loss by which passes are compared."""
+"""The validation loss, by which `fit` compares passes and fits a temperature."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
 from leveret._backends.factory import native
-from leveret._core import shape
 from leveret._data.arrays import Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.scanned import label_numbers, label_rows, numbering
+from leveret._evaluation.tallies import LEAST_PROBABILITY
 from leveret._spec.planning import class_factors
 from leveret._types import ClassName
 
-_LEAST_PROBABILITY = 1e-15
-_GAIN_OF_A_FACTOR = 0.005
-# A grid, so that the last digits of a logarithm have no say in the model.
+# Scores are scaled only if that lowers the loss by this share.
+_LEAST_GAIN_OF_SCALING = 0.005
+# The factors to try. A grid, so that rounding errors in the loss cannot change the model.
 SHRINKING = tuple(tenths / 10 for tenths in range(1, 11))
 INVERSE_TEMPERATURES = (*SHRINKING, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
 
+Priors: TypeAlias = Mapping[ClassName, float]  # each class's share of the training rows
+Validated: TypeAlias = list[tuple[Backend, Dataset]]  # models, each with its validation rows
 
-def rates_of(backend: Backend, priors: Mapping[ClassName, float]) -> list[float]:
-    """In the order of the model's classes."""
+
+def priors_in_order(backend: Backend, priors: Priors) -> list[float]:
     return [priors.get(name, 0.0) for name in backend.classes().tolist()]
 
 
-class HeldOutLoss:
-    """The log loss for classes, and otherwise that of `progressive_loss_`.
+def validation_loss(
+    models: Validated,
+    run: Run,
+    factors: Sequence[float] = (1.0,),
+    priors: Priors | None = None,
+    *,
+    brier: bool = False,
+) -> tuple[float, float]:
+    """The lowest mean loss, which is NaN without a labelled row, and the factor that gives it.
 
-    For classes it is kept for each of some factors on how far the scores are from those of the
-    `priors`, which are the rates of the classes.
+    For classes it is the log loss or `brier` score of factor * scores + (1 - factor) * the scores
+    of the priors. For anything else it is the loss of `progressive_loss_`.
     """
+    sums, total = np.zeros(len(factors)), 0.0
 
-    def __init__(
-        self, factors: Sequence[float] = (1.0,), priors: Mapping[ClassName, float] | None = None
-    ) -> None:
-        self._factors, self._sums, self._weight = factors, np.zeros(len(factors)), 0.0
-        self._priors = priors or {}
-
-    def add(self, backend: Backend, data: Dataset, run: Run) -> None:
-        if shape(backend.options["reduction"]).label != "class":
-            total, weight = native(backend, "eval_set with numbers or costs").loss(data, run)
-            self._sums, self._weight = self._sums + total, self._weight + weight
-            return
+    def add(backend: Backend, scored: Scored) -> None:
+        nonlocal total
         names, given = backend.classes().tolist(), class_factors(backend.options)
-        numbers, factors = numbering(names), np.array([given.get(name, 1.0) for name in names])
-        rates = np.array(rates_of(backend, self._priors), np.float32)[:, None]
+        rows, truth = label_rows(scored.batch), label_numbers(scored.batch, numbering(names))
+        # No number of passes helps with a class that the model lacks.
+        rows, truth = rows[truth < len(names)], truth[truth < len(names)]
+        weights = scored.batch.weights[rows] * np.array([given.get(n, 1.0) for n in names])[truth]
+        prior = np.array(priors_in_order(backend, priors or {}), np.float32)[:, None]
+        if brier:  # under the squared loss, a score is about 2 * probability - 1
+            own = np.ascontiguousarray(scored.decision_scores[rows].T + 1) / 2
+        else:
+            chances = np.ascontiguousarray(cast(Floats, scored.probabilities)[rows].T, np.float32)
+            own, prior = np.log(chances.clip(LEAST_PROBABILITY)), np.log(prior.clip(1e-7))
+        losses = _brier_scores if brier else _log_losses
+        for at, factor in enumerate(factors):
+            sums[at] += (weights * losses(factor * own + (1 - factor) * prior, truth)).sum()
+        total += float(weights.sum())
 
-        def add(scored: Scored) -> None:
-            rows, truth = label_rows(scored.batch), label_numbers(scored.batch, numbers)
-            # No number of passes helps with a class that the model lacks.
-            rows, truth = rows[truth < len(names)], truth[truth < len(names)]
-            weights = scored.batch.weights[rows] * factors[truth]
-            own, usual = self._scores(scored, rows, rates)
-            for at, factor in enumerate(self._factors):
-                scores = factor * own + (1 - factor) * usual
-                self._sums[at] += (weights * self._losses(scores, truth)).sum()
-            self._weight += float(weights.sum())
-
-        backend.scored(data, run, add)
-
-    def best(self) -> tuple[float, float]:
-        """The lowest loss, NaN without any labelled row, and the factor that gives it."""
-        if not self._weight:
-            return float("nan"), 1.0
-        losses = [float(f"{total / self._weight:.5g}") for total in self._sums]
-        lowest, plain = min(losses), losses[self._factors.index(1.0)]
-        if lowest >= (1 - _GAIN_OF_A_FACTOR) * plain:
-            return plain, 1.0
-        return lowest, self._factors[losses.index(lowest)]
-
-    def _scores(self, scored: Scored, rows: Integers, rates: Floats) -> tuple[Floats, Floats]:
-        """Class by class: those of the rows, and those that stand for the rates."""
-        assert scored.probabilities is not None
-        chances = np.ascontiguousarray(scored.probabilities[rows].T, np.float32)
-        return np.log(chances.clip(_LEAST_PROBABILITY)), np.log(rates.clip(1e-7))
-
-    def _losses(self, scores: Floats, truth: Integers) -> Floats:
-        return np.asarray(np.log(np.exp(scores).sum(axis=0)) - scores[truth, np.arange(len(truth))])
+    quiet = run._replace(verbose=False)
+    for backend, data in models:
+        if backend.shape.label == "class":
+            backend.scored(data, quiet, partial(add, backend))
+        else:
+            loss, weight = native(backend, "eval_set with numbers or costs").loss(data, quiet)
+            sums, total = sums + loss, total + weight
+    if not total:
+        return float("nan"), 1.0
+    means = [float(f"{each / total:.5g}") for each in sums]
+    lowest, unscaled = min(means), means[factors.index(1.0)]
+    if lowest >= (1 - _LEAST_GAIN_OF_SCALING) * unscaled:
+        return unscaled, 1.0
+    return lowest, factors[means.index(lowest)]
 
 
-class BrierScore(HeldOutLoss):
-    """For the squared loss, under which a score is about twice the probability, less 1."""
+def _log_losses(logits: Floats, truth: Integers) -> Floats:
+    return np.asarray(np.log(np.exp(logits).sum(axis=0)) - logits[truth, np.arange(len(truth))])
 
-    def _scores(self, scored: Scored, rows: Integers, rates: Floats) -> tuple[Floats, Floats]:
-        return np.ascontiguousarray(scored.decision_scores[rows].T + 1) / 2, rates
 
-    def _losses(self, scores: Floats, truth: Integers) -> Floats:
-        errors = scores.clip(0, 1)
-        errors[truth, np.arange(len(truth))] -= 1
-        return np.asarray((errors * errors).sum(axis=0))
+def _brier_scores(probabilities: Floats, truth: Integers) -> Floats:
+    errors = probabilities.clip(0, 1)
+    errors[truth, np.arange(len(truth))] -= 1
+    return np.asarray((errors * errors).sum(axis=0))

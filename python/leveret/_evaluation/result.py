@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 from leveret._data.arrays import ClassArray
 from leveret._data.labels.recognition import class_array
 from leveret._data.lazy_arrow import pa
-from leveret._evaluation.probabilities import Details
 from leveret._types import ClassName
 
 
@@ -49,7 +49,7 @@ class Evaluation:
     """A candidate's gain is how much cheaper it is than its group's dearest."""
     mrr: float = math.nan
     """The mean of one over the rank of the first candidate that is as cheap as any."""
-    _probabilities: Details | None = None
+    _probabilities: dict[str, Any] | None = None
     micro_f1: float = math.nan
     """For sets of labels, where `accuracy` is the share of rows whose whole set is right."""
     macro_f1: float = math.nan
@@ -74,34 +74,34 @@ class Evaluation:
     @property
     def top_k_accuracy(self) -> dict[int, float]:
         """For k of 1, 2, 3, 5 and 10, the share of rows whose class is among the k likeliest."""
-        return dict(self._of_probabilities()["top_k_accuracy"])
+        return dict(self._detail("top_k_accuracy"))
 
     @property
     def coverage(self) -> "pa.Table":
         """An Arrow table for deciding when to abstain, in steps of about 5% of the rows.
 
         Answering only where the confidence reaches `threshold` covers the share `coverage` of
-        the rows, with that `accuracy`.
+        the rows, with that `accuracy`. The confidence is the highest probability or, for a model of
+        costs, the margin between the two best scores of the classes that the row allows.
         """
-        return pa.table(self._of_probabilities()["coverage"])
+        return pa.table(self._detail("coverage"))
 
     @property
     def reliability(self) -> "pa.Table":
         """An Arrow table of the mean confidence, accuracy and weight in each bin of confidence."""
-        return pa.table(self._of_probabilities()["reliability"])
+        return pa.table(self._detail("reliability"))
 
-    def _of_probabilities(self) -> Details:
-        if self._probabilities is None:
+    def _detail(self, name: str) -> Any:
+        if self._probabilities is None or name not in self._probabilities:
             raise AttributeError(
                 "this needs the evaluation of a model that gives one class with its probability"
             )
-        return self._probabilities
+        return self._probabilities[name]
 
     @property
     def classes(self) -> ClassArray:
         """The model's classes, then any that only a cost matrix or the evaluated data has."""
-        kinds = {type(name) for name in self._names}
-        return class_array(self._names) if len(kinds) < 2 else np.array(self._names, object)
+        return class_array(self._names)
 
     @property
     def confusion_matrix(self) -> NDArray[np.float64]:
@@ -158,6 +158,6 @@ class Evaluation:
 
 
 def figures_of(result: Evaluation) -> dict[str, float]:
-    """Those that apply."""
+    """The evaluation's numbers by name, without those that are NaN."""
     figures = {own.name: getattr(result, own.name) for own in fields(result) if own.name[0] != "_"}
     return {name: value for name, value in figures.items() if not math.isnan(value)}

@@ -10,32 +10,39 @@ from leveret._backends.base import Backend, Run, Scored
 from leveret._data.arrays import ClassArray, Flags, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.cost_matrices import Costs
-from leveret._data.labels.scanned import label_numbers, label_rows, numbering
+from leveret._data.labels.scanned import BadRows, label_numbers, label_rows, numbering
 from leveret._errors import DataError
-from leveret._evaluation.probabilities import ProbabilityTally
-from leveret._evaluation.rankings import ranking_measures
+from leveret._evaluation.probabilities import CoverageTally, ProbabilityTally
 from leveret._evaluation.result import Evaluation
 from leveret._spec.warnings import warn, warn_of_skipped
 from leveret._types import ClassName, Scanned
 
-_LEAST_PROBABILITY = 1e-15
+LEAST_PROBABILITY = 1e-15  # so that the log loss stays finite
 
 
 class Tally(ABC):
+    """Sums weighted figures batch by batch, and turns them into an `Evaluation`."""
+
     def __init__(self) -> None:
         self.rows, self.weight = 0, 0.0
         self.sums: dict[str, float] = {}
 
     def measure(self, backend: Backend, data: Dataset, run: Run) -> Evaluation:
-        bad = backend.scored(
-            data, run, lambda each: self.add(each) if len(each.batch.classes) else None
-        )
+        bad = self.read(backend, data, run)
         if bad.count:
             warn_of_skipped(bad.count, bad.errors[0])
-        return self.result(bad.count)
+        if not self.weight:
+            raise DataError("there is no labelled row with a weight above zero to evaluate")
+        means = {name: total / self.weight for name, total in self.sums.items()}
+        return Evaluation(self.rows, bad.count, **self.figures(means))
 
     @abstractmethod
-    def add(self, scored: Scored) -> None: ...
+    def read(self, backend: Backend, data: Dataset, run: Run) -> BadRows:
+        """Has the model answer the rows, and counts each batch."""
+
+    def figures(self, means: dict[str, Any]) -> dict[str, Any]:
+        """The arguments for `Evaluation`, given the mean of everything that was counted."""
+        return means
 
     def count(self, weights: Floats, **figures: Floats | Flags) -> None:
         weights = weights.astype(np.float64)
@@ -44,13 +51,17 @@ class Tally(ABC):
         for name, values in figures.items():
             self.sums[name] = self.sums.get(name, 0.0) + float((weights * values).sum())
 
-    def means(self) -> dict[str, Any]:
-        if not self.weight:
-            raise DataError("there is no labelled row with a weight above zero to evaluate")
-        return {name: total / self.weight for name, total in self.sums.items()}
 
-    def result(self, skipped: int) -> Evaluation:
-        return Evaluation(self.rows, skipped, **self.means())
+class ScoreTally(Tally):
+    """For models that score every class or candidate, or predict a number."""
+
+    def read(self, backend: Backend, data: Dataset, run: Run) -> BadRows:
+        return backend.scored(
+            data, run, lambda each: self.add(each) if len(each.batch.classes) else None
+        )
+
+    @abstractmethod
+    def add(self, scored: Scored) -> None: ...
 
 
 def add_pairs(
@@ -62,21 +73,20 @@ def add_pairs(
         counts[pair >> 32, pair & 0xFFFFFFFF] += weight
 
 
-class ClassTally(Tally):
+class ClassTally(ScoreTally):
     """Ties between classes go by name, as in `predict`, so the order of rows has no say."""
 
     def __init__(self, classes: ClassArray, costs: Costs | None, *, detailed: bool = False) -> None:
         super().__init__()
         self.details = ProbabilityTally(len(classes)) if detailed else None
+        self.margins = CoverageTally()  # for a model without probabilities
         self.known, self.costs = len(classes), costs
         self.numbers = numbering(classes.tolist())
         self.actions = self._numbered(costs.actions if costs else [])
-        self.cost_rows = {
-            number: row
-            for row, number in enumerate(self._numbered(costs.labels if costs else []).tolist())
-        }
+        labels = self._numbered(costs.labels if costs else []).tolist()
+        self.cost_rows = {number: row for row, number in enumerate(labels)}
         self.listed = len(self.numbers)
-        self.stranger: int | None = None
+        self.unknown: int | None = None  # the first class in the data that the model lacks
         self.pairs: Counter[tuple[int, int]] = Counter()
 
     def _numbered(self, names: list[ClassName]) -> Integers:
@@ -88,9 +98,9 @@ class ClassTally(Tally):
         rows, truth = label_rows(batch), label_numbers(batch, self.numbers)
         if decision_scores.shape[1] != self.known:
             raise RuntimeError("the model gained a class while it was being evaluated")
-        strangers = truth[truth >= (self.listed if probabilities is None else self.known)]
-        if self.stranger is None and len(strangers):
-            self.stranger = int(strangers[0])
+        unknown = truth[truth >= (self.listed if probabilities is None else self.known)]
+        if self.unknown is None and len(unknown):
+            self.unknown = int(unknown[0])
         if probabilities is None and not np.isnan(batch.targets).all():
             self._add_costs(batch, rows, truth, decision_scores)
             return
@@ -109,11 +119,20 @@ class ClassTally(Tally):
         if probabilities is not None:
             seen = truth < self.known
             given = np.where(seen, probabilities[rows, np.where(seen, truth, 0)], 0)
-            figures["log_loss"] = -np.log(np.maximum(given, _LEAST_PROBABILITY))
+            figures["log_loss"] = -np.log(np.maximum(given, LEAST_PROBABILITY))
             if self.details:
                 self.details.add(probabilities[rows], truth, batch.weights[rows])
+        else:
+            self._add_margins(decision_scores[rows], figures["accuracy"], batch.weights[rows])
         self.count(batch.weights[rows], **figures)
         add_pairs(self.pairs, truth, answers, batch.weights[rows])
+
+    def _add_margins(self, scores: Floats, right: Floats | Flags, weights: Floats) -> None:
+        """A class that a row rules out has the score -inf. With no class left, the margin is 0."""
+        padded = np.pad(scores.astype(np.float64), ((0, 0), (1, 0)), constant_values=-np.inf)
+        second, best = np.partition(padded, -2, axis=1)[:, -2:].T
+        margins = np.subtract(best, second, out=np.zeros(len(best)), where=best > second)
+        self.margins.add(margins, margins, right, weights.astype(np.float64))
 
     def _by_matrix(
         self, matrix: Floats, truth: Integers, columns: Integers
@@ -136,7 +155,7 @@ class ClassTally(Tally):
         rows = np.flatnonzero(np.isfinite(costs).any(axis=1))
         costs, weights = costs[rows], batch.weights[rows]
         chosen = np.isfinite(costs)
-        # Where it knows none of a row's classes the model has no answer, and each has its share.
+        # If the model knows none of a row's classes, each counts as an equal share of the answer.
         answered = np.flatnonzero(chosen[:, : self.known].any(axis=1))
         ranked = np.where(chosen[:, : self.known], np.nan_to_num(decision_scores[rows]), -np.inf)
         chosen[answered] = False
@@ -144,35 +163,33 @@ class ClassTally(Tally):
         at, answers = np.nonzero(chosen)
         shares, paid = 1 / np.bincount(at)[at], costs[at, answers]
         right = paid == costs.min(axis=1)[at]
-        self.count(
-            weights,
-            accuracy=np.bincount(at, shares * right).astype(np.float64),
-            mean_cost=np.bincount(at, shares * paid).astype(np.float64),
-        )
+        accuracy, mean_cost = (np.bincount(at, shares * each) * 1.0 for each in (right, paid))
+        self.count(weights, accuracy=accuracy, mean_cost=mean_cost)
+        self._add_margins(ranked, accuracy, weights)
         truth = np.where(right, answers, costs.argmin(axis=1)[at])
         add_pairs(self.pairs, truth, answers, shares * weights[at])
 
-    def result(self, skipped: int) -> Evaluation:
+    def figures(self, means: dict[str, Any]) -> dict[str, Any]:
         names = tuple(name for _, name in self.numbers)
-        if self.stranger is not None:
+        if self.unknown is not None:
             warn(
-                f"the data has classes that the model never saw, such as {names[self.stranger]!r}; "
+                f"the data has classes that the model never saw, such as {names[self.unknown]!r}; "
                 f"the model's classes start with {list(names[: min(self.known, 3)])}"
             )
-        means = self.means()
-        means.update(self.details.measures() if self.details else {})
-        return Evaluation(self.rows, skipped, **means, _names=names, _pairs=dict(self.pairs))
+        if "log_loss" not in means:
+            means["_probabilities"] = {"coverage": self.margins.table()}
+        elif self.details:
+            means |= self.details.measures()
+        return means | {"_names": names, "_pairs": dict(self.pairs)}
 
 
-class NumberTally(Tally):
-    def __init__(self) -> None:
-        super().__init__()
-        self.centre: float | None = None
+class NumberTally(ScoreTally):
+    centre: float | None = None
 
     def add(self, scored: Scored) -> None:
         batch, predictions, _ = scored
         rows, targets = label_rows(batch), batch.targets.astype(np.float64)
-        # Around any one target, the variance keeps its digits however large the mean.
+        # The variance is summed around the first target, so that a large mean costs no precision.
         self.centre = float(targets[0]) if self.centre is None else self.centre
         errors, offsets = predictions[rows] - targets, targets - self.centre
         self.count(
@@ -183,21 +200,13 @@ class NumberTally(Tally):
             square=offsets**2,
         )
 
-    def result(self, skipped: int) -> Evaluation:
-        means = self.means()
-        variance, error = (
-            means.pop("square") - means.pop("offset") ** 2,
-            means["mean_squared_error"],
-        )
-        return Evaluation(
-            self.rows,
-            skipped,
-            r2=1 - error / variance if variance > 0 else float(error == 0),
-            **means,
-        )
+    def figures(self, means: dict[str, Any]) -> dict[str, Any]:
+        variance = means.pop("square") - means.pop("offset") ** 2
+        error = means["mean_squared_error"]
+        return means | {"r2": 1 - error / variance if variance > 0 else float(error == 0)}
 
 
-class GroupTally(Tally):
+class GroupTally(ScoreTally):
     """Candidates that tie for the top share the choice, since their order may follow the costs."""
 
     def add(self, scored: Scored) -> None:
@@ -213,6 +222,36 @@ class GroupTally(Tally):
             return np.asarray(sums / np.add.reduceat(tied, starts, dtype=np.int64))[priced]
 
         right = costs == np.repeat(least, sizes)
-        ndcg, mrr = (each[priced] for each in ranking_measures(scores, np.nan_to_num(costs), sizes))
+        ndcg, mrr = (
+            each[priced] for each in _ranking_measures(scores, np.nan_to_num(costs), sizes)
+        )
         accuracy, mean_cost = mean_of_tied(right), mean_of_tied(costs)
         self.count(weights[priced], accuracy=accuracy, mean_cost=mean_cost, ndcg=ndcg, mrr=mrr)
+
+
+def _ranking_measures(scores: Floats, costs: Floats, sizes: Integers) -> tuple[Floats, Floats]:
+    """Each group's NDCG and reciprocal rank, averaged over all orders of tied scores.
+
+    A candidate's gain is the highest cost in its group less its own.
+    """
+    starts, group = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    gains = np.maximum.reduceat(costs, starts)[group] - costs
+    places = np.arange(len(group)) - starts[group]
+    discounts = 1 / np.log2(places + 2)
+    ideal = np.add.reduceat(gains[np.lexsort((-gains, group))] * discounts, starts)
+
+    order = np.lexsort((-scores, group))
+    scores, gains = scores[order], gains[order]
+    opens = (places == 0) | (scores != np.roll(scores, 1))
+    tie, firsts = opens.cumsum() - 1, np.flatnonzero(opens)
+    tied = np.bincount(tie)[tie]
+    reached = np.add.reduceat(np.bincount(tie, gains)[tie] / tied * discounts, starts)
+    ndcg = np.divide(reached, ideal, out=np.ones(len(sizes)), where=ideal > 0)
+
+    cheapest = np.bincount(tie, gains == np.maximum.reduceat(gains, starts)[group])[tie]
+    # With ties in random order, P(this place has a cheapest candidate | no earlier place has).
+    hit = (cheapest / (tied - (np.arange(len(tie)) - firsts[tie]))).clip(max=1)
+    misses = np.log(np.maximum(1 - hit, 1e-20))
+    before = misses.cumsum() - misses
+    first_hit = hit * np.exp(before - before[starts][group])
+    return ndcg, np.add.reduceat(first_hit / (places + 1), starts)

@@ -225,6 +225,37 @@ def _spelling_of(spec: object) -> Spelling:
     return {"order": spec.order} if isinstance(spec, Time) else {}
 
 
+def specs_of(layout: Layout) -> dict[str, ColumnSpec | None]:
+    """The specs that would give a trained model's layout. A column without values has none."""
+    if "curves" in layout:
+        curves = (cast(Encoding, {"kind": "curve", **each}) for each in layout["curves"]["each"])
+        return {str(at): _spec_of(curve, {}) for at, curve in enumerate(curves)}
+    if "matrix" in layout:
+        return dict.fromkeys(map(str, range(layout["matrix"])), Number())
+    columns = layout.get("columns", ())
+    return {
+        each["name"]: _spec_of(own, each.get("spelling", {})) if (own := each["encoding"]) else None
+        for each in columns
+    }
+
+
+def _spec_of(encoding: Encoding, spelling: Spelling) -> ColumnSpec:
+    decimal = spelling.get("decimal")
+    if encoding["kind"] == "curve":
+        return Curve(encoding["knots"] or 0, codes=encoding.get("codes", False), decimal=decimal)
+    if encoding["kind"] == "number":
+        return Number(decimal=decimal)
+    if encoding["kind"] == "time":
+        return Time(order=spelling.get("order"), zone=encoding.get("zone"))
+    if encoding["kind"] == "words":
+        return Text(whole=True)
+    if encoding["kind"] == "text":
+        lengths, idf = encoding["char_ngrams"], encoding["idf"] is not None
+        pair = (lengths[0], lengths[1]) if lengths else None
+        return Text(encoding["ngrams"], pair, encoding["lowercase"], idf)
+    return Category() if encoding["kind"] == "category" else Vector()
+
+
 def feature_params(features: object) -> dict[str, object]:
     """Each column's spec as `column`, and its arguments as `column__name`."""
     params: dict[str, object] = {}

@@ -8,7 +8,7 @@ from leveret._core import Model
 from leveret._errors import ModelFileError
 from leveret._pickles import upgraded_notes
 from leveret._spec.table_files import TableFormat
-from leveret._types import Form
+from leveret._types import Form, Status
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -30,9 +30,9 @@ class Notes(NamedTuple):
     lists: bool = False  # the labels came in lists, even if every list had just one
     history: Sequence[Pass] = ()
     left_out: Sequence[str] = ()  # columns that were taken for identifiers
-    format: TableFormat | None = None  # of the training file, if its labels were what showed that
+    format: TableFormat | None = None  # of the training file, if that was recognised by its labels
     label: Sequence[str] = ()  # the columns of the command line's --label
-    job: dict[str, Any] | None = None  # of which the file is a checkpoint
+    job: dict[str, Any] | None = None  # the distributed job, if the file is its checkpoint
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> "Notes":
@@ -42,6 +42,10 @@ class Notes(NamedTuple):
                 f"the model is from a newer release, and notes {name!r}; upgrade leveret"
             )
         return cls(**stored)
+
+    def chosen_threshold(self, status: Status) -> float:
+        """For sets of labels: the threshold that the core's learner chose, or that `fit` did."""
+        return status.threshold or self.threshold or DEFAULT_THRESHOLD
 
     def stored(self) -> dict[str, Any]:
         defaults = self._field_defaults
@@ -53,7 +57,7 @@ def notes_of(model: Model) -> Notes:
 
 
 def set_notes(model: Model, notes: Notes) -> None:
-    # A write has to wait for the model's readers, so it is not made for nothing.
+    # Writing waits until no thread reads the model, so it is skipped if nothing has changed.
     if (text := json.dumps(notes.stored(), sort_keys=True)) != model.metadata():
         model.set_metadata(text)
 
@@ -62,6 +66,4 @@ def saved_threshold(model: Model) -> float:
     """The threshold of the estimator that made the model, or else VW's."""
     notes = notes_of(model)
     given = (notes.arguments or {}).get("threshold", DEFAULT_THRESHOLD)
-    if given != "auto":
-        return float(given)
-    return model.status().threshold or notes.threshold or DEFAULT_THRESHOLD
+    return notes.chosen_threshold(model.status()) if given == "auto" else float(given)

@@ -1,4 +1,4 @@
-"""From what the user asked for, and a look at the labels, to the spec of a fresh model."""
+"""From what the user asked for, and a look at the labels, to a fresh model."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple, cast
@@ -9,6 +9,10 @@ from leveret._spec.capabilities import Capabilities
 from leveret._spec.defaults import BITS_OF_TEXT, MOST_BITS, default_bits
 from leveret._types import Classes, ClassName, ClassWeight, Input, Options, Rule, Survey
 
+_BALANCED_NEEDS_FIT = (
+    "class_weight='balanced' needs all labels, which partial_fit never sees; use fit, or give a "
+    "dict of weights"
+)
 ONE_SHOT = (
     "{need} would read the data again, but this stream can be read only once; give a file, "
     "a table, a pyarrow.dataset or a list of batches"
@@ -16,7 +20,7 @@ ONE_SHOT = (
 
 
 class Units(NamedTuple):
-    """The sizes in which a model's learners are to see what they learn."""
+    """How targets, costs and sample weights are scaled before they are learned."""
 
     target: tuple[float, float] | None = None  # the location and scale of targets or costs
     weight: float = 1.0
@@ -33,7 +37,7 @@ def _within_floats(scale: float) -> float:
 
 
 class Request(NamedTuple):
-    """What is asked of a fresh model. `model_spec` settles what follows from its labels."""
+    """What is asked of a fresh model. `model_maker` settles what follows from its labels."""
 
     options: Options  # without "costing"; "bits" is optional, and the rule has only what is set
     classes: Classes = Classes(policy="open", names=[])
@@ -43,18 +47,25 @@ class Request(NamedTuple):
     # Turns labels into costs: gives the cost matrix for these sorted classes.
     costs_of: Callable[[list[ClassName]], list[list[float]]] | None = None
     units: Units = Units()
-    measures_targets: bool = False  # their unit is to follow from the data
-    keeps_priors: bool = False  # the rates of the classes answer rows without a known feature
+    measures_targets: bool = False  # their location and scale are to be measured in the data
+    keeps_priors: bool = False  # rows without any known feature get the class priors
     black_box: object = None  # in place of the built-in learner
     one_classifier: bool = False
     capabilities: Capabilities = Capabilities(partial_fit=True)
     passes: int | None = None  # the learner's own default
+    chooses_threshold: bool = False  # for sets of labels
+    memory_budget: int | None = None
 
-    def in_unit(self, scale: float | None) -> "Request":
-        """With targets or costs of this size, which for `None` is to be measured."""
-        learns_sizes = shape(self.options["reduction"]).regresses and self.black_box is None
-        target = (0.0, scale) if learns_sizes and scale and scale != 1 else None
-        return self._replace(units=Units(target), measures_targets=learns_sizes and scale is None)
+    def in_unit(self, name: str, scale: float | None) -> "Request":
+        """With targets or costs divided by `scale`, the argument `name`. `None` is measured."""
+        if not shape(self.options["reduction"]).regresses:
+            return self
+        target = (0.0, scale) if scale and scale != 1 else None
+        if self.black_box is None:
+            return self._replace(units=Units(target), measures_targets=scale is None)
+        if target:
+            raise ValueError(f"{name} has no effect on another library's regressor; leave it out")
+        return self
 
 
 class Preview(NamedTuple):
@@ -72,23 +83,6 @@ class Preview(NamedTuple):
         return Model(options | {"class_weights": []}, classes).survey(self.open(), self.threads)
 
 
-class ModelSpec(NamedTuple):
-    options: Options
-    classes: Classes
-    units: Units
-    keeps_priors: bool
-
-    def build(self) -> Model:
-        """A model that has seen nothing."""
-        model = Model(self.options, self.classes)
-        self.units.apply(model)
-        if self.units.intercept:
-            model.add_to_intercept(self.units.intercept)
-        if self.keeps_priors:
-            model.keep_priors()
-        return model
-
-
 def reader_for(options: Options) -> Model:
     """A model that only reads tables, with the features and labels of one with these options."""
     plain = options.get("cost_matrix") or shape(options["reduction"]).label == "class"
@@ -97,11 +91,12 @@ def reader_for(options: Options) -> Model:
     return Model(own, {"policy": "open", "names": []})
 
 
-def model_spec(request: Request, data: Preview) -> ModelSpec:
+def model_maker(request: Request, data: Preview) -> Callable[[], Model]:
+    """Settles the classes, class weights, costs and bits. Each call then makes a fresh model."""
     units = request.units
     options, classes = request.options.copy(), request.classes
     form, sees_all = shape(options["reduction"]), data.complete and data.in_memory
-    # As plain classes, labels need no cost matrix, and there may be more than two.
+    # Read as one-against-all, labels need no cost matrix, and there may be more than two classes.
     plain = request.costs_of or (form.label == "class" and not data.is_text)
     reader: Options = {"reduction": "oaa"} if plain else request.options
     found: Survey | None = None
@@ -112,7 +107,8 @@ def model_spec(request: Request, data: Preview) -> ModelSpec:
         return found
 
     if request.balanced:
-        _refuse_balancing(unless=data.complete)
+        if not data.complete:
+            raise ValueError(_BALANCED_NEEDS_FIT)
         options["class_weights"] = _balanced(survey("class_weight='balanced'"))
     if not classes["names"] and (request.costs_of or (form.label == "class" and sees_all)):
         names = [each.name for each in survey("finding the classes, without classes=,").classes]
@@ -139,37 +135,35 @@ def model_spec(request: Request, data: Preview) -> ModelSpec:
     if not data.is_text and request.black_box is None:
         bits = max(bits, default_bits(weights + hidden, MOST_BITS))
     options.setdefault("bits", bits)
-    return ModelSpec(options, classes, units, request.keeps_priors)
+
+    def make() -> Model:
+        model = Model(options, classes)
+        units.apply(model)
+        if units.intercept:
+            model.add_to_intercept(units.intercept)
+        if request.keeps_priors:
+            model.keep_priors()
+        return model
+
+    return make
 
 
 def replan(options: Options, request: Request, *, keep: Collection[str], before: Rule) -> Options:
     """A trained model's options under a new request. The core refuses what cannot change.
 
-    `before` is what was set of the rule last time. What is not set stays as it is.
+    Only settings of the rule that differ from `before`, the previous request's, are changed.
     """
-    _refuse_balancing(unless=not request.balanced or "class_weights" in keep)
+    if request.balanced and "class_weights" not in keep:
+        raise ValueError(_BALANCED_NEEDS_FIT)
     kept = {*keep, "features", "bits", "cost_labels"}
     asked = {name: value for name, value in request.options.items() if name not in kept}
     changed = options | cast(Options, asked)
-    news = {
-        name: value for name, value in request.options["rule"].items() if before.get(name) != value
-    }
-    changed["rule"], changed["costing"] = options["rule"] | cast(Rule, news), None
+    rule = {key: new for key, new in request.options["rule"].items() if before.get(key) != new}
+    changed["rule"], changed["costing"] = options["rule"] | cast(Rule, rule), None
     if request.members:
-        ceiling = options["costing"]["max_weight"] if options["costing"] else 1.0
-        changed["costing"] = {
-            "members": request.members,
-            "max_weight": request.max_weight or ceiling,
-        }
+        ceiling = request.max_weight or (options["costing"] or {"max_weight": 1.0})["max_weight"]
+        changed["costing"] = {"members": request.members, "max_weight": ceiling}
     return changed
-
-
-def _refuse_balancing(*, unless: bool) -> None:
-    if not unless:
-        raise ValueError(
-            "class_weight='balanced' needs all labels, which partial_fit never sees; use fit, or "
-            "give a dict of weights"
-        )
 
 
 def _balanced(survey: Survey) -> list[ClassWeight]:
@@ -204,7 +198,7 @@ def _check_classes(options: Options, classes: Classes) -> None:
 def _largest_weight(
     options: Options, classes: Classes, survey: Survey | None, *, complete: bool
 ) -> float:
-    """Costing's ceiling. Examples that cannot be read ahead are taken to weigh 1."""
+    """Costing's `max_weight`. Examples that cannot be read ahead are taken to weigh 1."""
     factors = class_factors(options)
     if survey is None:
         unweighted = classes["policy"] == "open" or len(factors) < len(classes["names"])

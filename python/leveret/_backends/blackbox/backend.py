@@ -1,21 +1,21 @@
-"""A model over black-box learners. The core only admits labels and hashes features for it."""
+"""A model over black-box learners. The core only checks labels and hashes features for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, Scored, State
-from leveret._backends.blackbox.answers import Predictor
+from leveret._backends.blackbox.answers import MOST_ANSWERS, Predictor
 from leveret._backends.blackbox.ensembles import Ensemble, PrefixedEnsemble
-from leveret._backends.blackbox.examples import Examples, LabelReader, classes_in, joined
+from leveret._backends.blackbox.examples import Examples, History, LabelReader, classes_in, joined
 from leveret._backends.blackbox.features import FeatureReader
 from leveret._backends.blackbox.label_order import LabelOrder
-from leveret._backends.blackbox.matrices import cut, stack
+from leveret._backends.blackbox.matrices import stack
 from leveret._backends.blackbox.members import Member, Template, fresh_copy
 from leveret._backends.blackbox.problems import Problems
+from leveret._backends.progress import Progress
 from leveret._backends.raw_text import warn_of_raw_text
 from leveret._core import Model, shape
 from leveret._data.arrays import ClassArray, FeatureMatrix, Flags, Floats
@@ -28,42 +28,23 @@ from leveret._errors import DataError
 from leveret._spec.learners import Learner, capabilities_of, learner_of
 from leveret._spec.notes import Notes
 from leveret._spec.planning import Request, member_count
-from leveret._types import ClassName, Mean, Options, Scanned, Status, Summary, TableInput
+from leveret._types import ClassName, Mean, Scanned, Status, Summary, TableInput
 
 # A stream reaches partial_fit in chunks of this size, whatever its batch boundaries.
 CHUNK_ROWS = 4096
-# Rows are predicted in blocks within these limits.
-_MOST_ANSWERS = 1 << 22
-_MOST_ROWS = 1 << 15
-_FEWEST_ROWS_FOR_THREADS = 1000
-
-
-@dataclass
-class History:
-    """What the learners have been given."""
-
-    at_once: bool  # the first data goes to their `fit`, not to `partial_fit`
-    names: list[ClassName]  # sorted
-    learned: int = 0
-    skipped: int = 0
-    taught: int = 0  # unlike `learned`, this counts every pass
-    cost_spread: float = 0.0
-    seen: set[ClassName] = field(default_factory=set)  # with a weight above zero
-    negative: ClassName | None = None  # the class with target 0, if one learner has two
-    notes: dict[str, Any] = field(default_factory=dict)
+_MOST_ROWS = 1 << 15  # that are predicted at once
 
 
 class BlackBoxBackend(Backend):
     def __init__(
         self, model: Model, features: FeatureReader, ensemble: Ensemble, history: History
     ) -> None:
-        self._model, self.options, self.schema = model, model.options(), None
+        super().__init__(model)
         self._features, self._ensemble, self._history = features, ensemble, history
-        self._shape = shape(self.options["reduction"])
         self._label_order = LabelOrder(history.seen, history.taught)
         self.capabilities = capabilities_of(ensemble.template.learner)
         self.notes = Notes.restore(history.notes)
-        self.default_decision = "score" if self._shape.regresses else "vote"
+        self.default_decision = "score" if self.shape.regresses else "vote"
 
     @classmethod
     def create(cls, model: Model, request: Request, data: Dataset, *, complete: bool) -> Self:
@@ -97,7 +78,7 @@ class BlackBoxBackend(Backend):
         return {
             "kind": "black box",
             "model": self._model.to_bytes(),
-            "layout": self.schema and self.schema.pending,
+            "layout": self.layout(),
             "learner": ensemble.template.learner,
             "prefixed": isinstance(ensemble, PrefixedEnsemble),
             "ensemble": {key: vars(ensemble)[key] for key in ("size", "seed", "blocks", "dense")},
@@ -120,12 +101,8 @@ class BlackBoxBackend(Backend):
     def learner(self) -> Learner:
         return learner_of(self.options, self._ensemble.template.learner)
 
-    def set_options(self, options: Options) -> None:
-        self._model.set_options(options)
-        self.options = options
-
     def learn(self, data: Dataset, run: Run) -> Summary:
-        """With the learner's `fit`, once, if this is `fit` and it can; else with `partial_fit`."""
+        """Calls the learners' `fit` if the first data comes whole, and else `partial_fit`."""
         template = self._ensemble.template
         incremental = bool(self._history.learned) or not self._history.at_once
         if incremental and not template.has("partial_fit"):
@@ -133,13 +110,16 @@ class BlackBoxBackend(Backend):
                 f"partial_fit needs a learner that has partial_fit, and {template.name} has none; "
                 "use fit, which also takes a stream and collects it in memory"
             )
-        self._check_text(data)
-        summary = self._pass(data, run, incremental=incremental, first=True)
-        for _ in range(run.passes - 1 if incremental and self._history.learned else 0):
-            self._pass(data, run, incremental=True, first=False)
+        warn_of_raw_text(self._model, self.layout(), data.source)
+        with Progress(run.verbose, data.total(run.passes)) as progress:
+            summary = self._pass(data, run, progress, incremental=incremental, first=True)
+            for _ in range(run.passes - 1 if incremental and self._history.learned else 0):
+                self._pass(data, run, progress, incremental=True, first=False)
         return summary
 
-    def _pass(self, data: Dataset, run: Run, *, incremental: bool, first: bool) -> Summary:
+    def _pass(
+        self, data: Dataset, run: Run, progress: Progress, *, incremental: bool, first: bool
+    ) -> Summary:
         history, bad, waiting = self._history, BadRows(skip=run.skip_bad), list[Examples]()
         reader = LabelReader(self.options, history.names, all_labelled=bool(data.labels.values))
         rows, labelled, weight, is_sorted, forgets = 0, 0, 0.0, False, False
@@ -150,7 +130,9 @@ class BlackBoxBackend(Backend):
             matrix = self._features.finish(examples.raw, data.source, training=True)
             self._teach(Examples(matrix, examples.weights, labels), names, run, incremental)
             history.learned += first * len(labels)
-            if first and self._has_one_label() and self._ensemble.template.has("partial_fit"):
+            progress.add(len(labels))
+            has_one_label = self.shape.label == "class" or self.options["cost_matrix"] is not None
+            if first and has_one_label and self.capabilities.partial_fit:
                 classes = labels if labels.ndim == 1 else labels.argmin(axis=1)
                 order = self._label_order.add(names, classes, in_order=incremental)
                 is_sorted |= incremental and order.sorted_by_label
@@ -196,43 +178,33 @@ class BlackBoxBackend(Backend):
     ) -> None:
         history, (matrix, weights, labels) = self._history, examples
         taught, spread, unit = history.taught + len(weights), history.cost_spread, 1.0
-        if self._shape.coupled:
+        if self.shape.coupled:
             spread += float((np.nanmax(labels, axis=1) - np.nanmin(labels, axis=1)).sum())
             unit = self.options["cost_scale"] or spread / taught or 1.0
         negative = history.negative
-        if names and not self._shape.per_class and negative is None:
+        if names and not self.shape.per_class and negative is None:
             negative = names[0]
-        problems = Problems(
-            self.options,
-            names,
-            labels,
-            weights,
-            first_row=history.taught,
-            unit=unit,
-            negative=negative,
-        )
+        problems = Problems(self.options, names, examples, history.taught, unit, negative)
         self._ensemble.learn(matrix, problems, run.threads, incremental=incremental)
         history.names, history.negative = names, negative
         history.taught, history.cost_spread = taught, spread
         if names:
             history.seen.update(names[at] for at in classes_in(labels[weights > 0]))
 
-    def _has_one_label(self) -> bool:
-        return self._shape.label == "class" or self.options["cost_matrix"] is not None
-
-    def _check_text(self, data: Dataset) -> None:
-        warn_of_raw_text(self._model, self.schema and self.schema.pending, data.source)
+    def _predictor(self, data: Dataset, run: Run) -> Predictor:
+        warn_of_raw_text(self._model, self.layout(), data.source)
+        return Predictor(self._ensemble, self.options, self._history, run)
 
     def predict(
         self, data: Dataset, want: Output, run: Run, reducer: BatchReducer | None = None
     ) -> Predictions:
-        self._check_text(data)
+        predictor = self._predictor(data, run)
         names, bad, classes = self._history.names, BadRows(skip=False), self.classes()
-        most_rows = min(_MOST_ROWS, _MOST_ANSWERS // max(1, len(names)))
+        most_rows = min(_MOST_ROWS, MOST_ANSWERS // max(1, len(names)))
         has_lists = (
             want in ("answers", "votes")
             and isinstance(data.source, VWData)
-            and self._shape.label == "costs"
+            and self.shape.label == "costs"
             and self.options["cost_matrix"] is None
         )
         waiting, masks, results = list[FeatureMatrix](), list[Flags](), list[NDArray[Any]]()
@@ -243,10 +215,11 @@ class BlackBoxBackend(Backend):
             return reducer(Predictions(values, classes)) if reducer else values
 
         def answer_waiting() -> None:
-            values = self._ask(self._features.finish(stack(waiting), data.source), want, run)
+            values = predictor.ask(self._features.finish(stack(waiting), data.source), want)
             if masks:
                 values = np.where(stack(masks), values, -np.inf)
             results.append(kept(values))
+            progress.add(len(values))
             waiting.clear()
             masks.clear()
 
@@ -258,18 +231,19 @@ class BlackBoxBackend(Backend):
             if sum(part.shape[0] for part in waiting) >= most_rows:
                 answer_waiting()
 
-        self._features.read(self._model, data, self.schema, run.threads, receive)
-        if waiting:
-            answer_waiting()
+        with Progress(run.verbose, data.total()) as progress:
+            self._features.read(self._model, data, self.schema, run.threads, receive)
+            if waiting:
+                answer_waiting()
         nothing = np.zeros((0, len(names)) if names else 0)
         return Predictions(np.concatenate(results or [kept(nothing)]), classes)
 
     def scored(self, data: Dataset, run: Run, receive: Callable[[Scored], None]) -> BadRows:
-        self._check_text(data)
-        bad, has_sets = BadRows(skip=run.skip_bad), self._shape.label == "set"
+        predictor, bad = self._predictor(data, run), BadRows(skip=run.skip_bad)
 
         def score(batch: Scanned, raw: FeatureMatrix) -> None:
             bad.check(batch)
+            progress.add(len(batch.places))
             if len(batch.errors) == len(batch.places):
                 return
             matrix = self._features.finish(raw, data.source)
@@ -278,41 +252,14 @@ class BlackBoxBackend(Backend):
                 good = np.ones(matrix.shape[0], bool)
                 good[list(batch.errors)] = False
                 matrix = matrix[np.where(good, np.arange(len(good)), good.argmax())]
-            if has_sets:
-                shares = self._ask(matrix, "probabilities", run)
-                return receive(Scored(batch, shares, shares))
-            decision_scores, has_chances = (
-                self._ask(matrix, "votes", run),
-                self._shape.label == "class",
-            )
-            chances = self._ask(matrix, "probabilities", run) if has_chances else None
-            receive(Scored(batch, decision_scores, chances))
+            label = self.shape.label
+            chances = predictor.ask(matrix, "probabilities") if label in ("class", "set") else None
+            scores = cast(Floats, chances) if label == "set" else predictor.ask(matrix, "votes")
+            receive(Scored(batch, scores, chances))
 
-        self._features.read(self._model, data, self.schema, run.threads, score)
+        with Progress(run.verbose, data.total()) as progress:
+            self._features.read(self._model, data, self.schema, run.threads, score)
         return bad
-
-    def _ask(self, matrix: FeatureMatrix, want: Output, run: Run) -> Floats:
-        """A column per class, or a flat array if there are no classes."""
-        history, names, count = self._history, self._history.names, matrix.shape[0]
-        predictor = Predictor(
-            self._ensemble,
-            self.options,
-            names,
-            unseen=np.array(
-                [bool(history.seen) and name not in history.seen for name in names], bool
-            ),
-            flipped=history.negative is not None and history.negative != names[0],
-            threads=run.threads if count >= _FEWEST_ROWS_FOR_THREADS else 1,
-        )
-        ask = predictor.scores if want == "scores" else predictor.decision_scores
-        step = max(1, _MOST_ANSWERS // max(1, len(predictor.keys)))
-        blocks = (cut(matrix, start, start + step) for start in range(0, count, step))
-        if want == "probabilities":
-            return np.concatenate([predictor.probabilities(block) for block in blocks])
-        values = np.concatenate([ask(block, run.decision) for block in blocks])
-        if want == "scores" and names and not self._shape.per_class:
-            values[:, 1:] = -values[:, :1]  # one learner has one score, to the last digit
-        return values if names else values.ravel()
 
 
 def _count(parts: list[Examples]) -> int:
@@ -320,7 +267,7 @@ def _count(parts: list[Examples]) -> int:
 
 
 def _listed(batch: Scanned, names: list[ClassName]) -> Flags:
-    """The classes that each line of text allows: those it lists, or else all."""
+    """The classes that each line of VW text allows: those that it lists, or else all."""
     rows, numbers = label_rows(batch), label_numbers(batch, numbering(names))
     mask = np.zeros((len(batch.places), len(names)), bool)
     mask[rows[numbers < len(names)], numbers[numbers < len(names)]] = True

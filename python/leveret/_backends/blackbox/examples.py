@@ -1,6 +1,7 @@
 """Collecting the batches that the core scans into arrays of rows, weights and labels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,21 @@ class Examples(NamedTuple):
 
     def part(self, rows: slice) -> "Examples":
         return Examples(self.raw[rows], self.weights[rows], self.labels[rows])
+
+
+@dataclass
+class History:
+    """What the learners have been trained on so far."""
+
+    at_once: bool  # the first data goes to their `fit`, not to `partial_fit`
+    names: list[ClassName]  # sorted
+    learned: int = 0
+    skipped: int = 0
+    taught: int = 0  # unlike `learned`, this counts every pass
+    cost_spread: float = 0.0
+    seen: set[ClassName] = field(default_factory=set)  # with a weight above zero
+    negative: ClassName | None = None  # the class with target 0, if one learner has two
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
@@ -51,7 +67,7 @@ class LabelReader:
         self._cost_rows = numbering(options["cost_labels"] or known)
 
     def read(self, batch: Scanned, raw: FeatureMatrix, *, skip: bool) -> Examples:
-        """The examples to learn. Without `skip` they end at the first bad one."""
+        """The labelled examples of a batch. Without `skip` they end before the first bad one."""
         count, rows, bad = len(batch.places), label_rows(batch), list(batch.errors)
         labelled = (np.diff(batch.label_starts) > 0) | self._takes_empty
         labelled[bad if skip else slice(min(bad, default=count), None)] = False

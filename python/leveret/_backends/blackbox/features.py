@@ -37,6 +37,10 @@ class FeatureReader:
     @classmethod
     def create(cls, data: Dataset, bits: int, *, bits_given: bool, incremental: bool) -> Self:
         hashed = data.source.width is None or bool(data.choice.interactions)
+        if bits_given and not hashed:
+            raise ValueError(
+                "bits has no effect where another library's learner gets an array; leave it out"
+            )
         if incremental and not bits_given:
             bits = min(bits, _INCREMENTAL_BITS)
         return cls(hashed, bits, seen_only=hashed and not bits_given and not incremental)

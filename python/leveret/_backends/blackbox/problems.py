@@ -1,17 +1,18 @@
 """The reductions proper: from labels to the binary or regression problems of each learner."""
 
 from itertools import combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leveret._backends.blackbox.examples import Examples
 from leveret._backends.decisions import draws
 from leveret._core import shape
 from leveret._data.arrays import Floats, Integers
 from leveret._types import ClassName, Options, Shape
 
-# What a sub-problem is about: a class, a pair of classes, or nothing if it is the only one.
+# Identifies a sub-problem: its class, its pair of classes, or nothing if it is the only one.
 Key: TypeAlias = tuple[ClassName, ...]
 
 # Pairs that matter less than this many units of cost are left out, as in the core.
@@ -45,7 +46,7 @@ class Problems:
     """Some examples, as each sub-problem and each Costing member sees them.
 
     Args:
-        labels: Numbers, positions in `names`, or a cost for each of `names`.
+        examples: Their labels are numbers, positions in `names`, or a cost for each of `names`.
         first_row: The running number of the first example, on which Costing's draws depend.
         unit: The unit of cost, for pairs.
         negative: The class with target 0, for the binary reduction.
@@ -55,20 +56,18 @@ class Problems:
         self,
         options: Options,
         names: list[ClassName],
-        labels: NDArray[Any],
-        weights: Floats,
-        *,
+        examples: Examples,
         first_row: int,
         unit: float,
         negative: ClassName | None,
     ) -> None:
+        _, weights, labels = examples
         self._shape, self._costing = shape(options["reduction"]), options["costing"]
         self.keys = keys_of(self._shape, names)
         self._positions = {name: at for at, name in enumerate(names)}
         self._labels = _pair_values(labels) if self._shape.coupled else labels
         self._weights, self._unit, self._negative = weights, unit, negative
-        # Weighted one-against-all weighs positives by K - 1 and negatives by K / 2; this is the
-        # ratio.
+        # The weight of a positive over that of a negative: (K - 1) / (K / 2) under "woaa".
         self._boost = 2 - 2 / max(len(names), 2) if options["reduction"] == "woaa" else 1.0
         if self._costing:
             rows = np.arange(first_row, first_row + len(weights), dtype=np.uint64)
@@ -100,7 +99,6 @@ class Problems:
                 return (labels[:, at[0]] == 1).astype(np.int64), weights
             case Shape(label="class") if self._negative is not None:
                 return (labels != self._positions[self._negative]).astype(np.int64), weights
-            case Shape(label="class"):
+            case _:
                 positive = labels == at[0]
                 return positive.astype(np.int64), np.where(positive, self._boost, 1.0) * weights
-        raise TypeError("this reduction takes only the built-in learner")

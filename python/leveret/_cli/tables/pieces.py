@@ -12,8 +12,7 @@ from leveret._data.columns.types import later_spellings
 from leveret._data.sources.keyed import check_keys
 from leveret._data.sources.tables import Data, Roles, Table
 from leveret._errors import DataError, shifted
-from leveret._estimators.base import trained_of
-from leveret._estimators.ranker import group_column
+from leveret._estimators.base import backend_of
 
 _MOST_ROWS = 1 << 16
 # A model that has learned n rows takes the next n / _LAG at once, and at most _LAG. Row by row, a
@@ -36,7 +35,7 @@ class Piece(NamedTuple):
 
 def pieces(model: Any, rows: Data, others: list[str], *, learning: bool = False) -> Iterator[Piece]:
     """Pieces with the model's columns and the `others`. A ranker's groups are never split."""
-    backend, group = trained_of(model).backend, group_column(model)
+    backend, group = backend_of(model), getattr(model, "group", None)
     features = backend.schema.columns if backend.schema else rows.columns or []
     names = list(dict.fromkeys([*features, *others, *filter(None, [group])]))
     if rows.keyed:

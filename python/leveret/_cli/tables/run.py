@@ -21,7 +21,7 @@ from leveret._data.names import Wanted, renamed
 from leveret._data.sources.files.opening import open_file, read_table
 from leveret._data.sources.tables import Data
 from leveret._errors import DataError
-from leveret._estimators.base import open_for, trained_of
+from leveret._estimators.base import backend_of
 from leveret._estimators.loading import estimator_for
 from leveret._evaluation.result import Evaluation, figures_of
 from leveret._spec.table_files import TableFile
@@ -57,8 +57,7 @@ def run_on_table(given: Given, path: str | None, loaded: Model | None) -> int:
                 _test(given, model, rows, labels, writer)
             else:
                 (_resume if loaded else _fit)(given, model, rows, labels, writer)
-                backend = trained_of(model).backend
-                backend.notes = backend.notes._replace(label=labels)
+                backend_of(model).note(label=labels)
         if "final_regressor" in given:
             model.save(given["final_regressor"])
         drafts.commit()
@@ -127,8 +126,8 @@ def _prepared(given: Given, file: TableFile, loaded: Model | None) -> tuple[Any,
     labels: list[str] = []
     if loaded:
         model = estimator_for(loaded, given["initial_regressor"])
-        labels = list(trained_of(model).backend.notes.label)
-        rows = open_for(model, file, labels, _named(given))
+        labels = list(backend_of(model).notes.label)
+        rows = model._open(file, labels, _named(given))  # noqa: SLF001
     else:
         rows = open_file(file, wanted := Wanted((), tuple(_named(given))))
         rows.expect(wanted)
@@ -183,7 +182,7 @@ def _fit(given: Given, model: Any, rows: Data, labels: list[str], writer: _Write
 def _resume(given: Given, model: Any, rows: Data, labels: list[str], writer: _Writer) -> None:
     """Goes on training a loaded model. Each row is predicted before it is learned."""
     y = _targets(given, labels)
-    before = trained_of(model).backend.status()
+    before = backend_of(model).status()
     if writer:
         others = [*labels, *filter(None, y[1:])]
         for piece in pieces(model, rows, [*writer.identifiers, *others], learning=True):
@@ -192,7 +191,7 @@ def _resume(given: Given, model: Any, rows: Data, labels: list[str], writer: _Wr
                 model.partial_fit(piece.rows, *y)
     else:
         model.partial_fit(rows, *y)
-    after = trained_of(model).backend.status()
+    after = backend_of(model).status()
     loss, weight = (now - then for now, then in zip(after.loss, before.loss, strict=True))
     average = f"\nloss before learning each = {loss / weight:.6f}" if weight else ""
     _say(given, f"learned {after.rows_learned - before.rows_learned} rows{average}")
