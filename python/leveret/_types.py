@@ -378,7 +378,7 @@ class Mean(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """What a run came to. Held-out examples count only in `labelled` and `holdout_loss`."""
+    """The totals of a run. Held-out examples count only in `labelled` and `holdout_loss`."""
 
     passes: int
     examples: int  # of all passes, without the skipped ones
@@ -396,7 +396,7 @@ class Summary(NamedTuple):
 
     @classmethod
     def of_all(cls, parts: "Sequence[Summary]") -> "Summary":
-        """What runs over the parts of an input come to."""
+        """The totals of several runs, each over a part of one input."""
         first = parts[0]
         return first._replace(
             examples=sum(each.examples for each in parts),
@@ -428,7 +428,7 @@ class Status(NamedTuple):
     loss: Mean  # on rows just before they were first learned
     importance: float  # of all passes
     target_unit: tuple[float, float] | None  # the location and scale
-    is_young: bool  # it still has sketches
+    is_young: bool  # it still revises its curves and units, from sketches of the columns
     lowest_prediction: float
     highest_prediction: float
     slots: int  # in use

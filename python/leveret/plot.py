@@ -205,7 +205,7 @@ def effect(
     backend = backend_of(model)
     classes = backend.classes().tolist()
     labels = classes if label is None and len(classes) > 2 else [label]
-    curves = [effect_of(native(backend, "effect").model, str(column), each) for each in labels]
+    curves = [effect_of(native(backend, "effect"), str(column), each) for each in labels]
     ax = _axes(ax)
     for name, places, effects in curves:
         across = places if name == str(column) else np.array(places).astype("datetime64[s]")

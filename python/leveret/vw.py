@@ -1,11 +1,11 @@
 """A stand-in for `vowpalwabbit.Workspace`, and for its older name `pyvw.vw`."""
 
+# ruff: noqa: SLF001
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, NoReturn, Self, TypeAlias
 
 from leveret._cli import console, findings, flags, models, report, source
@@ -44,19 +44,14 @@ def _as_vw_raises() -> Iterator[None]:
         raise RuntimeError(str(error)) from error
 
 
-@dataclass(slots=True)
-class _Line:
-    text: str
-    outcome: tuple[Any, float | None, float, float] | None = None  # prediction, loss, weight, score
-    learned: bool = False
-    finished: bool = False
-
-
 class Example:
-    """One line of text, and what last came of it."""
+    """One line of text, with its latest prediction."""
 
     def __init__(self, workspace: "Workspace", text: str) -> None:
-        self._workspace, self._line = workspace, _Line(text)
+        self._workspace, self._text = workspace, text
+        self._learned = self._finished = False
+        # The prediction, loss, weight and score.
+        self._outcome: tuple[Any, float | None, float, float] | None = None
 
     def learn(self) -> None:
         """Have the workspace that made it learn from it."""
@@ -70,7 +65,7 @@ class Example:
         string : str
             The label, as in a line of text.
         """
-        self._line.text = f"{string} |{self._line.text.partition('|')[2]}"
+        self._text = f"{string} |{self._text.partition('|')[2]}"
 
     def get_partial_prediction(self) -> float:
         """The score behind `get_prediction`, before clipping and the link.
@@ -80,24 +75,21 @@ class Example:
         float
             0 until it has been predicted or learned.
         """
-        return self._line.outcome[3] if self._line.outcome else 0.0
+        return self._outcome[3] if self._outcome else 0.0
 
     def get_prediction(self) -> Any:
         """From the latest `predict`, or from before the latest `learn`."""
-        return self._line.outcome and self._line.outcome[0]
+        return self._outcome and self._outcome[0]
 
     def get_tag(self) -> str:
         """The word before the first bar, if it touches the bar or starts with a quote."""
-        head = self._line.text.partition("|")[0]
+        head = self._text.partition("|")[0]
         last = "".join(head.split()[-1:])
         return last.removeprefix("'") if last.startswith("'") or head.endswith(last) else ""
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise _lacking(
-            self,
-            name,
-            "it has learn, set_label_string, get_prediction, get_partial_prediction and get_tag",
-        )
+        offered = "learn, set_label_string, get_prediction, get_partial_prediction and get_tag"
+        raise _lacking(self, name, f"it has {offered}")
 
 
 _Features: TypeAlias = Mapping[str, Mapping[str | int, float] | Iterable[Any]]
@@ -109,7 +101,7 @@ class Workspace:
 
     Args:
         arg_str: Flags, split at white space.
-        enable_logging: It has no effect.
+        enable_logging: It has no effect, and is taken because VW's class takes it.
         arg_list: More flags, as they are.
         **keywords: Yet more: `oaa=3` is `--oaa 3`, and `q=["ab", "cd"]` gives several values.
 
@@ -140,9 +132,8 @@ class Workspace:
         given = self._given
         caches = [] if "kill_cache" in given else given.get("cache_file", [])
         has_data = bool(source.named(given, files)) or any(map(os.path.exists, caches))
-        idle = [flag.name for flag in flags.RUN[flags.TABLES]] + (
-            [] if has_data else [*_ONLY_WITH_DATA]
-        )
+        idle = [flag.name for flag in flags.RUN[flags.TABLES]]
+        idle += () if has_data else _ONLY_WITH_DATA
         for name in given.keys() & idle:
             raise UsageError(f"--{name} does not work on single examples; use what predict returns")
         if not has_data:
@@ -268,10 +259,10 @@ class Workspace:
         first = _first_line(ex)
         if first is None:
             raise TypeError(f"found {type(ex).__name__}; expected what example or parse returned")
-        if not first.finished:
-            first.finished = True
-            _, loss, weight, _ = first.outcome or self._session.step(self._text_of(ex), False)
-            self._add(loss if first.outcome else None, weight, learned=first.learned)
+        if not first._finished:
+            first._finished = True
+            _, loss, weight, _ = first._outcome or self._session.step(self._text_of(ex), False)
+            self._add(loss if first._outcome else None, weight, learned=first._learned)
 
     def get_sum_loss(self) -> float:
         """The weighted loss of the finished examples."""
@@ -291,7 +282,7 @@ class Workspace:
             model.save(filename)
 
     def finish(self) -> None:
-        """Write the files of -f and its kin, and the summary. A second call does nothing."""
+        """Write the model files that the flags name, and the summary, unless already done."""
         if self._finished:
             return
         self._finished, drafts = True, Drafts()
@@ -300,10 +291,8 @@ class Workspace:
             drafts.commit()
         if "quiet" not in self._given:
             loss = f"{self._loss / self._labelled:.6f}" if self._labelled else "n.a."
-            counts = (
-                f"number of examples = {self._count}\nweighted example sum = {self._weight:.6f}"
-            )
-            console.say(f"\nfinished run\n{counts}\naverage loss = {loss}")
+            console.say(f"\nfinished run\nnumber of examples = {self._count}")
+            console.say(f"weighted example sum = {self._weight:.6f}\naverage loss = {loss}")
 
     def __enter__(self) -> Self:
         return self
@@ -317,15 +306,14 @@ class Workspace:
 
     def __getattr__(self, name: str) -> NoReturn:
         offered = ", ".join(own for own in vars(Workspace) if not own.startswith("_"))
-        raise _lacking(
-            self, name, f"it has {offered}. For more, save the model and use lv.load(path)"
-        )
+        advice = f"it has {offered}. For more, save the model and use lv.load(path)"
+        raise _lacking(self, name, advice)
 
     def _text_of(self, given: object) -> str:
         if isinstance(given, str):
             text = given.strip()
         elif isinstance(given, Example):
-            text = given._line.text  # noqa: SLF001
+            text = given._text
         elif self._has_blocks and isinstance(given, list | tuple):
             text = "\n".join(map(self._text_of, given)).strip()
         else:
@@ -345,7 +333,7 @@ class Workspace:
         if (first := None if isinstance(given, str) else _first_line(given)) is None:
             self._add(outcome[1], outcome[2], learned=learning)
         else:
-            first.outcome, first.learned = outcome, learning or first.learned
+            first._outcome, first._learned = outcome, learning or first._learned
         return outcome[0]
 
     def _add(self, loss: float | None, weight: float, *, learned: bool) -> None:
@@ -361,9 +349,9 @@ vw = Workspace
 pyvw = sys.modules[__name__]
 
 
-def _first_line(given: object) -> _Line | None:
+def _first_line(given: object) -> Example | None:
     first = given[0] if isinstance(given, list | tuple) and given else given
-    return first._line if isinstance(first, Example) else None  # noqa: SLF001
+    return first if isinstance(first, Example) else None
 
 
 def _words_of(keywords: dict[str, object]) -> Iterator[str]:

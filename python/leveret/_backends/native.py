@@ -20,8 +20,7 @@ from leveret._data.schema import Schema
 from leveret._data.sources.small_inputs import ready_rows
 from leveret._data.sources.stored import Reading
 from leveret._errors import DataError
-from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features
-from leveret._spec.from_vw import resuming_from_vw
+from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features, resuming_from_vw
 from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import notes_of, set_notes
 from leveret._spec.planning import member_count

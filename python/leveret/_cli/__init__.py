@@ -5,17 +5,14 @@ from collections.abc import Sequence
 
 from leveret._cli import console, flags, models, signals, source
 from leveret._cli.arguments import parse
-from leveret._cli.compact import compact
 from leveret._cli.flags import Given
-from leveret._cli.merge import merge
 from leveret._cli.run import run
+from leveret._cli.subcommands import compact, merge
 from leveret._cli.tables.detection import is_table
 from leveret._cli.usage import COMPACT_USAGE, MERGE_USAGE, RUN_USAGE, help_text
 from leveret._core import __version__
 from leveret._errors import DataError
 from leveret._spec.table_files import format_of
-
-__all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -24,18 +24,14 @@ def at_most_one(given: Given, *names: str) -> str | None:
     return found[0] if found else None
 
 
-def chosen_reduction(given: Given) -> Reduction | None:
-    name = at_most_one(given, *get_args(Reduction), "plt", "csoaa_ldf", "wap_ldf")
-    if name in ("csoaa_ldf", "wap_ldf"):
-        name = given.get("csoaa_ldf", "ldf_pairs")
-    return cast(Reduction | None, "multilabel_oaa" if name == "plt" else name)
-
-
 def chosen_problem(given: Given, default: Options) -> Options:
     """The reduction and the learner that the flags ask for, or else those of `default`."""
-    reduction = chosen_reduction(given)
-    learner = "label_tree" if "plt" in given else "online" if reduction else default["learner"]
-    return {"reduction": reduction or default["reduction"], "learner": learner}
+    name = at_most_one(given, *get_args(Reduction), "plt", "csoaa_ldf", "wap_ldf")
+    if name is None:
+        return {"reduction": default["reduction"], "learner": default["learner"]}
+    others = {"plt": "multilabel_oaa", "wap_ldf": "ldf_pairs", "csoaa_ldf": given.get("csoaa_ldf")}
+    reduction = cast(Reduction, others.get(name, name))
+    return {"reduction": reduction, "learner": "label_tree" if name == "plt" else "online"}
 
 
 def class_count(options: Options, classes: Classes) -> int:

@@ -5,53 +5,19 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import shape
 from leveret._spec.learners import capabilities_in
-from leveret._types import Form, Options, Shape
+from leveret._types import Form, Options
 
 FORMS: dict[str, Form] = {
     "scores": "scores",
     "probabilities": "probabilities",
     "csoaa_rank": "rank",
 }
-
-
 _OF_ONLINE_LEARNER = ("raw_predictions", "audit", "readable_model", "invert_hash", "save_every")
 # VW's scripts for --plt carry these, which are about its online learner.
 _IDLE_IN_TREE = (
-    "kary_tree",
-    "learning_rate",
-    "l1",
-    "l2",
-    "power_t",
-    "holdout_after",
-    "holdout_period",
+    *("kary_tree", "learning_rate", "l1", "l2", "power_t", "initial_t", "decay_learning_rate"),
+    *("holdout_after", "holdout_period", "early_terminate", "min_prediction", "max_prediction"),
 )
-
-
-def _needs(form: Shape, *, online: bool) -> dict[str, tuple[bool, str]]:
-    """For flags that serve only some problems: whether this is one, and which they are."""
-    multiclass, ranks = form.label == "class" and form.per_class, form.label == "candidates"
-    with_classes = (form.per_class or ranks, "--oaa, --woaa, --csoaa or --wap")
-    return {
-        "scores": (multiclass, "--oaa or --woaa; -r writes the scores of any problem"),
-        "probabilities": (
-            multiclass or ranks or form.label == "set",
-            "--oaa, --woaa, --csoaa_ldf or --wap_ldf, or sets of labels; "
-            "for one score use --link logistic",
-        ),
-        **dict.fromkeys(("top_k", "threshold", "kary_tree"), (not online, "--plt")),
-        **dict.fromkeys(_OF_ONLINE_LEARNER, (online, "the online learner, and not a label tree")),
-        "csoaa_rank": (ranks, "--csoaa_ldf or --wap_ldf"),
-        "classweight": (
-            form.label in ("number", "class"),
-            "labels without costs; scale the costs instead",
-        ),
-        "costing": (
-            online and not (form.regresses or ranks),
-            "--binary, --oaa, --woaa or --wap",
-        ),
-        "named_labels": with_classes,
-        "indexing": (with_classes[0] and form.label != "set", with_classes[1]),
-    }
 
 
 def refuse_contradictions(given: Given) -> None:
@@ -72,33 +38,47 @@ def refuse_contradictions(given: Given) -> None:
 
 def refuse_idle_flags(given: Given, options: Options) -> None:
     form, rule = shape(options["reduction"]), options["rule"]
-    for name, (fits, needed) in _needs(form, online=capabilities_in(options).online).items():
+    online = capabilities_in(options).online
+    multiclass, ranks = form.label == "class" and form.per_class, form.label == "candidates"
+    with_classes = (form.per_class or ranks, "--oaa, --woaa, --csoaa or --wap")
+    # For each flag that serves only some models: whether this is one, and what the flag needs.
+    needs = {
+        "scores": (multiclass, "--oaa or --woaa; -r writes the scores of any problem"),
+        "probabilities": (
+            multiclass or ranks or form.label == "set",
+            "--oaa, --woaa, --csoaa_ldf or --wap_ldf, or sets of labels; "
+            "for one score use --link logistic",
+        ),
+        **dict.fromkeys(("top_k", "threshold", "kary_tree"), (not online, "--plt")),
+        **dict.fromkeys(_OF_ONLINE_LEARNER, (online, "the online learner, and not a label tree")),
+        "csoaa_rank": (ranks, "--csoaa_ldf or --wap_ldf"),
+        "classweight": (
+            form.label in ("number", "class"),
+            "labels without costs; scale the costs instead",
+        ),
+        "costing": (online and not (form.regresses or ranks), "--binary, --oaa, --woaa or --wap"),
+        "named_labels": with_classes,
+        "indexing": (with_classes[0] and form.label != "set", with_classes[1]),
+        "costing_max_weight": (options.get("costing") or "costing" in given, "--costing"),
+        **dict.fromkeys(("dropout", "inpass"), (options.get("network"), "--nn")),
+        **dict.fromkeys(("ftrl_alpha", "ftrl_beta"), (rule.get("ftrl") is not None, "--ftrl")),
+        "quantile_tau": (rule.get("loss") == "quantile", "--loss_function quantile"),
+    }
+    for name, (fits, needed) in needs.items():
         if name in given and not fits:
             raise UsageError(f"--{name} needs {needed}")
-    if "costing_max_weight" in given and not (options.get("costing") or "costing" in given):
-        raise UsageError("--costing_max_weight needs --costing")
-    if (idle := sorted(given.keys() & {"inpass", "dropout"})) and not options.get("network"):
-        raise UsageError(f"--{idle[0]} needs --nn")
-    if (idle := sorted(given.keys() & {"ftrl_alpha", "ftrl_beta"})) and rule.get("ftrl") is None:
-        raise UsageError(f"--{idle[0]} needs --ftrl")
-    if "quantile_tau" in given and rule.get("loss") != "quantile":
-        raise UsageError("--quantile_tau needs --loss_function quantile")
 
 
 def advice(given: Given, options: Options) -> list[str]:
-    """On flags that VW's scripts carry and that do no harm, but may not do what is expected."""
+    """Warnings about harmless flags of VW's scripts that may not do what is expected."""
     if not capabilities_in(options).online:
-        return [
-            f"--{name} has no effect on a label tree" for name in _IDLE_IN_TREE if name in given
-        ]
-    notes = []
-    if "probabilities" in given and options["rule"]["loss"] not in ("logistic", "softmax"):
+        idle = [f"--{own} has no effect on a label tree" for own in _IDLE_IN_TREE if own in given]
+        has_both = given.get("top_k") and "threshold" in given
+        return [*idle, "--threshold has no effect with --top_k"] if has_both else idle
+    notes, rule = [], options["rule"]
+    if "probabilities" in given and rule["loss"] not in ("logistic", "softmax"):
         notes.append("--probabilities is meant for --loss_function logistic")
-    if (
-        options["rule"]["ftrl"]
-        and not options["network"]
-        and given.keys() & {"learning_rate", "power_t"}
-    ):
+    if rule["ftrl"] and not options["network"] and given.keys() & {"learning_rate", "power_t"}:
         notes.append("-l and --power_t have no effect on --ftrl, whose rate is --ftrl_alpha")
     if "dropout" in given:
         notes.append("--dropout has no effect; against overfitting, use fewer passes or a holdout")

@@ -1,4 +1,4 @@
-"""What a run on VW text must say about its data, and when it has failed."""
+"""Warnings and errors about the data of a run on VW text."""
 
 import os
 from contextlib import suppress
@@ -15,7 +15,7 @@ from leveret._types import Summary, TextInput, VwSummary
 
 
 def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> list[Finding]:
-    """Before anything is saved. Even --quiet does not hide these."""
+    """Gives the errors and the warnings that --quiet does not hide, before anything is saved."""
     options = model.options()
     findings = diagnose(options, model.status(), totals.run)
     if "skipped rows" in findings:
@@ -37,7 +37,7 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
 
 
 def _check_features(data: TextInput, model: Model, totals: VwSummary) -> None:
-    """Between VW text and tables there are no columns to check."""
+    """Warns if a table was read as VW text, or a model of tables knows none of the features."""
     if data.path is None or not os.path.isfile(data.path):
         return
     if format_of(data.path) and 0 < totals.run.examples >= totals.features:

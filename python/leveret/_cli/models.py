@@ -1,4 +1,4 @@
-"""The model of a run: a new one from the flags, or a loaded one with the flags laid over it."""
+"""The model of a run: a new one from the flags, or a loaded one as the flags change it."""
 
 import os
 from collections.abc import Callable
@@ -17,8 +17,7 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import MAX_CLASSES, Model
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
-from leveret._spec.diagnostics import CURVES_ON_TEXT
-from leveret._spec.from_vw import resuming_from_vw
+from leveret._spec.diagnostics import CURVES_ON_TEXT, resuming_from_vw
 from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import FromVw, notes_of, set_notes
 from leveret._spec.planning import Preview, Request, member_count, model_maker
@@ -50,10 +49,9 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
     problem = chosen_problem(given, {"reduction": "regression", "learner": "online"})
     classes = new_classes(given, problem["reduction"])
     count = class_count(problem, classes)
-    mode = structure.chosen_mode(given) or {"adaptive": True, "normalized": True}
     options = problem | {
         "features": structure.chosen_features(given),
-        "rule": mode_defaults(adaptive=mode["adaptive"], normalized=mode["normalized"]),
+        "rule": mode_defaults(structure.chosen_mode(given) or {}),
         "cost_scale": 1,
     }
     if not capabilities_in(options).online:
@@ -81,7 +79,7 @@ def initial(given: Given) -> Model | None:
 def load(path: str) -> Model:
     if os.path.isfile(path):
         return Model.load(path)
-    # A pipe may keep us waiting, and there is nothing to rescue yet.
+    # Reading a pipe may block, and there is no model to save yet, so Ctrl-C may simply kill.
     with signals.fatal():
         return Model.load(path)
 
@@ -94,9 +92,8 @@ def _loaded(given: Given, data: TextInput, learning: bool, model: Model) -> Mode
         console.warn(CURVES_ON_TEXT.format(name=curves[0].name))
     options, classes = model.options(), model.classes()
     if "bit_precision" in given and capabilities_in(options).online:
-        options["bits"] = max(
-            0, given["bit_precision"] - structure.class_bits(class_count(options, classes))
-        )
+        shared = structure.class_bits(class_count(options, classes))
+        options["bits"] = max(0, given["bit_precision"] - shared)
     if (costing := options["costing"]) or "costing" in given:
         options["costing"] = {
             "members": given.get("costing") or member_count(options),
@@ -123,14 +120,9 @@ def _complete(given: Given, data: TextInput, model: Model, notes: FromVw) -> Non
     options = model.options()
     for name in given.keys() & {"sort_features", "leave_duplicate_interactions"}:
         options["features"] |= cast(FeatureOptions, {name: True})
-    if (
-        (mode := structure.chosen_mode(given))
-        and not notes["has_state"]
-        and not options["rule"]["ftrl"]
-    ):
-        options["rule"] |= mode | mode_defaults(
-            adaptive=mode["adaptive"], normalized=mode["normalized"]
-        )
+    mode = structure.chosen_mode(given)
+    if mode and not notes["has_state"] and not options["rule"]["ftrl"]:
+        options["rule"] |= mode | mode_defaults(mode)
     model.set_options(options)
     if notes["numbering_known"]:
         return
@@ -145,7 +137,7 @@ def _complete(given: Given, data: TextInput, model: Model, notes: FromVw) -> Non
 
 
 def _override(given: Given, options: Options) -> None:
-    """Lays the flags of the learner and of the output over the options."""
+    """Changes the options that the flags for the learner and the output set."""
     rule = options["rule"]
     rule |= structure.chosen_mode(given) or {}
     rule |= cast(Rule, {name: given[name] for name in _RULE_NUMBERS if name in given})
@@ -153,14 +145,10 @@ def _override(given: Given, options: Options) -> None:
         rate = network["learning_rate"] if (network := options.get("network")) else NETWORK_RATE
         options["network"] = {"hidden": given["nn"], "learning_rate": rate}
     if (network := options.get("network")) and "learning_rate" in given:
-        mode = {"adaptive": rule.get("adaptive", True), "normalized": rule.get("normalized", True)}
-        network["learning_rate"] = (
-            NETWORK_RATE * rule["learning_rate"] / mode_defaults(**mode)["learning_rate"]
-        )
+        usual = mode_defaults(rule)["learning_rate"]
+        network["learning_rate"] = NETWORK_RATE * rule["learning_rate"] / usual
     if "ftrl" in given or rule.get("ftrl"):
-        asked = {
-            name: given[f"ftrl_{name}"] for name in ("alpha", "beta") if f"ftrl_{name}" in given
-        }
+        asked = {key: given[flag] for key in ("alpha", "beta") if (flag := f"ftrl_{key}") in given}
         rule["ftrl"] = cast(Ftrl, {**(rule.get("ftrl") or {}), **asked})
     if "loss_function" in given:
         rule["loss"] = given["loss_function"]

@@ -6,8 +6,7 @@ import stat
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.source import input_status
-from leveret._core import Drafts
-from leveret._core import is_stream as is_stream
+from leveret._core import Drafts, is_stream
 from leveret._types import TextInput
 
 _OUTPUTS = {

@@ -3,20 +3,11 @@
 import os
 from contextlib import suppress
 
-from leveret._cli import (
-    combinations,
-    console,
-    findings,
-    models,
-    outputs,
-    report,
-    source,
-    structure,
-)
+from leveret._cli import combinations, console, findings, models, outputs, report, source, structure
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
-from leveret._core import Drafts, Model
+from leveret._core import Drafts, Model, is_stream
 from leveret._spec.capabilities import NOT_ONLINE
 from leveret._spec.defaults import TREE_PASSES
 from leveret._spec.diagnostics import diagnose
@@ -73,7 +64,7 @@ def run(given: Given, files: list[str], loaded: Model | None) -> int:
         drafts.commit()
     except (Interrupted, BrokenPipeError) as stop:
         drafts.keep_visible()
-        if target is None or outputs.is_stream(target):
+        if target is None or is_stream(target):
             raise
         model.save(f"{target}.interrupted")
         console.say_in_parting(
@@ -92,7 +83,7 @@ def run(given: Given, files: list[str], loaded: Model | None) -> int:
 
 
 def _grow_tree(given: Given, model: Model, data: TextInput, settings: Settings) -> None:
-    """Passes are over the rows in memory, and VW's single one would be too few."""
+    """Trains a label tree. It gets at least its default passes, since VW's one is too few."""
     if "initial_regressor" in given:
         raise UsageError(f"{NOT_ONLINE}. To predict, add -t")
     if "predictions" in given and not (data.caches or (data.path and os.path.isfile(data.path))):
@@ -147,5 +138,7 @@ def draft_models(given: Given, model: Model, drafts: Drafts) -> None:
     for name in ("readable_model", "invert_hash"):
         if name in given:
             flags = structure.as_flags(model.options(), model.classes())
-            with suppress(BrokenPipeError):  # a look at the first weights costs no other output
+            with suppress(
+                BrokenPipeError
+            ):  # as with `| head`, which must not cost the other outputs
                 model.draft_readable(drafts, given[name], flags, name == "invert_hash", with_state)

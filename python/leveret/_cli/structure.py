@@ -9,6 +9,7 @@ from leveret._core import Model, shape
 from leveret._spec.learners import capabilities_in
 from leveret._types import Affix, Classes, FeatureOptions, Options, Rule
 
+_DEFAULT_NAMESPACE = ord(" ")
 _SWITCHES: Final = ("adaptive", "normalized", "invariant")
 _AS_GIVEN = (
     "hash_seed",
@@ -21,6 +22,7 @@ _AS_GIVEN = (
 
 
 def class_bits(count: int) -> int:
+    """The part of VW's -b that numbers the classes, which share its one table."""
     return (count - 1).bit_length()
 
 
@@ -52,15 +54,12 @@ def chosen_features(given: Given) -> FeatureOptions:
     for name in given.keys() & {"ignore", "ignore_linear", "keep"}:
         features[name] = sorted({letter for letters in given[name] for letter in letters})
     if "spelling" in given:
-        features["spelling"] = [
-            32 if first == ord("_") else first for first, *_ in given["spelling"]
-        ]
+        firsts = (letters[0] for letters in given["spelling"])
+        features["spelling"] = [_DEFAULT_NAMESPACE if own == ord("_") else own for own in firsts]
     if "affix" in given:
         features["affixes"] = given["affix"]
-    terms = [
-        term for name in ("quadratic", "cubic", "interactions") for term in given.get(name, ())
-    ]
-    if terms:
+    flags = ("quadratic", "cubic", "interactions")
+    if terms := [term for name in flags for term in given.get(name, ())]:
         features["interactions"] = {"letters": terms}
     return cast(FeatureOptions, features)
 
@@ -91,7 +90,7 @@ def _feature_flags(features: FeatureOptions) -> dict[str, list[str]]:
 
 
 def _affix_text(affix: Affix) -> str:
-    group = "" if affix["group"] == 32 else spelled([affix["group"]])
+    group = "" if affix["group"] == _DEFAULT_NAMESPACE else spelled([affix["group"]])
     return f"{'+' if affix['prefix'] else '-'}{affix['length']}{group}"
 
 
@@ -112,21 +111,14 @@ def _class_flag(classes: Classes) -> str:
     names = classes["names"]
     if names and isinstance(names[0], str):
         return f"--named_labels {','.join(map(str, names))}"
-    for lowest in (0, 1):
-        if classes["policy"] != "numbered" and sorted(names) == [
-            *range(lowest, lowest + len(names))
-        ]:
-            return f"--indexing {lowest}" if names else ""
-    return ""
+    counts_up = names and sorted(names) in ([*range(len(names))], [*range(1, len(names) + 1)])
+    return f"--indexing {int(min(names))}" if counts_up and classes["policy"] != "numbered" else ""
 
 
 def _flags_by_option(options: Options, classes: Classes) -> dict[str, str]:
     """The flag behind each option that cannot change, under the name that the core gives it."""
-    problem, costing, network = (
-        reduction_flag(options, len(classes["names"])),
-        options["costing"],
-        options["network"],
-    )
+    problem = reduction_flag(options, len(classes["names"]))
+    costing, network = options["costing"], options["network"]
     return {
         **dict.fromkeys(("reduction", "learner"), problem),
         "members": f"--costing {costing['members']}" if costing else "",
@@ -140,9 +132,8 @@ def _flags_by_option(options: Options, classes: Classes) -> dict[str, str]:
 def as_flags(options: Options, classes: Classes) -> str:
     """A model's structure on one line, without what is so by default."""
     named = _flags_by_option(options, classes)
-    flags = [named[name] for name in ("reduction", "members", "hidden", "ftrl")] + [
-        _class_flag(classes)
-    ]
+    flags = [named[name] for name in ("reduction", "members", "hidden", "ftrl")]
+    flags.append(_class_flag(classes))
     for spellings in _feature_flags(options["features"]).values():
         flags += spellings
     defaults = ("", "--hash strings", "--hash_seed 0", "--indexing 1")
@@ -160,24 +151,15 @@ def refuse_conflicts(given: Given, model: Model, asked: Options) -> None:
             raise UsageError(f"{flag} conflicts with {path}, which was trained {trained}")
 
     stored = _flags_by_option(options, classes)
-    if count := given.get("plt") or (
-        shape(asked["reduction"]).per_class and given.get(asked["reduction"])
-    ):
+    has_classes = shape(asked["reduction"]).per_class
+    if count := given.get("plt") or (has_classes and given.get(asked["reduction"])):
         require_same(reduction_flag(asked, count), stored["reduction"])
     if name := model.conflict(asked):
         require_same(_flags_by_option(asked, classes)[name], stored[name])
-    if shape(options["reduction"]).per_class and "named_labels" in given:
-        names = (
-            given["named_labels"]
-            if capabilities_in(options).online
-            else sorted(given["named_labels"])
-        )
+    if has_classes and (names := given.get("named_labels")):
+        names = names if capabilities_in(options).online else sorted(names)
         require_same(f"--named_labels {','.join(names)}", _class_flag(classes))
-    if (
-        shape(options["reduction"]).per_class
-        and "indexing" in given
-        and classes["policy"] != "numbered"
-    ):
+    if has_classes and "indexing" in given and classes["policy"] != "numbered":
         require_same(f"--indexing {given['indexing']}", _class_flag(classes))
     # A flag for features need only be among those of the first run.
     features = _feature_flags(options["features"])

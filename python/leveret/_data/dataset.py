@@ -1,4 +1,4 @@
-"""Everything that one call says about its data."""
+"""One call's rows, labels and choice of columns, and turning them into the core's input."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -64,9 +64,9 @@ class Dataset(NamedTuple):
 
     @contextmanager
     def stored(self, seed: int | None) -> Iterator[Self]:
-        """The same rows as a table. A stream is read, and its error is raised on leaving.
+        """The same rows, with a stream read into a temporary file. Its error is raised on leaving.
 
-        With a `seed`, the parts of a stream that outgrows the disk are shuffled.
+        A stream too large for the disk is read in windows, and a `seed` shuffles its parts.
         """
         if not isinstance(source := self.source, Stream):
             yield self
@@ -87,18 +87,18 @@ class Dataset(NamedTuple):
             try:
                 yield self._replace(source=reading.first if reading.is_whole else reading)
             except DataError:
-                if reading.error is None:  # otherwise it may come of the missing rows
+                if reading.error is None:  # otherwise the rows that were not read may be its cause
                     raise
         if reading.error:
             raise reading.error
 
     def first_window(self) -> Self:
-        """All rows, unless they outgrow the disk."""
+        """All rows or, of a stream too large for the disk, those that fit."""
         source = self.source
         return self._window(0, source.first) if isinstance(source, Reading) else self
 
     def windows(self) -> Iterator[tuple[int, Self]]:
-        """One pass over a stream that outgrows the disk: each window, after its first row."""
+        """One pass over a stream too large for the disk: each window's first row, and its rows."""
         assert isinstance(self.source, Reading)
         return ((first, self._window(first, own)) for first, own in self.source.windows())
 
@@ -108,16 +108,14 @@ class Dataset(NamedTuple):
             return side if isinstance(side, str | None) else Array(side.name, side.values[rows])
 
         values, weights = tuple(map(cut, self.labels.values)), cut(self.labels.weights)
-        return self._replace(
-            source=source, labels=self.labels._replace(values=values, weights=weights)
-        )
+        labels = self.labels._replace(values=values, weights=weights)
+        return self._replace(source=source, labels=labels)
 
     def preview(self, threads: int | None, *, complete: bool) -> Preview:
         source = self.source
         read = partial(self.input, None) if source.replayable else None
-        return Preview(
-            read, threads, complete, source.count is not None, isinstance(source, VWData)
-        )
+        in_memory, is_text = source.count is not None, isinstance(source, VWData)
+        return Preview(read, threads, complete, in_memory, is_text)
 
     def input(self, schema: Schema | None, *, shuffle: bool = False) -> TextInput | TableInput:
         """The data as the core takes it, for a model with this schema or with none yet."""

@@ -72,7 +72,7 @@ _SHARED_ARGUMENTS = """
 """
 
 _NO_LABELS = Labels()
-# A longer list of strings is taken for a label per row, and only matches columns exactly.
+# A `y` with more strings than this is taken for labels, and not searched for column names.
 _MOST_LABEL_COLUMNS = 64
 
 Grouping: TypeAlias = Literal["feature", "word"]
@@ -171,7 +171,7 @@ class Estimator(Contract, ABC):
         Its columns are the `feature`, which needs `keep_names=True`, its hash `slot`, the `label`
         if each class has weights of its own, and the `weight`, which is as in `explain`.
         """
-        return inspection.weights(self._native("weights").model)
+        return inspection.weights(self._native("weights"))
 
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
@@ -183,9 +183,7 @@ class Estimator(Contract, ABC):
 
         A model with one output needs no label, and then gives its largest weights of either sign.
         """
-        return inspection.top_features(
-            self._native("top_features").model, label, whole("k", k, 0, 2**32)
-        )
+        return inspection.top_features(self._native("top_features"), label, whole("k", k, 0, 2**32))
 
     def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
         """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
@@ -196,7 +194,7 @@ class Estimator(Contract, ABC):
         """
         backend, by_word = self._native("explain"), one_of("by", by, get_args(Grouping)) == "word"
         rows = self._dataset(self._open(row)).input(backend.schema)
-        return inspection.explain(backend.model, rows, label, by_word=by_word)
+        return inspection.explain(backend, rows, label, by_word=by_word)
 
     @property
     def learner_(self) -> Learner | None:
@@ -327,9 +325,9 @@ class Estimator(Contract, ABC):
             names = None if classes is None else class_names(classes)
             shuffle = switch("shuffle", self.shuffle) and fitting
             run = Run(self._threads(), self.verbose, "score", self._skips(), shuffle=shuffle)
-            run = run._replace(passes_before=passes_before)
             if trained:
-                checks = DataChecks(data, trained.backend.schema, trained.left_out)
+                checks = DataChecks(data, trained.backend.schema, trained.backend.notes.left_out)
+                run = run._replace(passes_before=passes_before)
                 summary = self._resume(trained, data, names, run)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
@@ -428,7 +426,7 @@ class Estimator(Contract, ABC):
             is_short = isinstance(each, list | tuple) and len(each) <= _MOST_LABEL_COLUMNS
             names = cast(Iterable[object], each) if is_short else [each]
             others += [name for name in names if isinstance(name, str)]
-        left_out = self._trained.left_out if self._trained and features else ()
+        left_out = self._trained.backend.notes.left_out if self._trained and features else ()
         return Wanted(tuple(features), (*others, *left_out))
 
     def _dataset(
@@ -468,10 +466,8 @@ class Estimator(Contract, ABC):
 
     def _fitted(self) -> Trained:
         if self._trained is None:
-            error = sklearn_class("NotFittedError", _NotFittedError)
-            raise error(
-                f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first"
-            )
+            cause = f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first"
+            raise sklearn_class("NotFittedError", _NotFittedError)(cause)
         return self._trained
 
     # Pickling and scikit-learn.

@@ -8,7 +8,7 @@ import numpy as np
 from leveret._backends.base import Backend, Output, Predictions
 from leveret._backends.decisions import Decision, joined
 from leveret._core import shape
-from leveret._data.arrays import ClassArray, Floats, Integers
+from leveret._data.arrays import ClassArray, Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.allowed import AllowedMasks
 from leveret._data.labels.recognition import PerRow, class_names
@@ -124,20 +124,18 @@ class Classifier(HasClasses):
     def _class_request(
         self, data: Dataset, options: Options, classes: list[ClassName] | None
     ) -> Request:
-        self._check_decision()
+        self._checked_decision()
         request = self._request_for(data, options, classes)
         request = request._replace(one_classifier=self.one_classifier)
         return request.in_unit("cost_scale", options.get("cost_scale"))
 
-    def _check_decision(self) -> None:
+    def _checked_decision(self) -> Literal["auto", Decision]:
         votes = () if shape(self._reduction).regresses else ("vote", "first")
-        one_of("decision", self.decision, ("auto", "score", *votes))
+        return one_of("decision", self.decision, ("auto", "score", *votes))
 
     def _decision(self, model: Backend) -> Decision:
-        if self.decision == "auto":
-            return model.default_decision
-        self._check_decision()
-        return self.decision
+        decision = "auto" if self.decision == "auto" else self._checked_decision()
+        return model.default_decision if decision == "auto" else decision
 
     def _best(
         self,
@@ -154,8 +152,7 @@ class Classifier(HasClasses):
             scores, classes, _ = to_scores(part)
             if masks:
                 scores = np.where(masks.next(len(scores), classes), np.nan_to_num(scores), -np.inf)
-            places: Integers = scores.argmax(axis=1)
-            return classes.take(places)
+            return np.asarray(classes.take(scores.argmax(axis=1)))
 
         answers = self._predict(source, want, best).values
         if masks:

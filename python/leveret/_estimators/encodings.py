@@ -61,12 +61,12 @@ class Encodings:
         self._is_bag = len(numbers) > _SPARSE and _SPARSE * filled < len(numbers) * profile.rows
         self._is_wide = len(numbers) > _MOST_CURVED_COLUMNS
 
-    def layout(self, knots: int, *, is_rival: bool = False) -> Layout:
-        """Undeclared numbers get so many `knots`, and are also categories if they act as codes.
+    def layout(self, knots: int, *, is_baseline: bool = False) -> Layout:
+        """Undeclared numbers get up to `knots` knots, and are also categories if they act as codes.
 
-        A rival is the layout without knots that `fit` compares. It has the same categories.
+        The baseline is the layout without knots that `fit` tunes against. Its categories are alike.
         """
-        fewest = _MOST_KNOTS if knots or is_rival else _FEW_CODES
+        fewest = _MOST_KNOTS if knots or is_baseline else _FEW_CODES
         if not self._is_matrix:
             return {"columns": [self._column(each, knots, fewest) for each in self._columns]}
         if self._profile.columns[""].content != "vectors" or not self._infers:
@@ -83,7 +83,7 @@ class Encodings:
         return "table with prose" if "prose" in kinds else "table"
 
     def width(self) -> int:
-        """The numbers in a row, leaving aside columns that have only one."""
+        """How many dense numbers a row has in vectors, or in all columns of a very wide table."""
         vectors = (own for own in self._profile.columns.values() if own.content == "vectors")
         return sum(len(own.numbers) for own in vectors) + self._is_wide * len(self._columns)
 

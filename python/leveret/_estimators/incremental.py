@@ -10,7 +10,7 @@ import numpy as np
 from leveret._core import MAX_CLASSES
 from leveret._data.sources.recognition import open_data
 from leveret._errors import DataError
-from leveret._spec.capabilities import NOT_ONLINE
+from leveret._spec.capabilities import NO_PARTIAL_FIT, NOT_ONLINE
 from leveret._spec.learners import capabilities_of, innermost
 from leveret._spec.warnings import warn
 
@@ -30,18 +30,13 @@ class _IfLearnerHasIt:
             return self._function
         learner = estimator._learner()  # noqa: SLF001
         if not (offers := capabilities_of(learner)).partial_fit:
-            if offers.in_core:
-                raise _NotOfferedError(NOT_ONLINE)
-            raise _NotOfferedError(
-                f"partial_fit needs a learner that has partial_fit, and "
-                f"{type(innermost(learner)).__name__} has none; use fit, which also takes a stream "
-                "and collects it in memory"
-            )
+            lacking = NO_PARTIAL_FIT.format(name=type(innermost(learner)).__name__)
+            raise _NotOfferedError(NOT_ONLINE if offers.in_core else lacking)
         return MethodType(self._function, estimator)
 
 
 def incremental(method: Method) -> Method:
-    """Offers the method only if the learner has it, and watches its third position."""
+    """Makes `hasattr(model, "partial_fit")` follow the learner, and checks the third argument."""
 
     @wraps(method)
     def checked(estimator: Any, *positional: Any, **keywords: Any) -> object:
@@ -53,7 +48,7 @@ def incremental(method: Method) -> Method:
 
 
 def _check_not_classes(X: Any, y: Any, third: Any) -> None:
-    """scikit-learn has `classes` where we have `sample_weight`."""
+    """Warns if the third argument, `sample_weight`, looks like scikit-learn's third, `classes`."""
     if isinstance(third, str) or not isinstance(third, Sized) or not 1 < len(third) <= MAX_CLASSES:
         return
     values = np.asarray(list(third) if isinstance(third, set) else third)
@@ -62,19 +57,15 @@ def _check_not_classes(X: Any, y: Any, third: Any) -> None:
     if len(distinct := set(values.tolist())) < len(values):
         return
     if isinstance(y, str):
-        # Nothing may be taken from a stream.
+        # A stream is not checked, since reading its labels would use it up.
         source = open_data(X) if isinstance(X, Sized) and not isinstance(X, str) else None
         if source is None or source.count is None or y not in (source.columns or ()):
             return
         y = [label for batch in source.batches([y]) for label in batch[y].to_pylist()]
     labels = np.asarray(y)
-    if (
-        labels.ndim != 1
-        or labels.dtype.kind == "V"
-        or not all(
-            isinstance(label, str | int | float) and label in distinct for label in labels.tolist()
-        )
-    ):
+    if labels.ndim != 1 or labels.dtype.kind == "V":
+        return
+    if not all(isinstance(own, str | int | float) and own in distinct for own in labels.tolist()):
         return
     advice = (
         "the third argument of partial_fit is sample_weight, but it looks like the classes; "

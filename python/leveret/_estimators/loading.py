@@ -3,13 +3,12 @@
 # ruff: noqa: SLF001
 import io
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import IO, TypeAlias, cast
+from collections.abc import Iterable
+from typing import IO, TypeAlias, cast, get_args
 
 from leveret._backends.base import Backend
 from leveret._backends.native import NativeBackend
-from leveret._core import Model
+from leveret._core import Model, shape
 from leveret._errors import ModelFileError
 from leveret._estimators.arguments import NOT_SAVED, decode
 from leveret._estimators.base import Estimator, Kind
@@ -23,11 +22,10 @@ from leveret._estimators.one_against_all import (
 from leveret._estimators.ranker import CandidateRanker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Increment, Trained, encoded
-from leveret._spec.from_vw import likely_loss
 from leveret._spec.merging import merged
 from leveret._spec.notes import notes_of
 from leveret._spec.planning import class_factors
-from leveret._types import Reduction
+from leveret._types import Loss
 
 Loaded: TypeAlias = (
     OneAgainstAll
@@ -41,24 +39,16 @@ Loaded: TypeAlias = (
     | LabelTree
 )
 
-_ESTIMATORS: dict[Reduction, Callable[[], Loaded]] = {
-    "regression": Regressor,
-    "binary": BinaryClassifier,
-    "oaa": OneAgainstAll,
-    "woaa": WeightedOneAgainstAll,
-    "csoaa": CostSensitiveOneAgainstAll,
-    "wap": WeightedAllPairs,
-    "multilabel_oaa": MultiLabel,
-    "ldf_regression": partial(CandidateRanker, method="regression"),
-    "ldf_classifier": partial(CandidateRanker, method="classifier"),
-    "ldf_pairs": partial(CandidateRanker, method="pairs"),
-}
-
 
 def _estimator_of(backend: Backend) -> Loaded:
-    options = backend.options
-    make = _ESTIMATORS[options["reduction"]]
-    estimator = make() if backend.capabilities.scores_every_class else LabelTree()
+    options, reduction = backend.options, backend.options["reduction"]
+    estimator: Loaded
+    if backend.shape.label == "candidates":
+        estimator = CandidateRanker().set_params(method=reduction.removeprefix("ldf_"))
+    elif backend.capabilities.scores_every_class:
+        estimator = next(kind for kind in get_args(Loaded) if kind._reduction == reduction)()
+    else:
+        estimator = LabelTree()
     stored = backend.notes.arguments or {}
     # A model from the command line has no arguments. Its hashing and interactions stay in the core.
     arguments = {name: decode(value) for name, value in stored.items()} or {
@@ -96,10 +86,20 @@ def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
     return estimator_for(Model.from_bytes(bytes(path.read())), "the file")
 
 
+def _likely_loss(model: Model) -> Loss:
+    """VW's file does not name its loss, but only two losses clip predictions at ±50."""
+    options, status = model.options(), model.status()
+    if (status.lowest_prediction, status.highest_prediction) != (-50, 50):
+        return "squared"
+    if options["reduction"] == "regression" and options["link"] != "identity":
+        return "poisson" if options["link"] == "poisson" else "logistic"
+    return "squared" if shape(options["reduction"]).regresses else "logistic"
+
+
 def estimator_for(model: Model, name: str) -> Loaded:
     try:
         if notes_of(model).from_vw and (options := model.options())["rule"]["loss"] == "squared":
-            options["rule"]["loss"] = likely_loss(model)
+            options["rule"]["loss"] = _likely_loss(model)
             model.set_options(options)
         return _estimator_of(NativeBackend(model))
     except ModelFileError as error:

@@ -21,19 +21,19 @@ from leveret._spec.defaults import (
 from leveret._spec.planning import Request, Units
 from leveret._types import Layout
 
-# Fewer rows cannot spare any for a trial, and for more it would take too long.
+# Tuning needs 200 rows to spare some for validation, and takes too long beyond 250,000.
 FEWEST_ROWS_TUNED, MOST_ROWS_TUNED = 200, 250_000
-# Without a trial, so many rows can carry knots: over one pass, and over several.
+# Without tuning, curves get knots from 100 rows on for one pass, and from 2,000 for several.
 _ROWS_FOR_KNOTS = (100, 2000)
 
 
 class Plan(NamedTuple):
     request: Request  # with every setting of the learner
     layouts: list[Layout]  # those to try, simplest first; none for VW text
-    passes: int  # the most, if they are tried
-    is_tuned: bool = False  # on held-out rows
+    passes: int  # an upper limit, if they are tuned
+    is_tuned: bool = False  # layout and passes are chosen on validation rows
     left_out: tuple[str, ...] = ()
-    straight: Layout | None = None  # without knots, which would make short rows look long
+    straight: Layout | None = None  # without knots, for finding duplicate rows
 
 
 def plan(
@@ -48,23 +48,22 @@ def plan(
     if request.capabilities.online:
         keeps_priors = features == "texts" and form.label == "class"
         request = request._replace(units=units(profile, request), keeps_priors=keeps_priors)
-    is_alone = request.capabilities.online and not request.members
-    takes_long = bool(options.get("network")) or (
-        is_alone and takes_adagrad(options["reduction"], features)
-    )
-    # A wide row takes as long as several, which only a network repays.
-    work = rows and rows * (1 if options.get("network") else max(1, encodings.width() // NARROW))
-    passes = passes or (most_passes(work) if takes_long else default_passes(rows))
-    # The regret of a choice among costs is too rough a measure to compare linear models by.
-    is_triable = takes_long or (is_alone and form.label in ("class", "number"))
-    is_tuned = is_triable and passes > 1 and FEWEST_ROWS_TUNED <= (rows or 0) <= MOST_ROWS_TUNED
+    is_network = bool(options.get("network"))
+    is_plain = request.capabilities.online and not request.members  # online, without Costing
+    learns_slowly = is_network or (is_plain and takes_adagrad(options["reduction"], features))
+    # A wide row costs as much as several, so it gets fewer passes, except in a network.
+    work = rows and rows * (1 if is_network else max(1, encodings.width() // NARROW))
+    passes = passes or (most_passes(work) if learns_slowly else default_passes(rows))
+    # With costs, the validation loss is too noisy to compare linear models by.
+    can_tune = learns_slowly or (is_plain and form.label in ("class", "number"))
+    is_tuned = can_tune and passes > 1 and FEWEST_ROWS_TUNED <= (rows or 0) <= MOST_ROWS_TUNED
     knots = knot_count(rows or profile.rows)
     left_out = tuple(encodings.left_out)
     if not is_tuned:
-        has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or options.get("network")
+        has_knots = (rows or profile.rows) >= _ROWS_FOR_KNOTS[passes > 1] or is_network
         return Plan(request, [encodings.layout(knots if has_knots else 0)], passes, False, left_out)
-    straight, bent = encodings.layout(0, is_rival=True), encodings.layout(knots)
-    layouts = [bent] if options.get("network") or straight == bent else [straight, bent]
+    straight, curved = encodings.layout(0, is_baseline=True), encodings.layout(knots)
+    layouts = [curved] if is_network or straight == curved else [straight, curved]
     return Plan(request, layouts, passes, True, left_out, straight)
 
 
@@ -79,7 +78,7 @@ def units(profile: Profile, request: Request) -> Units:
     """The units of targets, costs and weights, where the arguments leave them open."""
     given, form = request.units, shape(request.options["reduction"])
     weights = profile.weights[np.isfinite(profile.weights) & (profile.weights > 0)]
-    # Costing has a unit of its own, the largest weight.
+    # Costing divides weights by its max_weight instead.
     if len(weights) and not request.members:
         given = given._replace(weight=float(weights.mean()))
     targets = profile.targets[np.abs(profile.targets) <= np.finfo(np.float32).max]

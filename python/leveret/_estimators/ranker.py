@@ -63,6 +63,7 @@ class CandidateRanker(Estimator, _Arguments):
 
     __module__ = "leveret"
     _label_kind = "numbers"
+    _reduction = "ldf_regression"  # or another, by `method`
     learner: BuiltIn | None = None
 
     def predict(self, X: Inputs) -> NDArray[np.bool_]:

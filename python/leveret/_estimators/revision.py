@@ -1,7 +1,7 @@
 """A model that `partial_fit` began on few rows revises its curves and units as more come.
 
 It keeps a sketch of each column of numbers, and plans again from those whenever the rows have
-doubled. Batches are cut at those rows, so their own boundaries have no say in the model.
+doubled. Batches are cut at those rows, so the model does not depend on their sizes.
 """
 
 from collections.abc import Iterator
@@ -22,29 +22,29 @@ from leveret._data.columns.profile import (
 )
 from leveret._data.columns.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._data.dataset import Dataset
-from leveret._data.labels.recognition import Labels
 from leveret._estimators.plan import plan
 from leveret._spec.planning import Request, class_factors
 from leveret._types import Column, Layout, Sketch, Summary
 
-SETTLED_ROWS = 4096
+SETTLED_ROWS = 4096  # enough for good quantiles, so revisions end here
 # A model is revised after each of its first 16 rows, and then at each power of two.
 _REVISIONS = sorted({*range(2, 16), *(2**power for power in range(SETTLED_ROWS.bit_length()))})
 
 
-def start_sketching(model: Model, first_rows: Sample, labels: Labels) -> None:
+def start_sketching(model: Model, data: Dataset, rows: int) -> None:
     """Starts the sketches of a new model with its first rows, if it has curves or units."""
     columns = columns_of(model.layout() or {})
-    has_units = labels.weights or model.options()["class_weights"] or model.status().target_unit
-    if has_units or any(_width(each) or each.get("if_numbers") for each in columns):
-        model.sketch(_lines(first_rows, labels, model))
+    has_weights = data.labels.weights or model.options()["class_weights"]
+    has_curves = any(_width(each) or each.get("if_numbers") for each in columns)
+    if has_weights or has_curves or model.status().target_unit:
+        model.sketch(_numbers(data, model, 0, rows))
 
 
 def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) -> Summary:
     model, count = native(backend, "partial_fit").model, data.source.count
     status = model.status()
     seen = status.rows_learned + status.rows_skipped
-    if count is None or data.choice.group:  # neither can be cut at will
+    if count is None or data.choice.group:  # streams and groups cannot be cut at any row
         numbers = _numbers(data, model, 0, min(count or SETTLED_ROWS, SETTLED_ROWS))
         model.sketch(numbers)
         if (total := seen + numbers.shape[1]).bit_length() > seen.bit_length():
@@ -75,22 +75,18 @@ def columns_of(layout: Layout) -> list[Column]:
 
 
 def _width(column: Column) -> int:
-    """The number of its curves."""
+    """The number of curves that encode the column."""
     encoding = column["encoding"] or {}
     return len(encoding.get("each", ())) or int("knots" in encoding or bool(encoding.get("trend")))
 
 
 def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
-    return _lines(Sample(data, model.layout() or {}, np.arange(start, end)), data.labels, model)
-
-
-def _lines(sample: Sample, labels: Labels, model: Model) -> Numbers:
     """A matrix with a column per row: targets, weights, and then each column's numbers."""
-    columns, factors = columns_of(model.layout() or {}), class_factors(model.options())
+    layout, factors = model.layout() or {}, class_factors(model.options())
+    columns, sample = columns_of(layout), Sample(data, layout, np.arange(start, end))
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
-    found: list[tuple[int, int, Numbers | None]] = [
-        (at, 1, own) for at, own in enumerate(targets_and_weights(sample, labels, factors))
-    ]
+    targets, weights = targets_and_weights(sample, data.labels, factors)
+    found: list[tuple[int, int, Numbers | None]] = [(0, 1, targets), (1, 1, weights)]
     at = 2
     for column in columns:
         name, width = column["name"], _width(column)

@@ -62,7 +62,6 @@ class Trained:
     def __init__(self, backend: Backend, trained_with: Arguments) -> None:
         self.backend = backend
         self.trained_with = trained_with  # encoded
-        self.left_out = backend.notes.left_out
         self._followed: Arguments = {}
         self._class_cast: ClassCast | None = None
 

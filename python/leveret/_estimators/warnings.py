@@ -1,4 +1,4 @@
-"""Warnings and errors about training that goes through, but may not do what was meant."""
+"""Warnings and errors about training that succeeds, but may not do what was meant."""
 
 from collections.abc import Iterable, Iterator, Sized
 from itertools import islice
@@ -14,9 +14,8 @@ from leveret._spec.diagnostics import Finding, diagnose
 from leveret._spec.warnings import warn, warn_of_skipped
 from leveret._types import Summary
 
-# So many rows do not agree by chance.
+# Two columns that agree in this many rows do not do so by chance.
 _ROWS_COMPARED = 200
-
 
 _ORDER: set[Finding] = {"forgets classes", "sorted by label"}
 _ADVICE: dict[Finding, str] = {
@@ -82,7 +81,7 @@ def _warn_of_leak(argument: str, given: object, data: Data, excluded: list[str])
     """`fit(frame, frame["label"])` would learn the label from itself."""
     columns = getattr(given, "column_names", getattr(given, "columns", ()))
     names = [name for name in (getattr(given, "name", None), *columns) if isinstance(name, str)]
-    same = [name for name in names if name in (data.columns or ())] or _twins(given, data)
+    same = [name for name in names if name in (data.columns or ())] or _equal_columns(given, data)
     if leaked := [name for name in same if name not in excluded]:
         warn(
             f"{argument} is also the column '{leaked[0]}' of X, which will be used as a feature; "
@@ -97,7 +96,7 @@ def _start(column: Iterable[object]) -> Iterator[object]:
         yield value if isinstance(value, str | int | float | np.number | np.bool_) else None
 
 
-def _twins(given: object, data: Data) -> list[str]:
+def _equal_columns(given: object, data: Data) -> list[str]:
     """The columns that start with the same values as `given`."""
     if isinstance(given, str) or not (isinstance(given, Sized) and isinstance(given, Iterable)):
         return []

@@ -222,9 +222,7 @@ class GroupTally(ScoreTally):
             return np.asarray(sums / np.add.reduceat(tied, starts, dtype=np.int64))[priced]
 
         right = costs == np.repeat(least, sizes)
-        ndcg, mrr = (
-            each[priced] for each in _ranking_measures(scores, np.nan_to_num(costs), sizes)
-        )
+        ndcg, mrr = np.array(_ranking_measures(scores, np.nan_to_num(costs), sizes))[:, priced]
         accuracy, mean_cost = mean_of_tied(right), mean_of_tied(costs)
         self.count(weights[priced], accuracy=accuracy, mean_cost=mean_cost, ndcg=ndcg, mrr=mrr)
 

@@ -6,6 +6,10 @@ NOT_ONLINE = (
     "this model is grown from all rows at once, so it cannot learn further or merge; train it "
     "afresh on all rows, or use MultiLabel or OneAgainstAll over Linear or Network"
 )
+NO_PARTIAL_FIT = (
+    "partial_fit needs a learner that has partial_fit, and {name} has none; use fit, which also "
+    "takes a stream and collects it in memory"
+)
 
 
 class Capabilities(NamedTuple):

@@ -5,26 +5,26 @@ from typing import Literal, TypeAlias
 
 from leveret._types import Options, Reduction, Rule
 
-# What the columns come to. A "table" has a few features of modest size for each column. "texts"
-# are strings alone, and "raw" has numbers that are learned as they are.
+# The kind of input, which selects the defaults. A "table" has a few scaled features per column,
+# "texts" are only strings, and "raw" has numbers that are learned unscaled.
 Features: TypeAlias = Literal["table", "table with prose", "texts", "raw", "vw text"]
 
-# VW text gets fewer, which is faster and still far more than VW has.
+# The default bits for tables, and for VW text, where fewer are faster and still above VW's 18.
 MOST_BITS, BITS_OF_TEXT = 28, 22
 _FULL_TABLE_BYTES = 4 << 30
 _BYTES_PER_WEIGHT = 12
-# Under VW's rule a small table is repeated until so many rows have been learned, in so many passes.
+# Under VW's rule, a small table gets passes until 50,000 rows are learned, but at most 10.
 ROWS_WANTED, _PASSES_WANTED = 50_000, 10
-# The same under AdaGrad or in a network, whose steps are smaller.
+# AdaGrad and networks take smaller steps, and so get more. From 2,000 rows on, the limit is 16.
 _ROWS_TO_LEARN, MOST_PASSES = 500_000, 32
 _PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
 NETWORK_RATE = 0.5
 # A tree's memory does not depend on its slots.
 TREE_BITS, TREE_PASSES = 28, 5
-# Beyond so many numbers in a row, their steps would add up to noise.
+# Rows with more dense numbers than this get a lower rate, or their steps would add up to noise.
 NARROW = 64
 
-# Sums that start above 0 keep a feature seen once from taking a full step.
+# With initial_t, sums of squared gradients start at 1, so a rare feature takes small first steps.
 _ADAGRAD: Rule = {"normalized": False, "initial_t": 1.0, "average": True}
 _ON_TABLES: dict[Reduction, Rule] = {
     "oaa": _ADAGRAD | {"loss": "softmax", "learning_rate": 0.15},
@@ -50,12 +50,11 @@ def takes_adagrad(reduction: Reduction, features: Features) -> bool:
 
 
 def default_rule(options: Options, features: Features, width: int, *, sampled: bool) -> Rule:
-    """For rows with so many numbers in vectors. `sampled` is for the members of Costing."""
+    """`width` is the count of dense numbers in a row. `sampled` is for the members of Costing."""
     given, reduction = options["rule"], options["reduction"]
     rule = _OF_VW.copy()
     if features == "vw text":
-        normalized = given.get("normalized", True)
-        return rule | mode_defaults(adaptive=given["adaptive"], normalized=normalized)
+        return rule | mode_defaults(given)
     if options.get("network"):
         rule["average"] = True
     elif takes_adagrad(reduction, features) and not sampled:
@@ -70,8 +69,9 @@ def default_rule(options: Options, features: Features, width: int, *, sampled: b
     return rule
 
 
-def mode_defaults(*, adaptive: bool, normalized: bool) -> Rule:
-    """VW's learning rate and initial_t for a mode of the update rule."""
+def mode_defaults(mode: Rule) -> Rule:
+    """VW's learning rate and initial_t for this choice of adaptive and normalized updates."""
+    adaptive, normalized = mode.get("adaptive", True), mode.get("normalized", True)
     return {
         "learning_rate": 0.5 if adaptive and normalized else 10.0,
         "initial_t": 0.0 if adaptive or normalized else 1.0,
@@ -79,18 +79,18 @@ def mode_defaults(*, adaptive: bool, normalized: bool) -> Rule:
 
 
 def default_bits(weights: int, most: int) -> int:
-    """Log2 of the slots, each of so many weights: `most`, unless all of them would pass 4 GiB."""
+    """`most`, or fewer if a full table with this many `weights` per slot would exceed 4 GiB."""
     slots = _FULL_TABLE_BYTES // (_BYTES_PER_WEIGHT * max(weights, 1))
     return min(most, slots.bit_length() - 1)
 
 
 def default_passes(rows: int | None) -> int:
-    """Under VW's rule. Rows that are yet to be counted get one."""
+    """The passes under VW's rule: one if the number of rows is unknown."""
     return min(_PASSES_WANTED, math.ceil(ROWS_WANTED / rows)) if rows else 1
 
 
 def most_passes(rows: int | None) -> int:
-    """Under AdaGrad, or for a network."""
+    """The limit on passes under AdaGrad, or for a network."""
     if not rows:
         return 1
     most = MOST_PASSES if rows < _LARGER_TABLE else _PASSES_OF_LARGER_TABLES

@@ -1,8 +1,9 @@
-"""What may have gone wrong in a run that went through. Each front end has its own words for it."""
+"""Signs of trouble in a run that raised no error. Python and the command word the warnings."""
 
 from typing import Literal, TypeAlias
 
 from leveret._core import Model, shape
+from leveret._spec.notes import FromVw
 from leveret._types import Input, Mean, Options, Status, Summary
 
 CURVES_ON_TEXT = (
@@ -14,7 +15,7 @@ UNKNOWN_FEATURES = (
     "same name, and the column '' for features after a bare bar"
 )
 
-# About so many unknown features look known, since they share a slot with one that is.
+# By hash collisions alone, about this share of unknown features looks known.
 _COLLIDING_SHARE = 0.01
 
 Finding: TypeAlias = Literal[
@@ -46,7 +47,7 @@ def diagnose(options: Options, status: Status, run: Summary) -> list[Finding]:
 
 
 def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
-    """An adaptive step is about as large as the rate, however large the error."""
+    """Whether errors exceed 100 learning rates. An adaptive step is only about one."""
     rule = options["rule"]
     if not (rule["adaptive"] and loss.weight):
         return False
@@ -55,5 +56,18 @@ def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
 
 
 def knows_no_features(model: Model, rows: Input) -> bool:
-    """Judged by the first rows."""
+    """Whether the model has learned next to none of the features of the first rows."""
     return (share := model.known_share(rows)) is not None and share < _COLLIDING_SHARE
+
+
+def resuming_from_vw(options: Options, notes: FromVw) -> str:
+    """The warning for training a model from Vowpal Wabbit's file, which lacks some settings."""
+    rule = options["rule"]
+    assumed = [f"the {rule['loss']} loss", f"l1 = {rule['l1']:g}", f"l2 = {rule['l2']:g}"]
+    if ftrl := rule["ftrl"]:
+        assumed += [f"ftrl_alpha = {ftrl['alpha']:g}", f"ftrl_beta = {ftrl['beta']:g}"]
+    elif not notes["has_state"]:
+        assumed.append(f"a learning rate of {rule['learning_rate']:g}")
+    text = f"VW does not store these settings, and training goes on with {', '.join(assumed)}"
+    afresh = "VW saved this model without its training state, so rates start afresh. "
+    return text if notes["has_state"] else afresh + text

@@ -9,7 +9,7 @@ from leveret._spec.capabilities import Capabilities
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
 from leveret._spec.planning import Request
-from leveret._types import Loss, Options, Rule
+from leveret._types import Loss, NetworkOptions, Options, Rule
 
 
 class BlackBox(Protocol):
@@ -95,14 +95,10 @@ class Linear(BuiltIn):
 
     def _rule(self) -> Rule:
         """Without the settings that are left to the defaults."""
-        unset = {
-            name
-            for name, default in vars(Linear()).items()
-            if default is getattr(self, name) is None
-        }
-        rule: Rule = (
-            {} if self.loss is None else {"loss": one_of("loss", self.loss, get_args(Loss))}
-        )
+        rule: Rule = {}
+        if self.loss is not None:
+            rule["loss"] = one_of("loss", self.loss, get_args(Loss))
+        unset = {key for key, own in vars(Linear()).items() if own is getattr(self, key) is None}
         for flag in ("adaptive", "normalized", "invariant", "average"):
             if flag not in unset:
                 rule[flag] = switch(flag, getattr(self, flag))
@@ -166,17 +162,12 @@ class Network(BuiltIn):
         regresses = shape(options["reduction"]).regresses
         usual: Loss = "softmax" if options["reduction"] == "oaa" and not sampled else "logistic"
         loss = self.loss if self.loss is not None else "squared" if regresses else usual
-        rate, hidden = (
-            finite("learning_rate", self.learning_rate),
-            whole("hidden", self.hidden, 1, MAX_HIDDEN),
-        )
-        # Sums that start above 0 keep a rare feature's first steps small, but they have a unit.
+        rate = finite("learning_rate", self.learning_rate)
+        hidden = whole("hidden", self.hidden, 1, MAX_HIDDEN)
+        # initial_t keeps a rare feature's first steps small, but in regression it has a unit.
         rule = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)._rule()
-        return {
-            "learner": "online",
-            "rule": rule,
-            "network": {"hidden": hidden, "learning_rate": rate},
-        }
+        network: NetworkOptions = {"hidden": hidden, "learning_rate": rate}
+        return {"learner": "online", "rule": rule, "network": network}
 
     @classmethod
     def _restored(cls, options: Options) -> Self:
@@ -280,9 +271,8 @@ def request_for(learner: Learner | None, options: Options) -> Request:
     """A request for a model with these options over this learner."""
     inner, costing = unwrap(learner)
     if isinstance(inner, BuiltIn):
-        options = (
-            options | {"learner": inner._kind} | inner._options(options, sampled=bool(costing))
-        )
+        own = inner._options(options, sampled=bool(costing))
+        options = options | {"learner": inner._kind} | own
         request = Request(options, capabilities=inner._capabilities, passes=inner._passes)
     else:
         options = options | {"rule": Linear()._rule()}

@@ -7,7 +7,7 @@ from leveret._spec.notes import notes_of, set_notes
 
 
 def merged(parts: list[Model], base: Model | None, *, in_rounds: bool = False) -> Model:
-    """In rounds, the parts are like samples of one table, and are merged again and again."""
+    """`in_rounds` is for distributed training, which merges samples of one table many times."""
     _refuse_other_columns([*parts, *([base] if base else [])])
     notes = list(map(notes_of, parts))
     if base is None and all(own.arguments and own.arguments["bits"] is None for own in notes):
@@ -17,11 +17,14 @@ def merged(parts: list[Model], base: Model | None, *, in_rounds: bool = False) -
             part.with_fewer_bits(min(bits)) if own > min(bits) else part
             for part, own in zip(parts, bits, strict=True)
         ]
-    model = Model.merge(parts, base, in_rounds and _gives_one_value(parts[0]))
-    rows = [
-        part.status().rows_learned * bool(own.threshold)
-        for part, own in zip(parts, notes, strict=True)
-    ]
+    # The default merge leans towards rare labels. That helps in choosing among answers, but over
+    # many rounds it would bias a model that predicts one rate or mean.
+    form = shape(parts[0].options()["reduction"]) if parts and in_rounds else None
+    has_one_output = bool(form and not form.per_class and form.label != "candidates")
+    model = Model.merge(parts, base, has_one_output)
+    # The threshold is the mean of those that were chosen, weighted by rows.
+    pairs = zip(parts, notes, strict=True)
+    rows = [part.status().rows_learned if own.threshold else 0 for part, own in pairs]
     threshold = round(fmean([own.threshold or 0 for own in notes], rows), 6) if any(rows) else None
     left_out = sorted({name for own in notes for name in own.left_out}) or ()
     set_notes(model, notes[0]._replace(history=(), left_out=left_out, threshold=threshold))
@@ -37,9 +40,3 @@ def _refuse_other_columns(models: list[Model]) -> None:
     ]
     if strays := {name for own in given for name in own ^ given[0]}:
         raise ValueError(f"cannot merge models that differ in features: column {min(strays)!r}")
-
-
-def _gives_one_value(model: Model) -> bool:
-    """A lean towards rare labels helps in choosing among answers, but spoils a rate or a mean."""
-    own = shape(model.options()["reduction"])
-    return not own.per_class and own.label != "candidates"

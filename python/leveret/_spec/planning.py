@@ -27,13 +27,12 @@ class Units(NamedTuple):
     intercept: float = 0.0  # where scores start, if the targets have no location
 
     def apply(self, model: Model) -> None:
+        def clipped(scale: float) -> float:  # to what a float32 and its inverse can hold
+            return min(1e37, max(1e-37, scale))
+
         if self.target:
-            model.set_target_unit(self.target[0], _within_floats(self.target[1]))
-        model.set_weight_unit(_within_floats(self.weight))
-
-
-def _within_floats(scale: float) -> float:
-    return min(1e37, max(1e-37, scale))
+            model.set_target_unit(self.target[0], clipped(self.target[1]))
+        model.set_weight_unit(clipped(self.weight))
 
 
 class Request(NamedTuple):
@@ -77,11 +76,6 @@ class Preview(NamedTuple):
     in_memory: bool = False
     is_text: bool = True
 
-    def survey(self, options: Options, classes: Classes, need: str) -> Survey:
-        if self.open is None:
-            raise ValueError(ONE_SHOT.format(need=need))
-        return Model(options | {"class_weights": []}, classes).survey(self.open(), self.threads)
-
 
 def reader_for(options: Options) -> Model:
     """A model that only reads tables, with the features and labels of one with these options."""
@@ -103,7 +97,10 @@ def model_maker(request: Request, data: Preview) -> Callable[[], Model]:
 
     def survey(need: str) -> Survey:
         nonlocal found
-        found = found or data.survey(reader, classes, need)
+        if data.open is None:
+            raise ValueError(ONE_SHOT.format(need=need))
+        if found is None:
+            found = Model(reader | {"class_weights": []}, classes).survey(data.open(), data.threads)
         return found
 
     if request.balanced:

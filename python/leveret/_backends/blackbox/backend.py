@@ -25,6 +25,7 @@ from leveret._data.labels.scanned import BadRows, label_numbers, label_rows, num
 from leveret._data.schema import Schema
 from leveret._data.sources.tables import VWData
 from leveret._errors import DataError
+from leveret._spec.capabilities import NO_PARTIAL_FIT
 from leveret._spec.learners import Learner, capabilities_of, learner_of
 from leveret._spec.notes import Notes
 from leveret._spec.planning import Request, member_count
@@ -67,9 +68,8 @@ class BlackBoxBackend(Backend):
         members = {task: Member(template, *parts) for task, parts in state["members"].items()}
         kind = PrefixedEnsemble if state["prefixed"] else Ensemble
         ensemble = kind(template, members=members, **state["ensemble"])
-        backend = cls(
-            model, FeatureReader(**state["features"]), ensemble, History(**state["history"])
-        )
+        features, history = FeatureReader(**state["features"]), History(**state["history"])
+        backend = cls(model, features, ensemble, history)
         backend.schema = state["layout"] and Schema.of(state["layout"], pending=True)
         return backend
 
@@ -106,10 +106,7 @@ class BlackBoxBackend(Backend):
         template = self._ensemble.template
         incremental = bool(self._history.learned) or not self._history.at_once
         if incremental and not template.has("partial_fit"):
-            raise ValueError(
-                f"partial_fit needs a learner that has partial_fit, and {template.name} has none; "
-                "use fit, which also takes a stream and collects it in memory"
-            )
+            raise ValueError(NO_PARTIAL_FIT.format(name=template.name))
         warn_of_raw_text(self._model, self.layout(), data.source)
         with Progress(run.verbose, data.total(run.passes)) as progress:
             summary = self._pass(data, run, progress, incremental=incremental, first=True)

@@ -16,7 +16,7 @@ from leveret._cli.flags import Given
 from leveret._cli.tables import answers, choices
 from leveret._cli.tables.detection import OF_RUNS
 from leveret._cli.tables.pieces import pieces
-from leveret._core import Drafts, Model
+from leveret._core import Drafts, Model, is_stream
 from leveret._data.names import Wanted, renamed
 from leveret._data.sources.files.opening import open_file, read_table
 from leveret._data.sources.tables import Data
@@ -84,7 +84,7 @@ def _file(given: Given, path: str | None, files: ExitStack) -> TableFile:
     """A table is read more than once, so one on a pipe goes into a temporary file."""
     if path is None and console.input_is_terminal():
         raise UsageError("no table was given; name it with -d")
-    if path is None or (outputs.is_stream(path) and not os.path.isfile(path)):
+    if path is None or (is_stream(path) and not os.path.isfile(path)):
         copy = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "table")
         with open(path or 0, "rb", closefd=bool(path)) as pipe, open(copy, "wb") as kept:
             shutil.copyfileobj(pipe, kept)
