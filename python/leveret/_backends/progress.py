@@ -39,6 +39,8 @@ class Progress:
         self.add(0)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if self._bar is not None:
+            if error is None and self._total:  # the core does not report its last rows
+                self.add(self._total - self._done)
             self._bar.close()

@@ -21,7 +21,8 @@ def warn_of_raw_text(model: Model, layout: Layout | None, source: Data) -> None:
         return
     if curves := model.effects(0):
         return warn(CURVES_ON_TEXT.format(name=curves[0].name))
-    columns = [each for each in layout.get("columns", ()) if _kind(each) in ("text", "words")]
+    encoded = (each for each in layout.get("columns", ()) if each.get("encoding"))
+    columns = [each for each in encoded if (each["encoding"] or {})["kind"] in ("text", "words")]
     names, rows = _first_features(model, source) if columns and source.replayable else ([], 0)
     if column := next((each for each in columns if _differs(each, names, rows)), None):
         warn(
@@ -29,10 +30,6 @@ def warn_of_raw_text(model: Model, layout: Layout | None, source: Data) -> None:
             "text is taken as written, so many features will not match; give the sentences as a "
             "table or a list of strings"
         )
-
-
-def _kind(column: Column) -> str | None:
-    return (column.get("encoding") or {}).get("kind")
 
 
 def _first_features(model: Model, source: VWData) -> tuple[list[str], int]:
@@ -55,7 +52,7 @@ def _differs(column: Column, names: list[str], rows: int) -> bool:
         return True
     parts = (name.rpartition("^") for name in names if "*" not in name and name != "Constant")
     words = [word for space, _, word in parts if space.strip() == column["name"]]
-    if _kind(column) == "words" and len(words) < _WORDS_OF_A_SENTENCE * rows:
+    if encoding["kind"] == "words" and len(words) < _WORDS_OF_A_SENTENCE * rows:
         return False
     folds = encoding.get("lowercase", True)
     raw = sum(bool((folds and word != word.lower()) or _PUNCTUATED.search(word)) for word in words)

@@ -18,11 +18,6 @@ _OUTPUTS = {
 }
 
 
-def require_writable(path: str) -> None:
-    """Starts a draft and drops it, which fails just as writing the file later would."""
-    Drafts().reserve(path)
-
-
 def _identity(path: str) -> object:
     """Equal for all names of one file, links included."""
     try:
@@ -52,8 +47,8 @@ def check(given: Given, data: TextInput) -> None:
         claim("--cache_file", cache.path, "the cache")
         # A current cache is only read, so it may be in a read-only place.
         if not os.path.isfile(cache.path):
-            require_writable(cache.path)
+            Drafts().reserve(cache.path)
     for name, flag in _OUTPUTS.items():
         if name in given and not is_stream(given[name]):
             claim(flag, given[name], f"the output of {flag}")
-            require_writable(given[name])
+            Drafts().reserve(given[name])  # fails now if writing would fail later

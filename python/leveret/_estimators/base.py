@@ -175,8 +175,7 @@ class Estimator(Contract, ABC):
 
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
-        own, start = (Estimator._mergeable(each, "increment") for each in (self, base))
-        return Increment(own.increment(start))
+        return Increment(self._mergeable("increment").increment(base._mergeable("increment")))
 
     def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
         """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
@@ -324,10 +323,10 @@ class Estimator(Contract, ABC):
             data = self._dataset(with_rows(source), labels, fresh=not trained)
             names = None if classes is None else class_names(classes)
             shuffle = switch("shuffle", self.shuffle) and fitting
-            run = Run(self._threads(), self.verbose, "score", self._skips(), shuffle=shuffle)
+            threads, skips = self._threads(), self._skips()
+            run = Run(threads, self.verbose, "score", skips, 1, shuffle, passes_before)
             if trained:
                 checks = DataChecks(data, trained.backend.schema, trained.backend.notes.left_out)
-                run = run._replace(passes_before=passes_before)
                 summary = self._resume(trained, data, names, run)
             else:
                 warn_before_training(data, y, weights, before.backend if before else None)
@@ -445,6 +444,8 @@ class Estimator(Contract, ABC):
         return Run(self._threads(), self.verbose, self._decision(self._fitted().backend), skip_bad)
 
     def _predict_small(self, X: Inputs | Data, want: Output) -> Predictions | None:
+        if self.verbose:  # only the general path has a progress bar
+            return None
         try:
             return self._fitted().backend.predict_small(X, want, self._threads())
         except DataError:

@@ -4,12 +4,13 @@ import copy
 from contextlib import ExitStack
 from typing import cast
 
+import numpy as np
+
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native, restore_backend
-from leveret._backends.native import NativeBackend
 from leveret._core import MOST_ROWS_AT_ONCE, Model
 from leveret._data.columns.profile import profile
-from leveret._data.columns.sample import rows_wanted
+from leveret._data.columns.sample import Sample, rows_wanted
 from leveret._data.columns.types import parsed, typed
 from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
@@ -53,9 +54,13 @@ class Training:
         labels = data.labels._replace(cast=first.labels.cast)
         data = first._replace(source=data.source, labels=labels)
         make = backend_maker(found.request, data, first.preview(run.threads, complete=False))
-        summary = (backend := self._start(make(), found, data)).learn(data, run)
-        if are_few and first.source is data.source and isinstance(backend, NativeBackend):
-            revision.start_sketching(backend.model, data, sampled)
+        backend, sample = self._start(make(), found, data), None
+        if are_few and first.source is data.source and request.black_box is None:
+            # It is taken now, since learning uses up a stream.
+            sample = Sample(data, found.layouts[0], np.arange(sampled))
+        summary = backend.learn(data, run)
+        if sample:
+            revision.start_sketching(native(backend, "partial_fit").model, sample, labels)
         return summary
 
     def fit(

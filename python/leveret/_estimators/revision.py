@@ -22,6 +22,7 @@ from leveret._data.columns.profile import (
 )
 from leveret._data.columns.sample import Numbers, Sample, numbers_in, vectors_in
 from leveret._data.dataset import Dataset
+from leveret._data.labels.recognition import Labels
 from leveret._estimators.plan import plan
 from leveret._spec.planning import Request, class_factors
 from leveret._types import Column, Layout, Sketch, Summary
@@ -31,13 +32,13 @@ SETTLED_ROWS = 4096  # enough for good quantiles, so revisions end here
 _REVISIONS = sorted({*range(2, 16), *(2**power for power in range(SETTLED_ROWS.bit_length()))})
 
 
-def start_sketching(model: Model, data: Dataset, rows: int) -> None:
+def start_sketching(model: Model, first_rows: Sample, labels: Labels) -> None:
     """Starts the sketches of a new model with its first rows, if it has curves or units."""
     columns = columns_of(model.layout() or {})
-    has_weights = data.labels.weights or model.options()["class_weights"]
+    has_weights = labels.weights or model.options()["class_weights"]
     has_curves = any(_width(each) or each.get("if_numbers") for each in columns)
     if has_weights or has_curves or model.status().target_unit:
-        model.sketch(_numbers(data, model, 0, rows))
+        model.sketch(_sketched_numbers(first_rows, labels, model))
 
 
 def learn_revising(backend: Backend, data: Dataset, run: Run, request: Request) -> Summary:
@@ -81,11 +82,15 @@ def _width(column: Column) -> int:
 
 
 def _numbers(data: Dataset, model: Model, start: int, end: int) -> Numbers:
+    sample = Sample(data, model.layout() or {}, np.arange(start, end))
+    return _sketched_numbers(sample, data.labels, model)
+
+
+def _sketched_numbers(sample: Sample, labels: Labels, model: Model) -> Numbers:
     """A matrix with a column per row: targets, weights, and then each column's numbers."""
-    layout, factors = model.layout() or {}, class_factors(model.options())
-    columns, sample = columns_of(layout), Sample(data, layout, np.arange(start, end))
+    columns, factors = columns_of(model.layout() or {}), class_factors(model.options())
     lines = np.full((2 + sum(_width(each) or 1 for each in columns), len(sample.rows)), np.nan)
-    targets, weights = targets_and_weights(sample, data.labels, factors)
+    targets, weights = targets_and_weights(sample, labels, factors)
     found: list[tuple[int, int, Numbers | None]] = [(0, 1, targets), (1, 1, weights)]
     at = 2
     for column in columns:

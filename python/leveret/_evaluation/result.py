@@ -116,13 +116,9 @@ class Evaluation:
         """An Arrow table of the true and predicted class and the weight of mistakes, most first."""
         pairs = [pair for pair in self._of_classes() if pair[0] != pair[1]]
         pairs, names = sorted(pairs, key=lambda pair: (-self._pairs[pair], pair)), self._column()
-        return pa.table(
-            {
-                "true": [names[true] for true, _ in pairs],
-                "predicted": [names[answer] for _, answer in pairs],
-                "weight": [self._pairs[pair] for pair in pairs],
-            }
-        )
+        true, predicted = ([names[pair[side]] for pair in pairs] for side in (0, 1))
+        weights = [self._pairs[pair] for pair in pairs]
+        return pa.table({"true": true, "predicted": predicted, "weight": weights})
 
     def _column(self) -> list[ClassName]:
         mixed = len({type(name) for name in self._names}) > 1
