@@ -231,27 +231,3 @@ fn feature_count(Answer { batch, example, .. }: &Answer) -> usize {
     let first = batch.entries_of_lines(lines.start..lines.start + 1).len();
     batch.entries_of_lines(lines.clone()).len() + first * lines.len().saturating_sub(2)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::example::{Classes, Policy};
-    use crate::input::text::TextSource;
-    use crate::options::{LearnerKind, Options, Reduction};
-
-    #[test]
-    fn a_label_tree_that_keeps_names_can_be_tested() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "1 | a b\n2 | c d\n").unwrap();
-        let (reduction, learner) = (Reduction::MultilabelOaa, LearnerKind::LabelTree);
-        let options = Options { reduction, learner, keep_names: true, ..Options::default() };
-        let model = &mut Model::new(options, Classes::new(Policy::Open, Vec::new())).unwrap();
-        let (settings, output) = (&Settings::default(), &Output::default());
-        for learning in [true, false] {
-            let source = &mut TextSource::new(Some(file.path().into()), model.dialect(true));
-            let outcome =
-                run(model, source, settings, output, learning, &mut vec![], &mut |_| Ok(()));
-            assert_eq!(outcome.unwrap().0.examples, 2);
-        }
-    }
-}

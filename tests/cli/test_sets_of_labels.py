@@ -112,3 +112,14 @@ def test_the_command_merges_as_python_does_with_the_mean_threshold():
     assert merged.threshold_ == pytest.approx((east.threshold_ + 3 * west.threshold_) / 4, abs=1e-6)
     merged.save("expected")
     assert Path("m").read_bytes() == Path("expected").read_bytes()
+
+
+def test_a_tree_with_names_answers_from_the_shell():
+    write("trees.vw", tagged(200, 9))
+    lv.LabelTree(keep_names=True).fit(lv.read_vw("trees.vw")).save("m")
+    assert answers("-t -i m --top_k 1", "| w7\n").lines == ["7 "]
+
+
+@pytest.mark.parametrize("flags", ["--early_terminate 2", "--top_k 1 --threshold 0.3"])
+def test_a_flag_without_effect_on_a_tree_is_named(flags):
+    assert f"{flags.split()[-2]} has no effect" in leveret(f"--plt 9 {flags}", tagged(200, 9)).log

@@ -84,7 +84,7 @@ class ProbabilityTally:
         self._coverage.add(confidence, _odds(confidence), right, weights)
         coarse = (confidence * _RELIABILITY_BINS).astype(np.int64).clip(max=_RELIABILITY_BINS - 1)
         for sums, values in zip(self._reliability, (1, confidence, right), strict=True):
-            np.add.at(sums, coarse, weights * values)
+            np.add.at(sums, coarse, weights * np.asarray(values))
 
     def measures(self) -> dict[str, Any]:
         """Arguments for `Evaluation`."""
