@@ -2,6 +2,9 @@
 
 use std::io::{self, Write};
 
+/// Rows are small, so they are gathered into writes of this many bytes.
+pub const WRITE_BYTES: usize = 1 << 18;
+
 /// Takes the next `N` bytes, if there are that many.
 pub fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()

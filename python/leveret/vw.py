@@ -13,7 +13,7 @@ from leveret._cli.arguments import parse
 from leveret._cli.console import UsageError
 from leveret._cli.run import draft_models, output_of, start
 from leveret._core import Drafts, Model, Session, shape
-from leveret._spec.learners import capabilities_in
+from leveret._spec.capabilities import is_online
 
 __all__ = ["Workspace", "pyvw", "vw"]
 
@@ -141,7 +141,7 @@ class Workspace:
             for name in ("cache", "cache_file", "passes", "kill_cache"):
                 given.pop(name, None)
         model, form, data, settings = start(given, files, models.initial(given))
-        if not capabilities_in(model.options()).online:
+        if not is_online(model.options()):
             raise UsageError(
                 "a label tree is grown from all rows at once; use lv.LabelTree, or the command"
             )

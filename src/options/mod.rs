@@ -158,9 +158,11 @@ impl Options {
         require(is_plain || self.learner == LearnerKind::Online, || {
             "a learner that takes all rows at once has no hidden layer and no Costing".into()
         })?;
-        require(self.learner.scores_every_class() || shape.label == LabelKind::Set, || {
-            "a label tree is only for sets of labels".into()
-        })?;
+        let has_classes = shape.label == LabelKind::Class && self.learner.scores_every_class();
+        require(
+            self.learner == LearnerKind::Online || has_classes || shape.label == LabelKind::Set,
+            || "this learner takes only classes or sets of labels, one against all".into(),
+        )?;
         require(!(classifies && shape.regresses && shape.label != LabelKind::Number), || {
             format!(
                 "the {} loss classifies labels of -1 and 1, but this reduction regresses on \

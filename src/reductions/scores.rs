@@ -93,6 +93,14 @@ pub type Ranked = (u32, f64);
 pub fn keep_best(items: &mut Vec<(u32, f32)>, count: usize) {
     let better = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
     if items.len() > count {
+        // Nothing below the worst of any `count` items is among the best, which leaves few to order.
+        let tops = items.chunks(items.len() / count.max(1)).take(count);
+        let floor = tops
+            .map(|some| some.iter().fold(f32::NEG_INFINITY, |top, own| own.1.at_least(top)))
+            .fold(f32::INFINITY, f32::min);
+        items.retain(|own| own.1 >= floor || own.1.is_nan());
+    }
+    if items.len() > count {
         items.select_nth_unstable_by(count, better);
         items.truncate(count);
     }

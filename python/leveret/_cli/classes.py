@@ -6,7 +6,7 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.values import is_whole
 from leveret._core import shape
-from leveret._spec.learners import capabilities_in
+from leveret._spec.capabilities import is_online
 from leveret._types import Classes, ClassName, ClassWeight, Options, Policy, Reduction
 
 # A reduction's flag is its name, except for these.
@@ -36,7 +36,7 @@ def chosen_problem(given: Given, default: Options) -> Options:
 
 def class_count(options: Options, classes: Classes) -> int:
     """The number of weight vectors that share VW's table."""
-    is_shared = shape(options["reduction"]).per_class and capabilities_in(options).online
+    is_shared = shape(options["reduction"]).per_class and is_online(options)
     return max(len(classes["names"]), 1) if is_shared else 1
 
 

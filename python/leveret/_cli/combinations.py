@@ -4,7 +4,7 @@ from leveret._cli.classes import at_most_one
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import shape
-from leveret._spec.learners import capabilities_in
+from leveret._spec.capabilities import is_online
 from leveret._types import Form, Options
 
 FORMS: dict[str, Form] = {
@@ -38,7 +38,7 @@ def refuse_contradictions(given: Given) -> None:
 
 def refuse_idle_flags(given: Given, options: Options) -> None:
     form, rule = shape(options["reduction"]), options["rule"]
-    online = capabilities_in(options).online
+    online = is_online(options)
     multiclass, ranks = form.label == "class" and form.per_class, form.label == "candidates"
     with_classes = (form.per_class or ranks, "--oaa, --woaa, --csoaa or --wap")
     # For each flag that serves only some models: whether this is one, and what the flag needs.
@@ -71,7 +71,7 @@ def refuse_idle_flags(given: Given, options: Options) -> None:
 
 def advice(given: Given, options: Options) -> list[str]:
     """Warnings about harmless flags of VW's scripts that may not do what is expected."""
-    if not capabilities_in(options).online:
+    if not is_online(options):
         idle = [f"--{own} has no effect on a label tree" for own in _IDLE_IN_TREE if own in given]
         has_both = given.get("top_k") and "threshold" in given
         return [*idle, "--threshold has no effect with --top_k"] if has_both else idle

@@ -7,8 +7,8 @@ from leveret._cli import console, source
 from leveret._cli.flags import Given
 from leveret._core import Model, shape
 from leveret._errors import DataError
+from leveret._spec.capabilities import is_online
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, Finding, diagnose, knows_no_features
-from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import DEFAULT_THRESHOLD, saved_threshold
 from leveret._spec.table_files import format_of
 from leveret._types import Summary, TextInput, VwSummary
@@ -27,7 +27,7 @@ def check(given: Given, data: TextInput, model: Model, totals: VwSummary) -> lis
     if "testonly" in given:
         _check_features(data, model, totals)
     answers_sets = shape(options["reduction"]).label == "set" and "probabilities" not in given
-    answers_sets &= capabilities_in(options).online
+    answers_sets &= is_online(options)
     if answers_sets and "predictions" in given and saved_threshold(model) != DEFAULT_THRESHOLD:
         console.warn(
             "the answers are the labels that score above 0, as in VW; to apply the model's "

@@ -16,9 +16,9 @@ from leveret._cli.combinations import FORMS, refuse_idle_flags
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._core import MAX_CLASSES, Model
+from leveret._spec.capabilities import is_online
 from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, mode_defaults
 from leveret._spec.diagnostics import CURVES_ON_TEXT, resuming_from_vw
-from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import FromVw, notes_of, set_notes
 from leveret._spec.planning import Preview, Request, member_count, model_maker
 from leveret._types import Classes, FeatureOptions, Form, Ftrl, Options, Rule, TextInput
@@ -54,7 +54,7 @@ def _new(given: Given, data: TextInput, learning: bool) -> Model:
         "rule": mode_defaults(structure.chosen_mode(given) or {}),
         "cost_scale": 1,
     }
-    if not capabilities_in(options).online:
+    if not is_online(options):
         # VW's -b is for all nodes together, and each of ours has its own slots.
         options["bits"] = TREE_BITS
     elif "bit_precision" in given:
@@ -91,7 +91,7 @@ def _loaded(given: Given, data: TextInput, learning: bool, model: Model) -> Mode
     if curves := model.effects(0):
         console.warn(CURVES_ON_TEXT.format(name=curves[0].name))
     options, classes = model.options(), model.classes()
-    if "bit_precision" in given and capabilities_in(options).online:
+    if "bit_precision" in given and is_online(options):
         shared = structure.class_bits(class_count(options, classes))
         options["bits"] = max(0, given["bit_precision"] - shared)
     if (costing := options["costing"]) or "costing" in given:

@@ -8,10 +8,9 @@ from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
 from leveret._cli.signals import Interrupted
 from leveret._core import Drafts, Model, is_stream
-from leveret._spec.capabilities import NOT_ONLINE
+from leveret._spec.capabilities import NOT_ONLINE, is_online
 from leveret._spec.defaults import TREE_PASSES
 from leveret._spec.diagnostics import diagnose
-from leveret._spec.learners import capabilities_in
 from leveret._spec.notes import saved_threshold
 from leveret._types import Form, Settings, TextInput, VwOutput
 
@@ -37,7 +36,7 @@ def run(given: Given, files: list[str], loaded: Model | None) -> int:
     model, form, data, settings = start(given, files, loaded)
     learning, quiet = "testonly" not in given, "quiet" in given
     options = model.options()
-    online = capabilities_in(options).online
+    online = is_online(options)
     if not quiet:
         for note in combinations.advice(given, options):
             console.warn(note)

@@ -6,7 +6,7 @@ from leveret._cli.classes import class_count, reduction_flag
 from leveret._cli.console import UsageError
 from leveret._cli.flags import MAX_BITS_PER_CLASS, Given
 from leveret._core import Model, shape
-from leveret._spec.learners import capabilities_in
+from leveret._spec.capabilities import is_online
 from leveret._types import Affix, Classes, FeatureOptions, Options, Rule
 
 _DEFAULT_NAMESPACE = ord(" ")
@@ -157,7 +157,7 @@ def refuse_conflicts(given: Given, model: Model, asked: Options) -> None:
     if name := model.conflict(asked):
         require_same(_flags_by_option(asked, classes)[name], stored[name])
     if has_classes and (names := given.get("named_labels")):
-        names = names if capabilities_in(options).online else sorted(names)
+        names = names if is_online(options) else sorted(names)
         require_same(f"--named_labels {','.join(names)}", _class_flag(classes))
     if has_classes and "indexing" in given and classes["policy"] != "numbered":
         require_same(f"--indexing {given['indexing']}", _class_flag(classes))

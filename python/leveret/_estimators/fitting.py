@@ -1,13 +1,13 @@
 """The first training of a model: planning it from the data, tuning it, and learning the rows."""
 
-import copy
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import cast
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run
-from leveret._backends.factory import backend_maker, native, restore_backend
+from leveret._backends.factory import backend_maker, native
 from leveret._core import MOST_ROWS_AT_ONCE, Model
 from leveret._data.columns.profile import profile
 from leveret._data.columns.sample import Sample, rows_wanted
@@ -98,7 +98,7 @@ class Training:
         elif tuned:
             run = run._replace(passes=tuned.passes)
         self._start(backend, found, data).note(history=tuned.history if tuned else ())
-        backend, summary = self._learn(backend, data, run, eval_set, stops_early)
+        backend, summary = self._learn(backend, make, data, run, eval_set, stops_early)
         if tuned:
             tuned.calibration.apply(backend)
         if data.fold:  # duplicates were left out
@@ -142,7 +142,13 @@ class Training:
         return backend
 
     def _learn(
-        self, backend: Backend, data: Dataset, run: Run, eval_set: Dataset | None, stops_early: bool
+        self,
+        backend: Backend,
+        make: Callable[[], Backend],
+        data: Dataset,
+        run: Run,
+        eval_set: Dataset | None,
+        stops_early: bool,
     ) -> tuple[Backend, Summary]:
         """Also chooses the threshold for sets of labels, unless a label tree does that itself."""
         chooses = self._request.chooses_threshold and backend.capabilities.scores_every_class
@@ -156,10 +162,10 @@ class Training:
         folds = Folds.of(data, reader_for(backend.options), run.threads)
         count = max(FOLDS_FOR_THRESHOLD, len(folds.places) // ROWS_FOR_THRESHOLD)
         others, held = folds.split(0, count)
-        # An online model learns the validation rows last. Any other must start again, so a copy of
-        # it chooses the threshold.
+        # An online model learns the validation rows last. Any other must start again, so a second
+        # model chooses the threshold.
         online = backend.capabilities.online
-        trial = backend if online else restore_backend(copy.deepcopy(backend.state()))
+        trial = backend if online else make()
         first, threshold = trial.learn(others, run), chosen_threshold(trial, held, run)
         last = backend.learn(*(held, run._replace(verbose=False)) if online else (data, run))
         backend.note(threshold=threshold)

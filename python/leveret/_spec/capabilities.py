@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from leveret._types import Options
+
 NOT_ONLINE = (
     "this model is grown from all rows at once, so it cannot learn further or merge; train it "
     "afresh on all rows, or use MultiLabel or OneAgainstAll over Linear or Network"
@@ -22,3 +24,8 @@ class Capabilities(NamedTuple):
     def online(self) -> bool:
         """Whether it learns row by row in the core, so that it can stop at any pass, and merge."""
         return self.partial_fit and self.in_core
+
+
+def is_online(options: Options) -> bool:
+    """The same from a model's options, for the command, which starts without the learners."""
+    return options.get("learner", "online") == "online"

@@ -1,7 +1,5 @@
 """Merging models, and what was noted about them."""
 
-from statistics import fmean
-
 from leveret._core import Model, shape
 from leveret._spec.notes import notes_of, set_notes
 
@@ -25,7 +23,8 @@ def merged(parts: list[Model], base: Model | None, *, in_rounds: bool = False) -
     # The threshold is the mean of those that were chosen, weighted by rows.
     pairs = zip(parts, notes, strict=True)
     rows = [part.status().rows_learned if own.threshold else 0 for part, own in pairs]
-    threshold = round(fmean([own.threshold or 0 for own in notes], rows), 6) if any(rows) else None
+    total = sum((own.threshold or 0) * count for own, count in zip(notes, rows, strict=True))
+    threshold = round(total / sum(rows), 6) if any(rows) else None
     left_out = sorted({name for own in notes for name in own.left_out}) or ()
     set_notes(model, notes[0]._replace(history=(), left_out=left_out, threshold=threshold))
     return model

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Online, Slot};
 use crate::Result;
-use crate::bytes::{take, write_words};
+use crate::bytes::{WRITE_BYTES, take, write_words};
 use crate::learners::StoredForm;
 use crate::reductions::Problem;
 use crate::simd::WIDTH;
@@ -35,13 +35,15 @@ impl Online {
         let (mut slots, mut packed) = (vec![Slot::default(); problem.lanes()], Vec::new());
         for row in 1..=form.rows {
             self.weights.read_row(&problem.options.rule, row, &mut slots);
-            packed.clear();
             slots.chunks(WIDTH).for_each(|bank| pack(bank, &mut packed));
             if form.named {
                 let names = self.names.packed(row);
                 packed.extend((names.len() as u32).to_le_bytes().iter().chain(names));
             }
-            out.write_all(&packed)?;
+            if packed.len() >= WRITE_BYTES || row == form.rows {
+                out.write_all(&packed)?;
+                packed.clear();
+            }
         }
         self.network.iter().try_for_each(|own| own.write([form.rows + 1, problem.lanes()], out))
     }

@@ -15,7 +15,7 @@ use flate2::CrcWriter;
 
 use self::frozen::Stored;
 use super::{Model, Sketch, Statistics};
-use crate::bytes::{take, write_words};
+use crate::bytes::{WRITE_BYTES, take, write_words};
 use crate::files::write_atomically;
 use crate::input::table::Layout;
 use crate::learners::linear::LaneTotals;
@@ -29,8 +29,6 @@ const MAGIC: [u8; 8] = *b"LEVERET\0";
 const VERSION: u32 = 3;
 /// The magic, the version and the length of the header.
 const PREAMBLE: usize = 16;
-/// Rows are small, so they are gathered into writes of this many bytes.
-const WRITE_BYTES: usize = 1 << 18;
 
 /// What a header says. Its stored form is declared in [`v3`].
 struct Header {
