@@ -10,6 +10,9 @@ use memmap2::Mmap;
 
 use crate::{Error, Result};
 
+/// The factor by which a list's capacity grows.
+const GROWTH: usize = 16;
+
 /// A list being written. Its file has no name, so it is gone however the process ends.
 pub struct Spool<T> {
     held: Vec<T>,
@@ -39,7 +42,13 @@ impl<T: Pod> Spool<T> {
     pub fn extend(&mut self, items: &[T]) -> Result<()> {
         self.len += items.len();
         if self.len <= self.most {
-            self.held.try_reserve(items.len())?;
+            if self.len > self.held.capacity() {
+                // Untouched memory costs nothing, whereas each outgrown copy stays in the allocator.
+                let wanted = (self.len * GROWTH).min(self.most) - self.held.len();
+                self.held
+                    .try_reserve_exact(wanted)
+                    .or_else(|_| self.held.try_reserve(items.len()))?;
+            }
             self.held.extend_from_slice(items);
             return Ok(());
         }

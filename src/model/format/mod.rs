@@ -11,7 +11,6 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use arrow_buffer::Buffer;
-use flate2::CrcWriter;
 
 use self::frozen::Stored;
 use super::{Model, Sketch, Statistics};
@@ -46,6 +45,17 @@ struct Header {
     named: bool,
     totals: Vec<LaneTotals>,
     is_compact: bool,
+}
+
+struct Checksummed<'a>(&'a mut dyn Write, crc32fast::Hasher);
+
+impl Write for Checksummed<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&taken| self.1.update(&bytes[..taken]))
+    }
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 fn newer(sign: &str) -> Error {
@@ -104,12 +114,13 @@ impl Model {
                 "the model's classes and options are over the size limit",
             ));
         }
-        let mut content = BufWriter::with_capacity(WRITE_BYTES, CrcWriter::new(&mut *out));
+        let mut content =
+            BufWriter::with_capacity(WRITE_BYTES, Checksummed(&mut *out, crc32fast::Hasher::new()));
         content.write_all(&MAGIC)?;
         write_words(&mut content, [VERSION, header.len() as u32])?;
         content.write_all(&header)?;
         predictor.write(&self.problem, form, &mut content)?;
-        let checksum = content.into_inner().map_err(io::IntoInnerError::into_error)?.crc().sum();
+        let checksum = content.into_inner().map_err(io::IntoInnerError::into_error)?.1.finalize();
         write_words(out, [checksum])
     }
 
