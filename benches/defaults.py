@@ -21,6 +21,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 import leveret as lv
 
@@ -51,7 +52,9 @@ def prepared_fit(classifier: Any, X: pd.DataFrame, y: Any) -> Any:
 
 
 def _logistic(X: pd.DataFrame, y: Any) -> Any:
-    return prepared_fit(LogisticRegression(max_iter=1000), X, y)
+    # On matrices this small, a second BLAS thread makes it several times slower.
+    with threadpool_limits(1):
+        return prepared_fit(LogisticRegression(max_iter=1000), X, y)
 
 
 def _as_categories(X: pd.DataFrame) -> pd.DataFrame:
