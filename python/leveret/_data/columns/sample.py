@@ -188,13 +188,19 @@ def vectors_in(chunks: list["pa.Array"]) -> Numbers | None:
     items = [decoded(_flattened(each)) for each in lists]
     if any(holds_dates(each.type) or not holds_numbers(each.type) for each in items):
         return None
-    lengths = {n for own in lists for n in np.unique(pc.list_value_length(own).drop_null())}
+    lengths = {n for own in lists for n in np.unique(_lengths(own)[np.asarray(own.is_valid())])}
     if len(lengths) != 1 or not (width := lengths.pop()):
         return None
     filled = np.concatenate([np.asarray(each.is_valid()) for each in chunks])
     vectors = np.full((width, len(filled)), np.nan)
     vectors[:, filled] = numbers_in(items).reshape(-1, width).T
     return vectors
+
+
+def _lengths(lists: "pa.Array") -> Integers:
+    """0 for a null. pyarrow 16 cannot compute them for list views, which store them."""
+    sizes = lists.sizes if hasattr(lists, "sizes") else pc.list_value_length(lists).fill_null(0)
+    return np.where(lists.is_valid(), np.asarray(sizes, np.int64), 0)
 
 
 def _flattened(lists: "pa.Array") -> "pa.Array":
@@ -205,6 +211,6 @@ def _flattened(lists: "pa.Array") -> "pa.Array":
         starts = np.asarray(lists.offsets)[: len(lists)]
     else:
         starts = (lists.offset + np.arange(len(lists))) * lists.type.list_size
-    sizes = np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
+    sizes = _lengths(lists)
     firsts = starts - (sizes.cumsum() - sizes)
     return _taken(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
