@@ -34,9 +34,9 @@ pub fn ln<V: Real>(x: V) -> V {
     // x = 2^exponent × mantissa. 0x4b00_0000 is 2^23, whose low bits then hold the biased exponent.
     let exponent = x.exponent_as_low_bits().with_bits(0xff, 0x4b00_0000) - c(8_388_608.0 + 127.0);
     let mantissa = x.with_bits(0x007f_ffff, 0x3f80_0000);
-    let large = c(SQRT_2).less(mantissa);
-    let exponent = V::select(large, exponent + c(1.0), exponent);
-    let mantissa = V::select(large, mantissa * c(0.5), mantissa);
+    // This is arithmetic rather than a choice, which for one number would be a mispredicted branch.
+    let large = V::select(c(SQRT_2).less(mantissa), c(1.0), c(0.0));
+    let (exponent, mantissa) = (exponent + large, mantissa - large * (mantissa * c(0.5)));
     // ln(mantissa) = 2 artanh(s) = 2 (s + s³/3 + s⁵/5 + ...)
     let s = (mantissa - c(1.0)) / (mantissa + c(1.0));
     let s2 = s * s;

@@ -1,8 +1,12 @@
 //! Running independent tasks on threads, while the calling one stays free for Ctrl-C.
 
+mod crew;
+
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
+
+pub use crew::Crew;
 
 use crate::error::catch_panic;
 use crate::{Error, Result};

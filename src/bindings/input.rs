@@ -148,6 +148,8 @@ pub enum Input<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
     Labels,
+    /// Only the learner reads them, so it may get dense rows.
+    Scores,
     Hashes,
     Names,
 }
@@ -283,6 +285,9 @@ impl<'a> Input<'a> {
             (detail == Detail::Names, detail == Detail::Labels);
         source.shuffle =
             (table.shuffle && !source.labels_only).then_some(Shuffle(model.options().seed));
+        if detail == Detail::Scores {
+            model.ask_for_dense_rows(&mut source);
+        }
         Ok(Box::new(source))
     }
 }

@@ -70,7 +70,7 @@ impl Model {
         answer: &(dyn Fn(&Core, &Batch) -> Result<Vec<T>> + Sync),
     ) -> Object<'py> {
         let (mut values, mut sizes) = (Vec::new(), Vec::new());
-        let classes = self.scanning(data, (Detail::Hashes, threads, progress), |mut scan| {
+        let classes = self.scanning(data, (Detail::Scores, threads, progress), |mut scan| {
             let (core, origin) = (scan.model, scan.source.origin());
             let classes = (core.classes().len(), core.classes().policy());
             let grouped = core.label_kind().has_candidates();
@@ -276,7 +276,7 @@ impl Model {
         let mut evidence = model::Calibration::default();
         for (trial, data) in trials {
             let add = |scan: Scan| train::calibrate(scan, &mut evidence);
-            trial.get().scanning(&data, (Detail::Hashes, threads, None), add)?;
+            trial.get().scanning(&data, (Detail::Scores, threads, None), add)?;
         }
         self.0.change(py, |core| core.statistics.calibration = evidence)
     }
@@ -307,7 +307,7 @@ impl Model {
     }
 
     fn keep_only_weights(&self, py: Python) -> PyResult<()> {
-        self.0.change(py, Core::keep_only_weights)
+        self.0.write(py, Core::keep_only_weights)
     }
 
     fn train(
@@ -343,7 +343,7 @@ impl Model {
         receive: Py<PyAny>,
     ) -> PyResult<()> {
         let wanted = from_python(wanted)?;
-        self.scanning(data, (Detail::Hashes, threads, progress), |mut scan| {
+        self.scanning(data, (Detail::Scores, threads, progress), |mut scan| {
             let (core, origin) = (scan.model, scan.source.origin());
             let map = |batch| {
                 let ranked = core.ranked(&batch, wanted)?;
@@ -366,7 +366,7 @@ impl Model {
 
     fn test(&self, data: &Bound<PyAny>, settings: &Bound<PyAny>) -> PyResult<Summary> {
         let settings: Settings = from_python(settings)?;
-        self.scanning(data, (Detail::Hashes, settings.threads, None), |scan| {
+        self.scanning(data, (Detail::Scores, settings.threads, None), |scan| {
             train::test(scan.model, scan.source, &settings, None, scan.on_progress)
         })
     }
@@ -434,7 +434,7 @@ impl Model {
         names: bool,
         admit: bool,
     ) -> Object<'py> {
-        let detail = Detail::with_names(names);
+        let detail = if features || names { Detail::with_names(names) } else { Detail::Scores };
         let layout = self.scanning(data, (detail, threads, None), |mut scan| {
             let (core, origin) = (scan.model, scan.source.origin());
             let settings = Settings { skip_bad: true, ..Settings::default() };

@@ -157,7 +157,7 @@ pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
             is_young: !model.sketches.is_empty(),
             lowest_prediction: bounds.low,
             highest_prediction: bounds.high,
-            slots: online.as_ref().map_or(0, |online| online.index().rows() - 1),
+            slots: online.as_ref().map_or(0, |online| online.estimated_slots()),
             class_count: classes.len(),
             numbering_open: classes.policy() == Policy::Numbered,
             is_online: online.is_ok(),

@@ -89,6 +89,11 @@ impl Batch {
         self.entries_of_lines(self.parsed.lines.span(examples))
     }
 
+    /// The most entries that one of these examples has.
+    pub fn longest(&self, examples: Range<usize>) -> usize {
+        examples.map(|example| self.entries_of(example..example + 1).len()).max().unwrap_or(0)
+    }
+
     /// The hash and value of each of these entries.
     #[inline]
     pub fn features(&self, entries: Range<usize>) -> impl Iterator<Item = (u32, f32)> {

@@ -9,12 +9,15 @@ use super::batch::{Batch, Entries, TooMany, make_room};
 use super::cross::Groups;
 use super::crossing::Crossing;
 use super::hash::{CONSTANT, extend_ngram};
+use super::ragged::extend_by;
 use super::terms::{Grams, Terms};
 use super::{Fault, FeatureOptions, Offsets, Parsed, Strings};
 use crate::limits;
 
 /// A batch ends at this many entries, so that it stays in the CPU's cache despite interactions.
 const BATCH_ENTRIES: usize = 1 << 17;
+
+const SHORT_LINE: usize = 32;
 
 /// Adds n-grams, the constant and interactions.
 pub struct Expander {
@@ -62,9 +65,18 @@ impl Expander {
             list.names = parsed.names.as_ref().map(|_| Strings::default());
         }
         let (mut segments, mut faults) = (Offsets::default(), Vec::new());
+        let is_plain = self.terms.is_empty()
+            && self.grams.is_empty()
+            && self.only_crossed.is_empty()
+            && !(self.sort_mask.is_some() || self.has_candidates || parsed.names.is_some());
+
         let mut next = first;
         while next < parsed.count() && next - first < most && entries.len() < BATCH_ENTRIES {
             let before = (entries.len(), segments.count());
+            if is_plain && self.plain_example(parsed, next, &mut entries, &mut segments) {
+                next += 1;
+                continue;
+            }
             if self.example(parsed, next, &mut entries, &mut segments, &mut crossing).is_err() {
                 entries.truncate(before.0);
                 segments.truncate(before.1);
@@ -87,6 +99,39 @@ impl Expander {
             first_line: parsed.lines.start(first),
             faults,
         }
+    }
+
+    /// The fast path for a short line that only gains the constant. Tells whether it applied.
+    #[inline(always)]
+    fn plain_example(
+        &self,
+        parsed: &Parsed,
+        example: usize,
+        out: &mut Entries,
+        segments: &mut Offsets,
+    ) -> bool {
+        let lines = parsed.lines.range(example);
+        let runs = parsed.runs.span(lines.clone());
+        let written = parsed.features.span(runs.clone());
+        let (Some(hashes), Some(values)) = (
+            parsed.hashes[written.start..].first_chunk::<SHORT_LINE>(),
+            parsed.values[written.start..].first_chunk::<SHORT_LINE>(),
+        ) else {
+            return false;
+        };
+        let applies = lines.len() == 1
+            && written.len() <= SHORT_LINE
+            && (parsed.distinct_groups || are_distinct(&parsed.groups[runs]));
+        if applies {
+            extend_by(&mut out.hashes, written.len(), hashes);
+            extend_by(&mut out.hashes, self.constant.into(), &[CONSTANT]);
+            if !out.all_ones {
+                extend_by(&mut out.values, written.len(), values);
+                extend_by(&mut out.values, self.constant.into(), &[1.0]);
+            }
+            segments.extend(2, &[out.len() as u32; 2]);
+        }
+        applies
     }
 
     fn example(
@@ -214,7 +259,7 @@ fn remove(dropped: &[Range<usize>], out: &mut Entries, segments: &mut Offsets, f
 }
 
 /// Whether no group occurs twice. Beyond 64 groups it says no without looking.
-#[inline]
+#[inline(always)]
 fn are_distinct(groups: &[u32]) -> bool {
     let seen = groups.iter().fold(0u64, |seen, group| seen | 1 << (group % 64));
     seen.count_ones() as usize == groups.len()

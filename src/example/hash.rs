@@ -107,9 +107,9 @@ pub fn murmur3_short(window: &[u8; 16], len: usize, seed: u32) -> u32 {
     finish([seed, first, second, third][whole] ^ scramble(tail), len)
 }
 
-/// [`murmur3`] for `len <= 16`, without branches, so that a loop over many words is vectorised.
+/// [`murmur3`] for up to `N` blocks of four bytes, without branches, so that a loop over many words is vectorised.
 #[inline(always)]
-pub fn murmur3_lane(blocks: [u32; 4], len: u32, seed: u32) -> u32 {
+pub fn murmur3_lane<const N: usize>(blocks: [u32; N], len: u32, seed: u32) -> u32 {
     let mut hash = seed;
     for (nth, block) in (0..).zip(blocks) {
         let bits = (8 * len as i32 - 32 * nth).max(0);
@@ -144,7 +144,8 @@ mod tests {
     #[test]
     fn the_short_forms_ignore_bytes_past_the_name() {
         let window = *b"abcdefghijklmnop";
-        let blocks = std::array::from_fn(|nth| u32::from_le_bytes(window.as_chunks().0[nth]));
+        let blocks: [_; 4] =
+            std::array::from_fn(|nth| u32::from_le_bytes(window.as_chunks().0[nth]));
         for len in 0..16 {
             assert_eq!(murmur3_short(&window, len, 9), murmur3(&window[..len], 9));
             assert_eq!(murmur3_lane(blocks, len as u32 + 1, 9), murmur3(&window[..=len], 9));

@@ -7,6 +7,7 @@ mod batch;
 mod classes;
 mod cross;
 mod crossing;
+mod dense;
 mod expand;
 mod hash;
 mod label;
@@ -17,6 +18,7 @@ mod terms;
 
 pub use batch::Batch;
 pub use classes::{ClassName, Classes, Policy};
+pub use dense::{DenseColumns, DenseRow, Repeated, Split};
 pub use expand::Expander;
 pub use hash::{CONSTANT, Hasher, extend_ngram, murmur3, murmur3_lane, murmur3_short, trim};
 pub use label::LabelKind;

@@ -148,6 +148,15 @@ impl FeatureOptions {
         !(self.affixes.is_empty() && self.spelling.is_empty())
     }
 
+    /// Whether some features are made of others, or count only as a part of others.
+    pub fn combines_features(&self) -> bool {
+        let has_terms = match &self.interactions {
+            Interactions::Letters(terms) => !terms.is_empty(),
+            Interactions::Names(terms) => !terms.is_empty(),
+        };
+        has_terms || !(self.ngram.is_empty() && self.ignore_linear.is_empty())
+    }
+
     /// The group of a namespace, or `None` if its features are dropped.
     pub fn group(&self, namespace: &[u8]) -> Option<u32> {
         let letter = namespace.first().copied().unwrap_or(b' ');

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::ragged::extend_by;
 use super::{Offsets, Strings};
+use crate::simd::Line;
 
 /// What the numbers in [`Parsed::classes`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +72,9 @@ pub struct Parsed {
     pub values: Vec<f32>,
     /// Per feature, when names are kept: `namespace^name`.
     pub names: Option<Strings>,
+    /// Per example, if a table wrote its dense columns as such: `dense_vectors` of values.
+    pub dense: Vec<Line>,
+    pub dense_vectors: usize,
     /// The bad examples, in order. None has a label, and its lines may be missing.
     pub faults: Vec<(usize, Fault)>,
     /// The examples, in order, whose only fault is an unreadable label. They count as unlabelled.
@@ -95,11 +100,52 @@ impl Parsed {
         self.places.len()
     }
 
+    /// The values of an example's dense columns; none unless a table wrote them as such.
+    #[inline(always)]
+    pub fn dense_row(&self, example: usize) -> &[Line] {
+        &self.dense[example * self.dense_vectors..][..self.dense_vectors]
+    }
+
+    /// The values of the open example's dense columns, which start as 0.
+    #[inline]
+    pub fn open_dense_row(&mut self) -> &mut [f32] {
+        let start = self.count() * self.dense_vectors;
+        self.dense.resize(start + self.dense_vectors, Line::default());
+        bytemuck::cast_slice_mut(&mut self.dense[start..])
+    }
+
     /// Adds a feature to the open run.
     #[inline(always)]
     pub fn push_feature(&mut self, hash: u32, value: f32) {
         self.hashes.push(hash);
         self.values.push(value);
+    }
+
+    /// Adds the first `count` of these features to the open run.
+    #[inline(always)]
+    pub fn push_features<const N: usize>(
+        &mut self,
+        count: usize,
+        hashes: &[u32; N],
+        values: &[f32; N],
+    ) {
+        extend_by(&mut self.hashes, count, hashes);
+        extend_by(&mut self.values, count, values);
+    }
+
+    /// Adds the first `count` of these features, each as a run of its own.
+    #[inline(always)]
+    pub fn push_singles<const N: usize>(
+        &mut self,
+        count: usize,
+        hashes: &[u32; N],
+        values: &[f32; N],
+        groups: &[u32; N],
+    ) {
+        let first = self.hashes.len() as u32 + 1;
+        self.features.extend(count, &std::array::from_fn::<_, N, _>(|nth| first + nth as u32));
+        self.push_features(count, hashes, values);
+        extend_by(&mut self.groups, count, groups);
     }
 
     /// Names the feature just added, if names are kept.
@@ -142,7 +188,7 @@ impl Parsed {
         self.tags.push(&[tag]);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_example(&mut self, place: u64, weight: f32, initial: f32) {
         self.places.push(place);
         self.weights.push(weight);

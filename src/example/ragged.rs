@@ -2,6 +2,14 @@
 
 use std::ops::Range;
 
+/// Appends the first `count` items. A fixed number of stores is quicker than a loop over the right one.
+#[inline(always)]
+pub fn extend_by<T: Copy, const N: usize>(list: &mut Vec<T>, count: usize, items: &[T; N]) {
+    let len = list.len();
+    list.extend_from_slice(items);
+    list.truncate(len + count);
+}
+
 /// Where each item of a ragged list begins and ends in a flat one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offsets(Vec<u32>);
@@ -17,6 +25,12 @@ impl Offsets {
     #[inline]
     pub fn push(&mut self, end: usize) {
         self.0.push(end as u32);
+    }
+
+    /// Adds items with the first `count` of these ends.
+    #[inline(always)]
+    pub fn extend<const N: usize>(&mut self, count: usize, ends: &[u32; N]) {
+        extend_by(&mut self.0, count, ends);
     }
 
     /// Adds `count` items of length 1.

@@ -40,6 +40,9 @@ pub trait Source<'a>: Send {
     fn layout(&self) -> Option<&table::Layout> {
         None
     }
+    /// For a table, before its first pass: has it write the vectors that
+    /// [`Layout::dense_hashes`](table::Layout::dense_hashes) lists as dense rows, and not as entries.
+    fn write_dense_rows(&mut self) {}
 }
 
 /// The kind of input that a place is in.

@@ -36,10 +36,40 @@ pub fn stops(window: &[u8; 16]) -> u32 {
 /// A bit for each byte that passes a test. The test should be free of branches.
 #[inline(always)]
 pub fn bytes_where(window: &[u8; 16], test: impl Fn(u8) -> bool) -> u32 {
-    // A byte that passes becomes 0, which is a stop, and any other 0xff.
     let mut marks = *window;
-    marks.iter_mut().for_each(|byte| *byte = u8::from(!test(*byte)).wrapping_neg());
-    stops(&marks) & 0xffff
+    marks.iter_mut().for_each(|byte| *byte = u8::from(test(*byte)).wrapping_neg());
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `stops`.
+    unsafe {
+        use std::arch::x86_64::*;
+        _mm_movemask_epi8(_mm_loadu_si128(marks.as_ptr().cast())) as u32
+    }
+    // A byte that fails becomes 0, which is a stop.
+    #[cfg(not(target_arch = "x86_64"))]
+    (!stops(&marks) & 0xffff)
+}
+
+/// A bit for each byte of some kinds, among 64.
+pub struct Marks {
+    pub stops: u64,
+    pub bars: u64,
+    pub line_ends: u64,
+    pub spaces: u64,
+}
+
+impl Marks {
+    #[inline(always)]
+    pub fn of(block: &[u8; 96]) -> Self {
+        let mut marks = Self { stops: 0, bars: 0, line_ends: 0, spaces: 0 };
+        for at in [0, 16, 32, 48] {
+            let own = window(block, at);
+            marks.stops |= u64::from(stops(own) as u16) << at;
+            marks.bars |= u64::from(bytes_where(own, |byte| byte == b'|')) << at;
+            marks.line_ends |= u64::from(bytes_where(own, |byte| byte == b'\n')) << at;
+            marks.spaces |= u64::from(bytes_where(own, |byte| byte == b' ')) << at;
+        }
+        marks
+    }
 }
 
 /// [`stops`] for the 64 bytes from `at`.

@@ -172,24 +172,6 @@ impl Index {
         Ok(slots)
     }
 
-    /// A quick test for dense rows, whose hashes rise but for the last, the constant. It may miss
-    /// that slots are distinct.
-    #[inline]
-    pub fn has_distinct_slots(&self, hashes: &[u32]) -> bool {
-        let [rising @ .., last] = hashes else { return true };
-        let Some(&[first, ..]) =
-            rising.first_chunk::<32>().filter(|start| start[31].wrapping_sub(start[0]) < 1 << 16)
-        else {
-            return false;
-        };
-        let (offset, last) = (|hash: u32| self.slot(hash.wrapping_sub(first)), *last);
-        let pairs = rising.iter().zip(&rising[1..]);
-        offset(last) != 0
-            && pairs.fold(true, |all, (&a, &b)| {
-                all & (offset(a) < offset(b)) & (offset(b) != offset(last))
-            })
-    }
-
     /// The row of a hash, or 0.
     pub fn row(&self, hash: u32) -> usize {
         with_buckets!(&self.table, |buckets| buckets[Bucket::probe(buckets, self.slot(hash))].row())

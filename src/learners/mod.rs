@@ -39,20 +39,20 @@ pub enum Scores {
 /// Trained weights. Methods are called once per batch, so the loops within them stay monomorphic.
 pub trait Predictor: Send + Sync {
     /// Scores a batch. Only a learner that searches for the best classes looks at `wanted`.
-    fn scores(&self, problem: &Problem, batch: &Batch, wanted: Wanted) -> Scores;
+    fn scores(&self, problem: &Problem, batch: &Batch, wanted: Wanted) -> Result<Scores>;
 
     /// The linear weights of one slot in some lanes.
     fn weights(&self, problem: &Problem, slot: u32, lanes: Range<usize>) -> Vec<f32>;
 
     /// The slots that have weights, each once and in any order.
-    fn slots(&self) -> Result<Vec<u32>>;
+    fn slots(&self, problem: &Problem) -> Result<Vec<u32>>;
 
     /// Writes the weights to the model file. `form` is what `stored_form` returned.
     fn write(&self, problem: &Problem, form: &StoredForm, out: &mut dyn Write) -> io::Result<()>;
 
     /// The fields of the file's header that describe those weights.
-    fn stored_form(&self, _: &Problem) -> StoredForm {
-        StoredForm::default()
+    fn stored_form(&self, _: &Problem) -> Result<StoredForm> {
+        Ok(StoredForm::default())
     }
 
     /// For a hidden layer: what each entry of one example adds to a lane's score besides its linear
@@ -87,6 +87,8 @@ pub struct StoredForm {
     /// Whether each row is followed by its feature names.
     pub named: bool,
     pub totals: Vec<LaneTotals>,
+    /// The number of dense columns.
+    pub dense: usize,
     pub is_compact: bool,
 }
 
@@ -134,7 +136,7 @@ pub enum Body {
 impl Body {
     pub fn new(problem: &Problem) -> Result<Self> {
         Ok(match problem.options.learner {
-            LearnerKind::Online => Self::Online(Box::new(Online::new(problem)?)),
+            LearnerKind::Online => Self::Online(Box::new(Online::new(problem, None)?)),
             _ => Self::Untrained,
         })
     }

@@ -97,11 +97,11 @@ impl Model {
         let (old, rule, blank) =
             (&named.curve, problem.options.rule, vec![Slot::default(); problem.lanes()]);
         let slot_of = |part: Part| problem.options.slot(part.hash(named.base));
-        online.apply_penalties(problem);
+        online.apply_penalties(problem)?;
         let mut before = Vec::new();
         for slot in old.all_parts().map(slot_of) {
             before.push(online.read_slot(problem, slot));
-            if online.index().row(slot) > 0 {
+            if online.knows(&rule, slot) {
                 online.write_slot(problem, slot, &blank, true)?;
             }
         }
@@ -116,7 +116,7 @@ impl Model {
         // Without knots, only the constant can make up for a new centre.
         let at_centre =
             |lane: usize| old.score(new.centre, |part| before[part.hash(0) as usize][lane].weight);
-        if new.knots.is_empty() && online.index().row(CONSTANT) > 0 {
+        if new.knots.is_empty() && online.knows(&rule, CONSTANT) {
             let shifts: Vec<_> = (0..blank.len()).map(|lane| at_centre(lane) as f32).collect();
             online.add_to_slot(problem, problem.options.slot(CONSTANT), &shifts)?;
         }

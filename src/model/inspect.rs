@@ -70,9 +70,9 @@ impl Model {
     /// The share of a batch's features, other than the constant, that have been learned. It is
     /// unknown for a model that has dropped its small weights.
     pub fn known_share(&self, batch: &Batch) -> Option<f32> {
-        let index = self.body.online().ok()?.index();
+        let (online, rule) = (self.body.online().ok()?, &self.options().rule);
         let written = || batch.entries.hashes.iter().filter(|&&hash| hash != CONSTANT);
-        let known = written().filter(|&&hash| index.row(hash) > 0).count();
+        let known = written().filter(|&&hash| online.knows(rule, hash)).count();
         Some(known as f32 / written().count() as f32)
     }
 
@@ -94,7 +94,7 @@ impl Model {
         count: usize,
     ) -> Result<Vec<(Vec<String>, f32)>> {
         let (curved, mut found) = (self.slots_of_curves(), Vec::new());
-        for slot in self.body.predictor()?.slots()? {
+        for slot in self.body.predictor()?.slots(&self.problem)? {
             let weight = self.output_weight(slot, output)?;
             found.extend((weight != 0.0 && !curved.contains(&slot)).then_some((slot, weight)));
         }
@@ -106,7 +106,7 @@ impl Model {
 
     /// All linear weights, by slot and then by the name of their class.
     pub fn weight_list(&self) -> Result<WeightList> {
-        let mut slots = self.body.predictor()?.slots()?;
+        let mut slots = self.body.predictor()?.slots(&self.problem)?;
         slots.sort_unstable();
         let per_class = self.label_kind().is_per_class();
         let outputs: Vec<_> = if per_class { self.classes().by_name().collect() } else { vec![0] };

@@ -72,7 +72,7 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
             }
             (None, Some(base)) => {
                 part.counters().examples >= started_at
-                    && part.body.mergeable()?.extends(base.body.mergeable()?)?
+                    && part.body.mergeable()?.extends(base.as_part()?)?
             }
             (None, None) => true,
         };

@@ -3,6 +3,7 @@
 mod calibration;
 mod compaction;
 mod curves;
+mod dense;
 mod format;
 mod inspect;
 mod merge;
@@ -115,7 +116,7 @@ impl Model {
     /// The present point of online training.
     pub fn mark(&self) -> Mark {
         let LabelState { classes, counters } = self.labels();
-        let rows = self.body.online().map_or(0, |online| online.index().rows());
+        let rows = self.body.online().map_or(0, Online::rows);
         Mark { classes: classes.mark(), counters: *counters, rows }
     }
 
@@ -187,7 +188,7 @@ impl Model {
             self.problem.labels.classes = Classes::signs();
         }
         if let Ok((online, problem)) = self.online_mut() {
-            online.adapt_to(problem, &options);
+            online.adapt_to(problem, &options)?;
         }
         self.problem.options = options;
         self.online_mut().map_or(Ok(()), |(online, problem)| online.make_room(problem, true))
@@ -199,11 +200,9 @@ impl Model {
     }
 
     /// Forgets what only training needs, which halves the file. Predictions stay the same.
-    pub fn keep_only_weights(&mut self) {
-        if let Ok((online, problem)) = self.online_mut() {
-            online.apply_penalties(problem);
-            online.change_slots(problem, |_, _, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0));
-        }
+    pub fn keep_only_weights(&mut self) -> Result<()> {
+        let Ok((online, problem)) = self.online_mut() else { return Ok(()) };
+        online.keep_only_weights(problem)
     }
 }
 

@@ -12,7 +12,7 @@ impl Model {
     /// The learner's scores. In regression, the location of the targets is not added back.
     pub fn raw_scores(&self, batch: &Batch, wanted: Wanted) -> Result<Scores> {
         let predictor = self.body.predictor()?;
-        let mut found = predictor.scores(&self.problem, batch, wanted);
+        let mut found = predictor.scores(&self.problem, batch, wanted)?;
         if let Scores::Dense(scores) = &mut found {
             self.answer_blanks_by_priors(predictor, scores);
             if let Some(unit) = self.counters().target_unit {

@@ -28,12 +28,12 @@ impl Model {
         if rule.loss == Loss::Squared && rule.ftrl.is_none() {
             // Only under this loss do gradients have the unit of the targets.
             let (online, problem) = self.online_mut()?;
-            online.change_slots(problem, |_, _, slot| {
+            online.change_slots(problem, |_, slot| {
                 if slot.sum > rule.initial_t {
                     let added = (slot.sum - rule.initial_t) * ratio * ratio;
                     slot.sum = (rule.initial_t + added).clamp(SUMS.0, SUMS.1);
                 }
-            });
+            })?;
         }
         if shift != 0.0 {
             let (Bounds { low, high }, mut range) = (self.counters().range, Bounds::default());
@@ -46,7 +46,7 @@ impl Model {
     /// Multiplies all scores by `factor`, and then adds `shifts` to those of the first learners.
     pub fn rescale(&mut self, factor: f32, shifts: &[f32]) -> Result<()> {
         let (online, problem) = self.online_mut()?;
-        online.scale_scores(problem, factor);
+        online.scale_scores(problem, factor)?;
         if shifts.iter().all(|&shift| shift == 0.0) {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use crate::math::{exp, ln};
-use crate::simd::{Mask, Real};
+use crate::simd::{Kernel, Level, Mask, Real, WIDTH, Wide};
 
 /// What a prediction `p` costs when the target is `y`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,8 +46,8 @@ const CLOSE_ENOUGH: f32 = 1.0 / 2048.0;
 
 impl Rule {
     /// The loss itself, for reports.
+    #[inline]
     pub fn loss_at(&self, p: f32, y: f32) -> f32 {
-        let logistic = |margin: f32| ln(1.0 + exp(-margin));
         let loss = match self.loss {
             Loss::Squared => (p - y) * (p - y),
             Loss::Logistic if y.abs() == 1.0 => logistic(y * p),
@@ -62,6 +62,14 @@ impl Rule {
             Loss::Quantile => (1.0 - self.quantile_tau) * (p - y),
         };
         loss.min(f32::MAX)
+    }
+
+    /// [`loss_at`](Self::loss_at) for each prediction and target.
+    pub fn losses_at(&self, pairs: &[[f32; 2]]) -> Vec<f32> {
+        match self.loss == Loss::Logistic && pairs.iter().all(|[_, y]| y.abs() == 1.0) {
+            true => Level::chosen().run(LogisticLosses(pairs)),
+            false => pairs.iter().map(|&[p, y]| self.loss_at(p, y)).collect(),
+        }
     }
 
     /// Where the loss is above zero, and its derivative there.
@@ -123,6 +131,28 @@ impl Rule {
                 V::select(p.less(y), length, c(0.0) - length)
             }
         }
+    }
+}
+
+#[inline(always)]
+fn logistic<V: Real>(margin: V) -> V {
+    ln(V::splat(1.0) + exp(V::splat(0.0) - margin))
+}
+
+struct LogisticLosses<'a>(&'a [[f32; 2]]);
+
+impl Kernel for LogisticLosses<'_> {
+    type Output = Vec<f32>;
+
+    #[inline(always)]
+    fn run<V: Wide>(self) -> Vec<f32> {
+        let mut losses: Vec<_> = self.0.iter().map(|[p, y]| y * p).collect();
+        losses.resize(losses.len().next_multiple_of(WIDTH), 0.0);
+        for margins in losses.as_chunks_mut().0 {
+            *margins = logistic(V::load(margins)).store();
+        }
+        losses.truncate(self.0.len());
+        losses
     }
 }
 

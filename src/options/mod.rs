@@ -120,6 +120,11 @@ impl Options {
         self.rule.base_rate() / if self.network.is_some() { 2.0 } else { 1.0 }
     }
 
+    /// Whether it has one learner, whatever the classes.
+    pub fn has_one_lane(&self) -> bool {
+        !self.shape().label.is_per_class() && self.costing.is_none()
+    }
+
     /// The number of lanes for this number of classes.
     pub fn lanes(&self, classes: usize) -> usize {
         let per_class = self.shape().label.is_per_class() && self.learner.scores_every_class();

@@ -22,6 +22,15 @@ impl<V: Real> Goal<V> {
     }
 }
 
+impl<V: Wide> Goal<V> {
+    /// The goal of one output.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Goal<f32> {
+        let [target, importance] = [self.target.store()[lane], self.importance.store()[lane]];
+        Goal { target, importance, low: self.low.store()[lane], high: self.high.store()[lane] }
+    }
+}
+
 /// One example, with what a reduction needs to make its goals.
 #[derive(Clone, Copy)]
 pub struct Example<'a> {

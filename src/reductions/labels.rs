@@ -151,18 +151,17 @@ impl Targets {
 
 /// Turns labels into targets, advancing a [`LabelState`].
 pub struct Resolver<'a> {
-    pub(super) options: &'a Options,
+    pub options: &'a Options,
     pub(super) state: &'a mut LabelState,
-    reduce: &'static dyn Reduce,
     base_rate: f32,
     class_weights: HashMap<&'a ClassName, f32>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(options: &'a Options, state: &'a mut LabelState) -> Self {
-        let (reduce, base_rate) = (reduce(options), options.base_rate());
+        let base_rate = options.base_rate();
         let class_weights = options.class_weights.iter().map(|own| (&own.name, own.weight));
-        Self { options, state, reduce, base_rate, class_weights: class_weights.collect() }
+        Self { options, state, base_rate, class_weights: class_weights.collect() }
     }
 
     pub(super) fn class_weight(&self, class: &ClassName) -> f32 {
@@ -174,24 +173,36 @@ impl<'a> Resolver<'a> {
     }
 
     /// Appends the target of the next example. If its label is bad, nothing changes.
-    #[inline]
     pub fn resolve(
         &mut self,
         parsed: &Parsed,
         purpose: Purpose,
         out: &mut Targets,
     ) -> Result<(), String> {
-        self.resolve_items(parsed, parsed.labels.range(out.examples().end), purpose, out)
+        self.resolve_as(reduce(self.options), parsed, purpose, out)
+    }
+
+    /// [`resolve`](Self::resolve), for a caller that has the model's reduction at hand.
+    #[inline(always)]
+    pub fn resolve_as(
+        &mut self,
+        reduce: &(impl Reduce + ?Sized),
+        parsed: &Parsed,
+        purpose: Purpose,
+        out: &mut Targets,
+    ) -> Result<(), String> {
+        self.resolve_items(reduce, parsed, parsed.labels.range(out.examples().end), purpose, out)
     }
 
     /// Appends the target of the next example, as if it had no label.
     pub fn pass_over_label(&mut self, parsed: &Parsed, out: &mut Targets) -> Result<(), String> {
-        self.resolve_items(parsed, 0..0, Purpose::Test, out)
+        self.resolve_items(reduce(self.options), parsed, 0..0, Purpose::Test, out)
     }
 
     #[inline(always)]
     fn resolve_items(
         &mut self,
+        reduce: &(impl Reduce + ?Sized),
         parsed: &Parsed,
         items: Range<usize>,
         purpose: Purpose,
@@ -216,39 +227,42 @@ impl<'a> Resolver<'a> {
             target.role = Role::Unlabelled;
             Ok(())
         } else {
-            let reduce = self.reduce;
             reduce.resolve(&mut Label { parsed, items, resolver: self, target: &mut target, out })
         };
-        let mut counters = self.state.counters;
-        let outcome = outcome.and_then(|()| self.advance(&mut counters, &mut target, out));
-        if outcome.is_err() {
+        // Only Costing can still refuse an example once it has been counted.
+        let uncounted = self.options.costing.map(|_| self.state.counters);
+        if let Err(cause) = outcome.and_then(
+            #[inline(always)]
+            |()| self.advance(reduce, &mut target, out),
+        ) {
+            self.state.counters = uncounted.unwrap_or(self.state.counters);
             self.state.classes.rewind(before.0);
             out.new_classes.truncate(before.1);
             out.costs.truncate(before.2);
-            return outcome;
+            return Err(cause);
         }
-        self.state.counters = counters;
         target.known = self.state.classes.len() as u32;
         out.list.push(target);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(
-        &self,
-        counters: &mut Counters,
+        &mut self,
+        reduce: &(impl Reduce + ?Sized),
         target: &mut Target,
         out: &Targets,
     ) -> Result<(), String> {
         if target.role != Role::Learned {
             return Ok(());
         }
+        let counters = &mut self.state.counters;
         if let Some(unit) = counters.weight_unit {
             target.importance = (target.importance / unit).min(f32::MAX);
         }
         counters.examples += 1;
         counters.importance += f64::from(target.importance);
-        self.reduce.count(self.options, counters, target, out.listed(target));
+        reduce.count(self.options, counters, target, out.listed(target));
         counters.range.widen(target.range.low);
         counters.range.widen(target.range.high);
         costing::check_weight(self.options, out.resolved(target))
@@ -284,7 +298,7 @@ impl Label<'_, '_> {
     }
 
     /// Resolves a label of one class, and applies that class's weight if it is to be learned.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve_class(&mut self) -> Result<(), String> {
         self.target.class = self.position(self.items.start)?;
         let (resolver, target) = (&*self.resolver, &mut *self.target);

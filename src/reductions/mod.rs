@@ -5,7 +5,7 @@
 //! a [`Resolver`]. With the resulting [`Targets`], classes can be learned on separate threads.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-mod binary;
+pub mod binary;
 mod costing;
 mod costs;
 mod csoaa;
@@ -15,7 +15,7 @@ mod ldf;
 mod multilabel;
 mod oaa;
 mod problem;
-mod regression;
+pub mod regression;
 mod scores;
 #[cfg(test)]
 mod tests;
@@ -53,6 +53,25 @@ pub fn reduce(options: &Options) -> &'static dyn Reduce {
         Reduction::MultilabelOaa => &multilabel::Multilabel,
     }
 }
+
+/// Evaluates `$body` with `$reduce` bound to a model's reduction. An example with one output takes
+/// so little time that calls through a pointer would show, so those reductions get code of their own.
+macro_rules! with_reduce {
+    ($options:expr, |$reduce:ident| $body:expr) => {{
+        use $crate::options::Reduction;
+        if $options.reduction == Reduction::Regression {
+            let $reduce = &$crate::reductions::regression::Regression;
+            $body
+        } else if $options.reduction == Reduction::Binary {
+            let $reduce = &$crate::reductions::binary::Binary;
+            $body
+        } else {
+            let $reduce = $crate::reductions::reduce($options);
+            $body
+        }
+    }};
+}
+pub(crate) use with_reduce;
 
 /// An online learner's training loops, one for each form in which subproblems are handed down.
 pub trait Trainer {
@@ -137,6 +156,12 @@ pub trait Reduce: Sync {
     /// The answer that `scores`, one per class or candidate, give.
     fn decide(&self, _: &Options, classes: &Classes, label: Resolved, scores: &[f32]) -> Decision {
         Decision::of_class(scores::highest(scores, classes), classes, label)
+    }
+
+    /// For a score each, the loss of every target's answer, if that is quicker than one by one and
+    /// there is nothing to choose.
+    fn losses(&self, _: &Options, _: &[Target], _scores: &[f32]) -> Option<Vec<f32>> {
+        None
     }
 
     /// The loss of that answer, averaged over tied choices so that input order does not matter.

@@ -7,6 +7,7 @@ use crate::options::Loss;
 pub struct Regression;
 
 impl Reduce for Regression {
+    #[inline(always)]
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
         let Label { parsed, items, resolver, target, .. } = label;
         let (label, options) = (parsed.targets[items.start], resolver.options);
@@ -40,12 +41,25 @@ impl Reduce for Regression {
         Ok(())
     }
 
+    #[inline(always)]
     fn count(&self, _: &Options, _: &mut Counters, target: &mut Target, _: Costs) {
         target.range.widen(target.value);
     }
 
     fn decide(&self, options: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {
-        let prediction = options.rule.bounds(label.target.range).clip(scores[0]);
-        Decision { choice: 0, loss: options.rule.loss_at(prediction, label.target.value) }
+        let [prediction, value] = compared(options, label.target, scores[0]);
+        Decision { choice: 0, loss: options.rule.loss_at(prediction, value) }
     }
+
+    fn losses(&self, options: &Options, targets: &[Target], scores: &[f32]) -> Option<Vec<f32>> {
+        let pairs =
+            targets.iter().zip(scores).map(|(target, &score)| compared(options, target, score));
+        Some(options.rule.losses_at(&pairs.collect::<Vec<_>>()))
+    }
+}
+
+/// The prediction and the target.
+#[inline(always)]
+fn compared(options: &Options, target: &Target, score: f32) -> [f32; 2] {
+    [options.rule.bounds(target.range).clip(score), target.value]
 }

@@ -18,6 +18,11 @@ mod x86;
 /// The lanes of the widest vector: one cache line, and the learners of a bank.
 pub const WIDTH: usize = 16;
 
+/// The numbers of one vector, aligned so that loading them touches one cache line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct Line(pub [f32; WIDTH]);
+
 /// A truth value per lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> {
     /// A bit per lane.
@@ -38,6 +43,8 @@ pub trait Real:
     fn splat(value: f32) -> Self;
     /// The correctly rounded square root.
     fn root(self) -> Self;
+    /// `self * factor + addend`, rounded once.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
     /// `self < other`.
     fn less(self, other: Self) -> Self::Mask;
     /// `self == other`.

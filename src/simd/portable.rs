@@ -27,6 +27,10 @@ impl Real for f32 {
         self.sqrt()
     }
     #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        f32::mul_add(self, factor, addend)
+    }
+    #[inline(always)]
     fn less(self, other: Self) -> bool {
         self < other
     }
@@ -141,6 +145,10 @@ impl<const N: usize> Real for Array<N> {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self([value; N])
+    }
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(each_lane!(i => self.0[i].mul_add(factor.0[i], addend.0[i])))
     }
     #[inline(always)]
     fn less(self, other: Self) -> ArrayMask<N> {

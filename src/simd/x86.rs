@@ -8,7 +8,7 @@ use super::{HALF, Kernel, Lanes, Mask, Real, WIDTH, Wide};
 
 pub fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt")
+    has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt")
 }
 
 pub fn has_avx512() -> bool {
@@ -16,7 +16,7 @@ pub fn has_avx512() -> bool {
     has_avx2() && has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl")
 }
 
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
 #[inline(never)]
 fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
     work()
@@ -128,6 +128,9 @@ impl<const R: usize> Real for Avx2<R> {
         }
         fn splat(value: f32) -> Self { Self([_mm256_set1_ps(value); R]) }
         fn root(self) -> Self { each_register!(h => _mm256_sqrt_ps(self.0[h])) }
+        fn mul_add(self, factor: Self, addend: Self) -> Self {
+            each_register!(h => _mm256_fmadd_ps(self.0[h], factor.0[h], addend.0[h]))
+        }
         fn less(self, other: Self) -> Self {
             each_register!(h => _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], other.0[h]))
         }
@@ -198,6 +201,7 @@ impl Real for Avx512 {
         fn highest(self) -> f32 { _mm512_reduce_max_ps(self.0) }
         fn splat(value: f32) -> Self { Self(_mm512_set1_ps(value)) }
         fn root(self) -> Self { Self(_mm512_sqrt_ps(self.0)) }
+        fn mul_add(self, factor: Self, addend: Self) -> Self { Self(_mm512_fmadd_ps(self.0, factor.0, addend.0)) }
         fn inverse_root(self) -> Self {
             // The divider takes 31 cycles for both steps. Markstein's iteration gives the correctly
             // rounded root without it; a test checks that for every mantissa.

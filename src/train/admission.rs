@@ -5,7 +5,7 @@ use crate::error::DataError;
 use crate::example::{Batch, Fault};
 use crate::input::Origin;
 use crate::options::Options;
-use crate::reductions::{LabelState, Purpose, Resolver, Target, Targets, reduce};
+use crate::reductions::{LabelState, Purpose, Reduce, Resolver, Target, Targets, with_reduce};
 use crate::simd::WIDTH;
 use crate::{Error, Result};
 
@@ -52,10 +52,27 @@ impl<'a> Admission<'a> {
         first: usize,
         most: u64,
     ) -> Result<Admitted> {
-        let (parsed, shape, reduce) = (&*batch.parsed, options.shape(), reduce(options));
+        with_reduce!(options, |reduce| self.admit_as(
+            reduce,
+            Resolver::new(options, state),
+            batch,
+            first,
+            most
+        ))
+    }
+
+    fn admit_as(
+        &mut self,
+        reduce: &(impl Reduce + ?Sized),
+        mut resolver: Resolver,
+        batch: &Batch,
+        first: usize,
+        most: u64,
+    ) -> Result<Admitted> {
+        let (parsed, options) = (&*batch.parsed, resolver.options);
+        let (shape, has_one_lane) = (options.shape(), options.has_one_lane());
         let most = most.min(self.settings.examples.map_or(u64::MAX, |all| all - self.seen));
         let count = most.min((batch.examples.end - first) as u64) as usize;
-        let mut resolver = Resolver::new(options, state);
         let (mut targets, mut errors) = (Targets::starting_at(first, count), Vec::new());
         let (mut work, mut placeholders) = (0, Vec::new());
         for example in first..first + count {
@@ -65,31 +82,38 @@ impl<'a> Admission<'a> {
                 Some(holdout) if holdout.covers(parsed, example, block) => Purpose::HoldOut,
                 _ => Purpose::Learn,
             };
-            let mut fault = batch.fault(example).cloned().or_else(|| {
-                let cause = resolver.resolve(parsed, purpose, &mut targets).err()?;
-                let column = self.origin.label_column();
-                Some(Fault { place: parsed.places[example], column, cause })
-            });
-            if fault.is_some()
-                && self.settings.placeholders
-                && purpose == Purpose::Test
-                && answer_anyway(&mut resolver, batch, &mut targets)
-            {
-                placeholders.extend(fault.take());
-            }
-            match fault.map(|fault| self.origin.locate(fault)) {
-                None => {}
-                Some(error) if self.settings.skip_bad => {
+            let cause = match batch.fault(example) {
+                None => resolver.resolve_as(reduce, parsed, purpose, &mut targets).err().map(Err),
+                Some(fault) => Some(Ok(fault)),
+            };
+            if let Some(cause) = cause {
+                std::hint::cold_path();
+                let (place, column) = (parsed.places[example], self.origin.label_column());
+                let fault = cause.map_or_else(|cause| Fault { place, column, cause }, Fault::clone);
+                if self.settings.placeholders
+                    && purpose == Purpose::Test
+                    && answer_anyway(&mut resolver, batch, &mut targets)
+                {
+                    placeholders.push(fault);
+                } else if self.settings.skip_bad {
                     targets.list.push(Target::default());
-                    errors.push(error);
+                    errors.push(self.origin.locate(fault));
+                } else if example == first {
+                    return Err(Error::Data(Box::new(self.origin.locate(fault))));
+                } else {
+                    break;
                 }
-                Some(error) if example == first => return Err(Error::Data(Box::new(error))),
-                Some(_) => break,
             }
             self.seen += 1;
+            // A batch is small enough for one output, unless candidates are taken in pairs.
+            if has_one_lane && block.is_none() {
+                continue;
+            }
             let label = targets.resolved(&targets.list[example - first]);
             let banks = options.lanes(resolver.class_count()).div_ceil(WIDTH);
-            work += reduce.work(label, batch.entries_of(example..example + 1).len()) * banks;
+            let entries =
+                batch.entries_of(example..example + 1).len() + WIDTH * parsed.dense_vectors;
+            work += reduce.work(label, entries) * banks;
             if work > PLAN_WORK {
                 break;
             }

@@ -86,7 +86,8 @@ pub fn fit(
         &mut Workers { threads: thread_count(settings.threads), on_progress: &mut on_progress };
     let settings = BatchSettings { passes: settings.passes, shuffle: settings.shuffle, budget };
     model.body = Body::fit(&problem, &rows.finish(&positions)?, settings, workers)?;
-    let slots = if names.is_empty() { Vec::new() } else { model.body.predictor()?.slots()? };
+    let slots =
+        if names.is_empty() { Vec::new() } else { model.body.predictor()?.slots(&problem)? };
     model.slot_names = slots.into_iter().filter_map(|slot| names.remove_entry(&slot)).collect();
     (model.problem, model.layout) = (problem, source.layout().cloned());
     (model.statistics.examples, model.statistics.skipped) = (summary.labelled, summary.skipped);

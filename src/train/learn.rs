@@ -8,12 +8,13 @@ use super::report::{Reporter, Scores};
 use super::{Admission, Admitted, Settings, WaitingReaders};
 use crate::Result;
 use crate::error::catch_panic;
-use crate::example::{Batch, Expander, Parsed};
+use crate::example::{Batch, DenseColumns, Expander, Parsed};
 use crate::input::Source;
-use crate::learners::linear::{Indexed, Rates, Shard};
+use crate::learners::linear::{Indexed, Scratch, Shard};
 use crate::model::{Mark, Model};
 use crate::options::Options;
 use crate::reductions::Targets;
+use crate::workers::Crew;
 
 struct Training<'a, 's> {
     options: Options,
@@ -21,8 +22,7 @@ struct Training<'a, 's> {
     expander: Expander,
     /// Whether the sink sees the model before each example.
     inspected: bool,
-    /// Whether the model has one learner, and no bank.
-    single: bool,
+    helpers: usize,
     /// The scale of the targets' unit.
     scale: f32,
     readers: Option<&'a dyn WaitingReaders>,
@@ -33,6 +33,8 @@ struct Plan {
     batch: Arc<Batch>,
     admitted: Admitted,
     indexed: Indexed,
+    /// See [`Scores::Vectors`].
+    lanes_per_vector: usize,
     /// The targets as the learners see them, if the model has a unit for them.
     divided: Option<Targets>,
 }
@@ -43,6 +45,10 @@ struct Planner<'a> {
     admission: Admission<'a>,
     /// A plan that waits for a pause.
     waiting: Option<Plan>,
+    /// Whether the first example that the model learns decides on its dense columns.
+    chooses_columns: bool,
+    /// Dense columns that wait for a pause.
+    arrangement: Option<Option<DenseColumns>>,
     /// The state before a plan that has not gone to the shards.
     unreleased: Option<Mark>,
     /// The number of examples learned at which the next checkpoint is due.
@@ -83,13 +89,26 @@ impl<'a, 's> Stages for Training<'a, 's> {
 
     fn plan(&self, planner: &mut Planner, (batch, next): &mut Self::Batch) -> Result<Step<Plan>> {
         let plan = if let Some(plan) = planner.waiting.take() {
+            let (online, problem) = planner.model.online_mut()?;
+            assert!(online.promise_room(problem, &plan.indexed), "the pause made room");
             plan
         } else if planner.learned() >= planner.checkpoint_at {
             return Ok(Step::Pause);
         } else if planner.admission.is_full() {
             return Ok(Step::End);
         } else {
-            let most = if self.inspected { 1 } else { planner.checkpoint_at - planner.learned() };
+            let mut most =
+                if self.inspected { 1 } else { planner.checkpoint_at - planner.learned() };
+            if planner.chooses_columns
+                && let Some((example, dense)) = planner.model.first_columns(batch, *next)
+            {
+                if dense.as_ref() != planner.model.body.online()?.dense_columns() {
+                    planner.arrangement = Some(dense);
+                    return Ok(Step::Pause);
+                }
+                // Should that example not be learned after all, a later one decides.
+                most = most.min((example + 1 - *next) as u64);
+            }
             let model = &mut *planner.model;
             planner.unreleased = Some(model.mark());
             let labels = &mut model.problem.labels;
@@ -97,8 +116,9 @@ impl<'a, 's> Stages for Training<'a, 's> {
             let (online, problem) = model.online_mut()?;
             let indexed = online.index_features(&self.options, batch, &admitted.targets)?;
             let divided = (self.scale != 1.0).then(|| admitted.targets.divided_by(self.scale));
-            let plan = Plan { batch: Arc::clone(batch), admitted, indexed, divided };
-            if self.inspected || !online.has_room(problem, batch.entries.all_ones) {
+            let (batch, lanes_per_vector) = (Arc::clone(batch), online.lanes_per_vector());
+            let plan = Plan { batch, admitted, indexed, lanes_per_vector, divided };
+            if self.inspected || !online.promise_room(problem, &plan.indexed) {
                 planner.waiting = Some(plan);
                 return Ok(Step::Pause);
             }
@@ -110,6 +130,10 @@ impl<'a, 's> Stages for Training<'a, 's> {
         Ok(Step::Plan { plan, spent: *next == batch.examples.end && !planner.admission.is_full() })
     }
 
+    fn helpers(&self) -> usize {
+        self.helpers
+    }
+
     fn wants_pause(&self) -> bool {
         self.readers.is_some_and(WaitingReaders::any_waiting)
     }
@@ -117,6 +141,10 @@ impl<'a, 's> Stages for Training<'a, 's> {
     fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
         planner.model.online_mut()?.0.return_shards(shards);
         let outcome = catch_panic(|| {
+            if let Some(dense) = planner.arrangement.take() {
+                let (online, problem) = planner.model.online_mut()?;
+                return online.arrange(problem, dense);
+            }
             let Some(plan) = &planner.waiting else {
                 planner.model.statistics = reporter.statistics.clone();
                 if let Some(readers) = self.readers.filter(|readers| readers.any_waiting()) {
@@ -125,7 +153,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
                 return planner.save_if_due(self.settings);
             };
             let (online, problem) = planner.model.online_mut()?;
-            online.make_room(problem, plan.batch.entries.all_ones)?;
+            online.make_room_for(problem, &plan.indexed)?;
             let sink = reporter.sink.as_mut().filter(|_| self.inspected);
             sink.map_or(Ok(()), |sink| {
                 sink.inspect(planner.model, &plan.batch, &plan.admitted.targets)
@@ -138,13 +166,12 @@ impl<'a, 's> Stages for Training<'a, 's> {
     fn learn(
         &self,
         shard: &mut Shard,
-        at: usize,
         plan: &Plan,
-        rates: &mut Rates,
+        tools: (&mut Scratch, &Crew),
     ) -> Result<Vec<f32>> {
         let targets = plan.divided.as_ref().unwrap_or(&plan.admitted.targets);
         let mut scores =
-            shard.learn(at, &self.options, (&plan.batch, targets, &plan.indexed), rates)?;
+            shard.learn(&self.options, (&plan.batch, targets, &plan.indexed), tools)?;
         if plan.divided.is_some() {
             scores.iter_mut().for_each(|score| *score *= self.scale);
         }
@@ -152,7 +179,10 @@ impl<'a, 's> Stages for Training<'a, 's> {
     }
 
     fn report(&self, reporter: &mut Reporter, plan: &Plan, scores: &[Vec<f32>]) -> Result<u64> {
-        let scores = if self.single { Scores::Rows(&scores[0], 1) } else { Scores::Banks(scores) };
+        let scores = match plan.lanes_per_vector {
+            1 => Scores::Rows(&scores[0], 1),
+            lanes => Scores::Vectors(scores, lanes),
+        };
         reporter.report(&self.options, &plan.batch, &plan.admitted, scores)
     }
 }
@@ -162,17 +192,18 @@ pub fn learn_now(
     model: &mut Model,
     batch: &Batch,
     targets: &Targets,
-    rates: &mut Rates,
+    scratch: &mut Scratch,
 ) -> Result<()> {
     let (online, problem) = model.online_mut()?;
     let indexed = online.index_features(&problem.options, batch, targets)?;
-    online.make_room(problem, batch.entries.all_ones)?;
+    online.make_room_for(problem, &indexed)?;
     let divided = problem.labels.counters.target_unit.map(|unit| targets.divided_by(unit.scale));
     let (work, mut shards) =
         ((batch, divided.as_ref().unwrap_or(targets), &indexed), online.take_shards());
-    let learn =
-        |(at, shard): (usize, &mut Shard)| shard.learn(at, &problem.options, work, rates).map(drop);
-    let outcome = catch_panic(|| shards.iter_mut().enumerate().try_for_each(learn));
+    let learn = |shard: &mut Shard| {
+        shard.learn(&problem.options, work, (scratch, &Crew::default())).map(drop)
+    };
+    let outcome = catch_panic(|| shards.iter_mut().try_for_each(learn));
     online.return_shards(&mut shards);
     outcome
 }
@@ -187,20 +218,31 @@ pub fn pass(
     reporter: &mut Reporter,
     on_progress: OnProgress,
 ) -> Result<()> {
+    let listed = model.body.online()?.dense_columns().is_some_and(|own| !own.are_consecutive());
+    let chooses_columns = learning && !listed;
+    let helpers = model.body.online()?.helpers();
     let mut shards = model.online_mut()?.0.take_shards();
     let stages = Training {
+        helpers,
         options: model.options().clone(),
         settings,
         expander: model.expander(),
         inspected: reporter.sink.as_ref().is_some_and(|sink| sink.inspects()),
-        single: shards[0].is_single(),
         scale: model.problem.unit().scale,
         readers,
         sink: PhantomData,
     };
     let admission = Admission::new(settings, source.origin(), learning);
-    let mut planner =
-        Planner { model, admission, waiting: None, unreleased: None, checkpoint_at: 0 };
+    let (waiting, arrangement, unreleased, checkpoint_at) = Default::default();
+    let mut planner = Planner {
+        model,
+        admission,
+        waiting,
+        chooses_columns,
+        arrangement,
+        unreleased,
+        checkpoint_at,
+    };
     planner.schedule_checkpoint(settings);
     let (before, parts) =
         (planner.learned(), Parts { planner: &mut planner, shards: &mut shards, reporter });

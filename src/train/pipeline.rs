@@ -11,13 +11,15 @@
 //! depend on which thread did what. No thread outlives a run, which keeps `fork` safe.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::error::catch_panic;
 use crate::example::Parsed;
 use crate::input::{Job, Next, Source};
-use crate::learners::linear::Rates;
+use crate::learners::linear::Scratch;
+use crate::workers::Crew;
 use crate::{Error, Result};
 
 /// Called often on the calling thread, with the number of examples done. An error stops the run.
@@ -61,10 +63,13 @@ pub trait Stages: Sync {
     fn learn(
         &self,
         shard: &mut Self::Shard,
-        at: usize,
         plan: &Self::Plan,
-        rates: &mut Rates,
+        tools: (&mut Scratch, &Crew),
     ) -> Result<Vec<f32>>;
+    /// How many idle threads are to join the crew while a shard learns.
+    fn helpers(&self) -> usize {
+        0
+    }
     /// Gets each shard's scores, and gives the number of examples done.
     fn report(
         &self,
@@ -129,6 +134,7 @@ struct State<'a, 'j, S: Stages> {
     examples: u64,
     running: usize,
     sleeping: usize,
+    helping: usize,
     seconds: StepSeconds,
 }
 
@@ -213,6 +219,9 @@ struct Pipeline<'a, 'j, S: Stages> {
     wake: Condvar,
     /// Wakes the thread in `watch` when the run ends.
     over: Condvar,
+    crew: Crew,
+    /// The number of steps done, which the crew watches without the lock.
+    steps: AtomicU64,
     threads: usize,
     /// Whether only the calling thread may read.
     pinned: bool,
@@ -228,7 +237,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
 
     /// The loop of every thread. Only the calling thread has a `on_progress`.
     fn work(&self, mut on_progress: Option<OnProgress>, alone: bool) {
-        let (mut rates, window) = (Rates::default(), self.threads + 2);
+        let (mut scratch, window) = (Scratch::default(), self.threads + 2);
         let may_read = on_progress.is_some() || !self.pinned;
         // A read that blocks must not leave work undone that nobody else would do.
         let reads_first = may_read && self.pinned && !alone;
@@ -247,8 +256,9 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                 if wake {
                     self.wake.notify_all();
                 }
-                state = self.perform(task, &mut rates, failed);
+                state = self.perform(task, &mut scratch, failed);
                 state.running -= 1;
+                self.steps.fetch_add(1, Relaxed);
                 worked = true;
             } else if state.is_over() {
                 drop(state);
@@ -261,10 +271,21 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                     // The last step may have made room for a read that is not ours to do.
                     self.wake.notify_all();
                 }
-                state.sleeping += 1;
-                let waited = self.wake.wait_timeout(state, Duration::from_millis(50));
-                state = waited.unwrap_or_else(PoisonError::into_inner).0;
-                state.sleeping -= 1;
+                if state.helping < self.stages.helpers()
+                    && state.shards.iter().any(|own| own.0.is_none())
+                {
+                    state.helping += 1;
+                    let steps = self.steps.load(Relaxed);
+                    drop(state);
+                    self.crew.help(|| self.steps.load(Relaxed) == steps);
+                    state = self.lock();
+                    state.helping -= 1;
+                } else {
+                    state.sleeping += 1;
+                    let waited = self.wake.wait_timeout(state, Duration::from_millis(50));
+                    state = waited.unwrap_or_else(PoisonError::into_inner).0;
+                    state.sleeping -= 1;
+                }
             }
             if let Some(on_progress) = on_progress.as_mut().filter(|_| !state.stopping) {
                 let examples = state.examples;
@@ -291,7 +312,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                 if let Some(task) = wanted.then(|| state.pick_pause()).flatten() {
                     state.running += 1;
                     drop(state);
-                    state = self.perform(task, &mut Rates::default(), false);
+                    state = self.perform(task, &mut Scratch::default(), false);
                     state.running -= 1;
                     self.wake.notify_all();
                     continue;
@@ -306,7 +327,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
     fn perform(
         &self,
         task: Task<'a, 'j, S>,
-        rates: &mut Rates,
+        scratch: &mut Scratch,
         report_failed: bool,
     ) -> Guard<'_, 'a, 'j, S> {
         let stages = self.stages;
@@ -371,7 +392,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                     (Some(planner), Some(reporter), false);
             }
             Task::Learn(at, mut shard, plan) => {
-                let scores = catch_panic(|| stages.learn(&mut shard, at, &plan, rates));
+                let scores = catch_panic(|| stages.learn(&mut shard, &plan, (scratch, &self.crew)));
                 drop(plan);
                 state = self.lock();
                 let number = state.shards[at].1;
@@ -435,10 +456,12 @@ pub fn run<S: Stages>(
         examples: 0,
         running: 0,
         sleeping: 0,
+        helping: 0,
         seconds: StepSeconds::default(),
     };
-    let (wake, over) = Default::default();
-    let pipeline = Pipeline { stages, state: Mutex::new(state), wake, over, threads, pinned };
+    let (wake, over, crew, steps) = Default::default();
+    let pipeline =
+        Pipeline { stages, state: Mutex::new(state), wake, over, crew, steps, threads, pinned };
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let spawn =

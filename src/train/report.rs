@@ -2,10 +2,12 @@
 
 use super::{Admitted, Summary};
 use crate::Result;
-use crate::example::{Batch, Classes, LabelKind};
+use crate::example::{Batch, ClassName, Classes, LabelKind};
 use crate::model::{Model, Sortedness, Statistics};
 use crate::options::Options;
-use crate::reductions::{Decision, Ranked, Resolved, Role, Targets, Unit, class_scores, reduce};
+use crate::reductions::{
+    Decision, Ranked, Reduce, Resolved, Role, Targets, Unit, class_scores, with_reduce,
+};
 use crate::simd::WIDTH;
 
 /// Where the scores of some examples are.
@@ -13,8 +15,8 @@ use crate::simd::WIDTH;
 pub enum Scores<'a> {
     /// This many scores per example, or one per candidate.
     Rows(&'a [f32], usize),
-    /// For each shard: bank by bank, example by example.
-    Banks(&'a [Vec<f32>]),
+    /// For each shard: vector by vector, example by example. So many lanes of each are in use.
+    Vectors(&'a [Vec<f32>], usize),
     /// For each example, only the labels that it is answered with.
     Ranked(&'a [Vec<Ranked>]),
 }
@@ -43,10 +45,10 @@ impl Answer<'_> {
     }
 
     /// Adds a learned example to the model's progressive loss, class priors and calibration.
-    #[inline]
-    pub fn record(&self, statistics: &mut Statistics) {
+    #[inline(always)]
+    pub fn record(&self, reduce: &(impl Reduce + ?Sized), statistics: &mut Statistics) {
         let Self { options, batch, example, label, scores, decision, .. } = *self;
-        let (target, loss) = (label.target, reduce(options).fair_loss(decision, label, scores));
+        let (target, loss) = (label.target, reduce.fair_loss(decision, label, scores));
         statistics.loss += f64::from(loss) * f64::from(target.importance);
         statistics.importance += f64::from(target.importance);
         statistics.examples += 1;
@@ -111,18 +113,33 @@ impl<'a> Reporter<'a> {
         admitted: &Admitted,
         scores: Scores,
     ) -> Result<u64> {
-        let (targets, reduce) = (&admitted.targets, reduce(options));
+        with_reduce!(options, |reduce| self.report_as(reduce, options, batch, admitted, scores))
+    }
+
+    fn report_as(
+        &mut self,
+        reduce: &(impl Reduce + ?Sized),
+        options: &Options,
+        batch: &Batch,
+        admitted: &Admitted,
+        scores: Scores,
+    ) -> Result<u64> {
+        let targets = &admitted.targets;
         let (count, kind, members) = (targets.list.len(), options.shape().label, options.members());
-        let banks: Vec<&[[f32; WIDTH]]> = match scores {
-            Scores::Banks(shards) => {
+        let vectors: Vec<&[[f32; WIDTH]]> = match scores {
+            Scores::Vectors(shards, _) => {
                 shards.iter().flat_map(|s| s.as_chunks().0.chunks(count.max(1))).collect()
             }
             Scores::Rows(..) | Scores::Ranked(_) => Vec::new(),
         };
+        let losses = match scores {
+            Scores::Rows(all, 1) => reduce.losses(options, &targets.list, all),
+            _ => None,
+        };
         let is_first_pass = self.summary.passes == 1 && !self.repeating;
-        let mut row = vec![0.0; banks.len() * WIDTH];
+        let mut row = vec![0.0; vectors.len() * WIDTH];
         let shows_new_classes = self.sink.as_ref().is_some_and(|sink| sink.shows_new_classes());
-        let mut new_classes = targets.new_classes.iter().peekable();
+        let mut new_classes = &targets.new_classes[..];
         for (nth, target) in targets.list.iter().enumerate() {
             let example = targets.first + nth;
             if target.role == Role::Skipped {
@@ -130,9 +147,8 @@ impl<'a> Reporter<'a> {
                 continue;
             }
             let mut add_new = |classes: &mut Classes| {
-                while let Some((_, name)) = new_classes.next_if(|(at, _)| *at == nth) {
-                    // The planner has already accepted it.
-                    let _ = classes.admit(name, usize::MAX);
+                if new_classes.first().is_some_and(|(at, _)| *at == nth) {
+                    new_classes = add_classes(classes, new_classes, nth);
                 }
             };
             // A cost list says which classes are allowed. A label must not help its own answer.
@@ -152,17 +168,18 @@ impl<'a> Reporter<'a> {
                     row.extend_from_slice(&all[nth * width..][..width]);
                     class_scores(&mut row, members)
                 }
-                Scores::Banks(_) => {
-                    for (part, bank) in row.as_chunks_mut().0.iter_mut().zip(&banks) {
-                        *part = bank[nth];
+                Scores::Vectors(_, lanes) => {
+                    for (at, vector) in vectors.iter().enumerate() {
+                        row[at * lanes..][..WIDTH].copy_from_slice(&vector[nth]);
                     }
                     class_scores(&mut row[..options.lanes(target.known as usize)], members)
                 }
             };
             let label = targets.resolved(target);
-            let decision = match ranked {
-                Some(found) => Decision::of_set(found.iter().map(|own| own.0), label),
-                None => reduce.decide(options, &self.classes, label, scores),
+            let decision = match (ranked, &losses) {
+                (_, Some(losses)) => Decision { choice: 0, loss: losses[nth] },
+                (Some(found), _) => Decision::of_set(found.iter().map(|own| own.0), label),
+                (None, None) => reduce.decide(options, &self.classes, label, scores),
             };
             if shows_new_classes || self.classes.is_empty() {
                 add_new(&mut self.classes);
@@ -172,7 +189,7 @@ impl<'a> Reporter<'a> {
                 Answer { options, classes, batch, example, label, scores, ranked, decision, unit };
             // In later passes the scores come from examples that the model has already learned.
             if target.role == Role::Learned && is_first_pass {
-                answer.record(&mut self.statistics);
+                answer.record(reduce, &mut self.statistics);
                 if kind.is_one_class() || options.cost_matrix.is_some() {
                     self.sortedness.add(target.class as usize);
                 }
@@ -195,4 +212,17 @@ impl<'a> Reporter<'a> {
         self.sink.as_mut().map_or(Ok(()), |sink| sink.flush())?;
         Ok(count as u64)
     }
+}
+
+/// Adds the classes that the nth target brought, which come first. Gives the others.
+#[cold]
+fn add_classes<'a>(
+    classes: &mut Classes,
+    new: &'a [(usize, ClassName)],
+    nth: usize,
+) -> &'a [(usize, ClassName)] {
+    let (own, later) = new.split_at(new.partition_point(|(at, _)| *at == nth));
+    // The planner has already accepted them.
+    own.iter().for_each(|(_, name)| _ = classes.admit(name, usize::MAX));
+    later
 }

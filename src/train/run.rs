@@ -54,6 +54,9 @@ pub fn train(
     require(settings.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.every > 0), || {
         "the number of examples between checkpoints must be positive".into()
     })?;
+    if learning {
+        model.arrange_for(source)?;
+    }
     let (examples, classes) = (model.statistics.examples, model.classes().len());
     let labels = classes.max(model.options().cost_labels.len());
     model.sortedness.inherit(examples, labels);
@@ -97,7 +100,7 @@ pub fn train(
         *model = Model::from_bytes(&bytes)?;
     } else {
         let (online, problem) = model.online_mut()?;
-        average.apply(online, problem);
+        average.apply(online, problem)?;
     }
     let so_far = &mut model.sortedness;
     let was_sorted = so_far.is_sorted();

@@ -8,10 +8,11 @@ use super::{Admission, Admitted, Settings};
 use crate::example::{Batch, ClassName, Expander, Parsed};
 use crate::input::Source;
 use crate::input::table::{DocumentCounts, EncodedTable, Idf, stored_row};
-use crate::learners::linear::Rates;
+use crate::learners::linear::Scratch;
 use crate::model::{Calibration, Model};
 use crate::reductions::{Role, class_scores, reduce};
 use crate::row_store::RowWriter;
+use crate::workers::Crew;
 use crate::{Error, Result, limits};
 
 /// A batch has at most about this many scores.
@@ -56,7 +57,7 @@ impl<'a> Stages for Scanning<'a> {
         Ok(())
     }
 
-    fn learn(&self, (): &mut (), _: usize, _: &u64, _: &mut Rates) -> Result<Vec<f32>> {
+    fn learn(&self, (): &mut (), _: &u64, _: (&mut Scratch, &Crew)) -> Result<Vec<f32>> {
         Ok(Vec::new())
     }
 

@@ -60,7 +60,7 @@ impl Summary {
         self.errors.extend((self.errors.len() < ERRORS_KEPT).then_some(error));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, answer: &Answer) {
         let (target, parsed) = (answer.label.target, &answer.batch.parsed);
         let labelled = target.role != Role::Unlabelled;

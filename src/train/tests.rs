@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::pipeline::{self, Parts, Stages, Step};
 use crate::example::Parsed;
 use crate::input::{Next, Origin, Source};
-use crate::learners::linear::Rates;
+use crate::learners::linear::Scratch;
 use crate::{Error, Result, random};
 
 const JOBS: u64 = 60;
@@ -58,7 +58,8 @@ impl Stages for Noting {
     type Plan = u64;
     /// Whether it has paused.
     type Planner = bool;
-    type Shard = Vec<u64>;
+    /// Its number, and the examples that it has learned.
+    type Shard = (usize, Vec<u64>);
     type Reporter = Vec<u64>;
 
     fn expand(&self, parsed: &Arc<Parsed>, first: usize) -> Result<(u64, usize)> {
@@ -73,17 +74,16 @@ impl Stages for Noting {
         })
     }
     fn pause(&self, Parts { planner, shards, reporter }: Parts<Self>) -> Result<()> {
-        assert!(reporter.len() == 50 && shards.iter().all(|shard| shard == reporter));
-        shards.push(reporter.clone());
+        assert!(reporter.len() == 50 && shards.iter().all(|shard| shard.1 == *reporter));
+        shards.push((shards.len(), reporter.clone()));
         *planner = true;
         Ok(())
     }
     fn learn(
         &self,
-        shard: &mut Vec<u64>,
-        at: usize,
+        &mut (at, ref mut shard): &mut Self::Shard,
         &example: &u64,
-        _: &mut Rates,
+        _: (&mut Scratch, &crate::workers::Crew),
     ) -> Result<Vec<f32>> {
         dawdle(example << 8 | at as u64);
         shard.push(example);
@@ -100,7 +100,7 @@ impl Stages for Noting {
 /// Runs on several thread counts. Gives each run's outcome, examples learned and examples reported.
 fn runs(failing: &'static str) -> Vec<(Result<()>, u64, u64)> {
     let run = |(threads, pinned): (usize, bool)| {
-        let (mut shards, mut reported) = (vec![Vec::new(); 3], Vec::new());
+        let (mut shards, mut reported) = ((0..3).map(|at| (at, Vec::new())).collect(), Vec::new());
         let parts = Parts { planner: &mut false, shards: &mut shards, reporter: &mut reported };
         let source = &mut Numbers(0, pinned.then(|| thread::current().id()));
         let on_progress = &mut |done| {
@@ -108,8 +108,8 @@ fn runs(failing: &'static str) -> Vec<(Result<()>, u64, u64)> {
         };
         let outcome =
             pipeline::run(&Noting(failing), source, parts, Some(threads), on_progress).map(drop);
-        let learned = shards[0].len() as u64;
-        assert_eq!(shards, vec![(0..learned).collect::<Vec<_>>(); 4]);
+        let learned = shards[0].1.len() as u64;
+        assert!(shards.into_iter().eq((0..4).map(|at| (at, (0..learned).collect()))));
         assert!(reported.iter().copied().eq(0..reported.len() as u64));
         (outcome, learned, reported.len() as u64)
     };

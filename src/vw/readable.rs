@@ -46,7 +46,8 @@ pub fn write_readable(
     let flags = visible(flags);
     // The three constant lines keep the rows where scripts written for VW expect them.
     writeln!(out, "lda:0\n0 ngram:\n0 skip:\noptions: {flags}\nChecksum: 0\n:{}", u8::from(state))?;
-    let (mut slots, mut line) = (online.slots().map_err(io::Error::other)?, Vec::new());
+    let (mut slots, mut line) =
+        (online.slots(&model.problem).map_err(io::Error::other)?, Vec::new());
     slots.sort_unstable();
     for number in slots {
         for (lane, slot) in online.read_slot(&model.problem, number).iter().enumerate() {

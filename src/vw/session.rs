@@ -7,7 +7,7 @@ use crate::error::Place;
 use crate::example::{ClassName, Expander, LabelKind};
 use crate::input::Origin;
 use crate::input::text::{Dialect, parse};
-use crate::learners::linear::Rates;
+use crate::learners::linear::Scratch;
 use crate::model::Model;
 use crate::options::Options;
 use crate::reductions::{Role, class_scores, reduce};
@@ -42,14 +42,14 @@ pub struct Session {
     dialect: Dialect,
     expander: Expander,
     form: Form,
-    rates: Rates,
+    scratch: Scratch,
 }
 
 impl Session {
     pub fn new(model: &Model, form: Form) -> Self {
         let options = model.options().clone();
         let (dialect, expander) = (model.dialect(options.keep_names), model.expander());
-        Self { options, dialect, expander, form, rates: Rates::default() }
+        Self { options, dialect, expander, form, scratch: Scratch::default() }
     }
 
     /// Answers the one example of `text`, and perhaps learns it. A bad one changes nothing.
@@ -67,11 +67,15 @@ impl Session {
             (&self.options, self.expander.expand(&parsed, 0, 1), model.mark());
         let settings = Settings { placeholders: !learning, ..Settings::default() };
         let mut admission = Admission::new(&settings, Origin::Text("the example".into()), learning);
+        if learning && let Some((_, dense)) = model.first_columns(&batch, 0) {
+            let (online, problem) = model.online_mut()?;
+            online.arrange(problem, dense)?;
+        }
         let mut lanes = model.lane_scores(&batch)?;
         let targets = admission.admit(options, &mut model.problem.labels, &batch, 0, 1)?.targets;
         let target = &targets.list[0];
         if target.role == Role::Learned {
-            learn_now(model, &batch, &targets, &mut self.rates)
+            learn_now(model, &batch, &targets, &mut self.scratch)
                 .inspect_err(|_| model.rewind(mark))?;
         }
         // Classes that have just joined had no weights.
@@ -84,7 +88,7 @@ impl Session {
         let answer =
             Answer { options, classes, batch, example: 0, label, scores, ranked, decision, unit };
         if target.role == Role::Learned {
-            answer.record(&mut model.statistics);
+            answer.record(reduce(options), &mut model.statistics);
         }
         let score = scores.get(decision.choice).or(scores.first()).copied().unwrap_or(0.0);
         Ok(Outcome {

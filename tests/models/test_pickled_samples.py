@@ -41,7 +41,11 @@ def assert_as_recorded(found, recorded, recalibrated=()):
                 np.testing.assert_array_equal(np.argmax(actual, 1), np.argmax(expected, 1), where)
                 np.testing.assert_allclose(np.sum(actual, 1), 1, rtol=1e-6)
             elif np.asarray(expected).dtype.kind == "f":
-                np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-7, err_msg=where)
+                # A release may add up its terms in another order, which training then amplifies.
+                tolerance = 1e-5 if stage == "resumed" else 1e-6
+                np.testing.assert_allclose(
+                    actual, expected, rtol=tolerance, atol=tolerance / 10, err_msg=where
+                )
             else:
                 assert repr(actual) == repr(expected), where
 

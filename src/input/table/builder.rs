@@ -111,6 +111,8 @@ impl<'p, 'a> Builder<'p, 'a> {
                 weight => Ok(weight),
             }
         });
+        // A bad example needs its dense row too, so that those of the others can be found.
+        self.out.open_dense_row();
         match weight {
             Ok(weight) => self.out.end_example(row, weight, 0.0),
             Err(fault) => self.out.reject(fault),

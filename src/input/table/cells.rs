@@ -433,7 +433,17 @@ impl Cells {
     /// The values as they lie in memory, if they are f32 without nulls.
     pub fn as_f32(&self) -> Option<&[f32]> {
         let Storage::F32(values) = &self.storage else { return None };
-        self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0).then_some(values)
+        self.has_no_nulls().then_some(values)
+    }
+
+    /// The same for f64.
+    pub fn as_f64(&self) -> Option<&[f64]> {
+        let Storage::F64(values) = &self.storage else { return None };
+        self.has_no_nulls().then_some(values)
+    }
+
+    fn has_no_nulls(&self) -> bool {
+        self.nulls.as_ref().is_none_or(|nulls| nulls.null_count() == 0)
     }
 
     #[inline(always)]

@@ -124,23 +124,26 @@ fn check_type(column: &Column, encoding: &Encoding, found: Kind) -> Result<(), S
 
 impl Columns {
     /// Finds `layout`'s columns in the batch by name. A column's first value settles its type.
+    /// With `dense`, wide vectors are written as dense columns.
     pub fn new(
         options: &FeatureOptions,
         layout: &mut [Column],
         typing: &Typing,
         batch: &ArrowBatch,
         first_row: u64,
+        dense: bool,
     ) -> Result<Self> {
         let mut bound = Vec::with_capacity(layout.len());
-        let mut settled = Vec::new();
+        let (mut settled, mut dense) = (Vec::new(), dense.then_some(0));
         for (at, column) in layout.iter().enumerate() {
             let name = &column.name;
             let cells = cells_of(name, batch.column(name, at, first_row)?, first_row)?;
-            let bind = |encoding: Encoding, cells, cast| BoundColumn {
+            let mut bind = |encoding: Encoding, cells, cast| BoundColumn {
                 namespace: Namespace {
                     keeps_widths: column.keeps_widths,
                     ..encoding.namespace(options, name)
-                },
+                }
+                .with_dense(encoding.curves(), dense.as_mut()),
                 encoding,
                 shared: column.shared,
                 cells,

@@ -10,6 +10,11 @@ use crate::error::require;
 use crate::example::FeatureOptions;
 use crate::{Error, Result};
 
+/// A curve has a value and two knots, and most other cells about as many features.
+const CURVE_FEATURES: usize = 3;
+/// A guess at the features of a text or a map.
+const LONG_CELL_FEATURES: usize = 64;
+
 /// The type of a single value, as far as features depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -135,6 +140,27 @@ impl Layout {
             all.push(NamedCurve { curve, position: (at, 0), column: column.clone(), name, base });
         }
         all
+    }
+
+    /// The hashes of the values of its wide vectors, and about how many other features a row has.
+    pub fn dense_hashes(&self, options: &FeatureOptions) -> (Vec<u32>, usize) {
+        let (mut hashes, mut others) = (Vec::new(), 1);
+        let matrix = self.curves().map(|curves| ("", Some(curves), 0));
+        let columns = self.columns().iter().map(|Column { name, encoding, .. }| {
+            let is_long = matches!(encoding, Some(Encoding::Text(_) | Encoding::Vector));
+            let features = if is_long { LONG_CELL_FEATURES } else { CURVE_FEATURES };
+            (name.as_str(), encoding.as_ref().and_then(Encoding::curves), features)
+        });
+        for (name, curves, features) in matrix.into_iter().chain(columns) {
+            match curves.map(|curves| (curves, Namespace::named(options, name))) {
+                Some((curves, namespace)) if namespace.takes_dense(curves) => {
+                    hashes.extend((0..curves.each.len()).map(|at| Curves::base(&namespace, at)))
+                }
+                Some((curves, _)) => others += CURVE_FEATURES * curves.each.len(),
+                None => others += features,
+            }
+        }
+        (hashes, others)
     }
 
     /// Replaces a curve that [`named_curves`](Self::named_curves) gave.

@@ -79,8 +79,11 @@ impl<'a> Encoded<'a> {
         options: &FeatureOptions,
         curves: Option<Curves>,
         matrix: Box<dyn Matrix + 'a>,
+        dense: bool,
     ) -> Self {
-        Self(matrix, Encoder { namespace: Namespace::numbered(options, ""), curves })
+        let namespace =
+            Namespace::numbered(options, "").with_dense(curves.as_ref(), dense.then_some(&mut 0));
+        Self(matrix, Encoder { namespace, curves })
     }
 }
 
@@ -98,7 +101,7 @@ impl Encoder {
     fn push_row<T: Float>(&self, values: &[T], out: &mut Parsed) -> Result<(), CellError> {
         match &self.curves {
             Some(curves) => {
-                curves.push(values.iter().map(|&value| value.into()), &self.namespace, out);
+                curves.push(values, &self.namespace, out);
                 Ok(())
             }
             None => push_dense(&self.namespace, values, out).map_err(at_column),

@@ -17,10 +17,13 @@ use crate::error::Place;
 use crate::example::{FeatureOptions, Parsed};
 use crate::input::order::{Windows, sequence_of_pass};
 use crate::input::{Job, Next, Origin, Source};
+use crate::simd::WIDTH;
 use crate::{Error, Result, random};
 
 /// A job aims for this many features, which a core's cache holds.
 const JOB_FEATURES: usize = 1 << 15;
+/// A vector of dense columns counts as so many, since it takes far less memory and work.
+const FEATURES_PER_VECTOR: usize = 4;
 const JOB_ROWS: std::ops::RangeInclusive<usize> = 4..=4096;
 /// The size of jobs until one has shown how many features a row has.
 const FIRST_JOB_ROWS: usize = 128;
@@ -90,6 +93,8 @@ pub struct TableSource<'a> {
     pub encoded: Option<EncodedTable>,
     pub keep_names: bool,
     pub labels_only: bool,
+    /// The vectors in a dense row; 0 if all features are written as entries.
+    dense_vectors: usize,
     /// Whether each column is a group of its own.
     distinct_groups: bool,
     /// What the strings among the features have shown, and those among the labels and weights.
@@ -133,6 +138,7 @@ impl<'a> TableSource<'a> {
             encoded: None,
             keep_names: false,
             labels_only: false,
+            dense_vectors: 0,
             typing: Default::default(),
             options: options.clone(),
             labels: Arc::new(labels),
@@ -198,7 +204,7 @@ impl<'a> TableSource<'a> {
     }
 
     fn accept(&mut self, block: Block<'a>) -> Result<()> {
-        let first = self.available;
+        let (first, dense) = (self.available, self.dense_vectors > 0);
         let (batch, matrix, count) = match block {
             Block::Arrow(batch) => {
                 let count = batch.rows;
@@ -220,16 +226,23 @@ impl<'a> TableSource<'a> {
             features: match (&mut self.layout, &batch, matrix) {
                 _ if self.labels_only => Box::new(()),
                 (Layout::Columns(columns), Some(batch), _) => {
-                    Box::new(Columns::new(&self.options, columns, typing, batch, first)?)
+                    Box::new(Columns::new(&self.options, columns, typing, batch, first, dense)?)
                 }
                 (layout @ (Layout::Matrix(_) | Layout::Curves(_)), _, Some(matrix)) => {
-                    Box::new(Encoded::new(&self.options, layout.curves().cloned(), matrix))
+                    Box::new(Encoded::new(&self.options, layout.curves().cloned(), matrix, dense))
                 }
                 // A stream hands over its matrices as one column in the default namespace.
                 (layout, Some(batch), _) if batch.column("", 0, first).is_ok() => {
                     let encoding = layout.curves().cloned().map(Encoding::Curves);
                     let column = Column { encoding, ..Column::default() };
-                    Box::new(Columns::new(&self.options, &mut [column], typing, batch, first)?)
+                    Box::new(Columns::new(
+                        &self.options,
+                        &mut [column],
+                        typing,
+                        batch,
+                        first,
+                        dense,
+                    )?)
                 }
                 _ => {
                     return Err(Error::data(
@@ -240,7 +253,8 @@ impl<'a> TableSource<'a> {
             },
             rows,
         };
-        if let Some(table) = self.encoded.clone().filter(|_| !self.keep_names && !self.labels_only)
+        if let Some(table) =
+            self.encoded.clone().filter(|_| !(self.keep_names || self.labels_only || dense))
         {
             let encoders = partition.features;
             partition.features = Box::new(Replayed { table, first: first as usize, encoders });
@@ -341,12 +355,14 @@ impl<'a> TableSource<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
         let (grouped, distinct_groups) = (self.groups.is_some(), self.distinct_groups);
-        let location = self.location;
+        let (location, dense_vectors) = (self.location, self.dense_vectors);
         Box::new(move || {
             let rows =
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
             let expected = rows * features_per_row.load(Ordering::Relaxed).max(8);
             let mut out = Parsed::new((expected + expected / 4).min(8 * JOB_FEATURES), keep_names);
+            (out.dense, out.dense_vectors) =
+                (Vec::with_capacity(rows * dense_vectors), dense_vectors);
             (out.distinct_groups, out.location) = (distinct_groups, location);
             let mut builder = Builder::new(&partitions, &labels, out);
             if grouped {
@@ -406,7 +422,8 @@ impl<'a> Source<'a> for TableSource<'a> {
     }
 
     fn next(&mut self) -> Result<Next<'a>> {
-        let mut wanted = match self.features_per_row.load(Ordering::Relaxed) {
+        let dense = self.dense_vectors * FEATURES_PER_VECTOR;
+        let mut wanted = match self.features_per_row.load(Ordering::Relaxed) + dense {
             0 => FIRST_JOB_ROWS,
             features => (JOB_FEATURES / features).clamp(*JOB_ROWS.start(), *JOB_ROWS.end()),
         };
@@ -440,6 +457,13 @@ impl<'a> Source<'a> for TableSource<'a> {
 
     fn layout(&self) -> Option<&Layout> {
         Some(&self.layout)
+    }
+
+    fn write_dense_rows(&mut self) {
+        // Dense columns have no names.
+        if !self.keep_names {
+            self.dense_vectors = self.layout.dense_hashes(&self.options).0.len().div_ceil(WIDTH);
+        }
     }
 
     fn needs_calling_thread(&self) -> bool {

@@ -68,14 +68,15 @@ pub fn parse_features<V: Real>(
     let (hasher, before) = (options.hasher(), out.hashes.len());
     // The fast paths keep no names.
     let mut derived = options.derives_features().then(Derived::default);
-    let quick = out.names.is_none() && derived.is_none();
+    let (quick, mut nth) = (out.names.is_none() && derived.is_none(), 0);
     loop {
         if quick && text[at] == b'|' && may_be_field(text, at) {
-            at = fields.take(options, text, at, words, out);
+            at = fields.take(options, text, (at, &mut nth), words, out);
         }
         if text[at] != b'|' {
             break;
         }
+        nth += 1;
         let mut namespace;
         (namespace, at) = open_namespace(options, fields, text, at + 1)?;
         let mut opening = true;

@@ -1,29 +1,31 @@
 //! A fast path for fields: namespaces of one word, such as `|site s12 |hour h3` in logs.
 
 use super::words::WordQueue;
-use crate::example::{FeatureOptions, Hasher, Parsed};
-use crate::input::scan::{hash_short, stops, window};
+use crate::example::{FeatureOptions, Parsed};
+use crate::input::scan::{Marks, stops, window};
+
+/// The most fields of a line whose openings are remembered.
+const MOST_FIELDS: usize = 64;
+/// Fields are parsed in rounds of up to so many, which end within 64 bytes.
+const ROUND: usize = 8;
 
 /// A cache of the namespaces with names of up to 15 bytes, so that each is hashed only once.
 pub struct Fields {
-    hasher: Hasher,
     /// A direct-mapped table of (name padded with zeros, hash, group).
     known: [(u128, u32, Option<u32>); 128],
     /// The latest field in each position of a line. The next line will most likely have it there too.
-    expected: [Field; MOST_FIELDS],
+    openings: [Opening; MOST_FIELDS + ROUND],
+    seeds: [u32; MOST_FIELDS + ROUND],
+    groups: [u32; MOST_FIELDS + ROUND],
 }
 
-/// The most fields that one call of `take` parses.
-const MOST_FIELDS: usize = 64;
-
+/// The bar, the name and the space after it.
 #[derive(Clone, Copy)]
-struct Field {
-    /// The bar, the name and the space after it, padded with zeros.
-    opening: u128,
+struct Opening {
+    /// Padded with zeros.
+    bytes: u128,
     mask: u128,
-    len: usize,
-    seed: u32,
-    group: Option<u32>,
+    len: u32,
 }
 
 /// At index n, a mask of the first n bytes of a window.
@@ -37,13 +39,13 @@ static FIRST_BYTES: [u128; 16] = {
 };
 
 impl Fields {
-    pub fn new(options: &FeatureOptions) -> Self {
-        // These match no input: `opening` lies outside `mask`, and a name's last byte is 0.
-        let none = Field { opening: 1, mask: 0, len: 0, seed: 0, group: None };
+    pub fn new() -> Self {
+        // These match no input: `bytes` lies outside `mask`, and a name's last byte is 0.
         Self {
-            hasher: options.hasher(),
             known: [(u128::MAX, 0, None); 128],
-            expected: [none; MOST_FIELDS],
+            openings: [Opening { bytes: 1, mask: 0, len: 0 }; _],
+            seeds: [0; _],
+            groups: [0; _],
         }
     }
 
@@ -70,69 +72,67 @@ impl Fields {
         (key, options.hasher().namespace(name), options.group(name))
     }
 
-    /// The field whose `|name ` starts these bytes, if they start with one.
-    #[inline(always)]
-    fn opened_by(&mut self, options: &FeatureOptions, bytes: &[u8; 48]) -> Option<Field> {
+    /// Expects the `|name ` that starts these bytes as the nth field, if it is one and is not ignored.
+    #[inline(never)]
+    fn expect(&mut self, options: &FeatureOptions, nth: usize, bytes: &[u8]) -> Option<()> {
         let len = stops(window(bytes, 1)).trailing_zeros() as usize + 2;
-        if bytes[0] != b'|' || len >= 16 || bytes[len - 1] != b' ' {
-            return None;
-        }
+        (len < 16 && bytes[len - 1] == b' ').then_some(())?;
         let ((seed, group), mask) =
             (self.namespace(options, window(bytes, 1), len - 2), FIRST_BYTES[len]);
-        Some(Field {
-            opening: u128::from_le_bytes(*window(bytes, 0)) & mask,
-            mask,
-            len,
-            seed,
-            group,
-        })
+        (self.groups[nth], self.seeds[nth]) = (group?, seed);
+        let bytes = u128::from_le_bytes(*window(bytes, 0)) & mask;
+        self.openings[nth] = Opening { bytes, mask, len: len as u32 };
+        Some(())
     }
 
-    /// Parses fields from the bar at `at` on. Returns the position of the next bar or the LF.
+    /// Parses fields from the bar at `at` on, which is the `nth` of its line, and counts them.
+    /// Returns the position of the next bar or the LF.
     #[inline(always)]
     pub fn take(
         &mut self,
         options: &FeatureOptions,
         text: &[u8],
-        mut at: usize,
+        (mut at, nth): (usize, &mut usize),
         words: &mut WordQueue,
         out: &mut Parsed,
     ) -> usize {
-        words.make_room(MOST_FIELDS, out);
-        let (mut hashes, mut groups) = ([0; MOST_FIELDS], [0; MOST_FIELDS]);
-        let (mut count, first) = (0, out.hashes.len());
-        for nth in 0..MOST_FIELDS {
-            let Some(bytes @ [b'|', ..]) = text[at..].first_chunk::<48>() else { break };
-            if u128::from_le_bytes(*window(bytes, 0)) & self.expected[nth].mask
-                != self.expected[nth].opening
-            {
-                let Some(field) = self.opened_by(options, bytes) else { break };
-                self.expected[nth] = field;
+        while let Some(block @ [b'|', ..]) = text[at..].first_chunk::<96>() {
+            // With all ends known at once, no field has to wait for the length of the one before.
+            let Marks { stops, bars, line_ends, spaces } = Marks::of(block);
+            let mut ends = (bars | line_ends) & !1 & (line_ends ^ line_ends.wrapping_sub(1));
+            // A space may follow a word.
+            let mut word_ends = ((ends >> 1) & spaces) | (ends & !(spaces << 1));
+            let (mut count, mut start, mut lens) = (0, 0, 0);
+            words.make_room(ROUND, out);
+            let first = *nth % MOST_FIELDS;
+            while ends != 0 && count < ROUND {
+                let Opening { bytes, mask, .. } = self.openings[first + count];
+                if u128::from_le_bytes(*window(block, start)) & mask != bytes
+                    && self.expect(options, first + count, &block[start..]).is_none()
+                {
+                    break;
+                }
+                let word = start as u32 + self.openings[first + count].len;
+                let len = stops.wrapping_shr(word).trailing_zeros();
+                if len.wrapping_sub(1) >= 15 || word + len != word_ends.trailing_zeros() {
+                    break;
+                }
+                words.write(count, window(block, word as usize % 64), len);
+                (lens, start, count) =
+                    (lens | (len - 1), ends.trailing_zeros() as usize % 64, count + 1);
+                (ends, word_ends) = (ends & (ends - 1), word_ends & word_ends.wrapping_sub(1));
             }
-            let Field { len: start, seed, group, .. } = self.expected[nth];
-            let word = window(bytes, start % 16);
-            let len = stops(word).trailing_zeros() as usize;
-            let end = start % 16 + len % 16;
-            at += match [bytes[end], bytes[end + 1]] {
-                _ if !(1..16).contains(&len) => break,
-                [b' ', b'|' | b'\n'] => end + 1,
-                [b'|' | b'\n', _] => end,
-                _ => break,
-            };
-            let Some(group) = group else { continue };
-            if word[0].is_ascii_digit() {
-                hashes[count % MOST_FIELDS] = hash_short(self.hasher, word, len, seed);
-            } else {
-                words.push(word, len, seed, first + count);
+            if count == 0 {
+                break;
             }
-            groups[count % MOST_FIELDS] = group;
-            count += 1;
-        }
-        if count > 0 {
-            out.hashes.extend_from_slice(&hashes[..count]);
-            out.groups.extend_from_slice(&groups[..count]);
-            out.values.resize(first + count, 1.0);
-            out.features.push_singles(count);
+            words.commit::<ROUND>(count, &self.seeds[first..].as_chunks().0[0], lens, out);
+            out.push_singles(
+                count,
+                &[0; ROUND],
+                &[1.0; ROUND],
+                &self.groups[first..].as_chunks().0[0],
+            );
+            (at, *nth) = (at + start, first + count);
         }
         at
     }

@@ -229,26 +229,25 @@ pub fn relabel(dialect: &Dialect, parsed: &mut Parsed) {
     (parsed.faults, parsed.unreadable_labels) = (out.faults, out.unreadable_labels);
 }
 
-/// The fast path for short `class:cost` words in the first `len` bytes. Returns where it stopped.
+/// The class and cost of a short `class:cost` and a space at the start of `word`, and their length.
+#[inline(always)]
+pub fn short_cost(word: &[u8; 16]) -> Option<(i64, f32, usize)> {
+    let mask = stops(word);
+    let (colon, end) =
+        (mask.trailing_zeros() as usize, (mask & (mask - 1)).trailing_zeros() as usize);
+    (end < 16 && word[colon] == b':' && word[end] == b' ').then_some(())?;
+    let cost = parse_number(&word[colon + 1..end]).filter(|cost| cost.is_finite())?;
+    Some((digits(word, colon)?.into(), cost, end + 1))
+}
+
+/// The fast path for such words in the first `len` bytes. Returns where it stopped.
 fn short_costs(text: &[u8], len: usize, out: &mut Parsed) -> usize {
     let mut at = 0;
-    while at < len {
-        let word = window(text, at);
-        let mask = stops(word);
-        let (colon, end) =
-            (mask.trailing_zeros() as usize, (mask & (mask - 1)).trailing_zeros() as usize);
-        if end >= 16 || word[colon] != b':' || word[end] != b' ' {
-            break;
-        }
-        let (Some(class), Some(cost)) = (digits(word, colon), parse_number(&word[colon + 1..end]))
-        else {
-            break;
-        };
-        if !cost.is_finite() {
-            break;
-        }
-        out.push_label(i64::from(class), cost);
-        at += end + 1;
+    while at < len
+        && let Some((class, cost, taken)) = short_cost(window(text, at))
+    {
+        out.push_label(class, cost);
+        at += taken;
     }
     at
 }

@@ -5,10 +5,11 @@ use memchr::{memchr, memchr2};
 use super::Dialect;
 use super::features::{NOT_TEXT, parse_features, skip_carriage_return};
 use super::fields::Fields;
-use super::labels::{is_shared, parse_candidate, parse_label, split_head};
+use super::labels::{Head, is_shared, parse_candidate, parse_label, short_cost, split_head};
+use super::number::parse_number;
 use super::words::WordQueue;
 use crate::example::{Fault, LabelKind, Parsed};
-use crate::input::scan::{PADDING, stops, window};
+use crate::input::scan::{PADDING, bytes_where, digits, stops, window};
 use crate::limits;
 use crate::simd::{Kernel, Level, Wide};
 
@@ -36,8 +37,8 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
         text,
         len,
         out,
-        words: bytemuck::Zeroable::zeroed(),
-        fields: Fields::new(&dialect.features),
+        words: WordQueue::new(dialect.features.hasher()),
+        fields: Fields::new(),
         line: first_line,
         block: None,
     })
@@ -84,10 +85,68 @@ impl Kernel for Parser<'_> {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// Parses the line from `start`, and gives the position of its LF.
     #[inline(always)]
-    fn line<V: Wide>(&mut self, mut start: usize) -> Result<usize, String> {
+    fn line<V: Wide>(&mut self, start: usize) -> Result<usize, String> {
+        let (text, mut tag) = (self.text, &b""[..]);
+        let mut head = None;
+        let end = match self.short_label(start) {
+            Some(end) => end,
+            None => match self.head(start, &mut head, &mut tag)? {
+                Some(end) => end,
+                None => return Ok(head_end(text, start)),
+            },
+        };
+        let queues = (&mut self.words, &mut self.fields);
+        let end = parse_features::<V>(&self.dialect.features, text, end, queues, &mut self.out)?;
+        self.out.end_line(tag);
+        if let Some((head, label)) = head {
+            self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));
+            head.end_example(self.line, &mut self.out);
+        } else if self.block.is_none() {
+            self.out.end_example(self.line, 1.0, 0.0);
+        }
+        Ok(end)
+    }
+
+    /// The fast path for a line that starts with one short label, a space and a bar. Gives the
+    /// position of that bar.
+    #[inline(always)]
+    fn short_label(&mut self, start: usize) -> Option<usize> {
+        let (near, Dialect { label_kind, named_classes, keep_labels, .. }) =
+            (window(self.text, start), self.dialect);
+        let bar = bytes_where(near, |byte| byte == b'|').trailing_zeros() as usize;
+        let (&b' ', label) = near.get(..bar)?.split_last()? else { return None };
+        match (label_kind, &self.block) {
+            _ if *named_classes || *keep_labels => return None,
+            (LabelKind::Number, _) => {
+                self.out.push_label(0, parse_number(label).filter(|number| number.is_finite())?)
+            }
+            (LabelKind::Binary, _) if label == b"-1" => self.out.push_label(-1, f32::NAN),
+            (LabelKind::Binary | LabelKind::Class, _) => {
+                self.out.push_label(digits(near, label.len())?.into(), f32::NAN)
+            }
+            (LabelKind::Candidates, Some(Block { fault: None, .. }))
+                if self.out.open_labels().len() < limits::CANDIDATES =>
+            {
+                let (id, cost, _) = short_cost(near).filter(|own| own.2 == bar)?;
+                self.out.push_label(id, cost);
+            }
+            _ => return None,
+        }
+        Some(start + bar)
+    }
+
+    /// Reads all that precedes a line's first bar, and gives its position; `None` for a blank line.
+    /// Unless the line is part of a block, `found` gets its label.
+    #[inline(never)]
+    fn head(
+        &mut self,
+        mut start: usize,
+        found: &mut Option<(Head, &'a [u8])>,
+        tag: &mut &'a [u8],
+    ) -> Result<Option<usize>, String> {
         let text = self.text;
         if text[start..].starts_with(BYTE_ORDER_MARK) {
             start += BYTE_ORDER_MARK.len();
@@ -96,7 +155,7 @@ impl Parser<'_> {
         let mut head = &text[start..end];
         if text[end] == b'\n' && is_blank(head) {
             self.end_block();
-            return Ok(end);
+            return Ok(None);
         }
         if head.iter().fold(false, |odd, &byte| odd | (byte < b' ')) {
             if head.contains(&0) {
@@ -107,21 +166,15 @@ impl Parser<'_> {
                 head = &head[..at];
             }
         }
-        let (label, tag) = split_head(head);
-        let head = if self.dialect.label_kind == LabelKind::Candidates {
+        let label;
+        (label, *tag) = split_head(head);
+        if self.dialect.label_kind == LabelKind::Candidates {
             self.open_block_line(label)?;
-            None
         } else {
-            Some(parse_label(self.dialect, &text[start..], label, &mut self.out)?)
-        };
-        let queues = (&mut self.words, &mut self.fields);
-        let end = parse_features::<V>(&self.dialect.features, text, end, queues, &mut self.out)?;
-        self.out.end_line(tag);
-        if let Some(head) = head {
-            self.out.label_texts.iter_mut().for_each(|texts| texts.push(&[label]));
-            head.end_example(self.line, &mut self.out);
+            *found =
+                Some((parse_label(self.dialect, &text[start..], label, &mut self.out)?, label));
         }
-        Ok(end)
+        Ok(Some(end))
     }
 
     fn open_block_line(&mut self, label: &[u8]) -> Result<(), String> {

@@ -48,14 +48,19 @@ pub struct Tree {
 }
 
 impl Predictor for Tree {
-    fn scores(&self, Problem { options, .. }: &Problem, batch: &Batch, wanted: Wanted) -> Scores {
+    fn scores(
+        &self,
+        Problem { options, .. }: &Problem,
+        batch: &Batch,
+        wanted: Wanted,
+    ) -> Result<Scores> {
         let rank = |example: usize| {
             let features = batch.features(batch.entries_of(example..example + 1));
             let entries = features.map(|(hash, value)| (options.slot(hash), value));
             let row = self.prepare(entries.filter(|entry| entry.0 != options.slot(CONSTANT)));
             self.rank(&row, wanted)
         };
-        Scores::Ranked(batch.examples.clone().map(rank).collect())
+        Ok(Scores::Ranked(batch.examples.clone().map(rank).collect()))
     }
 
     /// A label's weights are those in its leaf, without the path there.
@@ -64,7 +69,7 @@ impl Predictor for Tree {
         labels.map(|label| self.leaf_weight(label, slot)).collect()
     }
 
-    fn slots(&self) -> Result<Vec<u32>> {
+    fn slots(&self, _: &Problem) -> Result<Vec<u32>> {
         let mut slots = Vec::new();
         self.nodes.iter().for_each(|node| node.weights.each(|slot, _| slots.push(slot)));
         slots.sort_unstable();

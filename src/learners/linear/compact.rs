@@ -21,8 +21,8 @@ use crate::reductions::{Problem, Wanted};
 /// Dropping this share of the squared importances hardly changes the answers.
 const USUAL_SHARE: f64 = 0.02;
 /// Without optimiser state, nothing tells which features are frequent or large. The first rows
-/// are those that most examples have, so they are then dropped last.
-const FIRST_ROWS: usize = 256;
+/// of an index are those that most examples have, so they are then dropped last.
+const FIRST_ROWS: u32 = 256;
 
 pub struct Compact {
     /// The constant feature's slot. Its weights keep their precision, since they may dwarf all others.
@@ -33,7 +33,7 @@ pub struct Compact {
 }
 
 impl Predictor for Compact {
-    fn scores(&self, problem: &Problem, batch: &Batch, _: Wanted) -> Scores {
+    fn scores(&self, problem: &Problem, batch: &Batch, _: Wanted) -> Result<Scores> {
         let (mut scores, mut entries) = (Vec::new(), Vec::new());
         let slot = |hash| problem.options.slot(hash);
         add_to_scores(problem, batch, &mut scores, |parts, scores| {
@@ -49,7 +49,7 @@ impl Predictor for Compact {
             self.linear.add_scores(&entries, scores);
             self.hidden.iter().for_each(|hidden| hidden.add_scores(&mut entries, scores));
         });
-        Scores::Dense(scores)
+        Ok(Scores::Dense(scores))
     }
 
     fn weights(&self, _: &Problem, slot: u32, lanes: Range<usize>) -> Vec<f32> {
@@ -60,7 +60,7 @@ impl Predictor for Compact {
         }
     }
 
-    fn slots(&self) -> Result<Vec<u32>> {
+    fn slots(&self, _: &Problem) -> Result<Vec<u32>> {
         let mut slots = vec![self.constant];
         self.linear.0.iter().for_each(|table| table.each(|slot, _| slots.push(slot)));
         slots.sort_unstable();
@@ -75,8 +75,8 @@ impl Predictor for Compact {
         self.hidden.iter().try_for_each(|own| own.write_tables(out))
     }
 
-    fn stored_form(&self, _: &Problem) -> StoredForm {
-        StoredForm { is_compact: true, ..StoredForm::default() }
+    fn stored_form(&self, _: &Problem) -> Result<StoredForm> {
+        Ok(StoredForm { is_compact: true, ..StoredForm::default() })
     }
 
     fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {
@@ -112,20 +112,21 @@ impl Compact {
 impl Online {
     pub(super) fn for_pruning(&self, problem: &Problem) -> Result<Pruning<'_>> {
         let (options, lanes) = (&problem.options, problem.lanes());
-        let (constant, all_slots) = (options.slot(CONSTANT), self.index.slots()?);
+        let (constant, places) = (options.slot(CONSTANT), self.places(&options.rule)?);
         let units = self.network.as_ref().map_or(0, Network::units);
-        ensure_available(size_of::<[f32; 2]>() * all_slots.len() * (lanes.min(OUTPUTS) + units))?;
+        ensure_available(size_of::<[f32; 2]>() * places.len() * (lanes.min(OUTPUTS) + units))?;
         let totals: Vec<_> = (0..lanes).map(|lane| self.totals(lane)).collect();
         let (mut linear, mut slots, mut weights) =
             (WideCandidates::new(lanes, options.bits), vec![Slot::default(); lanes], Vec::new());
-        for (row, &slot) in all_slots.iter().enumerate().skip(1).filter(|own| *own.1 != constant) {
-            self.weights.read_row(&options.rule, row, &mut slots);
+        for place in places.into_iter().filter(|place| place.slot != constant) {
+            self.weights.read(&options.rule, place, 0, &mut slots);
             weights.clear();
             weights.extend(
                 slots.iter().zip(&totals).map(|(own, totals)| totals.effective(own.weight)),
             );
-            linear.push(slot, priority(&options.rule, &slots, row), &weights);
+            linear.push(place.slot, priority(&options.rule, &slots, place.row), &weights);
         }
+        let all_slots = self.index.slots()?;
         let hidden = self.network.as_ref().map(|own| own.candidates(&all_slots, options.bits));
         let [inputs, scales] = hidden.map(|both| both.map(|own| own.0)).unwrap_or_default();
         let biases = self.weights(problem, constant, 0..lanes);
@@ -142,13 +143,14 @@ impl Online {
 
 /// scale × (Σ gradient²)^¼, where the scale is the feature's largest magnitude. The sum grows with
 /// the number of examples that have the feature.
-fn priority(rule: &Rule, slots: &[Slot], row: usize) -> f32 {
+fn priority(rule: &Rule, slots: &[Slot], row: u32) -> f32 {
     let sum: f32 = slots.iter().map(|slot| slot.sum).sum();
     let inverses = slots.iter().map(|slot| slot.inverse_scale);
     let scales = inverses.filter(|&inverse| rule.has_scales() && inverse > 0.0);
     let scale = 1.0 / scales.reduce(f32::min).unwrap_or(1.0);
     match sum > 0.0 {
         true => scale * sum.sqrt().sqrt(),
+        false if row == 0 => scale,
         false if row <= FIRST_ROWS => f32::INFINITY,
         false => scale / (row as f32).sqrt().sqrt(),
     }

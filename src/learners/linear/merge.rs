@@ -3,11 +3,11 @@
 //! Each weight becomes a weighted mean of the parts' weights. The squared gradients that the parts
 //! added to the base's are summed; summing their totals would count the base once per part.
 
-use super::{LaneTotals, MAX_WEIGHT, Online, SUMS, Slot};
+use super::{LaneTotals, MAX_WEIGHT, Online, Place, SUMS, Slot};
 use crate::Result;
 use crate::error::require;
 use crate::learners::network::{self, NO_BASE};
-use crate::learners::{Alignment, MergeWeighting, add_increments};
+use crate::learners::{Alignment, Index, MergeWeighting, Predictor, add_increments};
 use crate::memory::Pages;
 use crate::options::Rule;
 use crate::reductions::Problem;
@@ -39,11 +39,11 @@ impl<'a> View<'a> {
         self.alignment.lanes[lane].map(|own| self.online.weights.totals(own))
     }
 
-    /// Reads the row of `slot`, and returns its number if the part has one.
-    fn seek(&mut self, slot: u32) -> Option<usize> {
-        let row = Some(self.online.index.row(slot)).filter(|&row| row > 0)?;
-        self.online.weights.read_row(&self.problem.options.rule, row, &mut self.row);
-        Some(row)
+    /// Reads the lanes of `slot`, and returns its place if the part has learned it.
+    fn seek(&mut self, slot: u32) -> Option<Place> {
+        let place = self.online.place(slot);
+        self.online.weights.read(&self.problem.options.rule, place, 0, &mut self.row);
+        (place.row > 0 || self.row.iter().any(|own| *own != Slot::default())).then_some(place)
     }
 
     fn slot(&self, lane: usize) -> Option<Slot> {
@@ -68,7 +68,7 @@ impl Online {
         parts: &[Part],
         weighting: MergeWeighting,
     ) -> Result<Self> {
-        let (mut merged, rule) = (Self::new(problem)?, &problem.options.rule);
+        let (mut merged, rule) = (Self::new(problem, None)?, &problem.options.rule);
         require(rule.ftrl.is_none(), || NO_FTRL.into())?;
         let has_base = base.0.labels.counters.examples > 0 || parts.len() == 1;
         require(merged.network.is_none() || has_base, || NO_BASE.into())?;
@@ -78,21 +78,20 @@ impl Online {
         let totals: Vec<_> =
             (0..problem.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
         totals.iter().enumerate().for_each(|(lane, &own)| merged.weights.set_totals(lane, own));
-        let mut all_ones = true;
-        for (_, online) in [base].iter().chain(parts) {
-            let slots = online.index.slots()?;
-            merged.index.insert(&slots[1..], &mut Pages::zeroed(slots.len() - 1)?)?;
+        let (mut all_ones, mut united) = (true, Index::new(problem.options.bits)?);
+        for (own, online) in [base].iter().chain(parts) {
+            let slots = online.slots(own)?;
+            united.insert(&slots, &mut Pages::zeroed(slots.len())?)?;
             all_ones &= online.scales_are_implied(rule);
         }
-        merged.make_room(problem, all_ones)?;
+        let united = united.slots()?;
+        merged.add_slots(problem, &united[1..], all_ones)?;
         let (mut slots, mut having, mut changes) =
             (vec![Slot::default(); problem.lanes()], Vec::new(), Vec::new());
-        for (row, &slot) in merged.index.slots()?.iter().enumerate().skip(1) {
+        for (row, &slot) in (0..).zip(&*united).skip(1) {
             let mut seek = |view: &mut View| {
-                let found = view.seek(slot);
-                found
-                    .inspect(|&own| merged.names.add_packed(row, view.online.names.packed(own)))
-                    .is_some()
+                merged.names.add_packed(slot, view.online.names.packed(slot));
+                view.seek(slot).is_some()
             };
             let in_base = seek(&mut origin);
             having.clear();
@@ -116,26 +115,34 @@ impl Online {
                     _ => merge_slot(rule, weighting, before, &changes),
                 };
             }
-            merged.weights.write_row(row, &slots);
+            merged.weights.write(rule, Place { slot, row }, &slots)?;
         }
         if let (Some(network), Some(origin)) = (&mut merged.network, origin.hidden_layer()) {
             let parts: Vec<_> = views.iter().filter_map(View::hidden_layer).collect();
-            network.merge(&merged.index.slots()?, &origin, &parts, weighting);
+            network.merge(&united, &origin, &parts, weighting);
         }
         Ok(merged)
     }
 
-    /// Whether it may have been trained from `base`. Rows are numbered by first use, so it then
-    /// has the base's slots first.
-    pub fn extends(&self, base: &Self) -> Result<bool> {
-        Ok(self.index.slots()?.starts_with(&base.index.slots()?))
+    /// Whether it may have been trained from `base`. It then knows every slot that the base has
+    /// learned, and if both number their rows by first use, it has those first.
+    pub fn extends(&self, (problem, base): Part) -> Result<bool> {
+        if self.weights.has_banks() && base.weights.has_banks() {
+            return Ok(self.index.slots()?.starts_with(&base.index.slots()?));
+        }
+        let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
+        Ok(base.places(rule)?.into_iter().all(|place| {
+            base.weights.read(rule, place, 0, &mut slots);
+            // A weight alone may have been shrunk to 0 since.
+            slots.iter().all(|own| own.sum == 0.0) || self.knows(rule, place.slot)
+        }))
     }
 
     /// A checksum of its slots and weights that does not depend on the order of rows or classes.
     pub fn fingerprint(&self, problem: &Problem) -> Result<u32> {
         let (mut slots, mut sum) = (vec![Slot::default(); problem.lanes()], 0u64);
-        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
-            self.weights.read_row(&problem.options.rule, row, &mut slots);
+        for place @ Place { slot, .. } in self.places(&problem.options.rule)? {
+            self.weights.read(&problem.options.rule, place, 0, &mut slots);
             let weights: u64 =
                 slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
             sum = sum.wrapping_add(crate::random::mix(u64::from(slot) << 32 ^ weights));
@@ -146,15 +153,14 @@ impl Online {
     /// The same weights for a problem with fewer bits. Those that come to share a slot are added.
     pub fn with_fewer_bits(&self, problem: &Problem) -> Result<Self> {
         require(self.network.is_none(), || NO_BASE.into())?;
-        let (mut narrow, rule) = (self.without_rows(problem)?, &problem.options.rule);
+        let (mut narrow, rule) = (self.without_rows(problem, None)?, &problem.options.rule);
         let all_ones = self.scales_are_implied(rule);
         let (mut own, mut sums) =
             (vec![Slot::default(); problem.lanes()], vec![Slot::default(); problem.lanes()]);
-        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
-            let shared = narrow.index.insert_slot(narrow.index.slot(slot))?;
-            narrow.make_room(problem, all_ones)?;
-            self.weights.read_row(rule, row, &mut own);
-            narrow.weights.read_row(rule, shared, &mut sums);
+        for place in self.places(rule)? {
+            let shared = narrow.place(place.slot);
+            self.weights.read(rule, place, 0, &mut own);
+            narrow.weights.read(rule, shared, 0, &mut sums);
             for (sum, own) in sums.iter_mut().zip(&own).filter(|(_, own)| **own != Slot::default())
             {
                 // The two slots were learned independently, so their squared gradients add up.
@@ -166,37 +172,27 @@ impl Online {
                     ..merge_slot(rule, MergeWeighting::Gradients, Slot::default(), used)
                 };
             }
-            narrow.weights.write_row(shared, &sums);
-            narrow.names.add_packed(shared, self.names.packed(row));
+            narrow.write_slot(problem, shared.slot, &sums, all_ones)?;
+            narrow.names.add_packed(shared.slot, self.names.packed(place.slot));
         }
         Ok(narrow)
     }
 
-    fn without_rows(&self, problem: &Problem) -> Result<Self> {
-        let mut other = Self::new(problem)?;
-        (0..problem.lanes())
-            .for_each(|lane| other.weights.set_totals(lane, self.weights.totals(lane)));
-        if let Some((own, network)) = other.network.as_mut().zip(self.network.as_ref()) {
-            own.copy_outputs(network, problem.lanes());
-        }
-        Ok(other)
-    }
-
     /// A copy that has only the rows that differ from those of `base`.
     pub fn changes_since(&self, problem: &Problem, base: Part) -> Result<Self> {
-        let (mut changes, rule) = (self.without_rows(problem)?, &problem.options.rule);
+        let (mut changes, rule) = (self.without_rows(problem, None)?, &problem.options.rule);
         require(rule.ftrl.is_none(), || NO_FTRL.into())?;
         let all_ones = self.scales_are_implied(rule);
         let (mut origin, mut slots) =
             (View::new(base, base.0, problem), vec![Slot::default(); problem.lanes()]);
-        for (row, &slot) in self.index.slots()?.iter().enumerate().skip(1) {
-            self.weights.read_row(rule, row, &mut slots);
-            let hidden = self.network.as_ref().map(|own| own.inputs.row(row));
+        for place @ Place { slot, row } in self.places(rule)? {
+            self.weights.read(rule, place, 0, &mut slots);
+            let hidden = self.network.as_ref().map(|own| own.inputs.row(row as usize));
             let unchanged = origin.seek(slot).is_some_and(|old| {
                 let same =
                     |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
-                base.1.names.packed(old) == self.names.packed(row)
-                    && base.1.network.as_ref().map(|own| own.inputs.row(old)) == hidden
+                base.1.names.packed(slot) == self.names.packed(slot)
+                    && base.1.network.as_ref().map(|own| own.inputs.row(old.row as usize)) == hidden
                     && slots.iter().enumerate().all(same)
             });
             if !unchanged {
@@ -204,7 +200,7 @@ impl Online {
                 if let Some((network, row)) = changes.network.as_mut().zip(hidden) {
                     network.inputs.set_row(new, row);
                 }
-                changes.names.add_packed(new, self.names.packed(row));
+                changes.names.add_packed(slot, self.names.packed(slot));
             }
         }
         Ok(changes)

@@ -1,46 +1,48 @@
 //! The online linear learner. It knows targets and importances, but no kind of label.
 //!
-//! An [`Index`](super::Index) gives each slot a row on first use. A [`Bank`] holds, for every row,
-//! the state of 16 lanes side by side, or of a single one. Banks share nothing, so each can be
-//! trained on its own thread. [`Online`] is the whole learner, with any hidden layer beside it.
+//! Its state lies in one of two ways, so that vector instructions always have work for every lane:
+//!
+//! - A [`Bank`] has 16 classes as lanes. An [`Index`](super::Index) gives each slot a row in all
+//!   banks. That suits many classes over sparse features.
+//! - A [`Single`] has the features as lanes, and finds a slot's state without an index. That suits
+//!   one output, and any number of classes over dense columns.
+//!
+//! Neither shares anything with its neighbours, so they can be trained on separate threads.
+//! [`Online`] is the whole learner, with any hidden layer beside it.
 
+mod arranging;
 mod average;
-mod bank;
+mod banks;
 mod compact;
-mod features;
-mod ftrl;
 mod indexing;
 mod merge;
 mod names;
 mod online;
-mod places;
 mod predict;
-mod row;
-mod score;
+mod scratch;
 mod single;
+mod slot;
 mod stored;
-mod sweeps;
+mod totals;
 mod training;
+mod update;
 mod weights;
 
 #[cfg(test)]
 mod tests;
 
 pub use average::Average;
-pub use bank::{LaneTotals, Slot};
 pub use indexing::Indexed;
 pub use online::Online;
-pub use row::MAX_WEIGHT;
-pub use sweeps::Rates;
+pub use scratch::Scratch;
+pub use slot::{MAX_WEIGHT, SUMS, Slot};
+pub use totals::LaneTotals;
 pub use training::Shard;
 
-use self::bank::Bank;
+use self::banks::{Bank, Features, PREFETCH_DISTANCE, Repeats};
 pub(super) use self::compact::Compact;
-use self::features::{Features, PREFETCH_DISTANCE, Repeats};
 use self::names::Names;
-use self::sweeps::{Learner, Sweep};
-use self::weights::{Banks, Weights};
-
-/// A sum of squared gradients that is set from outside the update rule stays within these bounds,
-/// so that it counts as used and later gradients cannot overflow it.
-pub const SUMS: (f32, f32) = (1e-27, 1e37);
+use self::single::Single;
+use self::slot::Place;
+use self::totals::{Sweep, Totals};
+use self::weights::{Learners, Weights};

@@ -1,42 +1,36 @@
-//! The feature names behind each row.
+//! The feature names behind each slot.
+
+use foldhash::HashMap;
 
 use crate::limits::NAMES_PER_SLOT;
 
-/// The names of each row, each ending in a zero byte.
+/// The names of each slot, each ending in a zero byte.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Names(Vec<Vec<u8>>);
+pub struct Names(HashMap<u32, Vec<u8>>);
+
+fn unpacked(packed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    packed.split_inclusive(|&byte| byte == 0).filter_map(|name| name.strip_suffix(&[0]))
+}
 
 impl Names {
-    pub fn add(&mut self, row: usize, name: &[u8]) {
+    pub fn add(&mut self, slot: u32, name: &[u8]) {
         let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
-        if row >= self.0.len() {
-            self.0.resize(row + 1, Vec::new());
+        let packed = self.0.entry(slot).or_default();
+        if unpacked(packed).all(|known| known != name) && unpacked(packed).count() < NAMES_PER_SLOT
+        {
+            packed.extend(name.iter().chain(&[0]));
         }
-        if self.of(row).all(|known| known != name) && self.of(row).count() < NAMES_PER_SLOT {
-            self.0[row].extend(name.iter().chain(&[0]));
-        }
     }
 
-    pub fn of(&self, row: usize) -> impl Iterator<Item = &[u8]> {
-        self.packed(row)
-            .split_inclusive(|&byte| byte == 0)
-            .filter_map(|name| name.strip_suffix(&[0]))
+    pub fn of(&self, slot: u32) -> impl Iterator<Item = &[u8]> {
+        unpacked(self.packed(slot))
     }
 
-    pub(super) fn packed(&self, row: usize) -> &[u8] {
-        self.0.get(row).map_or(&[], Vec::as_slice)
+    pub(super) fn packed(&self, slot: u32) -> &[u8] {
+        self.0.get(&slot).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn add_packed(&mut self, row: usize, packed: &[u8]) {
-        let names = packed.split_inclusive(|&byte| byte == 0);
-        names.for_each(|name| self.add(row, name));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().all(Vec::is_empty)
-    }
-
-    pub fn truncate(&mut self, rows: usize) {
-        self.0.truncate(rows);
+    pub(super) fn add_packed(&mut self, slot: u32, packed: &[u8]) {
+        packed.split_inclusive(|&byte| byte == 0).for_each(|name| self.add(slot, name));
     }
 }

@@ -1,6 +1,10 @@
 //! The state of the online learner, and the edits that are made to it between examples.
 
-use super::{LaneTotals, MAX_WEIGHT, Names, Repeats, Shard, Slot, Weights};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use super::{LaneTotals, MAX_WEIGHT, Names, Place, Repeats, Shard, Slot, Weights};
+use crate::example::DenseColumns;
 use crate::learners::Index;
 use crate::learners::network::Network;
 use crate::memory::ensure_available;
@@ -13,33 +17,90 @@ const MANY_CLASSES: usize = 200;
 
 /// Linear weights with their optimiser state, and any hidden layer whose outputs are added to theirs.
 pub struct Online {
+    /// The rows of banks and of the hidden layer. Without either it stays empty.
     pub(super) index: Index,
     pub(super) names: Names,
     pub(super) weights: Weights,
     pub(super) network: Option<Network>,
     pub(super) repeats: Repeats,
+    /// For each shard that is out: the slots that its tables can take, beyond those promised to plans.
+    pub(super) rooms: Vec<Arc<AtomicUsize>>,
 }
 
 impl Online {
-    pub fn new(problem: &Problem) -> Result<Self> {
+    pub fn new(problem: &Problem, dense: Option<Arc<DenseColumns>>) -> Result<Self> {
         let options = &problem.options;
-        let single = !options.shape().label.is_per_class() && options.costing.is_none();
-        let weights = Weights::new(&options.rule, single, options.is_coupled())?;
+        let weights = Weights::new(options, dense.clone())?;
         let network =
             options.network.map(|own| Network::new(own.hidden as usize, weights.capacity.lanes));
-        let (index, network, (names, repeats)) =
+        let (index, network, (names, repeats, rooms)) =
             (Index::new(options.bits)?, network.transpose()?, Default::default());
-        let mut online = Self { index, names, weights, network, repeats };
-        online.make_room(problem, true).map(|()| online)
+        let mut online = Self { index, names, weights, network, repeats, rooms };
+        // The hidden layer needs the rows of dense columns side by side.
+        let slots =
+            dense.as_ref().filter(|_| options.network.is_some()).map_or(&[][..], |own| own.slots());
+        online.add_slots(problem, slots, true)?;
+        if let Some(network) = online.network.as_mut().filter(|_| dense.is_some()) {
+            network.add_dense_columns(slots, options.seed)?;
+        }
+        Ok(online)
     }
 
-    pub fn index(&self) -> &Index {
-        &self.index
+    pub(super) fn is_indexed(&self) -> bool {
+        self.weights.has_banks() || self.network.is_some()
+    }
+
+    /// The rows of its index, to [`truncate`](Self::truncate) it to.
+    pub fn rows(&self) -> usize {
+        self.index.rows()
+    }
+
+    /// About how many slots are in use.
+    pub fn estimated_slots(&self) -> usize {
+        if self.is_indexed() {
+            return self.index.rows() - 1;
+        }
+        let sparse = self.weights.singles().map(|own| own.table.estimated_len()).max();
+        // Consecutive columns are mostly margin.
+        let dense = self.dense_columns().filter(|own| !own.are_consecutive());
+        sparse.unwrap_or(0) + dense.map_or(0, |own| own.slots().len())
+    }
+
+    pub(super) fn place(&self, hash: u32) -> Place {
+        Place { slot: self.index.slot(hash), row: self.index.row(hash) as u32 }
+    }
+
+    /// The slots in use: by first use if there is an index, and otherwise in ascending order.
+    pub(super) fn places(&self, rule: &Rule) -> Result<Vec<Place>> {
+        let mut places = Vec::new();
+        if self.is_indexed() {
+            places.try_reserve_exact(self.index.rows())?;
+            let slots = self.index.slots()?;
+            places.extend((0..).zip(&*slots).skip(1).map(|(row, &slot)| Place { slot, row }));
+            return Ok(places);
+        }
+        for single in self.weights.singles() {
+            for (slot, _) in single.slots(rule, self.weights.dense_slots()) {
+                places.try_reserve(1)?;
+                places.push(Place { slot, row: 0 });
+            }
+            places.sort_unstable_by_key(|place| place.slot);
+            places.dedup_by_key(|place| place.slot);
+        }
+        Ok(places)
+    }
+
+    /// Whether the slot of this hash has been learned.
+    pub fn knows(&self, rule: &Rule, hash: u32) -> bool {
+        let (place, column) =
+            (self.place(hash), self.dense_columns().and_then(|own| own.column(hash)));
+        let mut states = self.weights.singles().map(|own| own.get(rule, place.slot, column));
+        place.row > 0 || states.any(|state| state != Slot::default())
     }
 
     /// The names of the features that fall into a slot, if names are kept.
     pub fn names_of(&self, slot: u32) -> impl Iterator<Item = &[u8]> {
-        self.names.of(self.index.row(slot))
+        self.names.of(slot)
     }
 
     pub fn totals(&self, lane: usize) -> LaneTotals {
@@ -52,7 +113,7 @@ impl Online {
 
     pub fn read_slot(&self, problem: &Problem, slot: u32) -> Vec<Slot> {
         let mut lanes = vec![Slot::default(); problem.lanes()];
-        self.weights.read_row(&problem.options.rule, self.index.row(slot), &mut lanes);
+        self.weights.read(&problem.options.rule, self.place(slot), 0, &mut lanes);
         lanes
     }
 
@@ -64,10 +125,26 @@ impl Online {
         lanes: &[Slot],
         all_ones: bool,
     ) -> Result<usize> {
-        let row = self.index.insert_slot(slot)?;
+        let row = if self.is_indexed() { self.index.insert_slot(slot)? } else { 0 };
         self.make_room(problem, all_ones)?;
-        self.weights.write_row(row, lanes);
+        self.weights.write(&problem.options.rule, Place { slot, row: row as u32 }, lanes)?;
         Ok(row)
+    }
+
+    /// Makes room for these slots at once, which is quicker than for one after the other.
+    pub(super) fn add_slots(
+        &mut self,
+        problem: &Problem,
+        slots: &[u32],
+        all_ones: bool,
+    ) -> Result<()> {
+        if self.is_indexed() {
+            self.index.reserve(slots.len())?;
+            self.index.insert(slots, &mut vec![0; slots.len()])?;
+        }
+        self.make_room(problem, all_ones)?;
+        let sparse = slots.len().saturating_sub(self.weights.dense_slots().len());
+        self.weights.reserve(&problem.options.rule, sparse)
     }
 
     /// Adds `shifts` to the weights of a slot in the first lanes.
@@ -79,35 +156,48 @@ impl Online {
         self.write_slot(problem, slot, &lanes, true).map(drop)
     }
 
-    /// Applies `change`, which also gets the row and the lane, to what every lane holds for every row.
-    pub fn change_slots(&mut self, problem: &Problem, change: impl Fn(usize, usize, &mut Slot)) {
-        let mut slots = vec![Slot::default(); problem.lanes()];
-        for row in 1..self.index.rows() {
-            self.weights.read_row(&problem.options.rule, row, &mut slots);
-            slots.iter_mut().enumerate().for_each(|(lane, slot)| change(row, lane, slot));
-            self.weights.write_row(row, &slots);
-        }
+    /// Applies `change`, which also gets the lane, to what every lane holds for every slot in use.
+    pub fn change_slots(
+        &mut self,
+        problem: &Problem,
+        change: impl Fn(usize, &mut Slot),
+    ) -> Result<()> {
+        let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
+        self.places(rule)?.into_iter().try_for_each(|place| {
+            self.weights.read(rule, place, 0, &mut slots);
+            slots.iter_mut().enumerate().for_each(|(lane, slot)| change(lane, slot));
+            self.weights.write(rule, place, &slots)
+        })
     }
 
     /// Applies the l1 and l2 penalties that training defers, so that stored weights are the effective ones.
-    pub fn apply_penalties(&mut self, problem: &Problem) {
+    pub fn apply_penalties(&mut self, problem: &Problem) -> Result<()> {
         if problem.options.rule.is_penalised() {
             let totals: Vec<_> = (0..problem.lanes()).map(|lane| self.totals(lane)).collect();
-            self.change_slots(problem, |_, lane, slot| {
+            self.change_slots(problem, |lane, slot| {
                 slot.weight = totals[lane].effective(slot.weight)
-            });
+            })?;
             for (lane, own) in totals.into_iter().enumerate() {
                 self.set_totals(lane, LaneTotals { threshold: 0.0, factor: 1.0, ..own });
             }
         }
+        Ok(())
     }
 
-    pub fn scale_scores(&mut self, problem: &Problem, factor: f32) {
-        self.apply_penalties(problem);
-        self.change_slots(problem, |_, _, slot| {
+    pub fn scale_scores(&mut self, problem: &Problem, factor: f32) -> Result<()> {
+        self.apply_penalties(problem)?;
+        self.change_slots(problem, |_, slot| {
             slot.weight = (slot.weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)
-        });
+        })?;
         self.network.iter_mut().for_each(|network| network.scale_outputs(factor, problem.lanes()));
+        Ok(())
+    }
+
+    /// Forgets what only training needs. Predictions stay the same.
+    pub fn keep_only_weights(&mut self, problem: &Problem) -> Result<()> {
+        self.apply_penalties(problem)?;
+        self.network.iter_mut().for_each(Network::forget_batch);
+        self.change_slots(problem, |_, slot| (slot.sum, slot.inverse_scale) = (0.0, 0.0))
     }
 
     /// Whether any slot has room for a scale, which fixes the mode of the update rule.
@@ -120,20 +210,21 @@ impl Online {
     }
 
     /// Prepares for a change to `options`, which must not conflict with those of `problem`.
-    pub fn adapt_to(&mut self, problem: &Problem, options: &Options) {
+    pub fn adapt_to(&mut self, problem: &Problem, options: &Options) -> Result<()> {
         if !options.rule.is_penalised() {
-            self.apply_penalties(problem);
+            self.apply_penalties(problem)?;
         }
         self.weights.set_coupled(options.is_coupled());
+        Ok(())
     }
 
-    /// Whether the banks hold all rows and classes. `all_ones` says that no scales need storing.
-    pub fn has_room(&self, problem: &Problem, all_ones: bool) -> bool {
+    /// Whether it holds all rows and classes. `all_ones` says that no scales need storing.
+    pub(super) fn has_room(&self, problem: &Problem, all_ones: bool) -> bool {
         let rule = &problem.options.rule;
         self.weights.capacity.holds(rule, self.index.rows(), problem.lanes(), all_ones)
     }
 
-    /// Grows the banks and the hidden layer until [`has_room`](Self::has_room) holds.
+    /// Grows the learners and the hidden layer until [`has_room`](Self::has_room) holds.
     pub fn make_room(&mut self, problem: &Problem, all_ones: bool) -> Result<()> {
         if self.has_room(problem, all_ones) {
             return Ok(());
@@ -143,7 +234,7 @@ impl Online {
         let mut grow = || {
             let more = wanted.rows + wanted.lanes - now.rows - now.lanes;
             let hidden = self.network.as_ref().map_or(0, |network| network.bytes(more));
-            ensure_available(wanted.bytes() - now.bytes() + hidden)?;
+            ensure_available(self.weights.bytes(wanted) - self.weights.bytes(now) + hidden)?;
             self.network
                 .iter_mut()
                 .try_for_each(|own| own.grow(wanted.rows.next_power_of_two(), wanted.lanes))?;
@@ -160,16 +251,31 @@ impl Online {
         })
     }
 
+    /// The lanes in each vector of scores that its shards give.
+    pub fn lanes_per_vector(&self) -> usize {
+        let capacity = self.weights.capacity;
+        if capacity.coupled && capacity.group > 1 { crate::simd::WIDTH } else { capacity.group }
+    }
+
     /// Hands its weights to the threads that train them. Until they are back it can only index features.
     pub fn take_shards(&mut self) -> Vec<Shard> {
-        let shards = self.weights.shards.drain(..);
-        shards.map(|banks| Shard { banks, network: self.network.take() }).collect()
+        self.rooms = self.weights.shards.iter().map(|own| Arc::new(own.room().into())).collect();
+        let (group, dense) = (self.weights.capacity.group, &self.weights.dense);
+        let shard = |(at, (learners, room)): (usize, (_, &Arc<AtomicUsize>))| Shard {
+            learners,
+            first_lane: at * group,
+            room: Arc::clone(room),
+            dense: dense.clone(),
+            network: self.network.take(),
+        };
+        self.weights.shards.drain(..).zip(&self.rooms).enumerate().map(shard).collect()
     }
 
     pub fn return_shards(&mut self, shards: &mut Vec<Shard>) {
-        for Shard { banks, network } in shards.drain(..) {
-            self.weights.shards.push(banks);
+        for Shard { learners, network, .. } in shards.drain(..) {
+            self.weights.shards.push(learners);
             self.network = self.network.take().or(network);
         }
+        self.network.iter_mut().for_each(Network::settle);
     }
 }

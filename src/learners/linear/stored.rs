@@ -1,27 +1,36 @@
 //! The online learner's part of the model file. docs/model-format.md describes the layout.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use super::{Online, Slot};
+use super::{Online, Place, Slot};
 use crate::Result;
-use crate::bytes::{WRITE_BYTES, take, write_words};
+use crate::bytes::{WRITE_BYTES, take, take_words, write_words};
+use crate::example::DenseColumns;
 use crate::learners::StoredForm;
 use crate::reductions::Problem;
 use crate::simd::WIDTH;
 
 impl Online {
-    /// How many of each slot's three numbers need storing; the others are 0 or implied.
-    pub(super) fn numbers_per_slot(&self, problem: &Problem) -> usize {
+    pub(super) fn form(&self, problem: &Problem) -> Result<StoredForm> {
         let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
-        let has_sums = |row| {
-            self.weights.read_row(rule, row, &mut slots);
+        let places = self.places(rule)?;
+        let has_sums = |&place: &Place| {
+            self.weights.read(rule, place, 0, &mut slots);
             slots.iter().any(|slot| slot.sum != 0.0)
         };
-        if self.scales_are_implied(rule) {
-            1 + usize::from((1..self.index.rows()).any(has_sums))
-        } else {
-            3
-        }
+        Ok(StoredForm {
+            rows: places.len(),
+            // The numbers that are left out are 0 or implied.
+            numbers: match self.scales_are_implied(rule) {
+                true => 1 + usize::from(places.iter().any(has_sums)),
+                false => 3,
+            },
+            named: places.iter().any(|place| !self.names.packed(place.slot).is_empty()),
+            totals: (0..problem.lanes()).map(|lane| self.totals(lane)).collect(),
+            dense: self.weights.dense_slots().len(),
+            is_compact: false,
+        })
     }
 
     pub(super) fn write_rows(
@@ -30,21 +39,24 @@ impl Online {
         form: &StoredForm,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        write_words(out, self.index.slots().map_err(io::Error::other)?[1..].iter().copied())?;
+        let places = self.places(&problem.options.rule).map_err(io::Error::other)?;
+        write_words(out, self.dense_columns().iter().flat_map(|own| own.listed()).copied())?;
+        write_words(out, places.iter().map(|place| place.slot))?;
         let pack = [pack::<1>, pack::<2>, pack::<3>][form.numbers - 1];
         let (mut slots, mut packed) = (vec![Slot::default(); problem.lanes()], Vec::new());
-        for row in 1..=form.rows {
-            self.weights.read_row(&problem.options.rule, row, &mut slots);
+        for place in places {
+            self.weights.read(&problem.options.rule, place, 0, &mut slots);
             slots.chunks(WIDTH).for_each(|bank| pack(bank, &mut packed));
             if form.named {
-                let names = self.names.packed(row);
+                let names = self.names.packed(place.slot);
                 packed.extend((names.len() as u32).to_le_bytes().iter().chain(names));
             }
-            if packed.len() >= WRITE_BYTES || row == form.rows {
+            if packed.len() >= WRITE_BYTES {
                 out.write_all(&packed)?;
                 packed.clear();
             }
         }
+        out.write_all(&packed)?;
         self.network.iter().try_for_each(|own| own.write([form.rows + 1, problem.lanes()], out))
     }
 
@@ -63,20 +75,27 @@ impl Online {
         {
             return Ok(None);
         }
-        let (mut online, rule) = (Self::new(problem)?, &problem.options.rule);
-        form.totals.iter().enumerate().for_each(|(lane, &own)| online.set_totals(lane, own));
-        online.index.reserve(rows)?;
-        for row in 1..=rows {
-            let slot = take(bytes).map_or(0, u32::from_le_bytes);
-            if online.index.slot(slot) != slot || online.index.insert_slot(slot)? != row {
-                return Ok(None);
-            }
+        let (options, rule) = (&problem.options, &problem.options.rule);
+        let (Some(listed), Some(all)) = (take_words(bytes, form.dense), take_words(bytes, rows))
+        else {
+            return Ok(None);
+        };
+        let dense =
+            DenseColumns::new(&listed, options.bits).filter(|_| options.takes_dense_columns());
+        if dense.is_some() != (form.dense > 0) || all.iter().any(|&slot| options.slot(slot) != slot)
+        {
+            return Ok(None);
         }
-        online.make_room(problem, numbers < 3)?;
-        let implied = numbers < 3 && rule.has_scales() && !rule.is_standard();
+        let mut online = Self::new(problem, dense.map(Arc::new))?;
+        form.totals.iter().enumerate().for_each(|(lane, &own)| online.set_totals(lane, own));
+        online.add_slots(problem, &all, numbers < 3)?;
+        if online.is_indexed() && online.index.rows() != rows + 1 {
+            return Ok(None);
+        }
+        let implied = numbers < 3 && rule.has_scales();
         let unpack = [unpack::<1>, unpack::<2>, unpack::<3>][numbers - 1];
         let mut slots = vec![Slot::default(); lanes];
-        let read_row = |row: usize| {
+        let mut read_row = |slots: &mut [Slot]| {
             slots.chunks_mut(WIDTH).try_for_each(|bank| unpack(bytes, bank))?;
             (rule.ftrl.is_some()
                 || numbers < 3
@@ -85,17 +104,15 @@ impl Online {
             if implied {
                 slots.iter_mut().for_each(|slot| slot.inverse_scale = f32::from(slot.sum > 0.0));
             }
-            online.weights.write_row(row, &slots);
-            if named {
-                let length = u32::from_le_bytes(take(bytes)?);
-                online.names.add_packed(row, bytes.split_off(..length as usize)?);
-            }
-            Some(())
+            let length = if named { u32::from_le_bytes(take(bytes)?) } else { 0 };
+            bytes.split_off(..length as usize)
         };
-        let read = (1..=rows).try_for_each(read_row);
-        let read = read.and_then(|()| {
-            online.network.iter_mut().try_for_each(|own| own.read([rows + 1, lanes], bytes))
-        });
+        for (row, slot) in (1..).zip(all) {
+            let Some(names) = read_row(&mut slots) else { return Ok(None) };
+            online.weights.write(rule, Place { slot, row }, &slots)?;
+            online.names.add_packed(slot, names);
+        }
+        let read = online.network.iter_mut().try_for_each(|own| own.read([rows + 1, lanes], bytes));
         Ok(read.map(|()| online))
     }
 }

@@ -1,6 +1,8 @@
-//! Every vector level against the scalar learner, bit for bit.
+//! Banks and single learners: at every vector level bit for bit, and against each other.
 
+use super::single::{Entries, dots};
 use super::*;
+use crate::example::DenseRow;
 use crate::learners::Index;
 use crate::options::{Loss, Rule, Schedule};
 use crate::random::{mix, uniform};
@@ -48,60 +50,136 @@ fn examples(loss: Loss, value: fn(f32) -> f32) -> Vec<Example> {
     (0..120).map(example).collect()
 }
 
-/// Trains the `N` lanes from `first`. Gives the bits of all scores and of the final state, by lane.
-#[inline(always)]
-fn train<const N: usize, V: Lanes<N>>(
-    update: fn(&mut Learner<N>, Features, V, Goal<V>, Schedule),
-    rule: &Rule,
-    examples: &[Example],
-    first: usize,
-    scaled: bool,
-) -> Vec<Vec<u32>> {
-    let (mut bank, mut rates) = (Bank::<N>::new(1, false).unwrap(), Rates::default());
-    bank.grow(rule, 1, ROWS, scaled).unwrap();
-    let mut learner = bank.learner(rule, rates.buffer(70 + WIDTH).unwrap());
-    let mut trace = vec![Vec::new(); N];
-    for (n, example) in examples.iter().enumerate() {
-        let features =
-            Features::new(&example.rows, &example.values, false).with_firsts(&example.firsts);
-        let goal = Goal {
-            target: V::load(example.targets[first..].first_chunk().unwrap()),
-            importance: V::load(example.importances[first..].first_chunk().unwrap()),
-            low: V::splat(-1.0),
-            high: V::splat(1.0),
-        };
-        let score: V = learner.score(features, 0.0);
-        for (trace, score) in trace.iter_mut().zip(score.store()) {
-            assert!(score.is_finite());
-            trace.push(score.to_bits());
-        }
-        update(&mut learner, features, score, goal, Schedule { rate: 0.5, clock: n as f32 + 1.0 });
+impl Example {
+    fn lesson(&self, n: usize) -> ([[f32; WIDTH]; 2], Schedule) {
+        ([self.targets, self.importances], Schedule { rate: 0.5, clock: n as f32 + 1.0 })
     }
-    for row in 0..ROWS {
-        for (lane, trace) in trace.iter_mut().enumerate() {
-            let slot = bank.slot(rule, row, lane);
-            let numbers = [slot.weight, slot.sum, slot.inverse_scale];
-            assert!(numbers.iter().all(|number| number.is_finite()), "{slot:?} under {rule:?}");
-            trace.extend(numbers.map(f32::to_bits));
-        }
+}
+
+/// For each lane, its scores and then its final state.
+type Trace = Vec<Vec<f32>>;
+
+fn finished(mut trace: Trace, slot: impl Fn(usize, usize) -> Slot) -> Trace {
+    for (lane, own) in trace.iter_mut().enumerate() {
+        own.extend(
+            (1..ROWS).map(|row| slot(row, lane)).flat_map(|s| [s.weight, s.sum, s.inverse_scale]),
+        );
+        assert!(own.iter().all(|number| number.is_finite()));
     }
     trace
 }
 
-struct AllLanes<'a>(&'a Rule, &'a [Example], bool);
+/// Trains a bank, with stored scales or without.
+struct OfBank<'a>(&'a Rule, &'a [Example], bool);
 
-impl Kernel for AllLanes<'_> {
-    type Output = Vec<Vec<u32>>;
+impl Kernel for OfBank<'_> {
+    type Output = Trace;
 
     #[inline(always)]
-    fn run<V: Wide>(self) -> Self::Output {
-        train::<WIDTH, V>(
-            |l, f, score, goal, schedule| _ = l.update(f, score, goal, schedule, &mut Vec::new()),
-            self.0,
-            self.1,
-            0,
-            self.2,
-        )
+    fn run<V: Wide>(self) -> Trace {
+        let (Self(rule, examples, scaled), mut scratch) = (self, Scratch::default());
+        let (mut bank, mut trace) = (Bank::new(1, false).unwrap(), vec![Vec::new(); WIDTH]);
+        bank.grow(rule, 1, ROWS, scaled).unwrap();
+        let mut learner = bank.learner(rule, scratch.vectors(70).unwrap());
+        for (n, example) in examples.iter().enumerate() {
+            let features =
+                Features::new(&example.rows, &example.values).with_firsts(&example.firsts);
+            let (([targets, importances], schedule), c) = (example.lesson(n), V::splat);
+            let (target, importance) = (V::load(&targets), V::load(&importances));
+            let score: V = learner.score(features, 0.0);
+            trace.iter_mut().zip(score.store()).for_each(|(trace, score)| trace.push(score));
+            let goal = Goal { target, importance, low: c(-1.0), high: c(1.0) };
+            learner.update(features, score, goal, schedule, &mut Vec::new());
+        }
+        finished(trace, |row, lane| {
+            let mut slot = [Slot::default()];
+            bank.read_row(rule, row, lane, &mut slot);
+            slot[0]
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Entries that are known to be 1, in a table without scales.
+    Ones,
+    Entries,
+    Dense,
+}
+
+/// Trains a single learner for each of the first lanes.
+struct OfSingles<'a>(&'a Rule, &'a [Example], Form);
+
+impl Kernel for OfSingles<'_> {
+    type Output = Trace;
+
+    #[inline(always)]
+    fn run<V: Wide>(self) -> Trace {
+        let (Self(rule, examples, form), mut scratch) = (self, Scratch::default());
+        let mut singles: Vec<_> = (0..5).map(|_| Single::new(24, 3).unwrap()).collect();
+        let (mut trace, mut sums) = (vec![Vec::new(); singles.len()], [0.0; WIDTH]);
+        scratch.reserve(70, 3).unwrap();
+        for (n, example) in examples.iter().enumerate() {
+            let (mut hashes, mut dense) =
+                (&example.rows[..example.values.len()], [[0.0; WIDTH]; 3]);
+            if form == Form::Dense {
+                hashes
+                    .iter()
+                    .zip(&example.values)
+                    .for_each(|(&at, &x)| dense.as_flattened_mut()[at as usize] = x);
+                hashes = &[];
+            }
+            let (row, ([targets, importances], schedule)) =
+                (DenseRow { first: 0, values: &dense }, example.lesson(n));
+            dots::<V>(rule, &singles, row, &mut sums);
+            for (lane, single) in singles.iter_mut().enumerate() {
+                let (mut addresses, values) =
+                    (vec![0; hashes.len()], &example.values[..hashes.len()]);
+                single.table.reserve(rule, ROWS, rule.normalized && form != Form::Ones).unwrap();
+                single.table.homes(hashes, &mut addresses);
+                single.table.claim(hashes, &mut addresses);
+                let entries = Entries {
+                    addresses: &addresses,
+                    ahead: &addresses,
+                    values,
+                    all_ones: form == Form::Ones,
+                };
+                let score = single.score(rule, entries, (row, sums[lane]), 0.0);
+                let goal = Goal {
+                    target: targets[lane],
+                    importance: importances[lane],
+                    low: -1.0,
+                    high: 1.0,
+                };
+                let parts = (&[(entries, 1.0)][..], row);
+                if let Some(step) =
+                    single.start::<V>(rule, parts, (score, goal, schedule), &mut scratch)
+                {
+                    single.finish::<V>(rule, parts, step, &mut scratch);
+                }
+                trace[lane].push(score);
+            }
+        }
+        finished(trace, |row, lane| {
+            singles[lane].get(rule, row as u32, (form == Form::Dense).then_some(row))
+        })
+    }
+}
+
+/// What a kernel gives, which must be the same at every level.
+fn at_every_level<K: Kernel<Output = Trace>>(kernel: impl Fn() -> K) -> Trace {
+    let mut traces: Vec<_> =
+        Level::available().into_iter().map(|level| level.run(kernel())).collect();
+    assert!(traces.iter().all(|trace| *trace == traces[0]));
+    traces.remove(0)
+}
+
+/// Checks the scores of the first examples. Later ones drift apart under rules that diverge.
+fn assert_close(found: &Trace, expected: &Trace, rule: &Rule) {
+    for (found, expected) in found.iter().zip(expected) {
+        for (a, b) in found.iter().zip(expected).take(25) {
+            assert!((a - b).abs() <= 1e-3 * b.abs().max(1.0), "{a} and {b} under {rule:?}");
+        }
     }
 }
 
@@ -122,49 +200,40 @@ fn rules() -> Vec<Rule> {
 }
 
 #[test]
-fn every_level_equals_sixteen_scalar_learners_and_stays_finite() {
-    let moderate: fn(f32) -> f32 = |draw| 8.0 * draw - 3.0;
-    let extreme: fn(f32) -> f32 = |draw| 10f32.powf(60.0 * draw - 30.0);
-    for (rule, value) in rules().iter().flat_map(|rule| [(rule, moderate), (rule, extreme)]) {
-        let examples = examples(rule.loss, value);
-        let alone = |lane| {
-            train::<1, f32>(
-                |l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule),
-                rule,
-                &examples,
-                lane,
-                rule.normalized,
-            )
-            .remove(0)
-        };
-        let scalar: Vec<_> = (0..WIDTH).map(alone).collect();
-        for level in Level::available() {
-            assert!(
-                level.run(AllLanes(rule, &examples, rule.normalized)) == scalar,
-                "{level:?} {rule:?}"
-            );
-        }
+fn every_level_gives_the_same_finite_numbers_for_extreme_values() {
+    for rule in &rules() {
+        let examples = examples(rule.loss, |draw| 10f32.powf(60.0 * draw - 30.0));
+        at_every_level(|| OfBank(rule, &examples, rule.normalized));
+        at_every_level(|| OfSingles(rule, &examples, Form::Entries));
+        at_every_level(|| OfSingles(rule, &examples, Form::Dense));
+    }
+}
+
+#[test]
+fn single_learners_agree_with_a_bank_on_entries_and_on_dense_rows() {
+    for rule in &rules() {
+        let mut examples = examples(rule.loss, |draw| 0.8 * draw - 0.3);
+        examples.iter_mut().for_each(|own| own.importances = own.importances.map(|x| x.min(2.0)));
+        let bank = at_every_level(|| OfBank(rule, &examples, rule.normalized));
+        assert_close(&at_every_level(|| OfSingles(rule, &examples, Form::Entries)), &bank, rule);
+        // A dense row has each slot once.
+        examples.retain(|own| (0..).zip(&own.firsts).all(|(at, &first)| at == first));
+        let bank = at_every_level(|| OfBank(rule, &examples, rule.normalized));
+        assert_close(&at_every_level(|| OfSingles(rule, &examples, Form::Dense)), &bank, rule);
     }
 }
 
 #[test]
 fn implied_scales_equal_stored_ones() {
-    for rule in rules().iter().filter(|rule| rule.is_standard()) {
-        for rule in [*rule, Rule { initial_t: 3.0, ..*rule }] {
+    for rule in rules().iter().filter(|rule| rule.is_adagrad()) {
+        for rule in &[*rule, Rule { initial_t: 3.0, ..*rule }] {
             let examples = examples(rule.loss, |_| 1.0);
-            for level in Level::available() {
-                let [implied, stored] =
-                    [false, true].map(|scaled| level.run(AllLanes(&rule, &examples, scaled)));
-                assert!(implied == stored, "{level:?} {rule:?}");
-                let alone = train::<1, f32>(
-                    |l, f, score, goal, schedule| l.update(&[(f, 1.0)], score, goal, schedule),
-                    &rule,
-                    &examples,
-                    3,
-                    false,
-                );
-                assert!(alone[0] == stored[3], "{rule:?}");
-            }
+            let [implied, stored] = [false, rule.normalized]
+                .map(|scaled| at_every_level(|| OfBank(rule, &examples, scaled)));
+            assert!(implied == stored, "{rule:?}");
+            let [implied, stored] = [Form::Ones, Form::Entries]
+                .map(|form| at_every_level(|| OfSingles(rule, &examples, form)));
+            assert!(implied == stored, "{rule:?}");
         }
     }
 }

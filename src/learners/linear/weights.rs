@@ -1,55 +1,63 @@
-//! All banks of a model, and how they are dealt out to threads.
+//! All linear learners of a model, and how they are dealt out to threads.
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Bank, Features, LaneTotals, Slot};
+use super::{Bank, LaneTotals, Place, Single, Slot};
 use crate::Result;
-use crate::options::Rule;
-use crate::simd::{Kernel, Lanes, Level, WIDTH};
+use crate::example::DenseColumns;
+use crate::options::{Options, Rule};
+use crate::simd::WIDTH;
 
 /// Banks after this many allocate a row's cell only on its first update. In the first few nearly
 /// every row gets updated, so the extra lookup would only cost time.
 const EAGER_BANKS: usize = 6;
+/// The classes of a shard over dense columns. So few stay in the first-level cache, and let even
+/// ten classes share two threads.
+const DENSE_CLASSES: usize = 4;
 
 /// The linear learners of a shard.
-pub enum Banks {
-    /// The only learner of a model with one output.
-    Single(Box<Bank<1>>),
-    /// Neighbouring banks of a model with many.
-    Lanes(Vec<Bank<WIDTH>>),
+pub enum Learners {
+    Banks(Vec<Bank>),
+    Singles(Vec<Single>),
 }
 
-/// Runs the same expression on the bank that holds a lane, whatever its width.
-macro_rules! with_bank {
-    ($shards:expr, $get:ident, $lane:expr, |$bank:ident, $within:ident| $body:expr) => {{
-        let last = $shards.len() - 1;
-        let (at, $within) = ($lane / WIDTH, $lane % WIDTH);
-        match $shards.$get(at.min(last)) {
-            Some(Banks::Single($bank)) => $body,
-            Some(Banks::Lanes(banks)) => {
-                let $bank = banks.$get(at - at.min(last)).expect("the lane exists");
-                $body
-            }
-            None => unreachable!("there is always a shard"),
+impl Learners {
+    pub fn singles(&self) -> &[Single] {
+        if let Self::Singles(singles) = self { singles } else { &[] }
+    }
+
+    pub fn lanes(&self) -> usize {
+        match self {
+            Self::Banks(banks) => WIDTH * banks.len(),
+            Self::Singles(singles) => singles.len(),
         }
-    }};
+    }
+
+    /// How many more slots each of its tables can take.
+    pub fn room(&self) -> usize {
+        self.singles().iter().map(|own| own.table.room()).min().unwrap_or(usize::MAX / 2)
+    }
 }
 
-/// The learners of a model. Learner number `lane` lives in bank `lane / WIDTH`.
+/// The learners of a model.
 pub struct Weights {
-    /// One bank per shard, or all in one if learners depend on each other.
-    pub shards: Vec<Banks>,
+    /// Each has [`Capacity::group`] lanes, unless learners depend on each other and are all in one.
+    pub shards: Vec<Learners>,
     pub capacity: Capacity,
+    pub dense: Option<Arc<DenseColumns>>,
+    bits: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Capacity {
-    /// Rows whose memory is known to be available.
+    /// Rows of the index whose memory is known to be available.
     pub rows: usize,
     pub lanes: usize,
     /// Whether slots store `inverse_scale`.
     pub scaled: bool,
-    coupled: bool,
+    /// The lanes that are added at a time: [`WIDTH`] for banks, and fewer for single learners.
+    pub group: usize,
+    pub coupled: bool,
 }
 
 impl Capacity {
@@ -63,14 +71,10 @@ impl Capacity {
         Self {
             // Growth stops all threads, so it comes in steps.
             rows: if rows > self.rows { rows + rows / 4 } else { self.rows },
-            lanes: if lanes > self.lanes { lanes.next_multiple_of(WIDTH) } else { self.lanes },
+            lanes: self.lanes.max(lanes.next_multiple_of(self.group)),
             scaled: self.scaled || needs_scales(rule, all_ones),
-            coupled: self.coupled,
+            ..*self
         }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.rows * self.lanes * size_of::<f32>() * if self.scaled { 3 } else { 2 }
     }
 }
 
@@ -78,81 +82,90 @@ fn needs_scales(rule: &Rule, all_ones: bool) -> bool {
     rule.ftrl.is_some() || (rule.normalized && !(all_ones && rule.is_standard()))
 }
 
-impl Banks {
-    pub fn single(&mut self) -> &mut Bank<1> {
-        let Self::Single(bank) = self else { unreachable!("the model has one output") };
-        bank
-    }
-
-    pub fn lanes(&mut self) -> &mut [Bank<WIDTH>] {
-        let Self::Lanes(banks) = self else { unreachable!("the model has many outputs") };
-        banks
-    }
-
-    pub fn claim(&mut self, fresh: Range<usize>) {
-        match self {
-            Self::Single(bank) => bank.claim(fresh),
-            Self::Lanes(banks) => banks.iter_mut().for_each(|bank| bank.claim(fresh.clone())),
-        }
-    }
-
-    fn count(&self) -> usize {
-        match self {
-            Self::Single(_) => 1,
-            Self::Lanes(banks) => banks.len(),
-        }
-    }
-}
-
 impl Weights {
-    /// One learner if `single`, else a first bank. `coupled` keeps all banks in one shard.
-    pub fn new(rule: &Rule, single: bool, coupled: bool) -> Result<Self> {
-        let (banks, lanes) = if single {
-            (Banks::Single(Box::new(Bank::new(1, false)?)), 1)
-        } else {
-            (Banks::Lanes(vec![Bank::new(1, false)?]), WIDTH)
+    /// The first lanes of a model.
+    pub fn new(options: &Options, dense: Option<Arc<DenseColumns>>) -> Result<Self> {
+        let group = match (options.has_one_lane(), &dense) {
+            (true, _) => 1,
+            (false, Some(_)) => DENSE_CLASSES,
+            (false, None) => WIDTH,
         };
-        let capacity = Capacity { rows: 1, lanes, scaled: false, coupled };
-        let mut weights = Self { shards: vec![banks], capacity };
+        let capacity =
+            Capacity { rows: 1, lanes: 0, scaled: false, group, coupled: options.is_coupled() };
+        // Dense columns always have scales.
+        let scaled = dense.is_some() && options.rule.normalized;
+        let mut weights = Self { shards: Vec::new(), capacity, dense, bits: options.bits };
+        weights.grow(&options.rule, Capacity { lanes: group, scaled, ..capacity })?;
         // Only the first learner gets this head start, as in VW.
-        let start = f64::from(rule.initial_t);
+        let start = f64::from(options.rule.initial_t);
         weights.set_totals(0, LaneTotals { norm: start, importance: start, ..weights.totals(0) });
         Ok(weights)
     }
 
-    /// Gathers the banks in one shard, or gives each its own.
-    pub fn set_coupled(&mut self, coupled: bool) {
-        if coupled == self.capacity.coupled {
-            return;
-        }
-        let banks = std::mem::take(&mut self.shards).into_iter().flat_map(|shard| match shard {
-            Banks::Lanes(banks) => banks,
-            Banks::Single(_) => unreachable!("a single learner is never coupled"),
-        });
-        self.shards = match coupled {
-            true => vec![Banks::Lanes(banks.collect())],
-            false => banks.map(|bank| Banks::Lanes(vec![bank])).collect(),
-        };
-        self.capacity.coupled = coupled;
+    pub fn has_banks(&self) -> bool {
+        self.capacity.group == WIDTH
     }
 
-    /// Grows the banks. On failure the weights are as they were.
+    pub fn dense_slots(&self) -> &[u32] {
+        self.dense.as_ref().map_or(&[], |dense| dense.slots())
+    }
+
+    /// The memory of banks or dense columns at this capacity. Tables check for their own.
+    pub fn bytes(&self, capacity: Capacity) -> usize {
+        let rows = if self.has_banks() { capacity.rows } else { self.dense_slots().len() };
+        rows * capacity.lanes * size_of::<f32>() * if capacity.scaled { 3 } else { 2 }
+    }
+
+    /// Gathers the learners in one shard, or deals them out again.
+    pub fn set_coupled(&mut self, coupled: bool) {
+        if std::mem::replace(&mut self.capacity.coupled, coupled) == coupled {
+            return;
+        }
+        for shard in std::mem::take(&mut self.shards) {
+            match shard {
+                Learners::Banks(banks) => banks.into_iter().for_each(|own| self.push_bank(own)),
+                Learners::Singles(all) => all.into_iter().for_each(|own| self.push_single(own)),
+            }
+        }
+    }
+
+    fn push_bank(&mut self, bank: Bank) {
+        match self.shards.last_mut() {
+            Some(Learners::Banks(banks)) if self.capacity.coupled => banks.push(bank),
+            _ => self.shards.push(Learners::Banks(vec![bank])),
+        }
+    }
+
+    fn push_single(&mut self, single: Single) {
+        let Capacity { coupled, group, .. } = self.capacity;
+        match self.shards.last_mut() {
+            Some(Learners::Singles(all)) if coupled || all.len() < group => all.push(single),
+            _ => self.shards.push(Learners::Singles(vec![single])),
+        }
+    }
+
+    /// Adds lanes, rows and scales. On failure the weights are as they were.
     pub fn grow(&mut self, rule: &Rule, wanted: Capacity) -> Result<()> {
         let Capacity { rows: used, coupled, .. } = self.capacity;
-        for nth in self.shards.iter().map(Banks::count).sum::<usize>()..wanted.lanes.div_ceil(WIDTH)
-        {
-            let bank = Bank::new(used, nth >= EAGER_BANKS && !coupled)?;
-            match self.shards.last_mut() {
-                Some(Banks::Lanes(banks)) if coupled => banks.push(bank),
-                _ => self.shards.push(Banks::Lanes(vec![bank])),
+        let lanes = self.shards.iter().map(Learners::lanes).sum::<usize>()..wanted.lanes;
+        if self.has_banks() {
+            for first in lanes.step_by(WIDTH) {
+                self.push_bank(Bank::new(used, first / WIDTH >= EAGER_BANKS && !coupled)?);
+            }
+        } else {
+            let vectors = self.dense.as_ref().map_or(0, |dense| dense.vectors());
+            for _ in lanes {
+                self.push_single(Single::new(self.bits, vectors)?);
             }
         }
         let (rows, scaled) = (wanted.rows.next_power_of_two(), wanted.scaled);
         for shard in &mut self.shards {
             match shard {
-                Banks::Single(bank) => bank.grow(rule, used, rows, scaled)?,
-                Banks::Lanes(banks) => {
+                Learners::Banks(banks) => {
                     banks.iter_mut().try_for_each(|bank| bank.grow(rule, used, rows, scaled))?
+                }
+                Learners::Singles(all) => {
+                    all.iter_mut().try_for_each(|own| own.table.reserve(rule, 0, scaled))?
                 }
             }
         }
@@ -160,92 +173,94 @@ impl Weights {
         Ok(())
     }
 
-    /// Whether updates need [`Repeats`](super::Repeats), once there is room for such values.
-    pub fn need_repeats(&self, rule: &Rule, all_ones: bool) -> bool {
-        let general = self.capacity.lanes > 1 || self.capacity.scaled;
-        rule.ftrl.is_none() && (general || !(all_ones && rule.is_adagrad()))
-    }
-
-    pub fn totals(&self, lane: usize) -> LaneTotals {
-        with_bank!(self.shards, get, lane, |bank, within| bank.totals(within))
-    }
-
-    pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
-        with_bank!(self.shards, get_mut, lane, |bank, within| bank.set_totals(within, totals));
-    }
-
-    pub fn slot(&self, rule: &Rule, row: usize, lane: usize) -> Slot {
-        with_bank!(self.shards, get, lane, |bank, within| bank.slot(rule, row, within))
-    }
-
-    pub fn read_row(&self, rule: &Rule, row: usize, out: &mut [Slot]) {
-        for (at, part) in out.chunks_mut(WIDTH).enumerate() {
-            with_bank!(self.shards, get, at * WIDTH, |bank, _first| bank.read_row(rule, row, part));
-        }
-    }
-
-    pub fn write_row(&mut self, row: usize, slots: &[Slot]) {
-        for (at, part) in slots.chunks(WIDTH).enumerate() {
-            with_bank!(self.shards, get_mut, at * WIDTH, |bank, _first| bank.write_row(row, part));
-        }
-    }
-
-    /// Whether the scales of the first `rows` rows can be told from their sums.
-    pub fn scales_are_implied(&self, rule: &Rule, rows: usize) -> bool {
-        !self.shards.iter().any(|shard| match shard {
-            Banks::Single(bank) => bank.has_own_scales(rule, rows),
-            Banks::Lanes(banks) => banks.iter().any(|bank| bank.has_own_scales(rule, rows)),
+    /// Makes room in every table for `more` slots.
+    pub fn reserve(&mut self, rule: &Rule, more: usize) -> Result<()> {
+        self.shards.iter_mut().try_for_each(|shard| match shard {
+            Learners::Banks(_) => Ok(()),
+            Learners::Singles(all) => {
+                all.iter_mut().try_for_each(|own| own.table.reserve(rule, more, false))
+            }
         })
     }
 
-    /// The scores of the first `lanes` learners for each item, item by item.
-    pub fn score(&self, rule: &Rule, items: &[(Features, f32)], lanes: usize) -> Vec<f32> {
-        let mut scores = vec![0.0; items.len() * lanes];
-        let mut firsts = (0..lanes).step_by(WIDTH);
-        for shard in &self.shards {
-            match shard {
-                Banks::Single(bank) => {
-                    for (score, &(features, initial)) in scores.iter_mut().zip(items) {
-                        *score = bank.score(rule, features, initial);
-                    }
-                }
-                Banks::Lanes(banks) => {
-                    for (bank, first) in banks.iter().zip(&mut firsts) {
-                        let scores = &mut scores[..];
-                        Level::chosen().run(Scoring { bank, rule, items, scores, lanes, first });
-                    }
-                }
-            }
-        }
-        scores
+    pub fn singles(&self) -> impl Iterator<Item = &Single> {
+        self.shards.iter().flat_map(Learners::singles)
     }
-}
 
-struct Scoring<'a> {
-    bank: &'a Bank<WIDTH>,
-    rule: &'a Rule,
-    items: &'a [(Features<'a>, f32)],
-    scores: &'a mut [f32],
-    lanes: usize,
-    first: usize,
-}
+    /// The shard of a lane, and the lane's number within it.
+    fn locate(&self, lane: usize) -> (usize, usize) {
+        let shard = if self.capacity.coupled { 0 } else { lane / self.capacity.group };
+        (shard, lane - shard * self.capacity.group)
+    }
 
-impl Kernel for Scoring<'_> {
-    type Output = ();
+    pub fn totals(&self, lane: usize) -> LaneTotals {
+        let (shard, lane) = self.locate(lane);
+        match &self.shards[shard] {
+            Learners::Banks(banks) => banks[lane / WIDTH].totals.get(lane % WIDTH),
+            Learners::Singles(singles) => singles[lane].totals.get(0),
+        }
+    }
 
-    #[inline(always)]
-    fn run<V: Lanes<WIDTH>>(self) {
-        let mut buffer = Vec::new();
-        for (row, &(features, initial)) in self.scores.chunks_exact_mut(self.lanes).zip(self.items)
-        {
-            let places = self.bank.places.as_ref();
-            let features = places.map_or(features, |places| places.find(features, &mut buffer));
-            let scores = self.bank.score::<V>(self.rule, features, initial).store();
-            let row = &mut row[self.first..];
-            match row.first_chunk_mut() {
-                Some(whole) => *whole = scores,
-                None => row.copy_from_slice(&scores[..row.len()]),
+    pub fn set_totals(&mut self, lane: usize, totals: LaneTotals) {
+        let (shard, lane) = self.locate(lane);
+        match &mut self.shards[shard] {
+            Learners::Banks(banks) => banks[lane / WIDTH].totals.set(lane % WIDTH, totals),
+            Learners::Singles(singles) => singles[lane].totals.set(0, totals),
+        }
+    }
+
+    /// Copies what the lanes from `first` on hold for a feature.
+    pub fn read(&self, rule: &Rule, place: Place, first: usize, out: &mut [Slot]) {
+        let (column, mut done) = (self.dense.as_ref().and_then(|own| own.column(place.slot)), 0);
+        while done < out.len() {
+            let (shard, lane) = self.locate(first + done);
+            match &self.shards[shard] {
+                Learners::Banks(banks) => {
+                    banks[lane / WIDTH].read_row(
+                        rule,
+                        place.row as usize,
+                        lane % WIDTH,
+                        &mut out[done..],
+                    );
+                    done += WIDTH - lane % WIDTH;
+                }
+                Learners::Singles(singles) => {
+                    out[done] = singles[lane].get(rule, place.slot, column);
+                    done += 1;
+                }
             }
         }
+    }
+
+    /// Overwrites what the first lanes hold for a feature.
+    pub fn write(&mut self, rule: &Rule, place: Place, slots: &[Slot]) -> Result<()> {
+        let (column, mut done) = (self.dense.as_ref().and_then(|own| own.column(place.slot)), 0);
+        while done < slots.len() {
+            let (shard, lane) = self.locate(done);
+            match &mut self.shards[shard] {
+                Learners::Banks(banks) => {
+                    banks[lane / WIDTH]
+                        .write_row(place.row as usize, &slots[done..slots.len().min(done + WIDTH)]);
+                    done += WIDTH;
+                }
+                Learners::Singles(singles) => {
+                    singles[lane].set(rule, place.slot, column, slots[done])?;
+                    done += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether all scales can be told from their sums. The index has this many `rows`.
+    pub fn scales_are_implied(&self, rule: &Rule, rows: usize) -> bool {
+        let are_implied = |single: &Single| {
+            single.slots(rule, self.dense_slots()).all(|(_, own)| own.has_implied_scale(rule))
+        };
+        !self.capacity.scaled
+            || self.shards.iter().all(|shard| match shard {
+                Learners::Banks(banks) => !banks.iter().any(|bank| bank.has_own_scales(rule, rows)),
+                Learners::Singles(singles) => singles.iter().all(are_implied),
+            })
     }
 }

@@ -4,18 +4,22 @@
 //! so far. The constant feature is the bias.
 
 mod compact;
+mod dense;
 mod layer;
 mod merge;
+mod product;
 mod stored;
 mod training;
 
 use std::ops::Range;
 
 pub use compact::CompactNetwork;
+pub use dense::most_threads;
 pub use layer::{Layer, RowState};
 pub use merge::{NO_BASE, Part};
 pub use training::Hidden;
 
+use self::dense::DenseInputs;
 use self::layer::{Term, Units, dot};
 use super::Index;
 use crate::Result;
@@ -79,6 +83,7 @@ pub struct Network {
     /// By lane.
     pub outputs: Layer,
     pub totals: NetworkTotals,
+    dense: Option<DenseInputs>,
 }
 
 /// The scaled inputs and activations of a forward pass, kept for the backward pass.
@@ -86,13 +91,15 @@ pub struct Network {
 pub struct Trace {
     terms: Vec<Term>,
     activity: Vec<Units>,
+    /// What dense columns add to the input of each unit, if there are any.
+    pub dense: Vec<Units>,
 }
 
 impl Network {
     /// A new network, which adds nothing to any score.
     pub fn new(units: usize, lanes: usize) -> Result<Self> {
         let (inputs, outputs) = (Layer::new(units)?, Layer::new(units)?);
-        let mut network = Self { inputs, outputs, totals: NetworkTotals::default() };
+        let mut network = Self { inputs, outputs, totals: NetworkTotals::default(), dense: None };
         network.grow(1, lanes.next_multiple_of(WIDTH))?;
         Ok(network)
     }
@@ -106,7 +113,13 @@ impl Network {
     }
 
     pub fn layers_mut(&mut self) -> [&mut Layer; 2] {
+        self.forget_batch();
         [&mut self.inputs, &mut self.outputs]
+    }
+
+    /// Drops the earlier weights that the rest of a batch would have been scored with.
+    pub fn forget_batch(&mut self) {
+        self.dense.iter_mut().for_each(|dense| dense.is_midway = false);
     }
 
     /// Multiplies what it adds to the scores of the first `lanes` lanes.
@@ -201,6 +214,9 @@ impl Kernel for Forward<'_> {
         trace.activity.resize(inputs.stride, [0.0; WIDTH]);
         if parts.is_some() {
             inputs.combine::<V>(&trace.terms, &mut trace.activity);
+        }
+        for (units, more) in trace.activity.iter_mut().zip(&trace.dense) {
+            *units = (V::load(units) + V::load(more)).store();
         }
         for units in &mut trace.activity {
             *units = V::load(units).at_least(V::splat(0.0)).at_most(V::splat(MAX_ACTIVITY)).store();

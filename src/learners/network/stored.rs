@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{MAX_LAYER_WEIGHT, Network, RowState};
-use crate::bytes::{take, take_floats, write_floats};
+use crate::bytes::{take, take_floats, write_floats, write_words};
 
 /// A stored total is below this, so that training can add to it.
 const MAX_TOTAL: f64 = 1e300;
@@ -21,7 +21,10 @@ impl Network {
                 }
             }
         }
-        Ok(())
+        let Some(dense) = &self.dense else { return Ok(()) };
+        write_words(out, [dense.is_midway.into()])?;
+        let rows = dense.earlier.chunks(self.inputs.stride).take_while(|_| dense.is_midway);
+        rows.into_iter().try_for_each(|row| write_floats(out, &row.as_flattened()[..self.units()]))
     }
 
     /// Reads what `write` wrote, into a network that has room; `None` if the bytes are invalid.
@@ -37,11 +40,20 @@ impl Network {
                 let (state, weights) = layer.row_mut(row);
                 *state = RowState { sum, inverse_scale, signed: u32::from(signed > 0.0) };
                 if *state != RowState::default() {
-                    weights.copy_from_slice(&take_floats(bytes, weights.len())?);
-                    weights.iter().all(|weight| weight.abs() <= MAX_LAYER_WEIGHT).then_some(())?;
+                    read_weights(bytes, weights)?;
                 }
             }
         }
-        Some(())
+        let Some(dense) = &mut self.dense else { return Some(()) };
+        dense.is_midway = take(bytes).map(u32::from_le_bytes)? > 0;
+        let mut rows = dense.earlier.chunks_mut(self.inputs.stride).take_while(|_| dense.is_midway);
+        rows.try_for_each(|row| {
+            read_weights(bytes, &mut row.as_flattened_mut()[..self.inputs.units])
+        })
     }
+}
+
+fn read_weights(bytes: &mut &[u8], weights: &mut [f32]) -> Option<()> {
+    weights.copy_from_slice(&take_floats(bytes, weights.len())?);
+    weights.iter().all(|weight| weight.abs() <= MAX_LAYER_WEIGHT).then_some(())
 }

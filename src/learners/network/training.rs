@@ -1,11 +1,15 @@
 //! Training the hidden layer, by backpropagation with AdaGrad.
 
+use std::ops::Range;
+
 use super::layer::{Layer, RowState, Term, Units, dot};
 use super::{Inputs, Network, NetworkTotals, Trace};
+use crate::example::Split;
 use crate::math::clip;
 use crate::options::{NetworkOptions, Options, Schedule};
 use crate::random;
-use crate::simd::{Kernel, Level, WIDTH, Wide};
+use crate::simd::{Kernel, Level, Real, WIDTH, Wide};
+use crate::workers::Crew;
 
 /// First weights are uniform within this of 0.
 const FIRST_SIZE: f32 = 0.1;
@@ -15,6 +19,8 @@ const INNER_RATE: f32 = 2.5;
 const LEAST_LENGTH: f32 = 8.0;
 /// A feature with both signs cannot kill a unit that way, so its steps are this much larger.
 const SIGNED_FACTOR: f32 = 32.0;
+/// Dense columns have both signs too, but they all move in every step and often move together.
+const DENSE_FACTOR: f32 = 2.0;
 /// The output layer's rate is the learning rate × this / √units.
 const OUTER_RATE: f32 = 3.0;
 /// AdaGrad's sums start at this many typical updates, so that a rare row takes no full step.
@@ -40,6 +46,18 @@ pub struct Hidden<'a> {
     gradients: Vec<f32>,
     output_gradients: Vec<Term>,
     hidden_gradient: Vec<Units>,
+    dense: Option<DenseExamples<'a>>,
+}
+
+/// The dense rows of the examples that are being learned.
+struct DenseExamples<'a> {
+    split: &'a Split,
+    crew: &'a Crew,
+    inverse_scales: Vec<Units>,
+    /// The example at hand, those of the latest round, and the end of all.
+    example: usize,
+    round: Range<usize>,
+    end: usize,
 }
 
 /// An example, or the two of a pair, of which the second counts negatively.
@@ -47,11 +65,45 @@ type Sides<'a> = &'a [&'a [Inputs<'a>]];
 const SIGNS: [f32; 2] = [1.0, -1.0];
 
 impl<'a> Hidden<'a> {
-    pub fn new(network: Option<&'a mut Network>, options: &'a Options) -> Self {
+    /// `split` has the dense rows of `examples`, if the model has dense columns.
+    pub fn new(
+        network: Option<&'a mut Network>,
+        options: &'a Options,
+        (split, examples): (Option<&'a Split>, Range<usize>),
+        crew: &'a Crew,
+    ) -> Self {
         let (traces, gradients, output_gradients, hidden_gradient) = Default::default();
-
+        let scales =
+            network.as_ref().and_then(|own| Some(own.dense.as_ref()?.inverse_scales(&own.inputs)));
+        let dense = split.zip(scales).map(|(split, inverse_scales)| DenseExamples {
+            split,
+            crew,
+            inverse_scales,
+            example: 0,
+            round: 0..0,
+            end: examples.end,
+        });
         let network = network.zip(options.network);
-        Self { network, options, traces, gradients, output_gradients, hidden_gradient }
+        Self { network, options, traces, gradients, output_gradients, hidden_gradient, dense }
+    }
+
+    /// Goes on to the dense row of the next example, if there are dense columns.
+    #[inline(always)]
+    pub fn turn_to(&mut self, example: usize) {
+        let (Some((network, _)), Some(dense)) = (&mut self.network, &mut self.dense) else {
+            return;
+        };
+        if !dense.round.contains(&example) {
+            dense.round =
+                example..example + network.start_round(dense.split, example..dense.end, dense.crew);
+        }
+        dense.example = example;
+        let sums = &mut self.traces[0].dense;
+        sums.resize(network.inputs.stride, [0.0; WIDTH]);
+        network.dense.iter().for_each(
+            #[inline(always)]
+            |own| own.sums(example - dense.round.start, sums),
+        );
     }
 
     #[inline(always)]
@@ -130,10 +182,11 @@ impl Kernel for Backward<'_, '_> {
 
     #[inline(always)]
     fn run<V: Wide>(self) {
-        let Hidden { network, options, traces, output_gradients, hidden_gradient, .. } =
-            self.hidden;
-        let Some((Network { inputs, outputs, totals }, own)) = network else { return };
-        let (Trace { terms, activity }, c) = (&mut traces[self.side], V::splat);
+        let Hidden {
+            network, options, traces, output_gradients, hidden_gradient, dense: rows, ..
+        } = self.hidden;
+        let Some((Network { inputs, outputs, totals, dense }, own)) = network else { return };
+        let (Trace { terms, activity, .. }, c) = (&mut traces[self.side], V::splat);
         let (units, learning_rate) = (own.hidden as f32, own.learning_rate);
 
         hidden_gradient.resize(activity.len(), [0.0; WIDTH]);
@@ -145,7 +198,10 @@ impl Kernel for Backward<'_, '_> {
         let inner = dot::<V>(hidden_gradient, hidden_gradient) / units;
         let outer = dot::<V>(activity, activity) / units;
         terms.clear();
-        let length = scale_inputs(inputs, self.parts, options, terms);
+        let mut length = scale_inputs(inputs, self.parts, options, terms);
+        if let Some((dense, rows)) = dense.as_mut().zip(rows.as_ref()) {
+            length += dense.add_values::<V>(rows.split.row(rows.example), &rows.inverse_scales);
+        }
         let squares = squared_length(output_gradients);
         *totals = NetworkTotals {
             updates: totals.updates + 1.0,
@@ -157,11 +213,22 @@ impl Kernel for Backward<'_, '_> {
 
         let mean = |total: f64| (total / totals.updates).min(1e30) as f32;
         let rate = INNER_RATE * learning_rate / mean(totals.length).max(LEAST_LENGTH);
-        let start = INNER_START * mean(totals.inner);
-        descend::<V>(inputs, terms, (hidden_gradient, inner), rate, start);
+        let descent = Descent::new(inner, rate, INNER_START * mean(totals.inner));
+        descend::<V>(inputs, terms, hidden_gradient, descent);
+        if let Some(dense) = dense {
+            dense.add_descent(
+                hidden_gradient,
+                Descent { rate: DENSE_FACTOR * descent.rate, ..descent },
+            );
+        }
         terms.clone_from(output_gradients);
         let rate = OUTER_RATE * learning_rate * self.unit / units.sqrt();
-        descend::<V>(outputs, terms, (activity, outer), rate, OUTER_START * mean(totals.outer));
+        descend::<V>(
+            outputs,
+            terms,
+            activity,
+            Descent::new(outer, rate, OUTER_START * mean(totals.outer)),
+        );
     }
 }
 
@@ -198,47 +265,69 @@ fn widen_scale(layer: &mut Layer, row: usize, value: f32, (seed, slot): (u64, u3
         return 0.0;
     }
     if state.inverse_scale == 0.0 {
-        let sequence = random::sequence(random::sequence(seed, FIRST_WEIGHTS), slot.into());
-        let size = FIRST_SIZE / 128.0;
-        for (nth, eight) in (0..).zip(weights.chunks_mut(8)) {
-            let draws = random::mix(sequence.wrapping_add(nth)).to_le_bytes();
-            for (weight, draw) in eight.iter_mut().zip(draws) {
-                *weight = (f32::from(draw) - 127.5) * size;
-            }
-        }
+        first_weights(weights, seed, slot);
     }
     state.inverse_scale = 1.0 / value.abs().clamp(1e-37, 1e37);
     state.inverse_scale
 }
 
-/// One AdaGrad step for each row of `terms`. A row's gradient is its factor times `direction`,
-/// whose mean square is `square`. `start` is added to every sum of squared gradients.
-#[inline(always)]
-fn descend<V: Wide>(
-    layer: &mut Layer,
-    terms: &mut [Term],
-    (direction, square): (&[Units], f32),
+pub(super) fn first_weights(weights: &mut [f32], seed: u64, slot: u32) {
+    let sequence = random::sequence(random::sequence(seed, FIRST_WEIGHTS), slot.into());
+    for (nth, eight) in (0..).zip(weights.chunks_mut(8)) {
+        let draws = random::mix(sequence.wrapping_add(nth)).to_le_bytes();
+        for (weight, draw) in eight.iter_mut().zip(draws) {
+            *weight = (f32::from(draw) - 127.5) * (FIRST_SIZE / 128.0);
+        }
+    }
+}
+
+/// One AdaGrad step for some rows. A row's gradient is its factor times a direction that all share.
+#[derive(Clone, Copy)]
+pub(super) struct Descent {
+    /// The mean square of that direction.
+    square: f32,
     rate: f32,
+    /// It is added to every sum of squared gradients.
     start: f32,
-) {
-    let (states, rate, start) = (&mut layer.states[..], rate.min(MAX_RATE), start.max(MIN_SUM));
-    if square == 0.0 {
+}
+
+impl Descent {
+    #[inline(always)]
+    fn new(square: f32, rate: f32, start: f32) -> Self {
+        Self { square, rate: rate.min(MAX_RATE), start: start.max(MIN_SUM) }
+    }
+
+    /// A row's new sum. It is above 0, since a row without a sum counts as unused.
+    #[inline(always)]
+    pub fn sum<V: Real>(self, sum: V, factor: V) -> V {
+        let more = (factor * factor * V::splat(self.square)).at_most(V::splat(1e30));
+        (sum + more).at_least(V::splat(f32::MIN_POSITIVE))
+    }
+
+    /// The multiple of the direction that is added to a row with this new sum.
+    #[inline(always)]
+    pub fn step<V: Real>(self, sum: V, factor: V) -> V {
+        let c = V::splat;
+        clip(factor / (sum + c(self.start)).root() * c(-self.rate), c(-MAX_STEP), c(MAX_STEP))
+    }
+}
+
+#[inline(always)]
+fn descend<V: Wide>(layer: &mut Layer, terms: &mut [Term], direction: &[Units], descent: Descent) {
+    if descent.square == 0.0 {
         return;
     }
+    let states = &mut layer.states[..];
     for some in terms.chunks_mut(WIDTH) {
         let (mut sums, mut factors) = ([0.0; WIDTH], [0.0; WIDTH]);
         for (at, &(row, factor)) in some.iter().enumerate() {
             let RowState { sum, signed, .. } = &mut states[row as usize];
-            // Above 0, since a row without a sum counts as unused.
-            *sum = (*sum + (factor * factor * square).min(1e30)).max(f32::MIN_POSITIVE);
+            *sum = descent.sum(*sum, factor);
             (sums[at], factors[at]) =
                 (*sum, if *signed == 0 { factor } else { SIGNED_FACTOR * factor });
         }
-        let root = (V::load(&sums) + V::splat(start)).root();
-        let steps = (V::load(&factors) / root * V::splat(-rate)).store();
-        some.iter_mut()
-            .zip(steps)
-            .for_each(|(term, step)| term.1 = clip(step, -MAX_STEP, MAX_STEP));
+        let steps = descent.step(V::load(&sums), V::load(&factors)).store();
+        some.iter_mut().zip(steps).for_each(|(term, step)| term.1 = step);
     }
     layer.add::<V>(terms, direction);
 }

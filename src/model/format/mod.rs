@@ -44,6 +44,7 @@ struct Header {
     numbers: usize,
     named: bool,
     totals: Vec<LaneTotals>,
+    dense: usize,
     is_compact: bool,
 }
 
@@ -93,7 +94,7 @@ impl Model {
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let predictor = self.body.stored().map_err(io::Error::other)?;
-        let form = &predictor.stored_form(&self.problem);
+        let form = &predictor.stored_form(&self.problem).map_err(io::Error::other)?;
         let header = serde_json::to_vec(&v3::Header::store(&Header {
             options: self.options().clone(),
             layout: self.layout.clone(),
@@ -107,6 +108,7 @@ impl Model {
             numbers: form.numbers,
             named: form.named,
             totals: form.totals.clone(),
+            dense: form.dense,
             is_compact: form.is_compact,
         }))?;
         if header.len() > limits::HEADER_BYTES {
@@ -198,14 +200,14 @@ impl Model {
 
     fn assemble(header: Header, mut bytes: &[u8], keep: Keep) -> Result<Option<Self>> {
         let Header { options, labels, layout, statistics, metadata, sketches, .. } = header;
-        let Header { slot_names, rows, numbers, named, totals, is_compact, .. } = header;
+        let Header { slot_names, rows, numbers, named, totals, dense, is_compact, .. } = header;
         layout.iter().try_for_each(Layout::validate)?;
         super::check(&options, &labels.classes)?;
         let (problem, sortedness) = (Problem { options, labels }, Default::default());
         let is_sound = problem.unit().is_sound()
             && sketches.iter().all(|sketch| sketch.values.len() == sketch.counts.len())
             && statistics.calibration.histogram.is_whole();
-        let form = StoredForm { rows, numbers, named, totals, is_compact };
+        let form = StoredForm { rows, numbers, named, totals, dense, is_compact };
         let body = Body::read(&problem, &form, header.increment_of, &mut bytes, keep)?;
         let model = |body| Self {
             problem,

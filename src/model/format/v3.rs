@@ -15,7 +15,7 @@ structs! {
         labels: LabelState, statistics: Statistics,
         totals: Vec<LaneTotals>, metadata: String, increment_of: Option<Base>,
         rows: usize, numbers: usize, named: bool;
-        optional is_compact: bool, sketches: Vec<Sketch>, slot_names: BTreeMap<u32, Vec<String>>,
+        optional dense: usize, is_compact: bool, sketches: Vec<Sketch>, slot_names: BTreeMap<u32, Vec<String>>,
     }
     Options for options::Options {
         reduction: Reduction, bits: u32, features: FeatureOptions, rule: Rule,

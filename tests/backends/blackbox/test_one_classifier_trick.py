@@ -49,7 +49,8 @@ def test_lanes_of_linear_equal_binary_classifiers(loss, l1, l2):
     lanes = lv.OneAgainstAll(learner).partial_fit(X, y, classes=range(5)).decision_function(X)
     for label in range(5):
         alone = lv.BinaryClassifier(learner).partial_fit(X, y == label, classes=[False, True])
-        assert lanes[:, label].tolist() == alone.decision_function(X).tolist()
+        # A single learner adds its terms in another order.
+        assert lanes[:, label] == pytest.approx(alone.decision_function(X), abs=1e-5)
 
 
 def test_rows_are_example_major_with_no_column_added(calls):

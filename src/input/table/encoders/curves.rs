@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cell, Curve, Encode, Kind, Namespace, Output, vector};
 use crate::example::Parsed;
+use crate::input::table::matrix::Float;
 use crate::random::mix;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,10 +32,22 @@ impl Curves {
 
     /// Adds the features of a row, in which NaN is missing.
     #[inline]
-    pub fn push(&self, row: impl Iterator<Item = f64>, namespace: &Namespace, out: &mut Parsed) {
+    pub fn push<T: Float>(&self, row: &[T], namespace: &Namespace, out: &mut Parsed) {
         crate::memory::demand_room_for(3 * self.each.len());
+        let numbers = self.each.iter().zip(row.iter().map(|&number| number.into())).enumerate();
+        if let Some(straight) = namespace.dense.as_ref().filter(|_| row.len() == self.each.len()) {
+            if straight.write(row, &mut out.open_dense_row()[straight.first..]) {
+                for (position, (curve, number)) in
+                    numbers.filter(|(_, own)| !own.0.has_only_value(own.1))
+                {
+                    out.open_dense_row()[straight.first + position] = 0.0;
+                    Self::push_one(curve, position, number, namespace, out);
+                }
+            }
+            return;
+        }
         let mut count = out.hashes.len();
-        for (position, (curve, number)) in self.each.iter().zip(row).enumerate() {
+        for (position, (curve, number)) in numbers {
             if curve.has_only_value(number) && out.names.is_none() {
                 // Always store, and advance only past non-zeros: a branch would mispredict.
                 let value = curve.value(number) as f32;
@@ -70,7 +83,10 @@ impl Encode for Curves {
         match cell {
             Cell::List(items, range) => {
                 if let Some(values) = items.as_f32().filter(|_| range.len() == width) {
-                    self.push(values[range].iter().map(|&x| x.into()), to.namespace, to.out);
+                    self.push(&values[range], to.namespace, to.out);
+                    return Ok(());
+                } else if let Some(values) = items.as_f64().filter(|_| range.len() == width) {
+                    self.push(&values[range], to.namespace, to.out);
                     return Ok(());
                 }
                 row.reserve(width);
@@ -93,7 +109,7 @@ impl Encode for Curves {
         }
         row.resize(width.max(row.len()), f64::NAN);
         let further = row.split_off(width);
-        self.push(row.into_iter(), to.namespace, to.out);
+        self.push(&row, to.namespace, to.out);
         let Some(last) = self.each.last() else { return Ok(()) };
         for (position, number) in (width..).zip(further).filter(|(_, number)| !number.is_nan()) {
             Self::push_one(last, position, number, to.namespace, to.out);

@@ -7,6 +7,7 @@ mod idf;
 mod namespace;
 mod number;
 mod single;
+mod straight;
 mod text;
 mod time;
 mod tokenizer;
@@ -21,6 +22,7 @@ pub use curves::Curves;
 pub use idf::{DocumentCounts, Idf};
 pub use namespace::Namespace;
 pub use single::{Single, Strip};
+pub use straight::Straight;
 pub use text::Text;
 pub use time::Time;
 pub use tokenizer::Tokenizer;
@@ -87,6 +89,10 @@ impl Encoding {
             Self::Curves(curves) => curves,
             Self::Time(time) => time,
         }
+    }
+
+    pub(super) fn curves(&self) -> Option<&Curves> {
+        if let Self::Curves(curves) = self { Some(curves) } else { None }
     }
 
     pub(super) fn infer(kind: Kind, dictionary: bool, curve: Option<&Curve>) -> Self {

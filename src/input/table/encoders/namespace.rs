@@ -1,5 +1,6 @@
 //! Hashing the features of one column.
 
+use super::{Curves, Straight};
 use crate::example::{FeatureOptions, Hasher, Parsed, murmur3, murmur3_short, trim};
 use crate::input::scan::window;
 
@@ -13,6 +14,8 @@ pub struct Namespace {
     pub vw_hashing: bool,
     pub keeps_widths: bool,
     pub plain_numbers_below: u64,
+    /// Set if its curves are written as dense columns.
+    pub dense: Option<Box<Straight>>,
 }
 
 impl Namespace {
@@ -29,6 +32,7 @@ impl Namespace {
             vw_hashing: true,
             keeps_widths: false,
             plain_numbers_below: 0,
+            dense: None,
         }
     }
 
@@ -42,6 +46,20 @@ impl Namespace {
             namespace.hash = murmur3(trim(name.as_bytes()), namespace.hasher.seed);
         }
         namespace
+    }
+
+    /// Whether these curves, which are this namespace's, can be written as dense columns.
+    pub fn takes_dense(&self, curves: &Curves) -> bool {
+        self.group.is_some() && curves.is_dense()
+    }
+
+    /// Has these curves written as dense columns from `next` on, if they can be, and advances it.
+    pub fn with_dense(mut self, curves: Option<&Curves>, next: Option<&mut usize>) -> Self {
+        if let Some((curves, next)) = curves.zip(next).filter(|own| self.takes_dense(own.0)) {
+            self.dense = Some(Box::new(Straight::new(curves, *next)));
+            *next += curves.each.len();
+        }
+        self
     }
 
     #[inline]

@@ -1,54 +1,75 @@
 //! The online learner's training loops: one for each form of subproblem that reductions hand down.
 
 mod candidates;
-mod joint;
+mod classes;
+mod one_output;
 mod pairs;
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use self::joint::Joint;
+use self::candidates::Candidates;
+use self::classes::{AllClasses, OneBank};
+use self::one_output::OneOutput;
 use self::pairs::AllPairs;
-use super::{Banks, Features, Indexed, Learner, Rates};
+use super::single::Finder;
+use super::{Features, Indexed, Learners, Scratch};
 use crate::Result;
-use crate::example::Batch;
+use crate::example::{Batch, DenseColumns, DenseRow, Split};
 use crate::learners::network::{Hidden, Inputs, Network};
 use crate::options::Options;
-use crate::reductions::{
-    Example, Goal, Goals, LaneGroup, Ldf, Role, Target, Targets, Trainer, hand_down,
-};
-use crate::simd::{Kernel, Level, WIDTH, Wide};
+use crate::reductions::{Example, Goals, Ldf, Target, Targets, Trainer, hand_down};
+use crate::simd::Level;
+use crate::workers::Crew;
 
 /// The part of a model that one thread trains at a time.
 pub struct Shard {
-    pub(super) banks: Banks,
+    pub(super) learners: Learners,
+    pub(super) first_lane: usize,
+    /// See [`Online::promise_room`](super::Online::promise_room).
+    pub(super) room: Arc<AtomicUsize>,
+    pub(super) dense: Option<Arc<DenseColumns>>,
     /// All outputs share the hidden layer, so a model that has one has only one shard.
     pub(super) network: Option<Network>,
 }
 
 impl Shard {
-    /// Learns some examples as shard number `at`, and returns its scores from before each update.
-    /// They come bank by bank and example by example or, with one output, one per example or candidate.
+    /// Learns some examples, and returns its scores from before each update. They come vector by
+    /// vector of lanes and example by example or, with one output, one per example or candidate.
     pub fn learn(
         &mut self,
-        at: usize,
         options: &Options,
         (batch, targets, indexed): (&Batch, &Targets, &Indexed),
-        rates: &mut Rates,
+        (scratch, crew): (&mut Scratch, &Crew),
     ) -> Result<Vec<f32>> {
-        let (all, rows) = (batch.entries_of(targets.examples()), &indexed.rows);
-        let (first_entry, longest) = (all.start, indexed.longest);
-        let mut features = Features::new(rows, &batch.entries.values[all], self.is_single())
-            .with_firsts(&indexed.firsts);
-        features.all_ones = batch.entries.all_ones;
-        self.banks.claim(indexed.fresh_rows.clone());
+        let (split, room) =
+            (indexed.split.as_ref().zip(self.dense.as_deref()), self.learners.room());
+        let batch = split.map_or(batch, |(split, _)| &split.rest);
+        let first_entry = batch.entries_of(targets.examples()).start;
+        let (first_lane, longest) = (self.first_lane, batch.longest(targets.examples()));
         let work =
-            Work { options, batch, targets, features, rows, first_entry, longest, shard: at };
-        let hidden = Hidden::new(self.network.as_mut(), options);
-        hand_down(options, Loops { work, banks: &mut self.banks, hidden, rates })
-    }
+            Work { options, batch, targets, indexed, split, first_entry, longest, first_lane };
+        match &mut self.learners {
+            Learners::Banks(banks) => {
+                banks.iter_mut().for_each(|own| own.claim(indexed.fresh_rows.clone()))
+            }
+            // In a pair of candidates, the shared features count twice.
+            Learners::Singles(_) => {
+                scratch.reserve(2 * longest, split.map_or(0, |own| own.1.vectors()))?
+            }
+        }
 
-    pub fn is_single(&self) -> bool {
-        matches!(self.banks, Banks::Single(_))
+        let hidden = Hidden::new(
+            self.network.as_mut(),
+            options,
+            (indexed.split.as_ref(), targets.examples()),
+            crew,
+        );
+        let scores =
+            hand_down(options, Loops { work, learners: &mut self.learners, hidden, scratch });
+        self.room.fetch_add(indexed.entries - (room - self.learners.room()), Relaxed);
+        scores
     }
 }
 
@@ -58,132 +79,131 @@ struct Work<'a> {
     options: &'a Options,
     batch: &'a Batch,
     targets: &'a Targets,
-    features: Features<'a>,
-    rows: &'a [u32],
-    /// Where in the batch those entries start.
+    indexed: &'a Indexed,
+    split: Option<(&'a Split, &'a DenseColumns)>,
+    /// Where in the batch their entries start.
     first_entry: usize,
+    /// The most entries that one of them has.
     longest: usize,
-    shard: usize,
+    first_lane: usize,
 }
 
 impl<'a> Work<'a> {
+    /// Where in the batch the entries of the nth example are.
     #[inline(always)]
-    fn part(&self, entries: Range<usize>) -> Features<'a> {
-        self.features.slice(entries.start - self.first_entry..entries.end - self.first_entry)
+    fn entries(&self, nth: usize) -> Range<usize> {
+        let example = self.targets.first + nth;
+        self.batch.entries_of(example..example + 1)
     }
 
+    /// The base score of the nth example.
+    #[inline(always)]
+    fn initial(&self, nth: usize) -> f32 {
+        match self.batch.parsed.initials[self.targets.first + nth] {
+            // The usual case spares the division.
+            0.0 => 0.0,
+            initial => initial / self.targets.scale,
+        }
+    }
+
+    #[inline(always)]
+    fn dense_row(&self, nth: usize) -> DenseRow<'a> {
+        self.split.map(|(split, _)| split.row(self.targets.first + nth)).unwrap_or_default()
+    }
+
+    /// The dense columns that the nth example has as entries, if any.
+    #[inline(always)]
+    fn kept_columns(&self, nth: usize) -> Option<(&'a DenseColumns, &'a [u32])> {
+        let (split, dense) = self.split?;
+        Some((dense, split.kept_columns(self.targets.first + nth))).filter(|own| !own.1.is_empty())
+    }
+
+    /// The features of all examples, for single learners.
+    fn finder(&self) -> Result<Finder<'a>> {
+        Finder::new(self.batch, self.targets.examples())
+    }
+
+    /// The features of all examples, for banks.
+    fn all_features(&self) -> Features<'a> {
+        let values = &self.batch.entries.values[self.first_entry..][..self.indexed.entries];
+        let mut features =
+            Features::new(&self.indexed.rows, values).with_firsts(&self.indexed.firsts);
+        features.all_ones = self.indexed.all_ones;
+        features
+    }
+
+    /// The part of [`all_features`](Self::all_features) that is the nth example's.
+    #[inline(always)]
+    fn features(&self, all: Features<'a>, nth: usize) -> Features<'a> {
+        let entries = self.entries(nth);
+        all.slice(entries.start - self.first_entry..entries.end - self.first_entry)
+    }
+
+    /// Some entries, for a hidden layer.
     #[inline(always)]
     fn inputs(&self, entries: Range<usize>) -> Inputs<'a> {
-        Inputs::new(self.batch, entries.clone(), &self.rows[entries.start - self.first_entry..])
-    }
-
-    #[inline(always)]
-    fn inputs_of(&self, nth: usize) -> [Inputs<'a>; 1] {
-        let example = self.targets.first + nth;
-        [self.inputs(self.batch.entries_of(example..example + 1))]
+        let rows = self.indexed.rows.get(entries.start - self.first_entry..).unwrap_or_default();
+        Inputs::new(self.batch, entries, rows)
     }
 
     #[inline(always)]
     fn labelled(&self, target: &'a Target) -> Example<'a> {
         Example { options: self.options, target, targets: self.targets }
     }
-
-    #[inline(always)]
-    fn example(&self, nth: usize) -> (Features<'a>, f32) {
-        let example = self.targets.first + nth;
-        let initial = self.batch.parsed.initials[example] / self.targets.scale;
-        (self.part(self.batch.entries_of(example..example + 1)), initial)
-    }
 }
 
 struct Loops<'a> {
     work: Work<'a>,
-    banks: &'a mut Banks,
+    learners: &'a mut Learners,
     hidden: Hidden<'a>,
-    rates: &'a mut Rates,
+    scratch: &'a mut Scratch,
 }
 
 impl Trainer for Loops<'_> {
     type Output = Result<Vec<f32>>;
 
     fn per_class(self, goals: &impl Goals) -> Self::Output {
-        let Self { work, banks, hidden, rates } = self;
-        let (banks, rates) = (banks.lanes(), rates.buffer(work.longest)?);
-        if work.options.is_coupled() {
-            return Ok(Level::chosen().run(Joint { goals, work, banks, hidden, rates }));
+        let Self { work, learners, hidden, scratch } = self;
+        if let Learners::Banks(banks) = learners {
+            let rates = scratch.vectors(work.longest)?;
+            if !work.options.is_coupled() {
+                let learner = banks[0].learner(&work.options.rule, rates);
+                return Ok(Level::chosen().run(OneBank { goals, work, learner }));
+            }
         }
-        let learner = banks[0].learner(&work.options.rule, rates);
-        Ok(Level::chosen().run(Independent { goals, work, learner }))
+        let finder = work.finder()?;
+        Ok(Level::chosen().run(AllClasses { goals, work, finder, learners, hidden, scratch }))
     }
 
     fn class_pairs(self) -> Self::Output {
-        let Self { work, banks, hidden, rates } = self;
-        let banks = banks.lanes();
-        let rates = rates.buffer(work.longest * banks.len())?;
+        let Self { work, learners, hidden, scratch } = self;
+        let Learners::Banks(banks) = learners else { unreachable!("pairs take no dense columns") };
+        let rates = scratch.vectors(work.longest * banks.len())?;
         Ok(Level::chosen().run(AllPairs { work, banks, hidden, rates }))
     }
 
     fn candidates(self, method: Ldf) -> Self::Output {
-        let Self { work, banks, hidden, rates } = self;
-        let rates = rates.buffer(2 * work.longest + WIDTH)?;
-        let learner = banks.single().learner(&work.options.rule, rates);
-        Ok(candidates::learn(method, work, learner, hidden))
+        let Self { work, learners, hidden, scratch } = self;
+        let Learners::Singles(all) = learners else { unreachable!("one output has no bank") };
+        Ok(Level::chosen().run(Candidates {
+            method,
+            work,
+            finder: work.finder()?,
+            single: &mut all[0],
+            hidden,
+            scratch,
+        }))
     }
 
     fn single(self) -> Self::Output {
-        let Self { work, banks, mut hidden, rates } = self;
-        let rule = &work.options.rule;
-        let mut learner = banks.single().learner(rule, rates.buffer(work.longest + WIDTH)?);
-        let learn = |(nth, target): (usize, &Target)| {
-            let ((features, initial), inputs) = (work.example(nth), work.inputs_of(nth));
-            learner.prefetch(features);
-            let mut score = learner.score(features, initial);
-            hidden.add_scores(&[&inputs], std::slice::from_mut(&mut score));
-            if target.role == Role::Learned {
-                let goal = Goal::new(target.value, target.importance, rule.bounds(target.range));
-                let factor = hidden.learn(&[&inputs], target.schedule, |out| {
-                    out.push(goal.soft_gradient(rule, score))
-                });
-                learner.update(&[(features, 1.0)], score, goal.times(factor), target.schedule);
-            }
-            score
-        };
-        Ok(work.targets.list.iter().enumerate().map(learn).collect())
-    }
-}
-
-/// Trains one bank, whose lanes depend on no other.
-struct Independent<'a, G> {
-    goals: &'a G,
-    work: Work<'a>,
-    learner: Learner<'a, WIDTH>,
-}
-
-impl<G: Goals> Kernel for Independent<'_, G> {
-    type Output = Vec<f32>;
-
-    #[inline(always)]
-    fn run<V: Wide>(self) -> Vec<f32> {
-        let Self { goals, work, mut learner } = self;
-        let ahead = learner.cells_ahead(work.features);
-        let work = Work { features: work.features.with_ahead(&ahead), ..work };
-        let lanes = LaneGroup::<V>::new(work.options, work.shard * WIDTH);
-        let (mut buffer, mut spare) = (Vec::new(), Vec::new());
-        let mut scores = vec![[0.0; WIDTH]; work.targets.list.len()];
-        for (nth, (target, scores)) in work.targets.list.iter().zip(&mut scores).enumerate() {
-            let (features, initial) = work.example(nth);
-            let located = learner.locate(features, &mut buffer);
-            let score: V = learner.score(located, initial);
-            *scores = score.store();
-            if target.role != Role::Learned {
-                learner.prefetch(located);
-                continue;
-            }
-            let goal = goals.sampled_goal(work.labelled(target), &lanes);
-            if !learner.update(features, score, goal, target.schedule, &mut spare) {
-                learner.prefetch(located);
-            }
-        }
-        scores.into_flattened()
+        let Self { work, learners, hidden, scratch } = self;
+        let Learners::Singles(all) = learners else { unreachable!("one output has no bank") };
+        Ok(Level::chosen().run(OneOutput {
+            work,
+            finder: work.finder()?,
+            single: &mut all[0],
+            hidden,
+            scratch,
+        }))
     }
 }

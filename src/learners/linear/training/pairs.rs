@@ -79,7 +79,7 @@ impl Pairs {
 
 pub(super) struct AllPairs<'a> {
     pub work: Work<'a>,
-    pub banks: &'a mut [Bank<WIDTH>],
+    pub banks: &'a mut [Bank],
     pub hidden: Hidden<'a>,
     pub rates: &'a mut [[f32; WIDTH]],
 }
@@ -103,14 +103,15 @@ impl Kernel for AllPairs<'_> {
             (own, rates) = rates.split_at_mut(work.longest);
             learners.push(bank.learner(&options.rule, own));
         }
-        let (mut pairs, mut sweeps) = (Pairs::default(), Vec::new());
+        let (mut pairs, mut sweeps, all) = (Pairs::default(), Vec::new(), work.all_features());
         for (nth, target) in targets.list.iter().enumerate() {
-            let (features, initial) = work.example(nth);
+            let (features, initial) = (work.features(all, nth), work.initial(nth));
             pairs.scores.clear();
             for learner in &learners {
                 pairs.scores.extend_from_slice(&learner.score::<V>(features, initial).store());
             }
-            let (inputs, known) = (work.inputs_of(nth), options.lanes(target.known as usize));
+            let (inputs, known) =
+                ([work.inputs(work.entries(nth))], options.lanes(target.known as usize));
             hidden.add_scores(&[&inputs], &mut pairs.scores[..known]);
             for (at, scores) in pairs.scores.as_chunks().0.iter().enumerate() {
                 all_scores[at * targets.list.len() + nth] = *scores;
@@ -145,7 +146,7 @@ impl Kernel for AllPairs<'_> {
             for (at, sweep) in sweeps.drain(..) {
                 let (step, step_size) =
                     (lanes_of(&pairs.steps, at), lanes_of(&pairs.step_sizes, at));
-                learners[at].finish(&sweep, &[(features, 1.0)], step, step_size);
+                learners[at].finish(&sweep, features, step, step_size);
             }
         }
         all_scores.into_flattened()

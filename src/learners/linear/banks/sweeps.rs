@@ -1,23 +1,17 @@
-//! Updating, written once for any vector width.
-//!
-//! An update is two sweeps over an example's entries. The first grows the sums and scales, and
-//! finds the rate of each weight and how far a unit step would move the score. The second takes
-//! the step.
+//! The two sweeps of an update, over the rows of a bank.
 //!
 //! Idle lanes get a gradient and a step of zero, and are stored like the others: a masked store
 //! takes AMD's processors longer than the rest of a sweep.
 
-use bytemuck::{Pod, Zeroable};
-
-use super::bank::{Bank, Cell, Totals};
 use super::places::Places;
-use super::row::{
-    MAX_GRADIENT, MAX_RATE, MAX_STEP, MIN_SUM, add_clamped, add_gradient, direction, rescale, span,
-    span_mut,
+use super::score::score;
+use super::{Bank, Cell, Features};
+use crate::learners::linear::slot::MIN_SUM;
+use crate::learners::linear::update::{
+    Measured, Mode, Slots, add_clamped, add_gradient, direction, span, span_mut,
 };
-use super::score::{narrow, score};
-use super::{Features, LaneTotals};
-use crate::math::{clip, pow};
+use crate::learners::linear::{Sweep, Totals};
+use crate::math::clip;
 use crate::options::{Rule, Schedule};
 use crate::reductions::Goal;
 use crate::simd::{HALF, Lanes, Mask, Real, WIDTH, Wide, prefetch};
@@ -25,32 +19,18 @@ use crate::simd::{HALF, Lanes, Mask, Real, WIDTH, Wide, prefetch};
 /// A bank this small stays in the cache, and prefetching would only cost instructions.
 const CACHED_BYTES: usize = 1 << 18;
 
-/// A buffer for the per-weight rates of one example, between its two sweeps.
-#[derive(Default)]
-pub struct Rates(Vec<CacheLine>);
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([f32; WIDTH]);
-
-impl Rates {
-    /// Capacity for `entries` entries of `N` lanes.
-    pub fn buffer<const N: usize>(&mut self, entries: usize) -> crate::Result<&mut [[f32; N]]> {
-        let lines = (entries * N).div_ceil(WIDTH);
-        if lines > self.0.len() {
-            self.0.try_reserve(lines - self.0.len())?;
-            self.0.resize(lines, CacheLine::zeroed());
-        }
-        Ok(bytemuck::cast_slice_mut(&mut self.0))
-    }
-}
-
 impl<V: Real> Goal<V> {
     /// The importance times the slope of the loss at `score`.
     #[inline(always)]
     pub fn gradient(self, rule: &Rule, score: V) -> V {
         let (active, Residual { slope, importance, .. }) = Residual::new(rule, score, self);
         V::select(active, importance * slope, V::splat(0.0))
+    }
+
+    /// The lanes that have something to learn from `score`.
+    #[inline(always)]
+    pub fn active(self, rule: &Rule, score: V) -> V::Mask {
+        Residual::new(rule, score, self).0
     }
 
     #[inline(always)]
@@ -85,42 +65,9 @@ impl<V: Real> Residual<V> {
     }
 }
 
-/// An update in progress, of as many neighbouring lanes as `V` has.
-#[derive(Clone, Copy)]
-pub struct Sweep<V: Real> {
-    first: usize,
-    /// Whether no row occurs twice. The first sweep then leaves each entry's whole direction in
-    /// place of its rate, and the second need not read the scales again.
-    distinct: bool,
-    active: V::Mask,
-    pub(super) gradient: V,
-    pub(super) movement: V,
-    pub(super) length: V,
-    multiplier: V,
-}
-
-impl<V: Real> Sweep<V> {
-    /// Starts an update of the `active` lanes, whose importance times squared slope is `gradient`.
+impl Bank {
     #[inline(always)]
-    pub fn new(active: V::Mask, gradient: V) -> Self {
-        let zero = V::splat(0.0);
-        let gradient = V::select(active, gradient.at_most(V::splat(MAX_GRADIENT)), zero);
-        let multiplier = V::splat(1.0);
-        Self {
-            first: 0,
-            distinct: false,
-            active,
-            gradient,
-            movement: zero,
-            length: zero,
-            multiplier,
-        }
-    }
-}
-
-impl<const N: usize> Bank<N> {
-    #[inline(always)]
-    pub fn learner<'a>(&'a mut self, rule: &Rule, rates: &'a mut [[f32; N]]) -> Learner<'a, N> {
+    pub fn learner<'a>(&'a mut self, rule: &Rule, rates: &'a mut [[f32; WIDTH]]) -> Learner<'a> {
         let scales = self.scales.as_deref_mut().unwrap_or_default();
         Learner {
             rule: *rule,
@@ -133,35 +80,28 @@ impl<const N: usize> Bank<N> {
     }
 }
 
-#[inline(always)]
-fn accumulate<const N: usize, V: Lanes<N>>(totals: &mut [f64; N], more: V) {
-    for (total, value) in totals.iter_mut().zip(more.store()) {
-        *total += f64::from(value);
-    }
-}
-
 /// A bank, borrowed for updates together with the rule and a buffer for rates.
-pub struct Learner<'a, const N: usize> {
-    pub rule: Rule,
-    pub(super) cells: &'a mut [Cell<N>],
+pub struct Learner<'a> {
+    rule: Rule,
+    cells: &'a mut [Cell],
     /// Empty if the bank stores no scales.
-    pub(super) scales: &'a mut [[f32; N]],
-    totals: &'a mut Totals<N>,
+    scales: &'a mut [[f32; WIDTH]],
+    totals: &'a mut Totals<WIDTH>,
     places: Option<&'a mut Places>,
-    pub(super) rates: &'a mut [f32],
+    rates: &'a mut [f32],
 }
 
-impl<const N: usize> Learner<'_, N> {
+impl Learner<'_> {
     /// Whether the rule is AdaGrad, and every value is 1, as is every scale if it has scales.
     #[inline(always)]
-    pub(super) fn has_only_ones(&self, features: Features) -> bool {
+    fn has_only_ones(&self, features: Features) -> bool {
         self.rule.is_adagrad()
             && if self.rule.normalized { self.scales.is_empty() } else { features.all_ones }
     }
 
     /// The unclipped scores of `features`, on top of `initial`.
     #[inline(always)]
-    pub fn score<V: Lanes<N>>(&self, features: Features, initial: f32) -> V {
+    pub fn score<V: Lanes<WIDTH>>(&self, features: Features, initial: f32) -> V {
         V::out_of_line(
             #[inline(always)]
             move || score(&self.rule, self.cells, self.totals, features, initial),
@@ -193,16 +133,16 @@ impl<const N: usize> Learner<'_, N> {
         }
         let scaled = self.rule.is_standard() && !self.scales.is_empty();
         let distinct = scaled && features.are_distinct();
-        let mut sweep =
-            Sweep { first, distinct, ..Sweep::new(active, importance * (slope * slope)) };
+        let mut sweep = Sweep::new(active, importance * (slope * slope));
+        (sweep.first, sweep.distinct) = (first, distinct);
         self.measure(&mut sweep, features);
         let q = self.sensitivity(&mut sweep, importance);
         let size = self.rule.step_size(schedule, importance);
         let step = self.rule.step(prediction, target, slope, size, q);
-        self.finish(&sweep, &[(features, 1.0)], step, V::splat(0.0) - step / slope);
+        self.finish(&sweep, features, step, V::splat(0.0) - step / slope);
     }
 
-    /// The first sweep, over one part of an example.
+    /// The first sweep.
     #[inline(always)]
     pub fn measure<const M: usize, V: Lanes<M>>(
         &mut self,
@@ -253,13 +193,12 @@ impl<const N: usize> Learner<'_, N> {
         features: Features,
     ) {
         let (c, rule) = (V::splat, &self.rule);
-        let (adaptive, normalized) = (STANDARD || rule.adaptive, STANDARD || rule.normalized);
+        let mode = if STANDARD { Mode::STANDARD } else { Mode::of(rule) };
         let (cells, rates) = (&mut *self.cells, self.rates.as_chunks_mut().0);
         // Equal lengths let one bounds check serve both.
-        let scales = &mut self.scales[..if normalized { cells.len() } else { 0 }];
+        let scales = &mut self.scales[..if mode.normalized { cells.len() } else { 0 }];
         let Sweep { first, distinct, active, gradient, mut movement, mut length, .. } = *sweep;
-        let start = c(if normalized { MIN_SUM } else { rule.initial_t.max(MIN_SUM) });
-        let start = V::select(active, start, c(0.0));
+        let (start, mut unused) = (V::select(active, c(mode.first_sum(rule)), c(0.0)), [0.0; M]);
         for (((&row, &at), &value), &later) in
             features.rows.iter().zip(features.firsts).zip(features.values).zip(features.ahead)
         {
@@ -269,41 +208,16 @@ impl<const N: usize> Learner<'_, N> {
             }
             let [weights, sums] = &mut cells[row as usize];
             let (weights, sums) = (span_mut(weights, first), span_mut(sums, first));
-            let (x, mut inverse) = (V::select(active, c(value), c(0.0)), c(1.0));
-            let squared;
-            if normalized {
-                let scales = span_mut(&mut scales[row as usize], first);
-                inverse = V::load(scales);
-                let scaled = (x * inverse) * (x * inverse);
-                let outgrown = active & (inverse.equals(c(0.0)) | c(1.0).less(scaled));
-                if outgrown.any() {
-                    inverse = rescale(rule, [weights, sums], inverse, outgrown, value);
-                    *scales = inverse.store();
-                    squared = (x * inverse) * (x * inverse);
-                } else {
-                    squared = scaled;
-                }
+            let scales = if mode.normalized {
+                span_mut(&mut scales[row as usize], first)
             } else {
-                squared = (x * x).at_most(c(MAX_GRADIENT));
-            }
-            let rate = if adaptive {
-                let more = if normalized {
-                    gradient * squared
-                } else {
-                    (gradient * squared).at_most(c(MAX_GRADIENT))
-                };
-                let sum = add_gradient(sums, start, more);
-                if STANDARD {
-                    sum.inverse_root()
-                } else {
-                    pow(sum, -rule.power_t).at_most(c(MAX_RATE))
-                }
-            } else if normalized && rule.scale_power() != 2.0 {
-                pow(inverse, rule.scale_power() - 2.0).at_most(c(MAX_RATE))
-            } else {
-                c(1.0)
+                &mut unused
             };
-            let kept = if STANDARD && distinct { direction(rate, x, inverse) } else { rate };
+            let x = V::select(active, c(value), c(0.0));
+            let Measured { basis, inverse_scale, squared } =
+                Slots { weights, sums, scales }.measure((rule, mode), (active, start), x, gradient);
+            let rate = mode.rate(rule, basis);
+            let kept = if STANDARD && distinct { direction(rate, x, inverse_scale) } else { rate };
             rates[at as usize] = kept.store();
             movement = movement + squared * rate;
             length = length + squared;
@@ -318,55 +232,23 @@ impl<const N: usize> Learner<'_, N> {
         sweep: &mut Sweep<V>,
         importance: V,
     ) -> V {
-        let (zero, first) = (V::splat(0.0), sweep.first);
-        if self.rule.normalized {
-            let norm = (importance * sweep.length).at_most(V::splat(f32::MAX));
-            let norms = span_mut(&mut self.totals.norm, first);
-            let importances = span_mut(&mut self.totals.importance, first);
-            accumulate(norms, V::select(sweep.active, norm, zero));
-            accumulate(importances, V::select(sweep.active, importance, zero));
-            let ratio = narrow::<M, V>(importances) / narrow(norms);
-            sweep.multiplier = pow(ratio, self.rule.scale_power() / 2.0);
-        }
-        V::select(sweep.active, sweep.multiplier * sweep.movement, zero)
+        self.totals.sensitivity(&self.rule, sweep, importance)
     }
 
-    /// Accrues the l1 and l2 penalties for this step size. Gives the step that the weights take.
-    #[inline(always)]
-    pub(super) fn final_step<const M: usize, V: Lanes<M>>(
-        &mut self,
-        sweep: &Sweep<V>,
-        mut step: V,
-        step_size: V,
-    ) -> V {
-        let (c, &Sweep { first, active, .. }) = (V::splat, sweep);
-        if self.rule.is_penalised() {
-            let moved = active & c(1e-8).less(step.magnitude());
-            self.accrue_penalties(first, &V::select(moved, step_size, c(0.0)).store());
-            step = V::select(moved, step / narrow(span(&self.totals.factor, first)), step);
-        }
-        V::select(active, clip(step * sweep.multiplier, c(-MAX_STEP), c(MAX_STEP)), c(0.0))
-    }
-
-    /// The second sweep, over parts that each count with a sign.
+    /// The second sweep.
     #[inline(always)]
     pub fn finish<const M: usize, V: Lanes<M>>(
         &mut self,
         sweep: &Sweep<V>,
-        parts: &[(Features, f32)],
+        features: Features,
         step: V,
         step_size: V,
     ) {
-        let (c, step) = (V::splat, self.final_step(sweep, step, step_size));
-        for &(features, sign) in parts {
-            if sign != 0.0 {
-                let (learner, step) = (&mut *self, step * c(sign));
-                V::out_of_line(
-                    #[inline(always)]
-                    move || learner.apply(sweep, step, features),
-                );
-            }
-        }
+        let step = self.totals.final_step(&self.rule, sweep, step, step_size);
+        V::out_of_line(
+            #[inline(always)]
+            || self.apply(sweep, step, features),
+        );
         if self.rule.is_penalised() {
             self.apply_large_penalties();
         }
@@ -418,32 +300,35 @@ impl<const N: usize> Learner<'_, N> {
         }
     }
 
-    fn accrue_penalties(&mut self, first: usize, step_sizes: &[f32]) {
-        for (lane, step_size) in (first..).zip(step_sizes.iter().copied().map(f64::from)) {
-            if step_size > 0.0 && step_size.is_finite() {
-                self.totals.factor[lane] *= (1.0 - f64::from(self.rule.l2) * step_size).max(1e-9);
-                self.totals.threshold[lane] += f64::from(self.rule.l1) * step_size;
-            }
+    fn apply_large_penalties(&mut self) {
+        for lane in 0..WIDTH {
+            let weights = self.cells.iter_mut().map(|[weights, _]| &mut weights[lane]);
+            self.totals.apply_large_penalties(lane, weights);
         }
     }
 
-    /// Applies a lane's pending penalties once they are so large that weights would lose precision.
-    pub(super) fn apply_large_penalties(&mut self) {
-        for lane in 0..N {
-            let (threshold, factor) = (self.totals.threshold[lane], self.totals.factor[lane]);
-            if factor < 1e-9 || threshold > 1e3 {
-                let pending = LaneTotals { threshold, factor, norm: 0.0, importance: 0.0 };
-                // Rows not yet in use are left unwritten, so that they still take no memory.
-                for [weights, _] in self.cells.iter_mut().filter(|cell| cell[0][lane] != 0.0) {
-                    weights[lane] = pending.effective(weights[lane]) + 0.0;
-                }
-                (self.totals.threshold[lane], self.totals.factor[lane]) = (0.0, 1.0);
-            }
+    /// Updates by FTRL the `M` lanes from `first` on, whose importance times slope is `gradient`.
+    #[inline(always)]
+    pub fn ftrl_update<const M: usize, V: Lanes<M>>(
+        &mut self,
+        features: Features,
+        first: usize,
+        gradient: V,
+        alpha: f32,
+    ) {
+        let active = V::splat(0.0).less(gradient.magnitude());
+        for ((&row, &value), &later) in
+            features.rows.iter().zip(features.values).zip(features.ahead)
+        {
+            prefetch(self.scales, later as usize);
+            let [weights, sums] = &mut self.cells[row as usize];
+            let (weights, sums) = (span_mut(weights, first), span_mut(sums, first));
+            let scales = span_mut(&mut self.scales[row as usize], first);
+            let gradient = gradient * V::splat(value);
+            Slots { weights, sums, scales }.ftrl(&self.rule, active, gradient, alpha);
         }
     }
-}
 
-impl Learner<'_, WIDTH> {
     /// For [`Features::with_ahead`]: in a lazy bank, the cells of the rows to come.
     pub fn cells_ahead(&self, features: Features) -> Vec<u32> {
         self.places.as_ref().map(|places| places.find_ahead(features)).unwrap_or_default()

@@ -1,11 +1,11 @@
-//! An example as the learner reads it.
+//! An example as a bank reads it.
 
 use std::ops::Range;
 
 use crate::{Result, limits};
 
-/// The most entries ahead that rows are requested from memory. Lists of rows are padded by as much.
-pub const PREFETCH_DISTANCE: usize = 320;
+/// How many entries ahead rows are requested from memory. Lists of rows are padded by as much.
+pub const PREFETCH_DISTANCE: usize = 96;
 
 /// The entries of an example: a row and a value each.
 #[derive(Clone, Copy)]
@@ -21,11 +21,10 @@ pub struct Features<'a> {
 }
 
 impl<'a> Features<'a> {
-    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more rows. With `far`, rows
-    /// are requested earlier: a single learner gets through them quickly.
+    /// Pairs `values` with `padded`, which has [`PREFETCH_DISTANCE`] more rows.
     #[inline(always)]
-    pub fn new(padded: &'a [u32], values: &'a [f32], far: bool) -> Self {
-        let ahead = &padded[if far { PREFETCH_DISTANCE } else { 96 }..][..values.len()];
+    pub fn new(padded: &'a [u32], values: &'a [f32]) -> Self {
+        let ahead = &padded[PREFETCH_DISTANCE..][..values.len()];
         let rows = &padded[..values.len()];
         Self { rows, firsts: rows, values, ahead, all_ones: false }
     }
