@@ -6,7 +6,13 @@ from typing import cast
 import numpy as np
 
 from leveret._core import shape
-from leveret._data.columns.curves import curve_through, default_curve, default_trend, learned_curve
+from leveret._data.columns.curves import (
+    curve_through,
+    default_curve,
+    default_trend,
+    learned_curve,
+    straight_curves,
+)
 from leveret._data.columns.profile import MOST_CURVED, ColumnProfile, Profile
 from leveret._data.columns.sample import Numbers
 from leveret._spec.columns import ColumnChoice, Curve, Text, Time, Vector, encoding_of_text
@@ -126,7 +132,7 @@ class Encodings:
         is_wide = self._is_wide or len(lines) > MOST_CURVED
         # Crossing would multiply the knots, and models with crossed knots could not be merged.
         if is_wide or name in self._crossed:
-            return [learned_curve(each, 0, reach=self._reach, sparing=is_wide) for each in lines]
+            return straight_curves(lines, self._reach, sparing=is_wide)
         curves = []
         for numbers, is_code in zip(lines, own.codes, strict=True):
             codes = len(np.unique(numbers)) if is_code else 0

@@ -19,49 +19,81 @@ _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
 def learned_curve(
-    numbers: Numbers,
-    knots: int,
-    *,
-    tails: bool = True,
-    reach: float | None = None,
-    sparing: bool = False,
+    numbers: Numbers, knots: int, *, tails: bool = True, reach: float | None = None
 ) -> CurveEncoding:
     """A curve with up to `knots` knots at quantiles, and if `tails` a few further out.
 
     With a `reach`, it keeps its slope out to `reach` times the sample's distance from the centre.
+    """
+    return _curves(np.sort(numbers[np.abs(numbers) < _LARGEST])[None], knots, tails, reach)[0]
+
+
+def straight_curves(lines: Numbers, reach: float | None, *, sparing: bool) -> list[CurveEncoding]:
+    """A curve without knots for each line of numbers.
+
     If `sparing`, a value that most rows have becomes the centre, so those rows stay sparse.
     """
-    if not len(ordered := np.sort(numbers[np.abs(numbers) < _LARGEST])):
-        return default_curve()
-    bulk, trim = ordered, math.ceil(_TRIMMED * len(ordered))
-    if len(ordered) > 10 * trim and ordered[trim] < ordered[-1 - trim]:
-        bulk = ordered.clip(ordered[trim], ordered[-1 - trim])
-    centre, scale = _centre_and_scale(bulk, sparing=sparing)
-    ends = [
-        side * _tail(side * ordered[::side][-1 - trim :], side * centre, scale)
-        if bulk is not ordered
-        else ordered[::side][-1:]
-        for side in (-1, 1)
+    ordered = np.sort(lines)
+    # There may be thousands of lines, so all that lack no number are taken together.
+    is_whole = np.abs(ordered[:, :: max(1, lines.shape[1] - 1)]).max(1, initial=0) < _LARGEST
+    whole = iter(
+        _curves(ordered if is_whole.all() else ordered[is_whole], 0, False, reach, sparing)
+    )
+    return [
+        next(whole)
+        if has_all
+        else _curves(own[None, np.abs(own) < _LARGEST], 0, False, reach, sparing)[0]
+        for own, has_all in zip(ordered, is_whole.tolist(), strict=True)
     ]
-    places = _knots(bulk, knots) if knots else []
-    for tail in ends if tails and places else ():
-        places += _tail_knots(tail.tolist(), scale)
-    if reach is None:
-        return _curve(centre, scale, sorted(set(places)))
-    low, high = (float(tail[-1]) for tail in ends)
-    if not ((low < ordered) & (ordered < high)).any():
+
+
+def _curves(
+    ordered: Numbers, knots: int, tails: bool, reach: float | None, sparing: bool = False
+) -> list[CurveEncoding]:
+    """A curve for each line of ascending numbers."""
+    if not (count := ordered.shape[1]):
+        return [default_curve() for _ in ordered]
+    trim = math.ceil(_TRIMMED * count)
+    trims = np.zeros(len(ordered), np.int64)
+    if count > 10 * trim:
+        trims[ordered[:, trim] < ordered[:, -1 - trim]] = trim
+    bulks, trimmed = ordered.copy(), trims > 0
+    if trimmed.any():
+        bulks[trimmed, :trim] = ordered[trimmed, trim, None]
+        bulks[trimmed, -trim:] = ordered[trimmed, -1 - trim, None]
+    curves = [_curve(*each, []) for each in _centres_and_scales(bulks, sparing=sparing)]
+    for curve, own, bulk, trim in zip(curves, ordered, bulks, trims.tolist(), strict=True):
+        if knots or reach is not None:
+            centre, scale = curve["centre"], curve["scale"]
+            ends = [
+                side * _tail(side * own[::side][-1 - trim :], side * centre, scale)
+                for side in (-1, 1)
+            ]
+            places = _knots(bulk, knots) if knots else []
+            for tail in ends if tails and places else ():
+                places += _tail_knots(tail.tolist(), scale)
+            curve["knots"] = sorted(set(places))
+            if reach is not None:
+                _extend(curve, own, [float(tail[-1]) for tail in ends], reach)
+    return curves
+
+
+def _extend(curve: CurveEncoding, numbers: Numbers, ends: list[float], reach: float) -> None:
+    """Gives a curve its limits. `ends` are the least and greatest number that is no outlier."""
+    (low, high), centre = ends, curve["centre"]
+    if not ((low < numbers) & (numbers < high)).any():
         # The rarer of two values is no outlier, and should not count as one.
-        scale = max(scale, (high - low) / _LEAST_SCALES)
-    limits = [
-        max(-_LARGEST, centre - max(_LEAST_SCALES * scale, reach * (centre - low))),
-        min(_LARGEST, centre + max(_LEAST_SCALES * scale, reach * (high - centre))),
+        curve["scale"] = max(curve["scale"], (high - low) / _LEAST_SCALES)
+    least = _LEAST_SCALES * curve["scale"]
+    curve["limits"] = [
+        max(-_LARGEST, centre - max(least, reach * (centre - low))),
+        min(_LARGEST, centre + max(least, reach * (high - centre))),
     ]
-    return _curve(centre, scale, sorted(set(places))) | {"limits": limits}
 
 
 def curve_through(places: Sequence[float]) -> CurveEncoding:
     """A curve with the knots that the user gave."""
-    return _curve(*_centre_and_scale(np.array(places, np.float64)), list(places))
+    return _curve(*_centres_and_scales(np.array([places], np.float64))[0], list(places))
 
 
 def default_curve() -> CurveEncoding:
@@ -79,13 +111,17 @@ def _curve(centre: float, scale: float, knots: list[float]) -> CurveEncoding:
     return {"centre": centre, "scale": scale, "knots": knots, "marks_missing": True}
 
 
-def _centre_and_scale(ordered: Numbers, *, sparing: bool = False) -> tuple[float, float]:
-    median = float(ordered[len(ordered) // 2])
-    if ordered[0] == ordered[-1]:
-        return median, abs(median) or 1.0
-    if sparing and 2 * len(others := ordered[ordered != median] - median) <= len(ordered):
-        return median, math.sqrt((others * others).mean())
-    return float(ordered.mean()), float(ordered.std())
+def _centres_and_scales(ordered: Numbers, *, sparing: bool = False) -> list[tuple[float, float]]:
+    """For each line of ascending numbers. Those of a constant are itself and its size."""
+    count, medians = ordered.shape[1], ordered[:, ordered.shape[1] // 2]
+    others = np.count_nonzero(ordered != medians[:, None], 1)
+    is_spared = (2 * others <= count) if sparing else others == 0
+    centres = np.where(is_spared, medians, ordered.mean(1))
+    squares = ordered - centres[:, None]
+    squares *= squares
+    scales = np.sqrt(squares.sum(1) / np.where(is_spared, others.clip(1), count))
+    scales = np.where(others > 0, scales, np.where(medians, np.abs(medians), 1))
+    return list(zip(centres.tolist(), scales.tolist(), strict=True))
 
 
 def _tail(rising: Numbers, centre: float, scale: float) -> Numbers:

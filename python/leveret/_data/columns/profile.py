@@ -214,8 +214,9 @@ class _Profiler(NamedTuple):
         if vectors is None:
             return ColumnProfile("other")
         if len(vectors) > MOST_CURVED:
-            rows = spread(vectors.shape[1], sample_size(len(vectors)))
-            return ColumnProfile("vectors", vectors[:, rows])
+            if vectors.shape[1] > (wanted := sample_size(len(vectors))):
+                vectors = vectors[:, spread(vectors.shape[1], wanted)]
+            return ColumnProfile("vectors", vectors)
         return ColumnProfile("vectors", vectors, codes=tuple(map(self._is_code, vectors)))
 
     def _is_code(self, numbers: Numbers) -> bool:
