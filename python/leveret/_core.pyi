@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from typing import Literal, Self, TypeAlias, final
+from typing import Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from leveret._types import (
     ArrowArray,
     Classes,
     Column,
+    CoreOutput,
     Effect,
     Feature,
     Form,
@@ -203,7 +204,7 @@ class Model:
     def predict(
         self,
         data: Input,
-        output: Literal["choices", "scores", "votes", "probabilities"],
+        output: CoreOutput,
         threads: int | None,
         progress: _Progress,
         receive: Callable[[Prediction], object] | None,
@@ -211,6 +212,13 @@ class Model:
         """The "choices" number each row's best class, and "votes" are scores by Costing member.
 
         With `receive`, that gets each batch's values in order, and the result has none.
+        """
+    def predict_record(
+        self, record: dict[str, object], output: CoreOutput, strict: bool
+    ) -> Prediction | None:
+        """`predict` for one row of plain values, or `None` if it is anything else or has a fault.
+
+        If `strict`, it must not both lack a column and have a key that is none.
         """
     def scan(
         self,

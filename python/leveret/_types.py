@@ -246,11 +246,12 @@ class Stored(NamedTuple):
 
 
 Values: TypeAlias = str | Array  # a string names a column
-# Record batches, a function that gives them anew for each pass, a matrix, or one row.
+# Record batches, a function that gives them anew for each pass, or a matrix.
 Rows: TypeAlias = (
     "list[ArrowArray] | Callable[[], Iterable[ArrowArray]] | NDArray[np.float32]"
-    " | NDArray[np.float64] | Csr | Stored | dict[str, str | float | None]"
+    " | NDArray[np.float64] | Csr | Stored"
 )
+CoreOutput: TypeAlias = Literal["choices", "scores", "votes", "probabilities"]
 
 
 class Fold(NamedTuple):

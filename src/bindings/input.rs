@@ -8,10 +8,10 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyList, PyString};
+use pyo3::types::{PyIterator, PyList, PyString};
 
 use super::capsule::{import_array, import_batch};
-use super::record::import_record;
+
 use super::{class, from_python};
 use crate::Result;
 use crate::input::Source;
@@ -192,8 +192,6 @@ impl<'a> Rows<'a> {
     fn new<'py>(rows: &Bound<'py, PyAny>, held: &'a mut Option<Matrix<'py>>) -> PyResult<Self> {
         Ok(if let Ok(batches) = rows.cast::<PyList>() {
             Self::Batches(batches.iter().map(|batch| import_batch(&batch)).collect::<Result<_>>()?)
-        } else if let Ok(record) = rows.cast::<PyDict>() {
-            Self::Batches(vec![import_record(record)?])
         } else if rows.is_callable() {
             Self::Stream(Stream { make: rows.clone().unbind(), batches: None, stored_rows: None })
         } else if rows.is_exact_instance(class!(rows.py(), Stored)) {

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use numpy::{Element, IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 
 use super::input::{Detail, Encoded, Input};
 use super::outputs::Drafts;
+use super::record::Record;
 use super::results::{self, Object, Scanned};
 use super::shared::Shared;
 use super::{build, from_python, progress_callback, to_python};
@@ -102,6 +103,27 @@ impl Model {
         })?;
         results::prediction(data.py(), classes, values, sizes)
     }
+}
+
+/// Evaluates `$body` with `$answer` bound to the function that gives this kind of output for a batch.
+macro_rules! with_answer {
+    ($output:expr, |$answer:ident| $body:expr) => {
+        if $output == "choices" {
+            let $answer =
+                |core: &Core, batch: &Batch| Result::Ok(core.choices(batch, &core.scores(batch)?));
+            $body
+        } else if $output == "probabilities" {
+            let $answer =
+                |core: &Core, batch: &Batch| Result::Ok(core.probabilities(&core.scores(batch)?));
+            $body
+        } else {
+            let by_member = $output == "votes";
+            let $answer = |core: &Core, batch: &Batch| {
+                Result::Ok(core.oriented(core.lane_scores(batch)?, by_member))
+            };
+            $body
+        }
+    };
 }
 
 #[pymethods]
@@ -410,16 +432,24 @@ impl Model {
         receive: Callback,
     ) -> Object<'py> {
         let run = (threads, progress, receive);
-        let choices = |core: &Core, batch: &Batch| Ok(core.choices(batch, &core.scores(batch)?));
-        let probabilities =
-            |core: &Core, batch: &Batch| Ok(core.probabilities(&core.scores(batch)?));
-        let votes = |core: &Core, batch: &Batch| Ok(core.oriented(core.lane_scores(batch)?, true));
-        match output {
-            "choices" => self.answers(data, run, &choices),
-            "probabilities" => self.answers(data, run, &probabilities),
-            "votes" => self.answers(data, run, &votes),
-            _ => self.answers(data, run, &Core::scores),
-        }
+        with_answer!(output, |answer| self.answers(data, run, &answer))
+    }
+
+    fn predict_record<'py>(
+        &self,
+        record: &Bound<'py, PyDict>,
+        output: &str,
+        strict: bool,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, core) = (record.py(), self.0.snapshot(record.py())?);
+        let record = Record::new(record, &core)?.filter(|own| !(strict && own.has_strange_keys));
+        let Some(values) = record.as_ref().and_then(Record::values) else { return Ok(None) };
+        let classes = (core.classes().len(), core.classes().policy());
+        with_answer!(output, |answer| {
+            let work = || core.read_record(&values).map(|batch| answer(&core, &batch)).transpose();
+            let found = py.detach(|| catch_panic(work))?;
+            found.map(|found| results::prediction(py, classes, found, Vec::new())).transpose()
+        })
     }
 
     #[pyo3(signature = (data, threads, receive, *, scores=false, features=false, names=false, admit=false))]

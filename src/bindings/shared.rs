@@ -147,7 +147,9 @@ impl Shared {
                 if Arc::get_mut(&mut model).is_none() {
                     model = Arc::new(model.try_clone()?);
                 }
-                work(Arc::get_mut(&mut model).expect("nobody else has it"))
+                let model = Arc::get_mut(&mut model).expect("nobody else has it");
+                model.forget_row_reading();
+                work(model)
             })
         });
         let mut state = self.state(py);

@@ -21,7 +21,7 @@ pub use index::Index;
 pub use merging::{Alignment, Base, MergeWeighting, add_increments};
 
 use self::linear::{Compact, LaneTotals, Online};
-use crate::example::Batch;
+use crate::example::{Batch, DenseColumns};
 use crate::options::LearnerKind;
 use crate::pruned::{Candidates, Pruned};
 use crate::reductions::{Problem, Ranked, Wanted};
@@ -53,6 +53,16 @@ pub trait Predictor: Send + Sync {
     /// The fields of the file's header that describe those weights.
     fn stored_form(&self, _: &Problem) -> Result<StoredForm> {
         Ok(StoredForm::default())
+    }
+
+    /// The columns that it would rather be given as dense rows.
+    fn dense_columns(&self) -> Option<&DenseColumns> {
+        None
+    }
+
+    /// Tells a predictor that does not learn which dense columns its tables will have.
+    fn expect_dense(&mut self, _: &Problem, _: DenseColumns) -> Result<()> {
+        Ok(())
     }
 
     /// For a hidden layer: what each entry of one example adds to a lane's score besides its linear

@@ -65,7 +65,7 @@ impl Model {
             }
             None => least_share(usual_share, |share| size(share) <= SMALL_ENOUGH),
         };
-        Ok(Self { body: body(share)?, ..model })
+        Self { body: body(share)?, ..model }.expecting_dense()
     }
 }
 

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::example::{Batch, DenseColumns};
 use crate::input::Source;
 use crate::input::table::Layout;
+use crate::learners::{Body, Predictor};
 
 impl Model {
     /// The dense columns that the wide vectors of a layout call for.
@@ -28,9 +29,20 @@ impl Model {
         Ok(())
     }
 
+    /// Tells a model that only predicts about the dense columns of its layout.
+    pub(super) fn expecting_dense(mut self) -> Result<Self> {
+        if let Body::Fixed(_) = self.body
+            && let Some(dense) = self.layout.as_ref().and_then(|layout| self.columns_of(layout))
+            && let Body::Fixed(predictor) = &mut self.body
+        {
+            predictor.expect_dense(&self.problem, dense)?;
+        }
+        Ok(self)
+    }
+
     /// Has a table write dense rows, if they are those that the model reads.
     pub fn ask_for_dense_rows(&self, source: &mut dyn Source) {
-        if let Some(own) = self.body.online().ok().and_then(|online| online.dense_columns()) {
+        if let Some(own) = self.body.predictor().ok().and_then(|own| own.dense_columns()) {
             let found =
                 source.layout().map(|layout| layout.dense_hashes(&self.options().features).0);
             let slots = found.iter().flatten().map(|&hash| self.options().slot(hash));

@@ -9,12 +9,14 @@ mod inspect;
 mod merge;
 mod predict;
 mod priors;
+mod record;
 mod sketch;
 mod sortedness;
 mod statistics;
 mod units;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 pub use calibration::{Calibration, Histogram};
 pub use curves::Effect;
@@ -50,6 +52,7 @@ pub struct Model {
     pub(crate) slot_names: BTreeMap<u32, Vec<String>>,
     /// The order of the classes over all runs in this process. It is not saved.
     pub(crate) sortedness: Sortedness,
+    row_reading: OnceLock<record::RowReading>,
 }
 
 /// A point before some examples were admitted, to go back to if they are not learned.
@@ -65,9 +68,19 @@ impl Model {
         check(&options, &classes)?;
         let problem =
             Problem { options, labels: LabelState { classes, counters: Counters::default() } };
-        let (body, (layout, statistics, metadata, sketches, slot_names, sortedness)) =
+        let (body, (layout, statistics, metadata, sketches, slot_names, sortedness, row_reading)) =
             (Body::new(&problem)?, Default::default());
-        Ok(Self { problem, body, layout, statistics, metadata, sketches, slot_names, sortedness })
+        Ok(Self {
+            problem,
+            body,
+            layout,
+            statistics,
+            metadata,
+            sketches,
+            slot_names,
+            sortedness,
+            row_reading,
+        })
     }
 
     /// A copy, if there is memory for one.
@@ -85,6 +98,7 @@ impl Model {
             sketches: self.sketches.clone(),
             slot_names: BTreeMap::new(),
             sortedness: Sortedness::default(),
+            row_reading: OnceLock::new(),
         }
     }
 
@@ -151,10 +165,11 @@ impl Model {
         labels: Labels,
         feed: Box<dyn Feed<'a> + 'a>,
     ) -> Result<TableSource<'a>> {
-        let layout = self.layout.clone().or(proposed);
-        let layout =
-            layout.ok_or_else(|| Error::Internal("a table came without a layout".into()))?;
-        layout.validate()?;
+        let layout = match (&self.layout, proposed) {
+            (Some(own), _) => own.clone(),
+            (None, Some(proposed)) => proposed.validate().map(|()| proposed)?,
+            (None, None) => return Err(Error::Internal("a table came without a layout".into())),
+        };
         let location = self.problem.unit().location;
         Ok(TableSource::new(&self.options().features, layout, labels, location, feed))
     }

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::example::{Batch, DenseColumns, Expander, Parsed};
 use crate::input::Source;
+use crate::learners::Predictor;
 use crate::learners::linear::{Indexed, Scratch, Shard};
 use crate::model::{Mark, Model};
 use crate::options::Options;

@@ -7,14 +7,16 @@
 //! A category that determines the label, as a product does its department, is worth memorising. So
 //! short rows are never twins, and rows that share a category must be similar otherwise too.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::Scan;
 use crate::Result;
 use crate::example::{Batch, ClassName};
-
 use crate::input::table::Curve;
 use crate::random::mix;
+use crate::simd::{HALF, Kernel, Lanes, Level, Real, Wide};
 
 /// The mean difference of paired labels may be at most this fraction of that of random pairs.
 const LABEL_DIFFERENCE: f64 = 0.1;
@@ -45,17 +47,39 @@ struct Row {
     label: (u64, f64),
 }
 
-/// For each number of four bits, those bits as -1 and 1.
-const SIGNS: [[f32; 4]; 16] = {
-    let (mut signs, mut at) = ([[-1.0; 4]; 16], 0);
-    while at < 64 {
-        if (at / 4) >> (at % 4) & 1 == 1 {
-            signs[at / 4][at % 4] = 1.0;
+/// For each byte, its bits as -1 and 1.
+static SIGNS: [[f32; HALF]; 256] = {
+    let (mut signs, mut at) = ([[-1.0; HALF]; 256], 0);
+    while at < 256 * HALF {
+        if (at / HALF) >> (at % HALF) & 1 == 1 {
+            signs[at / HALF][at % HALF] = 1.0;
         }
         at += 1;
     }
     signs
 };
+
+/// Gives [`Row::simhash`] of these entries of a batch.
+struct SimHash<'a>(&'a Batch, Range<usize>);
+
+impl Kernel for SimHash<'_> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn run<V: Wide>(self) -> u64 {
+        let mut sums = [V::Half::splat(0.0); 8];
+        for (hash, value) in self.0.features(self.1) {
+            for (sum, planes) in sums.iter_mut().zip(mix(hash.into()).to_le_bytes()) {
+                *sum = *sum + V::Half::load(&SIGNS[usize::from(planes)]) * V::Half::splat(value);
+            }
+        }
+        let mut bits = 0;
+        for sum in sums {
+            bits = sum.store().iter().fold(bits, |bits, &sum| bits << 1 | u64::from(sum > 0.0));
+        }
+        bits
+    }
+}
 
 /// A hash of the example's features that does not depend on their order.
 fn content(batch: &Batch, example: usize) -> u64 {
@@ -79,21 +103,14 @@ fn label(batch: &Batch, example: usize) -> (u64, f64) {
 impl Row {
     fn new(batch: &Batch, example: usize) -> Self {
         let own = batch.entries_of(example..example + 1);
-        let (mut sums, mut categories, mut numbers) = ([[0.0; 4]; 16], Vec::new(), 0);
-        for (hash, value) in batch.features(own.clone()) {
-            let planes = mix(hash.into());
-            for (nth, sums) in sums.iter_mut().enumerate() {
-                let signs = SIGNS[(planes >> (4 * nth)) as usize % 16];
-                *sums = std::array::from_fn(|at| sums[at] + signs[at] * value);
-            }
-            categories.extend((value == 1.0).then_some(hash));
-            numbers += usize::from(value != 1.0 && value != Curve::CODE);
-        }
-        let sides = sums.as_flattened().iter().map(|&sum| u64::from(sum > 0.0));
+        let values = batch.entries.values[own.clone()].iter();
+        let numbers = values.filter(|&&value| (value != 1.0) & (value != Curve::CODE)).count();
+        let features = batch.features(own.clone());
+        let categories: Vec<_> = features.filter(|own| own.1 == 1.0).map(|own| own.0).collect();
         Self {
             place: batch.parsed.places[example],
             content: content(batch, example),
-            simhash: sides.fold(0, |bits, side| bits << 1 | side),
+            simhash: Level::chosen().run(SimHash(batch, own.clone())),
             is_short: own.len() + (LENGTH_OF_NUMBER - 1) * numbers <= SHORT,
             categories: if categories.len() > MOST_CATEGORIES { Vec::new() } else { categories },
             label: label(batch, example),
@@ -180,7 +197,7 @@ fn are_twins(rows: &[Row], pairs: &Pairs) -> bool {
         && are_close(rows, pairs, SIMHASH_DIFFERENCE, simhashes)
 }
 
-/// For each example : its row or line number, and that of its first twin.
+/// For each example: its row or line number, and that of its first twin.
 pub fn twins(mut scan: Scan) -> Result<Vec<[u64; 2]>> {
     let mut rows = Vec::new();
     let map = |batch: Batch| {
@@ -214,7 +231,7 @@ pub fn twins(mut scan: Scan) -> Result<Vec<[u64; 2]>> {
     Ok(components.map(|(first, row)| [row.place, rows[first].place]).collect())
 }
 
-/// For each distinct labelled example : the place of one copy, and their number.
+/// For each distinct labelled example: the place of one copy, and their number.
 /// Each bad example is distinct. It gives up, with an empty list, once there are more than `most`.
 pub fn copies(mut scan: Scan, most: usize) -> Result<Vec<[u64; 2]>> {
     let mut found = HashMap::<u64, [u64; 2]>::default();

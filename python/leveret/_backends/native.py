@@ -17,7 +17,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import class_array
 from leveret._data.labels.scanned import BadRows
 from leveret._data.schema import Schema
-from leveret._data.sources.small_inputs import ready_rows
+from leveret._data.sources.small_inputs import may_misspell, ready_rows
 from leveret._data.sources.stored import Reading
 from leveret._errors import DataError
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, knows_no_features, resuming_from_vw
@@ -26,6 +26,7 @@ from leveret._spec.notes import notes_of, set_notes
 from leveret._spec.planning import member_count
 from leveret._spec.warnings import warn
 from leveret._types import (
+    CoreOutput,
     Input,
     Layout,
     Mean,
@@ -124,6 +125,12 @@ class NativeBackend(Backend):
         schema = self.schema
         if schema is None or want == "votes" or self.shape.label == "candidates":
             return None
+        if type(X) is dict:
+            output = self._output(want)
+            found = self.model.predict_record(X, output, True)
+            if found is None and not may_misspell(X, schema):
+                found = self.model.predict_record(X, output, False)
+            return found and self._shaped(found, want, "score")
         rows = ready_rows(X, schema)
         return None if rows is None else self._predict(rows, want, threads, "score", None)
 
@@ -192,22 +199,25 @@ class NativeBackend(Backend):
         advance: Callable[[int], None] | None,
         reducer: BatchReducer | None = None,
     ) -> Predictions:
-        if want == "answers" and self.shape.label not in ("number", "candidates"):
-            found = self.model.predict(rows, "choices", threads, advance, None)
-            classes = self._classes_at(found)
-            return Predictions(classes.take(cast(Integers, found.values)), classes)
-        ask = partial(
-            self.model.predict, rows, "scores" if want == "answers" else want, threads, advance
-        )
-        if reducer is None:
+        ask = partial(self.model.predict, rows, output := self._output(want), threads, advance)
+        if reducer is None or output == "choices":
             return self._shaped(ask(None), want, decision)
         parts: list[NDArray[Any]] = []
         nothing = ask(lambda got: parts.append(reducer(self._shaped(got, want, decision))))
         empty = self._shaped(nothing, want, decision)
         return empty._replace(values=np.concatenate(parts or [reducer(empty)]))
 
+    def _output(self, want: Output) -> CoreOutput:
+        """What to ask the core for."""
+        if want != "answers":
+            return want
+        return "scores" if self.shape.label in ("number", "candidates") else "choices"
+
     def _shaped(self, found: Prediction, want: Output, decision: Decision) -> Predictions:
         has_classes = self.shape.label not in ("number", "candidates")
+        if want == "answers" and has_classes:
+            classes = self._classes_at(found)
+            return Predictions(classes.take(cast(Integers, found.values)), classes)
         values, count = cast(Floats, found.values), found.class_count
         outputs = count if self.shape.per_class else 1
         if want == "answers":

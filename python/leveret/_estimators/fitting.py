@@ -9,7 +9,7 @@ import numpy as np
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native
 from leveret._core import MOST_ROWS_AT_ONCE, Model
-from leveret._data.columns.profile import profile
+from leveret._data.columns.profile import MOST_CURVED, profile
 from leveret._data.columns.sample import Sample, rows_wanted
 from leveret._data.columns.types import parsed, typed
 from leveret._data.columns.word_weights import with_idf
@@ -189,7 +189,9 @@ def _encoded(data: Dataset, options: Options, threads: int | None) -> Dataset:
     rows, layout = data.source.count, data.layout or {}
     # A matrix that is read as it is has nothing to encode.
     encodings = (each["encoding"] or {} for each in revision.columns_of(layout))
-    width = sum(len(each.get("each", ())) or 1 for each in encodings)
+    widths = [len(each.get("each", ())) or 1 for each in encodings]
+    # The core reads a wide vector more quickly from the table.
+    width = sum(widths) if max(widths, default=0) <= MOST_CURVED else 0
     if not (rows and width and rows <= MOST_ROWS_AT_ONCE and rows * width <= _MOST_CELLS_ENCODED):
         return data
     table = cast(TableInput, data.input(None))._replace(

@@ -11,6 +11,9 @@ use crate::example::{ClassKind, ClassName, Fault, Parsed};
 
 const STRIP_ROWS: u64 = 128;
 
+/// A row's partition and number, and the start and count of its singles.
+type Prepared<'p, 'a> = (&'p Partition<'a>, u64, usize, usize);
+
 pub struct Builder<'p, 'a> {
     partitions: &'p [Arc<Partition<'a>>],
     labels: &'p Labels,
@@ -42,7 +45,8 @@ impl<'p, 'a> Builder<'p, 'a> {
         }
     }
 
-    /// Adds an example for each row of `runs`, permuted by `order` unless that is empty.
+    /// An example for each row of `runs`, permuted by `order` unless that is empty. It must be the
+    /// first call.
     pub fn rows(&mut self, runs: impl Iterator<Item = Range<u64>>, order: &[u16]) {
         let (mut singles, mut rows) = (Vec::new(), Vec::new());
         for mut run in runs {
@@ -62,6 +66,12 @@ impl<'p, 'a> Builder<'p, 'a> {
                 run.start = strip.end;
             }
         }
+        if !order.is_empty() {
+            rows = order.iter().map(|&at| rows[usize::from(at)]).collect();
+        }
+        if self.all_at_once(&rows, &singles) {
+            return;
+        }
         for nth in 0..rows.len() {
             // Scattered rows would miss the cache at every cell. Prefetch the offsets 6 rows ahead,
             // and the text that they point to 3 rows ahead.
@@ -72,12 +82,53 @@ impl<'p, 'a> Builder<'p, 'a> {
                     partition.features.prefetch((row - partition.rows.start) as usize, early);
                 }
             }
-            let (partition, row, start, width) = rows[order.get(nth).map_or(nth, |&at| at.into())];
+            let (partition, row, start, width) = rows[nth];
             let built = self
                 .label(partition, row)
                 .and_then(|()| self.line(partition, row, false, &singles[start..start + width]));
             self.end_example(built, partition, row);
         }
+    }
+
+    /// The fast path for rows in which every cell is one feature, as in logs: each of the lists of
+    /// [`Parsed`] is filled in one loop. Tells whether it applied.
+    fn all_at_once(&mut self, rows: &[Prepared], singles: &[Single]) -> bool {
+        let Some(groups) = rows.first().map(|row| row.0.features.groups()) else { return false };
+        let partitions = rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
+        if groups.is_empty()
+            || singles.len() != rows.len() * groups.len()
+            || !Single::are_features(singles)
+            || !partitions.into_iter().all(|own| own[0].0.features.groups() == groups)
+        {
+            return false;
+        }
+        let before = self.out.clone();
+        for &(partition, row, ..) in rows {
+            let Ok(weight) = self.label(partition, row).and_then(|()| weight_of(partition, row))
+            else {
+                self.out = before;
+                return false;
+            };
+            let out = &mut self.out;
+            out.runs.push(out.runs.end() + groups.len());
+            out.tags.push(&[]);
+            out.end_example(row, weight, 0.0);
+        }
+        let out = &mut self.out;
+        let ordered: Vec<_>;
+        let singles = if rows.is_sorted_by_key(|row| row.2) {
+            singles
+        } else {
+            let each: Vec<_> =
+                rows.iter().map(|&(.., start, width)| &singles[start..][..width]).collect();
+            ordered = each.concat();
+            &ordered
+        };
+        out.features.push_singles(singles.len());
+        out.groups = groups.repeat(rows.len());
+        out.hashes.extend(singles.iter().map(|single| single.0));
+        out.values.extend(singles.iter().map(|single| single.1));
+        true
     }
 
     /// Adds some rows as the candidates of one example.
@@ -103,14 +154,7 @@ impl<'p, 'a> Builder<'p, 'a> {
 
     #[inline]
     fn end_example(&mut self, built: Result<(), Fault>, partition: &Partition, row: u64) {
-        let weight = built.and_then(|()| {
-            let Some(weights) = &partition.weights else { return Ok(1.0) };
-            match weights.number(row, "a weight")? {
-                weight if weight < 0.0 => Err(weights
-                    .fault(row, format!("found negative weight {weight}; expected 0 or more"))),
-                weight => Ok(weight),
-            }
-        });
+        let weight = built.and_then(|()| weight_of(partition, row));
         // A bad example needs its dense row too, so that those of the others can be found.
         self.out.open_dense_row();
         match weight {
@@ -134,7 +178,7 @@ impl<'p, 'a> Builder<'p, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn label(&mut self, partition: &Partition, row: u64) -> Result<(), Fault> {
         let Some(column) = partition.labels.first() else { return Ok(()) };
         match self.labels {
@@ -163,7 +207,7 @@ impl<'p, 'a> Builder<'p, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn class(&mut self, cell: Cell) -> Result<i64, String> {
         let (kind, code) = match cell {
             Cell::Boolean(value) => (ClassKind::Boolean, i64::from(value)),
@@ -240,6 +284,17 @@ impl<'p, 'a> Builder<'p, 'a> {
             return Err(columns[0].fault(row, cause.into()));
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn weight_of(partition: &Partition, row: u64) -> Result<f32, Fault> {
+    let Some(weights) = &partition.weights else { return Ok(1.0) };
+    match weights.number(row, "a weight")? {
+        weight if weight < 0.0 => {
+            Err(weights.fault(row, format!("found negative weight {weight}; expected 0 or more")))
+        }
+        weight => Ok(weight),
     }
 }
 

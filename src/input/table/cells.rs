@@ -16,6 +16,8 @@ use crate::simd::prefetch;
 
 /// A string view holds text up to this length itself.
 const INLINE_BYTES: usize = 12;
+/// Strings that are read in order are requested from memory this many rows early.
+const AHEAD: usize = 128;
 
 /// The content of one cell.
 pub enum Cell<'a> {
@@ -453,6 +455,7 @@ impl Cells {
             Storage::F32(values) => float(values[at].into()),
             Storage::F64(values) => float(values[at]),
             Storage::I64(values) => Cell::Integer(values[at].into()),
+            Storage::Booleans(bits) => Cell::Boolean(bits.value(at)),
             _ => self.stored(at).unwrap_or(Cell::Corrupt),
         }
     }
@@ -462,24 +465,46 @@ impl Cells {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at))
     }
 
-    /// For text of 1 to 15 bytes: the sixteen bytes from its start, if readable, and its length.
+    /// Hands `take` the position in `rows`, the first sixteen bytes and the length of each text of
+    /// 1 to 15 bytes. It may leave some out.
     #[inline(always)]
-    pub fn short_text(&self, at: usize) -> Option<(&[u8; 16], usize)> {
-        let (bytes, start, len) = match &self.storage {
-            _ if self.is_null(at) => return None,
-            Storage::Texts(Bounds::Offsets32(ends), bytes) => {
-                (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
-            }
-            Storage::Texts(Bounds::Offsets64(ends), bytes) => {
-                (bytes, ends[at] as usize, ends[at + 1].wrapping_sub(ends[at]) as usize)
-            }
+    pub fn short_texts(&self, rows: Range<usize>, mut take: impl FnMut(usize, &[u8; 16], usize)) {
+        let (first, has_nulls) = (rows.start, !self.has_no_nulls());
+        macro_rules! offer {
+            ($nth:expr, $bytes:expr, $start:expr, $len:expr) => {
+                if let Some(window) = $bytes.get($start..).and_then(<[u8]>::first_chunk)
+                    && (1..16).contains(&$len)
+                    && !(has_nulls && self.is_null(first + $nth))
+                {
+                    take($nth, window, $len);
+                }
+            };
+        }
+        macro_rules! between {
+            ($ends:ident, $bytes:ident) => {{
+                // A table has more columns than the processor follows by itself.
+                for ahead in [AHEAD, AHEAD + 16] {
+                    prefetch($ends, first + 2 * ahead);
+                    prefetch($bytes, $ends[(first + ahead).min(self.len)] as usize);
+                }
+                let bytes: &[u8] = $bytes;
+                for (nth, &[start, end]) in $ends[first..=rows.end].array_windows().enumerate() {
+                    offer!(nth, bytes, start as usize, end.wrapping_sub(start) as usize);
+                }
+            }};
+        }
+        match &self.storage {
+            Storage::Texts(Bounds::Offsets32(ends), bytes) => between!(ends, bytes),
+            Storage::Texts(Bounds::Offsets64(ends), bytes) => between!(ends, bytes),
             Storage::Views(views, _) => {
-                let len = u32::from_le_bytes(*views[16 * at..].first_chunk()?);
-                (views, 16 * at + 4, if len as usize <= INLINE_BYTES { len as usize } else { 0 })
+                for (nth, view) in views.as_chunks::<16>().0[rows].iter().enumerate() {
+                    let len = u32::from_le_bytes(view.as_chunks().0[0]) as usize;
+                    let len = if len <= INLINE_BYTES { len } else { 0 };
+                    offer!(nth, views, 16 * (first + nth) + 4, len);
+                }
             }
-            _ => return None,
-        };
-        (1..16).contains(&len).then_some((bytes.get(start..)?.first_chunk()?, len))
+            _ => {}
+        }
     }
 
     /// Prefetches a cell: with `early` its value or offset, and otherwise the text at that offset.

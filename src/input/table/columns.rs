@@ -10,7 +10,7 @@ use super::cells::{Cell, Cells};
 use super::encoders::{Encoding, Namespace, Output, Single, Strip, Tokenizer};
 use super::layout::{Kind, Scalar};
 use super::partition::{CellError, Row, Rows};
-use super::schema::{Cast, Typing};
+use super::schema::{Cast, Spelling, Typing};
 use crate::error::{Place, quote};
 use crate::example::{FeatureOptions, Parsed};
 use crate::{Error, Result};
@@ -96,16 +96,51 @@ impl BoundColumn {
         out: &mut Parsed,
     ) -> Result<(), CellError> {
         let Self { namespace, encoding, cells, cast, .. } = self;
-        let mut encode =
-            |cell: Cell| encoding.encode(cell, &mut Output { namespace, tokenizer, out });
-        let outcome = match cast {
-            None => encode(cells.get(row)),
-            Some(cast) => cast.read(cells.get(row), encode),
-        };
-        outcome.map_err(|cause| (namespace.name.clone(), cause))?;
-        out.end_run(namespace.group);
-        Ok(())
+        let outcome = encoding.encode_as(
+            cast.as_ref(),
+            cells.get(row),
+            &mut Output { namespace, tokenizer, out },
+        );
+        outcome.map_err(|cause| (namespace.name.clone(), cause))
     }
+}
+
+impl Column {
+    pub(super) fn namespace(&self, options: &FeatureOptions, encoding: &Encoding) -> Namespace {
+        Namespace { keeps_widths: self.keeps_widths, ..encoding.namespace(options, &self.name) }
+    }
+}
+
+/// How some cells of a column are read.
+pub(super) struct Reading {
+    encoding: Encoding,
+    kind: Kind,
+    spelling: Spelling,
+    pub cast: Option<Cast>,
+}
+
+/// `None` if all cells are missing. `first_row` is their place, for messages.
+pub(super) fn reading_of(
+    column: &Column,
+    cells: &Cells,
+    typing: &Typing,
+    first_row: u64,
+) -> Result<Option<Reading>> {
+    let row = cells.first_value();
+    let found = row.and(cells.kind()).map(|found| typing.cast(column, cells, found));
+    let Some((row, (kind, spelling, cast))) = row.zip(found.transpose()?.flatten()) else {
+        return Ok(None);
+    };
+    let inferred = || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
+    let encoding = column.encoding.clone().unwrap_or_else(inferred);
+    let at_cell =
+        |cause| Error::data(Place::in_column(&column.name, Some(first_row + row as u64)), cause);
+    check_type(column, &encoding, kind).map_err(at_cell)?;
+    // Numbers that cannot be cast mean a column of the wrong type, and not a row to skip.
+    if let (Some(cast), cell @ (Cell::Integer(_) | Cell::Float(_))) = (&cast, cells.get(row)) {
+        cast.read(cell, |_| Ok(())).map_err(at_cell)?;
+    }
+    Ok(Some(Reading { encoding, kind, spelling, cast }))
 }
 
 /// Fails if `found` differs from the column's type in training, or does not suit its encoder.
@@ -139,37 +174,23 @@ impl Columns {
             let name = &column.name;
             let cells = cells_of(name, batch.column(name, at, first_row)?, first_row)?;
             let mut bind = |encoding: Encoding, cells, cast| BoundColumn {
-                namespace: Namespace {
-                    keeps_widths: column.keeps_widths,
-                    ..encoding.namespace(options, name)
-                }
-                .with_dense(encoding.curves(), dense.as_mut()),
+                namespace: column
+                    .namespace(options, &encoding)
+                    .with_dense(encoding.curves(), dense.as_mut()),
                 encoding,
                 shared: column.shared,
                 cells,
                 cast,
                 known: OnceLock::new(),
             };
-            let row = cells.first_value();
-            let found = row.and(cells.kind()).map(|found| typing.cast(column, &cells, found));
-            let Some((row, (kind, spelling, cast))) = row.zip(found.transpose()?.flatten()) else {
+            let Some(Reading { encoding, kind, spelling, cast }) =
+                reading_of(column, &cells, typing, first_row)?
+            else {
                 let marks_missing =
                     column.encoding.clone().filter(|own| own.encoder().encodes_missing());
                 bound.extend(marks_missing.map(|encoding| bind(encoding, cells.blank(), None)));
                 continue;
             };
-            let inferred =
-                || Encoding::infer(kind, cells.is_dictionary(), column.if_numbers.as_ref());
-            let encoding = column.encoding.clone().unwrap_or_else(inferred);
-            let at_cell =
-                |cause| Error::data(Place::in_column(name, Some(first_row + row as u64)), cause);
-            check_type(column, &encoding, kind).map_err(at_cell)?;
-            // Numbers that cannot be cast mean a column of the wrong type, and not a row to skip.
-            if let (Some(cast), cell @ (Cell::Integer(_) | Cell::Float(_))) =
-                (&cast, cells.get(row))
-            {
-                cast.read(cell, |_| Ok(())).map_err(at_cell)?;
-            }
             if column.kind.is_none() || column.encoding.is_none() {
                 settled.push((at, encoding.clone(), kind, spelling));
             }
@@ -226,10 +247,7 @@ impl Rows for Columns {
                 None => self.bound.iter().try_for_each(encode),
             };
         }
-        if !shared
-            && !self.groups.is_empty()
-            && singles.iter().fold(true, |all, single| all & (single.1.abs() > 0.0))
-        {
+        if !shared && !self.groups.is_empty() && Single::are_features(singles) {
             out.features.push_singles(singles.len());
             out.groups.extend_from_slice(&self.groups);
             out.hashes.extend(singles.iter().map(|single| single.0));
@@ -247,6 +265,10 @@ impl Rows for Columns {
             }
         }
         Ok(())
+    }
+
+    fn groups(&self) -> &[u32] {
+        &self.groups
     }
 
     fn prefetch(&self, row: usize, early: bool) {

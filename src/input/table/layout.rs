@@ -1,6 +1,7 @@
 //! Which columns a model reads, and how.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -170,10 +171,10 @@ impl Layout {
         new: Curve,
     ) {
         match self {
-            Self::Curves(curves) => curves.each[nth] = new,
+            Self::Curves(curves) => Arc::make_mut(&mut curves.each)[nth] = new,
             Self::Columns(columns) => match &mut columns[at].encoding {
                 Some(Encoding::Time(time)) => time.trend = Some(new),
-                Some(Encoding::Curves(curves)) => curves.each[nth] = new,
+                Some(Encoding::Curves(curves)) => Arc::make_mut(&mut curves.each)[nth] = new,
                 other => *other = Some(Encoding::Curve(new)),
             },
             Self::Matrix(_) => {}

@@ -11,6 +11,7 @@ mod layout;
 mod matrix;
 mod order;
 mod partition;
+mod record;
 mod schema;
 mod source;
 
@@ -22,6 +23,7 @@ pub use layout::{Column, Kind, Layout, NamedCurve, Scalar};
 pub use matrix::{Csr, Dense};
 pub use order::{Fold, MOST_ROWS_AT_ONCE};
 pub use partition::{Labels, Values};
+pub use record::{RecordReader, Value};
 pub use schema::{
     ClassCast, Codes, Hints, Mark, Order, Spelling, Typing, canonical, cast_batch, unmistakable,
 };

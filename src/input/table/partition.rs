@@ -33,6 +33,11 @@ pub trait Rows: Send + Sync {
     /// Appends, row by row, what can be encoded more quickly column by column.
     fn prepare(&self, _rows: Range<usize>, _singles: &mut Vec<Single>) {}
 
+    /// The group of each of a row's singles; none unless a row has no other features.
+    fn groups(&self) -> &[u32] {
+        &[]
+    }
+
     /// Requests a row from memory. It is called twice, first `early`, since cells point to others.
     fn prefetch(&self, _row: usize, _early: bool) {}
 
@@ -174,7 +179,7 @@ impl RowValues {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: u64) -> Cell<'_> {
         self.cells.get((row - self.first_row) as usize)
     }

@@ -1,7 +1,9 @@
 //! Long runs of `index:count`, such as pixels and bags of words, many tokens at a time.
 //!
-//! A field is an index or a count. One loop copies the eight bytes that end each field. Another,
+//! A field is an index or a count. One loop copies the bytes that end each field. Another,
 //! without branches so that it is vectorised, checks and converts them.
+
+use std::ops::Range;
 
 use memchr::memchr2;
 
@@ -32,14 +34,15 @@ fn last_digits(bytes: u32, separator: u32) -> (u32, u32, bool) {
     ((pairs & 0xff) * 100 + (pairs >> 16), before, (wrong == 0) & (before != 0))
 }
 
-/// The number that ends eight bytes, if it has from one to seven digits after `separator`.
+/// The number that ends `N` blocks of four bytes, if it has at least one digit and `separator`
+/// before them. `N` is 1 or 2.
 #[inline(always)]
-fn field(early: u32, late: u32, separator: u32) -> u32 {
-    let (high, _, long_fits) = last_digits(u32::from_le(early), separator);
-    let (low, before, short_fits) = last_digits(u32::from_le(late), separator);
+fn field<const N: usize>(blocks: [u32; N], separator: u32) -> u32 {
+    let (high, _, long_fits) = last_digits(u32::from_le(blocks[0]), separator);
+    let (low, before, short_fits) = last_digits(u32::from_le(blocks[N - 1]), separator);
     let long = if long_fits { high * 10_000 + low } else { NO_NUMBER };
     let short = if short_fits & (before != u32::MAX) { low } else { NO_NUMBER };
-    std::hint::select_unpredictable(before == 0, long, short)
+    std::hint::select_unpredictable(N > 1 && before == 0, long, short)
 }
 
 /// The separator before each field, alternately space and colon, repeated in all four bytes.
@@ -54,12 +57,21 @@ fn stretch_at(text: &[u8], base: usize, end: usize) -> (u64, &[u8; 80]) {
 
 /// Parses `index:count` tokens after the space at `at`. Returns the end of the last one parsed.
 #[inline(always)]
-pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Parsed) -> usize {
+pub fn whole_number_features(seed: u32, text: &[u8], at: usize, out: &mut Parsed) -> usize {
     let end = at + memchr2(b'|', b'\n', &text[at..]).unwrap_or(0);
+    // Numbers of up to three digits, as pixels and their positions are, take half the work.
+    let at = tokens::<1>(seed, text, at..end, out);
+    tokens::<2>(seed, text, at..end, out)
+}
+
+/// Parses tokens as long as their fields, each with its separator, fit `N` blocks of four bytes.
+#[inline(always)]
+fn tokens<const N: usize>(seed: u32, text: &[u8], range: Range<usize>, out: &mut Parsed) -> usize {
+    let Range { start: mut at, end } = range;
     if end < at + LEAST_BYTES || at < 8 {
         return at;
     }
-    let (mut fields, mut numbers) = ([[0u32; 2]; FIELDS], [0u32; FIELDS]);
+    let (mut fields, mut numbers) = ([[0u32; N]; FIELDS], [0u32; FIELDS]);
     // A short first round, since the values may turn out to be fractions.
     let mut wanted = 16;
     loop {
@@ -71,8 +83,9 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
             // Always twenty at a time: surplus ones are overwritten, and the branch is predictable.
             while mask != 0 {
                 for field in &mut fields[first..][..20] {
-                    let bytes: [u8; 8] = stretch[mask.trailing_zeros() as usize..].as_chunks().0[0];
-                    *field = bytemuck::cast(bytes);
+                    let blocks =
+                        stretch[mask.trailing_zeros() as usize + 8 - 4 * N..].as_chunks().0;
+                    *field = std::array::from_fn(|nth| u32::from_ne_bytes(blocks[nth]));
                     mask &= mask.wrapping_sub(1);
                 }
                 first += 20;
@@ -81,10 +94,10 @@ pub fn whole_number_features(seed: u32, text: &[u8], mut at: usize, out: &mut Pa
         // Whole vectors, so that no scalar loop follows.
         let padded = count.next_multiple_of(16);
         let separators = SEPARATORS.as_flattened();
-        for ((number, [early, late]), separator) in
+        for ((number, blocks), separator) in
             numbers[..padded].iter_mut().zip(&fields).zip(separators)
         {
-            *number = field(*early, *late, *separator);
+            *number = field(*blocks, *separator);
         }
         let tokens = &numbers.as_chunks::<2>().0[..count / 2];
         // A zero also ends the run: that feature has to be dropped.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{Online, Slot};
 use crate::Result;
 use crate::example::DenseColumns;
+use crate::learners::Predictor;
 use crate::learners::network::{RowState, most_threads};
 use crate::options::Options;
 use crate::reductions::Problem;
@@ -45,10 +46,6 @@ impl Options {
 }
 
 impl Online {
-    pub fn dense_columns(&self) -> Option<&DenseColumns> {
-        self.weights.dense.as_deref()
-    }
-
     /// The threads that can help the one that trains a shard.
     pub fn helpers(&self) -> usize {
         self.network.as_ref().map_or(0, |_| most_threads(self.weights.dense_slots().len()) - 1)

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
@@ -9,7 +10,7 @@ use super::predict::add_to_scores;
 use super::{Online, Slot};
 use crate::Result;
 use crate::bytes::{take_floats, write_floats};
-use crate::example::{Batch, CONSTANT};
+use crate::example::{Batch, CONSTANT, DenseColumns};
 use crate::learners::network::{CompactNetwork, Network};
 use crate::learners::{Predictor, Pruning, Scores, StoredForm, Tables};
 use crate::math::clip;
@@ -30,10 +31,16 @@ pub struct Compact {
     biases: Vec<f32>,
     linear: WideTable,
     hidden: Option<CompactNetwork>,
+    /// The same weights as floats, if they are mostly those of dense columns. Such a model is small
+    /// either way, and is scored far faster like this.
+    unpacked: Option<Online>,
 }
 
 impl Predictor for Compact {
-    fn scores(&self, problem: &Problem, batch: &Batch, _: Wanted) -> Result<Scores> {
+    fn scores(&self, problem: &Problem, batch: &Batch, wanted: Wanted) -> Result<Scores> {
+        if let Some(unpacked) = &self.unpacked {
+            return unpacked.scores(problem, batch, wanted);
+        }
         let (mut scores, mut entries) = (Vec::new(), Vec::new());
         let slot = |hash| problem.options.slot(hash);
         add_to_scores(problem, batch, &mut scores, |parts, scores| {
@@ -79,6 +86,35 @@ impl Predictor for Compact {
         Ok(StoredForm { is_compact: true, ..StoredForm::default() })
     }
 
+    fn dense_columns(&self) -> Option<&DenseColumns> {
+        self.unpacked.as_ref()?.dense_columns()
+    }
+
+    fn expect_dense(&mut self, problem: &Problem, dense: DenseColumns) -> Result<()> {
+        let (mut slots, lanes) = (self.slots(problem)?, problem.lanes());
+        self.hidden.iter().for_each(|hidden| hidden.scales.0[0].each(|slot, _| slots.push(slot)));
+        slots.extend(dense.slots());
+        slots.sort_unstable();
+        slots.dedup();
+        if slots.len() > 2 * dense.slots().len() {
+            return Ok(());
+        }
+        let mut online = Online::new(problem, Some(Arc::new(dense)))?;
+        for slot in slots {
+            let weights = self.weights(problem, slot, 0..lanes).into_iter();
+            let states: Vec<_> = weights.map(|weight| Slot { weight, ..Slot::default() }).collect();
+            let row = online.write_slot(problem, slot, &states, true)?;
+            if let Some((network, hidden)) = online.network.as_mut().zip(self.hidden.as_ref()) {
+                hidden.unpack(slot, network.inputs.row_mut(row));
+            }
+        }
+        if let Some((network, hidden)) = online.network.as_mut().zip(self.hidden.as_ref()) {
+            network.copy_outputs(&hidden.network, lanes);
+        }
+        self.unpacked = Some(online);
+        Ok(())
+    }
+
     fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {
         Some(self.hidden.as_ref()?.local_weights(entries, lane))
     }
@@ -103,7 +139,7 @@ impl Compact {
                 Some(network) => Some(CompactNetwork::read_tables(network, file, bytes)?),
                 None => None,
             };
-            Some(Self { constant: options.slot(CONSTANT), biases, linear, hidden })
+            Some(Self { constant: options.slot(CONSTANT), biases, linear, hidden, unpacked: None })
         };
         Ok(read())
     }
@@ -134,7 +170,13 @@ impl Online {
             let [linear, inputs, scales] = tables.map(WideTable);
             let network = self.network.as_ref().map(|own| own.without_inputs(lanes)).transpose()?;
             let hidden = network.map(|network| CompactNetwork { network, inputs, scales });
-            Ok(Box::new(Compact { constant, biases: biases.clone(), linear, hidden }))
+            Ok(Box::new(Compact {
+                constant,
+                biases: biases.clone(),
+                linear,
+                hidden,
+                unpacked: None,
+            }))
         };
         let tables = [linear.0, inputs, scales];
         Ok(Pruning { tables, usual_share: USUAL_SHARE, build: Box::new(build) })

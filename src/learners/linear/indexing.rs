@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Online, PREFETCH_DISTANCE};
 use crate::Result;
 use crate::example::{Batch, Repeated, Split};
+use crate::learners::Predictor;
 use crate::options::Options;
 use crate::reductions::{Problem, Role, Target, Targets};
 

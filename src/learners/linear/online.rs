@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use super::{LaneTotals, MAX_WEIGHT, Names, Place, Repeats, Shard, Slot, Weights};
 use crate::example::DenseColumns;
 use crate::learners::Index;
+use crate::learners::Predictor;
 use crate::learners::network::Network;
 use crate::memory::ensure_available;
 use crate::options::{Options, Rule};

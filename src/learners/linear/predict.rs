@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::single::{Finder, dots};
 use super::{Features, Learners, Online, PREFETCH_DISTANCE, Slot};
 use crate::Result;
-use crate::example::{Batch, Repeated, Split};
+use crate::example::{Batch, DenseColumns, Repeated, Split};
 use crate::learners::network::{Inputs, Trace};
 use crate::learners::{Predictor, Pruning, Scores, StoredForm};
 use crate::reductions::{Problem, Wanted};
@@ -67,6 +67,10 @@ impl Predictor for Online {
 
     fn stored_form(&self, problem: &Problem) -> Result<StoredForm> {
         self.form(problem)
+    }
+
+    fn dense_columns(&self) -> Option<&DenseColumns> {
+        self.weights.dense.as_deref()
     }
 
     fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {

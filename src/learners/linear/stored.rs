@@ -7,6 +7,7 @@ use super::{Online, Place, Slot};
 use crate::Result;
 use crate::bytes::{WRITE_BYTES, take, take_words, write_words};
 use crate::example::DenseColumns;
+use crate::learners::Predictor;
 use crate::learners::StoredForm;
 use crate::reductions::Problem;
 use crate::simd::WIDTH;

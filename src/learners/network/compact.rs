@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use arrow_buffer::Buffer;
 
-use super::{MAX_VALUE, Network};
+use super::{MAX_LAYER_WEIGHT, MAX_VALUE, Network, RowState};
 use crate::Result;
 use crate::math::clip;
 use crate::pruned::{WideCandidates, WideTable};
@@ -72,6 +72,17 @@ impl CompactNetwork {
             self.network.through_active(&weights, &sums, lane, clipped / value)
         };
         entries.iter().zip(clipped).map(weight).collect()
+    }
+
+    /// Makes an input row of a whole network that does what this slot does here.
+    pub fn unpack(&self, slot: u32, (state, weights): (&mut RowState, &mut [f32])) {
+        let scale = self.scales.weights(slot, 0..1)[0];
+        state.inverse_scale = if scale.is_normal() { 1.0 / scale } else { 0.0 };
+        for (weight, per_unit) in
+            weights.iter_mut().zip(self.inputs.weights(slot, 0..self.network.units()))
+        {
+            *weight = clip(per_unit * scale, -MAX_LAYER_WEIGHT, MAX_LAYER_WEIGHT);
+        }
     }
 
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -46,6 +46,15 @@ impl<Live, S: Stored<Live>> Stored<Vec<Live>> for Vec<S> {
     }
 }
 
+impl<Live, S: Stored<Live>> Stored<std::sync::Arc<[Live]>> for Vec<S> {
+    fn store(live: &std::sync::Arc<[Live]>) -> Self {
+        live.iter().map(S::store).collect()
+    }
+    fn restore(self) -> std::sync::Arc<[Live]> {
+        self.into_iter().map(S::restore).collect()
+    }
+}
+
 impl<Live, S: Stored<Live>> Stored<Option<Live>> for Option<S> {
     fn store(live: &Option<Live>) -> Self {
         live.as_ref().map(S::store)

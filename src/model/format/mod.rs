@@ -218,8 +218,12 @@ impl Model {
             sketches,
             slot_names,
             sortedness,
+            row_reading: Default::default(),
         };
-        Ok(body.filter(|_| is_sound && bytes.is_empty()).map(model))
+        body.filter(|_| is_sound && bytes.is_empty())
+            .map(model)
+            .map(Self::expecting_dense)
+            .transpose()
     }
 }
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from leveret._data.conversion import TIMES
 from leveret._data.extensions import has_extensions
 from leveret._data.lazy_arrow import pa
 from leveret._data.matrices import IN_PLACE
@@ -19,8 +18,6 @@ from leveret._types import Rows
 
 # A call on fewer rows ends too soon to need a progress bar.
 FEW_ROWS = 10_000
-
-_PLAIN = (str, float, bool, type(None))
 
 
 def ready_rows(X: Any, schema: Schema) -> "Rows | None":
@@ -32,8 +29,6 @@ def ready_rows(X: Any, schema: Schema) -> "Rows | None":
         count, found = X.shape
         fits = found == width and count < FEW_ROWS and X.dtype in IN_PLACE and X.flags.aligned
         return X if fits else None
-    if kind is dict:
-        return _record(X, schema)
     if "pyarrow" in sys.modules and kind in (pa.RecordBatch, pa.Table) and X.num_rows < FEW_ROWS:
         # Selecting takes time, and the core reports a missing column itself.
         selected = None if X.num_columns == len(names) else names
@@ -50,25 +45,8 @@ def arrow_batches(table: "pa.Table", names: Sequence[str] | None) -> list["pa.Re
     return [table] if type(table) is pa.RecordBatch else table.to_batches()
 
 
-def _record(record: dict[str, Any], schema: Schema) -> dict[str, str | float | None] | None:
-    """The model's columns from a dict that is one row of plain values."""
-    cells, absent = {}, 0
-    for name in schema.columns:
-        value = record.get(name, ...)
-        kind = type(value)
-        if value is ...:
-            value, absent = None, absent + 1
-        elif not (kind in _PLAIN or (kind is int and -(2**63) <= value < 2**63)):
-            if not (isinstance(value, TIMES) and schema.scalars[name] in ("moment", "clock")):
-                return None
-            value = value.isoformat()
-        cells[name] = value
-    if absent == len(cells):
-        return None
-    # Where a key is absent, any other key may be a misspelling of it.
-    if absent and len(record) + absent > len(cells):
-        wanted, keys = Wanted(tuple(cells)), tuple(map(str, record))
-        are_fields = not is_vocabulary(wanted, len(keys))
-        if are_fields and (other_spellings(wanted, keys) or near_misses(wanted, keys)):
-            return None
-    return cells
+def may_misspell(record: dict[Any, Any], schema: Schema) -> bool:
+    """Whether a key of this row looks like a column that it lacks."""
+    wanted, keys = Wanted(tuple(schema.columns)), tuple(map(str, record))
+    are_fields = not is_vocabulary(wanted, len(keys))
+    return bool(are_fields and (other_spellings(wanted, keys) or near_misses(wanted, keys)))

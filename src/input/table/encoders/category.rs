@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::single::FastPath;
 use super::{Cell, Encode, Kind, Namespace, Output, Single, Strip, unicode};
-use crate::input::scan::bytes_where;
 
 /// Longer cells take the general path, which first checks that there is memory for them.
 const LONGEST_FAST_CELL: usize = 1 << 10;
@@ -30,8 +29,8 @@ impl Encode for Category {
 
 impl FastPath for Category {
     #[inline(always)]
-    fn is_name(&self, window: &[u8; 16], len: usize) -> bool {
-        bytes_where(window, |byte| (b'!'..=b'~').contains(&byte)).trailing_ones() as usize >= len
+    fn is_name_byte(byte: u8) -> bool {
+        byte.is_ascii_graphic()
     }
 
     fn encode_other(&self, cell: Cell, namespace: &Namespace) -> Single {

@@ -1,5 +1,7 @@
 //! A row of a dense matrix or a list of numbers, with a curve for each position.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Curve, Encode, Kind, Namespace, Output, vector};
@@ -10,7 +12,8 @@ use crate::random::mix;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curves {
     /// One curve per position. The extra positions of a longer list use the last one's knots.
-    pub each: Vec<Curve>,
+    /// They are shared, since every call that predicts copies the layout.
+    pub each: Arc<[Curve]>,
 }
 
 impl Curves {

@@ -30,6 +30,7 @@ pub use unicode::NOT_UTF8;
 
 use super::cells::Cell;
 use super::layout::{Kind, Scalar};
+use super::schema::Cast;
 use crate::example::{FeatureOptions, Parsed};
 
 /// Where a cell's features go.
@@ -118,9 +119,25 @@ impl Encoding {
         }
     }
 
+    /// Adds the features of a cell, after any cast, as a run of their own.
+    #[inline]
+    pub(super) fn encode_as(
+        &self,
+        cast: Option<&Cast>,
+        cell: Cell,
+        to: &mut Output,
+    ) -> Result<(), String> {
+        match cast {
+            None => self.encode(cell, to)?,
+            Some(cast) => cast.read(cell, |cell| self.encode(cell, to))?,
+        }
+        to.out.end_run(to.namespace.group);
+        Ok(())
+    }
+
     /// Adds the features of a cell. Unless it is a vector, a list is encoded item by item.
     #[inline]
-    pub(super) fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
+    fn encode(&self, cell: Cell, to: &mut Output) -> Result<(), String> {
         crate::memory::demand_room_for(cell.size());
         match cell {
             Cell::Missing if !self.encoder().encodes_missing() => Ok(()),

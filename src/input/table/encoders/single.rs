@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Cell, Namespace};
 use crate::example::murmur3_lane;
+use crate::input::scan::bytes_where;
 use crate::input::table::cells::Cells;
 use crate::input::table::schema::Cast;
 use crate::simd::{Kernel, Level, Wide};
@@ -17,14 +18,20 @@ impl Single {
     pub const NONE: Self = Self(0, 0.0);
     /// The cell needs [`Encode::encode`](super::Encode::encode).
     pub const GENERAL: Self = Self(0, f32::NAN);
+
+    /// Whether none of them is [`NONE`](Self::NONE) or [`GENERAL`](Self::GENERAL).
+    #[inline]
+    pub fn are_features(all: &[Self]) -> bool {
+        all.iter().fold(true, |are, single| are & (single.1.abs() > 0.0))
+    }
 }
 
 /// An encoder's fast path, which must give the same features as its `encode`.
 pub(super) trait FastPath {
     const FOLDS_CASE: bool = false;
 
-    /// Whether the first `len` bytes, `0 < len < 16`, are ASCII and name the cell's only feature.
-    fn is_name(&self, _window: &[u8; 16], _len: usize) -> bool {
+    /// A text of such bytes alone, which must be ASCII, is the name of the cell's only feature.
+    fn is_name_byte(_: u8) -> bool {
         false
     }
 
@@ -61,7 +68,7 @@ fn single<Q: FastPath>(
         Cell::Text(text) if (1..16).contains(&text.len()) => {
             let mut window = [0; 16];
             window[..text.len()].copy_from_slice(text);
-            if !encoder.is_name(&window, text.len()) {
+            if (bytes_where(&window, Q::is_name_byte).trailing_ones() as usize) < text.len() {
                 return encoder.encode_other(Cell::Text(text), namespace);
             }
             if Q::FOLDS_CASE {
@@ -84,6 +91,34 @@ fn folded<Q: FastPath>(bytes: u32) -> u32 {
 /// This many short names are hashed at once, as vector lanes.
 const LANES: usize = 32;
 
+/// The hash of each text, which has at most `N` blocks of four bytes. A length becomes 0 if the
+/// text is not a name.
+#[inline(always)]
+fn hashes_of<Q: FastPath, const N: usize>(
+    blocks: &[[u32; LANES]; 4],
+    lens: &mut [u32; LANES],
+    seed: u32,
+) -> [u32; LANES] {
+    let (mut others, mut hashes) = ([[0_u32; LANES]; N], [0; LANES]);
+    let bytes: &[u8] = bytemuck::cast_slice(&blocks[..N]);
+    for (mark, &byte) in bytemuck::cast_slice_mut::<_, u8>(&mut others).iter_mut().zip(bytes) {
+        *mark = u8::from(!Q::is_name_byte(byte));
+    }
+    for at in 0..LANES {
+        let mut name = [0; N];
+        // A name that starts with a digit or a sign may stand for a number.
+        let mut is_name = u32::from_le(blocks[0][at]) & 0xff > u32::from(b'9');
+        for nth in 0..N {
+            let bits = (8 * lens[at] as i32 - 32 * nth as i32).max(0) as u32;
+            is_name &= u32::from_le(others[nth][at]) & !u32::MAX.unbounded_shl(bits) == 0;
+            name[nth] = folded::<Q>(u32::from_le(blocks[nth][at]));
+        }
+        hashes[at] = murmur3_lane(name, lens[at], seed);
+        lens[at] *= u32::from(is_name);
+    }
+    hashes
+}
+
 /// The kernel for a strip that is not dictionary-encoded.
 struct InLanes<'a, Q>(Strip<'a>, &'a Q);
 
@@ -93,29 +128,26 @@ impl<Q: FastPath> Kernel for InLanes<'_, Q> {
     #[inline(always)]
     fn run<V: Wide>(self) {
         let Self(Strip { cells, cast, namespace, rows, out, stride, .. }, encoder) = self;
-        let (mut blocks, mut places) = ([[0; LANES]; 4], out.iter_mut().step_by(stride));
+        let mut blocks = [[0; LANES]; 4];
+        let start = rows.start;
         for first in rows.clone().step_by(LANES) {
             let (rows, mut lens) = (first..rows.end.min(first + LANES), [0; LANES]);
-            for (lane, row) in (0..LANES).zip(rows.clone()) {
-                // A name that starts with a digit or a sign may stand for a number.
-                if let Some((window, len)) = cells.short_text(row)
-                    && window[0] > b'9'
-                    && encoder.is_name(window, len)
-                {
-                    lens[lane] = len as u32;
+            cells.short_texts(
+                rows.clone(),
+                #[inline(always)]
+                |lane, window, len| {
+                    lens[lane % LANES] = len as u32;
                     for (blocks, bytes) in blocks.iter_mut().zip(window.as_chunks().0) {
-                        blocks[lane] = u32::from_le_bytes(*bytes);
+                        blocks[lane % LANES] = u32::from_ne_bytes(*bytes);
                     }
-                }
-            }
-            let ([a, b, c, d], mut hashes) = (&blocks, [namespace.hash; LANES]);
-            let fold = folded::<Q>;
-            for at in 0..LANES {
-                let name = [fold(a[at]), fold(b[at]), fold(c[at]), fold(d[at])];
-                hashes[at] = murmur3_lane(name, lens[at], hashes[at]);
-            }
-            for ((lane, row), place) in (0..LANES).zip(rows).zip(&mut places) {
-                *place = match lens[lane] {
+                },
+            );
+            let hashes = match lens.iter().fold(true, |all, &len| all & (len <= 8)) {
+                true => hashes_of::<Q, 2>(&blocks, &mut lens, namespace.hash),
+                false => hashes_of::<Q, 4>(&blocks, &mut lens, namespace.hash),
+            };
+            for (lane, row) in (0..LANES).zip(rows) {
+                out[(row - start) * stride] = match lens[lane] {
                     0 => single(encoder, cells.get(row), cast, namespace),
                     _ => Single(hashes[lane], 1.0),
                 };

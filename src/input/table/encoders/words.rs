@@ -3,7 +3,6 @@
 use super::single::FastPath;
 use super::tokenizer::is_word_byte;
 use super::{Cell, Encode, Kind, Namespace, Output, Strip, unicode};
-use crate::input::scan::bytes_where;
 
 /// A string this short may be a code, such as `A+`, and also counts as a whole.
 const WHOLE_CELL_BYTES: usize = 32;
@@ -69,7 +68,7 @@ impl FastPath for Words {
     const FOLDS_CASE: bool = true;
 
     #[inline(always)]
-    fn is_name(&self, window: &[u8; 16], len: usize) -> bool {
-        bytes_where(window, is_word_byte).trailing_ones() as usize >= len
+    fn is_name_byte(byte: u8) -> bool {
+        is_word_byte(byte)
     }
 }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::evidence::{Evidence, ExampleCell};
+use super::numbers::plain;
 use super::{Cast, Mark, Order, Spelling};
 use crate::error::{Place, quote};
 use crate::input::table::cells::{Cell, Cells, holds_text};
@@ -52,6 +53,10 @@ fn known_scalar(column: &Column) -> Option<Scalar> {
     }
 }
 
+fn starts_with_year(text: &[u8]) -> bool {
+    matches!(text, [_, _, b'0'..=b'9', b'0'..=b'9', b'-', ..])
+}
+
 fn only(marks: [bool; 2]) -> Option<Mark> {
     (marks[0] != marks[1]).then_some(if marks[0] { Mark::Point } else { Mark::Comma })
 }
@@ -72,15 +77,32 @@ impl Typing {
         }
     }
 
-    /// Gathers evidence from one array. One of an unsupported type is reported later, not here.
-    pub fn observe(&mut self, column: &Column, array: &ArrayData, first_row: u64) {
-        let needs_evidence = match known_scalar(column) {
+    /// Whether the strings of a column may say anything about how to read them.
+    fn needs_evidence(column: &Column, is_file: bool) -> bool {
+        match known_scalar(column) {
             None | Some(Scalar::Text) => column.kind.is_none(),
             Some(Scalar::Number) => column.encoding != Some(Encoding::Category),
-            Some(Scalar::Moment) => self.hints.is_file || column.spelling.order.is_none(),
+            Some(Scalar::Moment) => is_file || column.spelling.order.is_none(),
             Some(_) => false,
-        };
-        if !needs_evidence || self.hints.spellings.contains_key(&column.name) {
+        }
+    }
+
+    /// Whether a string is read without evidence, as long as the others in its row are too.
+    pub fn is_as_in_training(column: &Column, text: &str) -> bool {
+        match known_scalar(column) {
+            _ if !Self::needs_evidence(column, false) => true,
+            Some(Scalar::Number) => {
+                column.spelling.decimal.is_none() && plain(text.as_bytes()).is_some()
+            }
+            _ => starts_with_year(text.as_bytes()),
+        }
+    }
+
+    /// Gathers evidence from one array. One of an unsupported type is reported later, not here.
+    pub fn observe(&mut self, column: &Column, array: &ArrayData, first_row: u64) {
+        if !Self::needs_evidence(column, self.hints.is_file)
+            || self.hints.spellings.contains_key(&column.name)
+        {
             return;
         }
         let Some(cells) = Cells::new(array) else { return };
@@ -95,7 +117,7 @@ impl Typing {
             }
             match cells.get(row) {
                 // Where the type is known, a date that starts with its year says nothing more.
-                Cell::Text([_, _, b'0'..=b'9', b'0'..=b'9', b'-', ..]) if is_trained => {}
+                Cell::Text(text) if is_trained && starts_with_year(text) => {}
                 cell => evidence.add(cell, first_row + row as u64),
             }
         }
