@@ -1,5 +1,6 @@
 """Data and comparisons that the tests of the estimators share."""
 
+import json
 from itertools import pairwise
 
 import duckdb
@@ -56,6 +57,12 @@ def cut(table, points):
 def state(model):
     """Everything that the model file would hold."""
     return model._trained.backend.model.to_bytes()
+
+
+def dense_columns(content):
+    """How many dense columns the model with these bytes has."""
+    length = int.from_bytes(content[12:16], "little")
+    return json.loads(content[16 : 16 + length]).get("dense", 0)
 
 
 def assert_close(found, expected, twin=None):

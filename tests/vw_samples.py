@@ -38,6 +38,23 @@ def single_lines(label_for, count: int = 80) -> str:
     return "".join(lines)
 
 
+def pixel_lines(label_for, count: int = 80, seed: int = 4) -> str:
+    """Long runs of numbered features, some of them spoiled in each way that a line can be."""
+    rng, lines = random.Random(seed), []
+    for number in range(count):
+        hint = rng.randrange(CLASS_COUNT)
+        lit = [at for at in range(rng.randrange(20), 150) if rng.random() < 0.7]
+        fields = [f"{at}:{rng.randint(1, 255 if at % CLASS_COUNT == hint else 99)}" for at in lit]
+        oddities = ["70:3", "4000:2", "word", "90", "61:-0.25", "033:7", "80:0", "100:1000"]
+        for oddity in rng.sample(oddities, rng.choice([0, 0, 1, 3]) if number else 0):
+            fields.insert(rng.randrange(len(fields)), oddity)
+        if number % 11 == 5:
+            fields = rng.sample(fields, rng.choice([0, 3, 70]))
+        label = "" if number % 13 == 7 else label_for(rng, hint)
+        lines.append(f"{label} |p {' '.join(fields)} |a w{rng.randrange(4)}\n")
+    return "".join(lines)
+
+
 def importance(rng: random.Random) -> str:
     return rng.choice(["", "", "", " 0.5", " 3", " 0"])
 

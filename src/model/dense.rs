@@ -9,7 +9,7 @@ use crate::learners::{Body, Predictor};
 
 impl Model {
     /// The dense columns that the wide vectors of a layout call for.
-    fn columns_of(&self, layout: &Layout) -> Option<DenseColumns> {
+    pub(super) fn columns_of(&self, layout: &Layout) -> Option<DenseColumns> {
         let (hashes, others) = layout.dense_hashes(&self.options().features);
         self.options().dense_columns_of_table(&hashes, others)
     }

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 import reference
-from command import leveret, refusal
+from command import leveret, model_bytes, refusal
+from estimator_support import dense_columns
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from vw_samples import class_label, pixel_lines, real_label
 from vw_wheel import first_words, flattened, pair_values
 
 one_of = st.sampled_from
@@ -107,6 +109,53 @@ def test_two_classes(text, flags):
 def test_classes(reduction, text, flags):
     raw, twin = both(f"{reduction} {flags}", text)
     assert pair_values(raw) == close_to(flattened([each.clipped for each in twin.predictions]))
+
+
+@st.composite
+def logs(draw):
+    """Lines with the same one-word namespaces, of which a few are written in some other way."""
+    spaces = draw(st.lists(one_of(["a", "b", "site", "f12", "n" * 14, "m" * 15]), max_size=70))
+    odd = one_of(["", "|", "|a", "|a ", "|a  x", "|a x y", "|b:2 x", "|a x:3", "|c x|d y", "|a\tx"])
+    lines = []
+    for _ in range(draw(st.integers(2, 5))):
+        fields = [f"|{space} {draw(names)}" for space in ["a", *spaces]]
+        for at, field in draw(st.dictionaries(st.integers(1, 70), odd, max_size=2)).items():
+            fields[at : at + 1] = [field]
+        label = draw(one_of(["1", "-1", "1", "-1", "0", "12", "1.5", "1 2", "-1 'id", ""]))
+        lines.append(f"{label} {' '.join(fields)}{draw(ending)}")
+    return "1 |a x\n" + "".join(lines)
+
+
+@given(logs(), hashing)
+def test_logs_of_fields(text, flags):
+    raw, twin = both(f"{flags} -b 18", text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+
+
+# With 8 bits per class every slot is a dense column, the constant's and the words' too.
+@pytest.mark.parametrize(("label_for", "problem"), [(real_label, ""), (class_label, "--oaa 5")])
+@given(seed=st.integers(0, 2**32), bits=one_of([8, 9, 12, 24]), mode=modes)
+def test_pixels_as_dense_columns(label_for, problem, seed, bits, mode):
+    flags, text = f"{problem} -b {bits + 3 * bool(problem)} {mode}", pixel_lines(label_for, 12, seed)
+    raw, twin = both(flags, text)
+    if problem:
+        assert pair_values(raw) == close_to(flattened([each.clipped for each in twin.predictions]))
+    else:
+        assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+    assert dense_columns(model_bytes(flags, text))
+
+
+# In the default namespace a feature's number is its hash, and the constant's is 11650396.
+@pytest.mark.parametrize("first", [11650396 - 40, 2**32 - 40])
+@given(seed=st.integers(0, 99))
+def test_dense_columns_that_hold_the_constant_or_wrap_around(first, seed):
+    def line(n):
+        return f"{n % 3} | " + " ".join(f"{first + at}:{1 + at * n % 7}" for at in range(80))
+
+    text = "\n".join(map(line, range(seed, seed + 12)))
+    raw, twin = both("-b 24", text)
+    assert [float(score) for score in first_words(raw)] == close_to(flattened(twin.scores))
+    assert dense_columns(model_bytes("-b 24", text))
 
 
 @pytest.mark.parametrize(("reduction", "sign"), [("--csoaa 18", 1), ("--wap 18", -1)])

@@ -18,6 +18,7 @@ from vw_samples import (
     cost_label,
     count_label,
     named_label,
+    pixel_lines,
     real_label,
     sign_label,
     single_lines,
@@ -79,6 +80,21 @@ def assert_parity(flags, text, compared=("raw", "answers")):
 )
 def test_generated_lines(label_for, flags):
     assert_parity(f"{flags} -b 18", single_lines(label_for, 300))
+
+
+@pytest.mark.parametrize(
+    ("label_for", "flags"),
+    [
+        (real_label, "-b 18"),
+        (real_label, "-b 8"),
+        (real_label, "-b 18 --l1 1e-4 --l2 0.002"),
+        (sign_label, "-b 18 --loss_function logistic"),
+        (class_label, "-b 18 --oaa 5"),
+        (cost_label, "-b 18 --csoaa 5"),
+    ],
+)
+def test_lines_of_pixels(label_for, flags):
+    assert_parity(flags, pixel_lines(label_for, 150))
 
 
 @pytest.mark.parametrize("problem", ["--csoaa_ldf m", "--csoaa_ldf mc", "--wap_ldf m"])

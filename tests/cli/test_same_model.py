@@ -3,13 +3,14 @@
 import gzip
 import os
 import random
+import re
 from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 from command import PROBABILITIES, answers, leveret, model_bytes, process, refusal, write
-from vw_samples import blocks, cost_label, real_label, sign_label, single_lines
+from vw_samples import blocks, cost_label, pixel_lines, real_label, sign_label, single_lines
 
 import leveret as lv
 
@@ -30,16 +31,26 @@ def words():
     )
 
 
+def word_signs():
+    """One output over so many features that its table grows several times."""
+    return re.sub(r"(?m)^\d+", lambda label: "1" if int(label[0]) > 20 else "-1", words())
+
+
 @cache
 def sample(kind):
-    """Several chunks long, so that threads have something to share."""
-    if kind in (words, blocks):
-        return words() if kind is words else (blocks(500) + "\n") * 8
+    """Several chunks long, so that threads have something to share. A tuple asks for pixels."""
+    if isinstance(kind, tuple):
+        return pixel_lines(*kind, 1500)
+    if kind in (words, word_signs):
+        return kind()
+    if kind is blocks:
+        return (blocks(500) + "\n") * 8
     return single_lines(kind, 1000) * 8
 
 
 RUNS = [
     (real_label, "-q ab --l1 1e-5 --l2 1e-4"),
+    (word_signs, "--loss_function logistic -q ab -b 22"),
     (real_label, "--sgd -l 0.01 --loss_function quantile"),
     (sign_label, "--binary --loss_function logistic --costing 20 --costing_max_weight 3"),
     (words, "--oaa 40"),
@@ -48,6 +59,9 @@ RUNS = [
     (any_class, "--woaa 40 --loss_function hinge --power_t 0.4"),
     (cost_label, "--csoaa 20"),
     (cost_label, "--wap 20"),
+    ((real_label,), "--l1 1e-5 --l2 1e-4"),
+    ((any_class,), "--oaa 40"),
+    ((any_class,), "--oaa 40 --loss_function logistic -b 14"),
     (blocks, "--csoaa_ldf m -q sa"),
     (blocks, "--csoaa_ldf mc -q sa"),
     (blocks, "--wap_ldf m -q sa"),

@@ -2,10 +2,13 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from .costing import MASK, mix
 from .example import Entry
+
+BATCH = 60
 
 
 def _sequence(seed: int, which: int) -> int:
@@ -17,19 +20,27 @@ class Row:
     weights: list[float]
     squares: float = 0.0
     scale: float = 0.0
-    signed: bool = False
+    boost: float = 1.0  # on its steps
 
 
 class HiddenLayer:
-    def __init__(self, units: int, rate: float = 0.5, seed: int = 0):
+    """The slots in `dense` have a fixed scale, and act with their weights at a batch's start."""
+
+    def __init__(self, units: int, rate: float = 0.5, seed: int = 0, dense: Iterable[int] = ()):
         self.units, self.rate, self.seed = units, rate, seed
         self.inputs: dict[int, Row] = {}
         self.outputs: dict[int, Row] = defaultdict(lambda: Row([0.0] * units))
         self.offered = self.pull = self.updates = self.length = self.inner = self.outer = 0.0
         self.closest_call = math.inf  # to a unit's kink, or to the edge of the sample
+        self.earlier = {slot: Row(self._first_weights(slot), scale=4, boost=2) for slot in dense}
+        self.inputs |= {slot: replace(row) for slot, row in self.earlier.items()}
+
+    def end_batch(self) -> None:
+        self.earlier = {slot: replace(self.inputs[slot]) for slot in self.earlier}
 
     def activity(self, entries: list[Entry]) -> list[float]:
-        known = [(self.inputs[slot], x) for slot, x in entries if slot in self.inputs]
+        rows = self.inputs | self.earlier
+        known = [(rows[slot], x) for slot, x in entries if slot in rows]
         sums = [
             sum(row.weights[unit] * max(-4, min(x / row.scale, 4)) for row, x in known)
             for unit in range(self.units)
@@ -73,14 +84,18 @@ class HiddenLayer:
         rate = 3 * self.rate / math.sqrt(self.units)
         self._descend(terms, activity, rate, 100 * self.outer / self.updates)
 
+    def _first_weights(self, slot: int) -> list[float]:
+        key = _sequence(_sequence(self.seed, MASK - 1), slot)
+        draws = [mix((key + unit // 8) & MASK) >> 8 * (unit % 8) for unit in range(self.units)]
+        return [((draw & 255) - 127.5) / 1280 for draw in draws]
+
     def _meet(self, slot: int, x: float) -> tuple[Row, float]:
         if slot not in self.inputs:
-            key = _sequence(_sequence(self.seed, MASK - 1), slot)
-            draws = [mix((key + unit // 8) & MASK) >> 8 * (unit % 8) for unit in range(self.units)]
-            self.inputs[slot] = Row([((draw & 255) - 127.5) / 1280 for draw in draws])
+            self.inputs[slot] = Row(self._first_weights(slot))
         row = self.inputs[slot]
-        row.scale, row.signed = max(row.scale, abs(x)), row.signed or x < 0
-        return row, x / row.scale
+        if slot not in self.earlier:
+            row.scale, row.boost = max(row.scale, abs(x)), 32 if x < 0 else row.boost
+        return row, max(-4, min(x / row.scale, 4))
 
     def _mean_square(self, values: list[float]) -> float:
         return sum(value * value for value in values) / self.units
@@ -89,7 +104,7 @@ class HiddenLayer:
         square = self._mean_square(direction)
         for row, factor in terms if square else ():
             row.squares += factor * factor * square
-            step = rate * factor * (32 if row.signed else 1) / math.sqrt(row.squares + start)
+            step = rate * factor * row.boost / math.sqrt(row.squares + start)
             row.weights = [w - step * d for w, d in zip(row.weights, direction, strict=True)]
 
 
@@ -112,6 +127,8 @@ def learn_lanes(model, layer: HiddenLayer, learners, sides, targets, importance=
         if model.has_loss(scores[lane], label)
     }
     factor = layer.learn(sides, gradients)
+    if layer.offered % BATCH == 0:
+        layer.end_batch()
     for lane, label in targets.items():
         model.update(learners[lane], entries, label, importance * factor, added[lane])
     return scores

@@ -55,3 +55,27 @@ def test_a_large_table_sorted_by_label_is_mixed_by_fit():
     model = lv.OneAgainstAll(features=dict.fromkeys(table, lv.Category()), passes=1)
     assert model.fit(table, labels).score(table, labels) == 1
     assert model.rows_learned_ == len(labels)
+
+
+def click_log(rows=3000):
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 400, (3, rows))
+    columns = {f"f{at}": [f"v{code:x}" * (1 + at) for code in own] for at, own in enumerate(codes)}
+    return columns | {"clicked": (codes[0] % 2 == 0).tolist(), "weight": (1.0 + codes[1] % 3).tolist()}
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+@pytest.mark.parametrize("method", ["partial_fit", "fit"])
+@pytest.mark.parametrize("spoiled", [{}, {"clicked": None}, {"weight": -1.0}, {"f1": None}])
+def test_a_log_read_all_at_once_equals_one_read_row_by_row(method, spoiled):
+    log = click_log()
+    for name, cell in spoiled.items():
+        log[name][1700] = cell
+
+    def scores(names):
+        model = lv.BinaryClassifier(keep_names=names, on_error="skip", exclude=["weight"])
+        getattr(model, method)(pa.table(log), "clicked", sample_weight="weight")
+        assert model.rows_skipped_ == len(spoiled.keys() - {"f1"})
+        return model.decision_function(pa.table(log)).tolist()
+
+    assert scores(names=False) == scores(names=True)
