@@ -115,7 +115,8 @@ fn combine(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) ->
     merged.statistics = merge_statistics(&base.statistics, parts, merged.classes());
     let parts = parts.iter().map(|part| part.as_part()).collect::<Result<Vec<_>>>()?;
     let mut online = Online::merged(&merged.problem, base.as_part()?, &parts, weighting)?;
-    online.arrange(&merged.problem, merged.layout.as_ref().and_then(|own| merged.columns_of(own)))?;
+    online
+        .arrange(&merged.problem, merged.layout.as_ref().and_then(|own| merged.columns_of(own)))?;
     Ok(Model { body: Body::Online(Box::new(online)), ..merged })
 }
 

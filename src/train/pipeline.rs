@@ -126,6 +126,8 @@ struct State<'a, 'j, S: Stages> {
     first_plan: u64,
     /// Each shard, if it is home, and the number of the plan that it learns next.
     shards: Vec<(Option<S::Shard>, u64)>,
+    /// The number of the thread that learned last. The calling thread's is 0.
+    learner: usize,
     reporter: Option<&'a mut S::Reporter>,
     /// Plans already made are still learned, so that all shards stop at the same example.
     stopping: bool,
@@ -150,19 +152,24 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
     }
 
     /// The steps that run in order come first: no other thread can make up for their delay.
-    fn pick(&mut self, window: usize) -> Option<Task<'a, 'j, S>> {
-        self.pick_learning()
+    fn pick(&mut self, window: usize, thread: usize) -> Option<Task<'a, 'j, S>> {
+        // A lone shard stays with one thread while others have work, since it is in that one's cache.
+        let is_taken = self.shards.len() == 1 && self.learner != thread;
+        (!is_taken)
+            .then(|| self.pick_learning(thread))
+            .flatten()
             .or_else(|| self.pick_planning(window))
             .or_else(|| self.pick_report())
             .or_else(|| self.pick_decoding())
     }
 
-    fn pick_learning(&mut self) -> Option<Task<'a, 'j, S>> {
+    fn pick_learning(&mut self, thread: usize) -> Option<Task<'a, 'j, S>> {
         let planned = self.first_plan + self.plans.len() as u64;
         let shards = self.shards.iter_mut().enumerate();
         let ready = shards.filter(|(_, (home, next))| home.is_some() && *next < planned);
         let (at, (home, next)) = ready.min_by_key(|(_, (_, next))| *next)?;
         let plan = Arc::clone(&self.plans[(*next - self.first_plan) as usize].plan);
+        self.learner = thread;
         Some(Task::Learn(at, home.take()?, plan))
     }
 
@@ -236,7 +243,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
     }
 
     /// The loop of every thread. Only the calling thread has a `on_progress`.
-    fn work(&self, mut on_progress: Option<OnProgress>, alone: bool) {
+    fn work(&self, thread: usize, mut on_progress: Option<OnProgress>, alone: bool) {
         let (mut scratch, window) = (Scratch::default(), self.threads + 2);
         let may_read = on_progress.is_some() || !self.pinned;
         // A read that blocks must not leave work undone that nobody else would do.
@@ -246,10 +253,10 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
             let task = reads_first
                 .then(|| state.pick_reading(window))
                 .flatten()
-                .or_else(|| state.pick(window));
-            if let Some(task) =
-                task.or_else(|| may_read.then(|| state.pick_reading(window)).flatten())
-            {
+                .or_else(|| state.pick(window, thread))
+                .or_else(|| may_read.then(|| state.pick_reading(window)).flatten())
+                .or_else(|| state.pick_learning(thread));
+            if let Some(task) = task {
                 state.running += 1;
                 let (failed, wake) = (state.report_failed, state.sleeping > 0);
                 drop(state);
@@ -449,6 +456,7 @@ pub fn run<S: Stages>(
         plans: VecDeque::new(),
         first_plan: 0,
         shards: parts.shards.drain(..).map(|shard| (Some(shard), 0)).collect(),
+        learner: 0,
         reporter: Some(parts.reporter),
         stopping: false,
         report_failed: false,
@@ -464,13 +472,17 @@ pub fn run<S: Stages>(
         Pipeline { stages, state: Mutex::new(state), wake, over, crew, steps, threads, pinned };
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
-        let spawn =
-            |_| std::thread::Builder::new().spawn_scoped(scope, || pipeline.work(None, false)).ok();
+        let spawn = |thread| {
+            let pipeline = &pipeline;
+            std::thread::Builder::new()
+                .spawn_scoped(scope, move || pipeline.work(thread, None, false))
+                .ok()
+        };
         let helpers = (1..threads).map_while(spawn).count();
         if watched {
             let _ = std::thread::Builder::new().spawn_scoped(scope, || pipeline.watch());
         }
-        pipeline.work(Some(on_progress), helpers == 0);
+        pipeline.work(0, Some(on_progress), helpers == 0);
         pipeline.over.notify_all();
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);

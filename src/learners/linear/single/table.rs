@@ -97,17 +97,16 @@ impl Table {
             let keys =
                 if self.stride == KEYED { self.claimed + more } else { self.slot_mask as usize };
             let mut larger = Self::with_room(self.slot_mask, keys, scaled)?;
-            // Cells come in about the order of their homes, which suits a larger table with keys.
-            // A flat one is written all over, so its cells are requested ahead.
-            let mut some = Vec::new();
-            for (slot, state) in self.slots(rule) {
-                larger.prefetch(&[larger.home(slot)]);
-                some.push((slot, state));
-                if some.len() == 64 {
-                    some.drain(..).for_each(|(slot, state)| larger.put(slot, state));
+            let (mut some, mut count) = ([(0, Slot::default()); 128], 0);
+            for cell @ (_, Slot { weight, sum, inverse_scale }) in self.cells(rule) {
+                // Without a branch, since whether a cell is in use cannot be predicted.
+                some[count] = cell;
+                count += usize::from((weight != 0.0) | (sum != 0.0) | (inverse_scale != 0.0));
+                if count == some.len() {
+                    larger.put_all(&some[..std::mem::take(&mut count)]);
                 }
             }
-            some.into_iter().for_each(|(slot, state)| larger.put(slot, state));
+            larger.put_all(&some[..count]);
             *self = larger;
         }
         Ok(())
@@ -191,14 +190,24 @@ impl Table {
         }
     }
 
+    /// Their cells lie far apart, so all are requested before any is written.
+    fn put_all(&mut self, states: &[(u32, Slot)]) {
+        states.iter().for_each(|&(slot, _)| self.prefetch(&[self.home(slot)]));
+        states.iter().for_each(|&(slot, state)| self.put(slot, state));
+    }
+
+    /// The slot and state of every cell. The slot of an empty one means nothing.
+    #[inline(always)]
+    fn cells(&self, rule: &Rule) -> impl Iterator<Item = (u32, Slot)> {
+        self.numbers.chunks_exact(self.stride).enumerate().map(move |(nth, cell)| {
+            let slot = cell.get(3).map_or(nth as u32, |key| key.to_bits().wrapping_sub(1));
+            (slot, Slot::new(rule, cell[0], cell[1], self.scaled.then(|| cell[2])))
+        })
+    }
+
     /// The slots that have any state, in no fixed order.
     pub fn slots(&self, rule: &Rule) -> impl Iterator<Item = (u32, Slot)> {
-        let cells = self.numbers.chunks_exact(self.stride).enumerate();
-        cells.filter_map(move |(nth, cell)| {
-            let state = Slot::new(rule, cell[0], cell[1], self.scaled.then(|| cell[2]));
-            let slot = cell.get(3).map_or(nth as u32, |key| key.to_bits().wrapping_sub(1));
-            (state != Slot::default()).then_some((slot, state))
-        })
+        self.cells(rule).filter(|(_, state)| *state != Slot::default())
     }
 
     /// About how many slots are in use.
