@@ -3,7 +3,8 @@
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,30 +37,48 @@ def _images(folder: Path, part: str) -> tuple[Any, Any]:
     return pixels.reshape(len(rows), -1), rows["label"].to_numpy()
 
 
+def _streamed(learn: Callable[[], Any], unseen: Any, truth: Any) -> tuple[float, int]:
+    """The seconds and the calls of `learn` until its model reaches the accuracy."""
+    spent = 0.0
+    for passes in range(1, 51):
+        started = time.perf_counter()
+        model = learn()
+        spent += time.perf_counter() - started
+        if model.score(unseen, truth) >= ACCURACY:
+            return spent, passes
+    raise RuntimeError(f"{model} does not reach an accuracy of {ACCURACY}")
+
+
 def _fashion(folder: Path, repeats: int) -> Iterator[Row]:
     (X, y), (unseen, truth) = _images(folder, "train"), _images(folder, "test")
-    model = lv.OneAgainstAll(lv.Network())
+    new = partial(lv.OneAgainstAll, lv.Network())
+    model, scaled, classes = new(), X / 255, np.unique(y)
     [seconds] = in_turns(1, lambda: model.fit(X, y))
     yield "Fashion-MNIST: accuracy", f"{model.score(unseen, truth):.4f} in {seconds:.1f} s"
     passes = next(
+        n for n in range(2, 51) if new(passes=n).fit(X, y).score(unseen, truth) >= ACCURACY
+    )
+    rounds = [
         (
-            n
-            for n in range(2, 12)
-            if model.set_params(passes=n).fit(X, y).score(unseen, truth) >= ACCURACY
-        ),
-        12,
-    )
-    [seconds] = in_turns(repeats, lambda: model.fit(X, y))
-    peer, scaled, spent, epochs = MLPClassifier(random_state=0), X / 255, 0.0, 0
-    while epochs < 50 and not (epochs and peer.score(unseen / 255, truth) >= ACCURACY):
-        started = time.perf_counter()
-        peer.partial_fit(scaled, y, classes=np.unique(y))
-        spent, epochs = spent + time.perf_counter() - started, epochs + 1
+            _streamed(
+                partial(MLPClassifier(random_state=0).partial_fit, scaled, y, classes=classes),
+                unseen / 255,
+                truth,
+            ),
+            _streamed(partial(new().partial_fit, X, y), unseen, truth),
+            (*in_turns(1, lambda: new(passes=passes).fit(X, y)), passes),
+        )
+        for _ in range(repeats)
+    ]
+    (theirs, epochs), *own = np.median(rounds, axis=0)
     yield (
-        f"Time to reach {ACCURACY} there",
-        f"{seconds:.2f} s in {passes} passes; `MLPClassifier` {spent:.2f} s in {epochs}: "
-        f"{spent / seconds:.1f} times the speed",
+        f"Time to reach {ACCURACY} there, for `MLPClassifier`",
+        f"{theirs:.2f} s in {epochs:.0f} passes",
     )
+    for how, (ours, count) in zip(
+        ("`partial_fit`", "`fit`, which also calibrates"), own, strict=True
+    ):
+        yield f"By {how}", f"{ours:.2f} s in {count:.0f} passes: {theirs / ours:.1f} times faster"
 
 
 def _clicks(folder: Path) -> Row:

@@ -1,6 +1,5 @@
 """The time that each step of the pipeline takes, and the ceiling that the steps in order imply."""
 
-import math
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,13 +12,20 @@ from leveret._types import Options, TextInput
 STEPS = ("Read", "Decode", "Plan", "Learn", "Report")
 _LOGISTIC: Options = {"bits": 24, "rule": {"loss": "logistic"}}
 _PAIRS: Options = {"features": {"interactions": {"letters": [list(b"::")]}}}
-# The data, the options and the number of classes.
-_RUNS: dict[str, tuple[str, Options, int]] = {
-    "Text, 45 classes": ("topics5", {"reduction": "oaa", "bits": 18}, 45),
-    "Text, 1,000 classes": ("parents", {"reduction": "oaa", "bits": 16}, 1000),
-    "Clicks": ("clicks", _LOGISTIC, 0),
-    "Clicks, all pairs of fields": ("clicks", _LOGISTIC | _PAIRS, 0),
-    "Images, 10 classes": ("fashion", {"reduction": "oaa", "bits": 14}, 10),
+_CROSSED: Options = {"features": {"interactions": {"letters": [list(b"gc"), list(b"lc")]}}}
+# The data, the options, the number of classes, and how many of them a thread takes at a time.
+_RUNS: dict[str, tuple[str, Options, int, int]] = {
+    "Text, 45 classes": ("topics5", {"reduction": "oaa", "bits": 18}, 45, 16),
+    "Text, 1,000 classes": ("parents", {"reduction": "oaa", "bits": 16}, 1000, 16),
+    "Clicks": ("clicks", _LOGISTIC, 0, 1),
+    "Clicks, all pairs of fields": ("clicks", _LOGISTIC | _PAIRS, 0, 1),
+    "Images, 10 classes": ("fashion", {"reduction": "oaa", "bits": 14}, 10, 4),
+    "Ranking by regression": (
+        "ranking",
+        {"reduction": "ldf_regression", "bits": 24} | _CROSSED,
+        0,
+        1,
+    ),
 }
 
 
@@ -31,11 +37,11 @@ def _seconds(path: Path, options: Options, classes: int) -> list[float]:
 
 def ceilings(folder: Path, repeats: int) -> str:
     def rows() -> Iterator[list[str]]:
-        for name, (data, options, classes) in _RUNS.items():
+        for name, (data, options, classes, shard) in _RUNS.items():
             runs = [_seconds(folder / f"{data}.train.vw", options, classes) for _ in range(repeats)]
             seconds = [statistics.median(step) for step in zip(*runs, strict=True)]
             read, _, plan, learn, report = seconds
-            longest = max(read, plan, learn / max(1, math.ceil(classes / 16)), report)
+            longest = max(read, plan, learn * min(1, shard / max(classes, 1)), report)
             yield [
                 name,
                 *(f"{1000 * step:.0f}" for step in seconds),

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
+import real_tables
 from measuring import VW, command, in_fresh_process, in_turns, memory_megabytes, table
 
 import leveret as lv
@@ -165,6 +167,44 @@ def _dense(folder: Path, repeats: int) -> Iterator[Row]:
         np.save(f"{scratch}/labels.npy", labels)
         extra, size = in_fresh_process("tables", "extra_memory", scratch), pixels.nbytes / 1e6
     yield "Its extra memory", f"{extra:.0f} MB for an array of {size:.0f} MB"
+    squared = partial(lv.OneAgainstAll, lv.Linear("squared"))
+    one, two = in_turns(
+        repeats, *(lambda n=n: squared(threads=n).partial_fit(pixels, labels) for n in (1, 2))
+    )
+    wrong = squared().partial_fit(pixels, labels).progressive_loss_
+    yield (
+        "The same under the squared loss, on one thread and on two",
+        f"{one:.3f} s and {two:.3f} s, with a progressive loss of {wrong:.4f}",
+    )
+
+
+def _service(data: Path, repeats: int) -> Row:
+    from lightgbm import LGBMClassifier
+
+    train, test = real_tables.split(data / "hotel_bookings")
+    parts = [f"arrival_date_{part}" for part in ("year", "month", "day_of_month")]
+    dates = (pd.to_datetime(own[parts].astype(str).agg(" ".join, axis=1)) for own in (train, test))
+    rows = pd.concat([train, test]).assign(arrival=pd.concat(dates).dt.date)
+    y, cut = rows.pop("label")[: len(train)], len(train)
+    model = lv.BinaryClassifier().fit(rows[:cut], y)
+    records = rows[cut:][:SINGLE_ROWS].to_dict("records")
+    coded = {
+        name: pd.factorize(rows[name], sort=True)[0]
+        for name in rows.select_dtypes(exclude="number")
+    }
+    matrix = rows.assign(**coded).to_numpy(np.float64)
+    booster = LGBMClassifier(verbose=-1).fit(matrix[:cut], y).booster_
+    arrays = list(np.ascontiguousarray(matrix[cut:][:SINGLE_ROWS, None]))
+    times = in_turns(
+        repeats,
+        lambda: [model.predict_proba(record) for record in records],
+        lambda: [booster.predict(array, num_threads=1) for array in arrays],
+    )
+    ours, theirs = (1e6 * seconds / SINGLE_ROWS for seconds in times)
+    return (
+        "One dict row of hotel_bookings with a date, beside LightGBM's booster on a ready array",
+        f"{theirs / ours:.1f} times faster ({ours:.1f} µs against {theirs:.1f} µs)",
+    )
 
 
 def stream_peak(path: str, copies: int) -> float:
@@ -200,6 +240,8 @@ def _defaults(name: str, train: Path, test: Path) -> Iterator[Row]:
 def estimators(folder: Path, data: Path | None, repeats: int) -> str:
     def rows() -> Iterator[Row]:
         yield from _one_pass(folder, repeats)
+        if data:
+            yield _service(data, repeats)
         yield from _clicks(folder, repeats)
         yield from _dense(folder, repeats)
         yield _stream(folder)

@@ -136,7 +136,10 @@ def test_logs_of_fields(text, flags):
 @pytest.mark.parametrize(("label_for", "problem"), [(real_label, ""), (class_label, "--oaa 5")])
 @given(seed=st.integers(0, 2**32), bits=one_of([8, 9, 12, 24]), mode=modes)
 def test_pixels_as_dense_columns(label_for, problem, seed, bits, mode):
-    flags, text = f"{problem} -b {bits + 3 * bool(problem)} {mode}", pixel_lines(label_for, 12, seed)
+    flags, text = (
+        f"{problem} -b {bits + 3 * bool(problem)} {mode}",
+        pixel_lines(label_for, 12, seed),
+    )
     raw, twin = both(flags, text)
     if problem:
         assert pair_values(raw) == close_to(flattened([each.clipped for each in twin.predictions]))

@@ -146,7 +146,9 @@ pickle.dump(model.partial_fit(X, y), sys.stdout.buffer)
 @pytest.mark.parametrize("level", ["portable", "avx2"])
 def test_any_vector_width(learner, level):
     task, env = (lv.OneAgainstAll(learner), X[:500], Y[:500]), os.environ | {"LEVERET_SIMD": level}
-    there = subprocess.check_output([sys.executable, "-c", _TRAIN], input=pickle.dumps(task), env=env)
+    there = subprocess.check_output(
+        [sys.executable, "-c", _TRAIN], input=pickle.dumps(task), env=env
+    )
     assert state(pickle.loads(there)) == state(task[0].partial_fit(*task[1:]))
 
 

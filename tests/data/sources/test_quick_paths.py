@@ -61,7 +61,10 @@ def click_log(rows=3000):
     random = np.random.default_rng(0)
     codes = random.integers(0, 400, (3, rows))
     columns = {f"f{at}": [f"v{code:x}" * (1 + at) for code in own] for at, own in enumerate(codes)}
-    return columns | {"clicked": (codes[0] % 2 == 0).tolist(), "weight": (1.0 + codes[1] % 3).tolist()}
+    return columns | {
+        "clicked": (codes[0] % 2 == 0).tolist(),
+        "weight": (1.0 + codes[1] % 3).tolist(),
+    }
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
