@@ -32,16 +32,16 @@ pub fn parse_padded(dialect: &Dialect, text: &[u8], len: usize, first_line: u64)
     crate::memory::demand_room_for(len.saturating_sub(super::chunks::CHUNK_BYTES));
     let mut out = Parsed::new(len.min(1 << 20) / 4, dialect.keep_names);
     out.label_texts = dialect.keep_labels.then(Default::default);
-    Level::chosen().run(Parser {
-        dialect,
-        text,
-        len,
-        out,
-        words: WordQueue::new(dialect.features.hasher()),
-        fields: Fields::new(),
-        line: first_line,
-        block: None,
-    })
+    Level::chosen().run(Parsing { dialect, text, len, first_line, out })
+}
+
+/// What a [`Parser`] is made from. That is too large to be passed around for a single line.
+struct Parsing<'a> {
+    dialect: &'a Dialect,
+    text: &'a [u8],
+    len: usize,
+    first_line: u64,
+    out: Parsed,
 }
 
 /// The block being read: the lines of one example with candidates, up to a blank line.
@@ -55,7 +55,6 @@ struct Block {
 struct Parser<'a> {
     dialect: &'a Dialect,
     text: &'a [u8],
-    len: usize,
     out: Parsed,
     words: WordQueue,
     fields: Fields,
@@ -63,25 +62,27 @@ struct Parser<'a> {
     block: Option<Block>,
 }
 
-impl Kernel for Parser<'_> {
+impl Kernel for Parsing<'_> {
     type Output = Parsed;
 
     #[inline(always)]
-    fn run<V: Wide>(mut self) -> Parsed {
-        let mut at = 0;
-        while at < self.len {
-            at = 1 + match self.line::<V>(at) {
+    fn run<V: Wide>(self) -> Parsed {
+        let (Self { dialect, text, len, first_line: line, out }, mut at) = (self, 0);
+        let (words, fields) = (WordQueue::new(dialect.features.hasher()), Fields::new());
+        let mut parser = Parser { dialect, text, out, words, fields, line, block: None };
+        while at < len {
+            at = 1 + match parser.line::<V>(at) {
                 Ok(end) => end,
                 Err(cause) => {
-                    self.fail(cause);
-                    at + memchr(b'\n', &self.text[at..]).unwrap_or(self.len)
+                    parser.fail(cause);
+                    at + memchr(b'\n', &text[at..]).unwrap_or(len)
                 }
             };
-            self.line += 1;
+            parser.line += 1;
         }
-        self.end_block();
-        self.words.hash(&mut self.out);
-        self.out
+        parser.end_block();
+        parser.words.hash(&mut parser.out);
+        parser.out
     }
 }
 

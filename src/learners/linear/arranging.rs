@@ -60,7 +60,7 @@ impl Online {
             (self.without_rows(problem, dense.map(Arc::new))?, &problem.options.rule);
         let (all_ones, mut slots) =
             (self.scales_are_implied(rule), vec![Slot::default(); problem.lanes()]);
-        for place in self.places(rule)? {
+        for place in self.places()? {
             self.weights.read(rule, place, 0, &mut slots);
             let row = other.write_slot(problem, place.slot, &slots, all_ones)?;
             if let Some((own, network)) = other.network.as_mut().zip(self.network.as_ref()) {

@@ -27,7 +27,7 @@ impl Average {
             let own_rows = (!online.is_indexed()).then(|| Index::new(problem.options.bits));
             *self = Self { lanes, own_rows: own_rows.transpose()?, ..Self::default() };
         }
-        let places = online.places(rule)?;
+        let places = online.places()?;
         let mut numbers: Vec<_> = places.iter().map(|place| place.row).collect();
         if let Some(index) = &mut self.own_rows {
             index
@@ -67,10 +67,10 @@ impl Average {
         }
         let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
         let all = self.own_rows.as_ref().unwrap_or(&online.index).slots()?;
-        for ((row, &slot), means) in (0..).zip(&*all).zip(self.means.chunks(self.lanes)).skip(1) {
-            online.weights.read(rule, Place { slot, row }, 0, &mut slots);
+        for (place, means) in Place::all(&all[1..]).zip(self.means.chunks(self.lanes).skip(1)) {
+            online.weights.read(rule, place, 0, &mut slots);
             slots.iter_mut().zip(means).for_each(|(slot, &mean)| slot.weight = mean);
-            online.weights.write(rule, Place { slot, row }, &slots)?;
+            online.weights.write(rule, place, &slots)?;
         }
         let layers = online.network.iter_mut().flat_map(|own| own.layers_mut());
         for (layer, means) in layers.zip(&self.layers) {

@@ -148,7 +148,7 @@ impl Compact {
 impl Online {
     pub(super) fn for_pruning(&self, problem: &Problem) -> Result<Pruning<'_>> {
         let (options, lanes) = (&problem.options, problem.lanes());
-        let (constant, places) = (options.slot(CONSTANT), self.places(&options.rule)?);
+        let (constant, places) = (options.slot(CONSTANT), self.places()?);
         let units = self.network.as_ref().map_or(0, Network::units);
         ensure_available(size_of::<[f32; 2]>() * places.len() * (lanes.min(OUTPUTS) + units))?;
         let totals: Vec<_> = (0..lanes).map(|lane| self.totals(lane)).collect();

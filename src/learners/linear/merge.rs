@@ -39,9 +39,9 @@ impl<'a> View<'a> {
         self.alignment.lanes[lane].map(|own| self.online.weights.totals(own))
     }
 
-    /// Reads the lanes of `slot`, and returns its place if the part has learned it.
-    fn seek(&mut self, slot: u32) -> Option<Place> {
-        let place = self.online.place(slot);
+    /// Reads the lanes of another model's slot, and returns its own place if it has learned it.
+    fn seek(&mut self, Place { slot, later, .. }: Place) -> Option<Place> {
+        let place = Place { later, ..self.online.place(slot) };
         self.online.weights.read(&self.problem.options.rule, place, 0, &mut self.row);
         (place.row > 0 || self.row.iter().any(|own| *own != Slot::default())).then_some(place)
     }
@@ -88,10 +88,10 @@ impl Online {
         merged.add_slots(problem, &united[1..], all_ones)?;
         let (mut slots, mut having, mut changes) =
             (vec![Slot::default(); problem.lanes()], Vec::new(), Vec::new());
-        for (row, &slot) in (0..).zip(&*united).skip(1) {
+        for place @ Place { slot, .. } in Place::all(&united[1..]) {
             let mut seek = |view: &mut View| {
                 merged.names.add_packed(slot, view.online.names.packed(slot));
-                view.seek(slot).is_some()
+                view.seek(place).is_some()
             };
             let in_base = seek(&mut origin);
             having.clear();
@@ -115,7 +115,7 @@ impl Online {
                     _ => merge_slot(rule, weighting, before, &changes),
                 };
             }
-            merged.weights.write(rule, Place { slot, row }, &slots)?;
+            merged.weights.write(rule, place, &slots)?;
         }
         if let (Some(network), Some(origin)) = (&mut merged.network, origin.hidden_layer()) {
             let parts: Vec<_> = views.iter().filter_map(View::hidden_layer).collect();
@@ -131,7 +131,7 @@ impl Online {
             return Ok(self.index.slots()?.starts_with(&base.index.slots()?));
         }
         let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
-        Ok(base.places(rule)?.into_iter().all(|place| {
+        Ok(base.places()?.into_iter().all(|place| {
             base.weights.read(rule, place, 0, &mut slots);
             // A weight alone may have been shrunk to 0 since.
             slots.iter().all(|own| own.sum == 0.0) || self.knows(rule, place.slot)
@@ -141,7 +141,7 @@ impl Online {
     /// A checksum of its slots and weights that does not depend on the order of rows or classes.
     pub fn fingerprint(&self, problem: &Problem) -> Result<u32> {
         let (mut slots, mut sum) = (vec![Slot::default(); problem.lanes()], 0u64);
-        for place @ Place { slot, .. } in self.places(&problem.options.rule)? {
+        for place @ Place { slot, .. } in self.places()? {
             self.weights.read(&problem.options.rule, place, 0, &mut slots);
             let weights: u64 =
                 slots.iter().map(|slot| u64::from(slot.weight.abs().to_bits())).sum();
@@ -157,7 +157,7 @@ impl Online {
         let all_ones = self.scales_are_implied(rule);
         let (mut own, mut sums) =
             (vec![Slot::default(); problem.lanes()], vec![Slot::default(); problem.lanes()]);
-        for place in self.places(rule)? {
+        for place in self.places()? {
             let shared = narrow.place(place.slot);
             self.weights.read(rule, place, 0, &mut own);
             narrow.weights.read(rule, shared, 0, &mut sums);
@@ -185,10 +185,10 @@ impl Online {
         let all_ones = self.scales_are_implied(rule);
         let (mut origin, mut slots) =
             (View::new(base, base.0, problem), vec![Slot::default(); problem.lanes()]);
-        for place @ Place { slot, row } in self.places(rule)? {
+        for place @ Place { slot, row, .. } in self.places()? {
             self.weights.read(rule, place, 0, &mut slots);
             let hidden = self.network.as_ref().map(|own| own.inputs.row(row as usize));
-            let unchanged = origin.seek(slot).is_some_and(|old| {
+            let unchanged = origin.seek(place).is_some_and(|old| {
                 let same =
                     |(lane, slot): (usize, &Slot)| origin.slot(lane).unwrap_or_default() == *slot;
                 base.1.names.packed(slot) == self.names.packed(slot)

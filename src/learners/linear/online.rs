@@ -68,26 +68,35 @@ impl Online {
     }
 
     pub(super) fn place(&self, hash: u32) -> Place {
-        Place { slot: self.index.slot(hash), row: self.index.row(hash) as u32 }
+        Place::new(self.index.slot(hash), self.index.row(hash) as u32)
     }
 
-    /// The slots in use: by first use if there is an index, and otherwise in ascending order.
-    pub(super) fn places(&self, rule: &Rule) -> Result<Vec<Place>> {
-        let mut places = Vec::new();
+    /// The slots in use: by first use if there is an index, and otherwise in no fixed order.
+    pub(super) fn slots_in_use(&self) -> Result<Vec<u32>> {
+        let mut slots = Vec::new();
         if self.is_indexed() {
-            places.try_reserve_exact(self.index.rows())?;
-            let slots = self.index.slots()?;
-            places.extend((0..).zip(&*slots).skip(1).map(|(row, &slot)| Place { slot, row }));
-            return Ok(places);
+            slots.try_reserve_exact(self.index.rows())?;
+            slots.extend(&self.index.slots()?[1..]);
+            return Ok(slots);
         }
-        for single in self.weights.singles() {
-            for (slot, _) in single.slots(rule, self.weights.dense_slots()) {
-                places.try_reserve(1)?;
-                places.push(Place { slot, row: 0 });
+        for (nth, single) in self.weights.singles().enumerate() {
+            single.list_slots(self.weights.dense_slots(), &mut slots)?;
+            if nth > 0 {
+                slots.sort_unstable();
+                slots.dedup();
             }
-            places.sort_unstable_by_key(|place| place.slot);
-            places.dedup_by_key(|place| place.slot);
         }
+        Ok(slots)
+    }
+
+    /// Their places. Without an index they are in ascending order, however its tables have grown.
+    pub(super) fn places(&self) -> Result<Vec<Place>> {
+        let (mut slots, mut places, is_indexed) = (self.slots_in_use()?, Vec::new(), self.is_indexed());
+        if !is_indexed {
+            slots.sort_unstable();
+        }
+        places.try_reserve_exact(slots.len())?;
+        places.extend(Place::all(&slots).map(|own| Place { row: if is_indexed { own.row } else { 0 }, ..own }));
         Ok(places)
     }
 
@@ -128,7 +137,7 @@ impl Online {
     ) -> Result<usize> {
         let row = if self.is_indexed() { self.index.insert_slot(slot)? } else { 0 };
         self.make_room(problem, all_ones)?;
-        self.weights.write(&problem.options.rule, Place { slot, row: row as u32 }, lanes)?;
+        self.weights.write(&problem.options.rule, Place::new(slot, row as u32), lanes)?;
         Ok(row)
     }
 
@@ -164,7 +173,7 @@ impl Online {
         change: impl Fn(usize, &mut Slot),
     ) -> Result<()> {
         let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
-        self.places(rule)?.into_iter().try_for_each(|place| {
+        self.places()?.into_iter().try_for_each(|place| {
             self.weights.read(rule, place, 0, &mut slots);
             slots.iter_mut().enumerate().for_each(|(lane, slot)| change(lane, slot));
             self.weights.write(rule, place, &slots)

@@ -57,8 +57,8 @@ impl Predictor for Online {
         lanes.zip(slots).map(|(lane, slot)| self.totals(lane).effective(slot.weight)).collect()
     }
 
-    fn slots(&self, problem: &Problem) -> Result<Vec<u32>> {
-        Ok(self.places(&problem.options.rule)?.iter().map(|place| place.slot).collect())
+    fn slots(&self, _: &Problem) -> Result<Vec<u32>> {
+        Ok(self.places()?.iter().map(|place| place.slot).collect())
     }
 
     fn write(&self, problem: &Problem, form: &StoredForm, out: &mut dyn Write) -> io::Result<()> {

@@ -44,4 +44,19 @@ impl Slot {
 pub struct Place {
     pub slot: u32,
     pub row: u32,
+    /// A slot that will be wanted soon. A single's cells lie far apart, so it is requested now.
+    pub later: u32,
+}
+
+impl Place {
+    pub fn new(slot: u32, row: u32) -> Self {
+        Self { slot, row, later: slot }
+    }
+
+    /// The places of these slots, with rows from 1 on.
+    pub fn all(slots: &[u32]) -> impl Iterator<Item = Self> {
+        const AHEAD: usize = 16;
+        let later = slots.iter().skip(AHEAD).chain(slots);
+        (1..).zip(slots).zip(later).map(|((row, &slot), &later)| Self { slot, row, later })
+    }
 }

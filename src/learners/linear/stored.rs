@@ -15,19 +15,19 @@ use crate::simd::WIDTH;
 impl Online {
     pub(super) fn form(&self, problem: &Problem) -> Result<StoredForm> {
         let (rule, mut slots) = (&problem.options.rule, vec![Slot::default(); problem.lanes()]);
-        let places = self.places(rule)?;
-        let has_sums = |&place: &Place| {
+        let used = self.slots_in_use()?;
+        let has_sums = |place: Place| {
             self.weights.read(rule, place, 0, &mut slots);
             slots.iter().any(|slot| slot.sum != 0.0)
         };
         Ok(StoredForm {
-            rows: places.len(),
+            rows: used.len(),
             // The numbers that are left out are 0 or implied.
             numbers: match self.scales_are_implied(rule) {
-                true => 1 + usize::from(places.iter().any(has_sums)),
+                true => 1 + usize::from(Place::all(&used).any(has_sums)),
                 false => 3,
             },
-            named: places.iter().any(|place| !self.names.packed(place.slot).is_empty()),
+            named: used.iter().any(|&slot| !self.names.packed(slot).is_empty()),
             totals: (0..problem.lanes()).map(|lane| self.totals(lane)).collect(),
             dense: self.weights.dense_slots().len(),
             is_compact: false,
@@ -40,7 +40,7 @@ impl Online {
         form: &StoredForm,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let places = self.places(&problem.options.rule).map_err(io::Error::other)?;
+        let places = self.places().map_err(io::Error::other)?;
         write_words(out, self.dense_columns().iter().flat_map(|own| own.listed()).copied())?;
         write_words(out, places.iter().map(|place| place.slot))?;
         let pack = [pack::<1>, pack::<2>, pack::<3>][form.numbers - 1];
@@ -108,10 +108,10 @@ impl Online {
             let length = if named { u32::from_le_bytes(take(bytes)?) } else { 0 };
             bytes.split_off(..length as usize)
         };
-        for (row, slot) in (1..).zip(all) {
+        for place in Place::all(&all) {
             let Some(names) = read_row(&mut slots) else { return Ok(None) };
-            online.weights.write(rule, Place { slot, row }, &slots)?;
-            online.names.add_packed(slot, names);
+            online.weights.write(rule, place, &slots)?;
+            online.names.add_packed(place.slot, names);
         }
         let read = online.network.iter_mut().try_for_each(|own| own.read([rows + 1, lanes], bytes));
         Ok(read.map(|()| online))

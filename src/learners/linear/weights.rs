@@ -225,6 +225,7 @@ impl Weights {
                     done += WIDTH - lane % WIDTH;
                 }
                 Learners::Singles(singles) => {
+                    singles[lane].table.request(place.later);
                     out[done] = singles[lane].get(rule, place.slot, column);
                     done += 1;
                 }
@@ -244,6 +245,7 @@ impl Weights {
                     done += WIDTH;
                 }
                 Learners::Singles(singles) => {
+                    singles[lane].table.request(place.later);
                     singles[lane].set(rule, place.slot, column, slots[done])?;
                     done += 1;
                 }
@@ -255,7 +257,7 @@ impl Weights {
     /// Whether all scales can be told from their sums. The index has this many `rows`.
     pub fn scales_are_implied(&self, rule: &Rule, rows: usize) -> bool {
         let are_implied = |single: &Single| {
-            single.slots(rule, self.dense_slots()).all(|(_, own)| own.has_implied_scale(rule))
+            single.states(rule, self.dense_slots().len()).all(|own| own.has_implied_scale(rule))
         };
         !self.capacity.scaled
             || self.shards.iter().all(|shard| match shard {

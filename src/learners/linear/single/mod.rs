@@ -100,10 +100,16 @@ impl Single {
         Ok(())
     }
 
-    /// The slots that have any state, in no fixed order. `dense` has those of the columns.
-    pub fn slots(&self, rule: &Rule, dense: &[u32]) -> impl Iterator<Item = (u32, Slot)> {
-        let columns = dense.iter().enumerate().map(|(at, &slot)| (slot, self.columns.get(at)));
-        columns.filter(|(_, state)| *state != Slot::default()).chain(self.table.slots(rule))
+    /// The state of its first `columns` and of every cell of its table.
+    pub fn states(&self, rule: &Rule, columns: usize) -> impl Iterator<Item = Slot> {
+        (0..columns).map(|at| self.columns.get(at)).chain(self.table.states(rule))
+    }
+
+    /// Appends the slots that have any state, in no fixed order. `dense` has those of the columns.
+    pub fn list_slots(&self, dense: &[u32], out: &mut Vec<u32>) -> Result<()> {
+        let is_used = |&(at, _): &(usize, _)| self.columns.get(at) != Slot::default();
+        out.extend(dense.iter().enumerate().filter(is_used).map(|(_, slot)| slot));
+        self.table.list_slots(out)
     }
 
     /// Copies the state of these columns to the table, for an example that has them as entries.

@@ -97,16 +97,12 @@ impl Table {
             let keys =
                 if self.stride == KEYED { self.claimed + more } else { self.slot_mask as usize };
             let mut larger = Self::with_room(self.slot_mask, keys, scaled)?;
-            let (mut some, mut count) = ([(0, Slot::default()); 128], 0);
-            for cell @ (_, Slot { weight, sum, inverse_scale }) in self.cells(rule) {
-                // Without a branch, since whether a cell is in use cannot be predicted.
-                some[count] = cell;
-                count += usize::from((weight != 0.0) | (sum != 0.0) | (inverse_scale != 0.0));
-                if count == some.len() {
-                    larger.put_all(&some[..std::mem::take(&mut count)]);
-                }
-            }
-            larger.put_all(&some[..count]);
+            self.in_groups(|some| {
+                // Their new cells lie far apart, so all are requested before any is written.
+                some.iter().for_each(|&nth| larger.request(self.slot_of(nth)));
+                some.iter().for_each(|&nth| larger.put(self.slot_of(nth), self.state(rule, self.stride * nth)));
+                Ok(())
+            })?;
             *self = larger;
         }
         Ok(())
@@ -139,6 +135,12 @@ impl Table {
     pub fn prefetch(&self, addresses: &[Address]) {
         let numbers = &self.numbers[..];
         addresses.iter().for_each(|&at| prefetch(numbers, at as usize));
+    }
+
+    /// The same for one slot.
+    #[inline(always)]
+    pub fn request(&self, slot: u32) {
+        self.prefetch(&[self.home(slot)]);
     }
 
     /// Turns the [`homes`](Self::homes) of hashes into their addresses. A slot without a cell gets
@@ -174,8 +176,7 @@ impl Table {
     pub fn get(&self, rule: &Rule, slot: u32) -> Slot {
         let mut at = [self.home(slot)];
         self.find(&[slot], &mut at);
-        let cell = &self.numbers[at[0] as usize..];
-        Slot::new(rule, cell[0], cell[1], self.scaled.then(|| cell[2]))
+        self.state(rule, at[0] as usize)
     }
 
     /// Overwrites a slot, for which there is room. Its scale is dropped if the table stores none.
@@ -190,24 +191,50 @@ impl Table {
         }
     }
 
-    /// Their cells lie far apart, so all are requested before any is written.
-    fn put_all(&mut self, states: &[(u32, Slot)]) {
-        states.iter().for_each(|&(slot, _)| self.prefetch(&[self.home(slot)]));
-        states.iter().for_each(|&(slot, state)| self.put(slot, state));
+    /// The slot of the nth cell, which is in use.
+    #[inline(always)]
+    fn slot_of(&self, nth: usize) -> u32 {
+        match self.stride {
+            KEYED => self.numbers[KEYED * nth + 3].to_bits().wrapping_sub(1),
+            _ => nth as u32,
+        }
     }
 
-    /// The slot and state of every cell. The slot of an empty one means nothing.
     #[inline(always)]
-    fn cells(&self, rule: &Rule) -> impl Iterator<Item = (u32, Slot)> {
-        self.numbers.chunks_exact(self.stride).enumerate().map(move |(nth, cell)| {
-            let slot = cell.get(3).map_or(nth as u32, |key| key.to_bits().wrapping_sub(1));
-            (slot, Slot::new(rule, cell[0], cell[1], self.scaled.then(|| cell[2])))
+    fn state(&self, rule: &Rule, address: usize) -> Slot {
+        let cell = &self.numbers[address..];
+        Slot::new(rule, cell[0], cell[1], self.scaled.then(|| cell[2]))
+    }
+
+    /// Hands over the numbers of the cells that have any state, some at a time.
+    #[inline(always)]
+    fn in_groups(&self, mut take: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
+        const GROUP: usize = 256;
+        let last = 1 + usize::from(self.scaled);
+        for (group, cells) in self.numbers.chunks(GROUP * self.stride).enumerate() {
+            let (mut used, mut count) = ([0; GROUP], 0);
+            for (nth, cell) in (group * GROUP..).zip(cells.chunks_exact(self.stride)) {
+                // Without a branch, since whether a cell is in use cannot be predicted.
+                used[count % GROUP] = nth;
+                count += usize::from((cell[0] != 0.0) | (cell[1] != 0.0) | (cell[last] != 0.0));
+            }
+            take(&used[..count])?;
+        }
+        Ok(())
+    }
+
+    /// Appends the slots that have any state, in no fixed order.
+    pub fn list_slots(&self, out: &mut Vec<u32>) -> Result<()> {
+        self.in_groups(|some| {
+            out.try_reserve(some.len())?;
+            out.extend(some.iter().map(|&nth| self.slot_of(nth)));
+            Ok(())
         })
     }
 
-    /// The slots that have any state, in no fixed order.
-    pub fn slots(&self, rule: &Rule) -> impl Iterator<Item = (u32, Slot)> {
-        self.cells(rule).filter(|(_, state)| *state != Slot::default())
+    /// The state of every cell, also of empty ones.
+    pub fn states(&self, rule: &Rule) -> impl Iterator<Item = Slot> {
+        (0..self.numbers.len()).step_by(self.stride).map(|address| self.state(rule, address))
     }
 
     /// About how many slots are in use.
@@ -242,7 +269,9 @@ mod tests {
                 table.reserve(&rule, 1, n >= 15_000).unwrap();
                 table.put(slot(n), state(n));
             }
-            assert_eq!((table.stride, table.slots(&rule).count()), (stride, 20_000));
+            let mut slots = Vec::new();
+            table.list_slots(&mut slots).unwrap();
+            assert_eq!((table.stride, slots.len()), (stride, 20_000));
             assert!((0..20_000).all(|n| table.get(&rule, slot(n)) == state(n)));
             assert!((20_000..40_000).all(|n| table.get(&rule, slot(n)) == Slot::default()));
             assert!(table.estimated_len().abs_diff(20_000) < 2000);
