@@ -11,7 +11,10 @@ impl Model {
     /// The dense columns that the wide vectors of a layout call for.
     pub(super) fn columns_of(&self, layout: &Layout) -> Option<DenseColumns> {
         let (hashes, others) = layout.dense_hashes(&self.options().features);
-        self.options().dense_columns_of_table(&hashes, others)
+        // A model that has dense columns keeps them when classes join, wherever its calls are cut.
+        let is_sparse = self.body.online().is_ok_and(|own| own.dense_columns().is_none());
+        let lanes = if is_sparse { self.problem.lanes() } else { 0 };
+        self.options().dense_columns_of_table(&hashes, others, lanes)
     }
 
     /// Before training on a table: takes the dense columns that its layout calls for, and has the
@@ -64,6 +67,6 @@ impl Model {
             .take_while(|_| self.counters().examples == 0)
             .find(|&at| parsed.all_labelled || !parsed.labels.range(at).is_empty())?;
         let hashes = &batch.entries.hashes[batch.entries_of(example..example + 1)];
-        Some((example, self.options().dense_columns_of_example(hashes)))
+        Some((example, self.options().dense_columns_of_example(hashes, self.problem.lanes())))
     }
 }

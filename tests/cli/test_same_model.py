@@ -19,6 +19,10 @@ def any_class(rng, hint):
     return str(hint * 8 + rng.randint(1, 8))
 
 
+def fewer_classes(rng, hint):
+    return str(hint * 4 + rng.randint(1, 4))
+
+
 @cache
 def words():
     rng = random.Random(3)
@@ -60,8 +64,8 @@ RUNS = [
     (cost_label, "--csoaa 20"),
     (cost_label, "--wap 20"),
     ((real_label,), "--l1 1e-5 --l2 1e-4"),
-    ((any_class,), "--oaa 40"),
-    ((any_class,), "--oaa 40 --loss_function logistic -b 14"),
+    ((fewer_classes,), "--oaa 20"),
+    ((fewer_classes,), "--oaa 20 --loss_function logistic -b 13"),
     (blocks, "--csoaa_ldf m -q sa"),
     (blocks, "--csoaa_ldf mc -q sa"),
     (blocks, "--wap_ldf m -q sa"),

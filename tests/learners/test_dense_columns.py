@@ -187,3 +187,11 @@ def test_other_columns_and_late_classes_join_dense_ones():
         model.partial_fit(table, y)
     assert dense_columns(state(model)) == X.shape[1]
     assert model.score(table, y) > 0.9
+
+
+def test_classes_that_are_known_to_be_many_keep_their_banks():
+    rows, y = X[:600, :130], np.arange(600) % 50
+    known, met = (lv.OneAgainstAll(classes=classes) for classes in (range(50), None))
+    for _ in range(2):
+        assert dense_columns(state(known.partial_fit(rows, y))) == 0
+        assert dense_columns(state(met.partial_fit(rows, y))) == 130

@@ -16,6 +16,9 @@ use crate::reductions::Problem;
 /// Each class looks up the sparse features by itself, where a bank does so for 16. So with several
 /// classes, there must be this many dense columns for each other feature.
 const COLUMNS_PER_ENTRY: usize = 16;
+/// A single's update has a fixed cost, which a bank shares among 16 classes. So a model that is
+/// known to have many lanes needs this many dense columns for each.
+const COLUMNS_PER_LANE: usize = 3;
 
 impl Options {
     /// Whether dense columns can be learned as such: as they are written, and each class by itself
@@ -27,21 +30,28 @@ impl Options {
     }
 
     /// Whether so many dense columns pay, beside so many other features in an example.
-    fn favours(&self, columns: usize, others: usize) -> bool {
-        self.takes_dense_columns() && (self.has_one_lane() || others <= columns / COLUMNS_PER_ENTRY)
+    fn favours(&self, columns: usize, others: usize, lanes: usize) -> bool {
+        self.takes_dense_columns()
+            && (self.has_one_lane() || others <= columns / COLUMNS_PER_ENTRY)
+            && (self.network.is_some() || lanes <= columns / COLUMNS_PER_LANE)
     }
 
     /// The columns for a table whose vectors have these hashes, beside about so many other features.
-    pub fn dense_columns_of_table(&self, hashes: &[u32], others: usize) -> Option<DenseColumns> {
-        DenseColumns::new(hashes, self.bits).filter(|_| self.favours(hashes.len(), others))
+    pub fn dense_columns_of_table(
+        &self,
+        hashes: &[u32],
+        others: usize,
+        lanes: usize,
+    ) -> Option<DenseColumns> {
+        DenseColumns::new(hashes, self.bits).filter(|_| self.favours(hashes.len(), others, lanes))
     }
 
     /// The columns for input whose first example has these hashes.
-    pub fn dense_columns_of_example(&self, hashes: &[u32]) -> Option<DenseColumns> {
+    pub fn dense_columns_of_example(&self, hashes: &[u32], lanes: usize) -> Option<DenseColumns> {
         // Most of these columns are margin, which would cost a hidden layer as much as any other.
         let (columns, run) =
             DenseColumns::around(hashes, self.bits).filter(|_| self.network.is_none())?;
-        self.favours(run, hashes.len() - run).then_some(columns)
+        self.favours(run, hashes.len() - run, lanes).then_some(columns)
     }
 }
 

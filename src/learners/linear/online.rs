@@ -91,12 +91,16 @@ impl Online {
 
     /// Their places. Without an index they are in ascending order, however its tables have grown.
     pub(super) fn places(&self) -> Result<Vec<Place>> {
-        let (mut slots, mut places, is_indexed) = (self.slots_in_use()?, Vec::new(), self.is_indexed());
+        let (mut slots, mut places, is_indexed) =
+            (self.slots_in_use()?, Vec::new(), self.is_indexed());
         if !is_indexed {
             slots.sort_unstable();
         }
         places.try_reserve_exact(slots.len())?;
-        places.extend(Place::all(&slots).map(|own| Place { row: if is_indexed { own.row } else { 0 }, ..own }));
+        places.extend(
+            Place::all(&slots)
+                .map(|own| Place { row: if is_indexed { own.row } else { 0 }, ..own }),
+        );
         Ok(places)
     }
 

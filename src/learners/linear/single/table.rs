@@ -100,7 +100,9 @@ impl Table {
             self.in_groups(|some| {
                 // Their new cells lie far apart, so all are requested before any is written.
                 some.iter().for_each(|&nth| larger.request(self.slot_of(nth)));
-                some.iter().for_each(|&nth| larger.put(self.slot_of(nth), self.state(rule, self.stride * nth)));
+                some.iter().for_each(|&nth| {
+                    larger.put(self.slot_of(nth), self.state(rule, self.stride * nth))
+                });
                 Ok(())
             })?;
             *self = larger;
