@@ -214,8 +214,10 @@ impl<'a, 'j, S: Stages> State<'a, 'j, S> {
         Some(Task::Decode(self.first_input + at as u64, raw))
     }
 
-    fn pick_reading(&mut self, window: usize) -> Option<Task<'a, 'j, S>> {
-        let wanted = !self.stopping && !self.exhausted && self.inputs.len() < window;
+    fn pick_reading(&mut self, threads: usize) -> Option<Task<'a, 'j, S>> {
+        // Two jobs for each thread keep all busy. More would only take memory.
+        let has_room = self.inputs.len() + self.plans.len() <= 2 * threads;
+        let wanted = !self.stopping && !self.exhausted && has_room;
         self.source.take_if(|_| wanted).map(Task::Read)
     }
 }
@@ -251,10 +253,10 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
         let (mut state, mut worked) = (self.lock(), false);
         loop {
             let task = reads_first
-                .then(|| state.pick_reading(window))
+                .then(|| state.pick_reading(self.threads))
                 .flatten()
                 .or_else(|| state.pick(window, thread))
-                .or_else(|| may_read.then(|| state.pick_reading(window)).flatten())
+                .or_else(|| may_read.then(|| state.pick_reading(self.threads)).flatten())
                 .or_else(|| state.pick_learning(thread));
             if let Some(task) = task {
                 state.running += 1;
