@@ -6,6 +6,7 @@ mod spool;
 use std::collections::TryReserveError;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
@@ -58,8 +59,24 @@ impl<T: Pod> Pages<T> {
 
     /// Writes to every page of an array that is still all zeros. A page that is read first has to
     /// be mapped twice, and on many kernels stops being huge.
-    pub fn claim_all(&mut self) {
-        self.map.iter_mut().step_by(PAGE).for_each(|byte| *std::hint::black_box(byte) = 0);
+    ///
+    /// On a virtual machine, fresh memory can take over a millisecond per megabyte. So a large array
+    /// is shared among up to `threads` threads.
+    pub fn claim_all(&mut self, threads: usize) {
+        const LEAST_PER_THREAD: usize = 16 << 20;
+        let helpers = threads.min(self.map.len() / LEAST_PER_THREAD).saturating_sub(1);
+        let pieces = Mutex::new(self.map.chunks_mut(HUGE_PAGE));
+        let next = || pieces.lock().ok()?.next();
+        let claim = || {
+            while let Some(piece) = next() {
+                piece.iter_mut().step_by(PAGE).for_each(|byte| *std::hint::black_box(byte) = 0);
+            }
+        };
+        std::thread::scope(|scope| {
+            // If the system refuses a thread, the others do its share.
+            (0..helpers).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, claim));
+            claim();
+        });
     }
 
     /// Sizes from half a huge page are rounded up to whole ones, for fewer faults and TLB misses.

@@ -241,7 +241,7 @@ impl Index {
                 Table::Sparse(Pages::zeroed(buckets)?)
             };
             with_buckets!(&mut self.table, |buckets| {
-                buckets.claim_all();
+                buckets.claim_all(1);
                 refill(buckets, &slots);
             });
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::pipeline::{self, OnProgress, Parts, Stages, Step};
 use super::report::{Reporter, Scores};
+use super::settings::thread_count;
 use super::{Admission, Admitted, Settings, WaitingReaders};
 use crate::Result;
 use crate::error::catch_panic;
@@ -154,7 +155,7 @@ impl<'a, 's> Stages for Training<'a, 's> {
                 return planner.save_if_due(self.settings);
             };
             let (online, problem) = planner.model.online_mut()?;
-            online.make_room_for(problem, &plan.indexed)?;
+            online.make_room_for(problem, &plan.indexed, thread_count(self.settings.threads))?;
             let sink = reporter.sink.as_mut().filter(|_| self.inspected);
             sink.map_or(Ok(()), |sink| {
                 sink.inspect(planner.model, &plan.batch, &plan.admitted.targets)
@@ -197,7 +198,7 @@ pub fn learn_now(
 ) -> Result<()> {
     let (online, problem) = model.online_mut()?;
     let indexed = online.index_features(&problem.options, batch, targets)?;
-    online.make_room_for(problem, &indexed)?;
+    online.make_room_for(problem, &indexed, 1)?;
     let divided = problem.labels.counters.target_unit.map(|unit| targets.divided_by(unit.scale));
     let (work, mut shards) =
         ((batch, divided.as_ref().unwrap_or(targets), &indexed), online.take_shards());

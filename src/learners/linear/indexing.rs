@@ -115,10 +115,15 @@ impl Online {
     }
 
     /// Grows until [`promise_room`](Self::promise_room) can succeed.
-    pub fn make_room_for(&mut self, problem: &Problem, indexed: &Indexed) -> Result<()> {
+    pub fn make_room_for(
+        &mut self,
+        problem: &Problem,
+        indexed: &Indexed,
+        threads: usize,
+    ) -> Result<()> {
         self.make_room(problem, indexed.all_ones)?;
         let ahead = (PLANS_AHEAD * indexed.entries).min(MOST_SLOTS_AHEAD);
-        self.weights.reserve(&problem.options.rule, indexed.entries + ahead)
+        self.weights.reserve(&problem.options.rule, indexed.entries + ahead, threads)
     }
 
     /// Forgets all but the first `rows` rows. The others must not have been learned.

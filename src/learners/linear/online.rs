@@ -158,7 +158,7 @@ impl Online {
         }
         self.make_room(problem, all_ones)?;
         let sparse = slots.len().saturating_sub(self.weights.dense_slots().len());
-        self.weights.reserve(&problem.options.rule, sparse)
+        self.weights.reserve(&problem.options.rule, sparse, 1)
     }
 
     /// Adds `shifts` to the weights of a slot in the first lanes.

@@ -135,7 +135,7 @@ impl Kernel for OfSingles<'_> {
             for (lane, single) in singles.iter_mut().enumerate() {
                 let (mut addresses, values) =
                     (vec![0; hashes.len()], &example.values[..hashes.len()]);
-                single.table.reserve(rule, ROWS, rule.normalized && form != Form::Ones).unwrap();
+                single.table.reserve(rule, ROWS, rule.normalized && form != Form::Ones, 1).unwrap();
                 single.table.homes(hashes, &mut addresses);
                 single.table.claim(hashes, &mut addresses);
                 let entries = Entries {

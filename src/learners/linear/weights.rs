@@ -165,7 +165,7 @@ impl Weights {
                     banks.iter_mut().try_for_each(|bank| bank.grow(rule, used, rows, scaled))?
                 }
                 Learners::Singles(all) => {
-                    all.iter_mut().try_for_each(|own| own.table.reserve(rule, 0, scaled))?
+                    all.iter_mut().try_for_each(|own| own.table.reserve(rule, 0, scaled, 1))?
                 }
             }
         }
@@ -174,11 +174,11 @@ impl Weights {
     }
 
     /// Makes room in every table for `more` slots.
-    pub fn reserve(&mut self, rule: &Rule, more: usize) -> Result<()> {
+    pub fn reserve(&mut self, rule: &Rule, more: usize, threads: usize) -> Result<()> {
         self.shards.iter_mut().try_for_each(|shard| match shard {
             Learners::Banks(_) => Ok(()),
             Learners::Singles(all) => {
-                all.iter_mut().try_for_each(|own| own.table.reserve(rule, more, false))
+                all.iter_mut().try_for_each(|own| own.table.reserve(rule, more, false, threads))
             }
         })
     }

@@ -94,7 +94,7 @@ impl Single {
         if let Some(column) = column {
             self.columns.set(column, state);
         } else if state != self.table.get(rule, slot) {
-            self.table.reserve(rule, 1, false)?;
+            self.table.reserve(rule, 1, false, 1)?;
             self.table.put(slot, state);
         }
         Ok(())

@@ -63,10 +63,10 @@ fn most_keys(cells: usize) -> usize {
 
 impl Table {
     pub fn new(bits: u32) -> Result<Self> {
-        Self::with_room(!u32::MAX.unbounded_shl(bits), 0, false)
+        Self::with_room(!u32::MAX.unbounded_shl(bits), 0, false, 1)
     }
 
-    fn with_room(slot_mask: u32, keys: usize, scaled: bool) -> Result<Self> {
+    fn with_room(slot_mask: u32, keys: usize, scaled: bool, threads: usize) -> Result<Self> {
         let cells = (keys.div_ceil(5) * 8).max(64).next_power_of_two();
         let (slots, flat) = (slot_mask as usize + 1, 2 + usize::from(scaled));
         let is_addressable = |numbers: usize| numbers <= 1 << Address::BITS;
@@ -78,7 +78,7 @@ impl Table {
         }
         ensure_available(size_of::<f32>() * stride * cells)?;
         let mut numbers = Pages::zeroed(stride * cells)?;
-        numbers.claim_all();
+        numbers.claim_all(threads);
         Ok(Self { numbers, stride, scaled, slot_mask, shift: 32 - cells.ilog2(), claimed: 0 })
     }
 
@@ -91,12 +91,18 @@ impl Table {
     }
 
     /// Makes room for `more` slots, and for scales if `scaled`. On failure it is as it was.
-    pub fn reserve(&mut self, rule: &Rule, more: usize, scaled: bool) -> Result<()> {
+    pub fn reserve(
+        &mut self,
+        rule: &Rule,
+        more: usize,
+        scaled: bool,
+        threads: usize,
+    ) -> Result<()> {
         let scaled = scaled || self.scaled;
         if more > self.room() || scaled != self.scaled {
             let keys =
                 if self.stride == KEYED { self.claimed + more } else { self.slot_mask as usize };
-            let mut larger = Self::with_room(self.slot_mask, keys, scaled)?;
+            let mut larger = Self::with_room(self.slot_mask, keys, scaled, threads)?;
             self.in_groups(|some| {
                 // Their new cells lie far apart, so all are requested before any is written.
                 some.iter().for_each(|&nth| larger.request(self.slot_of(nth)));
@@ -268,7 +274,7 @@ mod tests {
             // The first of these is the last slot, whose key is that of an empty cell.
             let slot = |n: u32| (n * 7919).wrapping_sub(1) & !u32::MAX.unbounded_shl(bits);
             for n in 0..20_000 {
-                table.reserve(&rule, 1, n >= 15_000).unwrap();
+                table.reserve(&rule, 1, n >= 15_000, 2).unwrap();
                 table.put(slot(n), state(n));
             }
             let mut slots = Vec::new();
