@@ -1,7 +1,7 @@
 """What crosses into and out of the Rust core, which reads and fills these by field name."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, Protocol, TypeAlias, TypedDict
 
 from leveret._errors import DataError
 
@@ -97,8 +97,13 @@ class CostingOptions(TypedDict):
 
 
 class NetworkOptions(TypedDict):
-    hidden: int
+    hidden: int  # of all members together
     learning_rate: float
+    members: NotRequired[int]  # 0 unless several are trained apart and joined
+
+
+class SvmOptions(TypedDict):
+    c: float
 
 
 class ClassWeight(TypedDict):
@@ -113,6 +118,7 @@ class Options(TypedDict, total=False):
     features: FeatureOptions
     rule: Rule
     network: NetworkOptions | None
+    svm: SvmOptions | None
     costing: CostingOptions | None
     class_weights: list[ClassWeight]
     cost_matrix: list[list[float]] | None
@@ -257,7 +263,7 @@ CoreOutput: TypeAlias = Literal["choices", "scores", "votes", "probabilities"]
 class Fold(NamedTuple):
     """Some rows of a table, in ascending order, or all the others."""
 
-    rows: "NDArray[np.int64]"
+    rows: "NDArray[np.integer]"
     others: bool = False
 
 

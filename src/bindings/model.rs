@@ -160,6 +160,20 @@ impl Model {
         Self::made_by(py, || model::merge(&parts, base.as_deref(), weighting))
     }
 
+    #[staticmethod]
+    fn join(
+        py: Python,
+        members: Vec<Py<Self>>,
+        options: &Bound<PyAny>,
+        rows: [u64; 2],
+    ) -> PyResult<Self> {
+        let options = from_python(options)?;
+        let snapshot = |model: &Py<Self>| model.get().0.snapshot(py);
+        let members = members.iter().map(snapshot).collect::<PyResult<Vec<_>>>()?;
+        let members: Vec<_> = members.iter().map(|own| &**own).collect();
+        Self::made_by(py, || model::join(&members, options, rows))
+    }
+
     fn increment(&self, py: Python, base: &Self) -> PyResult<Self> {
         let (own, base) = (self.0.snapshot(py)?, base.0.snapshot(py)?);
         Self::made_by(py, || own.increment(&base))

@@ -19,6 +19,7 @@ use arrow_buffer::Buffer;
 pub use dataset::{Collector, Dataset};
 pub use index::Index;
 pub use merging::{Alignment, Base, MergeWeighting, add_increments};
+pub use svm::HeldOut;
 
 use self::linear::{Compact, LaneTotals, Online};
 use crate::example::{Batch, DenseColumns};
@@ -151,17 +152,33 @@ impl Body {
         })
     }
 
-    /// Trains a learner that takes all rows at once, of which there is at least one.
-    pub fn fit(
+    /// Whether its next training takes all rows at once. An SVM's first does.
+    pub fn takes_all_rows(&self, problem: &Problem) -> bool {
+        let is_fresh = matches!(self, Self::Online(_)) && problem.labels.counters.examples == 0;
+        matches!(self, Self::Untrained) || (is_fresh && problem.options.svm.is_some())
+    }
+
+    /// Trains on all rows at once, of which there is at least one. Unless the learner calibrates
+    /// itself, it also gives some scores to do that with.
+    pub fn fit<'a>(
         problem: &Problem,
-        rows: &Dataset,
+        rows: &'a Dataset,
         settings: BatchSettings,
         workers: &mut Workers,
-    ) -> Result<Self> {
-        Ok(Self::Fixed(match problem.options.learner {
-            LearnerKind::Online => return Err(Error::Internal("not a batch learner".into())),
-            LearnerKind::LabelTree => Box::new(label_tree::fit(problem, rows, settings, workers)?),
-        }))
+    ) -> Result<(Self, Vec<HeldOut<'a>>)> {
+        Ok(match (problem.options.learner, problem.options.svm) {
+            (LearnerKind::Online, None) => {
+                return Err(Error::Internal("not a batch learner".into()));
+            }
+            (LearnerKind::Online, Some(own)) => {
+                let (online, held_out) = svm::fit((problem, own.c), rows, settings, workers)?;
+                (Self::Online(Box::new(online)), held_out)
+            }
+            (LearnerKind::LabelTree, _) => (
+                Self::Fixed(Box::new(label_tree::fit(problem, rows, settings, workers)?)),
+                Vec::new(),
+            ),
+        })
     }
 
     /// Reads what [`Predictor::write`] wrote; `None` if the bytes make no sense.

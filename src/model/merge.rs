@@ -5,7 +5,7 @@ use super::units::common_unit;
 use super::{Calibration, Model, Priors, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, Policy};
-use crate::learners::linear::Online;
+use crate::learners::linear::{Online, Part};
 use crate::learners::{Alignment, Base, Body, MergeWeighting, add_increments};
 use crate::options::{Options, as_tree, difference};
 use crate::reductions::{Counters, Problem};
@@ -93,14 +93,38 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
     let all: Vec<_> =
         copies.iter().zip(all).map(|(new, old)| new.as_ref().unwrap_or(old)).collect();
     let (base, parts) = all.split_at(usize::from(base.is_some()));
-    combine(parts, base.first().copied(), weighting)
+    let features =
+        &all.iter().find(|own| own.layout.is_some()).unwrap_or(&all[0]).options().features;
+    let options = Options { features: features.clone(), ..all[0].options().clone() };
+    combine(parts, base.first().copied(), options, |problem, base, parts| {
+        Online::merged(problem, base, parts, weighting)
+    })
 }
 
-fn combine(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) -> Result<Model> {
+/// Makes one network with these options of members that were trained on the same encodings. Its
+/// scores are the mean of theirs, and it has learned and skipped so many `rows`.
+pub fn join(members: &[&Model], options: Options, rows: [u64; 2]) -> Result<Model> {
+    let units = |own: &Options| own.network.map(|own| own.hidden as usize);
+    let fits = |own: &&Model| {
+        units(own.options()).is_some_and(|own| Some(own * members.len()) == units(&options))
+    };
+    require(!members.is_empty() && members.iter().all(fits), || {
+        "the members do not make this network".into()
+    })?;
+    let mut joined =
+        combine(members, None, options, |problem, _, parts| Online::joined(problem, parts))?;
+    [joined.statistics.examples, joined.statistics.skipped] = rows;
+    Ok(joined)
+}
+
+/// All that is the same in merging and joining. `weights` gets the problem, the base and the parts.
+fn combine(
+    parts: &[&Model],
+    base: Option<&Model>,
+    options: Options,
+    weights: impl FnOnce(&Problem, Part, &[Part]) -> Result<Online>,
+) -> Result<Model> {
     let all: Vec<&Model> = base.into_iter().chain(parts.iter().copied()).collect();
-    let template = all.iter().find(|model| model.layout.is_some()).unwrap_or(&all[0]);
-    let options =
-        Options { features: template.options().features.clone(), ..all[0].options().clone() };
     let mut merged = Model::new(options, united_classes(&all)?)?;
     merged.metadata.clone_from(&parts[0].metadata);
     for layout in all.iter().filter_map(|model| model.layout.as_ref()) {
@@ -114,7 +138,7 @@ fn combine(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) ->
     merged.problem.labels.counters = merge_counters(base, parts, &merged.problem);
     merged.statistics = merge_statistics(&base.statistics, parts, merged.classes());
     let parts = parts.iter().map(|part| part.as_part()).collect::<Result<Vec<_>>>()?;
-    let mut online = Online::merged(&merged.problem, base.as_part()?, &parts, weighting)?;
+    let mut online = weights(&merged.problem, base.as_part()?, &parts)?;
     online
         .arrange(&merged.problem, merged.layout.as_ref().and_then(|own| merged.columns_of(own)))?;
     Ok(Model { body: Body::Online(Box::new(online)), ..merged })

@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 pub use calibration::{Calibration, Histogram};
 pub use curves::Effect;
 pub use inspect::WeightList;
-pub use merge::merge;
+pub use merge::{join, merge};
 pub use priors::Priors;
 pub use sketch::Sketch;
 pub use sortedness::Sortedness;

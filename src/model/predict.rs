@@ -109,9 +109,13 @@ impl Model {
         let rule = &self.options().rule;
         let sigmoid = |score: f32| 1.0 / (1.0 + f64::from(-score).exp());
         if self.label_kind() == LabelKind::Set {
-            let chance = |&score: &f32| match rule.loss {
-                Loss::Logistic => sigmoid(score),
-                _ => (1.0 + f64::from(Bounds::SIGNS.clip(score))) / 2.0,
+            // Only an SVM holds out sets of labels to calibrate with.
+            let histogram = &self.statistics.calibration.histogram;
+            let curve = (histogram.weight > 0.0).then(|| histogram.curve());
+            let chance = |&score: &f32| match (rule.loss, &curve) {
+                (Loss::Logistic, _) => sigmoid(score),
+                (_, Some(curve)) => 1.0 / (1.0 + 1.0 / curve.odds(score)),
+                (_, None) => (1.0 + f64::from(Bounds::SIGNS.clip(score))) / 2.0,
             };
             return scores.iter().map(chance).collect();
         }

@@ -2,6 +2,7 @@
 
 use super::{Calibration, Priors};
 use crate::example::LabelKind;
+use crate::learners::HeldOut;
 use crate::options::Options;
 use crate::reductions::Target;
 
@@ -19,6 +20,20 @@ pub struct Statistics {
 }
 
 impl Calibration {
+    /// Takes rows that were held out from a model of so many `examples`. They count as its latest.
+    pub fn observe_held_out(&mut self, options: &Options, rows: &[HeldOut], examples: u64) {
+        for HeldOut { scores, labels, weight } in rows {
+            let weight = (f64::from(*weight) * (examples as f64).powi(2)).min(f32::MAX.into());
+            if options.shape().label == LabelKind::Set {
+                self.histogram.add(weight, scores, labels);
+            } else {
+                let mut target = Target::default();
+                (target.class, target.importance) = (labels[0], weight as f32);
+                self.observe_target(options, &target, scores);
+            }
+        }
+    }
+
     /// Takes an example's scores, if its probabilities need calibrating.
     #[inline]
     pub fn observe_target(&mut self, options: &Options, target: &Target, scores: &[f32]) {

@@ -31,6 +31,8 @@ impl Options {
                 "features": as_tree(&features),
                 "members": own.costing.map_or(0, |costing| costing.members),
                 "hidden": own.network.map_or(0, |network| network.hidden),
+                "n_estimators": own.network.map_or(0, |network| network.members),
+                "C": own.svm.map(|svm| as_tree(&svm.c)),
                 "adaptive": mode.adaptive,
                 "normalized": mode.normalized,
                 "ftrl": own.rule.ftrl.is_some(),

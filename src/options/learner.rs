@@ -1,4 +1,4 @@
-//! The kinds of learner, and the options of a hidden layer.
+//! The kinds of learner, and the options of a hidden layer and of an SVM.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,17 @@ pub struct NetworkOptions {
     pub hidden: u32,
     /// The base step size of both layers.
     pub learning_rate: f32,
+    /// If above 0: the networks that are trained apart, and whose units together are its own.
+    #[serde(default)]
+    pub members: u32,
+}
+
+/// Has the online learner's first training solved as a support vector machine.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SvmOptions {
+    /// The cost of margin violations, for rows whose mean length and weight are 1.
+    pub c: f32,
 }
 
 impl NetworkOptions {

@@ -9,7 +9,7 @@ mod rule;
 use serde::{Deserialize, Serialize};
 
 pub use changes::{Difference, as_tree, difference};
-pub use learner::{LearnerKind, NetworkOptions};
+pub use learner::{LearnerKind, NetworkOptions, SvmOptions};
 pub use loss::{Loss, blend};
 pub use reduction::{Costing, Reduction, Shape};
 pub use rule::{Bounds, Ftrl, Rule, Schedule};
@@ -30,6 +30,7 @@ pub struct Options {
     pub rule: Rule,
     /// A hidden layer, whose outputs are added to the linear scores.
     pub network: Option<NetworkOptions>,
+    pub svm: Option<SvmOptions>,
     /// Rejection sampling in place of importance weights.
     pub costing: Option<Costing>,
     /// Factors on the importance of examples, by label.
@@ -57,6 +58,7 @@ impl Default for Options {
             features: FeatureOptions::default(),
             rule: Rule::default(),
             network: None,
+            svm: None,
             costing: None,
             class_weights: Vec::new(),
             cost_matrix: None,
@@ -160,14 +162,17 @@ impl Options {
         let shape = self.shape();
         self.network.map_or(Ok(()), NetworkOptions::validate)?;
         let is_plain = self.network.is_none() && self.costing.is_none();
-        require(is_plain || self.learner == LearnerKind::Online, || {
+        let is_online = self.learner == LearnerKind::Online && self.svm.is_none();
+        require(is_plain || is_online, || {
             "a learner that takes all rows at once has no hidden layer and no Costing".into()
         })?;
-        let has_classes = shape.label == LabelKind::Class && self.learner.scores_every_class();
-        require(
-            self.learner == LearnerKind::Online || has_classes || shape.label == LabelKind::Set,
-            || "this learner takes only classes or sets of labels, one against all".into(),
-        )?;
+        let has_classes = shape.label.is_one_class() && self.learner.scores_every_class();
+        require(is_online || has_classes || shape.label == LabelKind::Set, || {
+            "this learner takes only classes or sets of labels, one against all".into()
+        })?;
+        require(self.svm.is_none_or(|own| (1e-20..=1e20).contains(&own.c)), || {
+            "C must be from 1e-20 to 1e20".into()
+        })?;
         require(!(classifies && shape.regresses && shape.label != LabelKind::Number), || {
             format!(
                 "the {} loss classifies labels of -1 and 1, but this reduction regresses on \

@@ -33,6 +33,7 @@ pub use scores::{Ranked, Wanted, class_scores, first_highest, keep_best};
 pub use threshold::best_threshold;
 pub use unit::Unit;
 pub use wap::each_pair;
+pub use woaa::positive_weight;
 
 use crate::example::Classes;
 use crate::options::{Bounds, Options, Reduction};

@@ -25,7 +25,9 @@ pub fn fit(
     // Half of the memory is for the rows, and half for the learner's working copies of them.
     let (options, origin, budget) = (model.options(), source.origin(), settings.memory_budget / 2);
     // Text in a file has no encoder to weigh its words, so long lines would count for more.
-    let mut rows = Collector::new(options.bits, !matches!(origin, Origin::Table(_)), budget)?;
+    // An SVM leaves an online learner, which cannot scale each line.
+    let are_unit = !matches!(origin, Origin::Table(_)) && options.svm.is_none();
+    let mut rows = Collector::new(options.bits, are_unit, budget)?;
     let LabelState { classes, counters } = model.labels();
     // A fresh copy has no sorted index yet, which every new label would have to update.
     let mut state = LabelState {
@@ -85,10 +87,18 @@ pub fn fit(
     let workers =
         &mut Workers { threads: thread_count(settings.threads), on_progress: &mut on_progress };
     let settings = BatchSettings { passes: settings.passes, shuffle: settings.shuffle, budget };
-    model.body = Body::fit(&problem, &rows.finish(&positions)?, settings, workers)?;
-    let slots =
-        if names.is_empty() { Vec::new() } else { model.body.predictor()?.slots(&problem)? };
-    model.slot_names = slots.into_iter().filter_map(|slot| names.remove_entry(&slot)).collect();
+    let rows = rows.finish(&positions)?;
+    let (mut body, held_out) = Body::fit(&problem, &rows, settings, workers)?;
+    let slots = if names.is_empty() { Vec::new() } else { body.predictor()?.slots(&problem)? };
+    let names = slots.into_iter().filter_map(|slot| names.remove_entry(&slot));
+    match &mut body {
+        Body::Online(online) => {
+            names.for_each(|(slot, all)| all.iter().for_each(|name| online.add_name(slot, name)))
+        }
+        _ => model.slot_names = names.collect(),
+    }
+    model.body = body;
+    model.statistics.calibration.observe_held_out(&problem.options, &held_out, summary.labelled);
     (model.problem, model.layout) = (problem, source.layout().cloned());
     (model.statistics.examples, model.statistics.skipped) = (summary.labelled, summary.skipped);
     Ok(summary)

@@ -5,8 +5,8 @@ use super::{Admission, OnProgress, Scan, Settings, Sink, Summary, batch, learn};
 use crate::error::require;
 use crate::example::Batch;
 use crate::input::Source;
+use crate::learners;
 use crate::learners::linear::Average;
-use crate::learners::{self, Body};
 use crate::model::{Model, Sortedness};
 use crate::{Result, limits};
 
@@ -47,7 +47,7 @@ pub fn train(
     on_progress: OnProgress,
 ) -> Result<Summary> {
     check_threads(settings.threads)?;
-    if let Body::Untrained = model.body {
+    if learning && model.body.takes_all_rows(&model.problem) {
         return batch::fit(model, source, settings, on_progress);
     }
     model.body.online()?;

@@ -46,7 +46,7 @@ fn setup(kind: u8) -> (Model, &'static str) {
                 Loss::Logistic
             };
         }
-        4 => options.network = Some(NetworkOptions { hidden: 3, learning_rate: 0.5 }),
+        4 => options.network = Some(NetworkOptions { hidden: 3, learning_rate: 0.5, members: 0 }),
         5 => {
             options.rule.ftrl = Some(Ftrl::default());
             options.rule.loss = if kind.is_multiple_of(10) { Loss::Poisson } else { Loss::Squared };

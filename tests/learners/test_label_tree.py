@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import label_tree as twin
+from reference.svm import svm
 from scipy import sparse
 
 import leveret as lv
@@ -133,7 +134,7 @@ def test_the_solver_is_the_twins(tmp_path_factory, given_rows):
     assert tree.gain == pytest.approx(1 / np.mean([n for n in np.linalg.norm(X, axis=1) if n]))
     rows = [{at: tree.gain * x for at, x in enumerate(row)} for row in X]
     for label in (0, 5, 19):
-        weights, bias = twin.svm(rows, [1 if label in own else -1 for own in sets], 1.0)
+        weights, bias = svm(rows, [1 if label in own else -1 for own in sets], 1.0)
         (node,) = tree.nodes
         ours = [node.weights.get(at, {}).get(label, 0) for at in range(4)]
         assert_allclose(

@@ -1,4 +1,4 @@
-"""The label tree's solver and beam search, and a reader of the nodes in a model file."""
+"""The label tree's beam search, and a reader of the nodes in a model file."""
 
 import json
 import math
@@ -6,23 +6,6 @@ import struct
 from dataclasses import dataclass
 
 from .pruned import read_table
-
-BIAS = 0.3
-
-
-def svm(rows, signs, cost, passes=300):
-    """Dual coordinate descent on the squared hinge. Rows are dicts; gives weights and the bias."""
-    weights, alphas, slack = {"bias": 0.0}, [0.0] * len(rows), 1 / (2 * cost)
-    for _ in range(passes):
-        for at, (row, sign) in enumerate(zip(rows, signs, strict=True)):
-            x = row | {"bias": BIAS}
-            score = sum(weights.get(name, 0.0) * value for name, value in x.items())
-            gradient = sign * score - 1 + slack * alphas[at]
-            alpha = max(0.0, alphas[at] - gradient / (sum(v * v for v in x.values()) + slack))
-            for name, value in x.items():
-                weights[name] = weights.get(name, 0.0) + (alpha - alphas[at]) * sign * value
-            alphas[at] = alpha
-    return weights, weights.pop("bias") * BIAS
 
 
 @dataclass

@@ -6,15 +6,14 @@ use super::Tree;
 use super::calibration::{Calibration, TOP_LABELS, inputs};
 use super::cluster::{Branch, arrange};
 use super::groups::Groups;
-use super::node::{BIAS, Kept, Node};
+use super::node::{Kept, Node};
 use crate::learners::BatchSettings;
-use crate::learners::dataset::{Dataset, Entry, Renumbering, length};
-use crate::learners::svm::{Sample, Solver};
-use crate::memory::{Pages, ensure_available};
+use crate::learners::dataset::{Dataset, Renumbering};
+use crate::learners::svm::{Lanes, Rows, Scaling, Solver};
+use crate::memory::Pages;
 use crate::options::Options;
 use crate::reductions::{Problem, best_threshold};
-use crate::row_store::{RowStore, RowWriter};
-use crate::simd::{Level, WIDTH};
+use crate::simd::WIDTH;
 use crate::workers::{Progress, Workers};
 use crate::{Result, random};
 
@@ -38,11 +37,6 @@ const FEWEST_ROWS_TO_SPLIT: usize = 1000;
 const ROWS_PER_TASK: usize = 64;
 /// The threshold where validation gives none.
 const EVEN_ODDS: f32 = 0.5;
-/// A row is scaled down to at most this many times the mean length, which keeps sums finite.
-const LONGEST_ROW: f64 = 1e6;
-/// Keeps the SVM's diagonal term finite for a row of almost no weight.
-const MAX_SLACK: f64 = 1e30;
-const PAGE_ROWS: usize = 4096 / size_of::<[f32; WIDTH]>();
 
 /// Splits the rows into training and validation rows. A validation row that is the last one of some
 /// label is trained on too.
@@ -68,7 +62,7 @@ fn divide(rows: &Dataset, labels: usize) -> (Vec<u32>, Vec<u32>) {
 struct Scratch {
     numbers: Renumbering,
     /// The solver's weights. They are all zero again after each bank.
-    weights: Option<Pages<[f32; WIDTH]>>,
+    weights: Option<Pages<Lanes>>,
 }
 
 struct TreeBuilder<'a> {
@@ -78,18 +72,13 @@ struct TreeBuilder<'a> {
     order: &'a [u32],
     branches: &'a [Branch],
     slots: &'a [u32],
-    gain: f64,
-    mean_weight: f64,
+    scaling: Scaling,
     options: &'a Options,
     settings: BatchSettings,
 }
 
-/// The rows of one node, with features numbered afresh from the bias on.
-struct Gathered {
-    features: RowStore<Entry>,
-    samples: Vec<Sample>,
-    slots: Vec<u32>,
-}
+/// The rows of one node, and for each a bit for every child that has one of its labels.
+type Gathered = (Rows, Vec<u128>);
 
 impl TreeBuilder<'_> {
     fn svm(&self) -> SvmSettings {
@@ -123,56 +112,40 @@ impl TreeBuilder<'_> {
             pairs.extend(rows.map(|&row| u64::from(row) << 8 | child as u64));
         }
         pairs.sort_unstable();
-        numbers.reset(self.slots.len())?;
-        let (mut features, mut samples) = (RowWriter::new(self.settings.budget), Vec::new());
-        let mut list = vec![Entry(numbers.number(0), BIAS)];
-        for same in pairs.chunk_by(|a, b| a >> 8 == b >> 8) {
-            let row = (same[0] >> 8) as usize;
-            let entries = self.rows.features.get(row);
-            let length = length(entries);
-            let gain = self.gain.min(LONGEST_ROW / length);
-            let scaled =
-                |entry: &Entry| Entry(numbers.number(entry.0), (f64::from(entry.1) * gain) as f32);
-            list.truncate(1);
-            list.extend(entries.iter().map(scaled));
-            features.push(&list)?;
-            let slack = 0.5 / self.svm().c * self.mean_weight / f64::from(self.rows.weights[row]);
-            let child_bit = |&pair: &u64| 1_u128.unbounded_shl((pair as u8).into());
-            samples.push(Sample {
-                square: BIAS * BIAS + (length * gain * length * gain) as f32,
-                slack: slack.min(MAX_SLACK) as f32,
-                positives: same.iter().fold(0, |bits, pair| bits | child_bit(pair)),
-            });
-            progress.advance(0)?;
-        }
-        let slots = numbers.old.iter().map(|&feature| self.slots[feature as usize]).collect();
-        Ok(Gathered { features: features.finish()?, samples, slots })
+        let by_row = pairs.chunk_by(|a, b| a >> 8 == b >> 8);
+        let child_bit = |&pair: &u64| 1_u128.unbounded_shl((pair as u8).into());
+        let positives =
+            by_row.clone().map(|same| same.iter().fold(0, |bits, pair| bits | child_bit(pair)));
+        let rows = Rows::gather(
+            (self.rows, self.slots),
+            by_row.map(|same| (same[0] >> 8) as usize),
+            (self.svm().c, self.scaling),
+            (numbers, self.settings.budget),
+            progress,
+        )?;
+        Ok((rows, positives.collect()))
     }
 
     fn solve(
         &self,
         (at, bank): (usize, usize),
-        rows: &Gathered,
+        (rows, positives): &Gathered,
         scratch: &mut Scratch,
         progress: &Progress,
     ) -> Result<Kept> {
-        let (Gathered { features, samples, slots }, first) = (rows, bank * WIDTH);
-        ensure_available((slots.len() + samples.len()) * size_of::<[f32; WIDTH]>())?;
-        let weights = match scratch.weights.take() {
-            Some(old) if old.len() >= slots.len() => old,
-            _ => Pages::zeroed(slots.len())?,
-        };
-        let weights = &mut scratch.weights.insert(weights)[..slots.len()];
-        // A page that is read before it is written has to be mapped twice.
-        weights.iter_mut().step_by(PAGE_ROWS).for_each(|row| row[0] = 0.0);
-        let (lanes, alphas) =
-            ((self.children(at).len() - first).min(WIDTH), &mut vec![[0.0; WIDTH]; samples.len()]);
+        let first = bank * WIDTH;
+        let lanes = (self.children(at).len() - first).min(WIDTH);
+        let positives = positives.iter().map(|bits| (bits >> first) as u16).collect();
+        let mut solver = Solver::new(rows, positives, lanes, &mut scratch.weights)?;
         let BatchSettings { passes, shuffle, .. } = self.settings;
         let sequence = shuffle.then(|| random::sequence(!self.options.seed, at as u64));
-        let solver =
-            Solver { features, samples, bank, lanes, passes, sequence, weights, alphas, progress };
-        Level::chosen().run(solver)?;
-        Ok(Kept::take(weights, first, lanes, self.svm().least_weight))
+        solver.run(
+            &mut Vec::from_iter(0..rows.samples.len() as u32),
+            0..passes,
+            sequence,
+            progress,
+        )?;
+        Ok(Kept::take(solver.weights, first, lanes, self.svm().least_weight))
     }
 
     /// Threads own nodes or, if there is only one, its banks.
@@ -187,7 +160,7 @@ impl TreeBuilder<'_> {
         let node = |at, scratch: &mut Scratch, progress: &Progress| {
             let rows = self.gather(at, &mut scratch.numbers, progress)?;
             let kept = (0..banks(at)).map(|bank| self.solve((at, bank), &rows, scratch, progress));
-            Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.slots, self.options.bits))
+            Ok(Node::new(&kept.collect::<Result<Vec<_>>>()?, &rows.0.slots, self.options.bits))
         };
         if self.branches.len() > 1 {
             return workers.map((self.branches.len(), total), node);
@@ -198,7 +171,7 @@ impl TreeBuilder<'_> {
         let kept = workers.map((banks(0), total), |bank, scratch, progress| {
             self.solve((0, bank), &rows, scratch, progress)
         })?;
-        Ok(vec![Node::new(&kept, &rows.slots, self.options.bits)])
+        Ok(vec![Node::new(&kept, &rows.0.slots, self.options.bits)])
     }
 }
 
@@ -216,8 +189,7 @@ pub fn fit(
         .flat_map(|&row| rows.labels_of(row as usize).iter().map(move |&label| (label, row)));
     let (postings, slots) = (Groups::new(labels, pairs), rows.index.slots()?);
     let (order, branches) = arrange(rows, &postings, options.seed, settings.budget, workers)?;
-    let typical = rows.lengths.0 / rows.lengths.1.max(1) as f64;
-    let gain = if rows.are_unit { 1.0 } else { (1.0 / typical).clamp(1e-38, 1e38) as f32 };
+    let scaling = Scaling::of(rows);
     let builder = TreeBuilder {
         rows,
         learned: &learned,
@@ -225,9 +197,7 @@ pub fn fit(
         order: &order,
         branches: &branches,
         slots: &slots,
-        gain: gain.into(),
-        mean_weight: rows.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>()
-            / rows.weights.len() as f64,
+        scaling,
         options,
         settings: BatchSettings { budget: settings.budget / workers.threads, ..settings },
     };
@@ -240,7 +210,7 @@ pub fn fit(
         nodes,
         labels: order,
         places: Default::default(),
-        gain: if rows.are_unit { 0.0 } else { gain },
+        gain: if rows.are_unit { 0.0 } else { scaling.gain },
         calibration: Calibration::default(),
         threshold: EVEN_ODDS,
         has_sets: rows.label_starts.windows(2).any(|ends| ends[1] - ends[0] != 1),

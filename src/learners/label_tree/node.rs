@@ -1,11 +1,9 @@
 //! A trained node: its children's weights, pruned and in 8 bits.
 
 use super::groups::Groups;
+use crate::learners::svm::BIAS;
 use crate::pruned::{Candidates, Pruned};
 use crate::simd::WIDTH;
-
-/// The value of the bias feature. Being small, it makes the SVM penalise biases more.
-pub const BIAS: f32 = 0.3;
 
 /// The weights of one bank that are worth keeping.
 #[derive(Default)]

@@ -78,14 +78,7 @@ impl Online {
         let totals: Vec<_> =
             (0..problem.lanes()).map(|lane| merge_totals(&origin, &views, lane)).collect();
         totals.iter().enumerate().for_each(|(lane, &own)| merged.weights.set_totals(lane, own));
-        let (mut all_ones, mut united) = (true, Index::new(problem.options.bits)?);
-        for (own, online) in [base].iter().chain(parts) {
-            let slots = online.slots(own)?;
-            united.insert(&slots, &mut Pages::zeroed(slots.len())?)?;
-            all_ones &= online.scales_are_implied(rule);
-        }
-        let united = united.slots()?;
-        merged.add_slots(problem, &united[1..], all_ones)?;
+        let united = merged.add_slots_of(problem, [base].iter().chain(parts))?;
         let (mut slots, mut having, mut changes) =
             (vec![Slot::default(); problem.lanes()], Vec::new(), Vec::new());
         for place @ Place { slot, .. } in Place::all(&united[1..]) {
@@ -122,6 +115,58 @@ impl Online {
             network.merge(&united, &origin, &parts, weighting);
         }
         Ok(merged)
+    }
+
+    /// The learner of `problem` whose scores are the mean of those of `parts`. They are networks
+    /// without penalties, whose units together are its own.
+    pub fn joined(problem: &Problem, parts: &[Part]) -> Result<Self> {
+        let (mut joined, rule) = (Self::new(problem, None)?, &problem.options.rule);
+        let mut views: Vec<_> =
+            parts.iter().map(|&part| View::new(part, problem, problem)).collect();
+        for lane in 0..problem.lanes() {
+            views
+                .iter()
+                .find_map(|view| view.totals(lane))
+                .inspect(|&own| joined.set_totals(lane, own));
+        }
+        let united = joined.add_slots_of(problem, parts.iter())?;
+        let (mut slots, share) = (vec![Slot::default(); problem.lanes()], 1.0 / parts.len() as f32);
+        for place in Place::all(&united[1..]) {
+            slots.fill(Slot::default());
+            for view in &mut views {
+                joined.names.add_packed(place.slot, view.online.names.packed(place.slot));
+                view.seek(place);
+                for (lane, mean) in slots.iter_mut().enumerate() {
+                    let own = view.slot(lane).unwrap_or_default();
+                    (mean.weight, mean.sum) =
+                        (mean.weight + share * own.weight, mean.sum + share * own.sum);
+                    let scales = [mean.inverse_scale, own.inverse_scale].into_iter();
+                    mean.inverse_scale =
+                        scales.filter(|&own| own > 0.0).reduce(f32::min).unwrap_or(0.0);
+                }
+            }
+            joined.weights.write(rule, place, &slots)?;
+        }
+        let layers: Vec<_> = views.iter().filter_map(View::hidden_layer).collect();
+        joined.network.iter_mut().for_each(|network| network.join(&united, &layers));
+        Ok(joined)
+    }
+
+    /// Gives an empty learner the slots of all these parts, and lists them by row.
+    fn add_slots_of<'a>(
+        &mut self,
+        problem: &Problem,
+        parts: impl Iterator<Item = &'a Part<'a>>,
+    ) -> Result<Pages<u32>> {
+        let (mut all_ones, mut united) = (true, Index::new(problem.options.bits)?);
+        for (own, online) in parts {
+            let slots = online.slots(own)?;
+            united.insert(&slots, &mut Pages::zeroed(slots.len())?)?;
+            all_ones &= online.scales_are_implied(&problem.options.rule);
+        }
+        let united = united.slots()?;
+        self.add_slots(problem, &united[1..], all_ones)?;
+        Ok(united)
     }
 
     /// Whether it may have been trained from `base`. It then knows every slot that the base has

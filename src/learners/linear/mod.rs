@@ -33,6 +33,7 @@ mod tests;
 
 pub use average::Average;
 pub use indexing::Indexed;
+pub use merge::Part;
 pub use online::Online;
 pub use scratch::Scratch;
 pub use slot::{MAX_WEIGHT, SUMS, Slot};

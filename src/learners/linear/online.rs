@@ -47,6 +47,24 @@ impl Online {
         Ok(online)
     }
 
+    /// A learner with these distinct slots and no scales. `fill` gets the number of each in turn,
+    /// and its lanes, which are all 0.
+    pub fn from_slots(
+        problem: &Problem,
+        slots: &[u32],
+        mut fill: impl FnMut(usize, &mut [Slot]) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut online, mut lanes) =
+            (Self::new(problem, None)?, vec![Slot::default(); problem.lanes()]);
+        online.add_slots(problem, slots, true)?;
+        for (nth, place) in Place::all(slots).enumerate() {
+            lanes.fill(Slot::default());
+            fill(nth, &mut lanes)?;
+            online.weights.write(&problem.options.rule, place, &lanes)?;
+        }
+        Ok(online)
+    }
+
     pub(super) fn is_indexed(&self) -> bool {
         self.weights.has_banks() || self.network.is_some()
     }
@@ -115,6 +133,10 @@ impl Online {
     /// The names of the features that fall into a slot, if names are kept.
     pub fn names_of(&self, slot: u32) -> impl Iterator<Item = &[u8]> {
         self.names.of(slot)
+    }
+
+    pub fn add_name(&mut self, slot: u32, name: &str) {
+        self.names.add(slot, name.as_bytes());
     }
 
     pub fn totals(&self, lane: usize) -> LaneTotals {

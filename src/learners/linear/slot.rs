@@ -34,6 +34,12 @@ impl Slot {
         Self { weight, sum, inverse_scale: stored_scale.unwrap_or(implied) }
     }
 
+    /// A slot without a scale, whose numbers were found outside the update rule.
+    pub fn within_limits(weight: f32, sum: f32) -> Self {
+        let weight = weight.clamp(-MAX_WEIGHT, MAX_WEIGHT);
+        Self { weight, sum: sum.max(SUMS.0).min(SUMS.1), inverse_scale: 0.0 }
+    }
+
     pub(super) fn has_implied_scale(self, rule: &Rule) -> bool {
         self == Self::new(rule, self.weight, self.sum, None)
     }

@@ -5,6 +5,7 @@
 
 mod compact;
 mod dense;
+mod join;
 mod layer;
 mod merge;
 mod product;

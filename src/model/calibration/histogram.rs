@@ -66,8 +66,9 @@ impl Histogram {
         [0, NODES].contains(&self.nodes.len())
     }
 
+    /// Counts an example whose true classes are at these positions.
     #[inline]
-    pub fn add(&mut self, weight: f64, scores: &[f32], class: usize) {
+    pub fn add(&mut self, weight: f64, scores: &[f32], truth: &[u32]) {
         self.nodes.resize(NODES, [0.0; 3]);
         if scores.len() > 2 {
             self.classes.resize(self.classes.len().max(scores.len()), 0.0);
@@ -77,12 +78,14 @@ impl Histogram {
             let seen = self.class_weight(position);
             let weight = if seen < rare { weight * (rare / seen).min(MAX_BOOST) } else { weight };
             let (node, onward) = locate(score);
-            let own = [1.0, f64::from(position == class), node as f64 + onward];
+            let own = [1.0, f64::from(truth.contains(&(position as u32))), node as f64 + onward];
             for (sums, share) in self.nodes[node..node + 2].iter_mut().zip([1.0 - onward, onward]) {
                 *sums = std::array::from_fn(|at| sums[at] + weight * share * own[at]);
             }
         }
-        self.classes.get_mut(class).into_iter().for_each(|own| *own += weight);
+        for &class in truth {
+            self.classes.get_mut(class as usize).into_iter().for_each(|own| *own += weight);
+        }
         self.weight += weight;
         self.squares += weight * weight;
     }

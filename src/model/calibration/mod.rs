@@ -81,7 +81,7 @@ impl Calibration {
             self.weight += weight;
             self.samples += 1;
         }
-        self.histogram.add(counted, scores, class);
+        self.histogram.add(counted, scores, &[class as u32]);
     }
 
     /// The point of the grid with the least log loss. `prior_slope` is the prior's derivative.

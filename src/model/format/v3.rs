@@ -22,8 +22,10 @@ structs! {
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
         optional learner: LearnerKind, keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
+        svm: Option<Svm>,
     }
-    Network for options::NetworkOptions { hidden: u32, learning_rate: f32 }
+    Network for options::NetworkOptions { hidden: u32, learning_rate: f32; optional members: u32 }
+    Svm for options::SvmOptions { c: f32 }
     FeatureOptions for example::FeatureOptions {
         hash_seed: u32, hash_all: bool, noconstant: bool, ignore: Vec<u8>, keep: Vec<u8>,
         ngram: Vec<GramSize>, skips: Vec<GramSize>, interactions: Interactions,
