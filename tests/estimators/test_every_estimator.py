@@ -40,6 +40,13 @@ SETUPS = {
     "oaa-network": (lv.OneAgainstAll(lv.Network(20)), "fruit", 0.95),
     "wap-network": (lv.WeightedAllPairs(lv.Network(20)), COSTS, -0.1),
     "regressor-network": (lv.Regressor(lv.Network(20)), "price", 0.9),
+    "oaa-members": (lv.OneAgainstAll(lv.Network(8, n_estimators=3)), "fruit", 0.95),
+    "wap-members": (lv.WeightedAllPairs(lv.Network(8, n_estimators=2)), COSTS, -0.1),
+    "ranker-members": (
+        lv.CandidateRanker(lv.Network(8, n_estimators=2), group="basket"),
+        "price",
+        -0.45,
+    ),
     "ranker-network": (lv.CandidateRanker(lv.Network(20), group="basket"), "price", -0.45),
 }
 pytestmark = pytest.mark.parametrize("setup", SETUPS)

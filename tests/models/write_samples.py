@@ -50,6 +50,8 @@ FROM_PYTHON = {
     "network": (lv.OneAgainstAll, {"learner": lv.Network(5)}, "tree"),
     "dense": (lv.OneAgainstAll, {"features": ["bark"]}, "tree"),
     "dense_network": (lv.OneAgainstAll, {"learner": lv.Network(3), "features": ["bark"]}, "tree"),
+    "members": (lv.OneAgainstAll, {"learner": lv.Network(3, n_estimators=2)}, "tree"),
+    "svm": (lv.OneAgainstAll, {"learner": lv.SVM(2.0)}, "tree"),
     "compact": (lv.OneAgainstAll, {}, "tree"),
     "compact_network": (lv.Regressor, {"learner": lv.Network(5)}, "axe"),
     "multilabel": (lv.MultiLabel, {"features": {"note": lv.Text(idf=True)}}, "uses"),

@@ -35,6 +35,7 @@ class Run(NamedTuple):
     shuffle: bool = False
     passes_before: int = 0  # over the same rows, in earlier calls
     memory_budget: int | None = None
+    watch: Callable[[int], None] | None = None  # gets the rows done, in place of a progress bar
 
 
 class Predictions(NamedTuple):

@@ -67,7 +67,7 @@ def effect(backend: NativeBackend, column: str, label: object) -> Effect:
 
 def top_features(backend: NativeBackend, label: object, count: int) -> "pa.Table":
     _require_linear(backend, "top_features")
-    if backend.capabilities.online and not backend.status().is_online:
+    if backend.capabilities.resumes and not backend.status().is_online:
         raise TypeError("a compact model keeps no names of features; use explain on a row")
     if not backend.options["keep_names"]:
         raise ValueError("top_features needs a model trained with keep_names=True")

@@ -60,7 +60,8 @@ class NativeBackend(Backend):
         return {"kind": "native", "model": self.model.to_bytes()}
 
     def learn(self, data: Dataset, run: Run) -> Summary:
-        online = self.capabilities.online
+        offers = self.capabilities
+        online = offers.online or (offers.resumes and self.status().rows_learned > 0)
         if isinstance(data.source, Reading) and online:
             return self._learn_windows(data, data.source, run)
         rows = data.input(self.schema, shuffle=run.shuffle and online)
@@ -80,7 +81,9 @@ class NativeBackend(Backend):
             settings["memory_budget"] = run.memory_budget
         try:
             with Progress(run.verbose, data.total(run.passes)) as progress:
-                summary = self.model.train(rows, settings, advance := progress.callback)
+                summary = self.model.train(
+                    rows, settings, advance := run.watch or progress.callback
+                )
                 if advance:
                     advance(summary.examples * run.passes // summary.passes)
                 return summary

@@ -41,6 +41,7 @@ class Dataset(NamedTuple):
     extensions_as_storage: bool = False  # the model's option of that name
     layout: Layout | None = None  # for a fresh model, once its curves are learned
     fold: Fold | None = None
+    time: str | None = None  # the column by which the latest rows are held out
     span: tuple[int, int] | None = None
     encoded: Encoded | None = None  # the features of all rows under `layout`
     types: Mapping[str, Column] = {}  # for a fresh model, what typing adds to its columns
@@ -174,8 +175,8 @@ class Dataset(NamedTuple):
         return source.batches(names, roles)
 
     def _names(self, schema: Schema) -> list[str]:
-        group = [self.choice.group] if self.choice.group else []
-        return list(dict.fromkeys([*schema.columns, *self.labels.column_names(), *group]))
+        others = filter(None, (self.choice.group, self.time))
+        return list(dict.fromkeys([*schema.columns, *self.labels.column_names(), *others]))
 
     def _roles(self, schema: Schema) -> Roles:
         specs = self.choice.declared()

@@ -64,6 +64,8 @@ _SHARED_ARGUMENTS = """
         bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
         passes: For `fit`. "auto" is one for large tables, and for smaller ones as many as help.
         shuffle: Whether `fit` shuffles the rows.
+        time: A column of dates or numbers. `fit` then holds out the latest rows, and not random
+            ones, to choose its passes and to calibrate.
         threads: By default, all cores. The model does not depend on it.
         random_state: Seeds shuffling, sampling and ties. `None` is 0.
         on_error: "skip" makes training and evaluation leave out bad rows, and count them.
@@ -101,6 +103,7 @@ class Estimator(Contract, ABC):
     bits: int | None = None
     passes: int | Literal["auto"] = "auto"
     shuffle: bool = True
+    time: str | None = None
     threads: int | None = None
     random_state: "int | np.random.RandomState | np.random.Generator | None" = None
     on_error: Literal["raise", "skip"] = "raise"
@@ -313,7 +316,7 @@ class Estimator(Contract, ABC):
         one, and gives a larger `sample` from which a fresh model is planned."""
         lock = vars(self).get("_lock") or vars(self).setdefault("_lock", TrainingLock())
         with lock, ExitStack() as files:
-            source, before = self._open(X, y, weights, fresh=fitting), self._trained
+            source, before = self._open(X, y, weights, self.time, fresh=fitting), self._trained
             trained = None if fitting else before
             backend = trained.backend if trained else None
             labels = self._labels(source, y, weights, backend)
@@ -339,7 +342,9 @@ class Estimator(Contract, ABC):
                 training = Training(request, run)
                 try:
                     if fitting:
-                        summary = training.fit(data, passes, held_out, files)
+                        summary = training.fit(
+                            data._replace(time=self.time), passes, held_out, files
+                        )
                     else:
                         summary = training.partial_fit(data, data._replace(source=first))
                 finally:
@@ -375,7 +380,7 @@ class Estimator(Contract, ABC):
         return backend.learn(data, run)
 
     def _mergeable(self, method: str) -> Model:
-        if not (backend := self._native(method)).capabilities.online:
+        if not (backend := self._native(method)).capabilities.resumes:
             raise TypeError(NOT_ONLINE)
         return backend.model
 
@@ -433,12 +438,12 @@ class Estimator(Contract, ABC):
     ) -> Dataset:
         choice, owner = self._column_choice(source), type(self).__name__
         if fresh:
-            return Dataset(source, labels, choice, owner)
+            return Dataset(source, labels, choice, owner, fold=source.fold)
         trained = self._fitted()
         if labels.values and not labels.are_numbers():
             labels = labels._replace(cast=trained.class_cast())
         as_storage = trained.backend.options["features"]["extensions_as_storage"]
-        return Dataset(source, labels, choice, owner, extensions_as_storage=as_storage)
+        return Dataset(source, labels, choice, owner, as_storage, fold=source.fold)
 
     def _run(self, *, skip_bad: bool = False) -> Run:
         return Run(self._threads(), self.verbose, self._decision(self._fitted().backend), skip_bad)

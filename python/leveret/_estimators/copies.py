@@ -9,6 +9,7 @@ from leveret._backends.decisions import mix
 from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._estimators.plan import MOST_ROWS_TUNED
+from leveret._estimators.time_order import latest_rows
 from leveret._types import Fold
 
 # Tables of at least 50,000 rows are searched for duplicates, first in a sample of 8,192.
@@ -27,25 +28,31 @@ class Folds(NamedTuple):
     data: Dataset
     places: NDArray[np.int64]
     firsts: NDArray[np.int64]
+    latest: NDArray[np.integer] | None = None  # of rows with a time: the only fold
 
     @classmethod
     def of(cls, data: Dataset, reader: Model, threads: int | None) -> "Folds":
+        if data.time:
+            places = np.zeros(0, np.int64)
+            return cls(data, places, places, latest_rows(data))
         if (size := data.size() or 0) > MOST_ROWS_TUNED:
             # A fold of a subsample is enough to validate on.
             rows = _some_rows(size, MOST_ROWS_TUNED)
-            return cls(data, *[data.fold.rows[rows] if data.fold else rows] * 2)
+            rows = np.asarray(data.fold.rows[rows] if data.fold else rows, np.int64)
+            return cls(data, rows, rows)
         found = reader.twins(data.input(None), threads).astype(np.int64)
         return cls(data, found[0::2], found[1::2])
 
-    def has_many_duplicates(self) -> bool:
-        """Whether over a quarter of the rows repeat an earlier one."""
-        return 4 * int((self.places != self.firsts).sum()) > len(self.places)
+    def overfits(self) -> bool:
+        """Whether further passes may soon do harm: the rows drift, or over a quarter repeat one."""
+        repeats = int((self.places != self.firsts).sum())
+        return self.latest is not None or 4 * repeats > len(self.places)
 
     def split(self, number: int, count: int) -> tuple[Dataset, Dataset]:
         """The training rows and the held-out rows, for fold `number` of `count`."""
         # Folds are assigned by a hash, so that periodic data cannot line up with them.
         held = self.places[mix(~self.firsts.view(np.uint64)) % count == number]
-        within = self.data.fold
+        held, within = held if self.latest is None else self.latest, self.data.fold
         others = Fold(np.setdiff1d(within.rows, held)) if within else Fold(held, others=True)
         return self.data._replace(fold=others), self.data._replace(fold=Fold(held))
 

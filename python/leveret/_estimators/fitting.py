@@ -20,8 +20,10 @@ from leveret._data.sources.tables import Data, VWData
 from leveret._errors import DataError
 from leveret._estimators import revision
 from leveret._estimators.copies import Folds, without_copies
+from leveret._estimators.members import Members
 from leveret._estimators.plan import FEWEST_ROWS_TUNED, Plan, plan, with_defaults
-from leveret._estimators.validation import learn_validating, tune
+from leveret._estimators.time_order import check_time
+from leveret._estimators.validation import further_passes, learn_validating, tune
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
 from leveret._spec.planning import ONE_SHOT, Request, class_factors, reader_for
@@ -47,7 +49,7 @@ class Training:
     def partial_fit(self, data: Dataset, first: Dataset) -> Summary:
         """One pass over `data`, by a model that is planned from the rows of `first`."""
         request, run = self._request, self._run
-        first = _typed(first, request)
+        first = typed_for(first, request)
         found, sampled = _plan(request, first, 1, run.threads, complete=False)
         are_few = 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(first.first_layout()))
         first = first._replace(layout=next(iter(found.layouts), None))
@@ -58,6 +60,8 @@ class Training:
         if are_few and first.source is data.source and request.black_box is None:
             # It is taken now, since learning uses up a stream.
             sample = Sample(data, found.layouts[0], np.arange(sampled))
+        if request.capabilities.starts_at_once:
+            run = run._replace(passes=request.passes or 1, shuffle=True)
         summary = backend.learn(data, run)
         if sample:
             revision.start_sketching(native(backend, "partial_fit").model, sample, labels)
@@ -69,8 +73,11 @@ class Training:
         """With `passes=None` they are chosen. Streams are first stored in temporary `files`."""
         request, run, online = self._request, self._run, self._request.capabilities.online
         passes = passes or request.passes
+        if data.time is not None:
+            check_time(data, request, has_eval_set=bool(eval_set))
+            request = request._replace(has_time=True)
         data, eval_set = self._replayable(data, passes or 1, eval_set, files)
-        data = parsed(_typed(data, request), run.threads)
+        data = parsed(typed_for(data, request), run.threads)
         if eval_set:
             labels = eval_set.labels._replace(cast=data.labels.cast)
             eval_set = eval_set._replace(types=data.types, labels=labels)
@@ -82,30 +89,39 @@ class Training:
         choices = [data._replace(layout=each) for each in found.layouts] or [data]
         make = backend_maker(found.request, choices[-1], preview)
         backend, run, tuned = make(), run._replace(passes=found.passes), None
-        if online and (found.passes > 1 or eval_set) and not request.options["keep_names"]:
+        # Members need the rows many times over, and a stream may have more than can be stored.
+        has_members = bool((own := backend.options["network"]) and own["members"] and data.size())
+        if (
+            online
+            and (found.passes > 1 or eval_set or has_members)
+            and not request.options["keep_names"]
+        ):
             choices = [_encoded(each, backend.options, run.threads) for each in choices]
+        if has_members:
+            folds = _folds(found, data, backend, run) if found.is_tuned and not eval_set else None
+            folds = folds and folds._replace(data=choices[-1])
+            members = Members(
+                found.request, choices[-1], preview, run, folds, eval_set, bool(passes)
+            )
+            backend, summary = members.fit()
+            return _finished(self._start(backend, found, data), data, summary)
         stops_early = bool(eval_set and passes is None and data.source.replayable and online)
         if found.is_tuned and data.size() and (len(choices) > 1 or not stops_early):
-            straight = data._replace(layout=found.straight)
-            folds = Folds.of(straight, reader_for(backend.options), run.threads)
+            folds = _folds(found, data, backend, run)
             tuned = tune(make, choices, folds, run, fixed=passes is not None or stops_early)
         data = tuned.data if tuned else choices[-1]
         if stops_early:  # so tuning chose only the layout
             run, tuned = run._replace(passes=MOST_PASSES), None
         elif tuned and tuned.warm_start:  # it needs only a third of the passes again
             backend = tuned.warm_start
-            run = run._replace(passes=max(2, tuned.passes // 3), passes_before=tuned.passes)
+            run = run._replace(passes=further_passes(tuned.passes), passes_before=tuned.passes)
         elif tuned:
             run = run._replace(passes=tuned.passes)
         self._start(backend, found, data).note(history=tuned.history if tuned else ())
         backend, summary = self._learn(backend, make, data, run, eval_set, stops_early)
         if tuned:
             tuned.calibration.apply(backend)
-        if data.fold:  # duplicates were left out
-            duplicates = (data.source.count or 0) - len(data.fold.rows)
-            native(backend, "fit").model.count_as_learned(duplicates)
-        has_no_label = data.labels.kind == "sets" and not len(backend.classes())
-        return summary._replace(labelled=0) if has_no_label else summary
+        return _finished(backend, data, summary)
 
     def _replayable(
         self, data: Dataset, passes: int, eval_set: Dataset | None, files: ExitStack
@@ -172,13 +188,25 @@ class Training:
         return backend, Summary.of_all([first, last]) if online else last
 
 
+def _folds(found: Plan, data: Dataset, backend: Backend, run: Run) -> Folds:
+    return Folds.of(data._replace(layout=found.straight), reader_for(backend.options), run.threads)
+
+
+def _finished(backend: Backend, data: Dataset, summary: Summary) -> Summary:
+    if data.fold:  # duplicates were left out
+        duplicates = (data.source.count or 0) - len(data.fold.rows)
+        native(backend, "fit").model.count_as_learned(duplicates)
+    has_no_label = data.labels.kind == "sets" and not len(backend.classes())
+    return summary._replace(labelled=0) if has_no_label else summary
+
+
 def with_rows(source: Data) -> Data:
     if source.is_empty():
         raise DataError("X has no rows or no columns; training needs at least one of each")
     return source
 
 
-def _typed(data: Dataset, request: Request) -> Dataset:
+def typed_for(data: Dataset, request: Request) -> Dataset:
     options = request.options
     classes = options.get("cost_labels") or request.classes["names"]
     return typed(data, classes, splits=request.capabilities.scores_every_class)

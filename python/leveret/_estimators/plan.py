@@ -48,15 +48,18 @@ def plan(
     if request.capabilities.online:
         keeps_priors = features == "texts" and form.label == "class"
         request = request._replace(units=units(profile, request), keeps_priors=keeps_priors)
-    is_network = bool(options.get("network"))
+    is_network = bool(network := options.get("network"))
     is_plain = request.capabilities.online and not request.members  # online, without Costing
     learns_slowly = is_network or (is_plain and takes_adagrad(options["reduction"], features))
     # A wide row costs as much as several, so it gets fewer passes, except in a network.
     work = rows and rows * (1 if is_network else max(1, encodings.width() // NARROW))
-    passes = passes or (most_passes(work) if learns_slowly else default_passes(rows))
+    most = most_passes(work, has_members=bool(network and network.get("members")))
+    passes = passes or (most if learns_slowly else default_passes(rows))
     # With costs, the validation loss is too noisy to compare linear models by.
     can_tune = learns_slowly or (is_plain and form.label in ("class", "number"))
     is_tuned = can_tune and passes > 1 and FEWEST_ROWS_TUNED <= (rows or 0) <= MOST_ROWS_TUNED
+    # Drift makes a model too sure of itself, however many rows or few passes it has.
+    is_tuned |= request.has_time and (rows or 0) >= FEWEST_ROWS_TUNED
     knots = knot_count(rows or profile.rows)
     left_out = tuple(encodings.left_out)
     if not is_tuned:

@@ -32,7 +32,7 @@ _OF_THE_DATA = (
     "one_classifier",
 )
 # Arguments that can change freely, since the weights do not depend on them.
-_FREE = ("decision", "group", "on_error", "passes", "shuffle", "threshold")
+_FREE = ("decision", "group", "on_error", "passes", "shuffle", "threshold", "time")
 # Options that may be from the data or the command line. Each stays until its argument changes.
 _SETTLED = {"class_weights": "class_weight", "seed": "random_state"}
 

@@ -53,19 +53,19 @@ class TuningResult(NamedTuple):
     warm_start: Backend | None  # a model of the tuning, after those passes and its validation rows
 
 
-class _Split(NamedTuple):
+class Split(NamedTuple):
     model: Backend
     training: Dataset
     validation: Dataset
 
 
-class _Validation:
+class Validation:
     """Trains models pass by pass, and measures each on its validation rows.
 
     With `priors`, the models are calibrated before each measurement.
     """
 
-    def __init__(self, splits: list[_Split], run: Run, priors: Priors | None) -> None:
+    def __init__(self, splits: list[Split], run: Run, priors: Priors | None) -> None:
         self.splits, self._run, self._priors = splits, run, priors
         self._options = splits[0].model.options
         self.history: list[Pass] = []
@@ -86,7 +86,7 @@ class _Validation:
             run = self._run._replace(passes=passes - done, passes_before=done)
             self.summaries.append([model.learn(rows, run) for model, rows, _ in self.splits][-1])
             models = [(own, held) for own, _, held in self.splits if own.status().rows_learned]
-            loss, calibration = self._calibrated(models)
+            loss, calibration = self.calibrated(models)
             rows = sum(each.examples for each in self.summaries)
             self.history.append(
                 {"pass": passes, "rows": rows, "validation_loss": loss, "chosen": False}
@@ -104,7 +104,7 @@ class _Validation:
         self.history[best]["chosen"] = True
         return best
 
-    def _calibrated(self, models: Validated) -> tuple[float, Calibration]:
+    def calibrated(self, models: Validated) -> tuple[float, Calibration]:
         """The loss under the best calibration, which is fitted anew since each pass changes it."""
         priors, kind = self._priors, (self._options["reduction"], self._options["rule"]["loss"])
         measure = partial(validation_loss, models, self._run)
@@ -128,13 +128,15 @@ class _Validation:
         return validation_loss(models, self._run)[0], found
 
 
-def _splits(make: Callable[[], Backend], folds: Folds, priors: Priors) -> list[_Split]:
+def _splits(make: Callable[[], Backend], folds: Folds, priors: Priors) -> list[Split]:
     """Models that each learn all but one fold of a table. A small table needs several."""
+    if folds.latest is not None:
+        return [Split(make(), *folds.split(0, 1))]
     rows, rarer = len(folds.places), 1 - max(priors.values(), default=0)
     count = _MANY_FOLDS if rows >= _MANY_FOLDS * _ROWS_HELD_OUT else _FEW_FOLDS
     wanted = max(_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT / (rarer or 1))
     used = min(_FEW_FOLDS, math.ceil(wanted * count / rows))
-    return [_Split(make(), *folds.split(number, count)) for number in range(used)]
+    return [Split(make(), *folds.split(number, count)) for number in range(used)]
 
 
 def tune(
@@ -144,32 +146,32 @@ def tune(
 
     Passes that are `fixed` are not chosen. Returns `None` if no validation row could tell.
     """
-    if not len(folds.places):
+    if not len(folds.places) and folds.latest is None:
         return None
     options = (first := make()).options
-    priors, is_network = _priors(first, folds.data, run), bool(options["network"])
+    priors, is_network = class_priors(first, folds.data, run), bool(options["network"])
     # Bad rows are reported by the training that follows.
     quiet = run._replace(verbose=False, skip_bad=True)
     # VW's rule learns fast, and duplicate rows act as extra passes, so then even two may overfit.
     is_quick = options["rule"]["normalized"] and not is_network
-    passes = 1 if (is_quick or folds.has_many_duplicates()) and not fixed else 2
+    overfits = folds.overfits()
+    passes = 1 if (is_quick or overfits) and not fixed else min(2, run.passes)
     passes = run.passes if fixed and len(choices) == 1 else passes
     trials = [
-        _Validation(_splits(make, folds._replace(data=data), priors), quiet, priors)
+        Validation(_splits(make, folds._replace(data=data), priors), quiet, priors)
         for data in choices
     ]
     for trial in trials:
         # A network, or many passes over text, would take too long to train again from scratch, so
-        # its best state is kept as a warm start. With duplicate rows, going on would overfit.
-        if run.shuffle and not (fixed or folds.has_many_duplicates()):
+        # its best state is kept as a warm start. With duplicates or drift, going on would overfit.
+        if run.shuffle and not (fixed or overfits):
             trial.keeps_best_from = 1 if is_network else 3 if is_quick else None
         trial.run([passes])
     if math.isnan(simple := trials[0].losses()[0]):
         return None
     at = -1 if trials[-1].losses()[0] < (1 - _GAIN_OF_KNOTS) * simple else 0
     trial, gain = trials[at], _GAIN_OF_NETWORK_PASSES if is_network else _GAIN_OF_PASSES
-    doubled = [] if fixed else [passes << power for power in range(1, run.passes.bit_length())]
-    later = [each for each in doubled if each < run.passes] + [run.passes] * (passes < run.passes)
+    later = [run.passes] * (passes < run.passes) if fixed else doubling(passes, run.passes)[1:]
     trial.run(later, patience=1, least_gain=gain)
     best, warm = trial.choose(fixed=fixed), None
     if trial.best_state:
@@ -181,7 +183,18 @@ def tune(
     return TuningResult(choices[at], passes, trial.history, trial.calibrations[best], warm)
 
 
-def _priors(model: Backend, data: Dataset, run: Run) -> Priors:
+def doubling(first: int, most: int) -> list[int]:
+    """The passes after which a model is measured."""
+    doubled = (first << power for power in range(most.bit_length()))
+    return [*(each for each in doubled if each < most), most]
+
+
+def further_passes(passes: int) -> int:
+    """The passes over all rows that follow so many over the training rows of a fold."""
+    return max(2, passes // 3)
+
+
+def class_priors(model: Backend, data: Dataset, run: Run) -> Priors:
     """The share of each class in the weight of all rows."""
     if model.shape.label != "class":
         return {}
@@ -203,7 +216,7 @@ def learn_validating(
     # Weights are averaged only over the passes of one call, so the training is then repeated.
     averages = fixed and step < run.passes and backend.options["rule"]["average"]
     start = backend.state() if averages else None
-    trial = _Validation([_Split(backend, data, eval_set)], run, None)
+    trial = Validation([Split(backend, data, eval_set)], run, None)
     trial.keeps_best_from = None if fixed else 1
     trial.run(range(step, run.passes + 1, step), None if fixed else _PATIENCE)
     if not backend.status().rows_learned:

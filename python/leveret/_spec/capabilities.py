@@ -19,11 +19,17 @@ class Capabilities(NamedTuple):
     in_core: bool = True  # its model has a file, and can be compacted and explained
     linear: bool = True  # a feature's weight does not depend on the other features
     scores_every_class: bool = True  # rather than searching for the likeliest few
+    starts_at_once: bool = False  # its first rows are solved together, and only later ones in turn
+
+    @property
+    def resumes(self) -> bool:
+        """Whether its trained model learns row by row in the core, and merges."""
+        return self.partial_fit and self.in_core
 
     @property
     def online(self) -> bool:
-        """Whether it learns row by row in the core, so that it can stop at any pass, and merge."""
-        return self.partial_fit and self.in_core
+        """Whether a fresh one does so too, and can thus stop at any pass."""
+        return self.resumes and not self.starts_at_once
 
 
 def is_online(options: Options) -> bool:

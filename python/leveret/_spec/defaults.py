@@ -21,6 +21,7 @@ _PASSES_OF_LARGER_TABLES, _LARGER_TABLE = 16, 2000
 NETWORK_RATE = 0.5
 # A tree's memory does not depend on its slots.
 TREE_BITS, TREE_PASSES = 28, 5
+SVM_PASSES = 8
 # Rows with more dense numbers than this get a lower rate, or their steps would add up to noise.
 NARROW = 64
 
@@ -89,9 +90,9 @@ def default_passes(rows: int | None) -> int:
     return min(_PASSES_WANTED, math.ceil(ROWS_WANTED / rows)) if rows else 1
 
 
-def most_passes(rows: int | None) -> int:
-    """The limit on passes under AdaGrad, or for a network."""
+def most_passes(rows: int | None, *, has_members: bool = False) -> int:
+    """The limit on passes under AdaGrad, or for a network. Members average out more overfitting."""
     if not rows:
         return 1
-    most = MOST_PASSES if rows < _LARGER_TABLE else _PASSES_OF_LARGER_TABLES
+    most = MOST_PASSES if rows < _LARGER_TABLE or has_members else _PASSES_OF_LARGER_TABLES
     return max(1, min(most, _ROWS_TO_LEARN // rows))

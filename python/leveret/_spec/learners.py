@@ -1,15 +1,15 @@
 """Learners: what solves the binary or regression problems that a reduction hands down."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Protocol, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, cast, get_args
 
 from leveret._core import MAX_CLASSES, MAX_HIDDEN, shape
 from leveret._pickles import stamped, upgraded
 from leveret._spec.capabilities import Capabilities
-from leveret._spec.defaults import NETWORK_RATE, TREE_BITS, TREE_PASSES
+from leveret._spec.defaults import NETWORK_RATE, SVM_PASSES, TREE_BITS, TREE_PASSES
 from leveret._spec.parameters import Parameters, finite, one_of, switch, whole
 from leveret._spec.planning import Request
-from leveret._types import Loss, NetworkOptions, Options, Rule
+from leveret._types import Loss, NetworkOptions, Options, Rule, SvmOptions
 
 
 class BlackBox(Protocol):
@@ -140,6 +140,8 @@ class Network(BuiltIn):
         loss: One of `Linear`'s. `None` is "softmax" for `OneAgainstAll`, "squared" for numbers
             and costs that are regressed on, and otherwise "logistic".
         learning_rate: The base step size of all layers.
+        n_estimators: The members that `fit` trains side by side, each with `hidden` units, and then
+            joins into one network. Each holds out a fold of its own, which tells it when to stop.
 
     >>> import leveret as lv
     >>> rows = {"left": ["a", "a", "b", "b"] * 200, "right": ["a", "b", "a", "b"] * 200}
@@ -154,6 +156,7 @@ class Network(BuiltIn):
     _: KW_ONLY
     loss: Loss | None = None
     learning_rate: float = NETWORK_RATE
+    n_estimators: int = 1
 
     _kind = "network"
     _capabilities = Capabilities(partial_fit=True, linear=False)
@@ -164,14 +167,61 @@ class Network(BuiltIn):
         loss = self.loss if self.loss is not None else "squared" if regresses else usual
         rate = finite("learning_rate", self.learning_rate)
         hidden = whole("hidden", self.hidden, 1, MAX_HIDDEN)
+        count = whole("n_estimators", self.n_estimators, 1, MAX_HIDDEN // hidden)
         # initial_t keeps a rare feature's first steps small, but in regression it has a unit.
         rule = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)._rule()
-        network: NetworkOptions = {"hidden": hidden, "learning_rate": rate}
+        network: NetworkOptions = {"hidden": hidden * count, "learning_rate": rate}
+        network["members"] = count if count > 1 else 0
         return {"learner": "online", "rule": rule, "network": network}
 
     @classmethod
     def _restored(cls, options: Options) -> Self:
-        return cls().set_params(loss=options["rule"]["loss"], **dict(options["network"] or {}))
+        network = cast(NetworkOptions, options["network"])
+        count, loss, rate = (
+            network["members"] or 1,
+            options["rule"]["loss"],
+            network["learning_rate"],
+        )
+        return cls(network["hidden"] // count, loss=loss, learning_rate=rate, n_estimators=count)
+
+
+@dataclass(repr=False)
+class SVM(BuiltIn):
+    """A linear support vector machine per class, solved on all rows at once. It suits text best.
+
+    It serves `OneAgainstAll`, `WeightedOneAgainstAll`, `BinaryClassifier` and `MultiLabel`.
+    Undeclared text gets `Text(ngrams=2, idf=True)`. What it leaves is an ordinary linear model,
+    with calibrated probabilities, and later calls of `partial_fit` go on row by row.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The cost of violating the margin, under the squared hinge loss. It applies to rows that have
+        been scaled to a mean length and a mean weight of 1. Lower values regularise more.
+
+    Examples
+    --------
+    >>> import leveret as lv
+    >>> model = lv.OneAgainstAll(SVM()).fit(["oak acorn", "elm leaf"], ["oak", "elm"])
+    >>> model.partial_fit(["fig fruit", "elm leaf"], ["fig", "elm"]).predict(["leaf", "fruit"])
+    array(['elm', 'fig'], dtype=object)
+    """
+
+    __module__ = "leveret"
+    C: float = 1.0
+
+    _kind = "svm"
+    _capabilities = Capabilities(partial_fit=True, starts_at_once=True)
+    _passes = SVM_PASSES
+
+    def _options(self, options: Options, *, sampled: bool) -> Options:
+        # Scores are clipped to the labels, so this loss is the squared hinge too.
+        rule = Linear("squared", 0.5, normalized=False, initial_t=1.0, average=False)._rule()
+        return {"learner": "online", "rule": rule, "svm": {"c": finite("C", self.C)}}
+
+    @classmethod
+    def _restored(cls, options: Options) -> Self:
+        return cls(cast(SvmOptions, options["svm"])["c"])
 
 
 class TreeLearner(BuiltIn):
@@ -222,8 +272,8 @@ def unwrap(learner: Learner | None) -> tuple[BuiltIn | BlackBox, Costing | None]
         return inner or Linear(), costing
     if isinstance(inner, type) or not (hasattr(inner, "fit") and hasattr(inner, "predict")):
         raise TypeError(
-            f"learner is {inner!r}; expected Linear(), Network(), Costing() around another "
-            "learner, or an object with fit and predict"
+            f"learner is {inner!r}; expected Linear(), Network(), SVM(), Costing() around "
+            "another learner, or an object with fit and predict"
         )
     return inner, costing
 
@@ -243,7 +293,7 @@ def capabilities_of(learner: object) -> Capabilities:
 
 def kind_of(options: Options) -> type[BuiltIn]:
     """The class of the built-in learner that a model with these options has."""
-    kind = "network" if options.get("network") else options.get("learner", "online")
+    kind = next(filter(options.get, ("network", "svm")), options.get("learner", "online"))
     return next(each for each in BuiltIn.__subclasses__() if each._kind == kind)
 
 

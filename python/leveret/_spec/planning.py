@@ -54,6 +54,7 @@ class Request(NamedTuple):
     passes: int | None = None  # the learner's own default
     chooses_threshold: bool = False  # for sets of labels
     memory_budget: int | None = None
+    has_time: bool = False  # the latest rows are to be held out
 
     def in_unit(self, name: str, scale: float | None) -> "Request":
         """With targets or costs divided by `scale`, the argument `name`. `None` is measured."""

@@ -19,7 +19,7 @@ from leveret._errors import DataError, shifted
 from leveret._spec.planning import ONE_SHOT
 from leveret._spec.table_files import LABELLED_FORMATS, TableFormat
 from leveret._spec.warnings import warn
-from leveret._types import Hints, Rows
+from leveret._types import Fold, Hints, Rows
 
 
 class Roles(NamedTuple):
@@ -58,6 +58,7 @@ class Data:
     replayable = True  # it can be read more than once
     keyed = False  # the rows are dicts, which need not have every feature
     file: FileFacts | None = None
+    fold: Fold | None = None  # the only rows to use
 
     def expect(self, wanted: Wanted) -> None:
         """Renames columns to the wanted names that they match, such as `Amount` to `amount`."""
