@@ -57,7 +57,7 @@ def _logistic(X: pd.DataFrame, y: Any) -> Any:
         return prepared_fit(LogisticRegression(max_iter=1000), X, y)
 
 
-def _as_categories(X: pd.DataFrame) -> pd.DataFrame:
+def as_categories(X: pd.DataFrame) -> pd.DataFrame:
     return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
 
 
@@ -66,7 +66,7 @@ def lightgbm(X: pd.DataFrame, y: Any) -> Any:
     from sklearn.preprocessing import FunctionTransformer
 
     trees = LGBMClassifier(reg_lambda=1, verbose=-1)
-    return make_pipeline(FunctionTransformer(_as_categories), trees).fit(X, y)
+    return make_pipeline(FunctionTransformer(as_categories), trees).fit(X, y)
 
 
 def _ours(X: Any, y: Any) -> Any:

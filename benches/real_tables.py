@@ -12,8 +12,8 @@ TABLES = (
     *("amazon_access", "clothing_reviews", "covertype", "hotel_bookings"),
     *("employee_salaries", "king_county", "flights", "electricity"),
 )
-_IN_TIME_ORDER = ("electricity", "flights")
-_REGRESSIONS = ("employee_salaries", "king_county")
+IN_TIME_ORDER = ("electricity", "flights")
+REGRESSIONS = ("employee_salaries", "king_county")
 
 
 def split(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -23,7 +23,7 @@ def split(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows = pd.read_parquet(folder / "data.parquet")
     # Its many repeated rows would be both learned and tested.
     rows = rows.drop_duplicates() if folder.name == "hotel_bookings" else rows
-    rows = rows if folder.name in _IN_TIME_ORDER else rows.sample(frac=1, random_state=0)
+    rows = rows if folder.name in IN_TIME_ORDER else rows.sample(frac=1, random_state=0)
     return quarter_off(rows.reset_index(drop=True))
 
 
@@ -33,7 +33,7 @@ def quarter_off(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def estimator(name: str, *learner: Any, **keywords: Any) -> Any:
-    return (lv.Regressor if name in _REGRESSIONS else lv.OneAgainstAll)(*learner, **keywords)
+    return (lv.Regressor if name in REGRESSIONS else lv.OneAgainstAll)(*learner, **keywords)
 
 
 def loss(model: Any, test: pd.DataFrame) -> float:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import accuracy
 import against
+import automatic
 import chart
 import command_line
 import costs
@@ -93,6 +94,9 @@ def main() -> None:
     }
     if data:
         sections["defaults"] = lambda: defaults.six_tables(data, repeats)
+        sections["train_tables"] = lambda: automatic.tables(data)
+        sections["train_texts"] = lambda: automatic.texts(folder, data)
+        sections["train_cases"] = lambda: automatic.other_cases(folder, data)
         sections["roads"] = lambda: roads.real_tables(data)
         sections["csv"] = lambda: shipping.from_csv(data)
         sections["network"] = lambda: network.six_tables(data, 1)

@@ -17,6 +17,7 @@ from leveret._pickles import register_old_modules as _register_old_modules
 _register_old_modules(sys.modules[__name__])
 
 if TYPE_CHECKING:
+    from leveret._automatic.training import train
     from leveret._data.sources.files.opening import read_table
     from leveret._data.sources.recognition import read_vw
     from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll, WeightedAllPairs
@@ -31,14 +32,14 @@ if TYPE_CHECKING:
     from leveret._estimators.regressor import Regressor
     from leveret._evaluation.result import Evaluation
     from leveret._spec.columns import Category, Curve, Number, Text, Time, Vector
-    from leveret._spec.learners import Costing, Linear, Network
+    from leveret._spec.learners import SVM, Costing, Linear, Network
 else:
     # Imported on first use, so that the command line starts without numpy. A name comes from the
     # first of these modules that has it.
     _MODULES = (
         *("_spec.columns", "_spec.learners", "_spec.table_files"),
         *("_data.sources.recognition", "_data.sources.files.opening"),
-        *("_evaluation.result", "_estimators.loading"),
+        *("_evaluation.result", "_estimators.loading", "_automatic.training"),
     )
     _ONLY_IN_PICKLES = ("Increment", "TableFile", "VWText")
 
@@ -55,6 +56,7 @@ else:
 
 
 __all__ = [
+    "SVM",
     "BinaryClassifier",
     "CandidateRanker",
     "Category",
@@ -81,4 +83,5 @@ __all__ = [
     "merge",
     "read_table",
     "read_vw",
+    "train",
 ]

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from command import answers, attempt, leveret, refusal, write
+from sklearn.base import clone
 
 import leveret as lv
 from leveret._data.sources.files import opening
@@ -31,11 +32,11 @@ def tickets(rows=300, seed=0):
 
 
 TRAIN, NEW = tickets(), tickets(40, seed=1)
-EXPECTED = lv.OneAgainstAll().fit(TRAIN, "team").decision_function(NEW)
+EXPECTED = lv.train(TRAIN, "team", verbose=False).decision_function(NEW)
 CSV = TRAIN.to_csv(index=False)
 
 
-def assert_trains_as_fit(flags):
+def assert_trains_as_train(flags):
     finished = leveret(f"{flags} --label team -f m")
     np.testing.assert_array_equal(lv.load("m").decision_function(NEW), EXPECTED)
     return finished
@@ -54,11 +55,11 @@ def assert_trains_as_fit(flags):
         ("folder", lambda name: pq.write_to_dataset(pa.table(TRAIN), name)),
     ],
 )
-def test_every_format_trains_what_fit_would(name, save):
+def test_every_format_trains_what_train_would(name, save):
     save(name)
-    assert "problem = classes" in assert_trains_as_fit(f"-d '{name}'").log
+    assert "problem = classes" in assert_trains_as_train(f"-d '{name}'").log
     if name != "t.txt":
-        model = lv.OneAgainstAll().fit(Path(name), "team")
+        model = lv.train(Path(name), "team", verbose=False)
         np.testing.assert_array_equal(model.decision_function(NEW), EXPECTED)
 
 
@@ -85,7 +86,7 @@ def test_every_format_trains_what_fit_would(name, save):
 )
 def test_files_from_spreadsheets_give_the_clean_result(content, flags):
     write("t.csv", content)
-    assert_trains_as_fit(f"-d t.csv {flags}")
+    assert_trains_as_train(f"-d t.csv {flags}")
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_what_would_be_misread_is_refused_with_its_cause(content, cause):
 
 
 def test_a_late_fraction_is_not_rounded():
-    write("t.csv", "x,y\n" + "1,2\n" * 30_000 + "1,2.5\n")
+    write("t.csv", "x,y\n" + "1,2\n3,2\n" * 15_000 + "1,2.5\n")
     assert "problem = number" in leveret("-d t.csv --label y").log
 
 
@@ -127,7 +128,7 @@ def test_predicting_and_evaluating():
     assert found["prediction"].to_pylist() == finished.lines
     assert found["probabilities"].to_pylist() == lv.load("m").predict_proba(NEW).tolist()
     line = answers("-t -i m -d bare.csv --top_k 2 --probabilities").lines[0]
-    assert line.startswith(f"{NEW['team'][0]}:0.9") and line.count(":") == 2
+    assert re.match(rf"{NEW['team'][0]}:(0\.9|1 )", line) and line.count(":") == 2
     leveret("-i m -d new.parquet -f m")
     assert lv.load("m").rows_learned_ == len(TRAIN) + len(NEW)
 
@@ -171,7 +172,11 @@ def test_columns_keep_their_types_in_a_later_file():
 def test_flags_choose_the_estimator(flags, expected):
     TRAIN.assign(day=TRAIN["zip"] % 2).sort_values("zip").to_csv("t.csv", index=False)
     leveret(f"-d t.csv {flags} -f m")
-    assert repr(lv.load("m")) == repr(expected)
+    model = lv.load("m")
+    if expected.learner is None and model.learner is not None:  # it was chosen, as by `lv.train`
+        assert isinstance(model.learner, lv.Network)
+        expected = clone(expected).set_params(learner=model.learner)
+    assert repr(model) == repr(expected)
     finished = answers("-t -i m -d t.csv")
     assert len(finished.lines) == len(TRAIN) and "rows" in finished.summary
 

@@ -141,9 +141,10 @@ def _prepared(given: Given, file: TableFile, loaded: Model | None) -> tuple[Any,
         raise UsageError("training on a table needs --label, the column to predict")
     if not loaded:
         problem = choices.problem_of(given, _first_rows(rows, labels), rows)
-        model = choices.new_estimator(given, problem, rows.columns or [], labels)
         another = " (--problem names another)" * ("problem" not in given)
-        _say(given, f"problem = {problem}{another}\nmodel = {model!r}")
+        _say(given, f"problem = {problem}{another}")
+        model = choices.new_estimator(given, problem, rows, labels, lambda line: _say(given, line))
+        _say(given, f"model = {model!r}")
     return model, rows, labels
 
 

@@ -1,0 +1,1 @@
+"""`lv.train`: choosing the estimator, the learner and the encodings from the data."""

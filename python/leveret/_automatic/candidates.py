@@ -1,0 +1,62 @@
+"""The models that `lv.train` considers, by the kind of data."""
+
+from typing import Any, NamedTuple
+
+from leveret._automatic.description import Description
+from leveret._automatic.problems import ESTIMATORS, Problem
+from leveret._estimators.loading import Loaded
+from leveret._estimators.multilabel import LabelTree
+from leveret._spec.columns import Text
+from leveret._spec.learners import SVM, BuiltIn, Linear, Network
+
+# With more classes, text goes to a label tree; with more still, so does a table.
+_CLASSES_OF_TEXT, _CLASSES_OF_TABLES = 256, 2048
+# On a table with so many rows a network is hardly ever worse, and a trial would only cost time.
+_ROWS_WITHOUT_DOUBT = 5000
+_MEMBERS, _RATE_OF_MEMBERS = 4, 0.35
+_RECIPES = (Text(2, 4, idf=True), Text(1, (2, 4), idf=True), Text(2, idf=True))
+# Noisy labels need more regularisation.
+_C_FOR_NOISE = 0.3
+
+
+class Candidate(NamedTuple):
+    kind: type[Loaded]
+    learner: BuiltIn | None = None
+    text: Text | None = None  # for every column of text
+
+    def estimator(self, found: Description, keywords: dict[str, Any]) -> Loaded:
+        """With the user's `keywords`, which win."""
+        own: dict[str, Any] = {"learner": self.learner} | keywords
+        if self.text and found.texts:
+            own["overrides"] = dict.fromkeys(found.texts, self.text) | dict(
+                own.get("overrides") or {}
+            )
+        return self.kind(**own)
+
+    def __str__(self) -> str:
+        learner = "LabelTree()" if self.kind is LabelTree else repr(self.learner or Linear())
+        return f"{learner} on {self.text!r}" if self.text else learner
+
+
+def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -> list[Candidate]:
+    """Those that suit the data and the user's `keywords`. An earlier one wins a close call."""
+    kind, rows, is_text = ESTIMATORS[problem], found.data.size() or 0, found.features == "texts"
+    recipes = _RECIPES if found.texts else (None,)
+    if "learner" in keywords:
+        return [Candidate(kind)]
+    takes_keywords = keywords.keys() <= LabelTree().get_params(deep=False).keys() - {"time"}
+    if found.classes > (_CLASSES_OF_TEXT if is_text else _CLASSES_OF_TABLES) and takes_keywords:
+        return [Candidate(LabelTree, None, text) for text in recipes]
+    solves = problem in ("classes", "binary", "labels") and "time" not in keywords
+    linear = Candidate(kind)
+    network = Candidate(kind, Network(learning_rate=_RATE_OF_MEMBERS, n_estimators=_MEMBERS))
+    if is_text:
+        if solves:
+            listed = [Candidate(kind, SVM(), text) for text in recipes]
+            listed.append(Candidate(kind, SVM(_C_FOR_NOISE), recipes[0]))
+        else:
+            listed = [linear, *(Candidate(kind, None, text) for text in recipes if text)]
+        return listed if found.has_prose or found.columns == 1 else [*listed, network]
+    if found.features == "raw":
+        return [linear, Candidate(kind, SVM())] if solves else [linear]
+    return [linear, network] if rows < _ROWS_WITHOUT_DOUBT or "time" in keywords else [network]

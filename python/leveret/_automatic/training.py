@@ -1,0 +1,176 @@
+"""`lv.train`."""
+
+# ruff: noqa: SLF001
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TypeAlias
+
+from leveret._automatic.candidates import candidates
+from leveret._automatic.description import Description, describe
+from leveret._automatic.problems import (
+    ESTIMATORS,
+    Problem,
+    settled_problem,
+    target_columns,
+    target_names,
+)
+from leveret._automatic.trials import FEWEST_ROWS, Trials
+from leveret._data.labels.recognition import Labels, PerRow
+from leveret._data.sources.recognition import Inputs
+from leveret._data.sources.stored import Reading
+from leveret._data.sources.tables import Data, VWData
+from leveret._errors import printable
+from leveret._estimators.base import EvalSet
+from leveret._estimators.fitting import with_rows
+from leveret._estimators.loading import Loaded
+from leveret._estimators.regressor import Regressor
+from leveret._spec.parameters import one_of
+
+Say: TypeAlias = Callable[[str], None]
+
+_OF_COLUMNS = ("features", "exclude", "overrides", "interactions")
+_PHRASES = {"binary": "2 classes", "number": "a number", "costs": "costs"}
+
+
+def train(
+    X: Inputs,
+    y: PerRow = None,
+    sample_weight: PerRow = None,
+    *,
+    problem: Problem | None = None,
+    time: str | None = None,
+    eval_set: EvalSet | None = None,
+    **keywords: Any,
+) -> Loaded:
+    """Choose an estimator, a learner and encodings for the data, and train them.
+
+    It says on standard error what it read, tried and chose, unless `verbose=False`.
+
+    Parameters
+    ----------
+    X : table, path, array or stream
+        Anything that `fit` takes. A stream is first read into a temporary file.
+    y : str, list of str or array-like
+        The target: the name of a column, those of several, or the values.
+    sample_weight : str or array-like, optional
+        The name of a column of weights, or the weights.
+    problem : {"classes", "binary", "labels", "number", "costs"}, optional
+        By default it follows from the target. Whole numbers are classes if at most 20 differ, or if
+        they count up from 0 or 1 and recur.
+    time : str, optional
+        A column of dates or numbers, by which the latest rows are held out to choose and to
+        calibrate. By default, any column that shows a table's rows to be in time order.
+    eval_set : tuple, optional
+        `(X, y)` or `(X, y, sample_weight)`, on which the chosen model is watched as in `fit`.
+    **keywords
+        Arguments of the estimator, such as `exclude`, `class_weight` or `threads`. What they set
+        is not chosen.
+
+    Returns
+    -------
+    estimator
+        An ordinary fitted estimator. Its `repr` is the call that would train it again.
+
+    Raises
+    ------
+    DataError
+        If the target has only one value, or no column is usable.
+    ValueError
+        If the target does not settle the problem.
+
+    Examples
+    --------
+    >>> import leveret as lv
+    >>> homes = {"area": [40, 55, 70, 90], "price": [1.1, 1.4, 1.9, 2.3]}
+    >>> lv.train(homes, "price", verbose=False)
+    Regressor(verbose=False)
+    """
+
+    def say(line: str) -> None:
+        if keywords.get("verbose") is not False:
+            print(printable(line), file=sys.stderr)
+
+    if problem is not None:
+        one_of("problem", problem, ESTIMATORS)
+    keywords |= {} if time is None else {"time": time}
+    with ExitStack() as files:
+        source = _stored(X, y, sample_weight, keywords, files)
+        model = _best(source, (y, sample_weight), problem, keywords, say, finds_time=not eval_set)
+        say(f"chose {model!r}")
+        return model.fit(source, y, sample_weight, eval_set=eval_set)  # type: ignore[arg-type]
+
+
+def choose(
+    X: Data, y: PerRow, weights: PerRow, problem: Problem, keywords: dict[str, Any], say: Say
+) -> Loaded:
+    """The estimator that `train` would fit, for rows that can be read again."""
+    with ExitStack() as files:
+        return _best(_stored(X, y, weights, keywords, files), (y, weights), problem, keywords, say)
+
+
+def _stored(
+    X: Inputs | Data, y: PerRow, weights: PerRow, keywords: dict[str, Any], files: ExitStack
+) -> Data:
+    """The rows, in a form that can be read many times."""
+    reader = Regressor(**{name: keywords[name] for name in _OF_COLUMNS if name in keywords})
+    source = with_rows(reader._open(X, y, weights, keywords.get("time"), fresh=True))
+    names, weighted = tuple(target_names(y, source)), weights if isinstance(weights, str) else None
+    data = reader._dataset(source, Labels(values=names, weights=weighted), fresh=True)
+    return files.enter_context(data._replace(time=keywords.get("time")).stored(None)).source
+
+
+def _best(
+    source: Data,
+    targets: tuple[PerRow, PerRow],
+    problem: Problem | None,
+    keywords: dict[str, Any],
+    say: Say,
+    *,
+    finds_time: bool = True,
+) -> Loaded:
+    """The best estimator for rows that can be read many times, with `y` and their weights."""
+    if isinstance(source, VWData):
+        if problem is None:
+            raise ValueError(
+                f"VW text does not say its problem; pass problem= as one of {list(ESTIMATORS)}"
+            )
+        return ESTIMATORS[problem](**keywords)
+    source = with_rows(source.first if isinstance(source, Reading) else source)
+    if targets[0] is None and not source.default_labels():
+        raise ValueError("train needs y: the name of the column to predict, or its values")
+    problem = settled_problem(target_columns(targets[0], source), source, problem)
+    plain = ESTIMATORS[problem](**keywords)
+    data = plain._dataset(source, plain._labels(source, *targets, None), fresh=True)
+    found = describe(data, plain._request(data, None), plain._threads())
+    is_table = found.features.startswith("table")
+    if found.time and finds_time and is_table and not keywords.keys() & {"time", "learner"}:
+        keywords = keywords | {"time": found.time}
+    say(_what_was_read(problem, found, keywords.get("time")))
+    listed = candidates(problem, found, keywords)
+    if len(listed) == 1 or (data.size() or 0) < FEWEST_ROWS:
+        return listed[0].estimator(found, keywords)
+    trials = Trials.of(
+        found.data._replace(time=keywords.get("time")), *targets, by_answers=not is_table
+    )
+    losses = []
+    for candidate in listed:
+        try:
+            measure, loss = trials.loss(candidate.estimator(found, keywords))
+        except ValueError:
+            # A part may lack a class or any weight. A real fault is reported by the training.
+            say("could not compare models on a part of the rows")
+            return listed[0].estimator(found, keywords)
+        say(f"tried {candidate}: {measure} {loss:.4g}")
+        losses.append(loss)
+    return listed[trials.best_of(losses)].estimator(found, keywords)
+
+
+def _what_was_read(problem: Problem, found: Description, time: str | None) -> str:
+    target = _PHRASES.get(problem, f"{found.classes:,} {problem}")
+    parts = [
+        f"read {found.data.size():,} rows and {found.columns:,} column(s), to predict {target}"
+    ]
+    parts += [f"left out the identifiers {found.left_out}"] if found.left_out else []
+    parts += [f"the latest rows by {time!r} are held out"] if time else []
+    return "; ".join(parts)
