@@ -49,6 +49,19 @@ def test_the_target_tells_the_problem(y, kind):
     assert model.score(TABLE, y) > (-0.1 if kind is lv.CostSensitiveOneAgainstAll else 0.9)
 
 
+def test_numbers_that_may_be_classes_or_amounts():
+    random = np.random.default_rng(0)
+    X, ages = (
+        random.normal(size=(4000, 2)),
+        random.triangular(0, 10, 40, 4000).astype(int).clip(0, 35),
+    )
+    with pytest.raises(ValueError, match='pass problem="classes" or problem="number"'):
+        train(X, ages)
+    assert type(train(X, random.integers(26, size=4000), passes=1)) is lv.OneAgainstAll
+    ids = np.flatnonzero(np.arange(500) % 5).repeat(3)
+    assert type(train(reviews(len(ids), 3)["text"].to_pylist(), ids)) is lv.LabelTree
+
+
 def test_problem_overrules_it():
     assert type(train(TABLE, KINDS, problem="number", features=FEATURES)) is lv.Regressor
     with pytest.raises(ValueError, match="problem is 'ranks'"):

@@ -113,3 +113,18 @@ def test_a_layer_too_wide_is_refused_before_its_memory_is_taken():
     words = " ".join(f"w{number}" for number in range(3_000_000))
     with pytest.raises(MemoryError, match="fewer hidden units"):
         lv.OneAgainstAll(lv.Network(65_536)).partial_fit([words], [1])
+
+
+@pytest.mark.parametrize("members", [1, 3])
+def test_rare_codes_do_not_make_it_worse_than_a_constant(members):
+    random = np.random.default_rng(0)
+    codes = {f"f{at}": (random.zipf(1.15, 60_000) % 10**6).astype(str) for at in range(12)}
+    rows = pa.table(codes | {"label": random.random(60_000) < 0.02})
+    model = lv.BinaryClassifier(
+        lv.Network(32, n_estimators=members), features=dict.fromkeys(codes, lv.Category())
+    )
+    constant = -(0.02 * np.log(0.02) + 0.98 * np.log(0.98))
+    assert (
+        model.fit(rows[:30_000], "label").evaluate(rows[30_000:], "label").log_loss
+        < 1.03 * constant
+    )

@@ -6,6 +6,7 @@ from leveret._automatic.description import Description
 from leveret._automatic.problems import ESTIMATORS, Problem
 from leveret._estimators.loading import Loaded
 from leveret._estimators.multilabel import LabelTree
+from leveret._estimators.plan import MOST_ROWS_TUNED
 from leveret._spec.columns import Text
 from leveret._spec.learners import SVM, BuiltIn, Linear, Network
 
@@ -50,6 +51,8 @@ def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -
     solves = problem in ("classes", "binary", "labels") and "time" not in keywords
     linear = Candidate(kind)
     network = Candidate(kind, Network(learning_rate=_RATE_OF_MEMBERS, n_estimators=_MEMBERS))
+    if rows > MOST_ROWS_TUNED:  # members then gain little, and multiply the memory
+        network = Candidate(kind, Network())
     if is_text:
         if solves:
             listed = [Candidate(kind, SVM(), text) for text in recipes]

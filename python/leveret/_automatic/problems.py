@@ -30,6 +30,8 @@ ESTIMATORS: dict[str, type[Loaded]] = {
 }
 # Whole numbers are classes if at most 20 differ, or if they count up and occur 5 times on average.
 _FEW_VALUES, _ROWS_PER_CLASS = 20, 5
+# The squared steps between unrelated frequencies add up to twice their squared spread.
+_ROUGHNESS_OF_AMOUNTS = 0.6
 # From so many rows on, strings that nearly all differ are not taken for classes.
 _ROWS_OF_FREE_TEXT, _SHARE_DISTINCT = 100, 0.9
 
@@ -128,6 +130,30 @@ def settled_problem(columns: list[pa.Array], source: Data, given: Problem | None
             'predict as y, or problem="classes", "labels" or "number"'
         )
     return "binary" if problem == "classes" and len(values) == 2 else problem
+
+
+def numbered_counts(columns: list[pa.Array], source: Data) -> Numbers | None:
+    """How often each number occurs, for many whole numbers that could number classes."""
+    if len(columns) > 1 or pa.types.is_nested(columns[0].type):
+        return None
+    values = _numbers(columns[0], source.file.hints if source.file else Hints())
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(distinct) <= _FEW_VALUES or (distinct != distinct.round()).any():
+        return None
+    fill_their_range = 0 <= distinct[0] <= distinct[-1] / 100 + 1 and distinct[-1] <= 2 * len(
+        distinct
+    )
+    return counts.astype(np.float64) if fill_their_range and counts.mean() >= 2 else None
+
+
+def refuse_smooth_classes(counts: Numbers) -> None:
+    """Neighbouring ages are about as frequent, but so are classes numbered by frequency."""
+    steps, spread = np.diff(counts), counts - counts.mean()
+    if steps @ steps < _ROUGHNESS_OF_AMOUNTS * (spread @ spread):
+        raise ValueError(
+            f"y has {len(counts)} whole numbers, which may be classes or amounts; pass "
+            'problem="classes" or problem="number"'
+        )
 
 
 def _typed(column: pa.Array, hints: Hints) -> pa.Array:

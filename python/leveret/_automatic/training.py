@@ -11,6 +11,8 @@ from leveret._automatic.description import Description, describe
 from leveret._automatic.problems import (
     ESTIMATORS,
     Problem,
+    numbered_counts,
+    refuse_smooth_classes,
     settled_problem,
     target_columns,
     target_names,
@@ -139,16 +141,21 @@ def _best(
     source = with_rows(source.first if isinstance(source, Reading) else source)
     if targets[0] is None and not source.default_labels():
         raise ValueError("train needs y: the name of the column to predict, or its values")
-    problem = settled_problem(target_columns(targets[0], source), source, problem)
-    plain = ESTIMATORS[problem](**keywords)
-    data = plain._dataset(source, plain._labels(source, *targets, None), fresh=True)
-    found = describe(data, plain._request(data, None), plain._threads())
+    columns = target_columns(targets[0], source)
+    counts = None if problem else numbered_counts(columns, source)
+    problem = settled_problem(columns, source, problem)
+    found = _described(ESTIMATORS[problem](**keywords), source, targets)
+    if counts is not None and problem == "number" and found.features == "texts":
+        problem = "classes"
+        found = _described(ESTIMATORS[problem](**keywords), source, targets)
+    elif counts is not None and problem == "classes" and found.features != "texts":
+        refuse_smooth_classes(counts)
     is_table = found.features.startswith("table")
     if found.time and finds_time and is_table and not keywords.keys() & {"time", "learner"}:
         keywords = keywords | {"time": found.time}
     say(_what_was_read(problem, found, keywords.get("time")))
     listed = candidates(problem, found, keywords)
-    if len(listed) == 1 or (data.size() or 0) < FEWEST_ROWS:
+    if len(listed) == 1 or (found.data.size() or 0) < FEWEST_ROWS:
         return listed[0].estimator(found, keywords)
     trials = Trials.of(
         found.data._replace(time=keywords.get("time")), *targets, by_answers=not is_table
@@ -164,6 +171,11 @@ def _best(
         say(f"tried {candidate}: {measure} {loss:.4g}")
         losses.append(loss)
     return listed[trials.best_of(losses)].estimator(found, keywords)
+
+
+def _described(plain: Loaded, source: Data, targets: tuple[PerRow, PerRow]) -> Description:
+    data = plain._dataset(source, plain._labels(source, *targets, None), fresh=True)
+    return describe(data, plain._request(data, None), plain._threads())
 
 
 def _what_was_read(problem: Problem, found: Description, time: str | None) -> str:

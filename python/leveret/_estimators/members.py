@@ -13,7 +13,14 @@ from leveret._backends.progress import Progress
 from leveret._core import Model
 from leveret._data.dataset import Dataset
 from leveret._estimators.copies import Folds
-from leveret._estimators.validation import Split, Validation, class_priors, doubling, further_passes
+from leveret._estimators.validation import (
+    PASSES_TO_GO_ON,
+    Split,
+    Validation,
+    class_priors,
+    doubling,
+    further_passes,
+)
 from leveret._evaluation.held_out import Priors
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.notes import Pass
@@ -81,11 +88,14 @@ class Members(NamedTuple):
         return calibration.apply(joined), summary
 
     def _finish(self, member: Member, run: Run) -> None:
-        """Has a member learn its fold, and then settle on all rows, as one network does."""
+        """Has a member that does not overfit learn its fold, and then settle on all rows."""
         assert member.held_out and self.folds
         passes = next(each["pass"] for each in member.history if each["chosen"])
-        member.model.learn(member.held_out, run._replace(passes=1))
-        if not (self.fixed or self.folds.overfits()):
+        goes_on = passes >= PASSES_TO_GO_ON and not (self.fixed or self.folds.overfits())
+        # Other members have learned its fold, unless that has the latest rows.
+        if goes_on or self.data.time:
+            member.model.learn(member.held_out, run._replace(passes=1))
+        if goes_on:
             member.model.learn(
                 self.data, run._replace(passes=further_passes(passes), passes_before=passes)
             )

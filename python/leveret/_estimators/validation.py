@@ -23,6 +23,8 @@ _ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT = 600, 60
 _GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.01, 0.01
 # The same for a network, whose loss goes on falling a little after its answers have settled.
 _GAIN_OF_NETWORK_PASSES = 0.04
+# A network that does best after fewer passes overfits fast, and must not get further ones.
+PASSES_TO_GO_ON = 4
 # With an eval_set, training stops after this many passes without a lower loss.
 _PATIENCE = 3
 # A table is cut into 10 folds if each then has enough rows, and otherwise into 5.
@@ -165,7 +167,7 @@ def tune(
         # A network, or many passes over text, would take too long to train again from scratch, so
         # its best state is kept as a warm start. With duplicates or drift, going on would overfit.
         if run.shuffle and not (fixed or overfits):
-            trial.keeps_best_from = 1 if is_network else 3 if is_quick else None
+            trial.keeps_best_from = PASSES_TO_GO_ON if is_network else 3 if is_quick else None
         trial.run([passes])
     if math.isnan(simple := trials[0].losses()[0]):
         return None
