@@ -79,8 +79,11 @@ impl Model {
     }
 
     /// score = prior + `factor` × (score - prior), where the prior scores come from the class
-    /// `rates`, which are in the order of the classes' names.
+    /// `rates`, which are in the order of the classes' names. A regression's prior is its mean target.
     pub fn scale_scores(&mut self, factor: f32, rates: &[f32]) -> Result<()> {
+        if self.label_kind() == LabelKind::Number {
+            return self.rescale(factor, &[]);
+        }
         let mut by_position = vec![0.0; self.classes().len()];
         self.classes().by_name().zip(rates).for_each(|(at, &rate)| by_position[at] = rate);
         let mut shifts = self.scores_of_rates(&by_position);

@@ -115,6 +115,15 @@ def test_on_a_small_noisy_table_it_is_as_good_as_logistic_regression(rows):
     assert np.mean(ours) < np.mean(theirs) + 0.01
 
 
+@pytest.mark.parametrize("rows", [60, 150, 600, 6000])
+def test_on_pure_noise_it_is_about_a_constant(rows):
+    random, allowed = np.random.default_rng(rows), 0.01 + 10 / rows
+    X, y = random.normal(size=(rows + 4000, 20)), random.normal(size=rows + 4000)
+    assert train(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > -allowed
+    loss = train(X[:rows], y[:rows] > 0).evaluate(X[rows:], y[rows:] > 0).log_loss
+    assert loss < (1 + allowed) * np.log(2)
+
+
 def test_it_says_what_it_read_tried_and_chose(capsys):
     model = lv.train(crossed(400).append_column("row_id", pa.array(range(400))), "label")
     read, *tried, chose = capsys.readouterr().err.splitlines()

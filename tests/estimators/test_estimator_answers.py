@@ -159,7 +159,7 @@ def test_fit_shuffles_tables_sorted_by_label():
         assert set(one_pass(features=VAGUE).fit(table, "fruit").predict(TEST)) == {"lime"}
 
 
-@pytest.mark.parametrize(("rows", "passes"), [(100, 10), (50_000, 1)])
+@pytest.mark.parametrize(("rows", "passes"), [(40, 10), (50_000, 1)])
 def test_automatic_passes_without_a_trial(rows, passes):
     X, y = (
         [f"w{word}" for word in np.random.default_rng(0).integers(9, size=rows)],

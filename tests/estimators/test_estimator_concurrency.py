@@ -193,7 +193,7 @@ def test_ctrl_c_leaves_a_usable_model(endless, threads):
     else:
         # With a trial, there would be no model yet.
         model.set_params(passes=10**9)
-        assert seconds_to_stop(lambda: model.fit(TABLE[:150], "fruit")) < 1
+        assert seconds_to_stop(lambda: model.fit(TABLE[:45], "fruit")) < 1
     assert (
         model.score(TABLE, "fruit") == model.partial_fit(TABLE, "fruit").score(TABLE, "fruit") == 1
     )

@@ -153,3 +153,12 @@ def test_infinity_is_an_extreme_value():
     assert model.score(X, y > 0) > 0.93
     assert model.predict(X.assign(a=np.inf)).all()
     assert not model.predict(X.assign(a=-np.inf)).any()
+
+
+@pytest.mark.parametrize("row", range(0, 100, 9))
+def test_one_wild_target_does_not_shrink_a_regression(row):
+    x = np.random.default_rng(0).normal(size=100)
+    y = 3 * x
+    y[row] *= -30
+    found = lv.Regressor().fit({"x": x}, y).predict({"x": [-1.0, 1.0]})
+    assert (found[1] - found[0]) / 2 > 0.7 * np.polyfit(x, y, 1)[0]

@@ -119,12 +119,12 @@ def test_a_layer_too_wide_is_refused_before_its_memory_is_taken():
 def test_rare_codes_do_not_make_it_worse_than_a_constant(members):
     random = np.random.default_rng(0)
     codes = {f"f{at}": (random.zipf(1.15, 60_000) % 10**6).astype(str) for at in range(12)}
-    rows = pa.table(codes | {"label": random.random(60_000) < 0.02})
+    chances = np.where(codes["f0"] == "1", 0.08, 0.01)
+    rows = pa.table(codes | {"label": random.random(60_000) < chances})
     model = lv.BinaryClassifier(
-        lv.Network(32, n_estimators=members), features=dict.fromkeys(codes, lv.Category())
+        lv.Network(n_estimators=members), features=dict.fromkeys(codes, lv.Category())
     )
-    constant = -(0.02 * np.log(0.02) + 0.98 * np.log(0.98))
-    assert (
-        model.fit(rows[:30_000], "label").evaluate(rows[30_000:], "label").log_loss
-        < 1.03 * constant
-    )
+    rate = chances.mean()
+    constant = -(rate * np.log(rate) + (1 - rate) * np.log(1 - rate))
+    model.fit(rows[:30_000], "label")
+    assert model.evaluate(rows[30_000:], "label").log_loss < constant

@@ -99,7 +99,7 @@ def test_reliability_coverage_and_history_draw_their_tables():
     losses = [entry["validation_loss"] for entry in BENT_MODEL.history_]
     assert plot.history(BENT_MODEL).lines[0].get_ydata().tolist() == losses
     with pytest.raises(ValueError, match="eval_set"):
-        plot.history(lv.OneAgainstAll().fit(ROWS, "tree"))
+        plot.history(lv.OneAgainstAll(passes=1).fit(ROWS, "tree"))
 
 
 def test_many_classes_show_the_most_confused_pairs():

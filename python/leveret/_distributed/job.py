@@ -12,8 +12,11 @@ from leveret._distributed.shards import Reader, Shard
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator
-from leveret._estimators.fitting import FOLDS_FOR_THRESHOLD, ROWS_FOR_THRESHOLD
-from leveret._estimators.plan import FEWEST_ROWS_TUNED
+from leveret._estimators.fitting import (
+    FEWEST_ROWS_FOR_THRESHOLD,
+    FOLDS_FOR_THRESHOLD,
+    ROWS_FOR_THRESHOLD,
+)
 from leveret._spec.warnings import warn
 
 _MOST_LOSSES = 3  # in a row, with no round completed between them
@@ -67,7 +70,10 @@ class Job:
         engine, schedule = self._engine, self._schedule
         row_bytes = self._check_order(rows.peek(_ROWS_MEASURED))
         at_hand, held_out = rows.read_ahead(ROWS_SAMPLED), None
-        if getattr(self._model, "threshold", None) == "auto" and at_hand >= FEWEST_ROWS_TUNED:
+        if (
+            getattr(self._model, "threshold", None) == "auto"
+            and at_hand >= FEWEST_ROWS_FOR_THRESHOLD
+        ):
             held_out = rows.take(min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD))
         rows.skip_to(self._progress.row)
         while self._merged is None:

@@ -21,7 +21,7 @@ from leveret._errors import DataError
 from leveret._estimators import revision
 from leveret._estimators.copies import Folds, without_copies
 from leveret._estimators.members import Members
-from leveret._estimators.plan import FEWEST_ROWS_TUNED, Plan, plan, with_defaults
+from leveret._estimators.plan import Plan, plan, with_defaults
 from leveret._estimators.time_order import check_time
 from leveret._estimators.validation import further_passes, learn_validating, tune
 from leveret._evaluation.sets import chosen_threshold
@@ -31,6 +31,7 @@ from leveret._types import Options, Summary, TableInput
 
 # A threshold is chosen on at most 5,000 rows, and on at most a tenth of all.
 ROWS_FOR_THRESHOLD, FOLDS_FOR_THRESHOLD = 5000, 10
+FEWEST_ROWS_FOR_THRESHOLD = 200
 # A table of more cells than this is not worth the memory that its encoded rows would take.
 _MOST_CELLS_ENCODED = 1 << 23
 # A table of counts (see `_are_counts`) is small, and needs many passes: up to 2,000, or until
@@ -173,7 +174,7 @@ class Training:
             self.backend = backend
             backend.note(threshold=chosen_threshold(backend, eval_set, run) if chooses else None)
             return backend, summary
-        if not chooses or (data.size() or 0) < FEWEST_ROWS_TUNED:
+        if not chooses or (data.size() or 0) < FEWEST_ROWS_FOR_THRESHOLD:
             return backend, backend.learn(data, run)
         folds = Folds.of(data, reader_for(backend.options), run.threads)
         count = max(FOLDS_FOR_THRESHOLD, len(folds.places) // ROWS_FOR_THRESHOLD)

@@ -21,8 +21,8 @@ from leveret._spec.defaults import (
 from leveret._spec.planning import Request, Units
 from leveret._types import Layout
 
-# Tuning needs 200 rows to spare some for validation, and takes too long beyond 250,000.
-FEWEST_ROWS_TUNED, MOST_ROWS_TUNED = 200, 250_000
+# Tuning needs 50 rows to spare some for validation, and takes too long beyond 250,000.
+FEWEST_ROWS_TUNED, MOST_ROWS_TUNED = 50, 250_000
 # Without tuning, curves get knots from 100 rows on for one pass, and from 2,000 for several.
 _ROWS_FOR_KNOTS = (100, 2000)
 

@@ -115,6 +115,9 @@ class Validation:
         if kind in (("binary", "logistic"), ("oaa", "softmax")):
             loss, factor = measure(held_out.INVERSE_TEMPERATURES, priors)
             return loss, Calibration(priors, factor)
+        if kind == ("regression", "squared") and self._options["link"] == "identity":
+            factor, share = held_out.shrinking_of_numbers(models, self._run)
+            return share * measure()[0], Calibration(priors, factor)
         found = Calibration(priors)
         if kind in (("binary", "squared"), ("oaa", "squared")):
             found = Calibration(priors, measure(held_out.SHRINKING, priors, brier=True)[1])

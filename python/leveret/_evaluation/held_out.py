@@ -17,6 +17,7 @@ from leveret._types import ClassName
 
 # Scores are scaled only if that lowers the loss by this share.
 _LEAST_GAIN_OF_SCALING = 0.005
+_SHARE_TAME = 0.99
 # The factors to try. A grid, so that rounding errors in the loss cannot change the model.
 SHRINKING = tuple(tenths / 10 for tenths in range(1, 11))
 INVERSE_TEMPERATURES = (*SHRINKING, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0)
@@ -86,3 +87,26 @@ def _brier_scores(probabilities: Floats, truth: Integers) -> Floats:
     errors = probabilities.clip(0, 1)
     errors[truth, np.arange(len(truth))] -= 1
     return np.asarray((errors * errors).sum(axis=0))
+
+
+def shrinking_of_numbers(models: Validated, run: Run) -> tuple[float, float]:
+    """The best factor on distances from the mean target, and the share of the loss it leaves."""
+    parts = [np.zeros((3, 0))]
+
+    def add(scored: Scored) -> None:
+        rows, batch = label_rows(scored.batch), scored.batch
+        parts.append(np.array([scored.decision_scores[rows], batch.targets, batch.weights[rows]]))
+
+    for backend, data in models:
+        backend.scored(data, run._replace(verbose=False), add)
+    found = np.hstack(parts)
+    # A few wild scores or targets must not shrink all the others.
+    for side in (0, 1):
+        kept = np.argsort(np.abs(found[side]), kind="stable")[: int(_SHARE_TAME * found.shape[1])]
+        found = found[:, kept]
+    scores, targets, weights = found
+    sums = np.array([(weights * (own * scores - targets) ** 2).sum() for own in SHRINKING])
+    shares = (sums / (sums[-1] or 1)).round(4)
+    if not 0 < shares.min() < 1 - _LEAST_GAIN_OF_SCALING:
+        return 1.0, 1.0
+    return SHRINKING[shares.argmin()], float(shares.min())

@@ -76,7 +76,7 @@ def test_regression_over_a_learned_curve(seed, later):
     ("passes", "averaged"), [(1, [1]), (2, [1, 2]), (3, [2, 3]), (6, [4, 5, 6])]
 )
 def test_averaging_takes_the_mean_of_the_later_passes(passes, averaged):
-    X, y = np.random.default_rng(0).normal(size=(50, 3)), np.arange(50) % 3
+    X, y = np.random.default_rng(0).normal(size=(48, 3)), np.arange(48) % 3
 
     def scores(passes, average):
         model = lv.OneAgainstAll(softmax(average=average), passes=passes)
