@@ -62,10 +62,14 @@ def fit(
         checkpoint: A model file on this machine, written after each round. If a job stopped
             before its end, the same call goes on from there.
     """
-    if not capabilities_of(model.learner).in_core:
-        raise TypeError("only models over Linear or Network can be merged, and so trained on Ray")
+    if not (offers := capabilities_of(model.learner)).in_core or offers.starts_at_once:
+        raise TypeError(
+            "only models over Linear or Network learn in rounds, and so can be trained on Ray"
+        )
     if not hasattr(model, "partial_fit"):
         raise TypeError(NOT_ONLINE)
+    if model.time is not None:
+        raise ValueError("time has no effect on Ray, which holds out no rows; leave it out")
     automatic = isinstance(sync_every, str) and one_of("sync_every", sync_every, ["auto"])
     every = None if automatic else whole("sync_every", sync_every, 1, 2**62)
     schedule = Schedule(whole("workers", workers, 1, _MOST_WORKERS), every)

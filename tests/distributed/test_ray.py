@@ -158,3 +158,12 @@ def test_a_missing_extra_says_how_to_install_it(module, needed):
     code = f"import sys; sys.modules[{needed!r}] = None; import leveret.{module}"
     failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert f'pip install "leveret[{module}]"' in failed.stderr
+
+
+def test_what_rounds_cannot_do_is_refused(ray, table):
+    from leveret.ray import fit
+
+    with pytest.raises(TypeError, match="only models over Linear or Network"):
+        fit(lv.OneAgainstAll(lv.SVM()), ray.data.from_arrow(table), "label")
+    with pytest.raises(ValueError, match="time has no effect"):
+        fit(lv.OneAgainstAll(time="text"), ray.data.from_arrow(table), "label")
