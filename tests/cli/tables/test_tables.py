@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from command import answers, attempt, leveret, refusal, write
-from sklearn.base import clone
 
 import leveret as lv
 from leveret._data.sources.files import opening
@@ -142,11 +141,16 @@ def test_columns_keep_their_types_in_a_later_file():
     assert lv.load("m").predict("new.csv").tolist() == ["no"]
 
 
+# What `lv.train` chooses for a table, where a linear model does worse.
+MEMBERS = lv.Network(learning_rate=0.35, n_estimators=4)
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
         ("--label amount", lv.Regressor()),
-        ("--label zip", lv.OneAgainstAll()),
+        ("--label zip", lv.OneAgainstAll(MEMBERS)),
+        ("--label zip --l2 0", lv.OneAgainstAll(lv.Linear())),
         ("--label zip --problem number", lv.Regressor()),
         ("--label amount --label zip", lv.CostSensitiveOneAgainstAll()),
         (
@@ -161,7 +165,7 @@ def test_columns_keep_their_types_in_a_later_file():
         ),
         (
             "--label team --category zip --weight amount",
-            lv.OneAgainstAll(overrides={"zip": lv.Category()}),
+            lv.OneAgainstAll(MEMBERS, overrides={"zip": lv.Category()}),
         ),
         (
             "--label team --tree --text text --char_ngram 4",
@@ -172,11 +176,7 @@ def test_columns_keep_their_types_in_a_later_file():
 def test_flags_choose_the_estimator(flags, expected):
     TRAIN.assign(day=TRAIN["zip"] % 2).sort_values("zip").to_csv("t.csv", index=False)
     leveret(f"-d t.csv {flags} -f m")
-    model = lv.load("m")
-    if expected.learner is None and model.learner is not None:  # it was chosen, as by `lv.train`
-        assert isinstance(model.learner, lv.Network)
-        expected = clone(expected).set_params(learner=model.learner)
-    assert repr(model) == repr(expected)
+    assert repr(lv.load("m")) == repr(expected)
     finished = answers("-t -i m -d t.csv")
     assert len(finished.lines) == len(TRAIN) and "rows" in finished.summary
 
