@@ -61,6 +61,27 @@ fn most_keys(cells: usize) -> usize {
     cells / 8 * 5
 }
 
+/// [`Table::in_groups`] for cells of `N` numbers.
+fn used_cells<const N: usize>(
+    numbers: &[f32],
+    mut take: impl FnMut(&[usize]) -> Result<()>,
+) -> Result<()> {
+    const GROUP: usize = 256;
+    let mut used = [0; GROUP];
+    for (group, cells) in numbers.as_chunks::<N>().0.chunks(GROUP).enumerate() {
+        let mut count = 0;
+        for (nth, cell) in (group * GROUP..).zip(cells) {
+            // Without a branch, since whether a cell is in use cannot be predicted. A key is no
+            // state, and the shift drops the sign of -0.
+            let state = cell.iter().take(KEYED - 1).fold(0, |bits, own| bits | own.to_bits());
+            used[count % GROUP] = nth;
+            count += usize::from(state << 1 != 0);
+        }
+        take(&used[..count])?;
+    }
+    Ok(())
+}
+
 impl Table {
     pub fn new(bits: u32) -> Result<Self> {
         Self::with_room(!u32::MAX.unbounded_shl(bits), 0, false, 1)
@@ -216,19 +237,12 @@ impl Table {
 
     /// Hands over the numbers of the cells that have any state, some at a time.
     #[inline(always)]
-    fn in_groups(&self, mut take: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
-        const GROUP: usize = 256;
-        let last = 1 + usize::from(self.scaled);
-        for (group, cells) in self.numbers.chunks(GROUP * self.stride).enumerate() {
-            let (mut used, mut count) = ([0; GROUP], 0);
-            for (nth, cell) in (group * GROUP..).zip(cells.chunks_exact(self.stride)) {
-                // Without a branch, since whether a cell is in use cannot be predicted.
-                used[count % GROUP] = nth;
-                count += usize::from((cell[0] != 0.0) | (cell[1] != 0.0) | (cell[last] != 0.0));
-            }
-            take(&used[..count])?;
+    fn in_groups(&self, take: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
+        match self.stride {
+            2 => used_cells::<2>(&self.numbers, take),
+            3 => used_cells::<3>(&self.numbers, take),
+            _ => used_cells::<KEYED>(&self.numbers, take),
         }
-        Ok(())
     }
 
     /// Appends the slots that have any state, in no fixed order.
