@@ -122,6 +122,21 @@ impl Options {
         self.rule.base_rate() / if self.network.is_some() { 2.0 } else { 1.0 }
     }
 
+    /// The bounds on a single output after targets in the range `seen`.
+    ///
+    /// A gradient of the Poisson loss grows as e^score. One wild score would fill a hidden layer's
+    /// sums of squares and stop its learning, so the rate is kept near the largest count.
+    #[inline]
+    pub fn bounds(&self, seen: Bounds) -> Bounds {
+        const MOST_OVER_LARGEST: f32 = 2.0;
+        let mut bounds = self.rule.bounds(seen);
+        if self.rule.loss == Loss::Poisson && self.network.is_some() {
+            let largest = seen.high.clamp(f32::MIN_POSITIVE, 1e30);
+            bounds.high = bounds.clip(crate::math::ln(MOST_OVER_LARGEST * largest));
+        }
+        bounds
+    }
+
     /// Whether it has one learner, whatever the classes.
     pub fn has_one_lane(&self) -> bool {
         !self.shape().label.is_per_class() && self.costing.is_none()

@@ -87,7 +87,7 @@ pub trait Goals {
     #[inline(always)]
     fn sampled_goal<V: Wide>(&self, example: Example, lanes: &LaneGroup<V>) -> Goal<V> {
         let Example { options, target, .. } = example;
-        let own = Goal::new(target.value, target.importance, options.rule.bounds(target.range));
+        let own = Goal::new(target.value, target.importance, options.bounds(target.range));
         let mut goal = self.goal(example, lanes, own);
         if let Some(sampling) = options.costing {
             let draws = V::load(&costing::draws(options, target, &lanes.members));

@@ -29,7 +29,7 @@ impl Problem {
 
     pub fn bounds(&self) -> Bounds {
         let counters = &self.labels.counters;
-        let plain = self.options.rule.bounds(counters.range);
+        let plain = self.options.bounds(counters.range);
         counters.target_unit.map_or(plain, |unit| unit.bounds(counters.range))
     }
 

@@ -61,5 +61,5 @@ impl Reduce for Regression {
 /// The prediction and the target.
 #[inline(always)]
 fn compared(options: &Options, target: &Target, score: f32) -> [f32; 2] {
-    [options.rule.bounds(target.range).clip(score), target.value]
+    [options.bounds(target.range).clip(score), target.value]
 }

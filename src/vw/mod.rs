@@ -216,7 +216,8 @@ fn clipped(answer: &Answer, score: f32) -> f32 {
     if let Some(unit) = answer.unit {
         return unit.bounds(target.range).clip(answer.located(score));
     }
-    rule.bounds(if rule.ftrl.is_some() { target.earlier_range } else { target.range }).clip(score)
+    let seen = if rule.ftrl.is_some() { target.earlier_range } else { target.range };
+    answer.options.bounds(seen).clip(score)
 }
 
 /// The prediction for a class position, or the only one, after the link.

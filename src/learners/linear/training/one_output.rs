@@ -56,7 +56,9 @@ impl OneOutput<'_> {
             let own = next.clone();
             *score =
                 single.score(rule, finder.entries(own.clone()), (row, dot[0]), work.initial(nth));
-            let mut goal = Goal::new(target.value, target.importance, rule.bounds(target.range));
+            let bounds =
+                if PLAIN { rule.bounds(target.range) } else { work.options.bounds(target.range) };
+            let mut goal = Goal::new(target.value, target.importance, bounds);
             if !PLAIN {
                 let inputs = [work.inputs(own.clone())];
                 hidden.turn_to(work.targets.first + nth);
