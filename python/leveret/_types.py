@@ -173,6 +173,7 @@ class Encoding(CurveEncoding, total=False):
     # Of "text" alone:
     ngrams: int
     char_ngrams: Sequence[int] | None
+    across_words: bool
     lowercase: bool
     idf: str | None  # the core's packed weights; empty until they are counted
     # Of "time" alone:

@@ -226,6 +226,7 @@ def test_candidates(tmp_path_factory, method, groups, scale, points):
         (lv.Text(3, lowercase=False), ref.Text(3, lowercase=False)),
         (lv.Text(2, (2, 4)), ref.Text(2, (2, 4))),
         (lv.Text(0, 3), ref.Text(0, (3, 3))),
+        (lv.Text(1, (1, 3), across_words=True), ref.Text(1, (1, 3), across_words=True)),
     ],
 )
 @given(st.lists(st.text("aB7_ +|:\t\nÉΣİß漢字́🙂", max_size=40), min_size=1, max_size=5))

@@ -47,13 +47,17 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", narrow)
 
 
-def tokenise(cell: str, lowercase: bool = True) -> tuple[list[str], set[int], list[str]]:
-    """The words, the numbers of those that are joined to the one before, and the signs."""
+def _normalised(cell: str, lowercase: bool) -> str:
     text = re.sub("[\u00ad\ufe00-\ufe0f]", "", cell)
     if lowercase:
         text = "".join(character.lower() for character in text).replace("ς", "σ")  # noqa: RUF001
+    return _composed(text)
+
+
+def tokenise(cell: str, lowercase: bool = True) -> tuple[list[str], set[int], list[str]]:
+    """The words, the numbers of those that are joined to the one before, and the signs."""
     words, joints, signs, before = [], set(), [], None
-    for cluster in _clusters(_composed(text)):
+    for cluster in _clusters(_normalised(cell, lowercase)):
         kind = _kind(cluster)
         if kind == before == "unspaced":
             joints.add(len(words))
@@ -104,6 +108,7 @@ class Text:
     ngrams: int = 1
     char_ngrams: tuple[int, int] | None = None
     lowercase: bool = True
+    across_words: bool = False
 
     def features(self, cell: str, seed: int) -> list[Feature]:
         words, joints, signs = tokenise(cell, self.lowercase)
@@ -114,6 +119,10 @@ class Text:
                 if joints.issuperset(range(start + 1, start + length)):
                     features.append(ngrams(single[start : start + length], length)[-1])
         features += [(_hash(sign, seed), 1.0) for sign in signs]
+        if self.across_words:
+            # Python counts the separators \x1c to \x1f as white space, but Unicode does not.
+            parts = re.findall(r"[\S\x1c-\x1f]+", _normalised(cell, self.lowercase))
+            words = [" ".join(parts)] if parts else []
         return features + [(murmur3(piece.encode(), seed + 1), 1.0) for piece in self._cut(words)]
 
     def _cut(self, words: list[str]) -> list[str]:

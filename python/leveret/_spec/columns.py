@@ -29,15 +29,25 @@ def _check_choice(name: str, value: str | None, choices: object) -> None:
 class Text(_Spec):
     """Running text: a feature per word, a word being a run of letters, digits and underscores.
 
-    Args:
-        ngrams: Also use sequences of up to this many words. 0 leaves words out altogether.
-        char_ngrams: Also use sequences of characters within each word: a length, or the
-            shortest and longest. They help with typos and inflections.
-        lowercase: Ignore case.
-        idf: Weigh rare features more, by counts from the first data, and give each text length 1.
-        whole: Also use the whole cell if it has at most 32 bytes, so that `A+` is not `A-`. This is
-            how undeclared strings are read, and it goes with the other defaults only.
+    Parameters
+    ----------
+    ngrams : int, default 1
+        Also use sequences of up to this many words. 0 leaves words out altogether.
+    char_ngrams : int or (int, int), optional
+        Also use sequences of characters within each word: a length, or the shortest and longest.
+        They help with typos and inflections.
+    lowercase : bool, default True
+        Ignore case.
+    idf : bool, default False
+        Weigh rare features more, by counts from the first data, and give each text length 1.
+    across_words : bool, default False
+        Take the `char_ngrams` from the whole cell, with its spaces and punctuation.
+    whole : bool, default False
+        Also use the whole cell if it has at most 32 bytes, so that `A+` is not `A-`. This is how
+        undeclared strings are read, and it goes with the other defaults only.
 
+    Examples
+    --------
     >>> Text(ngrams=2, char_ngrams=(3, 5))
     Text(ngrams=2, char_ngrams=(3, 5), lowercase=True, idf=False)
     """
@@ -48,6 +58,7 @@ class Text(_Spec):
     lowercase: bool = True
     idf: bool = False
     _: KW_ONLY
+    across_words: bool = False
     whole: bool = False
 
     def __post_init__(self) -> None:
@@ -193,11 +204,14 @@ def encoding_of_text(text: Text) -> Encoding:
         lengths = [whole("char_ngrams", length, 1, _LONGEST_GRAM) for length in pair]
         if len(lengths) != 2 or lengths[0] > lengths[1]:
             raise ValueError(f"char_ngrams is {given!r}; expected a length or (shortest, longest)")
+    if switch("across_words", text.across_words) and not lengths:
+        raise ValueError("across_words has no effect without char_ngrams; leave it out")
     ngrams = whole("ngrams", text.ngrams, 0 if lengths else 1, _LONGEST_GRAM)
     return {
         "kind": "text",
         "ngrams": ngrams,
         "char_ngrams": lengths,
+        "across_words": text.across_words,
         "lowercase": bool(text.lowercase),
         "idf": "" if switch("idf", text.idf) else None,
     }
@@ -252,7 +266,8 @@ def _spec_of(encoding: Encoding, spelling: Spelling) -> ColumnSpec:
     if encoding["kind"] == "text":
         lengths, idf = encoding["char_ngrams"], encoding["idf"] is not None
         pair = (lengths[0], lengths[1]) if lengths else None
-        return Text(encoding["ngrams"], pair, encoding["lowercase"], idf)
+        across = encoding["across_words"]
+        return Text(encoding["ngrams"], pair, encoding["lowercase"], idf, across_words=across)
     return Category() if encoding["kind"] == "category" else Vector()
 
 

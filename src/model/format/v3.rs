@@ -65,7 +65,7 @@ structs! {
     Curves for table::Curves { each: Vec<Curve> }
     Text for table::Text {
         ngrams: u32, char_ngrams: Option<(u32, u32)>, lowercase: bool;
-        optional idf: Option<table::Idf>,
+        optional idf: Option<table::Idf>, across_words: bool,
     }
     LabelState for reductions::LabelState { classes: Classes, counters: Counters }
     Counters for reductions::Counters {

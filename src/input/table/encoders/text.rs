@@ -11,6 +11,9 @@ pub struct Text {
     pub ngrams: u32,
     /// The fewest and most characters in a character n-gram.
     pub char_ngrams: Option<(u32, u32)>,
+    /// Whether character n-grams run over the whole cell, and not only within its words.
+    #[serde(default)]
+    pub across_words: bool,
     pub lowercase: bool,
     /// With it, rare features count for more, and each text has length 1.
     pub idf: Option<Idf>,
@@ -34,6 +37,9 @@ impl Encode for Text {
         }
         to.tokenizer.push_signs(to.namespace, to.out);
         if let Some(lengths) = self.char_ngrams {
+            if self.across_words {
+ to.tokenizer.read_whole(cell.text()?, self.lowercase)?;
+ }
             to.tokenizer.push_characters(to.namespace, lengths, to.out)?;
         }
         if let Some(idf) = &self.idf {

@@ -222,6 +222,18 @@ impl Tokenizer {
         }
     }
 
+    /// Makes the whole cell its only word, with its punctuation, and one space for each gap.
+    pub fn read_whole(&mut self, cell: &[u8], lowercase: bool) -> Result<(), String> {
+        let cell = std::str::from_utf8(cell).map_err(|_| NOT_UTF8)?;
+        self.text.truncate(1);
+        for part in unicode::normalised(cell, lowercase, false).split_whitespace() {
+            self.text.extend(part.bytes().chain([b' ']));
+        }
+        self.spans.clear();
+        self.spans.extend(Some(1..self.text.len() - 1).filter(|all| !all.is_empty()));
+        Ok(())
+    }
+
     /// Adds the character n-grams of each word, with a space on either side of it.
     pub fn push_characters(
         &mut self,

@@ -75,8 +75,8 @@ fn class_of(character: char, before: Class) -> Class {
     }
 }
 
-/// Splits a cell by grapheme clusters, so that a letter keeps its accents.
-pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
+/// A cell with one spelling for each character.
+pub fn normalised(cell: &str, lowercase: bool, keeps_widths: bool) -> String {
     // Soft hyphens and variation selectors are no part of the spelling.
     let shown =
         cell.chars().filter(|character| !matches!(character, '\u{ad}' | '\u{fe00}'..='\u{fe0f}'));
@@ -86,8 +86,13 @@ pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
     } else {
         shown.collect()
     };
+    composed(&cell, keeps_widths).into_owned()
+}
+
+/// Splits a cell by grapheme clusters, so that a letter keeps its accents.
+pub fn split(cell: &str, lowercase: bool, keeps_widths: bool) -> Parts {
     let (mut parts, mut before) = (Parts { unbroken: true, ..Parts::default() }, Class::Separator);
-    for grapheme in composed(&cell, keeps_widths).graphemes(true) {
+    for grapheme in normalised(cell, lowercase, keeps_widths).graphemes(true) {
         let Some(first) = grapheme.chars().next() else { continue };
         let class = class_of(first, before);
         if class != before || class == Class::Unspaced {
