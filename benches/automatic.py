@@ -157,7 +157,7 @@ def other_cases(folder: Path, data: Path) -> str:
             1, *(lambda n=n: [train(own, "label", threads=n) for own in six] for n in (1, 2))
         )
         yield "The first six tables above, on one thread and on two", f"{one:.1f} s and {two:.1f} s"
-        for count in (100_000, 1_000_000):
+        for count in (20_000, 200_000, 100_000, 1_000_000):
             seconds, memory, loss = in_fresh_process("automatic", "on_clicks", str(folder), count)
             yield (
                 f"Clicks, {count:,} rows",

@@ -124,6 +124,27 @@ def test_on_pure_noise_it_is_about_a_constant(rows):
     assert loss < (1 + allowed) * np.log(2)
 
 
+def homes(rows, effect):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 5))
+    return X, effect(X) * random.gamma(400, 1 / 400, rows)
+
+
+@pytest.mark.parametrize("rows", [3000, 9000])
+def test_effects_that_multiply_get_a_log_link_in_any_unit(rows):
+    X, y = homes(rows + 3000, lambda X: np.exp(0.35 * X.sum(1)))
+    for unit in (1e-2, 3e5):
+        model = train(X[:rows], unit * y[:rows])
+        assert model.learner.loss == "poisson"
+        errors = model.predict(X[rows:]) / (unit * y[rows:]) - 1
+        assert np.abs(errors).mean() < 0.06  # the noise alone gives 0.04
+
+
+def test_a_skewed_sum_keeps_the_squared_loss():
+    X, y = homes(9000, lambda X: (X.clip(1) - 1).sum(1) + 0.01)
+    assert train(X, y).learner_.loss == "squared"
+
+
 def test_it_says_what_it_read_tried_and_chose(capsys):
     model = lv.train(crossed(400).append_column("row_id", pa.array(range(400))), "label")
     read, *tried, chose = capsys.readouterr().err.splitlines()

@@ -320,6 +320,23 @@ def test_a_crowded_table_is_reported():
         lv.OneAgainstAll(bits=4).fit(TABLE, "fruit")
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_unit_of_counts_does_not_matter(unit):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y, model = np.exp(X.sum(1) / 2), lv.Regressor(lv.Linear("poisson"), passes=2)
+    expected = model.fit(X, y).predict(X)
+    np.testing.assert_allclose(model.fit(X, unit * y).predict(X) / unit, expected, rtol=1e-3)
+
+
+def test_wild_rows_do_not_stop_a_network_on_counts():
+    random = np.random.default_rng(0)
+    X = random.lognormal(sigma=1.5, size=(6000, 6))
+    y = 1e5 * X[:, :3].prod(1) ** 0.15
+    model = lv.Regressor(lv.Network(loss="poisson")).fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > 0.8
+    assert model.predict(1e6 * X[:50]).max() <= 2.001 * y[:4000].max()
+
+
 def test_a_regressor_on_counts_predicts_their_rate():
     kinds = np.arange(4000) % 2
     counts = np.random.default_rng(0).poisson(np.where(kinds, 40, 0.5))

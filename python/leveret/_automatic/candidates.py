@@ -15,7 +15,9 @@ _CLASSES_OF_TEXT, _CLASSES_OF_TABLES = 256, 2048
 # On a table with so many rows a network is hardly ever worse, and a trial would only cost time.
 _ROWS_WITHOUT_DOUBT = 5000
 _MEMBERS, _RATE_OF_MEMBERS = 4, 0.35
-_RECIPES = (Text(2, 4, idf=True), Text(1, (2, 4), idf=True), Text(2, idf=True))
+# Members with one output need only half the usual units. A logarithm needs smaller steps.
+_UNITS_FOR_ONE_OUTPUT, _RATE_FOR_LOGARITHMS = 64, 0.15
+_RECIPES = (Text(2, 4, idf=True), Text(1, (2, 4), idf=True, across_words=True), Text(2, idf=True))
 # Noisy labels need more regularisation.
 _C_FOR_NOISE = 0.3
 
@@ -24,6 +26,10 @@ class Candidate(NamedTuple):
     kind: type[Loaded]
     learner: BuiltIn | None = None
     text: Text | None = None  # for every column of text
+    stand_in: BuiltIn | None = None  # a cheaper learner that takes its place in trials
+
+    def on_trial(self) -> "Candidate":
+        return self._replace(learner=self.stand_in or self.learner)
 
     def estimator(self, found: Description, keywords: dict[str, Any]) -> Loaded:
         """With the user's `keywords`, which win."""
@@ -50,9 +56,7 @@ def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -
         return [Candidate(LabelTree, None, text) for text in recipes]
     solves = problem in ("classes", "binary", "labels") and "time" not in keywords
     linear = Candidate(kind)
-    network = Candidate(kind, Network(learning_rate=_RATE_OF_MEMBERS, n_estimators=_MEMBERS))
-    if rows > MOST_ROWS_TUNED:  # members then gain little, and multiply the memory
-        network = Candidate(kind, Network())
+    network = Candidate(kind, _network(problem, rows))
     if is_text:
         if solves:
             listed = [Candidate(kind, SVM(), text) for text in recipes]
@@ -62,4 +66,24 @@ def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -
         return listed if found.has_prose or found.columns == 1 else [*listed, network]
     if found.features == "raw":
         return [linear, Candidate(kind, SVM())] if solves else [linear]
-    return [linear, network] if rows < _ROWS_WITHOUT_DOUBT or "time" in keywords else [network]
+    is_in_doubt = rows < _ROWS_WITHOUT_DOUBT or "time" in keywords
+    listed = [linear, network] if is_in_doubt else [network]
+    if found.is_skewed and problem == "number" and "target_scale" not in keywords:
+        learner = _network(problem, rows)
+        learner.set_params(loss="poisson", learning_rate=_RATE_FOR_LOGARITHMS)
+        if is_in_doubt:
+            return [*listed, Candidate(kind, learner)]
+        # Linear models tell as well whether the effects add or multiply.
+        return [
+            network._replace(stand_in=Linear()),
+            Candidate(kind, learner, None, Linear("poisson")),
+        ]
+    return listed
+
+
+def _network(problem: Problem, rows: int) -> Network:
+    if rows > MOST_ROWS_TUNED:  # members then gain little, and multiply the memory
+        return Network()
+    network = Network(learning_rate=_RATE_OF_MEMBERS, n_estimators=_MEMBERS)
+    has_one_output = problem in ("binary", "number")
+    return network.set_params(hidden=_UNITS_FOR_ONE_OUTPUT) if has_one_output else network

@@ -29,6 +29,7 @@ class Description(NamedTuple):
     left_out: list[str]
     classes: int
     time: str | None  # a column by which the rows are in order
+    is_skewed: bool = False  # the target is never negative, and has a long upper tail
 
 
 def describe(data: Dataset, request: Request, threads: int | None) -> Description:

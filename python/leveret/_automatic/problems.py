@@ -34,6 +34,10 @@ _FEW_VALUES, _ROWS_PER_CLASS = 20, 5
 _ROUGHNESS_OF_AMOUNTS = 0.6
 # From so many rows on, strings that nearly all differ are not taken for classes.
 _ROWS_OF_FREE_TEXT, _SHARE_DISTINCT = 100, 0.9
+# A normal distribution has a skewness of 0, and an exponential one of 2.
+_LEAST_SKEWNESS = 1.5
+# The Poisson loss is computed in the target's own unit, and in 32 bits.
+_LEAST_AMOUNT, _LARGEST_AMOUNT = 1e-4, 1e12
 
 
 def target_names(y: object, source: Data) -> list[str]:
@@ -154,6 +158,16 @@ def refuse_smooth_classes(counts: Numbers) -> None:
             f"y has {len(counts)} whole numbers, which may be classes or amounts; pass "
             'problem="classes" or problem="number"'
         )
+
+
+def is_skewed(column: pa.Array, source: Data) -> bool:
+    """Whether the numbers are like prices or counts, on which effects may multiply."""
+    values = _numbers(column, source.file.hints if source.file else Hints())
+    values = values[np.isfinite(values)]
+    if not len(values) or values.min() < 0 or not _LEAST_AMOUNT < values.max() < _LARGEST_AMOUNT:
+        return False
+    centred = (values - values.mean()) / values.max()
+    return bool((centred**3).mean() > _LEAST_SKEWNESS * centred.std() ** 3)
 
 
 def _typed(column: pa.Array, hints: Hints) -> pa.Array:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeAlias
 
-from leveret._automatic.candidates import candidates
+from leveret._automatic.candidates import Candidate, candidates
 from leveret._automatic.description import Description, describe
 from leveret._automatic.problems import (
     ESTIMATORS,
     Problem,
+    is_skewed,
     numbered_counts,
     refuse_smooth_classes,
     settled_problem,
@@ -150,6 +151,7 @@ def _best(
         found = _described(ESTIMATORS[problem](**keywords), source, targets)
     elif counts is not None and problem == "classes" and found.features != "texts":
         refuse_smooth_classes(counts)
+    found = found._replace(is_skewed=problem == "number" and is_skewed(columns[0], source))
     is_table = found.features.startswith("table")
     if found.time and finds_time and is_table and not keywords.keys() & {"time", "learner"}:
         keywords = keywords | {"time": found.time}
@@ -161,7 +163,7 @@ def _best(
         found.data._replace(time=keywords.get("time")), *targets, by_answers=not is_table
     )
     losses = []
-    for candidate in listed:
+    for candidate in map(Candidate.on_trial, listed):
         try:
             measure, loss = trials.loss(candidate.estimator(found, keywords))
         except ValueError:

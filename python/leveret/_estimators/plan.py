@@ -8,6 +8,7 @@ import numpy as np
 from leveret._core import shape
 from leveret._data.columns.curves import learned_curve
 from leveret._data.columns.profile import Profile
+from leveret._data.columns.sample import Numbers
 from leveret._estimators.encodings import Encodings, knot_count
 from leveret._spec.columns import ColumnChoice
 from leveret._spec.defaults import (
@@ -45,6 +46,8 @@ def plan(
     encodings = Encodings(profile, layout, choice, request)
     features, is_built_in = encodings.features(), request.black_box is None
     request = with_defaults(request, features if is_built_in else "vw text", encodings.width())
+    if options["rule"].get("loss") == "poisson" and "initial_t" not in options["rule"]:
+        request.options["rule"]["initial_t"] *= _mean_square(profile.targets)
     if request.capabilities.online:
         keeps_priors = features == "texts" and form.label == "class"
         request = request._replace(units=units(profile, request), keeps_priors=keeps_priors)
@@ -75,6 +78,12 @@ def with_defaults(request: Request, features: Features, width: int = 0) -> Reque
     options = request.options
     rule = default_rule(options, features, width, sampled=bool(request.members))
     return request._replace(options=options | {"rule": rule | options["rule"]})
+
+
+def _mean_square(counts: Numbers) -> float:
+    """The unit of the Poisson loss's squared gradients, and so of `initial_t`."""
+    squares = counts[np.isfinite(counts)].clip(0, 1e15) ** 2
+    return float(f"{squares.mean():.6g}") if squares.any() else 1.0
 
 
 def units(profile: Profile, request: Request) -> Units:

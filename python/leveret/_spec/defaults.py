@@ -57,7 +57,8 @@ def default_rule(options: Options, features: Features, width: int, *, sampled: b
     if features == "vw text":
         return rule | mode_defaults(given)
     if options.get("network"):
-        rule["average"] = True
+        # Without initial_t, a knot that one row barely reaches would get a huge weight.
+        rule |= {"average": True, "initial_t": 1.0}
     elif takes_adagrad(reduction, features) and not sampled:
         rule |= _ON_TABLES[reduction]
         rule["learning_rate"] /= 2 ** max(0, (width // NARROW).bit_length() // 2)

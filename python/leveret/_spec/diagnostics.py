@@ -49,7 +49,7 @@ def diagnose(options: Options, status: Status, run: Summary) -> list[Finding]:
 def _errors_dwarf_rate(options: Options, loss: Mean) -> bool:
     """Whether errors exceed 100 learning rates. An adaptive step is only about one."""
     rule = options["rule"]
-    if not (rule["adaptive"] and loss.weight):
+    if not (rule["adaptive"] and loss.weight) or rule["loss"] == "poisson":  # it learns logarithms
         return False
     limit = (100 * rule["learning_rate"]) ** (2 if rule["loss"] == "squared" else 1)
     return loss.sum / loss.weight > limit and shape(options["reduction"]).label == "number"

@@ -19,6 +19,10 @@ class BlackBox(Protocol):
     def predict(self, X: Any, /) -> object: ...
 
 
+# In regression, large steps of a network's linear part chase noise and crowd out the hidden layer.
+_LINEAR_SHARE_IN_REGRESSION = 0.3
+
+
 class BuiltIn(Parameters):
     """A learner that runs in the core. A subclass is found by its name, and by its `_kind`."""
 
@@ -168,8 +172,9 @@ class Network(BuiltIn):
         rate = finite("learning_rate", self.learning_rate)
         hidden = whole("hidden", self.hidden, 1, MAX_HIDDEN)
         count = whole("n_estimators", self.n_estimators, 1, MAX_HIDDEN // hidden)
-        # initial_t keeps a rare feature's first steps small, but in regression it has a unit.
-        rule = Linear(loss, rate, initial_t=0.0 if regresses else 1.0)._rule()
+        share = _LINEAR_SHARE_IN_REGRESSION if options["reduction"] == "regression" else 1
+        # In regression initial_t has a unit, so it is left to the defaults for the data.
+        rule = Linear(loss, share * rate, initial_t=None if regresses else 1.0)._rule()
         network: NetworkOptions = {"hidden": hidden * count, "learning_rate": rate}
         network["members"] = count if count > 1 else 0
         return {"learner": "online", "rule": rule, "network": network}
