@@ -3,6 +3,8 @@
 import os
 import threading
 
+_SECONDS_PER_WAIT = 0.1
+
 
 class TrainingLock:
     """A lock that raises where waiting would be a deadlock: on re-entry, and after a fork."""
@@ -23,7 +25,9 @@ class TrainingLock:
                     "this process was forked while another thread trained the model; fork between "
                     "training calls, or load a saved model"
                 )
-            self._lock.acquire()
+            # An endless wait would miss a Ctrl-C that the system hands to another thread.
+            while not self._lock.acquire(timeout=_SECONDS_PER_WAIT):
+                pass
         self._holder = me
 
     def __exit__(self, *_: object) -> None:
