@@ -22,6 +22,7 @@ from leveret._types import (
     Options,
     Prediction,
     Ranked,
+    Reasons,
     Reduction,
     Scalar,
     Scanned,
@@ -57,11 +58,14 @@ __all__ = [
     "canonical",
     "cast_batch",
     "distinct_labels",
+    "importances",
     "is_stream",
     "passes_without_gain",
     "read_json",
+    "reasons",
     "shape",
     "type_columns",
+    "typical_numbers",
     "unmistakable",
     "watch_signals",
 ]
@@ -181,6 +185,8 @@ class Model:
     def calibrate(self, trials: Sequence[tuple[Model, Input]], threads: int | None) -> None:
         """Replace its calibration with how other models' scores relate to held-out labels."""
     def adopt_calibration(self, other: Model) -> None: ...
+    def discount_errors(self, distance: float) -> None:
+        """Turns members' errors into those of their mean, from which they lie so far."""
     def count_as_learned(self, rows: int) -> None: ...
     def twins(self, data: Input, threads: int | None) -> NDArray[np.uint64]:
         """In pairs: each sound example's place, and that of the first among its twins."""
@@ -241,6 +247,10 @@ class Model:
         """
     def known_share(self, data: Input) -> float | None:
         """The share of the first rows' features that have been learned, if the model can tell."""
+    def intervals(
+        self, data: Input, coverage: float, threads: int | None, progress: _Progress
+    ) -> Prediction:
+        """The lower and the upper end for each row in turn."""
     def slot_weights(self, output: int, entries: list[tuple[int, float]]) -> list[float]: ...
     def effects(self, output: int) -> list[Effect]: ...
     def top_features(self, output: int, sign: float, count: int) -> list[Feature]: ...
@@ -257,3 +267,11 @@ class Session:
 
     def hash(self, namespace: str, feature: str | None = None) -> int: ...
     def advance_clock(self, importance: float) -> None: ...
+
+# Outputs with their signs. `None` is each row's best class.
+_Explained: TypeAlias = list[tuple[int, float]] | None
+
+def reasons(model: Model, data: Input, explained: _Explained, threads: int | None) -> Reasons: ...
+def importances(model: Model, explained: _Explained) -> NDArray[np.float64]: ...
+def typical_numbers(model: Model, curve: str, explained: _Explained) -> list[list[float]]:
+    """For made-up rows like those of training: the curve's numbers, and their contributions."""

@@ -124,6 +124,7 @@ class Options(TypedDict, total=False):
     cost_matrix: list[list[float]] | None
     cost_labels: list[ClassName]  # of its rows, sorted; empty if they are the classes
     cost_scale: float | None  # None follows the data
+    relevance: bool  # the labels of candidates are grades, and not costs
     link: Link
     seed: int
     keep_names: bool
@@ -434,6 +435,9 @@ class Status(NamedTuple):
     rows_learned: int  # each counts once, however many passes
     rows_skipped: int
     loss: Mean  # on rows just before they were first learned
+    recent_loss: Mean
+    log_loss: Mean  # likewise, for the rows of tables that have a class
+    recent_log_loss: Mean
     importance: float  # of all passes
     target_unit: tuple[float, float] | None  # the location and scale
     is_young: bool  # it still revises its curves and units, from sketches of the columns
@@ -444,6 +448,7 @@ class Status(NamedTuple):
     numbering_open: bool  # classes 1 to K may still turn out to be 0 to K - 1
     is_online: bool  # it can learn further and merge, unlike a compact model or a label tree
     threshold: float | None  # for sets of labels, if the learner chose one
+    has_typical_row: bool  # it knows how often its columns had their values
     has_sets: bool  # False if the learner saw just one label in every row
 
 
@@ -517,6 +522,16 @@ class Effect(NamedTuple):
     name: str  # of the curve's features
     places: list[float]
     effects: list[float]
+
+
+class Reasons(NamedTuple):
+    """What columns add to scores. Each row has a run of lines, the largest first."""
+
+    sizes: "NDArray[np.uint32]"  # by row
+    baselines: "NDArray[np.float64]"
+    classes: "NDArray[np.uint32]"  # among the sorted ones; empty unless each row's best is meant
+    owners: "NDArray[np.uint32]"  # by line: the number of the column
+    contributions: "NDArray[np.float64]"
 
 
 class Ranked(NamedTuple):

@@ -6,6 +6,7 @@ mod capsule;
 mod input;
 mod model;
 mod outputs;
+mod reasons;
 mod record;
 mod results;
 mod schema;
@@ -138,6 +139,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(schema::unmistakable, module)?)?;
     module.add_function(wrap_pyfunction!(results::best_threshold, module)?)?;
     module.add_function(wrap_pyfunction!(results::passes_without_gain, module)?)?;
+    module.add_function(wrap_pyfunction!(reasons::reasons, module)?)?;
+    module.add_function(wrap_pyfunction!(reasons::importances, module)?)?;
+    module.add_function(wrap_pyfunction!(reasons::typical_numbers, module)?)?;
     module.add_class::<input::Encoded>()?;
     module.add_class::<capsule::Batch>()?;
     module.add_class::<outputs::Drafts>()?;

@@ -15,7 +15,7 @@ use super::{build, from_python, progress_callback, to_python};
 use crate::error::catch_panic;
 use crate::example::Batch;
 use crate::files::AtomicFile;
-use crate::input::Source;
+use crate::input::{Origin, Source};
 use crate::learners::MergeWeighting;
 use crate::model::{self, Model as Core};
 use crate::reductions::Unit;
@@ -27,13 +27,19 @@ pub struct Model(pub(super) Shared);
 
 type Callback = Option<Py<PyAny>>;
 
+/// Every example needs an answer, so a bad one cannot be skipped.
+pub(super) fn refuse_faults(batch: &Batch, origin: &Origin) -> Result<()> {
+    let fault = batch.examples.clone().find_map(|example| batch.fault(example));
+    fault.map_or(Ok(()), |fault| Err(Error::Data(Box::new(origin.locate(fault.clone())))))
+}
+
 impl Model {
     fn made_by(py: Python, make: impl FnOnce() -> Result<Core> + Send) -> PyResult<Self> {
         Ok(Self(py.detach(|| catch_panic(make))?.into()))
     }
 
     /// Runs `work` on a scan of `data`, which does not change the model.
-    fn scanning<T: Send>(
+    pub(super) fn scanning<T: Send>(
         &self,
         data: &Bound<PyAny>,
         (detail, threads, progress): (Detail, Option<usize>, Callback),
@@ -76,11 +82,7 @@ impl Model {
             let classes = (core.classes().len(), core.classes().policy());
             let grouped = core.label_kind().has_candidates();
             let map = |batch: Batch| {
-                // Every example needs an answer, so a bad one cannot be skipped.
-                if let Some(fault) = batch.examples.clone().find_map(|example| batch.fault(example))
-                {
-                    return Err(Error::Data(Box::new(origin.locate(fault.clone()))));
-                }
+                refuse_faults(&batch, &origin)?;
                 let groups = if grouped { batch.examples.clone() } else { 0..0 };
                 let sizes = groups.map(|example| batch.parsed.labels.range(example).len() as u32);
                 Ok((answer(core, &batch)?, sizes.collect()))
@@ -322,6 +324,10 @@ impl Model {
         self.0.change(py, |core| core.statistics.calibration = evidence)
     }
 
+    fn discount_errors(&self, py: Python, distance: f64) -> PyResult<()> {
+        self.0.change(py, |core| core.statistics.calibration.spread.discount(distance))
+    }
+
     fn count_as_learned(&self, py: Python, rows: u64) -> PyResult<()> {
         self.0.change(py, |core| core.statistics.examples += rows)
     }
@@ -447,6 +453,19 @@ impl Model {
     ) -> Object<'py> {
         let run = (threads, progress, receive);
         with_answer!(output, |answer| self.answers(data, run, &answer))
+    }
+
+    fn intervals<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        coverage: f64,
+        threads: Option<usize>,
+        progress: Callback,
+    ) -> Object<'py> {
+        let quantiles = self.0.read(data.py(), |core| core.quantiles(coverage))?;
+        self.answers(data, (threads, progress, None), &|core, batch| {
+            core.intervals(batch, quantiles)
+        })
     }
 
     fn predict_record<'py>(

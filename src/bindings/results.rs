@@ -145,6 +145,7 @@ pub fn prediction<T: Element>(
 pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
     let (LabelState { classes, counters }, bounds) = (model.labels(), model.problem.bounds());
     let (statistics, online) = (&model.statistics, model.body.mergeable());
+    let mean = |[sum, weight]: [f64; 2]| Mean { sum, weight };
     let sets = model.body.predictor().ok().and_then(|own| own.label_sets());
     build!(
         py,
@@ -152,6 +153,9 @@ pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
             rows_learned: statistics.examples,
             rows_skipped: statistics.skipped,
             loss: Mean { sum: statistics.loss, weight: statistics.importance },
+            recent_loss: mean(statistics.progress.recent_loss),
+            log_loss: mean(statistics.progress.log_loss),
+            recent_log_loss: mean(statistics.progress.recent_log_loss),
             importance: counters.importance,
             target_unit: counters.target_unit.map(|unit| (unit.location, unit.scale)),
             is_young: !model.sketches.is_empty(),
@@ -162,6 +166,7 @@ pub fn status<'py>(py: Python<'py>, model: &Model) -> Object<'py> {
             numbering_open: classes.policy() == Policy::Numbered,
             is_online: online.is_ok(),
             threshold: sets.map(|own| own.0),
+            has_typical_row: statistics.marginals.weight > 0.0,
             has_sets: sets.is_none_or(|own| own.1),
         }
     )

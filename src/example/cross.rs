@@ -67,6 +67,21 @@ pub fn cross(
     Ok(())
 }
 
+/// Gives each choice of a feature from every range, after `chosen`, in the order of [`cross`].
+pub fn each_product(
+    ranges: &[Range<usize>],
+    chosen: &mut Vec<usize>,
+    take: &mut impl FnMut(&[usize]),
+) {
+    let Some(range) = ranges.get(chosen.len()) else { return take(chosen) };
+    let repeated = chosen.last().copied().filter(|last| range.contains(last));
+    for at in repeated.unwrap_or(range.start)..range.end {
+        chosen.push(at);
+        each_product(ranges, chosen, take);
+        chosen.pop();
+    }
+}
+
 /// The common case of [`cross`]: two different groups and no names. It needs no copies.
 #[inline]
 pub fn cross_pair(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::batch::{Batch, Entries, TooMany, make_room};
-use super::cross::Groups;
+use super::cross::{Groups, each_product};
 use super::crossing::Crossing;
 use super::hash::{CONSTANT, extend_ngram};
 use super::ragged::extend_by;
@@ -98,6 +98,30 @@ impl Expander {
             segments,
             first_line: parsed.lines.start(first),
             faults,
+        }
+    }
+
+    /// For an example with these lines, of which only the last has interactions: gives the factors of
+    /// each crossed entry in turn, as positions among the written features. It ignores n-grams.
+    pub fn each_crossed(
+        &self,
+        parsed: &Parsed,
+        lines: Range<usize>,
+        mut take: impl FnMut(&[usize]),
+    ) {
+        if self.terms.is_empty() {
+            return;
+        }
+        let own = parsed.runs.range(lines.end - 1);
+        let runs: Vec<_> = own.clone().chain(parsed.runs.start(lines.start)..own.start).collect();
+        let groups: Vec<_> = runs.iter().map(|&run| parsed.groups[run]).collect();
+        let features_of = |group: &u32| {
+            let run = groups.iter().position(|own| own == group);
+            run.map_or(0..0, |at| parsed.features.range(runs[at]))
+        };
+        for term in self.terms.of_line(&groups, own.len()).unwrap_or_default() {
+            let ranges: Vec<_> = term.iter().map(features_of).collect();
+            each_product(&ranges, &mut Vec::new(), &mut take);
         }
     }
 

@@ -11,6 +11,7 @@ mod merging;
 mod network;
 mod svm;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -66,10 +67,14 @@ pub trait Predictor: Send + Sync {
         Ok(())
     }
 
-    /// For a hidden layer: what each entry of one example adds to a lane's score besides its linear
-    /// weight, per unit of the entry's value.
-    fn local_weights(&self, _entries: &[(u32, f32)], _lane: usize) -> Option<Vec<f32>> {
-        None
+    /// What an entry puts into each hidden unit, as a factor and the numbers that it multiplies.
+    fn unit_inputs(&self, _slot: u32, _value: f32) -> (f32, Cow<'_, [f32]>) {
+        Default::default()
+    }
+
+    /// The weight of each hidden unit in a lane's score.
+    fn unit_weights(&self, _lane: usize) -> &[f32] {
+        &[]
     }
 
     /// The weights from which a smaller predictor can be made; `None` if it cannot shrink.

@@ -11,9 +11,12 @@ use crate::pruned::Importances;
 
 /// Unless a size is given, a model is not cut below this many bytes.
 const SMALL_ENOUGH: usize = 1 << 17;
-/// The table of inverse document frequencies may take 1 / `IDF_PARTS` of the file.
-const IDF_PARTS: usize = 3;
-/// That table is coarsened in at most this many steps, the rarest words first.
+/// The features whose frequencies it keeps, for its reasons.
+const MARGINALS: usize = 512;
+/// The header may take 1 / `HEADER_PARTS` of the file. If it is larger, what only reasons and
+/// intervals need is dropped.
+const HEADER_PARTS: usize = 3;
+/// Then the table of inverse document frequencies is coarsened in at most this many steps, the rarest words first.
 const IDF_STEPS: u8 = 16;
 /// Bisection steps in the search for the share to drop.
 const BISECTIONS: usize = 16;
@@ -46,9 +49,14 @@ impl Model {
         };
         let mut model = Self { sketches: Vec::new(), ..self.with_body(body(1.0)?) };
         model.problem.options.keep_names = false;
+        model.statistics.marginals.thin(MARGINALS);
         let mut smallest = model.to_bytes()?.len();
+        if max_bytes.is_some_and(|most| smallest > most / HEADER_PARTS) {
+            (model.statistics.marginals, model.statistics.calibration.spread) = Default::default();
+            smallest = model.to_bytes()?.len();
+        }
         for rarities in 1..=IDF_STEPS {
-            let wanted = max_bytes.is_some_and(|most| smallest > most / IDF_PARTS);
+            let wanted = max_bytes.is_some_and(|most| smallest > most / HEADER_PARTS);
             if wanted && model.layout.as_mut().is_some_and(|layout| layout.coarsen_idf(rarities)) {
                 smallest = model.to_bytes()?.len();
             }

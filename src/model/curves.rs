@@ -24,7 +24,7 @@ pub(super) enum Purpose {
 }
 
 impl Model {
-    fn curves(&self) -> Vec<NamedCurve> {
+    pub(super) fn curves(&self) -> Vec<NamedCurve> {
         self.layout.iter().flat_map(|own| own.named_curves(&self.options().features)).collect()
     }
 
@@ -65,7 +65,13 @@ impl Model {
     /// Replaces the model's curves, and refits the linear weights to give about the same scores.
     /// Interactions and a hidden layer keep their weights, which suits curves that change little.
     pub(super) fn set_curves(&mut self, curves: &[NamedCurve], purpose: Purpose) -> Result<()> {
-        for (own, new) in self.other_curves(curves) {
+        let others = self.other_curves(curves);
+        if !others.is_empty() {
+            let changes: Vec<_> =
+                others.iter().map(|(own, new)| (own.base, &own.curve, *new)).collect();
+            self.statistics.marginals.change_curves(&changes);
+        }
+        for (own, new) in others {
             // FTRL works its weights out from its gradients, which no other knots have.
             if self.options().rule.ftrl.is_none() {
                 self.refit_weights(&own, new, purpose)?;

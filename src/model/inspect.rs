@@ -1,11 +1,16 @@
 //! A model's weights, for people and other programs.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Model;
 use crate::Result;
 use crate::example::{Batch, CONSTANT};
+use crate::math::clip;
 use crate::reductions::class_scores;
+
+/// What [`unit_inputs`](crate::learners::Predictor::unit_inputs) gives.
+type Row<'a> = (f32, Cow<'a, [f32]>);
 
 /// The weights that are not 0, column by column.
 #[derive(Default)]
@@ -55,16 +60,24 @@ impl Model {
     /// What each of an example's entries, a slot and a value, adds to one output per unit of value.
     pub fn slot_weights(&self, output: usize, entries: &[(u32, f32)]) -> Result<Vec<f32>> {
         let (predictor, members) = (self.body.predictor()?, self.options().members());
-        let lanes = output * members..(output + 1) * members;
-        let local: Option<Vec<_>> =
-            lanes.map(|lane| predictor.local_weights(entries, lane)).collect();
-        let weight = |(at, &(slot, _)): (usize, &(u32, f32))| {
-            let more = local
-                .as_ref()
-                .map(|lanes| self.oriented_weights(lanes.iter().map(|own| own[at]).collect()));
-            Ok(self.output_weight(slot, output)? + more.map_or(0.0, |own| own[0]))
+        // The units that the whole example makes active pass each entry on in proportion.
+        let rows: Vec<_> =
+            entries.iter().map(|&(slot, value)| predictor.unit_inputs(slot, value)).collect();
+        let is_active =
+            |unit: &usize| rows.iter().map(|(factor, own)| factor * own[*unit]).sum::<f32>() > 0.0;
+        let active: Vec<_> = (0..predictor.unit_weights(0).len()).filter(is_active).collect();
+        let weight = |(&(slot, value), (factor, inputs)): (&(u32, f32), &Row)| {
+            let through = |lane: usize| {
+                let outputs = predictor.unit_weights(lane);
+                let paths =
+                    active.iter().map(|&unit| f64::from(inputs[unit]) * f64::from(outputs[unit]));
+                clip((paths.sum::<f64>() * f64::from(factor / value)) as f32, f32::MIN, f32::MAX)
+            };
+            let lanes = (output * members..(output + 1) * members).map(through).collect();
+            let more = if active.is_empty() { 0.0 } else { self.oriented_weights(lanes)[0] };
+            Ok(self.output_weight(slot, output)? + more)
         };
-        entries.iter().enumerate().map(weight).collect()
+        entries.iter().zip(&rows).map(weight).collect()
     }
 
     /// The share of a batch's features, other than the constant, that have been learned. It is

@@ -2,7 +2,7 @@
 
 use super::curves::{Purpose, common_curves};
 use super::units::common_unit;
-use super::{Calibration, Model, Priors, Statistics};
+use super::{Calibration, Marginals, Model, Priors, Progress, Statistics};
 use crate::error::require;
 use crate::example::{ClassName, Classes, Policy};
 use crate::learners::linear::{Online, Part};
@@ -166,9 +166,8 @@ fn merge_counters(base: &Model, parts: &[&Model], merged: &Problem) -> Counters 
 }
 
 fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> Statistics {
-    let sum = |field: &dyn Fn(&Statistics) -> f64| {
-        add_increments(field(base), parts.iter().map(|part| field(&part.statistics)))
-    };
+    let all = || parts.iter().map(|part| &part.statistics);
+    let sum = |field: &dyn Fn(&Statistics) -> f64| add_increments(field(base), all().map(field));
     let aligned = |part: &&Model| {
         let mut calibration = part.statistics.calibration.clone();
         calibration
@@ -187,6 +186,10 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
             add_increments(of(base, Some(position), column), parts.iter().map(own))
         })
     };
+    let whole = |part: &&Model| match part.body.base() {
+        Some(_) => part.statistics.marginals.on_top_of(&base.marginals),
+        None => part.statistics.marginals.clone(),
+    };
     let priors = || Priors { classes: classes.names().iter().enumerate().map(prior).collect() };
     Statistics {
         priors: parts.iter().all(|part| part.statistics.priors.is_some()).then(priors),
@@ -194,6 +197,8 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
         importance: sum(&|r| r.importance),
         examples: sum(&|r| r.examples as f64) as u64,
         skipped: sum(&|r| r.skipped as f64) as u64,
+        progress: Progress::merged(&base.progress, &Vec::from_iter(all().map(|own| own.progress))),
+        marginals: Marginals::merged(&base.marginals, &Vec::from_iter(parts.iter().map(whole))),
         calibration: Calibration::merged(&base.calibration, &calibrations),
     }
 }
@@ -220,8 +225,11 @@ impl Model {
     pub fn increment(&self, base: &Self) -> Result<Self> {
         check_alike(self, base)?;
         let changes = self.body.online()?.changes_since(&self.problem, base.as_part()?)?;
+        let marginals = self.statistics.marginals.changes_since(&base.statistics.marginals);
         let base =
             Base { examples: base.counters().examples, fingerprint: Some(base.fingerprint()?) };
-        Ok(self.with_body(Body::Increment(base, Box::new(changes))))
+        let mut increment = self.with_body(Body::Increment(base, Box::new(changes)));
+        increment.statistics.marginals = marginals;
+        Ok(increment)
     }
 }

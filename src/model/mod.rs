@@ -6,9 +6,12 @@ mod curves;
 mod dense;
 mod format;
 mod inspect;
+mod intervals;
 mod merge;
 mod predict;
 mod priors;
+mod progress;
+mod reasons;
 mod record;
 mod sketch;
 mod sortedness;
@@ -18,11 +21,13 @@ mod units;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-pub use calibration::{Calibration, Histogram};
+pub use calibration::{Calibration, Histogram, Spread};
 pub use curves::Effect;
 pub use inspect::WeightList;
 pub use merge::{join, merge};
 pub use priors::Priors;
+pub use progress::Progress;
+pub use reasons::{Explained, Explainer, Marginals, Owners, Reasons};
 pub use sketch::Sketch;
 pub use sortedness::Sortedness;
 pub use statistics::Statistics;
@@ -171,7 +176,9 @@ impl Model {
             (None, None) => return Err(Error::Internal("a table came without a layout".into())),
         };
         let location = self.problem.unit().location;
-        Ok(TableSource::new(&self.options().features, layout, labels, location, feed))
+        let mut source = TableSource::new(&self.options().features, layout, labels, location, feed);
+        source.has_candidates = self.label_kind().has_candidates();
+        Ok(source)
     }
 
     /// What derives its n-grams and interactions.

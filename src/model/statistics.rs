@@ -1,6 +1,6 @@
 //! What training has measured.
 
-use super::{Calibration, Priors};
+use super::{Calibration, Marginals, Priors, Progress};
 use crate::example::LabelKind;
 use crate::learners::HeldOut;
 use crate::options::Options;
@@ -17,6 +17,8 @@ pub struct Statistics {
     pub calibration: Calibration,
     /// The rates of the classes, if they are to answer rows without a known feature.
     pub priors: Option<Priors>,
+    pub progress: Progress,
+    pub marginals: Marginals,
 }
 
 impl Calibration {

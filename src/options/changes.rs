@@ -27,6 +27,7 @@ impl Options {
             json!({
                 "reduction": if to_binary { new.reduction } else { own.reduction },
                 "learner": own.learner,
+                "relevance": own.relevance,
                 "bits": own.bits,
                 "features": as_tree(&features),
                 "members": own.costing.map_or(0, |costing| costing.members),

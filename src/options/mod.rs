@@ -41,6 +41,8 @@ pub struct Options {
     pub cost_labels: Vec<ClassName>,
     /// The unit of cost; `None` follows the data.
     pub cost_scale: Option<f32>,
+    /// Whether candidates' labels are grades, of which more is better, and not costs.
+    pub relevance: bool,
     /// Transforms printed scores. It affects neither training nor decisions.
     pub link: Link,
     /// Seeds sampling and shuffling.
@@ -64,6 +66,7 @@ impl Default for Options {
             cost_matrix: None,
             cost_labels: Vec::new(),
             cost_scale: Some(1.0),
+            relevance: false,
             link: Link::Identity,
             seed: 0,
             keep_names: false,
@@ -198,6 +201,9 @@ impl Options {
         })?;
         require(self.rule.loss != Loss::Poisson || shape.label == LabelKind::Number, || {
             "the poisson loss is only for regression on counts".into()
+        })?;
+        require(!self.relevance || shape.label.has_candidates(), || {
+            "only candidates have grades of relevance".into()
         })?;
         let takes_softmax = shape.takes_softmax && self.costing.is_none();
         require(takes_softmax || self.rule.loss != Loss::Softmax, || {

@@ -16,9 +16,14 @@ pub enum Ldf {
 /// Pairs that matter less than this are left out, as in VW.
 const LEAST_PAIR_WEIGHT: f32 = 1e-6;
 
+#[cold]
+fn negative_grade(grade: f32) -> String {
+    format!("found {grade} in the group that starts here; expected a relevance of 0 or more")
+}
+
 impl Reduce for Ldf {
     fn resolve(&self, label: &mut Label) -> Result<(), String> {
-        let Label { parsed, items, target, out, .. } = label;
+        let Label { parsed, items, resolver, target, out } = label;
         let costs = &parsed.targets[items.clone()];
         let missing = costs.iter().filter(|cost| cost.is_nan()).count();
         if missing > 0 && missing < costs.len() && target.purpose != Purpose::Test {
@@ -32,7 +37,13 @@ impl Reduce for Ldf {
             target.role = Role::Unlabelled;
         }
         let start = out.costs.len() as u32;
-        out.costs.extend((0..).zip(costs.iter().copied()));
+        if !resolver.options.relevance {
+            out.costs.extend((0..).zip(costs.iter().copied()));
+        } else if let Some(grade) = costs.iter().find(|&&grade| grade < 0.0) {
+            return Err(negative_grade(*grade));
+        } else {
+            out.costs.extend((0..).zip(costs.iter().map(|grade| 0.0 - grade)));
+        }
         target.listed = start..out.costs.len() as u32;
         Ok(())
     }
@@ -49,17 +60,20 @@ impl Reduce for Ldf {
         (entries + WIDTH * label.costs.len()) * rivals
     }
 
-    /// The first candidate with the lowest score. The loss is its whole cost.
-    fn decide(&self, _: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {
+    /// The first candidate with the lowest score. The loss is its whole cost, or how far its grade
+    /// is below the best.
+    fn decide(&self, options: &Options, _: &Classes, label: Resolved, scores: &[f32]) -> Decision {
         let choice =
             (1..scores.len()).fold(0, |best, at| if scores[at] < scores[best] { at } else { best });
-        Decision { choice, loss: label.costs[choice].1 }
+        let least = if options.relevance { costs::extremes(label.costs).low } else { 0.0 };
+        Decision { choice, loss: label.costs[choice].1 - least }
     }
 
     fn fair_loss(&self, decision: Decision, label: Resolved, scores: &[f32]) -> f32 {
         let tied = || (0..scores.len()).filter(|&at| scores[at] == scores[decision.choice]);
         let sum: f64 = tied().map(|at| f64::from(label.costs[at].1)).sum();
-        (sum / tied().count().max(1) as f64) as f32
+        let least = f64::from(label.costs[decision.choice].1 - decision.loss);
+        (sum / tied().count().max(1) as f64 - least) as f32
     }
 }
 

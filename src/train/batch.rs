@@ -7,7 +7,7 @@ use super::{Admission, Admitted, OnProgress, Scan, Settings, Summary};
 use crate::example::{Batch, Classes};
 use crate::input::{Origin, Source};
 use crate::learners::{BatchSettings, Body, Collector};
-use crate::model::{Model, Sortedness};
+use crate::model::{Marginals, Model, Owners, Sortedness};
 use crate::options::Options;
 use crate::reductions::{LabelState, Problem, Role};
 use crate::workers::Workers;
@@ -39,6 +39,8 @@ pub fn fit(
     let mut summary = Summary { passes: 1, ..Summary::default() };
     let (mut names, mut order) = (BTreeMap::new(), Sortedness::default());
     let has_one_class = options.shape().label.is_one_class();
+    let owners = source.layout().and_then(|own| Owners::new(own, &options.features));
+    let mut marginals = Marginals::default();
     let mut take = |batch: Batch| {
         add_names(&mut names, options, &batch);
         rows.announce(&batch.entries.hashes)?;
@@ -54,6 +56,7 @@ pub fn fit(
                     labels.clone().take(1).for_each(|class| order.add(class as usize));
                     let values = &batch.entries.values[entries.clone()];
                     rows.add(entries.start, values, labels, target.importance)?;
+                    owners.iter().for_each(|own| marginals.observe(own, &batch.parsed, example));
                     summary.importance += f64::from(target.importance);
                 }
             }
@@ -97,7 +100,7 @@ pub fn fit(
         }
         _ => model.slot_names = names.collect(),
     }
-    model.body = body;
+    (model.body, model.statistics.marginals) = (body, marginals);
     model.statistics.calibration.observe_held_out(&problem.options, &held_out, summary.labelled);
     (model.problem, model.layout) = (problem, source.layout().cloned());
     (model.statistics.examples, model.statistics.skipped) = (summary.labelled, summary.skipped);

@@ -3,7 +3,7 @@
 use super::{Admitted, Summary};
 use crate::Result;
 use crate::example::{Batch, ClassName, Classes, LabelKind};
-use crate::model::{Model, Sortedness, Statistics};
+use crate::model::{Model, Owners, Sortedness, Spread, Statistics};
 use crate::options::Options;
 use crate::reductions::{
     Decision, Ranked, Reduce, Resolved, Role, Targets, Unit, class_scores, with_reduce,
@@ -44,13 +44,37 @@ impl Answer<'_> {
         self.unit.map_or(number, |unit| (unit.location + f64::from(number)) as f32)
     }
 
+    /// Adds a learned row of a table to the statistics that only tables have. It precedes `record`.
+    fn record_row(&self, owners: &Owners, statistics: &mut Statistics) {
+        let Self { options, batch, example, label: Resolved { target, .. }, scores, unit, .. } =
+            *self;
+        let Statistics { progress, calibration, marginals, .. } = statistics;
+        if target.importance > 0.0 {
+            marginals.observe(owners, &batch.parsed, example);
+        }
+        if options.shape().label.is_one_class() {
+            // A model that began without the log loss keeps the measure that covers all its rows.
+            if statistics.importance == 0.0 {
+                progress.add_log_loss(options, calibration, target, scores);
+            }
+        } else if Spread::counts(target.ordinal) {
+            let (row, location) =
+                ((batch, example, !owners.dense.is_empty()), unit.map_or(0.0, |own| own.location));
+            calibration.spread.observe_example(options, row, (target, location), scores);
+        }
+    }
+
     /// Adds a learned example to the model's progressive loss, class priors and calibration.
     #[inline(always)]
     pub fn record(&self, reduce: &(impl Reduce + ?Sized), statistics: &mut Statistics) {
         let Self { options, batch, example, label, scores, decision, .. } = *self;
         let (target, loss) = (label.target, reduce.fair_loss(decision, label, scores));
+        if statistics.progress.log_loss[1] > 0.0 && statistics.importance > 0.0 {
+            statistics.progress.add_log_loss(options, &statistics.calibration, target, scores);
+        }
         statistics.loss += f64::from(loss) * f64::from(target.importance);
         statistics.importance += f64::from(target.importance);
+        statistics.progress.add_loss(loss, target.importance);
         statistics.examples += 1;
         if let Some(priors) = &mut statistics.priors {
             // The constant is always among the entries.
@@ -89,6 +113,8 @@ pub struct Reporter<'a> {
     pub reported: u64,
     /// Whether earlier runs have made a pass over these examples.
     pub repeating: bool,
+    /// Of the table that is being learned, if it is one.
+    pub owners: Option<Owners>,
     /// The classes as of the example being reported; the planner is further on.
     classes: Classes,
     unit: Option<Unit>,
@@ -98,7 +124,17 @@ impl<'a> Reporter<'a> {
     pub fn new(model: &Model, sortedness: Sortedness, sink: Option<&'a mut dyn Sink>) -> Self {
         let (statistics, classes) = (model.statistics.clone(), model.classes().clone());
         let (summary, unit) = (Summary::default(), model.counters().target_unit);
-        Self { statistics, sortedness, summary, sink, reported: 0, repeating: false, classes, unit }
+        Self {
+            statistics,
+            sortedness,
+            summary,
+            sink,
+            reported: 0,
+            repeating: false,
+            owners: None,
+            classes,
+            unit,
+        }
     }
 
     pub fn start_pass(&mut self) {
@@ -189,6 +225,9 @@ impl<'a> Reporter<'a> {
                 Answer { options, classes, batch, example, label, scores, ranked, decision, unit };
             // In later passes the scores come from examples that the model has already learned.
             if target.role == Role::Learned && is_first_pass {
+                if let Some(owners) = &self.owners {
+                    answer.record_row(owners, &mut self.statistics);
+                }
                 answer.record(reduce, &mut self.statistics);
                 if kind.is_one_class() || options.cost_matrix.is_some() {
                     self.sortedness.add(target.class as usize);

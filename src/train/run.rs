@@ -7,7 +7,7 @@ use crate::example::Batch;
 use crate::input::Source;
 use crate::learners;
 use crate::learners::linear::Average;
-use crate::model::{Model, Sortedness};
+use crate::model::{Model, Owners, Sortedness};
 use crate::{Result, limits};
 
 pub(super) fn check_threads(threads: Option<usize>) -> Result<()> {
@@ -63,6 +63,7 @@ pub fn train(
     let sortedness = model.sortedness.successor();
     let mut reporter = Reporter::new(model, sortedness, sink);
     reporter.repeating = settings.passes_before > 0;
+    reporter.owners = source.layout().and_then(|own| Owners::new(own, &model.options().features));
     let (mut best, mut average) = (None, Average::default());
     let all_passes = settings.passes_before.saturating_add(settings.passes);
     let (mut losses, mut passes_since_best) = (Vec::new(), 0);

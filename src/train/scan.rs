@@ -147,13 +147,23 @@ pub fn calibrate(mut scan: Scan, evidence: &mut Calibration) -> Result<()> {
     let (options, mut state) = (model.options(), model.labels().clone());
     let settings = Settings { skip_bad: true, ..Settings::default() };
     let mut admission = Admission::new(&settings, scan.source.origin(), true);
+    let has_dense_columns = model.has_dense_columns();
     let recency = (model.statistics.examples as f32).powi(2);
     let mut take = |(mut scores, batch): (Vec<f32>, Batch)| {
         admission.admit_all(options, &mut state, &batch, &mut |admitted| {
             let rows = scores.chunks_mut(model.problem.lanes().max(1));
             let rows = rows.skip(admitted.targets.first - batch.examples.start);
-            for (mut target, row) in admitted.targets.list.into_iter().zip(rows) {
-                if target.role == Role::Learned && (target.class as usize) < model.classes().len() {
+            let examples = admitted.targets.examples();
+            for ((mut target, row), example) in
+                admitted.targets.list.into_iter().zip(rows).zip(examples)
+            {
+                if target.role != Role::Learned {
+                    continue;
+                }
+                let (own, location) =
+                    ((&batch, example, has_dense_columns), model.problem.unit().location);
+                evidence.spread.observe_example(options, own, (&target, location), row);
+                if (target.class as usize) < model.classes().len() {
                     target.ordinal = 0;
                     target.importance = (target.importance * recency).min(f32::MAX);
                     let scores = class_scores(row, options.members());

@@ -143,6 +143,13 @@ impl Layout {
         all
     }
 
+    /// The first hash of each of a vector's curves, and whether they can be dense columns.
+    pub fn bases_of(curves: &Curves, column: &str, options: &FeatureOptions) -> (Vec<u32>, bool) {
+        let namespace = Namespace::named(options, column);
+        let bases = (0..curves.each.len()).map(|at| Curves::base(&namespace, at));
+        (bases.collect(), namespace.takes_dense(curves))
+    }
+
     /// The hashes of the values of its wide vectors, and about how many other features a row has.
     pub fn dense_hashes(&self, options: &FeatureOptions) -> (Vec<u32>, usize) {
         let (mut hashes, mut others) = (Vec::new(), 1);
@@ -153,11 +160,9 @@ impl Layout {
             (name.as_str(), encoding.as_ref().and_then(Encoding::curves), features)
         });
         for (name, curves, features) in matrix.into_iter().chain(columns) {
-            match curves.map(|curves| (curves, Namespace::named(options, name))) {
-                Some((curves, namespace)) if namespace.takes_dense(curves) => {
-                    hashes.extend((0..curves.each.len()).map(|at| Curves::base(&namespace, at)))
-                }
-                Some((curves, _)) => others += CURVE_FEATURES * curves.each.len(),
+            match curves.map(|curves| Self::bases_of(curves, name, options)) {
+                Some((bases, true)) => hashes.extend(bases),
+                Some((bases, false)) => others += CURVE_FEATURES * bases.len(),
                 None => others += features,
             }
         }

@@ -84,6 +84,8 @@ pub struct TableSource<'a> {
     pub weights: Option<Values>,
     /// For candidates: the group of each row.
     pub groups: Option<Values>,
+    /// Whether rows are candidates. Without `groups`, each is then a group of its own.
+    pub has_candidates: bool,
     pub shuffle: Option<Shuffle>,
     /// The only rows to give, unless it is a stream.
     pub fold: Option<Fold>,
@@ -132,6 +134,7 @@ impl<'a> TableSource<'a> {
             layout,
             weights: None,
             groups: None,
+            has_candidates: false,
             shuffle: None,
             fold: None,
             span: 0..u64::MAX,
@@ -355,7 +358,8 @@ impl<'a> TableSource<'a> {
         let (partitions, labels) = (Arc::clone(&self.partitions), Arc::clone(&self.labels));
         let (features_per_row, keep_names) = (Arc::clone(&self.features_per_row), self.keep_names);
         let (grouped, distinct_groups) = (self.groups.is_some(), self.distinct_groups);
-        let (location, dense_vectors) = (self.location, self.dense_vectors);
+        let (location, dense_vectors, has_candidates) =
+            (self.location, self.dense_vectors, self.has_candidates);
         Box::new(move || {
             let rows =
                 units.iter().map(|unit| unit.rows.end - unit.rows.start).sum::<u64>() as usize;
@@ -372,6 +376,11 @@ impl<'a> TableSource<'a> {
                         None => builder.group(rows),
                     }
                 }
+            } else if has_candidates {
+                units
+                    .into_iter()
+                    .flat_map(|unit| unit.rows)
+                    .for_each(|row| builder.group(row..row + 1));
             } else {
                 builder.rows(units.into_iter().map(|unit| unit.rows), &order);
             }

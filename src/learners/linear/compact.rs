@@ -1,5 +1,6 @@
 //! The online learner's weights, pruned and in 8 bits, in a model that only predicts.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -115,8 +116,13 @@ impl Predictor for Compact {
         Ok(())
     }
 
-    fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {
-        Some(self.hidden.as_ref()?.local_weights(entries, lane))
+    fn unit_inputs(&self, slot: u32, value: f32) -> (f32, Cow<'_, [f32]>) {
+        let Some(hidden) = &self.hidden else { return Default::default() };
+        (hidden.clipped(slot, value), hidden.inputs.weights(slot, 0..hidden.network.units()).into())
+    }
+
+    fn unit_weights(&self, lane: usize) -> &[f32] {
+        self.hidden.as_ref().map_or(&[], |own| own.network.outputs.row(lane).1)
     }
 
     fn why_fixed(&self) -> &'static str {

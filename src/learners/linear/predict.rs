@@ -1,5 +1,6 @@
 //! The online learner as a predictor.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -73,8 +74,14 @@ impl Predictor for Online {
         self.weights.dense.as_deref()
     }
 
-    fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Option<Vec<f32>> {
-        Some(self.network.as_ref()?.local_weights(&self.index, entries, lane))
+    fn unit_inputs(&self, slot: u32, value: f32) -> (f32, Cow<'_, [f32]>) {
+        let Some(network) = &self.network else { return Default::default() };
+        let (state, weights) = network.inputs.row(self.index.row(slot));
+        (state.scaled(value), weights.into())
+    }
+
+    fn unit_weights(&self, lane: usize) -> &[f32] {
+        self.network.as_ref().map_or(&[], |own| own.outputs.row(lane).1)
     }
 
     fn pruning(&self, problem: &Problem) -> Result<Option<Pruning<'_>>> {

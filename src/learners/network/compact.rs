@@ -49,29 +49,17 @@ impl Network {
 
 impl CompactNetwork {
     pub fn add_scores(&self, entries: &mut [(u32, f32)], scores: &mut [f32]) {
-        self.network.add_outputs(&self.unit_inputs(entries), scores);
-    }
-
-    /// The input of each hidden unit. Values are first clipped to [`MAX_VALUE`] times their scale.
-    fn unit_inputs(&self, entries: &mut [(u32, f32)]) -> Vec<f32> {
-        let mut scale = [0.0];
-        for (slot, value) in &mut *entries {
-            self.scales.0[0].weights(*slot, &mut scale);
-            *value = clip(*value, -MAX_VALUE * scale[0], MAX_VALUE * scale[0]);
-        }
+        entries.iter_mut().for_each(|(slot, value)| *value = self.clipped(*slot, *value));
         let mut sums = vec![0.0; self.network.units()];
         self.inputs.add_scores(entries, &mut sums);
-        sums
+        self.network.add_outputs(&sums, scores);
     }
 
-    pub fn local_weights(&self, entries: &[(u32, f32)], lane: usize) -> Vec<f32> {
-        let mut clipped = entries.to_vec();
-        let sums = self.unit_inputs(&mut clipped);
-        let weight = |(&(slot, value), (_, clipped)): (&(u32, f32), (u32, f32))| {
-            let weights = self.inputs.weights(slot, 0..sums.len());
-            self.network.through_active(&weights, &sums, lane, clipped / value)
-        };
-        entries.iter().zip(clipped).map(weight).collect()
+    /// A value within [`MAX_VALUE`] times its feature's scale.
+    pub fn clipped(&self, slot: u32, value: f32) -> f32 {
+        let mut scale = [0.0];
+        self.scales.0[0].weights(slot, &mut scale);
+        clip(value, -MAX_VALUE * scale[0], MAX_VALUE * scale[0])
     }
 
     /// Makes an input row of a whole network that does what this slot does here.

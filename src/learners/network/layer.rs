@@ -25,6 +25,14 @@ pub struct RowState {
     pub signed: u32,
 }
 
+impl RowState {
+    /// A feature's value as the layer takes it.
+    #[inline(always)]
+    pub fn scaled(self, value: f32) -> f32 {
+        (value * self.inverse_scale).clamp(-super::MAX_VALUE, super::MAX_VALUE)
+    }
+}
+
 /// Rows with a weight per hidden unit.
 pub struct Layer {
     pub(super) weights: Pages<Units>,

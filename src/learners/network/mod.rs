@@ -22,7 +22,6 @@ pub use training::Hidden;
 
 use self::dense::DenseInputs;
 use self::layer::{Term, Units, dot};
-use super::Index;
 use crate::Result;
 use crate::example::Batch;
 use crate::math::clip;
@@ -155,35 +154,6 @@ impl Network {
         trace.activity.as_flattened_mut()[..sums.len()].copy_from_slice(sums);
         Level::chosen().run(Forward { network: self, parts: None, sign: 1.0, trace, scores });
     }
-
-    /// `factor` × Σ input weight × output weight of `lane`, over the active units.
-    pub fn through_active(
-        &self,
-        weights: &[f32],
-        activity: &[f32],
-        lane: usize,
-        factor: f32,
-    ) -> f32 {
-        let paths = weights.iter().zip(self.outputs.row(lane).1).zip(activity);
-        let active = paths.filter(|(_, activity)| **activity > 0.0);
-        let sum: f64 = active.map(|((&a, &b), _)| f64::from(a) * f64::from(b)).sum();
-        clip((sum * f64::from(factor)) as f32, f32::MIN, f32::MAX)
-    }
-
-    /// What each entry adds to a lane's score per unit of its value, with the units active that the
-    /// whole example makes active. Values times these add up to the lane's output.
-    pub fn local_weights(&self, index: &Index, entries: &[(u32, f32)], lane: usize) -> Vec<f32> {
-        let (slots, values): (Vec<_>, Vec<_>) = entries.iter().copied().unzip();
-        let rows: Vec<_> = slots.iter().map(|&slot| index.row(slot) as u32).collect();
-        let (inputs, mut trace) =
-            (Inputs { rows: &rows, values: &values, hashes: &slots }, Trace::default());
-        self.add_scores(&[inputs], 1.0, &mut trace, &mut []);
-        let weight = |(&(row, scaled), &value): (&Term, &f32)| {
-            let weights = self.inputs.row(row as usize).1;
-            self.through_active(weights, trace.activity.as_flattened(), lane, scaled / value)
-        };
-        trace.terms.iter().zip(inputs.values).map(weight).collect()
-    }
 }
 
 struct Forward<'a> {
@@ -208,9 +178,11 @@ impl Kernel for Forward<'_> {
                 let ahead = rows[values.len()..].iter().take(values.len());
                 ahead.for_each(|&row| inputs.prefetch(row));
             }
-            trace.terms.extend(rows.iter().zip(values).map(|(&row, value)| {
-                (row, (value * states[row as usize].inverse_scale).clamp(-MAX_VALUE, MAX_VALUE))
-            }));
+            trace.terms.extend(
+                rows.iter()
+                    .zip(values)
+                    .map(|(&row, value)| (row, states[row as usize].scaled(*value))),
+            );
         }
         trace.activity.resize(inputs.stride, [0.0; WIDTH]);
         if parts.is_some() {

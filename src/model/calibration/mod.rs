@@ -7,8 +7,10 @@
 //! resume exactly and merge by addition.
 
 mod histogram;
+pub(super) mod spread;
 
 pub use histogram::Histogram;
+pub use spread::Spread;
 
 use crate::learners::add_increments;
 use crate::options::Bounds;
@@ -66,6 +68,8 @@ pub struct Calibration {
     /// If set, probabilities are a softmax of the clipped scores times this, until the histogram
     /// has enough examples.
     pub inverse_temperature: Option<f64>,
+    /// For a regression, in place of all that.
+    pub spread: Spread,
 }
 
 impl Calibration {
@@ -129,6 +133,12 @@ impl Calibration {
             samples: sum(&|own| own.samples as f64) as u64,
             histogram: Histogram::from_sums(classes, |field| sum(&|own| field(&own.histogram))),
             inverse_temperature: parts.iter().find_map(|own| own.inverse_temperature),
+            spread: parts
+                .iter()
+                .map(|own| &own.spread)
+                .max_by_key(|own| own.rows)
+                .cloned()
+                .unwrap_or_default(),
         }
     }
 }

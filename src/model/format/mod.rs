@@ -2,6 +2,7 @@
 
 mod frozen;
 mod migrations;
+mod packed;
 mod v3;
 mod vw;
 
@@ -206,7 +207,8 @@ impl Model {
         let (problem, sortedness) = (Problem { options, labels }, Default::default());
         let is_sound = problem.unit().is_sound()
             && sketches.iter().all(|sketch| sketch.values.len() == sketch.counts.len())
-            && statistics.calibration.histogram.is_whole();
+            && statistics.calibration.histogram.is_whole()
+            && statistics.calibration.spread.is_whole();
         let form = StoredForm { rows, numbers, named, totals, dense, is_compact };
         let body = Body::read(&problem, &form, header.increment_of, &mut bytes, keep)?;
         let model = |body| Self {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::frozen::{Optional, Stored, enums, structs};
+use super::packed::Packed;
 use crate::input::table;
 use crate::{example, learners, model, options, reductions};
 
@@ -22,7 +23,7 @@ structs! {
         costing: Option<Costing>, class_weights: Vec<ClassWeight>,
         cost_matrix: Option<Vec<Vec<f32>>>, cost_scale: Option<f32>, link: Link, seed: u64;
         optional learner: LearnerKind, keep_names: bool, cost_labels: Vec<ClassName>, network: Option<Network>,
-        svm: Option<Svm>,
+        svm: Option<Svm>, relevance: bool,
     }
     Network for options::NetworkOptions { hidden: u32, learning_rate: f32; optional members: u32 }
     Svm for options::SvmOptions { c: f32 }
@@ -77,12 +78,18 @@ structs! {
     Bounds for options::Bounds { low: f32, high: f32 }
     Statistics for model::Statistics {
         loss: f64, importance: f64, examples: u64, skipped: u64, calibration: Calibration;
-        optional priors: Option<Priors>,
+        optional priors: Option<Priors>, progress: Progress, marginals: Marginals,
     }
+    #[derive(Default)]
+    Progress for model::Progress { recent_loss: [f64; 2], log_loss: [f64; 2], recent_log_loss: [f64; 2] }
+    #[derive(Default)]
+    Marginals for model::Marginals { rows: u64, weight: f64, features: Packed }
+    #[derive(Default)]
+    Spread for model::Spread { rows: u64, predictions: [f64; 2], errors: [f64; 2], weights: Packed, total: f64, histogram: Packed }
     Priors for model::Priors { classes: Vec<[f64; 2]> }
     Calibration for model::Calibration {
         slopes: [f64; 16], weight: f64, samples: u64, histogram: Histogram;
-        optional inverse_temperature: Option<f64>,
+        optional inverse_temperature: Option<f64>, spread: Spread,
     }
     Histogram for model::Histogram { nodes: Vec<[f64; 3]>, classes: Vec<f64>, weight: f64, squares: f64 }
     LaneTotals for learners::linear::LaneTotals { norm: f64, importance: f64, threshold: f64, factor: f64 }

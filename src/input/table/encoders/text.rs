@@ -38,8 +38,8 @@ impl Encode for Text {
         to.tokenizer.push_signs(to.namespace, to.out);
         if let Some(lengths) = self.char_ngrams {
             if self.across_words {
- to.tokenizer.read_whole(cell.text()?, self.lowercase)?;
- }
+                to.tokenizer.read_whole(cell.text()?, self.lowercase)?;
+            }
             to.tokenizer.push_characters(to.namespace, lengths, to.out)?;
         }
         if let Some(idf) = &self.idf {
