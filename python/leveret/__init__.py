@@ -28,7 +28,7 @@ if TYPE_CHECKING:
         OneAgainstAll,
         WeightedOneAgainstAll,
     )
-    from leveret._estimators.ranker import CandidateRanker
+    from leveret._estimators.ranker import CandidateRanker, Ranker
     from leveret._estimators.regressor import Regressor
     from leveret._evaluation.result import Evaluation
     from leveret._spec.columns import Category, Curve, Number, Text, Time, Vector
@@ -72,6 +72,7 @@ __all__ = [
     "Network",
     "Number",
     "OneAgainstAll",
+    "Ranker",
     "Regressor",
     "Text",
     "Time",

@@ -9,9 +9,7 @@ try:
     import ray
     import ray.data
 except ImportError as error:
-    raise ImportError(
-        'leveret.ray needs Ray; install it with: pip install "leveret[ray]"'
-    ) from error
+    raise ImportError('leveret.ray needs Ray; install it with: pip install "ray[data]"') from error
 
 import pyarrow as pa
 

@@ -157,7 +157,7 @@ def test_the_manual_runs(ray, tmp_path, monkeypatch):
 def test_a_missing_extra_says_how_to_install_it(module, needed):
     code = f"import sys; sys.modules[{needed!r}] = None; import leveret.{module}"
     failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f'pip install "leveret[{module}]"' in failed.stderr
+    assert f"pip install {needed}" in failed.stderr.replace('"', "")
 
 
 def test_what_rounds_cannot_do_is_refused(ray, table):

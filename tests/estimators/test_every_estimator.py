@@ -36,6 +36,7 @@ SETUPS = {
         f"ranker-{method}": (lv.CandidateRanker(group="basket", method=method), "price", -0.45)
         for method in ("regression", "classifier", "pairs")
     },
+    "ranker-of-grades": (lv.Ranker(group="basket"), "price", 0.95),
     "oaa-ftrl": (lv.OneAgainstAll(lv.Linear("logistic", l1=0.01, ftrl=True)), "fruit", 0.95),
     "oaa-network": (lv.OneAgainstAll(lv.Network(20)), "fruit", 0.95),
     "wap-network": (lv.WeightedAllPairs(lv.Network(20)), COSTS, -0.1),

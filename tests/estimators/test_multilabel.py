@@ -63,8 +63,7 @@ def test_every_form_of_labels_gives_the_same_model(kind):
 @BOTH
 def test_measures_are_scikit_learns(kind):
     model, weights = clone(kind()).fit(X, Y), np.arange(1000) % 3
-    result, answers = model.evaluate(X_TEST.to_batches(99), Y_TEST, weights), model.predict(X_TEST)
-    given = np.array([[label in own for label in range(6)] for own in answers])
+    result, given = model.evaluate(X_TEST.to_batches(99), Y_TEST, weights), model.predict(X_TEST)
     for average in ("micro", "macro"):
         expected = metrics.f1_score(Y_TEST, given, average=average, sample_weight=weights)
         assert getattr(result, f"{average}_f1") == pytest.approx(expected)
@@ -88,9 +87,9 @@ def test_the_threshold_is_chosen_kept_and_can_be_set(tmp_path):
     assert 0.05 <= model.threshold_ < 0.3
     assert model.rows_learned_ == 5000
     model.save(tmp_path / "model")
-    assert [len(own) for own in lv.load(tmp_path / "model").predict({"code": [0, 1]})] == [0, 3]
+    assert lv.load(tmp_path / "model").predict({"code": [0, 1]}).sum(1).tolist() == [0, 3]
     assert_allclose(model.predict_proba({"code": [0, 1]}), [[0.02] * 3, [0.35] * 3], atol=0.05)
-    assert model.set_params(threshold=0.5).predict({"code": [0, 1]}) == [[], []]
+    assert model.set_params(threshold=0.5).predict({"code": [0, 1]}, lists=True) == [[], []]
     assert (
         0.05
         <= lv.MultiLabel().fit({"code": codes}, y, eval_set=({"code": codes}, y)).threshold_

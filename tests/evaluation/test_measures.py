@@ -5,10 +5,6 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose
-from reference.measures import ranking_measures
 from sklearn import metrics
 
 import leveret as lv
@@ -68,22 +64,6 @@ def test_measures_that_do_not_apply():
     result = lv.Regressor().fit([[1.0]], [1]).evaluate([[1.0]], [1])
     assert np.isnan(result.ndcg)
     assert not hasattr(result, "coverage")
-
-
-RANKER = lv.CandidateRanker(group="g").fit({"g": [0] * 3, "kind": [*"abc"]}, [0, 1, 2])
-candidates = st.tuples(st.sampled_from("abc"), st.sampled_from([0.0, 1.0, 2.5]))
-
-
-@given(st.lists(st.lists(candidates, min_size=1, max_size=5), min_size=1, max_size=4))
-def test_measures_of_rankings_are_the_twins(groups):
-    rows = [
-        {"g": at, "kind": kind, "cost": cost} for at, own in enumerate(groups) for kind, cost in own
-    ]
-    scores, result = iter(RANKER.decision_function(rows)), RANKER.evaluate(rows, "cost")
-    each = [
-        ranking_measures([next(scores) for _ in own], [cost for _, cost in own]) for own in groups
-    ]
-    assert_allclose([result.ndcg, result.mrr], np.mean(each, axis=0))
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def test_the_curve_ends_at_the_loss_of_one_pass_and_leaves_the_model_alone():
     assert not hasattr(model, "classes_")
     model.partial_fit(ROWS, "tree")
     assert progressive.get_xydata()[-1].tolist() == [150, model.progressive_loss_]
-    assert tested.get_ydata()[-1] == 0 < tested.get_ydata()[0]
+    assert tested.get_ydata()[-1] == model.evaluate(ROWS, "tree").log_loss
+    assert tested.axes.get_ylabel() == "Log loss"
 
 
 def test_the_curve_cuts_between_groups():
@@ -78,7 +79,7 @@ def test_an_effect_is_the_change_in_the_score():
     scores = BENT_MODEL.decision_function({"$x": places})
     np.testing.assert_allclose(np.diff(effects), np.diff(scores), atol=1e-4)
     assert abs(places[np.argmax(effects)]) < 1
-    with pytest.raises(ValueError, match=r"'z' has no curve.*\$x"):
+    with pytest.raises(ValueError, match=r"no column 'z'.*\$x"):
         plot.effect(BENT_MODEL, "z")
 
 
@@ -94,8 +95,18 @@ def test_effects_of_arrays_many_classes_and_dates():
 
 def test_reliability_coverage_and_history_draw_their_tables():
     result = BENT_MODEL.evaluate(BENT, "y")
-    for draw, table in ((plot.reliability, result.reliability), (plot.coverage, result.coverage)):
-        assert draw(result).lines[0].get_ydata().tolist() == table["accuracy"].to_pylist()
+    three = lv.OneAgainstAll().fit(ROWS, "tree").evaluate(ROWS, "tree")
+    for ax, expected in (
+        (plot.reliability(result), result.positive_rates["rate"]),
+        (plot.reliability(three), three.reliability["accuracy"]),
+        (plot.coverage(result), result.coverage["accuracy"]),
+        (plot.precision_recall(result), result.by_threshold["precision"]),
+    ):
+        assert ax.lines[0].get_ydata().tolist() == expected.to_pylist()
+    across, up = plot.roc(result).lines[0].get_data()
+    assert (np.diff(across) * (up[1:] + up[:-1]) / 2).sum() == pytest.approx(result.roc_auc)
+    with pytest.raises(AttributeError, match="two classes"):
+        plot.roc(three)
     losses = [entry["validation_loss"] for entry in BENT_MODEL.history_]
     assert plot.history(BENT_MODEL).lines[0].get_ydata().tolist() == losses
     with pytest.raises(ValueError, match="eval_set"):
@@ -109,3 +120,31 @@ def test_many_classes_show_the_most_confused_pairs():
     ax = plot.confusion_matrix(result)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["w9 → w2", "w7 → w1"]
     assert [bar.get_width() for bar in ax.patches] == [2, 1]
+
+
+SHOPS = {"x": X, "$shop": np.where(np.arange(3000) % 3, "$a$", "b")}
+SALES = abs(X) + 2 * (SHOPS["$shop"] == "b")
+
+
+@pytest.mark.parametrize("rows", [None, SHOPS])
+def test_a_networks_effect_is_drawn_over_where_the_rows_lie(rows):
+    ax = plot.effect(lv.Regressor(lv.Network(16)).fit(SHOPS, SALES), "x", X=rows)
+    places, effects = ax.lines[0].get_data()
+    assert np.ptp(effects - abs(places)) < 0.3
+    across = ax.collections[-1].get_paths()[0].vertices[:, 0]
+    assert [across.min(), across.max()] == pytest.approx([-3, 3], abs=0.3)
+
+
+def test_categories_and_importances_are_bars():
+    model = lv.Regressor().fit(SHOPS, SALES)
+    ax = plot.effect(model, "$shop", X=SHOPS)
+    ax.figure.canvas.draw()
+    assert [own.get_text() for own in ax.get_yticklabels()] == [
+        "b (1,000)",
+        "$a$ (2,000)",
+    ]
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([4 / 3, -2 / 3], abs=0.1)
+    with pytest.raises(ValueError, match="pass some rows as X="):
+        plot.effect(model, "$shop")
+    bars = plot.importance(model).patches
+    assert [bar.get_width() for bar in bars] == sorted(model.feature_importances_, reverse=True)

@@ -62,7 +62,7 @@ def _instance(kind):
         return kind("--quiet")
     if not hasattr(kind, "fit"):
         return kind()
-    own = {"group": "visit"} if kind is lv.CandidateRanker else {}
+    own = {"group": "visit"} if hasattr(kind, "rank") else {}
     return kind(keep_names=True, **own).fit(_TABLE, "y")
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from leveret._automatic.description import Description
 from leveret._automatic.problems import ESTIMATORS, Problem
+from leveret._automatic.trials import FEWEST_ROWS
 from leveret._estimators.loading import Loaded
 from leveret._estimators.multilabel import LabelTree
 from leveret._estimators.plan import MOST_ROWS_TUNED
@@ -15,8 +16,10 @@ _CLASSES_OF_TEXT, _CLASSES_OF_TABLES = 256, 2048
 # On a table with so many rows a network is hardly ever worse, and a trial would only cost time.
 _ROWS_WITHOUT_DOUBT = 5000
 _MEMBERS, _RATE_OF_MEMBERS = 4, 0.35
-# Members with one output need only half the usual units. A logarithm needs smaller steps.
-_UNITS_FOR_ONE_OUTPUT, _RATE_FOR_LOGARITHMS = 64, 0.15
+# Members with one output need only half the usual units.
+_UNITS_FOR_ONE_OUTPUT = 64
+# Logarithms and noisy grades need smaller steps.
+_RATE_FOR_LOGARITHMS, _RATE_FOR_GRADES = 0.15, 0.1
 _RECIPES = (Text(2, 4, idf=True), Text(1, (2, 4), idf=True, across_words=True), Text(2, idf=True))
 # Noisy labels need more regularisation.
 _C_FOR_NOISE = 0.3
@@ -51,6 +54,10 @@ def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -
     recipes = _RECIPES if found.texts else (None,)
     if "learner" in keywords:
         return [Candidate(kind)]
+    if problem == "ranking":
+        # Groups are too few to compare models on. Crossing finds pairs of words sooner.
+        is_linear = rows < FEWEST_ROWS or (found.has_prose and keywords.get("shared"))
+        return [Candidate(kind, None if is_linear else _network(problem, rows))]
     takes_keywords = keywords.keys() <= LabelTree().get_params(deep=False).keys() - {"time"}
     if found.classes > (_CLASSES_OF_TEXT if is_text else _CLASSES_OF_TABLES) and takes_keywords:
         return [Candidate(LabelTree, None, text) for text in recipes]
@@ -84,6 +91,7 @@ def candidates(problem: Problem, found: Description, keywords: dict[str, Any]) -
 def _network(problem: Problem, rows: int) -> Network:
     if rows > MOST_ROWS_TUNED:  # members then gain little, and multiply the memory
         return Network()
-    network = Network(learning_rate=_RATE_OF_MEMBERS, n_estimators=_MEMBERS)
-    has_one_output = problem in ("binary", "number")
+    rate = _RATE_FOR_GRADES if problem == "ranking" else _RATE_OF_MEMBERS
+    network = Network(learning_rate=rate, n_estimators=_MEMBERS)
+    has_one_output = problem in ("binary", "number", "ranking")
     return network.set_params(hidden=_UNITS_FOR_ONE_OUTPUT) if has_one_output else network

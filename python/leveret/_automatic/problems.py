@@ -17,16 +17,18 @@ from leveret._estimators.cost_sensitive import CostSensitiveOneAgainstAll
 from leveret._estimators.loading import Loaded
 from leveret._estimators.multilabel import MultiLabel
 from leveret._estimators.one_against_all import BinaryClassifier, OneAgainstAll
+from leveret._estimators.ranker import Ranker
 from leveret._estimators.regressor import Regressor
 from leveret._types import Array, Hints
 
-Problem: TypeAlias = Literal["classes", "binary", "labels", "number", "costs"]
+Problem: TypeAlias = Literal["classes", "binary", "labels", "number", "costs", "ranking"]
 ESTIMATORS: dict[str, type[Loaded]] = {
     "classes": OneAgainstAll,
     "binary": BinaryClassifier,
     "labels": MultiLabel,
     "number": Regressor,
     "costs": CostSensitiveOneAgainstAll,
+    "ranking": Ranker,
 }
 # Whole numbers are classes if at most 20 differ, or if they count up and occur 5 times on average.
 _FEW_VALUES, _ROWS_PER_CLASS = 20, 5

@@ -27,13 +27,14 @@ from leveret._errors import printable
 from leveret._estimators.base import EvalSet
 from leveret._estimators.fitting import with_rows
 from leveret._estimators.loading import Loaded
+from leveret._estimators.ranker import Ranker
 from leveret._estimators.regressor import Regressor
 from leveret._spec.parameters import one_of
 
 Say: TypeAlias = Callable[[str], None]
 
-_OF_COLUMNS = ("features", "exclude", "overrides", "interactions")
-_PHRASES = {"binary": "2 classes", "number": "a number", "costs": "costs"}
+_OF_COLUMNS = ("features", "exclude", "overrides", "interactions", "group", "shared")
+_PHRASES = {"binary": "2 classes", "number": "a number", "costs": "costs", "ranking": "an order"}
 
 
 def train(
@@ -42,6 +43,7 @@ def train(
     sample_weight: PerRow = None,
     *,
     problem: Problem | None = None,
+    group: str | None = None,
     time: str | None = None,
     eval_set: EvalSet | None = None,
     **keywords: Any,
@@ -58,9 +60,12 @@ def train(
         The target: the name of a column, those of several, or the values.
     sample_weight : str or array-like, optional
         The name of a column of weights, or the weights.
-    problem : {"classes", "binary", "labels", "number", "costs"}, optional
+    problem : {"classes", "binary", "labels", "number", "costs", "ranking"}, optional
         By default it follows from the target. Whole numbers are classes if at most 20 differ, or if
         they count up from 0 or 1 and recur.
+    group : str, optional
+        The column that names each row's group, such as its query. The result is then a `Ranker`,
+        and `y` is a grade or a click, of which more is better.
     time : str, optional
         A column of dates or numbers, by which the latest rows are held out to choose and to
         calibrate. By default, any column that shows a table's rows to be in time order.
@@ -97,6 +102,10 @@ def train(
     if problem is not None:
         one_of("problem", problem, ESTIMATORS)
     keywords |= {} if time is None else {"time": time}
+    if group is not None:
+        if problem not in (None, "ranking"):
+            raise ValueError(f'group is for problem="ranking", and not for {problem!r}')
+        problem, keywords = "ranking", keywords | {"group": group}
     with ExitStack() as files:
         source = _stored(X, y, sample_weight, keywords, files)
         model = _best(source, (y, sample_weight), problem, keywords, say, finds_time=not eval_set)
@@ -116,7 +125,8 @@ def _stored(
     X: Inputs | Data, y: PerRow, weights: PerRow, keywords: dict[str, Any], files: ExitStack
 ) -> Data:
     """The rows, in a form that can be read many times."""
-    reader = Regressor(**{name: keywords[name] for name in _OF_COLUMNS if name in keywords})
+    kind = Ranker if "group" in keywords else Regressor
+    reader = kind(**{name: keywords[name] for name in _OF_COLUMNS if name in keywords})
     source = with_rows(reader._open(X, y, weights, keywords.get("time"), fresh=True))
     names, weighted = tuple(target_names(y, source)), weights if isinstance(weights, str) else None
     data = reader._dataset(source, Labels(values=names, weights=weighted), fresh=True)
@@ -142,6 +152,8 @@ def _best(
     source = with_rows(source.first if isinstance(source, Reading) else source)
     if targets[0] is None and not source.default_labels():
         raise ValueError("train needs y: the name of the column to predict, or its values")
+    if source.default_labels() and "qid" in (source.columns or ()):  # SVMlight's queries
+        problem = problem or "ranking"
     columns = target_columns(targets[0], source)
     counts = None if problem else numbered_counts(columns, source)
     problem = settled_problem(columns, source, problem)
@@ -153,7 +165,12 @@ def _best(
         refuse_smooth_classes(counts)
     found = found._replace(is_skewed=problem == "number" and is_skewed(columns[0], source))
     is_table = found.features.startswith("table")
-    if found.time and finds_time and is_table and not keywords.keys() & {"time", "learner"}:
+    if (
+        found.time
+        and finds_time
+        and is_table
+        and not keywords.keys() & {"time", "learner", "group"}
+    ):
         keywords = keywords | {"time": found.time}
     say(_what_was_read(problem, found, keywords.get("time")))
     listed = candidates(problem, found, keywords)

@@ -54,6 +54,13 @@ def scores_from_votes(
     return (votes if majority is None else votes > majority).astype(np.float64)
 
 
+def against_threshold(probabilities: Floats, threshold: float) -> Floats:
+    """Decision scores under which the second class wins where its probability reaches this."""
+    scores = probabilities.copy()
+    scores[:, 0] = np.nextafter(threshold, -1)
+    return scores
+
+
 def pair_wins(scores: Floats) -> NDArray[np.int64]:
     """From scores by row, class and member: how many pairs each class wins, over all members."""
     order = scores.argsort(axis=1)

@@ -14,7 +14,7 @@ from leveret._data.lazy_arrow import pa
 from leveret._errors import DataError
 from leveret._types import Effect, Feature, Input, Ranked, Scanned
 
-_TREND = "^trend"
+TREND = "^trend"
 
 
 def _output(backend: NativeBackend, label: object) -> tuple[int, float]:
@@ -25,6 +25,20 @@ def _output(backend: NativeBackend, label: object) -> tuple[int, float]:
     if backend.shape.per_class:
         return names.index(name), 1.0
     return 0, -1.0 if name == min(names) else 1.0
+
+
+def outputs_for(backend: NativeBackend, label: object) -> list[tuple[int, float]] | None:
+    """The outputs that make up a label's score, each with its sign.
+
+    Without a label, two classes give the second against the first, and more give `None`.
+    """
+    if label is not None:
+        return [_output(backend, label)]
+    if not backend.shape.per_class:
+        return [(0, 1.0)]
+    if len(names := backend.classes().tolist()) != 2 or backend.shape.label == "set":
+        return None
+    return [(_output(backend, names[1])[0], 1.0), (_output(backend, names[0])[0], -1.0)]
 
 
 def _require_linear(backend: NativeBackend, method: str) -> None:
@@ -39,7 +53,7 @@ def _peak(effect: Effect, sign: float) -> Feature:
     """A curve as one entry of `top_features`, named after the place of its strongest effect."""
     name, places, effects = effect
     at = int(np.argmax(sign * np.array(effects) if sign else np.abs(effects)))
-    is_trend = name.endswith(_TREND)
+    is_trend = name.endswith(TREND)
     if len(places) == 2:  # a straight line, whose ends are drawn where there may be no data
         end = (("low", "high"), ("early", "late"))[is_trend][at]
         return Feature([f"{name} {end}"], effects[at])
@@ -47,19 +61,13 @@ def _peak(effect: Effect, sign: float) -> Feature:
     return Feature([f"{name} near {place}"], effects[at])
 
 
-def effect(backend: NativeBackend, column: str, label: object) -> Effect:
-    """Without a label, two classes give the effect on the second against the first."""
-    _require_linear(backend, "effect")
-    names = backend.classes().tolist()
-    sides = [(0, 1.0)] if label is None else [_output(backend, label)]
-    if label is None and backend.shape.per_class:
-        if len(names) != 2:
-            raise ValueError("the effect differs from class to class; give the label of one")
-        sides = [(_output(backend, names[1])[0], 1.0), (_output(backend, names[0])[0], -1.0)]
+def effect(backend: NativeBackend, column: str, label: object) -> Effect | None:
+    """A linear model's curve for a column of numbers or dates, if it has one."""
+    if not (backend.capabilities.linear and (sides := outputs_for(backend, label))):
+        return None
     curves = [{each.name: each for each in backend.model.effects(output)} for output, _ in sides]
-    if (name := column if column in curves[0] else column + _TREND) not in curves[0]:
-        known = [each.removesuffix(_TREND) for each in curves[0]][:10]
-        raise ValueError(f"column {column!r} has no curve; these have one: {known}")
+    if (name := column if column in curves[0] else column + TREND) not in curves[0]:
+        return None
     pairs = zip(curves, sides, strict=True)
     signed = [sign * np.array(own[name].effects) for own, (_, sign) in pairs]
     return curves[0][name]._replace(effects=np.sum(signed, axis=0).tolist())

@@ -109,6 +109,12 @@ class NativeBackend(Backend):
         with Progress(run.verbose, data.total()) as progress:
             return self._predict(rows, want, run.threads, run.decision, progress.callback, reducer)
 
+    def intervals(self, data: Dataset, coverage: float, run: Run) -> Floats:
+        with Progress(run.verbose, data.total()) as progress:
+            rows = self._test_input(data)
+            found = self.model.intervals(rows, coverage, run.threads, progress.callback)
+        return cast(Floats, found.values).reshape(-1, 2)
+
     def ranked(
         self, data: Dataset, run: Run, wanted: Wanted, receive: Callable[[Scanned, Ranked], None]
     ) -> BadRows:
@@ -160,7 +166,7 @@ class NativeBackend(Backend):
         return bad
 
     def loss(self, data: Dataset, run: Run) -> Mean:
-        """What `progressive_loss_` measures, on other rows."""
+        """The reduction's own loss, such as the squared error or the cost."""
         settings: Settings = {"threads": run.threads, "skip_bad": run.skip_bad}
         return self.model.test(self._test_input(data), settings).loss
 

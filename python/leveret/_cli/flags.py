@@ -55,10 +55,11 @@ RUN: Table = {
         _columns("--label", "what to predict; several are labels' 0 and 1, or costs"),
         _one_of("--problem", f"{', '.join(PROBLEMS)} (default: as the labels show)", PROBLEMS),
         Flag("--weight COLUMN", "how much each row counts", values.column),
-        Flag(
-            "--group COLUMN",
-            "rows of one group are candidates, and the label their cost",
-            values.column,
+        Flag("--group COLUMN", "rows of one group are candidates to put in order", values.column),
+        _one_of(
+            "--better",
+            "with --group: higher (clicks, grades) or lower (costs)",
+            ("higher", "lower"),
         ),
         _columns("--shared", "describes the group, not the candidate"),
         _columns("--exclude", "is no feature"),

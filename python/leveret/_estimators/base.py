@@ -3,7 +3,7 @@
 import copy
 import io
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
@@ -16,13 +16,10 @@ from typing import (
     TypeAlias,
     TypeVar,
     cast,
-    get_args,
 )
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leveret._backends import inspection
 from leveret._backends.base import Backend, BatchReducer, Output, Predictions, Run, State
 from leveret._backends.decisions import Decision
 from leveret._backends.factory import native, restore_backend
@@ -31,25 +28,23 @@ from leveret._core import MAX_THREADS, Model
 from leveret._data.columns.checks import DataChecks
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels, PerRow, class_names, read_labels
-from leveret._data.lazy_arrow import pa
 from leveret._data.names import Wanted
 from leveret._data.sources.files.opening import as_table_file, open_file
 from leveret._data.sources.recognition import Inputs, VWText, open_data
 from leveret._data.sources.tables import Data, Matrix, VWData
 from leveret._errors import DataError
 from leveret._estimators.arguments import decode
-from leveret._estimators.contract import Contract
 from leveret._estimators.fitting import Training, with_rows
 from leveret._estimators.incremental import incremental
+from leveret._estimators.inspecting import Inspecting
 from leveret._estimators.revision import learn_revising
 from leveret._estimators.trained import Increment, Trained, encoded
 from leveret._estimators.training_lock import TrainingLock
 from leveret._estimators.warnings import warn_after_training, warn_before_training
 from leveret._pickles import stamped, upgraded
 from leveret._spec.capabilities import NOT_ONLINE
-from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions, specs_of
+from leveret._spec.columns import ColumnChoice, ColumnSpec, Features, Interactions
 from leveret._spec.learners import BuiltIn, Learner, Linear, refuse_idle_arguments, request_for
-from leveret._spec.notes import Pass
 from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, LabelKind, Options, Summary
@@ -77,7 +72,6 @@ _NO_LABELS = Labels()
 # A `y` with more strings than this is taken for labels, and not searched for column names.
 _MOST_LABEL_COLUMNS = 64
 
-Grouping: TypeAlias = Literal["feature", "word"]
 EvalSet: TypeAlias = tuple[Inputs, PerRow] | tuple[Inputs, PerRow, PerRow] | VWText
 Kind = TypeVar("Kind", bound="Estimator")
 
@@ -87,7 +81,7 @@ class _NotFittedError(ValueError, AttributeError):
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Contract, ABC):
+class Estimator(Inspecting):
     """The arguments and methods of every estimator.
 
     A subclass has its own arguments in a dataclass that it lists as its last base, which puts
@@ -168,95 +162,9 @@ class Estimator(Contract, ABC):
         small._trained = Trained(NativeBackend(model), self._fitted().trained_with)  # noqa: SLF001
         return small
 
-    def weights(self) -> "pa.Table":
-        """A linear model's weights that are not 0, as an Arrow table.
-
-        Its columns are the `feature`, which needs `keep_names=True`, its hash `slot`, the `label`
-        if each class has weights of its own, and the `weight`, which is as in `explain`.
-        """
-        return inspection.weights(self._native("weights"))
-
     def increment(self, base: Self) -> Increment[Self]:
         """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
         return Increment(self._mergeable("increment").increment(base._mergeable("increment")))
-
-    def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
-        """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
-
-        A model with one output needs no label, and then gives its largest weights of either sign.
-        """
-        return inspection.top_features(self._native("top_features"), label, whole("k", k, 0, 2**32))
-
-    def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
-        """Each feature's part in one row's score for `label`, as an Arrow table, largest first.
-
-        `row` is any input with one row. By default `label` is the class with the highest score,
-        and for `BinaryClassifier` the second of `classes_`, as in `decision_function`.
-        With `by="word"`, a text's n-grams count towards their words, each of which is listed once.
-        """
-        backend, by_word = self._native("explain"), one_of("by", by, get_args(Grouping)) == "word"
-        rows = self._dataset(self._open(row)).input(backend.schema)
-        return inspection.explain(backend, rows, label, by_word=by_word)
-
-    @property
-    def learner_(self) -> Learner | None:
-        """The learner that was trained, with every argument filled in. `None` for `LabelTree`."""
-        return self._fitted().backend.learner()
-
-    @property
-    def columns_(self) -> dict[str, ColumnSpec | None]:
-        """Each column's spec as it was read, or `None` for one that was left out.
-
-        The columns of an array go by their numbers. VW text has none.
-        """
-        backend = self._fitted().backend
-        excluded = ColumnChoice(None, None, exclude=self.exclude).excluded()
-        left_out = [*backend.notes.left_out, *excluded]
-        specs = specs_of(backend.layout() or {})
-        return specs | {name: None for name in left_out if name not in specs}
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of feature columns. Models trained only on VW text have none."""
-        if (schema := self._fitted().backend.schema) is None:
-            raise AttributeError("n_features_in_")
-        return schema.width or len(schema.columns)
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the feature columns, for a model trained on tables."""
-        if (schema := self._fitted().backend.schema) is None or not schema.columns:
-            raise AttributeError("feature_names_in_")
-        return np.array(schema.columns, dtype=object)
-
-    @property
-    def rows_learned_(self) -> int:
-        """The rows (for a ranker, groups) learned, counting each once however many passes."""
-        return self._fitted().backend.status().rows_learned
-
-    @property
-    def rows_skipped_(self) -> int:
-        """The bad rows left out under `on_error="skip"`."""
-        return self._fitted().backend.status().rows_skipped
-
-    @property
-    def progressive_loss_(self) -> float:
-        """The mean loss on rows just before they were first learned; NaN for other learners.
-
-        It is the error rate, the cost above the cheapest class, the chosen candidate's cost, or
-        the regression loss. It needs no test set, and errs on the high side.
-        """
-        loss, weight = self._fitted().backend.status().loss
-        return loss / weight if weight else float("nan")
-
-    @property
-    def history_(self) -> list[Pass]:
-        """What `fit` measured on held-out rows; empty if it held none out.
-
-        Each entry has the `pass`, the `rows` learned by then, the `validation_loss`, and whether
-        that number of passes was `chosen`.
-        """
-        return list(self._fitted().backend.notes.history)
 
     # What subclasses adapt.
 
@@ -288,10 +196,7 @@ class Estimator(Contract, ABC):
         options.setdefault("reduction", self._reduction)
         options["keep_names"] = switch("keep_names", self.keep_names)
         options["seed"] = _seed_of(self.random_state)
-        options["features"] = {
-            "interactions": {"names": choice.terms()},
-            "cross_with_candidates": list(choice.shared) if choice.interactions is None else [],
-        }
+        options["features"] = {"interactions": {"names": choice.terms()}}
         if self.bits is not None:
             options["bits"] = whole("bits", self.bits, 0, 32)
             options["features"]["plain_number_bits"] = options["bits"]
@@ -444,6 +349,11 @@ class Estimator(Contract, ABC):
             labels = labels._replace(cast=trained.class_cast())
         as_storage = trained.backend.options["features"]["extensions_as_storage"]
         return Dataset(source, labels, choice, owner, as_storage, fold=source.fold)
+
+    def _single_rows(self, X: Inputs) -> Dataset:
+        """For answers that do not depend on a row's group, which it then need not have."""
+        data = self._dataset(self._open(X))
+        return data._replace(choice=data.choice._replace(group=None))
 
     def _run(self, *, skip_bad: bool = False) -> Run:
         return Run(self._threads(), self.verbose, self._decision(self._fitted().backend), skip_bad)

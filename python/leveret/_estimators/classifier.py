@@ -145,8 +145,8 @@ class Classifier(HasClasses):
         to_scores: Callable[[Predictions], Predictions] = lambda scores: scores,
     ) -> ClassArray:
         """Each row's best allowed class, chosen batch by batch so that no full matrix is kept."""
-        source = self._open(X)
-        masks = None if allowed is None else AllowedMasks(allowed, source)
+        opened = None if allowed is None else self._open(X)
+        masks = opened and AllowedMasks(allowed, opened)
 
         def best(part: Predictions) -> ClassArray:
             scores, classes, _ = to_scores(part)
@@ -154,7 +154,7 @@ class Classifier(HasClasses):
                 scores = np.where(masks.next(len(scores), classes), np.nan_to_num(scores), -np.inf)
             return np.asarray(classes.take(scores.argmax(axis=1)))
 
-        answers = self._predict(source, want, best).values
+        answers = self._predict(opened or X, want, best).values
         if masks:
             masks.finish()
         return answers

@@ -59,8 +59,8 @@ class Encodings:
         identifiers = [name for name in unnamed if profile.columns[name].is_identifier]
         self.left_out = identifiers if len(identifiers) < len(columns) else []
         self._columns = [each for each in columns if each["name"] not in self.left_out]
-        crosses_all = choice.shared and choice.interactions is None
-        self._crossed = set(profile.columns) if crosses_all else crossed
+        # Of a crossing by default only the shared side is straight, since knots matter more.
+        self._crossed = crossed.union(request.options["features"].get("cross_with_candidates", ()))
         self._plain_matrix = layout
         numbers = [own for own in self._undeclared() if own.content == "numbers"]
         filled = sum(int(np.isfinite(own.numbers).sum()) for own in numbers)
@@ -132,7 +132,10 @@ class Encodings:
         is_wide = self._is_wide or len(lines) > MOST_CURVED
         # Crossing would multiply the knots, and models with crossed knots could not be merged.
         if is_wide or name in self._crossed:
-            return straight_curves(lines, self._reach, sparing=is_wide)
+            curves = straight_curves(lines, self._reach, sparing=is_wide)
+            for curve, is_code in zip(curves, () if is_wide else own.codes, strict=False):
+                curve["codes"] = is_code
+            return curves
         curves = []
         for numbers, is_code in zip(lines, own.codes, strict=True):
             codes = len(np.unique(numbers)) if is_code else 0

@@ -24,6 +24,7 @@ from leveret._estimators.members import Members
 from leveret._estimators.plan import Plan, plan, with_defaults
 from leveret._estimators.time_order import check_time
 from leveret._estimators.validation import further_passes, learn_validating, tune
+from leveret._estimators.warnings import warn_of_grades
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
 from leveret._spec.planning import ONE_SHOT, Request, class_factors, reader_for
@@ -238,6 +239,7 @@ def _plan(
         return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
     layout = data.first_layout()
     rows = profile(data, layout, class_factors(request.options), complete=complete)
+    warn_of_grades(request.options, rows.targets)
     found = plan(rows, layout, data.choice, request, passes)
     counted = {
         column["name"]: with_idf(column, data, found.request.options, threads)

@@ -19,7 +19,7 @@ from leveret._estimators.one_against_all import (
     OneAgainstAll,
     WeightedOneAgainstAll,
 )
-from leveret._estimators.ranker import CandidateRanker
+from leveret._estimators.ranker import CandidateRanker, Ranker
 from leveret._estimators.regressor import Regressor
 from leveret._estimators.trained import Increment, Trained, encoded
 from leveret._spec.merging import merged
@@ -34,6 +34,7 @@ Loaded: TypeAlias = (
     | CostSensitiveOneAgainstAll
     | WeightedAllPairs
     | CandidateRanker
+    | Ranker
     | Regressor
     | MultiLabel
     | LabelTree
@@ -44,7 +45,8 @@ def _estimator_of(backend: Backend) -> Loaded:
     options, reduction = backend.options, backend.options["reduction"]
     estimator: Loaded
     if backend.shape.label == "candidates":
-        estimator = CandidateRanker().set_params(method=reduction.removeprefix("ldf_"))
+        estimator = Ranker() if options["relevance"] else CandidateRanker()
+        estimator.set_params(method=reduction.removeprefix("ldf_"))
     elif backend.capabilities.scores_every_class:
         estimator = next(kind for kind in get_args(Loaded) if kind._reduction == reduction)()
     else:

@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 from typing import NamedTuple, TypeVar, cast
 
+import numpy as np
+
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native, restore_backend
 from leveret._backends.native import NativeBackend
 from leveret._backends.progress import Progress
 from leveret._core import Model
+from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
 from leveret._estimators.copies import Folds
 from leveret._estimators.validation import (
@@ -21,7 +24,7 @@ from leveret._estimators.validation import (
     doubling,
     further_passes,
 )
-from leveret._evaluation.held_out import Priors
+from leveret._evaluation.held_out import Priors, Validated
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.notes import Pass
 from leveret._spec.planning import Preview, Request
@@ -74,7 +77,11 @@ class Members(NamedTuple):
             (model, held) for model, held, _ in members if held and model.status().rows_learned
         ]
         pooled = Validation([Split(members[0].model, self.data, self.data)], quiet, priors)
-        _, calibration = pooled.calibrated(pairs)
+        # With a time or an eval_set, all have held out the same rows.
+        distinct = pairs[:1] if self.data.time or self.eval_set else pairs
+        calibration = pooled.calibrated(pairs)[1].with_errors(distinct, run)
+        if calibration.curve and counter.shape.label == "number":
+            calibration.curve.discount_errors(calibration.factor * self._disagreement(pairs, quiet))
         has_threshold = self.request.chooses_threshold and pairs
         threshold = chosen_threshold(*pairs[0], run) if has_threshold else None
         if self.folds:
@@ -86,6 +93,15 @@ class Members(NamedTuple):
         )
         joined.note(history=members[0].history, threshold=threshold)
         return calibration.apply(joined), summary
+
+    def _disagreement(self, pairs: Validated, run: Run) -> float:
+        """How far the members' predictions lie from their mean, on the first one's fold."""
+        found = list[list[Floats]]()
+        for model, _ in pairs:
+            found.append([])
+            model.scored(pairs[0][1], run, lambda part: found[-1].append(part.decision_scores))
+        answers = np.array([np.concatenate([np.zeros(0), *own]) for own in found])
+        return float(np.abs(answers - answers.mean(0)).mean()) if answers.size else 0.0
 
     def _finish(self, member: Member, run: Run) -> None:
         """Has a member that does not overfit learn its fold, and then settle on all rows."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from leveret._backends.base import Backend
 from leveret._data.arrays import ClassArray, Floats
 from leveret._data.dataset import Dataset
-from leveret._data.labels.recognition import Labels, PerRow
-from leveret._data.labels.sets import read_sets
+from leveret._data.labels.recognition import Labels, PerRow, class_array
+from leveret._data.labels.sets import as_indicators, indicator_names, is_matrix, read_sets
 from leveret._data.sources.recognition import Inputs
 from leveret._data.sources.tables import Data
 from leveret._estimators.classifier import HasClasses
@@ -42,22 +42,54 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
         backend = self._fitted().backend
         return backend.notes.chosen_threshold(backend.status())
 
-    def predict(self, X: Inputs) -> list[list[ClassName]] | ClassArray:
-        """For each row, the list of labels whose probability reaches `threshold_`, best first.
+    @property
+    def classes_(self) -> ClassArray:
+        """The labels: sorted, or in the order of the matrix that they came in."""
+        return self._in_own_order(super().classes_)
 
-        A tree that was given one label per row gives an array of each row's best.
+    def predict(self, X: Inputs, *, lists: bool = False) -> Any:
+        """The labels whose probability reaches `threshold_`, in the form that `fit` got them in.
+
+        Parameters
+        ----------
+        X : table, path, array or stream
+            As for `fit`.
+        lists : bool, default False
+            Give lists even if `fit` got a matrix.
+
+        Returns
+        -------
+        list of lists, matrix or array
+            A list for each row, best first. After a matrix of 0 and 1, such a matrix with the same
+            columns, and sparse if that was. A tree that got one label per row gives one.
         """
-        threshold = self._threshold_of_lists()
+        threshold, notes = self._threshold_of_lists(), self._fitted().backend.notes
         wanted = Wanted(count=int(threshold is None), threshold=threshold)
         classes, (sizes, numbers, _) = self._ranked(X, wanted)
         if threshold is None:
             return classes.take(numbers)
+        if notes.indicators and not lists:
+            columns = self._in_own_order(np.arange(len(classes))).argsort()[numbers]
+            return as_indicators(sizes, columns, len(classes), is_sparse=notes.is_sparse)
         names = classes.take(numbers).tolist()
         return [names[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
 
+    def _in_own_order(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Values for the sorted labels, along the last axis, in the order of `classes_`."""
+        names = self._fitted().backend.notes.indicators
+        return values[..., class_array(names).argsort().argsort()] if names else values
+
+    def _train(self, X: Inputs, y: Any, *others: Any, fitting: bool, **keywords: Any) -> Self:
+        is_fresh = fitting or self._trained is None
+        super()._train(X, y, *others, fitting=fitting, **keywords)
+        if is_fresh and self._trained and is_matrix(y):
+            names = indicator_names(y, self._declared_classes())
+            self._trained.backend.note(indicators=names, is_sparse=hasattr(y, "tocsr"))
+        return self
+
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
         """Measure the model in one streaming pass, which changes nothing."""
-        tally = SetTally(self.classes_, self._threshold_of_lists())
+        tally = SetTally(self._fitted().backend.classes(), self._threshold_of_lists())
         return tally.measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
@@ -77,7 +109,7 @@ class _MultiLabelClassifier(HasClasses, _Arguments):
     def _labels(self, source: Data, y: PerRow, weights: PerRow, model: Backend | None) -> Labels:
         known = self._declared_classes()
         if model and not known and len(getattr(y, "shape", ())) == 2:
-            known = model.classes().tolist()
+            known = list(model.notes.indicators) or model.classes().tolist()
         return read_sets(source, y, weights, type(self).__name__, known)
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
@@ -106,11 +138,11 @@ class MultiLabel(_MultiLabelClassifier):
 
     def predict_proba(self, X: Inputs) -> NDArray[np.float64]:
         """The probability of each label, by itself: a row's need not add up to 1."""
-        return self._predict(X, "probabilities").values
+        return self._in_own_order(self._predict(X, "probabilities").values)
 
     def decision_function(self, X: Inputs) -> Floats:
         """An unclipped score per row and label; higher is likelier."""
-        return self._predict(X, "scores").values
+        return self._in_own_order(self._predict(X, "scores").values)
 
 
 @dataclass(eq=False, repr=False)

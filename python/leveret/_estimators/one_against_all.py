@@ -1,7 +1,7 @@
 """Estimators that learn from one label per row."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._backends.base import Predictions
-from leveret._backends.decisions import Decision
+from leveret._backends.decisions import Decision, against_threshold
 from leveret._data.arrays import ClassArray
 from leveret._data.dataset import Dataset
 from leveret._data.labels.cost_matrices import CostMatrix, costs_for
@@ -18,7 +18,7 @@ from leveret._data.sources.recognition import Inputs
 from leveret._estimators.classifier import Allowed, Classifier
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import ClassTally
-from leveret._spec.parameters import finite
+from leveret._spec.parameters import finite, probability
 from leveret._spec.planning import Request
 from leveret._types import ClassName, ClassWeight
 
@@ -46,6 +46,12 @@ class _LabelClassifier(Classifier, _Arguments):
                 an array in the order of `classes_`. Rows then get the action of least expected
                 cost. With labels, an action need not be a class.
         """
+        if cost_matrix is None and (threshold := self._threshold()) is not None:
+
+            def scores(part: Predictions) -> Predictions:
+                return part._replace(values=against_threshold(part.values, threshold))
+
+            return self._best(X, "probabilities", allowed, scores)
         if cost_matrix is None:
             return super().predict(X, allowed=allowed)
         costs_of = cache(partial(costs_for, cost_matrix))  # the same for every batch
@@ -73,14 +79,19 @@ class _LabelClassifier(Classifier, _Arguments):
         With `cost_matrix`, decisions are those of `predict` with it.
         """
         costs = None if cost_matrix is None else costs_for(cost_matrix, self.classes_.tolist())
-        tally = ClassTally(self.classes_, costs, detailed=True)
+        tally = ClassTally(self.classes_, costs, detailed=True, threshold=self._threshold())
         return tally.measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
         """The accuracy."""
-        return ClassTally(self.classes_, None).measure(*self._test(X, y, sample_weight)).accuracy
+        tally = ClassTally(self.classes_, None, threshold=self._threshold())
+        return tally.measure(*self._test(X, y, sample_weight)).accuracy
+
+    def _threshold(self) -> float | None:
+        return None
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
+        self._threshold()
         given, weights = self.class_weight, list[ClassWeight]()
         balanced = isinstance(given, str) and given == "balanced"
         if isinstance(given, Mapping):
@@ -133,9 +144,18 @@ class WeightedOneAgainstAll(_LabelClassifier):
     _reduction = "woaa"
 
 
+@dataclass(eq=False, repr=False)
 class BinaryClassifier(_LabelClassifier):
-    """Two classes with a single learner. Arguments are `OneAgainstAll`'s.
+    """Two classes with a single learner. It also has the arguments of `OneAgainstAll`.
 
+    Parameters
+    ----------
+    threshold : float, optional
+        The probability from which `predict`, `score` and `evaluate` give the second of `classes_`.
+        By default they give the class with the higher score. It can be set after training.
+
+    Examples
+    --------
     >>> import leveret as lv
     >>> model = lv.BinaryClassifier().fit(["win money now", "lunch at noon"], [True, False])
     >>> model.predict(["win big"])
@@ -144,3 +164,8 @@ class BinaryClassifier(_LabelClassifier):
 
     __module__ = "leveret"
     _reduction = "binary"
+    _: KW_ONLY
+    threshold: float | None = None
+
+    def _threshold(self) -> float | None:
+        return None if self.threshold is None else probability("threshold", self.threshold)

@@ -10,7 +10,7 @@ from leveret._data.sources.recognition import Inputs
 from leveret._estimators.base import Estimator
 from leveret._evaluation.result import Evaluation
 from leveret._evaluation.tallies import NumberTally
-from leveret._spec.parameters import scale
+from leveret._spec.parameters import probability, scale
 from leveret._spec.planning import Request
 from leveret._types import ClassName
 
@@ -47,6 +47,36 @@ class Regressor(Estimator, _Arguments):
         Under the poisson loss it is the expected count, and the score its logarithm.
         """
         return self._predict(X, "answers").values
+
+    def predict_interval(self, X: Inputs, coverage: float = 0.8) -> Floats:
+        """A range for each row that holds its target with the probability `coverage`.
+
+        It is calibrated on rows that the model had not learned, and is wider for rows like those
+        on which it erred more. The target is as likely to lie below as above.
+
+        Parameters
+        ----------
+        X : table, path, array or stream
+            As for `fit`.
+        coverage : float, default 0.8
+            Between 0 and 1.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows by 2: the lower end, and the upper.
+
+        Examples
+        --------
+        >>> import leveret as lv, numpy as np
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+        >>> lv.Regressor().fit({"x": x}, 10 * x + noise).predict_interval({"x": 1}, 0.95).round()
+        array([[ 8., 12.]])
+        """
+        if probability("coverage", coverage) in (0, 1):
+            raise ValueError(f"coverage is {coverage!r}; expected a share between 0 and 1")
+        backend = self._native("predict_interval")
+        return backend.intervals(self._dataset(self._open(X)), float(coverage), self._run())
 
     def decision_function(self, X: Inputs) -> Floats:
         """The prediction for each row, unclipped."""

@@ -19,6 +19,8 @@ from leveret._types import Summary
 
 # Folds are added until the validation rows number 600, with 60 outside the commonest class.
 _ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT = 600, 60
+# A regression's intervals need more.
+_ROWS_FOR_INTERVALS = 2000
 # Doubling the passes, or adding knots, must lower the loss by this share to be chosen.
 _GAIN_OF_PASSES, _GAIN_OF_KNOTS = 0.01, 0.01
 # The same for a network, whose loss goes on falling a little after its answers have settled.
@@ -36,7 +38,7 @@ class Calibration(NamedTuple):
 
     priors: Priors
     factor: float = 1.0  # the inverse temperature, which scales scores around those of the priors
-    curve: Model | None = None  # has a map from scores to probabilities, if the loss needs one
+    curve: Model | None = None  # has a map from scores to probabilities, or a regression's errors
 
     def apply(self, backend: Backend) -> Backend:
         if self.factor != 1:
@@ -45,6 +47,25 @@ class Calibration(NamedTuple):
         if self.curve:
             native(backend, "fit").model.adopt_calibration(self.curve)
         return backend
+
+    def with_errors(self, models: Validated, run: Run) -> "Calibration":
+        """The same with a regression's errors on validation rows, from which intervals follow."""
+        if (
+            not models
+            or models[0][0].shape.label != "number"
+            or not models[0][0].capabilities.in_core
+        ):
+            return self
+        # Shuffled, since the model of their sizes learns row by row.
+        pairs = [(self.on_copy(own), held.input(own.schema, shuffle=True)) for own, held in models]
+        errors = reader_for(models[0][0].options)
+        errors.calibrate([(native(own, "fit").model, rows) for own, rows in pairs], run.threads)
+        return self._replace(curve=errors)
+
+    def on_copy(self, backend: Backend) -> Backend:
+        """The model with only the factor applied, while the given one can go on training."""
+        scaling = self._replace(curve=None)
+        return backend if self.factor == 1 else scaling.apply(restore_backend(backend.state()))
 
 
 class TuningResult(NamedTuple):
@@ -75,6 +96,7 @@ class Validation:
         self.summaries: list[Summary] = []
         self.keeps_best_from: int | None = None  # the pass from which the best model is copied
         self.best_state: State | None = None
+        self.measures_errors = False
 
     def losses(self) -> list[float]:
         return [each["validation_loss"] for each in self.history]
@@ -93,8 +115,10 @@ class Validation:
             self.history.append(
                 {"pass": passes, "rows": rows, "validation_loss": loss, "chosen": False}
             )
-            self.calibrations.append(calibration)
             is_best = not passes_without_gain(self.losses(), 0)
+            if self.measures_errors:
+                calibration = calibration.with_errors(models, self._run)
+            self.calibrations.append(calibration)
             if is_best and passes >= (self.keeps_best_from or math.inf):
                 self.best_state = self.splits[0].model.state()
             if math.isnan(loss) or passes_without_gain(self.losses(), least_gain) == patience:
@@ -121,8 +145,7 @@ class Validation:
         found = Calibration(priors)
         if kind in (("binary", "squared"), ("oaa", "squared")):
             found = Calibration(priors, measure(held_out.SHRINKING, priors, brier=True)[1])
-        if found.factor != 1:  # on copies, since these models go on training
-            models = [(found.apply(restore_backend(own.state())), held) for own, held in models]
+        models = [(found.on_copy(own), held) for own, held in models]
         if priors and models and kind[1] != "logistic":
             curve = reader_for(self._options)
             pairs = [(native(own, "fit").model, held.input(own.schema)) for own, held in models]
@@ -140,6 +163,11 @@ def _splits(make: Callable[[], Backend], folds: Folds, priors: Priors) -> list[S
     rows, rarer = len(folds.places), 1 - max(priors.values(), default=0)
     count = _MANY_FOLDS if rows >= _MANY_FOLDS * _ROWS_HELD_OUT else _FEW_FOLDS
     wanted = max(_ROWS_HELD_OUT, _RARER_ROWS_HELD_OUT / (rarer or 1))
+    wanted = (
+        _ROWS_FOR_INTERVALS
+        if folds.data.labels.kind == "numbers" and not folds.data.choice.group
+        else wanted
+    )
     used = min(_FEW_FOLDS, math.ceil(wanted * count / rows))
     return [Split(make(), *folds.split(number, count)) for number in range(used)]
 
@@ -167,6 +195,7 @@ def tune(
         for data in choices
     ]
     for trial in trials:
+        trial.measures_errors = True
         # A network, or many passes over text, would take too long to train again from scratch, so
         # its best state is kept as a warm start. With duplicates or drift, going on would overfit.
         if run.shuffle and not (fixed or overfits):
@@ -233,4 +262,5 @@ def learn_validating(
     if trial.choose(fixed=fixed) < len(trial.history) - 1 and trial.best_state:
         backend = restore_backend(trial.best_state)
     backend.note(history=trial.history)
+    Calibration({}).with_errors([(backend, eval_set)], run).apply(backend)
     return backend, trial.summaries[0]

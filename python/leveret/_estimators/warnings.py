@@ -6,16 +6,19 @@ from itertools import islice
 import numpy as np
 
 from leveret._backends.base import Backend
+from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import PerRow
 from leveret._data.sources.tables import Data, Table, VWData
 from leveret._errors import DataError
 from leveret._spec.diagnostics import Finding, diagnose
 from leveret._spec.warnings import warn, warn_of_skipped
-from leveret._types import Summary
+from leveret._types import Options, Summary
 
 # Two columns that agree in this many rows do not do so by chance.
 _ROWS_COMPARED = 200
+# Among costs, about one in each group is 0. Among clicks and grades, most are.
+_GRADES, _FEWEST_GRADES, _SHARE_IRRELEVANT = range(6), 20, 0.6
 
 _ORDER: set[Finding] = {"forgets classes", "sorted by label"}
 _ADVICE: dict[Finding, str] = {
@@ -75,6 +78,18 @@ def warn_before_training(data: Dataset, y: PerRow, weights: PerRow, before: Back
                 "fit starts afresh, without the flags for hashing, n-grams and interactions that "
                 "the command line gave this model; partial_fit keeps them"
             )
+
+
+def warn_of_grades(options: Options, labels: Floats) -> None:
+    """Clicks or grades in place of costs would be learned backwards."""
+    if not options["reduction"].startswith("ldf_") or options.get("relevance"):
+        return
+    are_grades = len(labels) >= _FEWEST_GRADES and np.isin(labels, _GRADES).all()
+    if are_grades and _SHARE_IRRELEVANT < (labels == 0).mean() < 1:
+        warn(
+            "y is mostly 0, as clicks and grades are, but CandidateRanker takes it for a cost and "
+            "puts the lowest first; if more is better, use Ranker, or in the shell --better higher"
+        )
 
 
 def _warn_of_leak(argument: str, given: object, data: Data, excluded: list[str]) -> None:

@@ -11,6 +11,7 @@ from leveret._backends.factory import native
 from leveret._data.arrays import Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.scanned import label_numbers, label_rows, numbering
+from leveret._evaluation.groups import RelevanceTally
 from leveret._evaluation.tallies import LEAST_PROBABILITY
 from leveret._spec.planning import class_factors
 from leveret._types import ClassName
@@ -41,7 +42,7 @@ def validation_loss(
     """The lowest mean loss, which is NaN without a labelled row, and the factor that gives it.
 
     For classes it is the log loss or `brier` score of factor * scores + (1 - factor) * the scores
-    of the priors. For anything else it is the loss of `progressive_loss_`.
+    of the priors. For grades it is 1 - NDCG, and otherwise the loss of `progressive_loss_`.
     """
     sums, total = np.zeros(len(factors)), 0.0
 
@@ -67,6 +68,9 @@ def validation_loss(
     for backend, data in models:
         if backend.shape.label == "class":
             backend.scored(data, quiet, partial(add, backend))
+        elif backend.options["relevance"]:
+            (tally := RelevanceTally()).read(backend, data, quiet)
+            sums, total = sums + tally.weight - tally.sums.get("ndcg", 0), total + tally.weight
         else:
             loss, weight = native(backend, "eval_set with numbers or costs").loss(data, quiet)
             sums, total = sums + loss, total + weight

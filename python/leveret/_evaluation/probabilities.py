@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from leveret._data.arrays import Flags, Floats, Integers
 
 TOP = (1, 2, 3, 5, 10)  # the values of k in `top_k_accuracy`
-_RELIABILITY_BINS, _COVERAGE_STEPS = 15, 20
+_RELIABILITY_BINS, _RATE_BINS, _COVERAGE_STEPS = 15, 10, 20
 # Bins divide the log odds from -18 to 18 evenly, which also resolves probabilities near 0 and 1.
 _MAX_LOG_ODDS, _BINS_PER_CLASS, _BINS_IN_ALL = 18.0, 1 << 15, 1 << 19
 _MOST_CLASSES_RANKED = 256  # with more, ROC AUC and average precision are NaN
@@ -60,6 +60,8 @@ class ProbabilityTally:
         self._ranked = np.arange(1 if classes == 2 else 0, ranked)
         self._width = min(_BINS_PER_CLASS, _BINS_IN_ALL // max(len(self._ranked), 1))
         self._by_chance = np.zeros((len(self._ranked), self._width, 2))
+        # With two classes, each bin's lowest probability and the weighted sum of them all.
+        self._lowest, self._sums = np.full(self._width, np.inf), np.zeros(self._width)
         self._coverage = CoverageTally()
         self._reliability = np.zeros((3, _RELIABILITY_BINS))
         self._ranks = np.zeros(TOP[-1] + 1)
@@ -73,6 +75,9 @@ class ProbabilityTally:
         ranks = np.where(truth < classes, ranks.clip(max=TOP[-1]), TOP[-1])
         self.add_ranks(probabilities.max(axis=1), ranks, weights)
         cells = _bins(_odds(probabilities[:, self._ranked]), self._width)
+        if classes == len(self._ranked) + 1 == 2:
+            np.minimum.at(self._lowest, cells[:, 0], probabilities[:, 1])
+            np.add.at(self._sums, cells[:, 0], weights * probabilities[:, 1])
         is_true = self._ranked == truth[:, None]
         cells = 2 * (cells + self._width * np.arange(len(self._ranked))) + is_true
         np.add.at(self._by_chance.ravel(), cells.ravel(), np.repeat(weights, len(self._ranked)))
@@ -101,12 +106,36 @@ class ProbabilityTally:
             },
             "coverage": self._coverage.table(),
         }
+        if areas and self._ranked.tolist() == [1]:
+            details |= self._of_two_classes()
         return {
             "roc_auc": auc,
             "average_precision": precision,
             "calibration_error": float(np.abs(confidence - right).sum() / weight.sum()),
             "_probabilities": details,
         }
+
+    def _of_two_classes(self) -> dict[str, Any]:
+        filled = np.flatnonzero(self._by_chance[0].any(axis=1))[::-1]
+        negative, positive = self._by_chance[0, filled].T
+        false, true = negative.cumsum(), positive.cumsum()
+        by_threshold = {
+            "threshold": self._lowest[filled],
+            "precision": true / (true + false),
+            "recall": true / true[-1],
+            "f1": 2 * true / (true + false + true[-1]),
+            "false_positive_rate": false / false[-1],
+        }
+        middles = (false + true - (negative + positive) / 2) / (false[-1] + true[-1])
+        bins = np.unique(-(middles * _RATE_BINS).astype(np.int64), return_inverse=True)[1]
+        weight = np.bincount(bins, negative + positive)
+        rates = {
+            "probability": np.bincount(bins, self._sums[filled]) / weight,
+            "rate": np.bincount(bins, positive) / weight,
+            "weight": weight,
+        }
+        tables = {"by_threshold": by_threshold, "positive_rates": rates}
+        return {name: {k: own.tolist() for k, own in each.items()} for name, each in tables.items()}
 
 
 def _areas(bins: NDArray[np.float64]) -> tuple[float, float]:

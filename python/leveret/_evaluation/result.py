@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from leveret._data.arrays import ClassArray
 from leveret._data.labels.recognition import class_array
 from leveret._data.lazy_arrow import pa
+from leveret._spec import html
 from leveret._types import ClassName
 
 
@@ -46,15 +47,28 @@ class Evaluation:
     calibration_error: float = math.nan
     """The mean gap between confidence, which is the highest probability, and accuracy; 15 bins."""
     ndcg: float = math.nan
-    """A candidate's gain is how much cheaper it is than its group's dearest."""
+    """Of a `Ranker`, over whole groups. A row's gain is 2^y - 1."""
     mrr: float = math.nan
-    """The mean of one over the rank of the first candidate that is as cheap as any."""
+    """The mean of one over the rank of the first row that is relevant, or as cheap as any."""
     _probabilities: dict[str, Any] | None = None
     micro_f1: float = math.nan
     """For sets of labels, where `accuracy` is the share of rows whose whole set is right."""
     macro_f1: float = math.nan
     """The mean over the labels that some row has or is given."""
     _at_k: dict[str, dict[int, float]] | None = None
+    random_cost: float = math.nan
+    """The mean cost of picking a candidate at random, which `mean_cost` should be well below."""
+    mean_average_precision: float = math.nan
+    """Of a `Ranker`, for which any grade above 0 is relevant."""
+    groups_left_out: int | None = None
+    """Of a `Ranker`: the groups with nothing relevant. They are not among the `rows`."""
+
+    @property
+    def ndcg_at_k(self) -> dict[int, float]:
+        """For k of 1, 2, 3, 5, 10 and 20, the NDCG of each group's first k rows."""
+        if "ndcg" not in (self._at_k or ()):
+            raise AttributeError("this needs the evaluation of a Ranker")
+        return self._of_sets("ndcg")
 
     @property
     def precision_at_k(self) -> dict[int, float]:
@@ -67,7 +81,7 @@ class Evaluation:
         return self._of_sets("recall")
 
     def _of_sets(self, name: str) -> dict[int, float]:
-        if self._at_k is None:
+        if self._at_k is None or name not in self._at_k:
             raise AttributeError("this needs the evaluation of a MultiLabel or a LabelTree")
         return dict(self._at_k[name])
 
@@ -90,6 +104,27 @@ class Evaluation:
     def reliability(self) -> "pa.Table":
         """An Arrow table of the mean confidence, accuracy and weight in each bin of confidence."""
         return pa.table(self._detail("reliability"))
+
+    @property
+    def positive_rates(self) -> "pa.Table":
+        """For two classes, an Arrow table of ten bins of about equal `weight`.
+
+        Each has the mean `probability` of the second class, and the `rate` at which it was true.
+        """
+        if "positive_rates" not in (self._probabilities or ()):
+            raise AttributeError("this needs a model of two classes, and rows of both")
+        return pa.table(self._detail("positive_rates"))
+
+    @property
+    def by_threshold(self) -> "pa.Table":
+        """For two classes, an Arrow table for choosing a `threshold`, from the highest down.
+
+        Giving the second class to the rows whose probability reaches the `threshold` has that
+        `precision`, `recall`, `f1` and `false_positive_rate`.
+        """
+        if "by_threshold" not in (self._probabilities or ()):
+            raise AttributeError("this needs a model of two classes, and rows of both")
+        return pa.table(self._detail("by_threshold"))
 
     def _detail(self, name: str) -> Any:
         if self._probabilities is None or name not in self._probabilities:
@@ -152,8 +187,23 @@ class Evaluation:
         shown = [f"{name}={round(value, 4)}" for name, value in figures_of(self).items()]
         return f"Evaluation({', '.join(shown)})"
 
+    def _repr_html_(self) -> str:
+        tables = [html.table(("Measure", "Value"), list(figures_of(self).items()))]
+        if self._pairs:
+            classes = self.per_class.sort_by([("support", "descending")])
+            rows = list(zip(*classes.to_pydict().values(), strict=True))
+            tables.append(html.table([name.capitalize() for name in classes.column_names], rows))
+        return html.view("Evaluation", *tables)
+
 
 def figures_of(result: Evaluation) -> dict[str, float]:
-    """The evaluation's numbers by name, without those that are NaN."""
+    """The numbers by which to judge a model, by name."""
     figures = {own.name: getattr(result, own.name) for own in fields(result) if own.name[0] != "_"}
+    if not math.isnan(result.random_cost):
+        # These two are near 1 for any model if most candidates are as cheap as any.
+        del figures["accuracy"], figures["mrr"]
+    if result.groups_left_out is None:
+        del figures["groups_left_out"]
+    else:
+        figures = {"rows": result.rows, "ndcg_at_10": result.ndcg_at_k[10]} | figures
     return {name: value for name, value in figures.items() if not math.isnan(value)}

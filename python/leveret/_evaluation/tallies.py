@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from leveret._backends.base import Backend, Run, Scored
+from leveret._backends.decisions import against_threshold
 from leveret._data.arrays import ClassArray, Flags, Floats, Integers
 from leveret._data.dataset import Dataset
 from leveret._data.labels.cost_matrices import Costs
@@ -32,13 +33,17 @@ class Tally(ABC):
         if bad.count:
             warn_of_skipped(bad.count, bad.errors[0])
         if not self.weight:
-            raise DataError("there is no labelled row with a weight above zero to evaluate")
+            raise DataError(self.lacking())
         means = {name: total / self.weight for name, total in self.sums.items()}
         return Evaluation(self.rows, bad.count, **self.figures(means))
 
     @abstractmethod
     def read(self, backend: Backend, data: Dataset, run: Run) -> BadRows:
         """Has the model answer the rows, and counts each batch."""
+
+    def lacking(self) -> str:
+        """The message for data in which nothing could be counted."""
+        return "there is no labelled row with a weight above zero to evaluate"
 
     def figures(self, means: dict[str, Any]) -> dict[str, Any]:
         """The arguments for `Evaluation`, given the mean of everything that was counted."""
@@ -76,8 +81,16 @@ def add_pairs(
 class ClassTally(ScoreTally):
     """Ties between classes go by name, as in `predict`, so the order of rows has no say."""
 
-    def __init__(self, classes: ClassArray, costs: Costs | None, *, detailed: bool = False) -> None:
+    def __init__(
+        self,
+        classes: ClassArray,
+        costs: Costs | None,
+        *,
+        detailed: bool = False,
+        threshold: float | None = None,
+    ) -> None:
         super().__init__()
+        self.threshold = threshold
         self.details = ProbabilityTally(len(classes)) if detailed else None
         self.margins = CoverageTally()  # for a model without probabilities
         self.known, self.costs = len(classes), costs
@@ -114,6 +127,8 @@ class ClassTally(ScoreTally):
         elif probabilities is None:
             return  # lines that only list their allowed classes
         else:
+            if self.threshold is not None:
+                decision_scores = against_threshold(probabilities, self.threshold)
             answers = decision_scores[rows].argmax(axis=1)
             figures = {"accuracy": answers == truth, "mean_cost": answers != truth}
         if probabilities is not None:
@@ -204,52 +219,3 @@ class NumberTally(ScoreTally):
         variance = means.pop("square") - means.pop("offset") ** 2
         error = means["mean_squared_error"]
         return means | {"r2": 1 - error / variance if variance > 0 else float(error == 0)}
-
-
-class GroupTally(ScoreTally):
-    """Candidates that tie for the top share the choice, since their order may follow the costs."""
-
-    def add(self, scored: Scored) -> None:
-        batch, scores, _ = scored
-        sizes, costs = np.diff(batch.label_starts), batch.targets.astype(np.float64)
-        starts, weights = batch.label_starts[:-1][sizes > 0], batch.weights[sizes > 0]
-        sizes, least = sizes[sizes > 0], np.minimum.reduceat(costs, starts)
-        tied = scores == np.repeat(np.maximum.reduceat(scores, starts), sizes)
-        priced = ~np.isnan(least)
-
-        def mean_of_tied(values: Floats | Flags) -> Floats:
-            sums = np.add.reduceat(np.where(tied, values, 0.0), starts)
-            return np.asarray(sums / np.add.reduceat(tied, starts, dtype=np.int64))[priced]
-
-        right = costs == np.repeat(least, sizes)
-        ndcg, mrr = np.array(_ranking_measures(scores, np.nan_to_num(costs), sizes))[:, priced]
-        accuracy, mean_cost = mean_of_tied(right), mean_of_tied(costs)
-        self.count(weights[priced], accuracy=accuracy, mean_cost=mean_cost, ndcg=ndcg, mrr=mrr)
-
-
-def _ranking_measures(scores: Floats, costs: Floats, sizes: Integers) -> tuple[Floats, Floats]:
-    """Each group's NDCG and reciprocal rank, averaged over all orders of tied scores.
-
-    A candidate's gain is the highest cost in its group less its own.
-    """
-    starts, group = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
-    gains = np.maximum.reduceat(costs, starts)[group] - costs
-    places = np.arange(len(group)) - starts[group]
-    discounts = 1 / np.log2(places + 2)
-    ideal = np.add.reduceat(gains[np.lexsort((-gains, group))] * discounts, starts)
-
-    order = np.lexsort((-scores, group))
-    scores, gains = scores[order], gains[order]
-    opens = (places == 0) | (scores != np.roll(scores, 1))
-    tie, firsts = opens.cumsum() - 1, np.flatnonzero(opens)
-    tied = np.bincount(tie)[tie]
-    reached = np.add.reduceat(np.bincount(tie, gains)[tie] / tied * discounts, starts)
-    ndcg = np.divide(reached, ideal, out=np.ones(len(sizes)), where=ideal > 0)
-
-    cheapest = np.bincount(tie, gains == np.maximum.reduceat(gains, starts)[group])[tie]
-    # With ties in random order, P(this place has a cheapest candidate | no earlier place has).
-    hit = (cheapest / (tied - (np.arange(len(tie)) - firsts[tie]))).clip(max=1)
-    misses = np.log(np.maximum(1 - hit, 1e-20))
-    before = misses.cumsum() - misses
-    first_hit = hit * np.exp(before - before[starts][group])
-    return ndcg, np.add.reduceat(first_hit / (places + 1), starts)

@@ -42,6 +42,8 @@ _OF_VW: Rule = {
 }
 # Most labels of a row are negatives, whose noise adds up under VW's rate.
 _FOR_LABELS: Rule = {"learning_rate": 0.2, "average": True}
+# The same goes for the many numbers that describe a candidate.
+_FOR_CANDIDATES: Rule = {"learning_rate": 0.1, "average": True}
 
 
 def takes_adagrad(reduction: Reduction, features: Features) -> bool:
@@ -66,6 +68,8 @@ def default_rule(options: Options, features: Features, width: int, *, sampled: b
             rule["learning_rate"] /= 2
     elif reduction == "multilabel_oaa":
         rule |= _FOR_LABELS
+    elif reduction.startswith("ldf_") and features == "table":
+        rule |= _FOR_CANDIDATES
     if not (given["adaptive"] or (rule | given)["normalized"]):
         rule["initial_t"] = 1.0  # plain SGD multiplies its rate by it
     return rule

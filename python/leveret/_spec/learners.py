@@ -1,6 +1,6 @@
 """Learners: what solves the binary or regression problems that a reduction hands down."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeAlias, cast, get_args
 
 from leveret._core import MAX_CLASSES, MAX_HIDDEN, shape
@@ -21,6 +21,12 @@ class BlackBox(Protocol):
 
 # In regression, large steps of a network's linear part chase noise and crowd out the hidden layer.
 _LINEAR_SHARE_IN_REGRESSION = 0.3
+# The quantile loss's gradients stay large however small the errors.
+_SHARE_OF_RATE: dict[Loss, float] = {"quantile": 0.25}
+
+
+def _idle_under(loss: Loss | None) -> dict[str, str]:
+    return {} if loss == "quantile" else {"quantile_tau": 'without loss="quantile"'}
 
 
 class BuiltIn(Parameters):
@@ -122,7 +128,7 @@ class Linear(BuiltIn):
         return learner.set_params(**{name: names[name] for name in learner._idle_arguments()})
 
     def _idle_arguments(self) -> dict[str, str]:
-        idle = {} if self.loss == "quantile" else {"quantile_tau": 'without loss="quantile"'}
+        idle = _idle_under(self.loss)
         if not self.ftrl:
             return idle | dict.fromkeys(["ftrl_alpha", "ftrl_beta"], "without ftrl=True")
         of_rule = ["learning_rate", "adaptive", "normalized", "invariant", "power_t", "initial_t"]
@@ -139,14 +145,23 @@ class Linear(BuiltIn):
 class Network(BuiltIn):
     """The linear learner plus one hidden layer, which finds interactions by itself.
 
-    Args:
-        hidden: The number of ReLU units, which all outputs share.
-        loss: One of `Linear`'s. `None` is "softmax" for `OneAgainstAll`, "squared" for numbers
-            and costs that are regressed on, and otherwise "logistic".
-        learning_rate: The base step size of all layers.
-        n_estimators: The members that `fit` trains side by side, each with `hidden` units, and then
-            joins into one network. Each holds out a fold of its own, which tells it when to stop.
+    Parameters
+    ----------
+    hidden : int, default 128
+        The number of ReLU units, which all outputs share.
+    loss : str, optional
+        One of `Linear`'s. By default it is "softmax" for `OneAgainstAll`, "squared" for numbers and
+        costs that are regressed on, and otherwise "logistic".
+    learning_rate : float, default 0.5
+        The base step size of all layers.
+    n_estimators : int, default 1
+        The members that `fit` trains side by side, each with `hidden` units, and then joins into
+        one network. Each holds out a fold of its own, which tells it when to stop.
+    quantile_tau : float, default 0.5
+        The quantile of the "quantile" loss.
 
+    Examples
+    --------
     >>> import leveret as lv
     >>> rows = {"left": ["a", "a", "b", "b"] * 200, "right": ["a", "b", "a", "b"] * 200}
     >>> model = lv.OneAgainstAll(Network(16)).fit(rows, ["same", "other", "other", "same"] * 200)
@@ -161,6 +176,7 @@ class Network(BuiltIn):
     loss: Loss | None = None
     learning_rate: float = NETWORK_RATE
     n_estimators: int = 1
+    quantile_tau: float = 0.5
 
     _kind = "network"
     _capabilities = Capabilities(partial_fit=True, linear=False)
@@ -169,12 +185,13 @@ class Network(BuiltIn):
         regresses = shape(options["reduction"]).regresses
         usual: Loss = "softmax" if options["reduction"] == "oaa" and not sampled else "logistic"
         loss = self.loss if self.loss is not None else "squared" if regresses else usual
-        rate = finite("learning_rate", self.learning_rate)
+        rate = finite("learning_rate", self.learning_rate) * _SHARE_OF_RATE.get(loss, 1)
         hidden = whole("hidden", self.hidden, 1, MAX_HIDDEN)
         count = whole("n_estimators", self.n_estimators, 1, MAX_HIDDEN // hidden)
         share = _LINEAR_SHARE_IN_REGRESSION if options["reduction"] == "regression" else 1
         # In regression initial_t has a unit, so it is left to the defaults for the data.
-        rule = Linear(loss, share * rate, initial_t=None if regresses else 1.0)._rule()
+        first = None if regresses else 1.0
+        rule = Linear(loss, share * rate, initial_t=first, quantile_tau=self.quantile_tau)._rule()
         network: NetworkOptions = {"hidden": hidden * count, "learning_rate": rate}
         network["members"] = count if count > 1 else 0
         return {"learner": "online", "rule": rule, "network": network}
@@ -185,9 +202,13 @@ class Network(BuiltIn):
         count, loss, rate = (
             network["members"] or 1,
             options["rule"]["loss"],
-            network["learning_rate"],
+            network["learning_rate"] / _SHARE_OF_RATE.get(options["rule"]["loss"], 1),
         )
-        return cls(network["hidden"] // count, loss=loss, learning_rate=rate, n_estimators=count)
+        learner = cls(network["hidden"] // count, loss=loss, learning_rate=rate, n_estimators=count)
+        return replace(learner, quantile_tau=options["rule"]["quantile_tau"])
+
+    def _idle_arguments(self) -> dict[str, str]:
+        return _idle_under(self.loss)
 
 
 @dataclass(repr=False)

@@ -8,7 +8,7 @@ from leveret._core import Model
 from leveret._errors import ModelFileError
 from leveret._pickles import upgraded_notes
 from leveret._spec.table_files import TableFormat
-from leveret._types import Form, Status
+from leveret._types import ClassName, Form, Status
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -28,6 +28,8 @@ class Notes(NamedTuple):
     from_vw: FromVw | None = None  # until the model is trained further
     threshold: float | None = None  # for sets of labels, chosen on validation rows
     lists: bool = False  # the labels came in lists, even if every list had just one
+    indicators: Sequence[ClassName] = ()  # the columns, if the labels came as a matrix of 0 and 1
+    is_sparse: bool = False  # that matrix was SciPy's
     history: Sequence[Pass] = ()
     left_out: Sequence[str] = ()  # columns that were taken for identifiers
     format: TableFormat | None = None  # of the training file, if that was recognised by its labels
@@ -65,5 +67,7 @@ def set_notes(model: Model, notes: Notes) -> None:
 def saved_threshold(model: Model) -> float:
     """The threshold of the estimator that made the model, or else VW's."""
     notes = notes_of(model)
-    given = (notes.arguments or {}).get("threshold", DEFAULT_THRESHOLD)
+    given = (notes.arguments or {}).get("threshold")
+    if given is None:
+        return DEFAULT_THRESHOLD
     return notes.chosen_threshold(model.status()) if given == "auto" else float(given)

@@ -85,6 +85,12 @@ def finite(name: str, value: object) -> float:
     return float(value)
 
 
+def probability(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} is {value!r}; expected a probability, from 0 to 1")
+    return float(value)
+
+
 def scale(name: str, value: object) -> float | None:
     """A number above zero, or `None` for "auto"."""
     if isinstance(value, str) and value == "auto":

@@ -73,7 +73,7 @@ def test_a_row_is_answered_before_it_is_learned():
     assert quiet.log == finished.log and "learned 200 rows" in quiet.log
     assert (
         "held-out" not in quiet.log
-        and 0.35 < float(quiet.summary["loss before learning each"]) < 0.65
+        and 0.65 < float(quiet.summary["log loss before learning each"]) < 0.8
     )
 
 
@@ -83,7 +83,9 @@ def test_a_ranker_gives_places_and_scores(is_large, monkeypatch):
         monkeypatch.setattr(opening, "HELD_BYTES", 100)
         monkeypatch.setattr(grid, "_BLOCK_BYTES", 100)
     write("t.csv", "g,x,c\n" + "".join(f"{g},b,1\n{g},a,0\n{g},c,2\n" for g in range(40)))
-    leveret("-d t.csv --label c --group g -f m")
+    leveret("-d t.csv --label c --group g --better higher -f m")
+    assert answers("-t -i m -d t.csv").lines[:3] == ["false", "false", "true"]
+    leveret("-d t.csv --label c --group g --better lower -f m")
     leveret("-t -i m -d t.csv --id_column g -p o.csv")
     found, scores = pd.read_csv("o.csv"), lv.load("m").decision_function("t.csv")
     assert found["rank"].tolist() == [2, 1, 3] * 40 and found["g"].is_monotonic_increasing

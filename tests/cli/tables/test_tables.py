@@ -154,7 +154,7 @@ MEMBERS = lv.Network(learning_rate=0.35, n_estimators=4)
         ("--label zip --problem number", lv.Regressor()),
         ("--label amount --label zip", lv.CostSensitiveOneAgainstAll()),
         (
-            "--label amount --group zip --shared day",
+            "--label amount --group zip --better lower --shared day",
             lv.CandidateRanker(group="zip", shared=["day"]),
         ),
         ("--label text --problem labels", lv.MultiLabel()),

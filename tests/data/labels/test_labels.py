@@ -142,8 +142,9 @@ def test_a_ranker_takes_svmlights_higher_grades_as_better(tmp_path):
         f"{grade} qid:{query} 1:{grade + query % 3}" for query in range(40) for grade in (1, 2, 0)
     )
     path = saved(tmp_path, "train.txt", "\n".join(lines))
-    assert lv.CandidateRanker(group="qid").fit(path, "label").rank(path)[1] == 1
-    ranker = lv.CandidateRanker().fit(path)
+    with pytest.raises(ValueError, match="use Ranker"):
+        lv.CandidateRanker(group="qid").fit(path, "label")
+    ranker = lv.train(path, verbose=False)
     assert ranker.rank(path).tolist() == [2, 1, 3] * 40 and ranker.feature_names_in_ == ["features"]
 
 

@@ -16,7 +16,7 @@ from leveret._cli.tables import formats
 from leveret._cli.tables.pieces import Piece
 from leveret._data.labels.sets import predictions_to_arrow
 from leveret._estimators.multilabel import LabelTree
-from leveret._estimators.ranker import CandidateRanker
+from leveret._estimators.ranker import GroupRanker
 from leveret._spec.table_files import format_of
 
 # A label tree gives the probabilities of this many best labels, unless --top_k is given.
@@ -29,7 +29,7 @@ def check(given: Given, model: Any) -> None:
         "probabilities": isinstance(model, LabelTree) or hasattr(model, "predict_proba"),
         "top_k": hasattr(model, "top_k"),
         "threshold": hasattr(model, "threshold"),
-        "scores": isinstance(model, CandidateRanker),
+        "scores": isinstance(model, GroupRanker),
     }
     for flag in supported:
         if flag in given and not supported[flag]:
@@ -38,16 +38,16 @@ def check(given: Given, model: Any) -> None:
 
 def _answers(given: Given, model: Any, rows: Any) -> pa.Table:
     """A column `prediction`, with a ranker's `rank` and `score` or `labels` and `probabilities`."""
-    if isinstance(model, CandidateRanker):
+    if isinstance(model, GroupRanker):
         ranks = model.rank(rows)
         return pa.table(
             {"prediction": ranks == 1, "rank": ranks, "score": model.decision_function(rows)}
         )
-    count = given.get("top_k")
+    count, as_lists = given.get("top_k"), {"lists": True} if hasattr(model, "threshold_") else {}
     answers = (
         _lists(model.top_k(rows, count))
         if count
-        else predictions_to_arrow(model.predict(rows), model)
+        else predictions_to_arrow(model.predict(rows, **as_lists), model)
     )
     if "probabilities" not in given:
         return pa.table({"prediction": answers})

@@ -33,7 +33,7 @@ _OF_ESTIMATOR = {
 STRUCTURE = {
     *_OF_LEARNER,
     *_OF_ESTIMATOR,
-    *("problem", "shared", "exclude", "tree", "nn"),
+    *("problem", "better", "shared", "exclude", "tree", "nn"),
     *("text", "ngram", "char_ngram", "category", "number"),
 }
 
@@ -76,6 +76,11 @@ def new_estimator(
     found = rows.columns or []
     if ("group" in given) != (problem == "ranking") or ("shared" in given and "group" not in given):
         raise UsageError("--problem ranking and --shared need --group, which is for ranking alone")
+    if ("group" in given) != ("better" in given):
+        raise UsageError(
+            "--group and --better go together: give --better higher if the labels are clicks or "
+            "grades, and --better lower if they are costs"
+        )
     if len(labels) > 1 and problem not in ("costs", "labels"):
         raise UsageError(f"--problem {problem} takes one column of labels")
     arguments = {name: given[flag] for flag, name in _OF_ESTIMATOR.items() if flag in given}
@@ -87,7 +92,7 @@ def new_estimator(
     if "shared" in given:
         arguments["shared"] = columns_of(given, "shared", found)
     learner = _learner(given)
-    if problem == "ranking" and "tree" not in given:
+    if given.get("better") == "lower" and "tree" not in given:
         return CandidateRanker(learner, **arguments)
     if learner and "tree" not in given:
         return problems.ESTIMATORS[problem](learner, **arguments)
@@ -105,6 +110,6 @@ def _learner(given: Given) -> Linear | Network | None:
     settings = {name: given[flag] for flag, name in _OF_LEARNER.items() if flag in given}
     if "nn" not in given:
         return Linear(**settings) if settings else None
-    if extra := sorted(settings.keys() - {"loss", "learning_rate"}):
+    if extra := sorted(settings.keys() - {"loss", "learning_rate", "quantile_tau"}):
         raise UsageError(f"on a table, --nn does not take --{extra[0]}")
     return Network(given["nn"], **settings)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from leveret._backends.losses import progressive
 from leveret._cli import console, outputs
 from leveret._cli.console import UsageError
 from leveret._cli.flags import Given
@@ -134,8 +135,10 @@ def _prepared(given: Given, file: TableFile, loaded: Model | None) -> tuple[Any,
     if rows.is_empty():
         raise DataError("the table has no rows")
     if not loaded and rows.default_labels() and given.get("label", ["label"]) == ["label"]:
-        ranks = "cost" in (rows.columns or ()) and given.get("problem", "ranking") == "ranking"
-        given = given | ({"label": ["cost"], "group": "qid"} if ranks else {"label": ["label"]})
+        ranks = "qid" in (rows.columns or ()) and given.get("problem", "ranking") == "ranking"
+        given = (
+            ({"group": "qid", "better": "higher"} if ranks else {}) | given | {"label": ["label"]}
+        )
     labels = _required(given, "label", rows) or labels or list(rows.default_labels()[:1])
     if not labels and "testonly" not in given:
         raise UsageError("training on a table needs --label, the column to predict")
@@ -183,7 +186,7 @@ def _fit(given: Given, model: Any, rows: Data, labels: list[str], writer: _Write
 def _resume(given: Given, model: Any, rows: Data, labels: list[str], writer: _Writer) -> None:
     """Goes on training a loaded model. Each row is predicted before it is learned."""
     y = _targets(given, labels)
-    before = backend_of(model).status()
+    before, earlier = model.rows_learned_, progressive(backend_of(model))
     if writer:
         others = [*labels, *filter(None, y[1:])]
         for piece in pieces(model, rows, [*writer.identifiers, *others], learning=True):
@@ -192,10 +195,11 @@ def _resume(given: Given, model: Any, rows: Data, labels: list[str], writer: _Wr
                 model.partial_fit(piece.rows, *y)
     else:
         model.partial_fit(rows, *y)
-    after = backend_of(model).status()
-    loss, weight = (now - then for now, then in zip(after.loss, before.loss, strict=True))
-    average = f"\nloss before learning each = {loss / weight:.6f}" if weight else ""
-    _say(given, f"learned {after.rows_learned - before.rows_learned} rows{average}")
+    name, (loss, weight), _ = progressive(backend_of(model))
+    if name == earlier.name:
+        loss, weight = loss - earlier.overall.sum, weight - earlier.overall.weight
+    average = f"\n{name} before learning each = {loss / weight:.6f}" if weight else ""
+    _say(given, f"learned {model.rows_learned_ - before} rows{average}")
 
 
 @contextmanager

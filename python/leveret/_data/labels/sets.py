@@ -1,9 +1,11 @@
 """Recognising sets of labels in what users pass as `y`, and giving predicted ones to Arrow."""
 
+from importlib import import_module
 from typing import Any, cast
 
 import numpy as np
 
+from leveret._data.arrays import Integers
 from leveret._data.conversion import library_of, to_arrow
 from leveret._data.labels import recognition
 from leveret._data.labels.recognition import Labels, PerRow, class_array, class_names, row_values
@@ -20,15 +22,34 @@ def read_sets(
 
     A matrix's columns are the `known` labels in order; else they go by their names, or from 0.
     """
-    is_matrix = hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2
     columns = cast(list[str], y) if recognition.are_column_names(y, data) else []
-    if isinstance(data, VWData) or not (len(columns) > 1 or is_matrix or _has_lists(y)):
+    if isinstance(data, VWData) or not (len(columns) > 1 or is_matrix(y) or _has_lists(y)):
         return recognition.read_labels(data, "sets", y, sample_weight, owner)
     weights = recognition.read_weights(sample_weight)
     if columns:
         return Labels("sets", tuple(columns), columns, weights)
-    lists, names = _from_indicators(y, known) if is_matrix else (_as_lists(y), [])
+    lists, names = _from_indicators(y, known) if is_matrix(y) else (_as_lists(y), [])
     return Labels("sets", (row_values("y", lists),), names, weights)
+
+
+def is_matrix(y: object) -> bool:
+    return hasattr(y, "tocsr") or len(getattr(y, "shape", ())) == 2
+
+
+def indicator_names(y: Any, known: list[ClassName] | None) -> list[ClassName]:
+    """The label of each of a matrix's columns."""
+    keys = getattr(y, "column_names", getattr(y, "columns", None))
+    return class_names(keys) if keys is not None else known or list(range(y.shape[1]))
+
+
+def as_indicators(sizes: Integers, columns: Integers, width: int, *, is_sparse: bool) -> Any:
+    """A matrix in which each row has 1 in its number of the `columns`."""
+    places, shape = (np.repeat(np.arange(len(sizes)), sizes), columns), (len(sizes), width)
+    if is_sparse:
+        return import_module("scipy.sparse").csr_array((np.ones(len(columns), int), places), shape)
+    matrix = np.zeros(shape, int)
+    matrix[places] = 1
+    return matrix
 
 
 def has_lists(data: Data, labels: Labels) -> bool:
@@ -47,6 +68,7 @@ def predictions_to_arrow(values: Any, model: Any) -> "pa.Array":
     if isinstance(values, list):  # with a type, since all the lists of labels may be empty
         return pa.array(values, pa.list_(pa.array(model.classes_[:1]).type))
     if values.ndim == 2:
+        values = values.toarray() if hasattr(values, "toarray") else values
         return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
     return pa.array(values)
 
@@ -68,9 +90,7 @@ def _as_lists(y: Any) -> "pa.Array":
 
 
 def _from_indicators(y: Any, known: list[ClassName] | None) -> tuple[Any, list[ClassName]]:
-    keys = getattr(y, "column_names", getattr(y, "columns", None))
-    count, width = y.shape
-    names = class_names(keys) if keys is not None else known or list(range(width))
+    (count, width), names = y.shape, indicator_names(y, known)
     if len(names) != width:
         cause = f"found {width} columns; expected {len(names)}, one per label"
         raise DataError(cause, column="y", row=0)

@@ -74,7 +74,7 @@ class Data:
     def default_labels(self) -> tuple[str, ...]:
         """The columns in which fastText's and SVMlight's formats keep labels and groups."""
         is_labelled = self.file and self.file.format in LABELLED_FORMATS
-        return ("label", "cost", "qid") if is_labelled else ()
+        return ("label", "qid") if is_labelled else ()
 
     def is_empty(self) -> bool:
         return self.count == 0 if self.count is not None else self.columns == []

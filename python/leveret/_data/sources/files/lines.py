@@ -111,9 +111,7 @@ def _svmlight(block: str, first_line: int) -> pa.RecordBatch:
         "label": _as_labels(_filter_items(labels, pc.not_equal(labels.values, ""))),
     }
     if "qid:" in block and not hasattr(columns["label"], "offsets"):
-        # The label is a relevance grade, where higher is better, but rankers learn from costs.
-        costs = pc.negate(columns["label"].cast(pa.float64()))
-        columns |= {"qid": pc.if_else(pc.equal(qid, ""), None, qid), "cost": costs}
+        columns |= {"qid": pc.if_else(pc.equal(qid, ""), None, qid)}
     return pa.record_batch(columns)
 
 
