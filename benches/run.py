@@ -13,6 +13,7 @@ from pathlib import Path
 
 import accuracy
 import against
+import answers
 import automatic
 import chart
 import command_line
@@ -97,6 +98,10 @@ def main() -> None:
         sections["train_tables"] = lambda: automatic.tables(data)
         sections["train_texts"] = lambda: automatic.texts(folder, data)
         sections["train_cases"] = lambda: automatic.other_cases(folder, data)
+        sections["rankings"] = lambda: answers.rankings(data)
+        sections["intervals"] = lambda: answers.intervals(data)
+        sections["reasons"] = lambda: answers.reasons(data, repeats)
+        sections["drift"] = lambda: answers.drift(data)
         sections["roads"] = lambda: roads.real_tables(data)
         sections["csv"] = lambda: shipping.from_csv(data)
         sections["network"] = lambda: network.six_tables(data, 1)
