@@ -111,9 +111,9 @@ def test_a_network_learns_a_quantile(tau, members):
     learner = lv.Network(32, loss="quantile", quantile_tau=tau, n_estimators=members)
     model = lv.Regressor(learner).fit(TRAIN, "price")
     is_below = model.predict(TEST) > PRICES
-    assert is_below.mean() == pytest.approx(tau, abs=0.025)
+    assert is_below.mean() == pytest.approx(tau, abs=0.015)
     # One offset for both towns would put the calm one's share at 0 or 1.
-    assert is_below[~IS_WILD].mean() == pytest.approx(tau, abs=0.06)
+    assert is_below[~IS_WILD].mean() == pytest.approx(tau, abs=0.03)
     assert model.learner_ == learner
     with pytest.raises(ValueError, match="quantile_tau has no effect"):
         lv.Regressor(lv.Network(quantile_tau=tau)).fit(TRAIN, "price")

@@ -10,7 +10,7 @@ from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native
 from leveret._core import MOST_ROWS_AT_ONCE, Model
 from leveret._data.columns.profile import MOST_CURVED, profile
-from leveret._data.columns.sample import Sample, rows_wanted
+from leveret._data.columns.sample import SAMPLE_ROWS, Sample, rows_wanted, spread
 from leveret._data.columns.types import parsed, typed
 from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
@@ -25,10 +25,11 @@ from leveret._estimators.plan import Plan, plan, with_defaults
 from leveret._estimators.time_order import check_time
 from leveret._estimators.validation import further_passes, learn_validating, tune
 from leveret._estimators.warnings import warn_of_grades
+from leveret._evaluation.held_out import quantile_of_errors
 from leveret._evaluation.sets import chosen_threshold
 from leveret._spec.defaults import MOST_PASSES, ROWS_WANTED, default_passes
 from leveret._spec.planning import ONE_SHOT, Request, class_factors, reader_for
-from leveret._types import Options, Summary, TableInput
+from leveret._types import Fold, Options, Summary, TableInput
 
 # A threshold is chosen on at most 5,000 rows, and on at most a tenth of all.
 ROWS_FOR_THRESHOLD, FOLDS_FOR_THRESHOLD = 5000, 10
@@ -106,7 +107,7 @@ class Training:
                 found.request, choices[-1], preview, run, folds, eval_set, bool(passes)
             )
             backend, summary = members.fit()
-            return _finished(self._start(backend, found, data), data, summary)
+            return _finished(self._start(backend, found, data), data, run, summary)
         stops_early = bool(eval_set and passes is None and data.source.replayable and online)
         if found.is_tuned and data.size() and (len(choices) > 1 or not stops_early):
             folds = _folds(found, data, backend, run)
@@ -123,7 +124,7 @@ class Training:
         backend, summary = self._learn(backend, make, data, run, eval_set, stops_early)
         if tuned:
             tuned.calibration.apply(backend)
-        return _finished(backend, data, summary)
+        return _finished(backend, data, run, summary)
 
     def _replayable(
         self, data: Dataset, passes: int, eval_set: Dataset | None, files: ExitStack
@@ -194,7 +195,19 @@ def _folds(found: Plan, data: Dataset, backend: Backend, run: Run) -> Folds:
     return Folds.of(data._replace(layout=found.straight), reader_for(backend.options), run.threads)
 
 
-def _finished(backend: Backend, data: Dataset, summary: Summary) -> Summary:
+def _level_quantile(backend: Backend, data: Dataset, run: Run) -> None:
+    """A network's last steps leave all its predictions a little high or low. This undoes that."""
+    rows = spread(data.size() or 0, SAMPLE_ROWS)
+    some = data._replace(fold=Fold(data.fold.rows[rows] if data.fold else rows))
+    share, unit = backend.options["rule"]["quantile_tau"], backend.status().target_unit
+    shift = quantile_of_errors([(backend, some)], run._replace(skip_bad=True), share)
+    native(backend, "fit").model.add_to_intercept(shift / (unit[1] if unit else 1))
+
+
+def _finished(backend: Backend, data: Dataset, run: Run, summary: Summary) -> Summary:
+    is_quantile = backend.options["rule"]["loss"] == "quantile" and backend.shape.label == "number"
+    if is_quantile and backend.options["network"] and data.size() and summary.labelled:
+        _level_quantile(backend, data, run)
     if data.fold:  # duplicates were left out
         duplicates = (data.source.count or 0) - len(data.fold.rows)
         native(backend, "fit").model.count_as_learned(duplicates)

@@ -93,8 +93,8 @@ def _brier_scores(probabilities: Floats, truth: Integers) -> Floats:
     return np.asarray((errors * errors).sum(axis=0))
 
 
-def shrinking_of_numbers(models: Validated, run: Run) -> tuple[float, float]:
-    """The best factor on distances from the mean target, and the share of the loss it leaves."""
+def _numbers(models: Validated, run: Run) -> Floats:
+    """The prediction, the target and the weight of each labelled row, as three lines."""
     parts = [np.zeros((3, 0))]
 
     def add(scored: Scored) -> None:
@@ -103,7 +103,22 @@ def shrinking_of_numbers(models: Validated, run: Run) -> tuple[float, float]:
 
     for backend, data in models:
         backend.scored(data, run._replace(verbose=False), add)
-    found = np.hstack(parts)
+    return np.hstack(parts)
+
+
+def quantile_of_errors(models: Validated, run: Run, share: float) -> float:
+    """The shift of the predictions after which that share of the weight lies below them."""
+    scores, targets, weights = _numbers(models, run)
+    if not weights.any():
+        return 0.0
+    order = np.argsort(targets - scores, kind="stable")
+    below = weights[order].cumsum()
+    return float((targets - scores)[order[below.searchsorted(share * below[-1])]])
+
+
+def shrinking_of_numbers(models: Validated, run: Run) -> tuple[float, float]:
+    """The best factor on distances from the mean target, and the share of the loss it leaves."""
+    found = _numbers(models, run)
     # A few wild scores or targets must not shrink all the others.
     for side in (0, 1):
         kept = np.argsort(np.abs(found[side]), kind="stable")[: int(_SHARE_TAME * found.shape[1])]
