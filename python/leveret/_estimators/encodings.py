@@ -88,6 +88,10 @@ class Encodings:
             return "texts"
         return "table with prose" if "prose" in kinds else "table"
 
+    def is_mostly_numbers(self) -> bool:
+        kinds = list(map(self._kind, self._profile.columns))
+        return "vectors" in kinds or 2 * kinds.count("numbers") >= len(kinds)
+
     def width(self) -> int:
         """How many dense numbers a row has in vectors, or in all columns of a very wide table."""
         vectors = (own for own in self._profile.columns.values() if own.content == "vectors")

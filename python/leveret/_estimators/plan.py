@@ -45,6 +45,8 @@ def plan(
     form = shape(options["reduction"])
     encodings = Encodings(profile, layout, choice, request)
     features, is_built_in = encodings.features(), request.black_box is None
+    if form.label == "candidates" and features == "table" and not encodings.is_mostly_numbers():
+        features = "texts"  # crossed categories are as rare as words, and need VW's large steps
     request = with_defaults(request, features if is_built_in else "vw text", encodings.width())
     if options["rule"].get("loss") == "poisson" and "initial_t" not in options["rule"]:
         request.options["rule"]["initial_t"] *= _mean_square(profile.targets)
