@@ -15,7 +15,7 @@ WITHIN_TEN_MINUTES := $(BIN)/python -c \
 export VIRTUAL_ENV := $(VENV)
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test test-oldest lint check-packages bench fuzz
+.PHONY: build demo test test-oldest test-platforms lint docs check-packages bench fuzz
 
 # Dependency groups need pip 25.1.
 $(VENV)/.base: pyproject.toml
@@ -58,6 +58,10 @@ lint: build $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml leveret._core
+
+# A warning, such as a broken link, is an error.
+docs: build $(VENV)/.group-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --keep-going --fresh-env docs target/docs
 
 check-packages: $(VENV)/.base
 	PYTHON=$(PYTHON) bash .ci/check-packages
