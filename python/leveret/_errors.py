@@ -15,14 +15,43 @@ def printable(text: str) -> str:
 
 
 class DataError(ValueError):
-    """Bad input. The message starts with its place, and the parts that apply are attributes.
+    """Error for input data that cannot be used. It is a `ValueError`.
 
-    Attributes:
-        cause: What was found and what was expected.
-        path: The file, or "standard input".
-        line: The line of that file, from 1.
-        column: The name of a table's column.
-        row: The row of a table, from 0.
+    The message starts with the place of the problem. Each part of the place is also an attribute,
+    which is `None` if it does not apply.
+
+    Parameters
+    ----------
+    cause : str, default ""
+        What was found and what was expected.
+    *more : object
+        Further items for the exception's `args`.
+    path : str, optional
+        The file, or "standard input".
+    line : int, optional
+        The line of that file, counted from 1.
+    column : str, optional
+        The name of the table's column.
+    row : int, optional
+        The row of the table, counted from 0.
+
+    Attributes
+    ----------
+    cause : str
+        The message without the place.
+    path, column : str or None
+        The file and the column in which the problem lies.
+    line, row : int or None
+        The line of the file, counted from 1, and the row of the table, counted from 0.
+
+    Examples
+    --------
+    >>> import leveret as lv
+    >>> try:
+    ...     lv.Regressor().fit({"x": [1, 2], "y": [0.5, float("inf")]}, "y")
+    ... except lv.DataError as error:
+    ...     print(error.column, error.row)
+    y 1
     """
 
     __module__ = "leveret"
@@ -43,17 +72,17 @@ class DataError(ValueError):
         self.cause, self.path, self.line, self.column, self.row = cause, path, line, column, row
 
     def replace(self, **place: str | int | None) -> Self:
-        """The same error with some parts of its place changed.
+        """Copy the error with some parts of its place changed.
 
         Parameters
         ----------
-        **place
+        **place : str, int or None
             New values for `path`, `line`, `column` or `row`.
 
         Returns
         -------
         DataError
-            A new error. This one stays as it is.
+            A new error. This one is unchanged.
         """
         own = {"path": self.path, "line": self.line, "column": self.column, "row": self.row}
         return type(self)(self.cause, **cast(dict[str, Any], own | place))
@@ -69,7 +98,10 @@ class InputTypeError(DataError, TypeError):
 
 
 class ModelFileError(ValueError):
-    """A model file that is damaged, foreign or too new."""
+    """Error for a model file that cannot be read. It is a `ValueError`.
+
+    The file is damaged, is not a model, or needs a later release of leveret.
+    """
 
     __module__ = "leveret"
 

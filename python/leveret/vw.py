@@ -45,7 +45,17 @@ def _as_vw_raises() -> Iterator[None]:
 
 
 class Example:
-    """One line of text, with its latest prediction."""
+    """One line of VW text, together with its latest prediction.
+
+    Make one with `Workspace.example` or `Workspace.parse`.
+
+    Parameters
+    ----------
+    workspace : Workspace
+        The workspace that learns and predicts it.
+    text : str
+        The line, in Vowpal Wabbit's text format.
+    """
 
     def __init__(self, workspace: "Workspace", text: str) -> None:
         self._workspace, self._text = workspace, text
@@ -54,35 +64,48 @@ class Example:
         self._outcome: tuple[Any, float | None, float, float] | None = None
 
     def learn(self) -> None:
-        """Have the workspace that made it learn from it."""
+        """Train the workspace that made this example on it."""
         self._workspace.learn(self)
 
     def set_label_string(self, string: str) -> None:
-        """Replace all that stands before its first bar.
+        """Replace everything before the first bar: the label, the weight and the tag.
 
         Parameters
         ----------
         string : str
-            The label, as in a line of text.
+            The new label, as it would be written in a line of VW text.
         """
         self._text = f"{string} |{self._text.partition('|')[2]}"
 
     def get_partial_prediction(self) -> float:
-        """The score behind `get_prediction`, before clipping and the link.
+        """Get the raw score behind `get_prediction`, before clipping and the link function.
 
         Returns
         -------
         float
-            0 until it has been predicted or learned.
+            The score, or 0 if the example has not been predicted or learned yet.
         """
         return self._outcome[3] if self._outcome else 0.0
 
     def get_prediction(self) -> Any:
-        """From the latest `predict`, or from before the latest `learn`."""
+        """Get the prediction from the latest `predict`, or from just before the latest `learn`.
+
+        Returns
+        -------
+        float, int, list or None
+            What `Workspace.predict` returns, or `None` if there is no prediction yet.
+        """
         return self._outcome and self._outcome[0]
 
     def get_tag(self) -> str:
-        """The word before the first bar, if it touches the bar or starts with a quote."""
+        """Get the example's tag.
+
+        Returns
+        -------
+        str
+            The last word before the first bar, if it touches the bar or starts with a single quote.
+            Otherwise it is the empty string.
+        """
         head = self._text.partition("|")[0]
         last = "".join(head.split()[-1:])
         return last.removeprefix("'") if last.startswith("'") or head.endswith(last) else ""
@@ -97,14 +120,32 @@ _Examples: TypeAlias = str | Example | Sequence[str] | Sequence[Example]
 
 
 class Workspace:
-    """A model with VW's flags, which learns from and predicts one example at a time.
+    """A model that takes Vowpal Wabbit's flags, and learns and predicts one example at a time.
 
-    Args:
-        arg_str: Flags, split at white space.
-        enable_logging: It has no effect, and is taken because VW's class takes it.
-        arg_list: More flags, as they are.
-        **keywords: Yet more: `oaa=3` is `--oaa 3`, and `q=["ab", "cd"]` gives several values.
+    It stands in for `vowpalwabbit.Workspace`, so that existing programs need only another import.
+    If the flags name a data file with `-d`, the constructor runs over that file first. A `with`
+    block calls `finish` at its end. For new code, the estimators are faster and take tables.
 
+    Parameters
+    ----------
+    arg_str : str, optional
+        Command-line flags, such as `"--oaa 3 --quiet"`. They are split at white space.
+    enable_logging : bool, default False
+        It has no effect, and is accepted for compatibility.
+    arg_list : list of str, optional
+        More flags and values, which are not split. Use it for a path that contains spaces.
+    **keywords : object
+        More flags as keywords: `oaa=3` is `--oaa 3`, `quiet=True` is `--quiet`, and
+        `q=["ab", "cd"]` repeats `-q`.
+
+    Raises
+    ------
+    RuntimeError
+        If a flag is unknown or invalid, or a file cannot be read.
+
+    Examples
+    --------
+    >>> from leveret.vw import Workspace
     >>> with Workspace("--oaa 3", quiet=True) as workspace:
     ...     workspace.learn("2 | elm")
     ...     workspace.predict("| elm")
@@ -160,30 +201,65 @@ class Workspace:
         return model, Session(model, form)
 
     def learn(self, ec: _Examples) -> None:
-        """Learn from a line or a block of candidates, unless it has no label or -t was given."""
+        """Learn from one example, unless it has no label or the flag `-t` was given.
+
+        Parameters
+        ----------
+        ec : str, Example, or list of str or Example
+            One line of VW text, or what `example` or `parse` returned. A model of candidates takes
+            the lines of one group, as a list or as one string.
+
+        Raises
+        ------
+        RuntimeError
+            If the text is malformed.
+        """
         self._step(ec, self._learns)
 
     def predict(self, ec: _Examples, prediction_type: object = None) -> Any:
-        """A number, a class or a list, as the flags call for. `prediction_type` has no effect."""
+        """Predict one example without learning from it.
+
+        Parameters
+        ----------
+        ec : str, Example, or list of str or Example
+            One line of VW text, or what `example` or `parse` returned. A model of candidates takes
+            the lines of one group, as a list or as one string.
+        prediction_type : object, optional
+            It has no effect, and is accepted for compatibility.
+
+        Returns
+        -------
+        float, int or list
+            A number, a class or a list, depending on the flags: for example a class under `--oaa`,
+            and a list with `--probabilities`.
+
+        Raises
+        ------
+        RuntimeError
+            If the text is malformed.
+        """
         return self._step(ec, False)
 
     def example(
         self, stringOrDict: str | _Features | None = None, labelType: object = None
     ) -> Example:
-        """One line, to learn or predict any number of times, and then to finish.
+        """Make an example from a line of text or a dict of features.
+
+        It can be learned or predicted any number of times. Pass it to `finish_example` afterwards.
 
         Parameters
         ----------
         stringOrDict : str or dict, optional
-            A line of text, or the features of each namespace: a dict of names and values, or a list
-            of names and of (name, value) pairs. An integer in place of a name is the hash itself.
+            A line of VW text, or a dict with the features of each namespace. Those are a dict of
+            names and values, or a list of names and `(name, value)` pairs. An integer in place of a
+            name is used as the hash itself.
         labelType : object, optional
-            It has no effect.
+            It has no effect, and is accepted for compatibility.
 
         Returns
         -------
         Example
-            One made from a dict has no label until `set_label_string` gives it one.
+            The example. One made from a dict has no label until `set_label_string` gives it one.
         """
         if isinstance(stringOrDict, Mapping):
             return Example(self, " ".join(self._written(*own) for own in stringOrDict.items()))
@@ -207,34 +283,35 @@ class Workspace:
         return f"|{namespace} {' '.join(words)}"
 
     def get_weight_from_name(self, feature_name: str, namespace_name: str = " ") -> float:
-        """The weight of one feature; among several classes, that of the first.
+        """Get the weight of a feature by its name.
 
         Parameters
         ----------
         feature_name : str
-            As in a line of text.
-        namespace_name : str, optional
-            By default the namespace after a bare bar.
+            The feature, as it is written in a line of VW text.
+        namespace_name : str, default " "
+            The feature's namespace. The default is the unnamed one, which follows a bare bar.
 
         Returns
         -------
         float
-            0 for a feature that has not been learned.
+            The weight, or 0 if it has not been learned. With several classes it is the first one's.
         """
         return self._weight_at(self._session.hash(namespace_name.strip(), feature_name), 0)
 
     def get_weight(self, index: int) -> float:
-        """The weight at one of VW's indices, as `--readable_model` lists them.
+        """Get a weight by its index, as `--readable_model` lists it.
 
         Parameters
         ----------
         index : int
-            With one output, 116060 is the constant's at 18 bits.
+            The weight's index. For example, a model with one output and 18 bits has its constant at
+            116060.
 
         Returns
         -------
         float
-            0 for an index that has not been learned.
+            The weight, or 0 if it has not been learned.
         """
         has_many = shape(self._model.options()["reduction"]).per_class
         count = self._model.status().class_count if has_many else 1
@@ -249,13 +326,36 @@ class Workspace:
     def parse(
         self, str_ex: str | Sequence[str], labelType: object = None
     ) -> Example | list[Example]:
-        """The same, but for candidates a list with an example per line."""
+        """Make an example from text, or a list of examples for a model of candidates.
+
+        Parameters
+        ----------
+        str_ex : str or list of str
+            One line of VW text. A model of candidates takes the lines of one group, as a list or as
+            one string.
+        labelType : object, optional
+            It has no effect, and is accepted for compatibility.
+
+        Returns
+        -------
+        Example or list of Example
+            The example, or for a model of candidates one example per line.
+        """
         if not self._has_blocks:
             return Example(self, self._text_of(str_ex))
         return [Example(self, line) for line in self._text_of(str_ex).split("\n")]
 
     def finish_example(self, ex: Example | Sequence[Example]) -> None:
-        """Add an example to the counters, once. Text is finished by itself."""
+        """Add an example's loss and weight to the workspace's totals.
+
+        An example counts only once. Text passed directly to `learn` or `predict` is counted without
+        this call.
+
+        Parameters
+        ----------
+        ex : Example or list of Example
+            What `example` or `parse` returned.
+        """
         first = _first_line(ex)
         if first is None:
             raise TypeError(f"found {type(ex).__name__}; expected what example or parse returned")
@@ -265,15 +365,33 @@ class Workspace:
             self._add(loss if first._outcome else None, weight, learned=first._learned)
 
     def get_sum_loss(self) -> float:
-        """The weighted loss of the finished examples."""
+        """Get the total loss so far.
+
+        Returns
+        -------
+        float
+            The sum of the losses of the finished examples, each multiplied by its weight.
+        """
         return self._loss
 
     def get_weighted_examples(self) -> float:
-        """The weight of the finished examples, with a label or not."""
+        """Get the total weight of the examples so far.
+
+        Returns
+        -------
+        float
+            The sum of the weights of the finished examples, whether labelled or not.
+        """
         return self._weight
 
     def save(self, filename: str | os.PathLike[str]) -> None:
-        """Write the model now, in leveret's format."""
+        """Write the model now, in leveret's format.
+
+        Parameters
+        ----------
+        filename : str or path-like
+            The file to write. `leveret.load` and the flag `-i` read it, but Vowpal Wabbit does not.
+        """
         model = self._model
         if "predict_only_model" in self._given:
             model = Model.from_bytes(model.to_bytes())
@@ -282,7 +400,10 @@ class Workspace:
             model.save(filename)
 
     def finish(self) -> None:
-        """Write the model files that the flags name, and the summary, unless already done."""
+        """Write the model files that the flags name, and print a summary unless `--quiet`.
+
+        A second call does nothing.
+        """
         if self._finished:
             return
         self._finished, drafts = True, Drafts()

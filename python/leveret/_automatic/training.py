@@ -48,44 +48,48 @@ def train(
     eval_set: EvalSet | None = None,
     **keywords: Any,
 ) -> Loaded:
-    """Choose an estimator, a learner and encodings for the data, and train them.
+    """Choose an estimator, a learner and encodings that suit the data, and train the model.
 
-    It says on standard error what it read, tried and chose, unless `verbose=False`.
+    The kind of problem is inferred from the target, and a few candidate models are compared on
+    held-out rows. What was read, tried and chosen is printed to standard error, unless you pass
+    `verbose=False`.
 
     Parameters
     ----------
-    X : table, path, array or stream
-        Anything that `fit` takes. A stream is first read into a temporary file.
-    y : str, list of str or array-like
-        The target: the name of a column, those of several, or the values.
+    X : table, array, path or stream
+        The training rows, in any form that an estimator's `fit` takes. A stream is first read into
+        a temporary file.
+    y : str, list of str or array-like, optional
+        The target: the name of a column, the names of several, or the values. Leave it out only for
+        a format that has its own labels, such as VW text.
     sample_weight : str or array-like, optional
-        The name of a column of weights, or the weights.
+        A weight per row, or the name of a column of weights. By default every row weighs 1.
     problem : {"classes", "binary", "labels", "number", "costs", "ranking"}, optional
-        By default it follows from the target. Whole numbers are classes if at most 20 differ, or if
-        they count up from 0 or 1 and recur.
+        The kind of problem. Give it if the guess is wrong, and always for VW text. Whole numbers
+        are taken for classes if at most 20 differ, or if they count up from 0 or 1 and recur.
     group : str, optional
         The column that names each row's group, such as its query. The result is then a `Ranker`,
-        and `y` is a grade or a click, of which more is better.
+        and `y` is a click or a relevance grade, where higher is better.
     time : str, optional
-        A column of dates or numbers, by which the latest rows are held out to choose and to
-        calibrate. By default, any column that shows a table's rows to be in time order.
+        A column of dates or numbers. Models are then compared and calibrated on the latest rows. By
+        default such a column is used if a table's rows are sorted by it and it looks like a time.
     eval_set : tuple, optional
-        `(X, y)` or `(X, y, sample_weight)`, on which the chosen model is watched as in `fit`.
-    **keywords
-        Arguments of the estimator, such as `exclude`, `class_weight` or `threads`. What they set
-        is not chosen.
+        Validation rows, as `(X, y)` or `(X, y, sample_weight)`, for the chosen model's `fit`.
+    **keywords : object
+        Arguments of the estimator, such as `learner`, `exclude`, `class_weight` or `threads`. They
+        are used as given, and only the other settings are chosen.
 
     Returns
     -------
     estimator
-        An ordinary fitted estimator. Its `repr` is the call that would train it again.
+        An ordinary fitted estimator. Its `repr` is the constructor call that gives the same model.
 
     Raises
     ------
     DataError
         If the target has only one value, or no column is usable.
     ValueError
-        If the target does not settle the problem.
+        If the kind of problem cannot be inferred from the target.
 
     Examples
     --------

@@ -49,25 +49,6 @@ from leveret._spec.parameters import one_of, sklearn_class, switch, whole
 from leveret._spec.planning import Request
 from leveret._types import ClassName, LabelKind, Options, Summary
 
-_SHARED_ARGUMENTS = """
-    Args of every estimator:
-        features: The columns to use, each with its spec (`None` infers it). By default all
-            columns are used, apart from labels, weights and identifiers.
-        exclude: Columns to leave out.
-        overrides: Specs for some columns; the others are inferred.
-        interactions: Tuples of column names whose features are crossed.
-        bits: Log2 of the hash slots per class. Memory follows the features seen, not this.
-        passes: For `fit`. "auto" is one for large tables, and for smaller ones as many as help.
-        shuffle: Whether `fit` shuffles the rows.
-        time: A column of dates or numbers. `fit` then holds out the latest rows, and not random
-            ones, to choose its passes and to calibrate.
-        threads: By default, all cores. The model does not depend on it.
-        random_state: Seeds shuffling, sampling and ties. `None` is 0.
-        on_error: "skip" makes training and evaluation leave out bad rows, and count them.
-        keep_names: Remember feature names, for `top_features`. It slows training.
-        verbose: Whether to show a progress bar. By default only long work on a terminal has one.
-"""
-
 _NO_LABELS = Labels()
 # A `y` with more strings than this is taken for labels, and not searched for column names.
 _MOST_LABEL_COLUMNS = 64
@@ -108,10 +89,6 @@ class Estimator(Inspecting):
     _label_kind: ClassVar[LabelKind] = "classes"
     _default_learner: ClassVar[type[BuiltIn]] = Linear
 
-    def __init_subclass__(cls) -> None:
-        if cls.__module__ == "leveret":  # so that help() shows every argument
-            cls.__doc__ = (cls.__doc__ or "") + _SHARED_ARGUMENTS
-
     def fit(
         self,
         X: Inputs,
@@ -120,25 +97,80 @@ class Estimator(Inspecting):
         *,
         eval_set: EvalSet | None = None,
     ) -> Self:
-        """Train from scratch. A stream is first read into a temporary file.
+        """Train the model from scratch.
 
-        Args:
-            X: A table or its file, a matrix, a stream of either, or `read_vw(path)`.
-            y: A column's name or an array. VW text has its own labels.
-            sample_weight: A column's name or an array.
-            eval_set: Other rows, as `(X, y)` or `(X, y, sample_weight)`, whose loss after each
-                pass goes into `history_`. With `passes="auto"`, the model ends as it was after
-                the best pass.
+        A stream is first read into a temporary file, so that it can be shuffled and read again.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The training rows. A table is a pandas, Polars or Arrow table, a dict of columns or a
+            list of dicts. `X` may also be a list of strings, a NumPy or SciPy matrix, the path of a
+            table's file, the result of `read_table` or `read_vw`, or a stream of batches, such as a
+            generator, a Polars lazy frame or a DuckDB relation.
+        y : str, list of str or array-like, optional
+            The targets, or the name of their column, which is then not used as a feature. Costs and
+            sets of labels may be several columns. Leave it out for a format that has its own
+            labels, such as VW text.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+        eval_set : tuple, optional
+            Validation rows, as `(X, y)`, `(X, y, sample_weight)` or `read_vw(path)`. Their loss
+            after each pass goes into `history_`. With `passes="auto"`, training stops early and
+            restores the model of the best pass.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        DataError
+            If a column is missing or unreadable, or if a row is bad and `on_error` is "raise".
+        ValueError
+            If an argument of the estimator is invalid, or could have no effect.
         """
         return self._train(X, y, sample_weight, None, fitting=True, eval_set=eval_set)
 
     @incremental
     def partial_fit(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Self:
-        """Go on training, with one pass in the given order. Arguments are those of `fit`."""
+        """Continue training, with one pass over the rows in the given order.
+
+        The first call starts a new model, unless `fit` has made one. The method exists only if the
+        learner can train incrementally, so `LabelTree` does not have it.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         return self._train(X, y, sample_weight, None, fitting=False)
 
     def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
-        """Write the whole model, atomically, or to an open binary file. `lv.load` reads it."""
+        """Write the model to a file that `leveret.load` reads.
+
+        The file holds all that is needed to continue training.
+
+        Parameters
+        ----------
+        path : str, path-like or binary file
+            Where to write. A path is replaced atomically, so no reader sees half a model.
+
+        Raises
+        ------
+        TypeError
+            If the learner is from another library. Use `pickle` for such a model.
+        """
         model = self._noted_core("save", "use pickle")
         if isinstance(path, str | os.PathLike) or not hasattr(path, "write"):
             return model.save(cast(str, path))
@@ -150,11 +182,28 @@ class Estimator(Inspecting):
             rest = rest[taken:]
 
     def compact(self, max_bytes: int | None = None) -> Self:
-        """A small copy that only predicts: its least weights are dropped, and the rest in 8 bits.
+        """Make a small copy of the model for deployment.
 
-        Args:
-            max_bytes: The most that its file may take. By default only weights that hardly matter
-                are dropped. A size that cannot be met is a `ValueError` that gives the smallest.
+        The least important weights are dropped, and the others are quantised to 8 bits. The copy
+        predicts, but cannot be trained further or merged.
+
+        Parameters
+        ----------
+        max_bytes : int, optional
+            The largest size that the saved copy may have. By default, only weights that hardly
+            affect the predictions are dropped.
+
+        Returns
+        -------
+        estimator
+            A new estimator of the same class. This one is unchanged.
+
+        Raises
+        ------
+        ValueError
+            If the model cannot fit in `max_bytes`. The message gives the smallest possible size.
+        TypeError
+            If the learner is from another library.
         """
         most = None if max_bytes is None else whole("max_bytes", max_bytes, 0, 2**62)
         model, small = self._noted_core("compact").compacted(most), copy.copy(self)
@@ -163,7 +212,20 @@ class Estimator(Inspecting):
         return small
 
     def increment(self, base: Self) -> Increment[Self]:
-        """What this model has learned since it was `base`: small, picklable, and for `lv.merge`."""
+        """Extract what this model has learned since it was a copy of `base`.
+
+        A worker can send this in place of its whole model.
+
+        Parameters
+        ----------
+        base : estimator
+            The trained model from which this one continued.
+
+        Returns
+        -------
+        Increment
+            A small, picklable object to pass to `leveret.merge`, together with the same `base`.
+        """
         return Increment(self._mergeable("increment").increment(base._mergeable("increment")))
 
     # What subclasses adapt.

@@ -43,13 +43,24 @@ class HasClasses(Estimator):
     def top_k(
         self, X: Inputs, k: int, *, return_scores: bool = False
     ) -> ClassArray | tuple[ClassArray, Floats]:
-        """Each row's `k` best classes, best first; all of them if there are fewer.
+        """Predict the `k` best classes of each row, best first.
 
-        Args:
-            X: As for `fit`.
-            k: The number of classes for each row.
-            return_scores: Also return their probabilities, in an array of the same shape. A model
-                of costs has none, and returns the scores by which it decides: higher is better.
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        k : int
+            The number of classes per row. A model with fewer classes gives all that it has.
+        return_scores : bool, default False
+            Whether to return the probabilities of those classes too.
+
+        Returns
+        -------
+        classes : numpy.ndarray of shape (n_rows, k)
+            The best classes of each row.
+        scores : numpy.ndarray of shape (n_rows, k)
+            Their probabilities, only with `return_scores=True`. A cost-sensitive model has no
+            probabilities, and returns the scores by which it decides, where higher is better.
         """
         backend, count = self._fitted().backend, whole("k", k, 1, 2**32)
         by_score = backend.capabilities.scores_every_class and self._decision(backend) == "score"
@@ -87,23 +98,68 @@ class Classifier(HasClasses):
         *,
         classes: Iterable[object] | None = None,
     ) -> Self:
-        """Go on training, with one pass in the given order. Arguments are those of `fit`.
+        """Continue training, with one pass over the rows in the given order.
 
-        A new class joins at its first row, unless `classes` was given here or to the constructor.
+        The first call starts a new model, unless `fit` has made one. The method exists only if the
+        learner can train incrementally. Mix the classes in each call, since a long run of one class
+        makes the model forget the others.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+        classes : array-like, optional
+            All classes; any other label is then an error. Without it, here or in the constructor, a
+            new class joins at its first row. A cost-sensitive model that learns from labels instead
+            keeps the classes of its first call.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         return self._train(X, y, sample_weight, classes, fitting=False)
 
     def set_predict_request(self, **requests: bool | str | None) -> Self:
-        """Which of `predict`'s keywords scikit-learn's metadata routing is to pass."""
+        """Choose which keywords scikit-learn's metadata routing passes to `predict`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For each keyword of that method, `True` to pass it, `False` not to, `None` to make
+            passing it an error, or the name under which the meta-estimator receives it.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        RuntimeError
+            If `sklearn.set_config(enable_metadata_routing=True)` has not been called.
+        """
         return self._set_requests("predict", requests)
 
     def predict(self, X: Inputs, *, allowed: Allowed = None) -> ClassArray:
-        """The class of each row.
+        """Predict the best class of each row.
 
-        Args:
-            X: As for `fit`.
-            allowed: The classes that rows may get: one list for all, a list per row, the name of
-                a column of such lists, or a boolean array of rows by `classes_`.
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        allowed : list, array-like or str, optional
+            The classes that rows may get: one list for all rows, a list per row, the name of a
+            column of such lists, or a boolean array with a column for each of `classes_`.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            One of `classes_` for each row.
         """
         decision = self._decision(self._fitted().backend)
         if allowed is None and decision == "score":
@@ -111,9 +167,18 @@ class Classifier(HasClasses):
         return self._best(X, "scores" if decision == "score" else "votes", allowed)
 
     def decision_function(self, X: Inputs) -> Floats:
-        """An unclipped score per row and class; higher is better.
+        """Compute a raw score for each row and class, where higher is better.
 
-        With two classes there is one value per row, positive for the second.
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows, n_classes) or (n_rows,)
+            Unclipped scores, in the order of `classes_`. With two classes there is one score per
+            row, and a positive score favours the second class.
         """
         scores = self._predict(X, "scores").values
         if scores.shape[1] != 2:

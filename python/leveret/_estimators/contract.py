@@ -29,14 +29,43 @@ class Contract(Parameters):
     _requests: Mapping[str, _Requests] = {}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments; with `deep`, also `learner__x` and `features__column__x`."""
+        """Get the arguments of the constructor.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to include nested arguments: the learner's, such as `learner__l2`, and those of
+            the columns in `features` and `overrides`, such as `features__text__ngrams`.
+
+        Returns
+        -------
+        dict
+            The value of each argument, by name.
+        """
         params = super().get_params(deep)
         for owner in _WITH_SPECS if deep else ():
             params |= {f"{owner}__{k}": v for k, v in feature_params(params[owner]).items()}
         return params
 
     def set_params(self, **params: object) -> Self:
-        """Change arguments, or parts of them: `learner__l2`, `features__text__ngrams`."""
+        """Change arguments of the constructor, or nested ones.
+
+        Parameters
+        ----------
+        **params : object
+            New values by name. A nested name, such as `learner__l2` or `features__text__ngrams`,
+            changes only that setting.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        ValueError
+            If a name is unknown.
+        """
         changes: dict[str, dict[str, object]] = {}
         for name in list(params):
             owner, nested, rest = name.partition("__")
@@ -48,19 +77,76 @@ class Contract(Parameters):
         return self
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """Which of `fit`'s keywords scikit-learn's metadata routing is to pass."""
+        """Choose which keywords scikit-learn's metadata routing passes to `fit`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For each keyword of that method, `True` to pass it, `False` not to, `None` to make
+            passing it an error, or the name under which the meta-estimator receives it.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        RuntimeError
+            If `sklearn.set_config(enable_metadata_routing=True)` has not been called.
+        """
         return self._set_requests("fit", requests)
 
     def set_partial_fit_request(self, **requests: bool | str | None) -> Self:
-        """Which of `partial_fit`'s keywords scikit-learn's metadata routing is to pass."""
+        """Choose which keywords scikit-learn's metadata routing passes to `partial_fit`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For each keyword of that method, `True` to pass it, `False` not to, `None` to make
+            passing it an error, or the name under which the meta-estimator receives it.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        RuntimeError
+            If `sklearn.set_config(enable_metadata_routing=True)` has not been called.
+        """
         return self._set_requests("partial_fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Which of `score`'s keywords scikit-learn's metadata routing is to pass."""
+        """Choose which keywords scikit-learn's metadata routing passes to `score`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For each keyword of that method, `True` to pass it, `False` not to, `None` to make
+            passing it an error, or the name under which the meta-estimator receives it.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Raises
+        ------
+        RuntimeError
+            If `sklearn.set_config(enable_metadata_routing=True)` has not been called.
+        """
         return self._set_requests("score", requests)
 
     def get_metadata_routing(self) -> "MetadataRequest":
-        """The keywords that each method takes, and which of them were asked for."""
+        """Tell scikit-learn which keywords each method takes, and which were requested.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+            The requests for `fit`, `partial_fit`, `predict` and `score`.
+        """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)

@@ -41,41 +41,76 @@ class Inspecting(Contract, ABC):
     def _single_rows(self, X: Inputs) -> Dataset: ...
 
     def weights(self) -> "pa.Table":
-        """A linear model's weights that are not 0, as an Arrow table.
-
-        Its columns are the `feature`, which needs `keep_names=True`, its hash `slot`, the `label`
-        if each class has weights of its own, and the `weight`, which is as in `explain`.
-        """
-        return inspection.weights(self._native("weights"))
-
-    def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
-        """The `k` features that most favour `label`, as an Arrow table. Needs `keep_names=True`.
-
-        A model with one output needs no label, and then gives its largest weights of either sign.
-        """
-        return inspection.top_features(self._native("top_features"), label, whole("k", k, 0, 2**32))
-
-    def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
-        """The parts of a score, largest first.
-
-        Parameters
-        ----------
-        row : table, array or stream
-            Any number of rows with `by="column"`, and otherwise one.
-        label : optional
-            The class whose score is meant. By default it is the row's best, and for
-            `BinaryClassifier` the second of `classes_`. By column, any two classes give the score
-            of `decision_function`.
-        by : {"feature", "word", "column"}, default "feature"
-            With "word", a text's n-grams count towards their words. With "column", each part is
-            relative to a typical row of the training data, whose score is the "(baseline)".
+        """List the non-zero weights of a linear model.
 
         Returns
         -------
         pyarrow.Table
-            By column it has `row`, `column`, the cell's `value` and its `contribution`, and the
-            `label` if that differs from row to row. Otherwise it has `feature`, `value`, `weight`
-            and `contribution`. A row's contributions add up to its score.
+            A row per weight, with the `feature` name (null without `keep_names=True`), its hash
+            `slot`, the `label` if each class has its own weights, and the `weight`.
+
+        Raises
+        ------
+        TypeError
+            If the model is a network or a label tree, or its learner is from another library.
+        """
+        return inspection.weights(self._native("weights"))
+
+    def top_features(self, label: object = None, k: int = 20) -> "pa.Table":
+        """List the features whose weights most favour a class.
+
+        The model must have been trained with `keep_names=True`.
+
+        Parameters
+        ----------
+        label : str, int or bool, optional
+            The class. A model with a single score, such as a `Regressor` or `BinaryClassifier`,
+            needs none, and then lists its largest weights of either sign.
+        k : int, default 20
+            The largest number of features to list.
+
+        Returns
+        -------
+        pyarrow.Table
+            The `feature` and its `weight`, strongest first. A `Curve` is listed once, at the value
+            where its effect is strongest.
+
+        Raises
+        ------
+        ValueError
+            If the model kept no names, or if `label` is unknown, or needed and not given.
+        TypeError
+            If the model is a network or compact, or its learner is from another library.
+        """
+        return inspection.top_features(self._native("top_features"), label, whole("k", k, 0, 2**32))
+
+    def explain(self, row: Inputs, label: object = None, *, by: Grouping = "feature") -> "pa.Table":
+        """Split a row's score into the contributions of its features, words or columns.
+
+        Parameters
+        ----------
+        row : table, array, path or stream
+            One row to explain, or any number of rows with `by="column"`.
+        label : str, int or bool, optional
+            The class whose score to explain. By default it is the row's best class, and for
+            `BinaryClassifier` the second of `classes_`. With `by="column"`, the default for any
+            model of two classes is the score that `decision_function` gives.
+        by : {"feature", "word", "column"}, default "feature"
+            "feature" lists each feature. "word" adds a text's n-grams to their words. "column"
+            compares each cell with a typical training row, whose score is listed as "(baseline)".
+
+        Returns
+        -------
+        pyarrow.Table
+            The contributions, largest first, which add up to the row's score. By column the table
+            has `row`, `column`, the cell's `value` and its `contribution`, and also `label` if that
+            can differ between rows. Otherwise it has `feature`, `value`, `weight` and
+            `contribution`.
+
+        Raises
+        ------
+        TypeError
+            If the learner is from another library.
 
         Examples
         --------
@@ -94,8 +129,9 @@ class Inspecting(Contract, ABC):
     def feature_importances_(self) -> Floats:
         """How much each column moves the score, in the order of `feature_names_in_`.
 
-        It is the root mean square of the column's contribution in `explain`, over values as
-        frequent as in training. The importances add up to 1.
+        A column's importance is the root mean square of its contribution in `explain`, over values
+        distributed as in training. The importances are scaled to add up to 1. Only built-in
+        learners have them.
         """
         try:
             return reasons.importances(self._native("feature_importances_"))
@@ -104,14 +140,14 @@ class Inspecting(Contract, ABC):
 
     @property
     def learner_(self) -> Learner | None:
-        """The learner that was trained, with every argument filled in. `None` for `LabelTree`."""
+        """The learner with all its defaults filled in, or `None` for `LabelTree`."""
         return self._fitted().backend.learner()
 
     @property
     def columns_(self) -> dict[str, ColumnSpec | None]:
-        """Each column's spec as it was read, or `None` for one that was left out.
+        """The encoding of each column, or `None` for a column that was left out.
 
-        The columns of an array go by their numbers. VW text has none.
+        The columns of an array are named "0", "1" and so on. VW text has no columns.
         """
         backend = self._fitted().backend
         excluded = ColumnChoice(None, None, exclude=self.exclude).excluded()
@@ -121,52 +157,59 @@ class Inspecting(Contract, ABC):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of feature columns. Models trained only on VW text have none."""
+        """The number of columns that the model reads. It is absent after only VW text."""
         if (schema := self._fitted().backend.schema) is None:
             raise AttributeError("n_features_in_")
         return schema.width or len(schema.columns)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the feature columns, for a model trained on tables."""
+        """The names of the columns that the model reads, if it was trained on a table."""
         if (schema := self._fitted().backend.schema) is None or not schema.columns:
             raise AttributeError("feature_names_in_")
         return np.array(schema.columns, dtype=object)
 
     @property
     def rows_learned_(self) -> int:
-        """The rows (for a ranker, groups) learned, counting each once however many passes."""
+        """The number of rows learned, or for a ranker the number of groups.
+
+        The passes of one `fit` count a row once.
+        """
         return self._fitted().backend.status().rows_learned
 
     @property
     def rows_skipped_(self) -> int:
-        """The bad rows left out under `on_error="skip"`."""
+        """The number of bad rows that `on_error="skip"` left out of training."""
         return self._fitted().backend.status().rows_skipped
 
     @property
     def progressive_loss_(self) -> float:
-        """The mean loss on rows just before they were first learned. `loss_name_` says which.
+        """The mean loss on each row just before it was first learned (progressive validation).
 
-        It needs no test set, and errs on the high side. Only online learners have it; else NaN.
+        It estimates the test loss without a test set, and tends to be too high, since it includes
+        the start of training. `loss_name_` names the loss. It is NaN unless the learner is online.
         """
         return losses.mean(losses.progressive(self._fitted().backend).overall)
 
     @property
     def recent_loss_(self) -> float:
-        """The same over about the latest 1,000 rows. A rise shows that the data have drifted."""
+        """The progressive loss over about the latest 1,000 rows.
+
+        If it rises well above `progressive_loss_`, the data have drifted.
+        """
         return losses.mean(losses.progressive(self._fitted().backend).recent)
 
     @property
     def loss_name_(self) -> str:
-        """What `progressive_loss_` and `recent_loss_` measure, such as "log loss"."""
+        """The loss that `progressive_loss_` and `recent_loss_` measure, such as "log loss"."""
         return losses.progressive(self._fitted().backend).name
 
     @property
     def history_(self) -> list[Pass]:
-        """What `fit` measured on held-out rows; empty if it held none out.
+        """The validation loss by pass, if `fit` held out rows or had an `eval_set`.
 
-        Each entry has the `pass`, the `rows` learned by then, the `validation_loss`, and whether
-        that number of passes was `chosen`.
+        Each entry is a dict with the `pass`, the `rows` learned by then, the `validation_loss`, and
+        whether that number of passes was `chosen`. The list is empty if nothing was validated.
         """
         return list(self._fitted().backend.notes.history)
 

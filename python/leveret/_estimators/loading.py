@@ -68,13 +68,27 @@ def _estimator_of(backend: Backend) -> Loaded:
 
 
 def load(path: str | os.PathLike[str] | IO[bytes]) -> Loaded:
-    """Read a model that `save`, the command line or VW wrote, from a path or an open binary file.
+    """Read a model that `save`, the `leveret` command or Vowpal Wabbit wrote.
 
-    It never unpickles anything.
+    Nothing is unpickled, so a model file cannot run code.
 
-    Raises:
-        ModelFileError: The file is damaged, foreign or from a later release.
+    Parameters
+    ----------
+    path : str, path-like or binary file
+        The model's file, or a file object that is open for reading bytes.
 
+    Returns
+    -------
+    estimator
+        A fitted estimator of the class that suits the model, such as `OneAgainstAll`.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a model, or needs a later release of leveret.
+
+    Examples
+    --------
     >>> import leveret as lv, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     lv.OneAgainstAll(bits=18).fit(["oak", "elm"], [1, 2]).save(pathlib.Path(folder, "m"))
@@ -111,12 +125,31 @@ def estimator_for(model: Model, name: str) -> Loaded:
 
 
 def merge(models: Iterable[Kind | Increment[Kind]], base: Kind | None = None) -> Kind:
-    """Combine models that were trained apart into a new one, which can go on training.
+    """Combine models that were trained on different rows into one.
 
-    Args:
-        models: Estimators over a built-in learner with equal options, or their `increment(base)`.
-        base: The model that they all started from, if it had been trained. Networks need one.
+    Parameters
+    ----------
+    models : iterable of estimator or Increment
+        Fitted estimators with the same settings and a built-in learner, or what their `increment`
+        method returned.
+    base : estimator, optional
+        The trained model from which they all continued, if there is one. Networks and increments
+        need it.
 
+    Returns
+    -------
+    estimator
+        A new estimator of the same class, which can be trained further.
+
+    Raises
+    ------
+    TypeError
+        If a model is a `LabelTree`, or its learner is from another library.
+    ValueError
+        If the models differ in their settings or columns, are compact, or use FTRL.
+
+    Examples
+    --------
     >>> import leveret as lv
     >>> east = lv.OneAgainstAll().fit(["oak", "elm"], ["acorn", "samara"])
     >>> west = lv.OneAgainstAll().fit(["oak", "fig"], ["acorn", "fruit"])

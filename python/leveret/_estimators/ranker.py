@@ -48,14 +48,33 @@ class GroupRanker(Estimator):
     method: _Method
 
     def rank(self, X: Inputs) -> NDArray[np.int64]:
-        """Each row's place in its group, from 1 for the best. Ties go to the earlier row."""
+        """Rank the rows within each group.
+
+        Parameters
+        ----------
+        X : table, path or stream
+            The rows with their `group` column. The rows of a group must be adjacent.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            Each row's rank in its group, from 1 for the best. In a tie the earlier row ranks first.
+        """
         scores, _, sizes = self._predict(X, "scores")
         return group_ranks(scores, np.zeros(0, np.int64) if sizes is None else sizes)
 
     def decision_function(self, X: Inputs) -> Floats:
-        """A score per row; higher is better. It needs no column of groups.
+        """Compute a score for each row, where higher is better.
 
-        Under "regression" it is the predicted relevance, or minus the predicted cost.
+        Parameters
+        ----------
+        X : table, path or stream
+            The rows. They do not need the `group` column.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            With `method="regression"`, the predicted relevance, or minus the predicted cost.
         """
         return self._fitted().backend.predict(self._single_rows(X), "scores", self._run()).values
 
@@ -85,24 +104,81 @@ class GroupRanker(Estimator):
 
 @dataclass(eq=False, repr=False)
 class Ranker(GroupRanker, _Arguments):
-    """Puts the most relevant rows of each group first, such as the results of a search.
+    """Learning-to-rank model that puts the most relevant rows of each group first.
 
-    `y` is a grade of relevance from 0 up, or a click: higher is better. The rows of a group are
-    adjacent. They may straddle the batches of one stream, but not two calls. A group has the sample
-    weight of its first row.
+    A group is, for example, the results of one search. `y` is a click (0 or 1) or a relevance grade
+    from 0 up, where higher is better. For costs, use `CandidateRanker`.
+
+    The rows of a group must be adjacent. They may span the batches of one stream, but not two
+    calls. A group has the sample weight of its first row.
 
     Parameters
     ----------
     learner : Linear or Network, optional
-        `Linear()` by default.
-    group : str
-        The column that names each row's group, such as its query.
-    shared : sequence of str, default ()
-        Columns that describe the group, not the row. Under `Linear` each is crossed with every
-        other column, unless `interactions` is given.
+        What scores the rows, by default `Linear()`. A `Network` finds interactions by itself.
+    group : str, optional
+        The column that names each row's group, such as its query. A table needs it, whereas an
+        SVMlight file has its `qid` and VW text has its blocks.
+    shared : list of str, default ()
+        Columns that describe the whole group, such as the user. Alone they cannot change the order,
+        so `Linear` crosses them with the other columns, unless you give `interactions`.
     method : {"regression", "classifier", "pairs"}, default "regression"
-        Predict the grades; tell the best of a group from the rest; or learn which of each two is
-        better, in a time that grows with the square of a group's size.
+        "regression" predicts each row's target. "classifier" tells a group's best row from the
+        rest. "pairs" learns which of two rows is better, in time quadratic in the group's size.
+    features : list of str or dict, optional
+        The columns to learn from, as names or as a dict such as `{"title": Text(), "age": None}`,
+        where `None` infers the encoding. By default, all but labels, weights and identifiers.
+    exclude : list of str, optional
+        Columns to leave out, such as those that are not known when you predict.
+    overrides : dict, optional
+        Encodings for some columns, such as `{"zip": Category()}`. The others are still inferred.
+    interactions : list of tuple of str, optional
+        Columns to cross, such as `[("text", "plan")]`, where the effect of one depends on another.
+    bits : int, optional
+        Features are hashed into `2**bits` slots per class; fewer slots mean more collisions. The
+        default is usually 22 to 28. Memory grows with the features seen, not with the slots.
+    passes : int or "auto", default "auto"
+        The number of passes (epochs) that `fit` makes. "auto" makes one over a large table, and
+        over a smaller one as many as help.
+    shuffle : bool, default True
+        Whether `fit` shuffles the rows. Turn it off to learn them in the given order.
+    time : None
+        This estimator does not support validation in time order, so leave it unset.
+    threads : int, optional
+        The number of threads, by default one per core. The model does not depend on it.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        The seed for shuffling, sampling and breaking ties. `None` acts as 0, so runs repeat.
+    on_error : {"raise", "skip"}, default "raise"
+        Whether a bad row in training or evaluation raises `DataError`, or is skipped and counted.
+    keep_names : bool, default False
+        Whether to keep feature names, which `top_features` and `weights` show. It slows training.
+    verbose : bool, optional
+        Whether to show a progress bar. By default, only long work on a terminal shows one.
+
+    Attributes
+    ----------
+    learner_ : learner or None
+        The learner with all its defaults filled in, or `None` for `LabelTree`.
+    columns_ : dict
+        The encoding of each column, or `None` for a column that was left out.
+    n_features_in_ : int
+        The number of columns that the model reads.
+    feature_names_in_ : numpy.ndarray
+        The names of those columns, if the model was trained on a table.
+    feature_importances_ : numpy.ndarray
+        How much each of those columns moves the score, as shares that add up to 1.
+    rows_learned_ : int
+        The number of rows learned, or for a ranker the number of groups.
+    rows_skipped_ : int
+        The number of bad rows that `on_error="skip"` left out of training.
+    progressive_loss_ : float
+        The mean loss on each row just before it was learned; NaN unless the learner is online.
+    recent_loss_ : float
+        The progressive loss over about the latest 1,000 rows.
+    loss_name_ : str
+        The name of the loss that `progressive_loss_` and `recent_loss_` measure.
+    history_ : list of dict
+        The validation loss by pass, if `fit` held out rows or had an `eval_set`.
 
     Examples
     --------
@@ -116,18 +192,59 @@ class Ranker(GroupRanker, _Arguments):
     learner: BuiltIn | None = None
 
     def predict(self, X: Inputs) -> Floats:
-        """A score per row; higher is more relevant. It needs no column of groups."""
+        """Predict a relevance score for each row.
+
+        Parameters
+        ----------
+        X : table, path or stream
+            The rows. They do not need the `group` column.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            The scores, where higher is more relevant. `rank` turns them into ranks within groups.
+        """
         return self.decision_function(X)
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
-        """Measure the NDCG, MRR and MAP in one streaming pass, which changes nothing.
+        """Measure the ranking of graded rows, in one pass and without training the model.
 
-        Ties are averaged. Groups with nothing relevant are left out, and counted.
+        The measures are averaged over the orders of tied rows. Groups without a relevant row are
+        left out, and counted in `groups_left_out`.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+
+        Returns
+        -------
+        Evaluation
+            The NDCG, the mean reciprocal rank and the mean average precision.
         """
         return RelevanceTally().measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
-        """The NDCG at 10."""
+        """Compute the normalised discounted cumulative gain (NDCG) of each group's top 10 rows.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+
+        Returns
+        -------
+        float
+            The mean over the groups that have a relevant row. The best order scores 1.
+        """
         return self.evaluate(X, y, sample_weight).ndcg_at_k[10]
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:
@@ -143,17 +260,84 @@ class Ranker(GroupRanker, _Arguments):
 
 @dataclass(eq=False, repr=False)
 class CandidateRanker(GroupRanker, _ArgumentsForCosts):
-    """Picks the cheapest of a group of candidates: a row is a candidate, and `y` is its cost.
+    """Model that picks the cheapest candidate of each group.
 
-    For clicks or grades, of which more is better, use `Ranker`. Groups are as there, and in VW text
-    a group is a block.
+    Each row is a candidate with its own features, such as a route or an offer, and `y` is its cost.
+    For clicks or grades, where higher is better, use `Ranker`.
+
+    The rows of a group must be adjacent. They may span the batches of one stream, but not two
+    calls. A group has the sample weight of its first row.
 
     Parameters
     ----------
-    learner, group, shared, method
-        As for `Ranker`.
+    learner : Linear or Network, optional
+        What scores the rows, by default `Linear()`. A `Network` finds interactions by itself.
+    group : str, optional
+        The column that names each row's group, such as its query. A table needs it, whereas an
+        SVMlight file has its `qid` and VW text has its blocks.
+    shared : list of str, default ()
+        Columns that describe the whole group, such as the user. Alone they cannot change the order,
+        so `Linear` crosses them with the other columns, unless you give `interactions`.
+    method : {"regression", "classifier", "pairs"}, default "regression"
+        "regression" predicts each row's target. "classifier" tells a group's best row from the
+        rest. "pairs" learns which of two rows is better, in time quadratic in the group's size.
     cost_scale : float or "auto", default "auto"
-        The unit of cost. "auto" follows the data; 1 is Vowpal Wabbit's arithmetic.
+        The unit in which costs are learned. "auto" measures it, so that cents and euros give the
+        same decisions. Use 1 to reproduce Vowpal Wabbit.
+    features : list of str or dict, optional
+        The columns to learn from, as names or as a dict such as `{"title": Text(), "age": None}`,
+        where `None` infers the encoding. By default, all but labels, weights and identifiers.
+    exclude : list of str, optional
+        Columns to leave out, such as those that are not known when you predict.
+    overrides : dict, optional
+        Encodings for some columns, such as `{"zip": Category()}`. The others are still inferred.
+    interactions : list of tuple of str, optional
+        Columns to cross, such as `[("text", "plan")]`, where the effect of one depends on another.
+    bits : int, optional
+        Features are hashed into `2**bits` slots per class; fewer slots mean more collisions. The
+        default is usually 22 to 28. Memory grows with the features seen, not with the slots.
+    passes : int or "auto", default "auto"
+        The number of passes (epochs) that `fit` makes. "auto" makes one over a large table, and
+        over a smaller one as many as help.
+    shuffle : bool, default True
+        Whether `fit` shuffles the rows. Turn it off to learn them in the given order.
+    time : None
+        This estimator does not support validation in time order, so leave it unset.
+    threads : int, optional
+        The number of threads, by default one per core. The model does not depend on it.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        The seed for shuffling, sampling and breaking ties. `None` acts as 0, so runs repeat.
+    on_error : {"raise", "skip"}, default "raise"
+        Whether a bad row in training or evaluation raises `DataError`, or is skipped and counted.
+    keep_names : bool, default False
+        Whether to keep feature names, which `top_features` and `weights` show. It slows training.
+    verbose : bool, optional
+        Whether to show a progress bar. By default, only long work on a terminal shows one.
+
+    Attributes
+    ----------
+    learner_ : learner or None
+        The learner with all its defaults filled in, or `None` for `LabelTree`.
+    columns_ : dict
+        The encoding of each column, or `None` for a column that was left out.
+    n_features_in_ : int
+        The number of columns that the model reads.
+    feature_names_in_ : numpy.ndarray
+        The names of those columns, if the model was trained on a table.
+    feature_importances_ : numpy.ndarray
+        How much each of those columns moves the score, as shares that add up to 1.
+    rows_learned_ : int
+        The number of rows learned, or for a ranker the number of groups.
+    rows_skipped_ : int
+        The number of bad rows that `on_error="skip"` left out of training.
+    progressive_loss_ : float
+        The mean loss on each row just before it was learned; NaN unless the learner is online.
+    recent_loss_ : float
+        The progressive loss over about the latest 1,000 rows.
+    loss_name_ : str
+        The name of the loss that `progressive_loss_` and `recent_loss_` measure.
+    history_ : list of dict
+        The validation loss by pass, if `fit` held out rows or had an `eval_set`.
 
     Examples
     --------
@@ -172,15 +356,59 @@ class CandidateRanker(GroupRanker, _ArgumentsForCosts):
     learner: BuiltIn | None = None
 
     def predict(self, X: Inputs) -> NDArray[np.bool_]:
-        """For each row, whether it is its group's choice."""
+        """Choose one candidate from each group.
+
+        Parameters
+        ----------
+        X : table, path or stream
+            The rows with their `group` column. The rows of a group must be adjacent.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            `True` for the chosen row of each group, and `False` for the others.
+        """
         return np.asarray(self.rank(X) == 1)
 
     def evaluate(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> Evaluation:
-        """Measure the choices in one streaming pass, which changes nothing. Ties are averaged."""
+        """Measure the choices on rows with known costs, in one pass and without training.
+
+        The measures are averaged over the orders of tied candidates.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+
+        Returns
+        -------
+        Evaluation
+            The `mean_cost` of the choices, the `random_cost` to compare it with, `accuracy` and
+            `mrr`.
+        """
         return CostTally().measure(*self._test(X, y, sample_weight))
 
     def score(self, X: Inputs, y: PerRow = None, sample_weight: PerRow = None) -> float:
-        """Minus the mean cost of the choices, so that higher is better."""
+        """Compute minus the mean cost, so that higher is better.
+
+        Parameters
+        ----------
+        X : table, array, path or stream
+            The rows, in any form that `fit` takes.
+        y : str, list of str or array-like, optional
+            The targets or the names of their columns, as for `fit`.
+        sample_weight : str or array-like, optional
+            A weight per row, or the name of a column of weights. By default every row weighs 1.
+
+        Returns
+        -------
+        float
+            Minus the weighted mean cost of the candidates that the model chooses.
+        """
         return -self.evaluate(X, y, sample_weight).mean_cost
 
     def _request(self, data: Dataset, classes: list[ClassName] | None) -> Request:

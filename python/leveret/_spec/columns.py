@@ -27,28 +27,35 @@ def _check_choice(name: str, value: str | None, choices: object) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Text(_Spec):
-    """Running text: a feature per word, a word being a run of letters, digits and underscores.
+    """Encode a column of text as a bag of words and n-grams.
+
+    A word is a run of letters, digits and underscores. Give the encoding to an estimator in
+    `features` or `overrides`.
 
     Parameters
     ----------
     ngrams : int, default 1
-        Also use sequences of up to this many words. 0 leaves words out altogether.
+        The longest sequence of words that becomes a feature. With 2, words and pairs of adjacent
+        words are used. With 0, only `char_ngrams` are.
     char_ngrams : int or (int, int), optional
-        Also use sequences of characters within each word: a length, or the shortest and longest.
-        They help with typos and inflections.
+        The length of the character sequences within each word that also become features, or their
+        shortest and longest length. They help with typos and inflections.
     lowercase : bool, default True
-        Ignore case.
+        Whether to ignore case.
     idf : bool, default False
-        Weigh rare features more, by counts from the first data, and give each text length 1.
+        Whether to weight features by inverse document frequency, so that rare ones count more, and
+        then scale each text to length 1. The frequencies come from the first training data.
     across_words : bool, default False
-        Take the `char_ngrams` from the whole cell, with its spaces and punctuation.
+        Whether `char_ngrams` run over the whole cell, including its spaces and punctuation.
     whole : bool, default False
-        Also use the whole cell if it has at most 32 bytes, so that `A+` is not `A-`. This is how
-        undeclared strings are read, and it goes with the other defaults only.
+        Whether the whole cell is a feature too if it has at most 32 bytes, so that `A+` differs
+        from `A-`. Undeclared strings are read this way. The other arguments must keep their
+        defaults.
 
     Examples
     --------
-    >>> Text(ngrams=2, char_ngrams=(3, 5))
+    >>> import leveret as lv
+    >>> lv.Text(ngrams=2, char_ngrams=(3, 5))
     Text(ngrams=2, char_ngrams=(3, 5), lowercase=True, idf=False)
     """
 
@@ -67,12 +74,16 @@ class Text(_Spec):
 
 @dataclass(frozen=True)
 class Category:
-    """A feature for the cell's whole value, or for each item of a list.
+    """Encode a column as categories, with one feature for each distinct value.
 
-    Use it for codes, and for numbers that are not amounts.
+    This is hashed one-hot encoding. A cell that holds a list gets a feature for each item. Use it
+    for codes, and for numbers that are not amounts.
 
-    >>> {"zip": Category()}
-    {'zip': Category()}
+    Examples
+    --------
+    >>> import leveret as lv
+    >>> lv.OneAgainstAll(overrides={"zip": lv.Category()})
+    OneAgainstAll(overrides={'zip': Category()})
     """
 
     __module__ = "leveret"
@@ -80,17 +91,22 @@ class Category:
 
 @dataclass(frozen=True, repr=False)
 class Number(_Spec):
-    """One feature with the cell's value as it is, as in VW text.
+    """Encode a column of numbers as one feature with the unchanged value.
+
+    The effect is a straight line, and the value is neither centred nor scaled, as in VW text. For
+    most columns the default encoding, `Curve`, learns better.
 
     Parameters
     ----------
     decimal : {".", ","}, optional
-        As for `Curve`.
+        The decimal mark of numbers that come as strings; the other mark separates thousands. Give
+        it only if the column is ambiguous, because every number looks like `1,400`.
 
     Examples
     --------
-    >>> {"amount": Number()}
-    {'amount': Number()}
+    >>> import leveret as lv
+    >>> lv.Regressor(overrides={"amount": lv.Number()})
+    Regressor(overrides={'amount': Number()})
     """
 
     __module__ = "leveret"
@@ -103,25 +119,28 @@ class Number(_Spec):
 
 @dataclass(frozen=True, repr=False)
 class Curve(_Spec):
-    """A number whose effect is learned as a piecewise-linear curve, as undeclared ones are.
+    """Encode a column of numbers so that its effect is a piecewise-linear curve.
 
-    Wild values do no harm, and a missing number has an effect of its own.
+    This is the default for numbers. The values are standardised, outliers have a limited effect,
+    and a missing value has its own feature.
 
     Parameters
     ----------
     knots : int or sequence of float, optional
-        Where the curve may bend: the places, or how many to put at quantiles of the first data.
-        By default the count follows the number of rows. With 0 it is a straight line.
+        The values at which the curve may bend, or how many of them to put at quantiles of the first
+        training data. By default their number grows with the rows. With 0 the curve is a straight
+        line.
     codes : bool, default False
-        Also take each number as a category, as suits the number of a shop or a product.
+        Whether each number is also a category, as suits the number of a shop or a product.
     decimal : {".", ","}, optional
-        The decimal mark of numbers that come as strings; the other mark separates thousands.
-        It is needed only where every number looks like ``1,400``.
+        The decimal mark of numbers that come as strings; the other mark separates thousands. Give
+        it only if the column is ambiguous, because every number looks like `1,400`.
 
     Examples
     --------
-    >>> {"age": Curve(knots=[18, 40, 65])}
-    {'age': Curve(knots=(18.0, 40.0, 65.0))}
+    >>> import leveret as lv
+    >>> lv.Regressor(overrides={"age": lv.Curve(knots=[18, 40, 65])})
+    Regressor(overrides={'age': Curve(knots=(18.0, 40.0, 65.0))})
     """
 
     __module__ = "leveret"
@@ -144,23 +163,25 @@ class Curve(_Spec):
 
 @dataclass(frozen=True, repr=False)
 class Time(_Spec):
-    """A date, time or timestamp: its hour, weekday and month, and a curve for the trend.
+    """Encode a column of dates or times as its hour, weekday, month and a trend.
 
-    Such columns need not be declared, whether they hold timestamps or strings.
+    This is the default for such columns, whether they hold timestamps or strings. Declare it only
+    to set the arguments.
 
     Parameters
     ----------
     order : {"dmy", "mdy", "ymd"}, optional
-        The order of day, month and year in strings such as ``01/02/24``. It is needed only where
-        no date in the column shows it.
+        The order of day, month and year in strings such as `01/02/24`. Give it only if no date in
+        the column shows the order.
     zone : str, optional
-        The zone by whose clock times with a zone are read, such as "Asia/Tokyo" or "+09:00".
-        By default it is the one that the column has in training.
+        The time zone to which timestamps with a zone are converted, such as "Asia/Tokyo" or
+        "+09:00". By default it is the zone that the column has in training.
 
     Examples
     --------
-    >>> {"ordered": Time(order="dmy")}
-    {'ordered': Time(order='dmy')}
+    >>> import leveret as lv
+    >>> lv.Regressor(overrides={"ordered": lv.Time(order="dmy")})
+    Regressor(overrides={'ordered': Time(order='dmy')})
     """
 
     __module__ = "leveret"
@@ -176,12 +197,16 @@ class Time(_Spec):
 
 @dataclass(frozen=True)
 class Vector:
-    """A feature per position of a list of numbers, or per key of a map to numbers.
+    """Encode a column of lists of numbers, or of dicts with numbers as values.
 
-    Where the lists have one length, each position is centred and scaled.
+    Each position of a list, or each key of a dict, becomes a feature. If all lists have the same
+    length, as embeddings do, each position is centred and scaled.
 
-    >>> {"embedding": Vector()}
-    {'embedding': Vector()}
+    Examples
+    --------
+    >>> import leveret as lv
+    >>> lv.OneAgainstAll(overrides={"embedding": lv.Vector()})
+    OneAgainstAll(overrides={'embedding': Vector()})
     """
 
     __module__ = "leveret"

@@ -52,31 +52,61 @@ class BuiltIn(Parameters):
 
 @dataclass(repr=False)
 class Linear(BuiltIn):
-    """The built-in online linear learner.
+    """Linear model trained by online gradient descent, and the default learner.
 
-    An argument left at `None` takes the default for the problem and the columns, which an
-    estimator's `learner_` then shows. For VW text those are Vowpal Wabbit's.
+    Pass it as the first argument of an estimator. An argument left at `None` gets a default that
+    suits the problem and the columns, which the estimator's `learner_` shows after training. For VW
+    text the defaults are Vowpal Wabbit's.
 
-    Args:
-        loss: "squared", "logistic", "hinge", "quantile", "softmax" for `OneAgainstAll`, or
-            "poisson" for a `Regressor` on counts.
-        learning_rate: The base step size.
-        l1: The l1 penalty, kept per class.
-        l2: The l2 penalty, kept per class.
-        adaptive: Give each weight a rate of its own, from its past gradients.
-        normalized: Make learning independent of the scale of each feature.
-        invariant: Never overshoot, however large an example's weight.
-        power_t: The power at which rates decay.
-        initial_t: Where that decay starts, and each weight's sum of squared gradients.
-        quantile_tau: The quantile of the "quantile" loss.
-        average: End `fit` with the mean of the weights after each of its later passes.
-        ftrl: Update by FTRL-Proximal, under which `l1` makes weights exactly 0. Of the above, only
-            the loss and the penalties then apply. Such models do not merge.
-        ftrl_alpha: FTRL's learning rate. A weight's rate is alpha / (beta + √(Σ gradient²)).
-        ftrl_beta: Beta in that formula. Raise it to make a rare feature's first steps smaller.
+    Parameters
+    ----------
+    loss : {"squared", "logistic", "hinge", "quantile", "softmax", "poisson"}, optional
+        The loss to minimise. "softmax" is for `OneAgainstAll`, and "poisson" for a `Regressor` on
+        counts. On a table the default is "softmax" for `OneAgainstAll`, and "logistic" for
+        `BinaryClassifier` and `MultiLabel`. Otherwise it is "squared".
+    learning_rate : float, optional
+        The base step size, by default usually between 0.1 and 0.5. Lower it if the data are noisy,
+        and raise it if the model underfits.
+    l1 : float, default 0.0
+        The L1 penalty, which pushes the weights of weak features towards 0. It applies at every
+        row, so start with a small value such as 1e-6.
+    l2 : float, default 0.0
+        The L2 penalty, which shrinks all weights a little at every row. It reduces overfitting, and
+        a value such as 1e-4 lets a model on a stream forget old data.
+    adaptive : bool, default True
+        Whether each weight has its own rate, which falls with its sum of squared gradients
+        (AdaGrad). Rare features then keep learning after common ones have settled.
+    normalized : bool, optional
+        Whether to scale each feature's steps by its largest value so far, so that its unit does not
+        matter. By default it is on, except for most tables, whose numbers are already standardised.
+    invariant : bool, default True
+        Whether to use importance-invariant updates, which do not overshoot the target however large
+        a row's weight is.
+    power_t : float, default 0.5
+        The exponent with which the learning rate decays. With 0 it does not decay.
+    initial_t : float, optional
+        The starting value of the row count and of each sum of squared gradients, from which rates
+        decay. With `adaptive`, a larger value makes the first steps smaller. The default is 0 or 1.
+    quantile_tau : float, default 0.5
+        The quantile that the "quantile" loss learns, such as 0.9. The default is the median.
+    average : bool, optional
+        Whether `fit` ends with the mean of the weights over its later passes, which is less noisy
+        than the last weights. By default it is on for most tables.
+    ftrl : bool, default False
+        Whether to update by FTRL-Proximal, under which `l1` makes weights exactly 0. It replaces
+        `learning_rate`, `adaptive`, `normalized`, `invariant`, `power_t` and `initial_t`. Such
+        models cannot be merged.
+    ftrl_alpha : float, default 0.5
+        The learning rate of FTRL. A weight's rate is `alpha / (beta + sqrt(G))`, where G is its sum
+        of squared gradients.
+    ftrl_beta : float, default 1.0
+        The smoothing term `beta` in FTRL's rate. Raise it to make a rare feature's first steps
+        smaller.
 
+    Examples
+    --------
     >>> import leveret as lv
-    >>> lv.OneAgainstAll(Linear(loss="logistic", l2=1e-6))
+    >>> lv.OneAgainstAll(lv.Linear(loss="logistic", l2=1e-6))
     OneAgainstAll(learner=Linear(loss='logistic', l2=1e-06))
     """
 
@@ -143,28 +173,33 @@ class Linear(BuiltIn):
 
 @dataclass(repr=False)
 class Network(BuiltIn):
-    """The linear learner plus one hidden layer, which finds interactions by itself.
+    """Neural network learner: a linear model plus one hidden layer.
+
+    The hidden layer finds interactions between columns by itself. It often helps on tables, and
+    seldom on text. Pass it as the first argument of any estimator but `LabelTree`.
 
     Parameters
     ----------
     hidden : int, default 128
-        The number of ReLU units, which all outputs share.
-    loss : str, optional
-        One of `Linear`'s. By default it is "softmax" for `OneAgainstAll`, "squared" for numbers and
-        costs that are regressed on, and otherwise "logistic".
+        The number of ReLU units, which all classes share. More units can learn more complex
+        interactions, and each takes 4 bytes per feature seen.
+    loss : {"squared", "logistic", "hinge", "quantile", "softmax", "poisson"}, optional
+        The loss to minimise, as for `Linear`. By default it is "softmax" for `OneAgainstAll`,
+        "squared" for regression on numbers or costs, and otherwise "logistic".
     learning_rate : float, default 0.5
-        The base step size of all layers.
+        The base step size of all layers. Lower it if the data are noisy.
     n_estimators : int, default 1
-        The members that `fit` trains side by side, each with `hidden` units, and then joins into
-        one network. Each holds out a fold of its own, which tells it when to stop.
+        The number of networks, each with `hidden` units, that `fit` trains in parallel and averages
+        into one. Each stops early on its own validation fold. Try 4 for less noisy predictions.
     quantile_tau : float, default 0.5
-        The quantile of the "quantile" loss.
+        The quantile that the "quantile" loss learns, such as 0.9. The default is the median.
 
     Examples
     --------
     >>> import leveret as lv
     >>> rows = {"left": ["a", "a", "b", "b"] * 200, "right": ["a", "b", "a", "b"] * 200}
-    >>> model = lv.OneAgainstAll(Network(16)).fit(rows, ["same", "other", "other", "same"] * 200)
+    >>> labels = ["same", "other", "other", "same"] * 200
+    >>> model = lv.OneAgainstAll(lv.Network(16)).fit(rows, labels)
     >>> model.predict({"left": ["a", "b"], "right": ["b", "b"]})
     array(['other', 'same'], dtype=object)
     """
@@ -213,22 +248,23 @@ class Network(BuiltIn):
 
 @dataclass(repr=False)
 class SVM(BuiltIn):
-    """A linear support vector machine per class, solved on all rows at once. It suits text best.
+    """Linear support vector machine learner, which suits text best.
 
-    It serves `OneAgainstAll`, `WeightedOneAgainstAll`, `BinaryClassifier` and `MultiLabel`.
-    Undeclared text gets `Text(ngrams=2, idf=True)`. What it leaves is an ordinary linear model,
-    with calibrated probabilities, and later calls of `partial_fit` go on row by row.
+    Pass it as the first argument of `OneAgainstAll`, `WeightedOneAgainstAll`, `BinaryClassifier` or
+    `MultiLabel`. It solves one SVM per class on all rows at once, under the squared hinge loss.
+    Text columns get `Text(ngrams=2, idf=True)` unless you declare them. The result is an ordinary
+    linear model with calibrated probabilities, which `partial_fit` can update row by row.
 
     Parameters
     ----------
     C : float, default 1.0
-        The cost of violating the margin, under the squared hinge loss. It applies to rows that have
-        been scaled to a mean length and a mean weight of 1. Lower values regularise more.
+        The penalty for violating the margin. Lower it to regularise more, as for noisy labels. Rows
+        are scaled to a mean length and a mean weight of 1, so it does not depend on their units.
 
     Examples
     --------
     >>> import leveret as lv
-    >>> model = lv.OneAgainstAll(SVM()).fit(["oak acorn", "elm leaf"], ["oak", "elm"])
+    >>> model = lv.OneAgainstAll(lv.SVM()).fit(["oak acorn", "elm leaf"], ["oak", "elm"])
     >>> model.partial_fit(["fig fruit", "elm leaf"], ["fig", "elm"]).predict(["leaf", "fruit"])
     array(['elm', 'fig'], dtype=object)
     """
@@ -263,19 +299,30 @@ class TreeLearner(BuiltIn):
 
 @dataclass(repr=False)
 class Costing(Parameters):
-    """Turns a learner that knows no weights into one that does, by sampling and aggregation.
+    """Ensemble learner that replaces sample weights by rejection sampling.
 
-    Each member of the ensemble keeps a row with probability weight / `max_weight`.
+    Use it around a classifier that takes no sample weights, or makes little use of them. Each
+    member keeps a row with probability `weight / max_weight`, and learns the kept rows without
+    weights. The members' votes are added, and their scores averaged.
 
-    Args:
-        learner: `Linear()` by default, `Network()`, or any object with `fit` and `predict`.
-        n_estimators: The number of members.
-        max_weight: The largest weight of a row, class weight included. `None` takes it from the
-            first data; a one-shot stream is then taken to have no sample weight above 1.
-            A larger weight is an error.
+    Parameters
+    ----------
+    learner : Linear, Network or object, optional
+        The classifier that each member is a copy of, by default `Linear()`. Any object with `fit`
+        and `predict` works.
+    n_estimators : int, default 10
+        The number of members. Raise it if a few weights are huge, since each member then gets few
+        rows.
+    max_weight : float, optional
+        The largest weight that a row may have, including its class weight; a larger one is an
+        error. By default it is the largest in the first training data, so give it for
+        `partial_fit`. A stream that can be read only once is assumed to have no sample weight above
+        1.
 
+    Examples
+    --------
     >>> import leveret as lv
-    >>> model = lv.BinaryClassifier(Costing(n_estimators=5))
+    >>> model = lv.BinaryClassifier(lv.Costing(n_estimators=5))
     >>> model.fit([[1.0]] * 40, [0, 0, 0, 1] * 10, [1, 1, 1, 30] * 10).predict([[1.0]])
     array([1])
     """

@@ -25,7 +25,18 @@ class Parameters:
     _default_learner: ClassVar[type["Parameters"]]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments; with `deep`, also the learner's as `learner__name`."""
+        """Get the arguments of the constructor.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to include the arguments of an inner learner, under names like `learner__l2`.
+
+        Returns
+        -------
+        dict
+            The value of each argument, by name.
+        """
         params = {name: getattr(self, name) for name in _defaults_of(cast(type, type(self)))}
         learner = params.get("learner")
         if deep and hasattr(learner, "get_params") and not isinstance(learner, type | None):
@@ -33,7 +44,23 @@ class Parameters:
         return params
 
     def set_params(self, **params: object) -> Self:
-        """Change arguments, or the learner's as `learner__name`."""
+        """Change arguments of the constructor.
+
+        Parameters
+        ----------
+        **params : object
+            New values by name. The arguments of an inner learner have names like `learner__l2`.
+
+        Returns
+        -------
+        self
+            This object.
+
+        Raises
+        ------
+        ValueError
+            If a name is unknown.
+        """
         known, nested = _defaults_of(cast(type, type(self))), {}
         for name, value in params.items():
             if name in known:

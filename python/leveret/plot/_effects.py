@@ -28,25 +28,30 @@ def effect(
     X: Inputs | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """What a column adds to the score, compared with a typical value, and where the rows lie.
+    """Plot what one column adds to the score, compared with a typical value.
+
+    Numbers and dates are drawn as a curve, above a grey histogram of their values. Categories are
+    drawn as bars.
 
     Parameters
     ----------
     model : estimator
-        A trained model over a built-in learner.
+        A fitted model with a built-in learner.
     column : str or int
-        Its name, or a position in an array.
-    label : optional
-        The class whose score is meant. With more than two and none given, each is drawn.
+        The name of the column, or its position in an array.
+    label : str, int or bool, optional
+        The class whose score to draw. By default, a model of more than two classes gets a curve for
+        each class. Its bars need a label.
     X : table or array, optional
-        Rows in memory, whose contributions in `explain` are then drawn. Categories need them, since
-        a model keeps only their hashes.
+        Rows in memory, whose contributions from `explain` are drawn. Every column but a `Curve` or
+        a `Time` needs them, since the model keeps only the hashes of categories.
     ax : matplotlib.axes.Axes, optional
-        Where to draw.
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes with the plot.
     """
     backend, name = model._native("effect"), str(column)
     if (spec := model.columns_.get(name)) is None:

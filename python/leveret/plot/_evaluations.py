@@ -15,9 +15,22 @@ _RECALLS_MARKED = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def confusion_matrix(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """True by predicted classes, coloured by each answer's share of its true class.
+    """Plot the confusion matrix, coloured by each cell's share of its true class.
 
-    With more than 30 classes it shows the most confused pairs instead.
+    Counts are written in the cells for up to 15 classes. With more than 30 classes, bars show the
+    20 most frequent confusions instead.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned for a model that gives each row one class.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
     """
     if len(evaluation.classes) > _MOST_CLASSES_IN_A_MATRIX:
         return _confused_pairs(evaluation, ax)
@@ -51,9 +64,22 @@ def _confused_pairs(evaluation: Evaluation, ax: Axes | None) -> Axes:
 
 
 def reliability(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """How often the model was right, by its probability. True probabilities lie on the diagonal.
+    """Plot a reliability diagram: how often a class was true, by its predicted probability.
 
-    With two classes the probability is that of the second, and otherwise that of the likeliest.
+    A well calibrated model lies on the diagonal. With two classes the probability is that of the
+    second class, and otherwise that of each row's likeliest class.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned for a classifier with probabilities.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
     """
     if bins := getattr(evaluation, "positive_rates", None):
         name, across, up = label_of(evaluation.classes[1]), bins["probability"], bins["rate"]
@@ -68,7 +94,20 @@ def reliability(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
 
 
 def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """For two classes: the recall of the second by its false positive rate, with thresholds."""
+    """Plot the ROC curve of the second of two classes, with some thresholds marked.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned for a model of two classes, on rows of both.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+    """
     steps, name = evaluation.by_threshold, label_of(evaluation.classes[-1])
     across, up = (np.append(0, steps[own]) for own in ("false_positive_rate", "recall"))
     ax = line(ax, across, up, "False positive rate", f"Recall of {name} (true positive rate)", "")
@@ -78,7 +117,20 @@ def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
 
 
 def precision_recall(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """For two classes: the precision of the second by its recall, with some thresholds."""
+    """Plot the precision-recall curve of the second of two classes, with some thresholds marked.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned for a model of two classes, on rows of both.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+    """
     steps, name = evaluation.by_threshold, label_of(evaluation.classes[-1])
     ax = line(ax, steps["recall"], steps["precision"], f"Recall of {name}", "Precision", "")
     ax.axhline(steps["precision"][-1].as_py(), color="grey", linestyle=":")  # of guessing
@@ -99,7 +151,22 @@ def _with_thresholds(
 
 
 def coverage(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """Accuracy by the share of rows answered, surest first, with some of the thresholds."""
+    """Plot the accuracy against the share of rows answered, taking the most confident first.
+
+    Use it to choose a confidence threshold below which to abstain. Some thresholds are marked.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned for a model that gives each row one class.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+    """
     steps = evaluation.coverage
     ax = line(ax, steps["coverage"], steps["accuracy"], "Share of rows answered", "Accuracy")
     for step in steps.to_pylist()[::-3]:

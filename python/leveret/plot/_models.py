@@ -26,26 +26,30 @@ def learning_curve(
     points: int = 20,
     ax: Axes | None = None,
 ) -> Axes:
-    """The loss of a fresh copy of `model` as it makes one pass over a table, in the given order.
+    """Plot the loss against the number of rows learned.
+
+    A fresh copy of the model makes one pass over the table, in the given order. If the test loss is
+    still falling at the right edge, more rows would help.
 
     Parameters
     ----------
     model : estimator
-        It is left as it is.
+        An estimator with `partial_fit`. Only its arguments are used, and it is left unchanged.
     X : table
-        In memory.
+        The training rows, in memory.
     y : str or list of str
-        The name of its label column, or of its cost columns.
+        The name of the target column, or the names of the cost columns.
     test : table, optional
-        Other rows, to draw the same loss on.
+        Other rows with the same columns, whose loss is drawn beside the progressive loss.
     points : int, default 20
-        How many times to measure, at evenly growing ratios.
+        How many times to measure. The points are evenly spaced on a logarithmic axis.
     ax : matplotlib.axes.Axes, optional
-        Where to draw.
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes with the plot.
     """
     data = open_data(X)
     if not data.count or data.columns is None:
@@ -90,7 +94,25 @@ def _test_loss(model: Any, test: Inputs, y: str | list[str]) -> tuple[str, float
 
 
 def history(model: Estimator, *, ax: Axes | None = None) -> Axes:
-    """The loss on held-out rows by pass, with the pass that was chosen."""
+    """Plot the validation loss by pass, and mark the pass that `fit` chose.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model with a `history_`.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Raises
+    ------
+    ValueError
+        If `history_` is empty. Give `fit` an `eval_set` to fill it.
+    """
     if not (entries := model.history_):
         raise ValueError("this model has no history; give fit an eval_set")
     columns = pa.Table.from_pylist(entries)
@@ -102,7 +124,22 @@ def history(model: Estimator, *, ax: Axes | None = None) -> Axes:
 
 
 def importance(model: Estimator, k: int = 20, *, ax: Axes | None = None) -> Axes:
-    """Bars for the `k` columns with the highest `feature_importances_`."""
+    """Plot the columns with the highest `feature_importances_` as bars.
+
+    Parameters
+    ----------
+    model : estimator
+        A model with a built-in learner, fitted on a table or an array.
+    k : int, default 20
+        The largest number of columns to show.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+    """
     shares, names = model.feature_importances_, getattr(model, "feature_names_in_", None)
     best = np.argsort(-shares, kind="stable")[: whole("k", k, 1, 2**32)]
     ax = bars(
@@ -115,7 +152,24 @@ def importance(model: Estimator, k: int = 20, *, ax: Axes | None = None) -> Axes
 def top_features(
     model: Estimator, label: object = None, k: int = 20, *, ax: Axes | None = None
 ) -> Axes:
-    """Bars for `model.top_features(label, k)`, which needs `keep_names=True`."""
+    """Plot the weights that the model's `top_features` method lists, as bars.
+
+    Parameters
+    ----------
+    model : estimator
+        A linear model that was fitted with `keep_names=True`.
+    label : str, int or bool, optional
+        The class whose features to show. A model with a single score needs none.
+    k : int, default 20
+        The largest number of features to show.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+    """
     found = model.top_features(label, k).to_pydict()
     ax = bars(ax, [label_of(name) for name in found["feature"]], found["weight"])
     ax.set_xlabel("Weight" if label is None else f"Weight for {label_of(label)}", parse_math=False)

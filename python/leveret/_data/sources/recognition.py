@@ -53,15 +53,33 @@ Inputs: TypeAlias = (
 
 
 def read_vw(path: str | os.PathLike[str]) -> VWText:
-    """A file in Vowpal Wabbit's text format, plain, gzip or zstd, to pass as `X`.
+    """Refer to a file in Vowpal Wabbit's text format (VW text), to pass as `X`.
 
-    It is read each time it is used. Labels and weights come from the file.
+    The file is read each time it is used. It has its own labels and weights, so leave out `y` and
+    `sample_weight`.
 
+    Parameters
+    ----------
+    path : str or path-like
+        The file, which may be compressed with gzip or zstd.
+
+    Returns
+    -------
+    VWText
+        A reference to the file, which estimators take as `X` or `eval_set`.
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such file.
+
+    Examples
+    --------
     >>> import leveret as lv, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "trees.vw")
     ...     _ = path.write_text("1 | oak\\n2 | elm\\n")
-    ...     lv.OneAgainstAll().fit(read_vw(path)).predict(read_vw(path))
+    ...     lv.OneAgainstAll().fit(lv.read_vw(path)).predict(lv.read_vw(path))
     array([1, 2])
     """
     os.stat(path)  # a missing file fails here, and not at its first use

@@ -50,36 +50,38 @@ def read_table(
     order: DateOrder | None = None,
     sheet: str | None = None,
 ) -> TableFile:
-    """Describe a table's file, to pass as `X`.
+    """Refer to a table's file and say how to read it, to pass as `X`.
 
-    The path alone serves as `X` too. This is for what a file cannot tell about itself. The file is
-    read each time it is used.
+    Estimators also take a plain path as `X`, and detect its format. Use this function where that
+    detection needs help. The file is read each time it is used.
 
     Parameters
     ----------
     path : str or path-like
         A file, which may be compressed with gzip, zstd or bzip2, or a folder of Parquet files.
     format : {"csv", "json", "parquet", "xlsx", "fasttext", "svmlight"}, optional
-        By default it follows from the name, or else from the first bytes.
+        The file's format. By default it is detected from the name, or else from the first bytes.
     header : bool, default True
-        Whether a CSV file or sheet has a row of names. Otherwise the columns are "0", "1", ...
+        Whether a CSV file or sheet has a row of column names. If not, the columns are named "0",
+        "1" and so on.
     skip_rows : int, optional
-        The number of lines above the header. By default a title is found and passed over.
+        The number of lines above the header. By default a title is detected and skipped.
     delimiter : str, optional
-        The character between cells. By default a comma, semicolon, tab or bar is found.
+        The character between cells. By default a comma, semicolon, tab or bar is detected.
     encoding : str, optional
-        Any of Python's codecs. By default UTF-8, UTF-16 and Windows-1252 are told apart.
+        The name of any of Python's text codecs. By default UTF-8, UTF-16 or Windows-1252 is
+        detected.
     decimal : {".", ","}, optional
-        The decimal mark of the columns whose numbers do not show it, such as ``1.400``.
+        The decimal mark for columns whose numbers are all ambiguous, such as `1.400`.
     order : {"dmy", "mdy", "ymd"}, optional
-        The order of day, month and year in dates such as ``01/02/24``.
+        The order of day, month and year in ambiguous dates, such as `01/02/24`.
     sheet : str, optional
-        The name of a workbook's sheet. By default the first that has any cells.
+        The name of the workbook's sheet to read. By default it is the first that has any cells.
 
     Returns
     -------
     TableFile
-        The path with these settings.
+        A reference to the file with these settings, which estimators take as `X`.
 
     Raises
     ------
