@@ -27,12 +27,12 @@ impl AtomicFile {
     /// Starts a new version of `path`, in the same folder so that the rename is atomic.
     pub fn create(path: &Path) -> Result<Self> {
         let open = || -> io::Result<Self> {
-            let target = resolve_links(path)?;
-            let (file, draft) = if is_stream(path) {
-                (open_stream(path)?, None)
+            let (file, draft, target) = if is_stream(path) {
+                (open_stream(path)?, None, path.to_owned())
             } else {
+                let target = resolve_links(path)?;
                 let (file, draft) = draft_for(&target)?.into_parts();
-                (file.into(), Some(draft))
+                (file.into(), Some(draft), target)
             };
             let writer = BufWriter::with_capacity(1 << 16, file);
             Ok(Self { writer, draft, in_place: false, target, shown: path.to_owned() })
@@ -43,7 +43,7 @@ impl AtomicFile {
     /// Like [`create`](Self::create), but a new file is written under its final name, so that
     /// `tail -f` can follow it. It is still removed unless it is committed.
     pub fn create_visibly(path: &Path) -> Result<Self> {
-        if path.exists() {
+        if path.exists() || is_stream(path) {
             return Self::create(path);
         }
         let open = || -> io::Result<Self> {
@@ -125,7 +125,7 @@ pub fn is_stream(path: &Path) -> bool {
 
 fn open_stream(path: &Path) -> io::Result<Outlet> {
     // Reopening a redirected stream would give it a second file position, and the shell's next
-    // write would overwrite ours.
+    // write would overwrite ours. On Windows, these two paths do not exist at all.
     match path.to_str() {
         Some("/dev/stdout") => streams::copy_of(io::stdout()).map(Outlet::from),
         Some("/dev/stderr") => streams::copy_of(io::stderr()).map(Outlet::from),

@@ -1,4 +1,6 @@
 //! Our own exponential and logarithm. The system's differ between platforms and do not vectorise.
+//!
+//! For f64, the `libm` crate gives the same bits everywhere. `.clippy.toml` bans the system's.
 
 use std::f32::consts::{LOG2_E, SQRT_2};
 
@@ -82,9 +84,9 @@ mod tests {
     fn exp_and_ln_are_within_two_ulps() {
         for step in -87_000..88_000 {
             let x = step as f32 / 1000.0;
-            let exact = f64::from(x).exp();
+            let exact = libm::exp(x.into());
             assert!((f64::from(exp(x)) / exact - 1.0).abs() < 2.4e-7, "exp({x})");
-            let (y, exact) = (exact as f32, f64::from(exact as f32).ln());
+            let (y, exact) = (exact as f32, libm::log(f64::from(exact as f32)));
             assert!((f64::from(ln(y)) - exact).abs() <= 2.4e-7 * exact.abs(), "ln({y})");
         }
     }

@@ -50,7 +50,11 @@ impl<T: Pod> Pages<T> {
         }
         if bytes > self.map.len() {
             let mut larger = Self::zeroed(len)?;
-            larger[..self.len].copy_from_slice(self);
+            // Pages of zeros are left untouched, so that they still cost nothing.
+            let pages = larger.map.chunks_mut(PAGE).zip(self.map.chunks(PAGE));
+            for (new, old) in pages.filter(|(_, old)| **old != [0; PAGE][..old.len()]) {
+                new[..old.len()].copy_from_slice(old);
+            }
             *self = larger;
         }
         self.len = self.len.max(len);
@@ -172,6 +176,15 @@ mod tests {
         pages.copy_from_slice(&[1, 2, 3]);
         pages.grow(1 << 20).unwrap();
         assert_eq!((pages.len(), &pages[..4]), (1 << 20, &[1, 2, 3, 0][..]));
+    }
+
+    #[test]
+    fn a_copy_keeps_what_follows_pages_of_zeros() {
+        let mut pages = Pages::<u8>::zeroed(3 * PAGE + 5).unwrap();
+        (pages[PAGE - 1], pages[3 * PAGE + 4]) = (1, 2);
+        pages.grow(9 * PAGE).unwrap();
+        let filled: Vec<_> = pages.iter().enumerate().filter(|(_, byte)| **byte != 0).collect();
+        assert_eq!(filled, [(PAGE - 1, &1), (3 * PAGE + 4, &2)]);
     }
 
     #[test]

@@ -112,7 +112,8 @@ fn progress_callback(progress: Option<Py<PyAny>>) -> impl FnMut(u64) -> Result<(
     }
 }
 
-#[pymodule]
+// Nothing has been tested on a Python without the GIL, so such a Python is asked to keep it.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     // Panics come back as exceptions, so they need not be printed as well.
     if std::env::var_os("RUST_BACKTRACE").is_none() {

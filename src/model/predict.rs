@@ -107,7 +107,7 @@ impl Model {
     /// The probability of each class, from oriented scores.
     pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
         let rule = &self.options().rule;
-        let sigmoid = |score: f32| 1.0 / (1.0 + f64::from(-score).exp());
+        let sigmoid = |score: f32| 1.0 / (1.0 + libm::exp(f64::from(-score)));
         if self.label_kind() == LabelKind::Set {
             // Only an SVM holds out sets of labels to calibrate with.
             let histogram = &self.statistics.calibration.histogram;

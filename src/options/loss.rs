@@ -208,8 +208,8 @@ mod tests {
     #[test]
     fn omega_equals_the_usual_form_in_f64() {
         for a in [-50.0, -3.0, 0.0, 0.99, 1.0, 2.5, 40.0, 1e4, 1.6e7_f64] {
-            let v = if a >= 1.0 { 0.86 * a + 0.01 } else { (0.8 * a - 0.65).exp() };
-            let d = a - v.ln() - v;
+            let v = if a >= 1.0 { 0.86 * a + 0.01 } else { libm::exp(0.8 * a - 0.65) };
+            let d = a - libm::log(v) - v;
             let k = 2.0 * (1.0 + v) * (1.0 + v + 2.0 * d / 3.0);
             let usual = v * (1.0 + d / (1.0 + v) * (k - d) / (k - 2.0 * d)) - a;
             let ours = f64::from(super::omega(a as f32));

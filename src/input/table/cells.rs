@@ -266,7 +266,7 @@ impl Cells {
         }
         macro_rules! decimals {
             ($type:ty, $scale:expr) => {{
-                let unit = 10f64.powi($scale.into());
+                let unit = libm::pow(10.0, $scale.into());
                 numbers!($type, |digits| float(digits as f64 / unit))
             }};
         }
@@ -295,7 +295,7 @@ impl Cells {
             DataType::Decimal64(_, scale) => decimals!(i64, scale),
             DataType::Decimal128(_, scale) => decimals!(i128, scale),
             DataType::Decimal256(_, scale) => {
-                let unit = 10f64.powi(scale.into());
+                let unit = libm::pow(10.0, scale.into());
                 numbers!(i256, |value: i256| float(
                     value.to_string().parse::<f64>().unwrap_or(0.0) / unit
                 ))

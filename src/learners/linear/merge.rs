@@ -264,7 +264,7 @@ fn merge_totals(origin: &View, views: &[View], lane: usize) -> LaneTotals {
     };
     let (threshold, factor) = match known[..] {
         [(only, _)] => (only.threshold, only.factor),
-        _ if importance > 0.0 => (mean(|t| t.threshold), mean(|t| t.factor.ln()).exp()),
+        _ if importance > 0.0 => (mean(|t| t.threshold), libm::exp(mean(|t| libm::log(t.factor)))),
         _ => (before.threshold, before.factor),
     };
     let sum = |field: fn(&LaneTotals) -> f64| {
@@ -306,7 +306,7 @@ fn merge_slot(
             return (weight, sum);
         }
         let ratio = f64::from(inverse_scale) / f64::from(slot.inverse_scale);
-        (weight * ratio.powf(f64::from(rule.scale_power())), sum * ratio * ratio)
+        (weight * libm::pow(ratio, rule.scale_power().into()), sum * ratio * ratio)
     };
     let unit = if rule.normalized { f64::from(inverse_scale).powi(2) } else { 1.0 };
     let start =

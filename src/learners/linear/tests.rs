@@ -202,7 +202,7 @@ fn rules() -> Vec<Rule> {
 #[test]
 fn every_level_gives_the_same_finite_numbers_for_extreme_values() {
     for rule in &rules() {
-        let examples = examples(rule.loss, |draw| 10f32.powf(60.0 * draw - 30.0));
+        let examples = examples(rule.loss, |draw| libm::exp10f(60.0 * draw - 30.0));
         at_every_level(|| OfBank(rule, &examples, rule.normalized));
         at_every_level(|| OfSingles(rule, &examples, Form::Entries));
         at_every_level(|| OfSingles(rule, &examples, Form::Dense));

@@ -145,7 +145,7 @@ impl Calibration {
 
 pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone, out: &mut Vec<f64>) {
     let (top, start) = (logits.clone().fold(f64::MIN, f64::max), out.len());
-    out.extend(logits.map(|logit| (logit - top).exp()));
+    out.extend(logits.map(|logit| libm::exp(logit - top)));
     let sum: f64 = out[start..].iter().sum();
     out[start..].iter_mut().for_each(|share| *share /= sum);
 }
@@ -213,7 +213,7 @@ mod tests {
         let fixed = Calibration { inverse_temperature: Some(9.0), ..Calibration::default() };
         let mut before = Vec::new();
         fixed.fitted(Bounds::SIGNS)(&[0.5, -0.5], &mut before);
-        assert!((before[0] / before[1] - 9_f64.exp()).abs() < 1e-6);
+        assert!((before[0] / before[1] - libm::exp(9.0)).abs() < 1e-6);
         assert!((learned(fixed, |score| (score + 1.0) / 2.0)(0.5) - 0.75).abs() < 0.02);
     }
 

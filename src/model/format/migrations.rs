@@ -73,8 +73,8 @@ fn inverse_temperature(stored: &Value) -> Option<f64> {
         samples: stored["samples"].as_u64()?,
         ..Calibration::default()
     };
-    let grid = |point: f64| 0.25 * std::f64::consts::SQRT_2.powf(point);
+    let grid = |point: f64| 0.25 * libm::pow(std::f64::consts::SQRT_2, point);
     let best =
-        evidence.best_point(|point| PRIOR_EXAMPLES * (grid(point) / PRIOR).ln() / grid(point));
+        evidence.best_point(|point| PRIOR_EXAMPLES * libm::log(grid(point) / PRIOR) / grid(point));
     Some(best.map_or(PRIOR, grid))
 }

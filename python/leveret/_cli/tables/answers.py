@@ -77,8 +77,10 @@ class Writer(ExitStack):
             console.warn(
                 f"{given['predictions']} gets plain lines; for a table, name it .csv or .parquet"
             )
-        # Append mode, so that `-p /dev/stdout >> file` does not truncate the file.
-        self._file = self.enter_context(open(draft, "ab"))  # noqa: SIM115
+        # Windows has no paths for the standard streams. Appending keeps a file that the shell
+        # has opened for us, as in `-p /dev/fd/3 3>> file`.
+        standard = {"/dev/stdout": 1, "/dev/stderr": 2}.get(given["predictions"])
+        self._file = self.enter_context(open(standard or draft, "ab", closefd=not standard))  # noqa: SIM115
         codec = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}.get(name.rpartition(".")[2])
         if codec and self._format == "csv":
             self._file = self.enter_context(pa.CompressedOutputStream(self._file, codec))
