@@ -34,18 +34,22 @@ mod workers;
 
 use error::{Error, Result};
 
-/// What the fuzz tests in `tests/` need. It is not a stable interface.
+/// What the Rust tests in `tests/` need. It is not a stable interface.
 pub mod fuzzing {
     pub use crate::error::{Error, Result};
     pub use crate::example::{
         Affix, ClassName, Classes, GramSize, Interactions, Parsed, Policy, murmur3,
+    };
+    pub use crate::input::table::{
+        ArrowBatch, Block, ClassCast, Column, Curve, Encoding, Hints, Labels, Layout, TableSource,
+        Text, Values, cast_batch, read_json,
     };
     pub use crate::input::text::{decode_chunk, encode_chunk, parse};
     pub use crate::input::{Next, Origin, Source};
     pub use crate::learners::MergeWeighting;
     pub use crate::model::{Model, merge};
     pub use crate::options::{
-        Costing, Ftrl, LearnerKind, Loss, NetworkOptions, Options, Reduction,
+        Costing, Ftrl, LearnerKind, Loss, NetworkOptions, Options, Reduction, SvmOptions,
     };
     pub use crate::reductions::Wanted;
     pub use crate::train::{Settings, train};

@@ -7,12 +7,14 @@ use std::path::Path;
 
 type Exercise = fn(&[u8]);
 
-const TARGETS: [(&str, Exercise); 5] = [
+const TARGETS: [(&str, Exercise); 7] = [
     ("text", exercises::text),
     ("cache", exercises::cache),
     ("model", exercises::model),
     ("compact", exercises::compact),
     ("vw_model", exercises::vw_model),
+    ("table", exercises::table),
+    ("tree", exercises::tree),
 ];
 const PIECES: [&str; 16] = [
     "\n", "\n\n", "|", ":", " ", "\r", "\t", "'", "-", "0", "9", "1e30", "1e-30", "nan", "shared",

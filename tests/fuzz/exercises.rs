@@ -1,83 +1,18 @@
 //! What the fuzz targets and the seeded test do with arbitrary bytes. Each panics on a fault.
 
+mod kinds;
+
 use std::sync::LazyLock;
 
 use leveret::fuzzing::*;
 
-const SIMPLE: &str = "1 2 'a |n:2 x y:-1.5 s:t :3 |m 7:1 8:2\n-1 | x:1e9 z\r\n\n| x\n0 b|m 7\n";
-const CLASSES: &str = "1 |a x y |b z\n3 0.5 'id |a x:2\n2.0 |b 1:4 2:5\n| x\n";
-const COSTS: &str = "1:0 2:1.5 3:2 |a x |b y\n3:1 1 |a z:-2\n1 2 |b y\n";
-const BLOCKS: &str = "shared |a u\n1:0 |b x\n2:1 t|b y:2\n\n0:2 |b x\n5:0 |a z\n\n1 |b x\n2 |b y\n";
+pub use kinds::KINDS;
+use kinds::*;
 
-/// How many kinds of model the first byte of an input chooses from.
-pub const KINDS: u8 = 60;
-
-/// A model of one kind, and a text that suits it.
-fn setup(kind: u8) -> (Model, &'static str) {
-    let numbered = || Classes::numbered(3);
-    let none = || Classes::new(Policy::Open, Vec::new());
-    let signs = Classes::new(Policy::Signs, [-1, 1].map(ClassName::Integer).into());
-    let (reduction, classes, text) = match kind % 10 {
-        0 => (Reduction::Regression, none(), SIMPLE),
-        1 => (Reduction::Binary, signs, SIMPLE),
-        2 => (Reduction::Oaa, numbered(), CLASSES),
-        3 => (Reduction::Oaa, none(), CLASSES),
-        4 => (Reduction::Woaa, numbered(), CLASSES),
-        5 => (Reduction::Csoaa, none(), COSTS),
-        6 => (Reduction::Wap, numbered(), COSTS),
-        7 => (Reduction::LdfRegression, none(), BLOCKS),
-        8 => (Reduction::LdfClassifier, none(), BLOCKS),
-        _ => (Reduction::LdfPairs, none(), BLOCKS),
-    };
-    let mut options = Options { reduction, bits: 6, ..Options::default() };
-    options.costing = (kind % 10 == 4).then_some(Costing { members: 7, max_weight: 2.0 });
-    match kind % KINDS / 10 {
-        1 => {
-            options.features.interactions = Interactions::Letters(vec![b"ab".into(), b"a:".into()]);
-            options.features.ngram = vec![GramSize { group: None, size: 2 }];
-            options.keep_names = true;
-        }
-        2 => (options.rule.l1, options.rule.l2, options.cost_scale) = (1e-3, 0.1, None),
-        3 => {
-            (options.rule.adaptive, options.rule.invariant) = (false, false);
-            options.rule.loss = if options.shape().regresses && !kind.is_multiple_of(10) {
-                Loss::Quantile
-            } else {
-                Loss::Logistic
-            };
-        }
-        4 => options.network = Some(NetworkOptions { hidden: 3, learning_rate: 0.5, members: 0 }),
-        5 => {
-            options.rule.ftrl = Some(Ftrl::default());
-            options.rule.loss = if kind.is_multiple_of(10) { Loss::Poisson } else { Loss::Squared };
-            options.features.affixes = Affix::list(b"2a,-1").unwrap();
-            (options.features.spelling, options.features.ignore_linear) =
-                (b"a ".into(), b"b".into());
-        }
-        _ => {}
-    }
-    (Model::new(options, classes).unwrap(), text)
-}
-
-struct Once(Option<Parsed>);
-
-impl<'a> Source<'a> for Once {
-    fn start(&mut self, _: u32) -> Result<()> {
-        Ok(())
-    }
-    fn next(&mut self) -> Result<Next<'a>> {
-        Ok(self.0.take().map_or(Next::End, |parsed| Next::Job(Box::new(|| Ok(parsed)))))
-    }
-    fn origin(&self) -> Origin {
-        Origin::Text("input".into())
-    }
-    fn needs_calling_thread(&self) -> bool {
-        false
-    }
-    fn useful_threads(&self) -> usize {
-        1
-    }
-}
+const ROWS: &str = r#"{"y": 1, "text": "Straße ４２ 東京!", "category": "007", "n": 2.5, "v": [1, 2]}
+{"y": "2", "text": ["a b", null], "category": 12, "n": -1e3, "v": [0.5, 3], "m": {"k": 1}}
+[{"y": 3, "price": "1.234,50 €", "day": "31/12/2024", "at": "2024-03-31T02:30:00+02:00"},
+ {"y": 1, "price": "(7,5 €)", "day": "1 Feb 24 3:04 pm", "yes": "No", "took": "1:02:03"}]"#;
 
 /// Any error will do, except a caught panic.
 fn settled<T>(outcome: Result<T>) -> Option<T> {
@@ -85,31 +20,36 @@ fn settled<T>(outcome: Result<T>) -> Option<T> {
     outcome.ok()
 }
 
-fn read(model: &Model, text: &[u8]) -> Parsed {
-    parse(&model.dialect(model.options().keep_names), text, 1)
+fn learn(model: &mut Model, parsed: Parsed) {
+    train_and_test(model, |_| Ok(Once(Some(parsed.clone()))));
 }
 
-/// Trains and tests. The model's file must load again, which it does only if every number is finite.
-fn learn(model: &mut Model, parsed: Parsed) {
+fn train_and_test<S: Source<'static>>(model: &mut Model, open: impl Fn(&Model) -> Result<S>) {
     let null = || Some(if cfg!(windows) { "NUL" } else { "/dev/null" }.into());
-    let label = model.options().shape().label;
-    let forms = if label.is_per_class() || label.has_candidates() { 3 } else { 1 };
-    let form = [Form::Answer, Form::Scores, Form::Probabilities][parsed.count() % forms];
     let settings = Settings {
         skip_bad: true,
         wanted: Wanted { count: 3, threshold: Some(0.5), order_only: false },
         ..Settings::default()
     };
-    let output = Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
-    for learning in [true, false] {
-        let source = &mut Once(Some(parsed.clone()));
+    let label = model.options().shape().label;
+    let forms = if label.is_per_class() || label.has_candidates() { 3 } else { 1 };
+    let tests = [Form::Answer, Form::Scores, Form::Probabilities].map(|form| (false, form));
+    for &(learning, form) in [(true, Form::Answer)].iter().chain(&tests[..forms]) {
+        let output =
+            Output { predictions: null(), raw_predictions: null(), form, ..Output::default() };
+        let Some(source) = &mut settled(open(model)) else { return };
         settled(run_vw(model, source, &settings, &output, learning, &mut Vec::new(), &mut |_| {
             Ok(())
         }));
     }
 }
 
+/// A file loads again only if every number in it is finite.
 fn assert_reloads(model: &Model) {
+    // A tree has no file until it is trained.
+    if model.options().learner == LearnerKind::LabelTree && model.labels().counters.examples == 0 {
+        return;
+    }
     let bytes = model.to_bytes().unwrap();
     assert!(Model::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes);
 }
@@ -129,6 +69,28 @@ pub fn text(bytes: &[u8]) {
     assert!(
         encode_chunk(&decode_chunk(&stored, model.dialect(false).label_kind).unwrap()) == stored
     );
+    learn(&mut model, parsed);
+    assert_reloads(&model);
+}
+
+/// A kind of model, then JSON. Its strings go through the readers of numbers, dates and words.
+pub fn table(bytes: &[u8]) {
+    let Some((&kind, json)) = bytes.split_first() else { return };
+    let Some(batch) = settled(read_json(json, 1)) else { return };
+    for lossless in [true, false] {
+        settled(cast_batch(&batch, &columns_of(&batch), Hints::default(), lossless));
+    }
+    let (mut model, labels) = table_setup(kind);
+    train_and_test(&mut model, |model| json_source(model, &labels, json));
+    // Other spellings than those of training take other paths.
+    train_and_test(&mut model, |model| json_source(model, &labels, ROWS.as_bytes()));
+    assert_reloads(&model);
+}
+
+/// Text with sets of labels, from which a label tree is grown.
+pub fn tree(text: &[u8]) {
+    let mut model = label_tree();
+    let parsed = read(&model, text);
     learn(&mut model, parsed);
     assert_reloads(&model);
 }
@@ -220,13 +182,7 @@ fn pruned(kind: u8) -> &'static [u8] {
         let file = |kind: u8| {
             let (mut model, text) = setup(kind);
             if kind % 10 == 3 {
-                let options = Options {
-                    reduction: Reduction::MultilabelOaa,
-                    learner: LearnerKind::LabelTree,
-                    bits: 6,
-                    ..Options::default()
-                };
-                model = Model::new(options, Classes::new(Policy::Open, Vec::new())).unwrap();
+                model = label_tree();
                 let text: String =
                     (0..4 * u32::from(kind)).map(|n| format!("{n} | x w{}\n", n % 7)).collect();
                 let source = &mut Once(Some(read(&model, text.as_bytes())));
@@ -253,8 +209,9 @@ pub fn compact(bytes: &[u8]) {
     model(&[&pruned(kind)[..header_end(pruned(kind))], body].concat());
 }
 
-/// Sound inputs for [`text`], [`cache`], [`model`], [`compact`] and [`vw_model`], to start from.
-pub fn seeds(kind: u8) -> [Vec<u8>; 5] {
+/// Sound inputs to start from, for [`text`], [`cache`], [`model`], [`compact`], [`vw_model`],
+/// [`table`] and [`tree`].
+pub fn seeds(kind: u8) -> [Vec<u8>; 7] {
     let (mut model, text) = setup(kind);
     let parsed = read(&model, text.as_bytes());
     let chunk = encode_chunk(&parsed);
@@ -269,5 +226,9 @@ pub fn seeds(kind: u8) -> [Vec<u8>; 5] {
         file[..file.len() - 4].to_vec(),
         [&[kind], &small[header_end(small)..small.len() - 4]].concat(),
         vw_seed(kind),
+        [&[kind], ROWS.as_bytes()].concat(),
+        (0..=2 * kind)
+            .flat_map(|n| format!("{n},{} | w{}:{n} x\n", n % 3, n % 7).into_bytes())
+            .collect(),
     ]
 }
