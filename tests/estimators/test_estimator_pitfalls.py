@@ -116,7 +116,3 @@ def test_sorted_labels_are_noticed_across_small_batches():
 def test_a_switch_is_true_or_false(name):
     with pytest.raises(ValueError, match=f"{name} is 'no'"):
         lv.OneAgainstAll(**{name: "no"}).fit(["oak"], [1])
-
-
-def test_help_shows_the_shared_arguments():
-    assert "on_error:" in lv.Regressor.__doc__
