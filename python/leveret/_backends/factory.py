@@ -28,8 +28,10 @@ def restore_backend(state: State) -> Backend:
     raise ModelFileError("the pickled model is of a kind that only a newer release has")
 
 
-def native(backend: Backend, method: str, advice: str = "use Linear, Network or SVM") -> NativeBackend:
+def native(
+    backend: Backend, method: str, advice: str = "use Linear, Network or SVM"
+) -> NativeBackend:
     """The same backend, for a method that needs a model in the core."""
     if not isinstance(backend, NativeBackend):
-        raise TypeError(f"{method} is only for models with one of leveret's own learners; {advice}")
+        raise TypeError(f"{method} is only for models over a built-in learner; {advice}")
     return backend
