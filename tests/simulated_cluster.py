@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from leveret._distributed import tasks
+from leveret._distributed.engine import Block
 from leveret._distributed.job import Job
 from leveret._distributed.schedule import Schedule
+from leveret._distributed.supply import pick_rows
 
 DRIVER = "driver"
 
@@ -36,9 +38,19 @@ class Cluster:
     def blocks(self):
         for block in self._blocks:
             if len(block):
-                yield Stored(block), len(block)
+                yield Block(Stored(block), len(block), block.nbytes)
+
+    def count(self):
+        return sum(map(len, self._blocks))
+
+    def split(self, task, count, *arguments):
+        results = self.ask(task, *arguments)
+        assert len(results) == count > 1
+        return [Stored(each) for each in results]
 
     def submit(self, task, *arguments):
+        if task is pick_rows:
+            return Stored(self.ask(task, *arguments))
         if task is tasks.begin:
             self._start_round()
         if task in (tasks.begin, tasks.learn):

@@ -1,4 +1,7 @@
-"""Training and scoring on a Ray cluster. Needs the extra `leveret[ray]`."""
+"""Training and prediction on a Ray cluster.
+
+This module needs Ray. In a clone of the repository, install it with ``pip install ".[ray]"``.
+"""
 
 import os
 from contextlib import closing
@@ -18,6 +21,7 @@ from leveret._distributed.job import Job
 from leveret._distributed.ray_engine import RayEngine, reservation
 from leveret._distributed.schedule import Schedule
 from leveret._distributed.shards import Reader, Span
+from leveret._distributed.tables import joined
 from leveret._distributed.tasks import Labels
 from leveret._errors import DataError
 from leveret._estimators.base import Estimator, Kind, backend_of
@@ -42,23 +46,51 @@ def fit(
     warm_start: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Kind:
-    """Train `model` on a Ray Dataset, and return it.
+    """Train an estimator on a Ray Dataset.
 
-    In each round every worker learns its own rows, starting from the merged model of the round
-    before. What a lost worker or node had learned in that round is learned again. After any error,
-    `model` holds the last round that was merged.
+    The columns' encodings and the learner's settings are chosen from a sample of the whole dataset,
+    by the rules of the estimator's own ``fit``. Training then goes in rounds: each worker learns
+    its own rows, starting from the same model, and their results are merged. If a worker or a node
+    is lost, its rows of that round are learned again. After any error, `model` holds the last round
+    that was merged.
 
-    Args:
-        model: Any estimator over `Linear` or `Network`. Each worker uses its `threads`. Its
-            `passes` are made, where "auto" is one.
-        dataset: The rows, which should be shuffled. A ranker's groups are adjacent.
-        y: The label column, or the cost columns.
-        workers: How many learn side by side.
-        sync_every: The rows that each worker learns between merges. "auto" starts with few.
-        sample_weight: The weight column.
-        warm_start: Go on from what `model` has learned, rather than start afresh.
-        checkpoint: A model file on this machine, written after each round. If a job stopped
-            before its end, the same call goes on from there.
+    Parameters
+    ----------
+    model : estimator
+        Any estimator over `Linear` or `Network`. It is trained in place. Each worker uses its
+        ``threads``, one by default. Its ``passes`` are made, where ``"auto"`` means one. With its
+        default ``shuffle=True``, the dataset is read once, shuffled by ``random_state``, and kept
+        in Ray's object store, which spills to disk. With ``shuffle=False``, the rows are streamed
+        in the dataset's order.
+    dataset : ray.data.Dataset
+        The rows, with their features and labels. The rows of a ranker's group must be adjacent.
+    y : str or list of str
+        The name of the label column, or the names of the cost columns.
+    workers : int, default=2
+        How many workers learn side by side. More workers need more rows or passes to reach the
+        same loss.
+    sync_every : int or "auto", default="auto"
+        The number of rows that each worker learns between two merges. ``"auto"`` starts with short
+        rounds, and lengthens them as the model settles.
+    sample_weight : str, optional
+        The name of the column of weights. By default every row weighs 1.
+    warm_start : bool, default=False
+        Whether to go on from what `model` has learned, and not start afresh.
+    checkpoint : str or path-like, optional
+        A model file on this machine, which is written after each round. If a job stopped before
+        its end, the same call goes on from that file.
+
+    Returns
+    -------
+    estimator
+        `model` itself, trained.
+
+    Raises
+    ------
+    DataError
+        If a row cannot be learned. The message has the row's number in the dataset.
+    RuntimeError
+        If the same rows are lost three times, or three workers die on them.
     """
     if not (offers := capabilities_of(model.learner)).in_core or offers.starts_at_once:
         raise TypeError(
@@ -91,15 +123,15 @@ class _Scorer:
 
 
 def _join(span: Span, *blocks: object) -> pa.Table:
-    return pa.concat_tables(span.tables(blocks), promote_options="permissive")
+    return joined(span.tables(blocks))
 
 
 def _in_whole_groups(dataset: ray.data.Dataset, group: str) -> ray.data.Dataset:
-    engine, joined = RayEngine(dataset, 1), []
-    with closing(Reader(engine, group)) as rows:
+    engine, blocks = RayEngine(dataset, 1), []
+    with closing(Reader(engine, engine.blocks(), group)) as rows:
         while (shard := rows.take(_ROWS_PER_BLOCK)).blocks:
-            joined.append(engine.submit(_join, shard.span, *shard.blocks))
-    return ray.data.from_arrow_refs(joined) if joined else dataset
+            blocks.append(engine.submit(_join, shard.span, *shard.blocks))
+    return ray.data.from_arrow_refs(blocks) if blocks else dataset
 
 
 def predict(
@@ -110,16 +142,31 @@ def predict(
     method: str = "predict",
     column: str = "prediction",
 ) -> ray.data.Dataset:
-    """A Ray Dataset with one more column, of predictions. Each actor loads the model once.
+    """Add a column of predictions to a Ray Dataset.
 
-    It is lazy, except that a ranker's rows are first gathered into blocks of whole groups.
+    Ray actors make the predictions, and each loads the model once. The result is lazy: nothing is
+    predicted until it is consumed. For a ranker, this call first reads the dataset, to gather its
+    rows into blocks of whole groups.
 
-    Args:
-        model: Any trained estimator.
-        dataset: The rows.
-        workers: The most actors to use.
-        method: Or, for instance, "predict_proba", which gives a list per row.
-        column: The name of the new column.
+    Parameters
+    ----------
+    model : estimator
+        Any trained estimator. Each actor uses its ``threads``, one by default.
+    dataset : ray.data.Dataset
+        The rows, with the columns that the model was trained on.
+    workers : int, default=2
+        The largest number of actors to use.
+    method : str, default="predict"
+        The model's method to call: ``"predict"``, ``"predict_proba"``, ``"predict_costs"``,
+        ``"decision_function"`` or ``"rank"``. A method with several values for a row, such as
+        ``"predict_proba"``, gives a column of lists.
+    column : str, default="prediction"
+        The name of the new column. The dataset must not have a column of that name.
+
+    Returns
+    -------
+    ray.data.Dataset
+        The rows of `dataset`, with all their columns and the new one.
     """
     backend_of(model)  # raises unless it is fitted
     methods = ("predict", "predict_proba", "predict_costs", "decision_function", "rank")

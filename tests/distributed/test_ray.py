@@ -1,16 +1,19 @@
 """On a local Ray instance, which these tests start and stop."""
 
+import io
 import os
 import re
 import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from simulated_cluster import Cluster
 
@@ -111,7 +114,8 @@ def test_bad_input_is_a_data_error_with_its_row_in_the_dataset(ray, table):
 
     labels = table["label"].to_pylist()
     labels[777] = None
-    model, broken = lv.OneAgainstAll(), uneven(ray, table.set_column(1, "label", [labels]))
+    model = lv.OneAgainstAll(shuffle=False)
+    broken = uneven(ray, table.set_column(1, "label", [labels]))
     with pytest.raises(lv.DataError, match="column 'label', row 777") as caught:
         fit(model, broken, "label", workers=1, sync_every=300)
     assert type(caught.value) is lv.DataError
@@ -131,12 +135,13 @@ def test_a_skipped_row_has_its_number_in_the_dataset(ray, table):
 
 
 @pytest.mark.parametrize(
-    ("model", "y"), [(lv.Regressor(), "absent"), (lv.CandidateRanker(group="absent"), "id")]
+    ("model", "y"),
+    [(lv.Regressor(shuffle=False), "absent"), (lv.CandidateRanker(group="absent"), "id")],
 )
 def test_a_failed_fit_stops_reading_the_dataset(ray, model, y):
     from leveret.ray import fit
 
-    dataset = ray.data.range(100_000, override_num_blocks=1000)
+    dataset = ray.data.range(100_000, override_num_blocks=100)
     # While the caller holds the error, its traceback keeps the frames of `fit` alive.
     with pytest.raises(lv.DataError, match="absent") as held:
         fit(model, dataset, y, workers=1, sync_every=10)
@@ -145,12 +150,73 @@ def test_a_failed_fit_stops_reading_the_dataset(ray, model, y):
     assert not [each for each in threading.enumerate() if "StreamingExecutor" in each.name]
 
 
-def test_the_manual_runs(ray, tmp_path, monkeypatch):
-    page, names = Path(__file__).parents[2] / "docs/distributed.md", {}
+def test_a_shuffle_by_many_tasks_equals_the_simulation(ray, table, monkeypatch):
+    from leveret._distributed import shuffle
+    from leveret.ray import fit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shuffle, "_BYTES_PER_TASK", table.nbytes // 3)
+        patch.setattr(shuffle, "_MOST_PIECES", 3)
+        frames = ray.data.from_pandas([table[:500].to_pandas(), table[500:].to_pandas()])
+        model = fit(lv.OneAgainstAll(), frames, "label", sync_every=400)
+    assert_same(model, table, 2, 400)
+
+
+def test_the_advised_file_shuffle_repeats(ray, tmp_path):
+    from leveret._distributed.ray_engine import RayEngine
+
+    for at in range(6):
+        pq.write_table(pa.table({"file": [at]}), tmp_path / f"{at}.parquet")
+    config = ray.data.FileShuffleConfig(seed=1)
+    config.reseed_after_execution = False  # older releases never reseed, and lack the argument
+    engine = RayEngine(ray.data.read_parquet(str(tmp_path), shuffle=config), 1)
+
+    def order():
+        return [row for block in engine.blocks() for row in ray.get(block.reference).to_pylist()]
+
+    assert order() == order() != [{"file": at} for at in range(6)]
+
+
+def test_ray_data_has_no_idle_limit_while_it_is_read(ray, monkeypatch):
+    from leveret._distributed.ray_engine import RayEngine
+
+    guards = pytest.importorskip("ray.data._internal.execution.no_progress_guard")
+    enabled = set()
+    monkeypatch.setattr(guards.NoProgressGuard, "check", lambda guard: enabled.add(guard.enabled))
+    dataset = ray.data.range(10, override_num_blocks=2)
+    before = dataset.context.execution_no_progress_timeout_s
+    assert sum(block.rows for block in RayEngine(dataset, 1).blocks()) == 10
+    assert enabled == {False}
+    assert dataset.context.execution_no_progress_timeout_s == before > 0
+
+
+@pytest.mark.parametrize("in_a_task", [False, True])
+def test_the_death_of_a_raylet_is_a_loss(ray, monkeypatch, in_a_task):
+    from leveret._distributed.engine import LostError
+    from leveret._distributed.ray_engine import RayEngine
+
+    error = ray.exceptions.LocalRayletDiedError()
+
+    def get(reference):
+        raise ray.exceptions.RayTaskError("learn", "", error) if in_a_task else error
+
+    monkeypatch.setattr(ray, "get", get)
+    with pytest.raises(LostError):
+        RayEngine(None, 1).get(None)
+
+
+def test_the_guide_prints_what_it_shows(ray, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/distributed.md").read_text()
+
+    def blocks(language):
+        return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+
+    # Ray writes its own messages to standard output, so only the guide's are collected.
+    printed = io.StringIO()
     monkeypatch.chdir(tmp_path)
-    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        exec(block, names)
-    assert names["model"].rows_learned_ == 3000
+    for block in blocks("python"):
+        exec(block, {"print": partial(print, file=printed)})
+    assert printed.getvalue() == "".join(blocks("text"))
 
 
 @pytest.mark.parametrize(("module", "needed"), [("ray", "ray"), ("plot", "matplotlib")])

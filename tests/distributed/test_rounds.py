@@ -70,7 +70,7 @@ def test_wide_rows_make_shorter_rounds():
 @pytest.mark.parametrize("workers", [3, 6, 19])
 def test_a_tree_of_merges_equals_one_merge(workers):
     def fresh():
-        return lv.OneAgainstAll(lv.Linear(), **TEXT)
+        return lv.OneAgainstAll(lv.Linear(), shuffle=False, **TEXT)
 
     table = TABLE[: 100 * (workers + 1)]
     model = Cluster(blocks(table, [150]), workers).fit(fresh(), "kind", 100)
@@ -152,7 +152,7 @@ class Failing(Cluster):
         self._error, self._numbers = error, numbers
 
     def get(self, reference):
-        if len(self.rounds) - 1 in self._numbers:
+        if reference.owner is not None and len(self.rounds) - 1 in self._numbers:
             raise self._error
         return super().get(reference)
 

@@ -32,7 +32,7 @@ def dataset(nodes, tmp_path):
 
 
 def assert_as_simulated(model):
-    expected = Cluster([TABLE], 2).fit(lv.OneAgainstAll(), "y", EVERY)
+    expected = Cluster([TABLE], 2).fit(lv.OneAgainstAll(shuffle=model.shuffle), "y", EVERY)
     assert model.rows_learned_ == len(TABLE)
     np.testing.assert_array_equal(model.decision_function(TABLE), expected.decision_function(TABLE))
 
@@ -60,12 +60,14 @@ def test_workers_reserve_a_cpu_and_share_the_nodes_that_have_one(
     assert_as_simulated(model)
 
 
-def test_the_loss_of_a_node_changes_nothing(cluster, nodes, dataset, monkeypatch):
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_the_loss_of_a_node_changes_nothing(cluster, nodes, dataset, monkeypatch, shuffle):
     import ray
 
     from leveret.ray import fit
 
     start_round, lost = job.start_round, []
+    dead = sum(not node["Alive"] for node in ray.nodes())
 
     def start_and_lose(engine, model, labels, passes_before, shards):
         pending = start_round(engine, model, labels, passes_before, shards)
@@ -74,11 +76,11 @@ def test_the_loss_of_a_node_changes_nothing(cluster, nodes, dataset, monkeypatch
             lost.extend(nodes)
             for node in nodes:
                 cluster.remove_node(node, allow_graceful=False)
-            cluster.grow()
+            nodes[:] = [cluster.grow()]
         return pending
 
     with monkeypatch.context() as patch:
         patch.setattr(job, "start_round", start_and_lose)
-        model = fit(lv.OneAgainstAll(), dataset, "y", sync_every=EVERY)
-    assert sum(not node["Alive"] for node in ray.nodes()) == len(lost) == 2
+        model = fit(lv.OneAgainstAll(shuffle=shuffle), dataset, "y", sync_every=EVERY)
+    assert sum(not node["Alive"] for node in ray.nodes()) - dead == len(lost) > 0
     assert_as_simulated(model)

@@ -1,7 +1,7 @@
 """What training in rounds needs from a cluster."""
 
-from collections.abc import Callable, Generator
-from typing import Any, Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 Value = TypeVar("Value", covariant=True)
 
@@ -10,7 +10,15 @@ class Reference(Protocol[Value]):
     """A reference to a value in the cluster. A task that is passed one receives the value."""
 
 
-Blocks: TypeAlias = Generator[tuple[Reference[object], int], None, None]
+class Block(NamedTuple):
+    """Some adjacent rows of a dataset, at least one, as a table or a data frame."""
+
+    reference: Reference[object]
+    rows: int
+    nbytes: int
+
+
+Blocks: TypeAlias = Generator[Block, None, None]
 
 
 class LostError(Exception):
@@ -19,10 +27,18 @@ class LostError(Exception):
 
 class Engine(Protocol):
     def blocks(self) -> Blocks:
-        """Read the dataset once, in its order: tables or data frames, with their lengths."""
+        """Read the dataset once, in its order."""
+
+    def count(self) -> int:
+        """The number of rows in the dataset. Finding it may take a reading."""
 
     def submit(self, task: Callable[..., Value], *arguments: Any) -> Reference[Value]:
         """Start a task on a worker, once its arguments exist."""
+
+    def split(
+        self, task: Callable[..., Sequence[object]], count: int, *arguments: Any
+    ) -> list[Reference[Any]]:
+        """Like `submit`, for a task with `count` results, two or more, that are used apart."""
 
     def ask(self, task: Callable[..., Value], *arguments: Any) -> Value:
         """Run a quick task without reserving a CPU, and wait for its result."""

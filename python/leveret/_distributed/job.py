@@ -1,22 +1,26 @@
 """The driver of distributed training: passes, rounds, and recovery when a node is lost."""
 
 from contextlib import closing
+from copy import deepcopy
 from pathlib import Path
 
 from leveret._distributed import tasks
 from leveret._distributed.checkpoint import Checkpoint, Progress
 from leveret._distributed.engine import Engine, LostError, Reference
 from leveret._distributed.rounds import start_round
-from leveret._distributed.schedule import ROWS_SAMPLED, Schedule
+from leveret._distributed.schedule import Schedule
 from leveret._distributed.shards import Reader, Shard
+from leveret._distributed.shuffle import Shuffle
+from leveret._distributed.supply import Picks, Supply
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
 from leveret._errors import DataError
-from leveret._estimators.base import Estimator
+from leveret._estimators.base import Estimator, _seed_of
 from leveret._estimators.fitting import (
     FEWEST_ROWS_FOR_THRESHOLD,
     FOLDS_FOR_THRESHOLD,
     ROWS_FOR_THRESHOLD,
 )
+from leveret._spec.parameters import switch
 from leveret._spec.warnings import warn
 
 _MOST_LOSSES = 3  # in a row, with no round completed between them
@@ -31,6 +35,8 @@ class Job:
     ) -> None:
         self._engine, self._model, self._labels, self._schedule = engine, model, labels, schedule
         self._passes = model._pass_count() or 1  # noqa: SLF001
+        self._group: str | None = getattr(model, "group", None)
+        self._supply = Supply(engine, self._shuffle())
         self._progress, self._warned = Progress(), set[str]()
         self._merged: Packed | None = None
         self._checkpoint: Checkpoint | None = None
@@ -50,13 +56,18 @@ class Job:
                 self._model._trained = unpack(self._merged)._trained  # noqa: SLF001
         self._save(None)
 
+    def _shuffle(self) -> Shuffle | None:
+        model = self._model
+        if not switch("shuffle", model.shuffle):
+            return None
+        # Drawing from the user's generator would change the seed that the workers draw from it.
+        return Shuffle(_seed_of(deepcopy(model.random_state)), self._group)
+
     def _make_passes(self) -> None:
         losses, reached = 0, 0
         while self._progress.passes < self._passes:
             try:
-                # Closed explicitly, since a traceback would keep Ray's iterator running.
-                with closing(Reader(self._engine, getattr(self._model, "group", None))) as rows:
-                    self._make_pass(rows)
+                self._make_remaining_passes()
             except LostError as error:
                 losses = 1 if self._progress.learned > reached else losses + 1
                 reached = self._progress.learned
@@ -66,18 +77,25 @@ class Job:
                         "model has what earlier rounds learned"
                     ) from error.__cause__
 
-    def _make_pass(self, rows: Reader) -> None:
+    def _make_remaining_passes(self) -> None:
+        picks = self._supply.start(with_sample=self._merged is None)
+        while self._progress.passes < self._passes:
+            # Closed explicitly, since a traceback would keep Ray's iterator running.
+            with closing(Reader(self._engine, self._supply.blocks(), self._group)) as rows:
+                self._make_pass(rows, picks)
+
+    def _make_pass(self, rows: Reader, picks: Picks | None) -> None:
         engine, schedule = self._engine, self._schedule
         row_bytes = self._check_order(rows.peek(_ROWS_MEASURED))
-        at_hand, held_out = rows.read_ahead(ROWS_SAMPLED), None
+        at_hand, held_out = rows.read_ahead(ROWS_FOR_THRESHOLD * FOLDS_FOR_THRESHOLD), None
         if (
             getattr(self._model, "threshold", None) == "auto"
             and at_hand >= FEWEST_ROWS_FOR_THRESHOLD
         ):
-            held_out = rows.take(min(ROWS_FOR_THRESHOLD, at_hand // FOLDS_FOR_THRESHOLD))
+            held_out = rows.take(at_hand // FOLDS_FOR_THRESHOLD)
         rows.skip_to(self._progress.row)
         while self._merged is None:
-            self._begin(rows)
+            self._begin(rows, picks)
 
         def wanted(learned: int) -> int:
             return schedule.workers * schedule.each(learned, row_bytes)
@@ -106,20 +124,22 @@ class Job:
         if self._progress.row and digest != self._progress.digest:
             warn(
                 "the dataset starts with other rows than when this pass began, so the pass starts "
-                "over, with the model as it is; give any shuffle a seed"
+                "over, with the model as it is; give any shuffle in the dataset a seed, and a "
+                "FileShuffleConfig also reseed_after_execution=False"
             )
             self._progress = self._progress._replace(row=0)
         self._progress = self._progress._replace(digest=digest)
         return row_bytes
 
-    def _begin(self, rows: Reader) -> None:
-        count, first = self._schedule.alone(), rows.position
-        sample, span = rows.peek(max(count, ROWS_SAMPLED)), rows.take(count).span
-        if not sample.blocks:
+    def _begin(self, rows: Reader, picks: Picks | None) -> None:
+        first, (span, blocks) = rows.position, rows.take(self._schedule.alone())
+        if not (blocks and picks and picks.pieces):
             raise DataError("the dataset has no rows that can be learned")
         fresh = self._for_workers(None)
-        arguments = (fresh, self._labels, span, sample.span, *sample.blocks)
-        self._accept(self._engine.submit(tasks.begin, *arguments), first, rows.position)
+        pending = self._engine.submit(
+            tasks.begin, fresh, self._labels, picks.total, span, *blocks, *picks.pieces
+        )
+        self._accept(pending, first, rows.position)
 
     def _accept(self, pending: Reference[Result], first: int, end: int) -> None:
         merged, warnings, error = self._engine.get(pending)

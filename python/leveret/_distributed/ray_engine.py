@@ -4,7 +4,7 @@ Workers are tasks, not actors: a task gives its CPUs back when it ends, so it ca
 without starving the tasks that read the data.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -13,11 +13,13 @@ import ray.data
 from ray import exceptions
 
 from leveret._distributed import tasks
-from leveret._distributed.engine import Blocks, LostError, Reference, Value
+from leveret._distributed.engine import Block, Blocks, LostError, Reference, Value
 from leveret._spec.warnings import warn
 
 _ATTEMPTS = 3
 _SECONDS_FOR_A_CPU = 60.0
+# Ray's errors for the loss of a node have no common base below RayError.
+_LOSSES = (exceptions.ObjectLostError, exceptions.NodeDiedError, exceptions.LocalRayletDiedError)
 
 
 @ray.remote(max_retries=_ATTEMPTS - 1)  # type: ignore[untyped-decorator]
@@ -46,18 +48,26 @@ class RayEngine:
             _setting(context.execution_options, "preserve_order", True),
             # With a bounded buffer, a blocked reading task would hold a CPU that a worker needs.
             _setting(context, "_max_num_blocks_in_streaming_gen_buffer", None),
+            # Reading waits while a round is learned, which Ray Data would take for a hang.
+            _setting(context, "execution_no_progress_timeout_s", -1),
             _translated_errors(),
         ):
             for bundle in self._dataset.iter_internal_ref_bundles():
                 for block, about in zip(bundle.block_refs, bundle.metadata, strict=True):
                     if about.num_rows:
-                        yield block, about.num_rows
+                        yield Block(block, about.num_rows, about.size_bytes or 0)
+
+    def count(self) -> int:
+        with _translated_errors():
+            return int(self._dataset.count())
 
     def submit(self, task: Callable[..., Value], *arguments: Any) -> Reference[Value]:
-        # By default, Ray takes a task to where most of its input is.
-        place = "DEFAULT" if task is tasks.combine else "SPREAD"
-        run = _run.options(num_cpus=self._reserved(), scheduling_strategy=place, name=task.__name__)
-        return cast(Reference[Value], run.remote(task, *arguments))
+        return cast(Reference[Value], self._start(task, 1, arguments))
+
+    def split(
+        self, task: Callable[..., Sequence[object]], count: int, *arguments: Any
+    ) -> list[Reference[Any]]:
+        return list(self._start(task, count, arguments))
 
     def ask(self, task: Callable[..., Value], *arguments: Any) -> Value:
         return self.get(cast(Reference[Value], _run.options(num_cpus=0).remote(task, *arguments)))
@@ -68,6 +78,17 @@ class RayEngine:
     def get(self, reference: Reference[Value]) -> Value:
         with _translated_errors():
             return cast(Value, ray.get(reference))
+
+    def _start(self, task: Callable[..., object], results: int, arguments: Sequence[object]) -> Any:
+        # By default, Ray takes a task to where most of its input is.
+        place = "SPREAD" if task in (tasks.learn, tasks.relay) else "DEFAULT"
+        run = _run.options(
+            num_cpus=self._reserved(),
+            num_returns=results,
+            scheduling_strategy=place,
+            name=task.__name__,
+        )
+        return run.remote(task, *arguments)
 
     def _reserved(self) -> float:
         """The CPUs to reserve per task: 0 while others, such as actors, hold them all."""
@@ -83,6 +104,10 @@ class RayEngine:
 
 @contextmanager
 def _setting(owner: object, name: str, value: object) -> Iterator[None]:
+    """Changes a setting for a while, if this release of Ray has it."""
+    if not hasattr(owner, name):
+        yield
+        return
     before = getattr(owner, name)
     setattr(owner, name, value)
     try:
@@ -105,6 +130,6 @@ def _translated_errors() -> Iterator[None]:
                 f"{_ATTEMPTS} workers died on the same rows; the model has what earlier rounds "
                 "learned"
             ) from error
-        if isinstance(cause, exceptions.ObjectLostError | exceptions.NodeDiedError):
+        if isinstance(cause, _LOSSES):
             raise LostError from error
         raise

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-# The sample from which columns, curves and IDF are chosen.
-ROWS_SAMPLED = 50_000
 _ROWS_ALONE, _FEWEST_ROWS = 10_000, 100  # for the first model, and in a shard
 # Limits on a shard, since two rounds' rows are in the cluster's memory at once.
 _MOST_ROWS, _MOST_BYTES = 2**22, 2**29

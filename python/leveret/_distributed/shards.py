@@ -3,27 +3,35 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import count as count_from
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
-from leveret._data.arrays import group_ends
+from leveret._data.arrays import Integers, group_ends
 from leveret._data.names import missing_column
-from leveret._distributed.engine import Engine, Reference
+from leveret._distributed.engine import Blocks, Engine, Reference
+from leveret._distributed.tables import Numbered, as_table
 
 _SKIPPED_AT_ONCE = 100_000
 
 
 class Span(NamedTuple):
-    """Adjacent rows of the dataset, as one range of rows for each block that they lie in."""
+    """Adjacent rows of a pass, as one range of rows for each block that they lie in."""
 
     first_row: int
     ranges: list[range]
 
     def tables(self, blocks: Sequence[object]) -> list[pa.Table]:
         pairs = zip(blocks, self.ranges, strict=True)
-        return [_as_table(block).slice(rows.start, len(rows)) for block, rows in pairs]
+        return [as_table(block).slice(rows.start, len(rows)) for block, rows in pairs]
+
+    def numbers(self, blocks: Sequence[object]) -> Integers:
+        """Each row's number in the dataset, which after shuffling is not its place in the pass."""
+        if not any(isinstance(block, Numbered) for block in blocks):
+            return self.first_row + np.arange(sum(map(len, self.ranges)))
+        pairs = zip(cast(Sequence[Numbered], blocks), self.ranges, strict=True)
+        return np.concatenate([block.numbers[rows.start : rows.stop] for block, rows in pairs])
 
 
 class Shard(NamedTuple):
@@ -40,8 +48,8 @@ class _Part(NamedTuple):
 class Reader:
     """One pass over a dataset. A shard is extended to the end of a ranker's group."""
 
-    def __init__(self, engine: Engine, group: str | None) -> None:
-        self._engine, self._group, self._blocks = engine, group, engine.blocks()
+    def __init__(self, engine: Engine, blocks: Blocks, group: str | None) -> None:
+        self._engine, self._group, self._blocks = engine, group, blocks
         self._parts: list[_Part] = []
         self._last_key: object = ...  # which equals no key
         self._rows_read = self.position = 0
@@ -85,7 +93,7 @@ class Reader:
         self._blocks.close()
 
     def _read(self) -> bool:
-        block, length = next(self._blocks, (None, 0))
+        block, length, _ = next(self._blocks, (None, 0, 0))
         if block is None:
             return False
         cuts: Sequence[int] = range(length + 1)
@@ -101,14 +109,9 @@ class Reader:
 
 def _group_starts(block: object, column: str, last_key: object) -> tuple[Any, object] | list[str]:
     """The rows at which groups start, and the last key. Without the column, the block's columns."""
-    table = _as_table(block)
+    table = as_table(block)
     if column not in table.column_names:
         return list(table.column_names)
     keys = table[column].to_numpy()
     starts = np.append(0, group_ends(keys)[:-1])
     return starts if keys[0] != last_key else starts[1:], keys[-1]
-
-
-def _as_table(block: object) -> pa.Table:
-    is_arrow = isinstance(block, pa.Table)
-    return block if is_arrow else pa.Table.from_pandas(block, preserve_index=False)

@@ -5,13 +5,17 @@ import pickle
 import warnings
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leveret._data.arrays import Integers
 from leveret._distributed.shards import Span
-from leveret._errors import DataError, shifted
+from leveret._distributed.tables import joined
+from leveret._errors import DataError
+from leveret._estimators.fitting import SampledTable, SampleError
 from leveret._estimators.loading import merge_estimators
 from leveret._evaluation.sets import chosen_threshold
 
@@ -19,6 +23,8 @@ _ROWS_DIGESTED = 16
 
 # A pickled estimator or increment. Ray passes arrays on without copying or unpickling them.
 Packed: TypeAlias = NDArray[np.uint8]
+# Gives the number in the dataset of each row that a task has. Only errors need them.
+RowNumbers: TypeAlias = Callable[[], Integers]
 
 
 class Labels(NamedTuple):
@@ -52,15 +58,23 @@ def relay(model: Packed) -> Packed:
     return model
 
 
-def begin(fresh: Packed, labels: Labels, span: Span, sample: Span, *blocks: object) -> Result:
-    """Trains the first model on `span`. Its defaults follow from `sample`, which starts there."""
-    model, tables = unpack(fresh), span.tables(blocks[: len(span.ranges)])
+def begin(fresh: Packed, labels: Labels, total: int, span: Span, *inputs: Any) -> Result:
+    """Plans the first model from a sample of the dataset's `total` rows, and trains it on `span`.
+
+    The `inputs` are the span's blocks, and then the pieces of the sample.
+    """
+    blocks, pieces = inputs[: len(span.ranges)], inputs[len(span.ranges) :]
+    model, (tables, numbers) = unpack(fresh), zip(*pieces, strict=True)
+    sample = SampledTable(joined(tables), np.concatenate(numbers), total, model._pass_count() or 1)
 
     def work() -> object:
-        model._train(tables, *labels, None, fitting=False, sample=sample.tables(blocks))
+        model._train(span.tables(blocks), *labels, None, fitting=False, sample=sample)
         return model if model.__sklearn_is_fitted__() else None
 
-    return _reported(span, work)
+    try:
+        return _reported(work, partial(span.numbers, blocks))
+    except SampleError as failed:
+        return Result(None, [], _located(failed.error, lambda: sample.numbers))
 
 
 def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks: object) -> Result:
@@ -74,7 +88,7 @@ def learn(base: Packed, labels: Labels, passes_before: int, span: Span, *blocks:
         model._train(tables, *labels, None, fitting=False, passes_before=passes_before)
         return model if sends_all else model.increment(unpack(base))
 
-    return _reported(span, work)
+    return _reported(work, partial(span.numbers, blocks))
 
 
 def combine(base: Packed, whole: bool, *parts: Result) -> Result:
@@ -89,7 +103,7 @@ def combine(base: Packed, whole: bool, *parts: Result) -> Result:
         merged = merge_estimators(models, start, in_rounds=True)
         return merged if whole else merged.increment(start)
 
-    return _reported(Span(0, []), work)._replace(warnings=said)
+    return _reported(work, partial(np.arange, 0))._replace(warnings=said)
 
 
 def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
@@ -101,26 +115,33 @@ def finish(base: Packed, labels: Labels, span: Span, *blocks: object) -> Result:
         backend.note(threshold=chosen_threshold(backend, data, run))
         return model.partial_fit(tables, *labels)
 
-    return _reported(span, work)
+    return _reported(work, partial(span.numbers, blocks))
 
 
-def _reported(span: Span, work: Callable[[], object]) -> Result:
+def _reported(work: Callable[[], object], numbers: RowNumbers) -> Result:
     """Runs `work`, and captures its warnings and errors for the driver."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             made = work()
         except DataError as error:
-            return Result(None, [], shifted(error, span.first_row))
+            return Result(None, [], _located(error, numbers))
         except (ValueError, TypeError, MemoryError) as error:
             return Result(None, [], error)
-    said = [_text_of(each.message, span) for each in caught]
+    said = [_text_of(each.message, numbers) for each in caught]
     return Result(None if made is None else pack(made), said)
 
 
-def _text_of(warning: Warning | str, span: Span) -> str:
+def _text_of(warning: Warning | str, numbers: RowNumbers) -> str:
     """A warning's text. If it quotes an error, the row is counted in the whole dataset."""
     error = getattr(warning, "__cause__", None)
     if not isinstance(error, DataError):
         return str(warning)
-    return str(warning).removesuffix(str(error)) + str(shifted(error, span.first_row))
+    return str(warning).removesuffix(str(error)) + str(_located(error, numbers))
+
+
+def _located(error: DataError, numbers: RowNumbers) -> DataError:
+    """The error with its row counted in the whole dataset, and not among the task's rows."""
+    if error.row is None or error.row >= len(found := numbers()):
+        return error
+    return error.replace(row=int(found[error.row]))

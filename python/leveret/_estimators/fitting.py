@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from leveret._backends.base import Backend, Run
 from leveret._backends.factory import backend_maker, native
 from leveret._core import MOST_ROWS_AT_ONCE, Model
+from leveret._data.arrays import Integers
 from leveret._data.columns.profile import MOST_CURVED, profile
 from leveret._data.columns.sample import SAMPLE_ROWS, Sample, rows_wanted, spread
 from leveret._data.columns.types import parsed, typed
@@ -16,7 +17,7 @@ from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
 from leveret._data.labels.sets import has_lists
-from leveret._data.sources.tables import Data, VWData
+from leveret._data.sources.tables import Data, Table, VWData
 from leveret._errors import DataError
 from leveret._estimators import revision
 from leveret._estimators.copies import Folds, without_copies
@@ -39,6 +40,46 @@ _MOST_CELLS_ENCODED = 1 << 23
 # A table of counts (see `_are_counts`) is small, and needs many passes: up to 2,000, or until
 # 500,000 rows have been learned.
 _PASSES_OVER_COUNTS, _ROWS_OF_COUNTS = 2000, 500_000
+# Rows that are sampled from a dataset on a cluster, beyond those of the profile. They show rarer
+# words to the idf weights, and rarer spellings to the types of columns.
+_MORE_ROWS_SAMPLED = 50_000
+
+
+def rows_to_sample(total: int) -> Integers:
+    """The rows for a `SampledTable`. They include those that `fit` would profile."""
+    return np.union1d(spread(total, SAMPLE_ROWS), spread(total, _MORE_ROWS_SAMPLED))
+
+
+class SampledTable(Table):
+    """The rows with these `numbers` in a dataset of `total` rows, which gets so many `passes`."""
+
+    def __init__(self, table: object, numbers: Integers, total: int, passes: int) -> None:
+        super().__init__(table, "pyarrow")
+        self.numbers, self.total, self.passes = numbers, total, passes
+
+    def as_whole(self) -> Fold:
+        """A fold under which `profile` takes this sample for the whole dataset."""
+        return Fold(cast(Any, _NearestRows(self)))
+
+
+class _NearestRows:
+    """For each row of a dataset, the next row of its sample. An array of them could be huge."""
+
+    def __init__(self, sample: SampledTable) -> None:
+        self._sample = sample
+
+    def __len__(self) -> int:
+        return self._sample.total
+
+    def __getitem__(self, rows: Integers) -> Integers:
+        return np.unique(self._sample.numbers[:-1].searchsorted(rows))
+
+
+class SampleError(Exception):
+    """Carries an error whose row counts within a `SampledTable`, and not the rows being learned."""
+
+    def __init__(self, error: DataError) -> None:
+        self.error = error
 
 
 class Training:
@@ -50,24 +91,24 @@ class Training:
         self._request, self._run = request, run._replace(memory_budget=request.memory_budget)
 
     def partial_fit(self, data: Dataset, first: Dataset) -> Summary:
-        """One pass over `data`, by a model that is planned from the rows of `first`."""
+        """One pass over `data`. The model is planned from `first`: the same rows, or a sample."""
         request, run = self._request, self._run
-        first = typed_for(first, request)
-        found, sampled = _plan(request, first, 1, run.threads, complete=False)
-        are_few = 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(first.first_layout()))
-        first = first._replace(layout=next(iter(found.layouts), None))
-        labels = data.labels._replace(cast=first.labels.cast)
-        data = first._replace(source=data.source, labels=labels)
-        make = backend_maker(found.request, data, first.preview(run.threads, complete=False))
+        if isinstance(first.source, SampledTable):
+            return self._begin_dataset(data, first, first.source.passes)
+        data = typed_for(data, request)
+        found, sampled = _plan(request, data, 1, run.threads, complete=False)
+        are_few = 0 < sampled < min(revision.SETTLED_ROWS, rows_wanted(data.first_layout()))
+        data = data._replace(layout=next(iter(found.layouts), None))
+        make = backend_maker(found.request, data, data.preview(run.threads, complete=False))
         backend, sample = self._start(make(), found, data), None
-        if are_few and first.source is data.source and request.black_box is None:
+        if are_few and request.black_box is None:
             # It is taken now, since learning uses up a stream.
             sample = Sample(data, found.layouts[0], np.arange(sampled))
         if request.capabilities.starts_at_once:
             run = run._replace(passes=request.passes or 1, shuffle=True)
         summary = backend.learn(data, run)
         if sample:
-            revision.start_sketching(native(backend, "partial_fit").model, sample, labels)
+            revision.start_sketching(native(backend, "partial_fit").model, sample, data.labels)
         return summary
 
     def fit(
@@ -125,6 +166,20 @@ class Training:
         if tuned:
             tuned.calibration.apply(backend)
         return _finished(backend, data, run, summary)
+
+    def _begin_dataset(self, data: Dataset, sample: Dataset, passes: int) -> Summary:
+        """Plans as `fit` would for the whole dataset, but without trials, and learns `data`."""
+        request, threads = self._request, self._run.threads
+        try:
+            sample = typed_for(sample, request)
+            found, _ = _plan(request, sample, passes, threads, complete=True)
+            sample = sample._replace(layout=found.layouts[-1])
+            # The preview is not complete, since a rare class may be missing from the sample.
+            make = backend_maker(found.request, sample, sample.preview(threads, complete=False))
+        except DataError as error:
+            raise SampleError(error) from error
+        backend = self._start(make(), found, sample)
+        return backend.learn(sample._replace(source=data.source), self._run)
 
     def _replayable(
         self, data: Dataset, passes: int, eval_set: Dataset | None, files: ExitStack
@@ -251,7 +306,9 @@ def _plan(
     if isinstance(data.source, VWData):
         return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
     layout = data.first_layout()
-    rows = profile(data, layout, class_factors(request.options), complete=complete)
+    source = data.source
+    whole = data._replace(fold=source.as_whole()) if isinstance(source, SampledTable) else data
+    rows = profile(whole, layout, class_factors(request.options), complete=complete)
     warn_of_grades(request.options, rows.targets)
     found = plan(rows, layout, data.choice, request, passes)
     counted = {
