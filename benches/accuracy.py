@@ -1,4 +1,4 @@
-"""Test accuracy, time and memory on short text, beside VW, scikit-learn and fastText.
+"""Test accuracy, time and memory on short text, beside VW and fastText.
 
 Each contender runs in a process of its own. Its clock covers training and predicting the test
 set, from data already in the form that it reads.
@@ -35,15 +35,10 @@ def prepared_texts(rows: Any) -> list[str]:
     return [" ".join(_words(text)) for text in _texts(rows)]
 
 
-def leveret(char_ngrams: Any, loss: Any, learning_rate: float, passes: Any) -> Contender:
-    def prepare(train: Any, test: Any, _: Path) -> Callable[[], Any]:
-        import leveret as lv
+def leveret(train: Any, test: Any, _: Path) -> Callable[[], Any]:
+    import leveret as lv
 
-        features = dict.fromkeys(_columns(train), lv.Text(2, char_ngrams))
-        model = lv.OneAgainstAll(lv.Linear(loss, learning_rate), features=features, passes=passes)
-        return lambda: model.fit(train, "label").predict(test)
-
-    return prepare
+    return lambda: lv.train(train, "label", verbose=False).predict(test)
 
 
 def vw(flags: str, *, char_ngrams: bool = False) -> Contender:
@@ -78,25 +73,6 @@ def vw(flags: str, *, char_ngrams: bool = False) -> Contender:
     return prepare
 
 
-def linear_svc(*, char_ngrams: bool) -> Contender:
-    def prepare(train: Any, test: Any, _: Path) -> Callable[[], Any]:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-        from sklearn.pipeline import make_pipeline, make_union
-        from sklearn.svm import LinearSVC
-
-        parts = [TfidfVectorizer(ngram_range=(1, 2 if char_ngrams else 1), sublinear_tf=True)]
-        if char_ngrams:
-            parts.append(TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True))
-        model, texts, held = (
-            make_pipeline(make_union(*parts), LinearSVC()),
-            _texts(train),
-            _texts(test),
-        )
-        return lambda: model.fit(texts, train["label"].to_numpy()).predict(held)
-
-    return prepare
-
-
 def fast_text(**settings: float) -> Contender:
     def prepare(train: Any, test: Any, scratch: Path) -> Callable[[], Any]:
         import fasttext
@@ -119,28 +95,19 @@ def fast_text(**settings: float) -> Contender:
     return prepare
 
 
-RECIPE = ("leveret, the recipe", leveret((4, 4), "squared", 0.2, "auto"))
 CONTENDERS: dict[str, dict[str, Contender]] = {
-    "WordNet topics": dict(
-        [
-            RECIPE,
-            ("VW, `--ngram 2 -b 26`", vw("--ngram 2 -b 26")),
-            ("fastText, bigrams, 10 epochs", fast_text(wordNgrams=2, epoch=10, lr=0.5)),
-            ("LinearSVC, word TF-IDF", linear_svc(char_ngrams=False)),
-        ]
-    ),
-    "banking77": dict(
-        [
-            RECIPE,
-            ("leveret, the best on validation", leveret((4, 4), "logistic", 0.3, 20)),
-            (
-                "VW, logistic, character 3- to 5-grams, 5 passes",
-                vw("--loss_function logistic -b 25 --passes 5 -c --holdout_off", char_ngrams=True),
-            ),
-            ("fastText, bigrams, 50 epochs", fast_text(wordNgrams=2, epoch=50, lr=1.0)),
-            ("LinearSVC, word and character TF-IDF", linear_svc(char_ngrams=True)),
-        ]
-    ),
+    "WordNet topics": {
+        "`lv.train`": leveret,
+        "VW, `--ngram 2 -b 26`": vw("--ngram 2 -b 26"),
+        "fastText, bigrams, 10 epochs": fast_text(wordNgrams=2, epoch=10, lr=0.5),
+    },
+    "banking77": {
+        "`lv.train`": leveret,
+        "VW, logistic, character 3- to 5-grams, 5 passes": vw(
+            "--loss_function logistic -b 25 --passes 5 -c --holdout_off", char_ngrams=True
+        ),
+        "fastText, bigrams, 50 epochs": fast_text(wordNgrams=2, epoch=50, lr=1.0),
+    },
 }
 
 
@@ -189,48 +156,3 @@ def beside_peers(folder: Path, data: Path | None, repeats: int) -> str:
                 yield [name, who, f"{accuracy:.4f}", f"{seconds:.2f}", f"{megabytes:.0f}"]
 
     return table(["Data", "Contender", "Test accuracy", "Seconds", "Peak MB"], rows())
-
-
-def validation(folder: Path, data: Path | None) -> str:
-    """The main settings that were tried, on fifths of the training rows. No test row is read."""
-    grid = [
-        (None, "squared", 0.5, "auto"),
-        ((3, 5), "squared", 0.2, "auto"),
-        *[((4, 4), "squared", rate, "auto") for rate in (0.1, 0.2, 0.5)],
-        ((4, 4), "logistic", 0.5, "auto"),
-        ((4, 4), "logistic", 0.3, 20),
-    ]
-    trains = {
-        name: read_pair(stem.replace("{}", "train"))[0]
-        for name, stem in stems(folder, data).items()
-    }
-
-    def accuracy(rows: Any, contender: Contender) -> str:
-        # Small tables get all five folds, since one would be too noisy to choose by.
-        folds = [np.arange(len(rows)) % 5 == fold for fold in range(5 if len(rows) < 50_000 else 1)]
-        hits = [
-            contender(rows.filter(~held), rows.filter(held), Path())()
-            == rows["label"].to_numpy()[held]
-            for held in folds
-        ]
-        return f"{np.concatenate(hits).mean():.4f}"
-
-    rows = (
-        [*settings, *(accuracy(train, leveret(*settings)) for train in trains.values())]
-        for settings in grid
-    )
-    return table(["`char_ngrams`", "`loss`", "`learning_rate`", "`passes`", *trains], rows)
-
-
-def by_passes(folder: Path, data: Path | None) -> str:
-    import leveret as lv
-
-    pairs = {name: read_pair(stem) for name, stem in stems(folder, data).items()}
-
-    def figures(passes: int, train: Any, test: Any) -> str:
-        model = lv.OneAgainstAll(passes=passes).fit(train, "label")
-        result = model.evaluate(test, "label")
-        return f"{result.accuracy:.3f}, {result.calibration_error:.3f}"
-
-    rows = ([n, *(figures(n, *pair) for pair in pairs.values())] for n in (1, 2, 5, 10))
-    return table(["Passes", *pairs], rows)

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import defaults
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -44,7 +43,7 @@ def rankings(data: Path) -> str:
 
 
 def _with_categories(learned: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:
-    both = defaults.as_categories(pd.concat([learned, test]).drop(columns="label"))
+    both = real_tables.as_categories(pd.concat([learned, test]).drop(columns="label"))
     return both[: len(learned)], both[len(learned) :]
 
 

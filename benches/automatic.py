@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import defaults
 import numpy as np
 import pandas as pd
 import real_tables
-from measuring import in_fresh_process, in_turns, memory_megabytes, table
+from measuring import table
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.multiclass import OneVsRestClassifier
@@ -46,7 +45,7 @@ def _lightgbm(X: pd.DataFrame, y: Any, *, regresses: bool) -> Any:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     trees = (LGBMRegressor if regresses else LGBMClassifier)(reg_lambda=1, verbose=-1, n_jobs=1)
-    return make_pipeline(FunctionTransformer(defaults.as_categories), trees).fit(X, y)
+    return make_pipeline(FunctionTransformer(real_tables.as_categories), trees).fit(X, y)
 
 
 def _skrub(X: pd.DataFrame, y: Any, *, regresses: bool) -> Any:
@@ -131,38 +130,3 @@ def texts(folder: Path, data: Path) -> str:
 
     with warnings.catch_warnings(action="ignore"):
         return table(["Data", "It chose", "`lv.train`", "TF-IDF and LinearSVC"], rows())
-
-
-def on_clicks(folder: str, count: int) -> tuple[float, float, float]:
-    """The seconds and added megabytes for so many rows, and the test loss."""
-    rows, test = (
-        pd.read_parquet(f"{folder}/clicks.{part}.parquet").drop(columns="truth")
-        for part in ("train", "test")
-    )
-    Path("/proc/self/clear_refs").write_text("5")  # so that the peak is not that of reading
-    before = memory_megabytes("VmRSS")
-    model, seconds = _timed(time.perf_counter, train, rows[:count], "label")
-    return seconds, memory_megabytes("VmHWM") - before, model.evaluate(test, "label").log_loss
-
-
-def other_cases(folder: Path, data: Path) -> str:
-    def rows() -> Iterator[tuple[str, str]]:
-        for name in defaults.TABLES:
-            learned, test = defaults.split(data / name)
-            models = train(learned, "label"), lv.OneAgainstAll(lv.Network()).fit(learned, "label")
-            losses = (model.evaluate(test, "label").log_loss for model in models)
-            yield f"{name}: log loss", "{:.3f}; `Network()` {:.3f}".format(*losses)
-        six = [real_tables.split(data / name)[0] for name in real_tables.TABLES[:6]]
-        one, two = in_turns(
-            1, *(lambda n=n: [train(own, "label", threads=n) for own in six] for n in (1, 2))
-        )
-        yield "The first six tables above, on one thread and on two", f"{one:.1f} s and {two:.1f} s"
-        for count in (20_000, 200_000, 100_000, 1_000_000):
-            seconds, memory, loss = in_fresh_process("automatic", "on_clicks", str(folder), count)
-            yield (
-                f"Clicks, {count:,} rows",
-                f"log loss {loss:.5f}, {seconds:.1f} s, {memory:.0f} MB more memory",
-            )
-
-    with warnings.catch_warnings(action="ignore"):
-        return table(["Measure", "Result"], rows())

@@ -1,4 +1,4 @@
-"""`LabelTree` and `MultiLabel` beside their peers."""
+"""`LabelTree` beside its peers, and on up to a million labels."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 from many_labels_data import catalogue
-from measuring import VW, command, in_fresh_process, in_turns, memory_megabytes, table
+from measuring import VW, command, in_fresh_process, memory_megabytes, table
 
 import leveret as lv
 
@@ -166,70 +166,16 @@ def simulated(count: int) -> list[float]:
     ]
 
 
-def _emotions(data: Path) -> Iterator[tuple[str, str]]:
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.preprocessing import MultiLabelBinarizer
-    from sklearn.svm import LinearSVC
+def large_catalogues() -> str:
+    def row(count: int) -> list[str]:
+        accuracy, seconds, memory, one = in_fresh_process("many_labels", "simulated", count)
+        return [
+            f"{count:,}",
+            f"{accuracy:.3f}",
+            f"{seconds:.1f}",
+            f"{memory:.0f}",
+            f"{1000 * one:.2f}",
+        ]
 
-    train, test = (pq.read_table(data / f"goemotions/{part}.parquet") for part in ("train", "test"))
-    words, labels, svms = (
-        _vectoriser(),
-        MultiLabelBinarizer(),
-        OneVsRestClassifier(LinearSVC(), n_jobs=-1),
-    )
-    ours, Y = (lv.MultiLabel(), lv.LabelTree()), labels.fit_transform(train["labels"].to_pylist())
-    *seconds, theirs = in_turns(
-        1,
-        *(lambda model=model: model.fit(train, "labels") for model in ours),  # type: ignore[misc]
-        lambda: svms.fit(words.fit_transform(train["text"].to_pylist()), Y),
-    )
-    for model, own in zip(ours, seconds, strict=True):
-        result = model.evaluate(test, "labels")
-        figures = f"precision at 1 {result.precision_at_k[1]:.3f}, micro F1 {result.micro_f1:.3f}"
-        yield f"goemotions, `{type(model).__name__}`", f"{figures}, {own:.2f} s"
-    best = svms.decision_function(words.transform(test["text"].to_pylist())).argmax(axis=1)
-    right = labels.transform(test["labels"].to_pylist())[np.arange(len(best)), best].mean()
-    yield (
-        "The same, TF-IDF and a LinearSVC per label",
-        f"precision at 1 {right:.3f}, {theirs:.2f} s",
-    )
-
-
-def _topics(folder: Path) -> Iterator[tuple[str, str]]:
-    from sklearn.pipeline import make_pipeline, make_union
-    from sklearn.svm import LinearSVC
-
-    def read(part: str) -> tuple[list[str], Any]:
-        rows = pq.read_table(folder / f"topics.{part}.parquet")
-        return [f"{row['lemmas']} {row['gloss']}" for row in rows.to_pylist()], rows[
-            "label"
-        ].to_numpy()
-
-    both = make_union(_vectoriser(), _vectoriser(analyzer="char_wb", ngram_range=(4, 4)))
-    contenders = {
-        "WordNet topics, `LabelTree` over `Text(2, 4, idf=True)`": lv.LabelTree(
-            features={"text": lv.Text(2, 4, idf=True)}
-        ),
-        "The same n-grams, TF-IDF and LinearSVC": make_pipeline(both, LinearSVC(C=0.5)),
-    }
-    train, test = read("train"), read("test")
-    for name, model in contenders.items():
-        seconds, _ = _timed(lambda model=model: model.fit(*train))  # type: ignore[misc]
-        yield name, f"accuracy {model.score(*test):.4f}, {seconds:.2f} s"
-
-
-def other_cases(folder: Path, data: Path | None) -> str:
-    def rows() -> Iterator[tuple[str, str]]:
-        yield from _emotions(data) if data else ()
-        yield from _topics(folder)
-        for count in (100_000, 1_000_000):
-            accuracy, seconds, memory, one = in_fresh_process("many_labels", "simulated", count)
-            figures = (
-                f"{seconds:.1f} s, {memory:.0f} MB more memory, {1000 * one:.2f} ms for one row"
-            )
-            yield (
-                f"Simulated, {count:,} labels with 3 rows each",
-                f"accuracy {accuracy:.3f}, {figures}",
-            )
-
-    return table(["Measure", "Result"], rows())
+    heading = ["Labels", "Accuracy", "Training, s", "Added MB", "One row, ms"]
+    return table(heading, map(row, (100_000, 1_000_000)))

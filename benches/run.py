@@ -18,15 +18,11 @@ import automatic
 import chart
 import command_line
 import costs
-import defaults
 import distributed
 import many_labels
-import network
 import reading
-import roads
-import scaling
 import shipping
-import steps
+import streams
 import tables
 import workloads
 import workspace
@@ -46,7 +42,7 @@ def leave_the_network() -> None:
 
 def publish(section: str, content: str) -> None:
     marked = re.compile(rf"(<!-- {section} -->\n).*?(<!-- end -->)", re.DOTALL)
-    (page,) = (page for page in DOCS.glob("*.md") if marked.search(page.read_text()))
+    (page,) = (page for page in DOCS.rglob("*.md") if marked.search(page.read_text()))
     page.write_text(
         marked.sub(lambda found: f"{found[1]}{content}\n{found[2]}", page.read_text(), 1)
     )
@@ -73,46 +69,32 @@ def main() -> None:
 
     sections: dict[str, Callable[[], str]] = {
         "speed": lambda: command_line.beside_vw(folder, repeats),
-        "steps": lambda: steps.ceilings(folder, repeats),
         "workspace": lambda: workspace.line_by_line(folder, repeats),
-        "reductions": lambda: command_line.own_reductions(folder, repeats),
         "tables": lambda: tables.estimators(folder, data, repeats),
-        "cases": lambda: defaults.other_cases(folder, data),
         "files": lambda: reading.large_files(repeats),
-        "sorted": roads.sorted_streams,
-        "hidden": lambda: network.other_cases(folder, data, repeats),
+        "sorted": streams.sorted_streams,
         "compact": lambda: shipping.compact_models(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
-        "labels": lambda: many_labels.other_cases(folder, data),
+        "labels": many_labels.large_catalogues,
         "ray": lambda: distributed.on_ray(folder, min(repeats, 3)),
         "traffic": lambda: distributed.traffic(folder),
         "costs": lambda: costs.policies(data),
-        "scaling": lambda: scaling.growth(repeats),
-        "growth": lambda: scaling.growth_in_python(repeats),
-        "passes": lambda: accuracy.by_passes(folder, data),
-        "validation": lambda: accuracy.validation(folder, data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
     if data:
-        sections["defaults"] = lambda: defaults.six_tables(data, repeats)
         sections["train_tables"] = lambda: automatic.tables(data)
         sections["train_texts"] = lambda: automatic.texts(folder, data)
-        sections["train_cases"] = lambda: automatic.other_cases(folder, data)
         sections["rankings"] = lambda: answers.rankings(data)
         sections["intervals"] = lambda: answers.intervals(data)
         sections["reasons"] = lambda: answers.reasons(data, repeats)
         sections["drift"] = lambda: answers.drift(data)
-        sections["roads"] = lambda: roads.real_tables(data)
-        sections["csv"] = lambda: shipping.from_csv(data)
-        sections["network"] = lambda: network.six_tables(data, 1)
         sections["over_trees"] = lambda: reductions.over_trees(data)
         sections["campaign"] = lambda: reductions.telephone_campaign(data)
         sections["rankers"] = lambda: reductions.rankers(data)
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())
-        if section == "speed":
-            chart.draw()
+    chart.draw()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
-"""Compact models beside whole ones and fastText's quantised ones, and a table from the shell."""
+"""Compact models beside whole ones and fastText's quantised ones."""
 
-import subprocess
-import sys
 import tempfile
 import timeit
 from collections.abc import Iterator
@@ -9,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import accuracy
-import defaults
 import numpy as np
 from measuring import in_fresh_process, in_turns, memory_megabytes, table
 
@@ -61,13 +58,10 @@ def _fasttext(name: str, train: Any, test: Any, scratch: Path) -> tuple[float, i
 
 def _rows_of(name: str, stem: str, repeats: int, scratch: Path) -> Iterator[list[str]]:
     train, test = accuracy.read_pair(stem)
-    features = dict.fromkeys(set(train.column_names) - {"label"}, lv.Text(2, (4, 4)))
-    whole = lv.OneAgainstAll(lv.Linear(learning_rate=0.2), features=dict(sorted(features.items())))
-    whole.fit(train, "label").save(scratch / "whole")
+    whole = lv.train(train, "label", verbose=False)
     models = {
         "Whole": whole,
         "`compact()`": whole.compact(),
-        "An eighth of its size": whole.compact((scratch / "whole").stat().st_size // 8),
         "At most 1 MB": whole.compact(MEGABYTE),
     }
     paths, row = [scratch / str(at) for at in range(len(models))], test.slice(0, 1).to_pylist()[0]
@@ -118,16 +112,3 @@ def compact_models(folder: Path, data: Path | None, repeats: int) -> str:
             heading,
             (row for name, stem in stems for row in _rows_of(name, stem, repeats, Path(scratch))),
         )
-
-
-def from_csv(data: Path) -> str:
-    train, test = defaults.split(data / "adult")
-    with tempfile.TemporaryDirectory() as scratch:
-        train.to_csv(f"{scratch}/adult.csv", index=False)
-        flags = f"-d {scratch}/adult.csv --label label -f {scratch}/m --quiet".split()
-        subprocess.run([sys.executable, "-m", "leveret", *flags], check=True)
-        models = lv.load(f"{scratch}/m"), lv.OneAgainstAll().fit(train, "label")
-    scores = (model.score(test, "label") for model in models)
-    return "On adult, the command reaches {:.4f} from CSV, and `fit` {:.4f} from the frame.".format(
-        *scores
-    )

@@ -120,23 +120,6 @@ def _one_pass(folder: Path, repeats: int) -> Iterator[Row]:
         yield f"{name}, beside VW's Python `predict`", f"{figure} against {theirs}"
 
 
-def _clicks(folder: Path, repeats: int) -> Iterator[Row]:
-    strings = pq.read_table(folder / "clicks.train.parquet").drop_columns("truth")
-    fields = strings.column_names[1:]
-    dictionaries = pq.read_table(folder / "clicks.train.parquet", read_dictionary=fields)
-    new = partial(lv.BinaryClassifier, lv.Linear("logistic"), bits=24, passes=1)
-    text, plain, coded, shuffled = in_turns(
-        repeats,
-        lambda: new().partial_fit(lv.read_vw(folder / "clicks.train.vw")),
-        lambda: new().partial_fit(strings, "label"),
-        lambda: new(features=fields).partial_fit(dictionaries, "label"),
-        lambda: new().fit(strings, "label"),
-    )
-    yield "Clicks from Arrow strings", f"{plain / text:.2f} of the time from VW text ({text:.2f} s)"
-    yield "Clicks from Arrow dictionaries", f"{coded / text:.2f} of that time"
-    yield "The strings, shuffled by `fit`", f"{shuffled / plain:.2f} times as long as in order"
-
-
 def _images(folder: Path) -> tuple[Any, Any]:
     images = pq.read_table(folder / "fashion.train.parquet")
     return images["pixels"].combine_chunks().flatten().to_numpy().reshape(-1, 784), images[
@@ -167,15 +150,6 @@ def _dense(folder: Path, repeats: int) -> Iterator[Row]:
         np.save(f"{scratch}/labels.npy", labels)
         extra, size = in_fresh_process("tables", "extra_memory", scratch), pixels.nbytes / 1e6
     yield "Its extra memory", f"{extra:.0f} MB for an array of {size:.0f} MB"
-    squared = partial(lv.OneAgainstAll, lv.Linear("squared"))
-    one, two = in_turns(
-        repeats, *(lambda n=n: squared(threads=n).partial_fit(pixels, labels) for n in (1, 2))
-    )
-    wrong = squared().partial_fit(pixels, labels).progressive_loss_
-    yield (
-        "The same under the squared loss, on one thread and on two",
-        f"{one:.3f} s and {two:.3f} s, with a progressive loss of {wrong:.4f}",
-    )
 
 
 def _service(data: Path, repeats: int) -> Row:
@@ -207,50 +181,11 @@ def _service(data: Path, repeats: int) -> Row:
     )
 
 
-def stream_peak(path: str, copies: int) -> float:
-    batches = (batch for _ in range(copies) for batch in pq.ParquetFile(path).iter_batches(10_000))
-    lv.OneAgainstAll().fit(batches, "label")
-    return memory_megabytes("VmHWM")
-
-
-def _stream(folder: Path) -> Row:
-    short, long = (
-        in_fresh_process("tables", "stream_peak", str(folder / "topics.train.parquet"), copies)
-        for copies in (10, 100)
-    )
-    figure = f"{long:.0f} MB against {short:.0f} MB"
-    return "Peak memory for a stream of 10 million rows, beside 1 million", figure
-
-
-def calibration_error(probabilities: Any, right: Any, bins: int = 15) -> float:
-    """The gap between confidence and accuracy, averaged over bins of confidence."""
-    confidence = probabilities.max(axis=1)
-    which = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, confidence - right)).sum() / len(right))
-
-
-def _defaults(name: str, train: Path, test: Path) -> Iterator[Row]:
-    model, held = lv.OneAgainstAll().fit(pq.read_table(train), "label"), pq.read_table(test)
-    right = model.predict(held) == held["label"].to_numpy()
-    yield f"Test accuracy on {name}, all defaults", f"{right.mean():.4f}"
-    error = calibration_error(model.predict_proba(held), right)
-    yield "Its calibration error (15 bins)", f"{error:.3f}"
-
-
 def estimators(folder: Path, data: Path | None, repeats: int) -> str:
     def rows() -> Iterator[Row]:
         yield from _one_pass(folder, repeats)
         if data:
             yield _service(data, repeats)
-        yield from _clicks(folder, repeats)
         yield from _dense(folder, repeats)
-        yield _stream(folder)
-        yield from _defaults(
-            "WordNet topics", folder / "topics.train.parquet", folder / "topics.test.parquet"
-        )
-        if data:
-            yield from _defaults(
-                "banking77", data / "banking77/train.parquet", data / "banking77/test.parquet"
-            )
 
     return table(["Measure", "Result"], rows())
