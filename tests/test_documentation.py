@@ -1,55 +1,86 @@
-"""The code in the README, the docs and examples/ runs."""
+"""The code in the README, the docs and examples/ runs, and prints what the pages say."""
 
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+import leveret as lv
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # That page starts Ray, so the distributed tests run it.
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/distributed.md"})]
+DISTRIBUTED = ROOT / "docs/distributed.md"
+# Code, and the output that may follow it. Blocks marked `sh` install or benchmark, and are not run.
+EXAMPLE = re.compile(r"^```(python|bash)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
 WITH_COMMAND = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
 
 
-@pytest.mark.parametrize("page", pages_with("python"))
-def test_python_blocks_run_in_order(page, tmp_path, monkeypatch, capsys):
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each link's file and anchor."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page != DISTRIBUTED and EXAMPLE.search(page.read_text())],
+    ids=name_of,
+)
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     names = {"__name__": "__main__"}
-    for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), names)
-    if page.name == "tutorial.md":
-        assert capsys.readouterr().out == "".join(blocks(page, "text"))
+    for language, code, shown in EXAMPLE.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+            printed = capsys.readouterr().out
+        else:
+            command = ["bash", "-euo", "pipefail", "-c", code]
+            printed = subprocess.check_output(command, env=WITH_COMMAND, text=True)
+        assert printed == shown, code
 
 
-@pytest.mark.parametrize("page", pages_with("bash"))
-def test_bash_blocks_run_in_order(page, tmp_path):
-    """Blocks marked `sh` install or benchmark, and are not run."""
-    script = "\n".join(blocks(page, "bash"))
-    subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=WITH_COMMAND, check=True
-    )
-
-
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/distributed.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links(ROOT / "README.md")}
+    assert set(PAGES) - listed <= {ROOT / "README.md", ROOT / "docs/index.md"}
+
+
+def test_the_api_reference_lists_every_public_name():
+    listed = re.findall(r"~leveret\.(\w+)", (ROOT / "docs/api.md").read_text())
+    assert {*listed, "__version__"} == set(lv.__all__)
 
 
 def test_the_demo_learns(capsys):
