@@ -1,4 +1,4 @@
-"""The reductions on public data. docs/reductions.md says where it comes from.
+"""The reductions on public data. docs/learners.md says where it comes from.
 
 The folder has Parquet files per data set, with the class in the column `label`:
 {letter,pendigits,satimage,vowel}/{train,test}, {bank_marketing,modecanada}/data and
@@ -107,72 +107,6 @@ def campaign_costs(folder: Path) -> list[tuple[str, float, float]]:
     ]
 
 
-def ranker_errors(train: Any, test: Any, **arguments: Any) -> list[float]:
-    """For tables with the columns `group`, `candidate` and `wrong`, which is the cost."""
-    chosen = train.filter(train["wrong"].to_numpy() == 0)["candidate"].value_counts().to_pylist()
-    popularity = {item["values"]: item["counts"] for item in chosen}
-    groups, wrong = test["group"].to_numpy(), test["wrong"].to_numpy()
-    order = np.lexsort(
-        ([-popularity.get(name, 0) for name in test["candidate"].to_pylist()], groups)
-    )
-    most_frequent = wrong[order[np.unique(groups[order], return_index=True)[1]]].mean()
-    rankers = (
-        lv.CandidateRanker(group="group", method=method, **arguments)
-        for method in ("regression", "classifier", "pairs")
-    )
-    return [most_frequent, *(-r.fit(train, "wrong").score(test, "wrong") for r in rankers)]
-
-
-def travel_errors(folder: Path, **arguments: Any) -> list[float]:
-    source = pq.read_table(folder / "data.parquet")
-    groups = source["case"].to_numpy()
-    of_mode, of_trip = ["cost", "ivt", "ovt", "freq"], ["dist", "income", "urban"]
-    table = pa.table(
-        {"group": groups, "candidate": source["alt"], "wrong": 1 - source["label"].to_numpy()}
-        | {name: source[name] for name in of_mode + of_trip}
-    )
-    held_out = (np.random.default_rng(0).random(groups.max() + 1) < TEST_SHARE)[groups]
-    return ranker_errors(
-        table.filter(~held_out), table.filter(held_out), shared=of_trip, **arguments
-    )
-
-
-def word_contexts(source: Any) -> dict[str, list[str]]:
-    forms, sentences = source["form"].to_pylist(), source["sent_id"].to_pylist()
-    words = [form.lower() for form in forms]
-
-    def neighbours(step: int) -> list[str]:
-        return [
-            words[at + step] if sentences[at + step : at + step + 1] == [sentence] else "<edge>"
-            for at, sentence in enumerate(sentences)
-        ]
-
-    return {
-        "word": words,
-        "suffix": [word[-3:] for word in words],
-        "shape": ["A" if f[0].isupper() else "9" if f[0].isdigit() else "a" for f in forms],
-        "before": neighbours(-1),
-        "after": neighbours(1),
-    }
-
-
-def tag_candidates(source: Any, tags: list[str]) -> Any:
-    words = np.repeat(np.arange(len(source)), len(tags))
-    candidates = np.tile(tags, len(source))
-    wrong = candidates != np.array(source["label"].to_pylist())[words]
-    columns = {name: pa.array(cells).take(words) for name, cells in word_contexts(source).items()}
-    return pa.table({"group": words, "candidate": candidates, "wrong": wrong * 1.0} | columns)
-
-
-def tagging_errors(folder: Path) -> list[float]:
-    sources = [pq.read_table(folder / f"{part}.parquet") for part in ("dev", "test")]
-    tags = sorted(set(sources[0]["label"].to_pylist()))
-    train, test = (tag_candidates(source, tags) for source in sources)
-    shared = train.column_names[3:]
-    features = dict.fromkeys(["candidate", *shared], lv.Category())
-    return ranker_errors(train, test, shared=shared, features=features)
-
-
 def over_trees(data: Path) -> str:
     return _table(
         ["Data", "Classes", "OAA", "WOAA", "WOAA over Costing"],
@@ -183,14 +117,4 @@ def over_trees(data: Path) -> str:
 def telephone_campaign(data: Path) -> str:
     return _table(
         ["Policy", "Cost per client", "Share called"], campaign_costs(data / "bank_marketing")
-    )
-
-
-def rankers(data: Path) -> str:
-    return _table(
-        ["Data", "Most frequent choice", "regression", "classifier", "pairs"],
-        [
-            ["modecanada", *travel_errors(data / "modecanada")],
-            ["ud_ewt_pos", *tagging_errors(data / "ud_ewt_pos")],
-        ],
     )

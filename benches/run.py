@@ -17,7 +17,6 @@ import answers
 import automatic
 import chart
 import command_line
-import costs
 import distributed
 import many_labels
 import reading
@@ -78,7 +77,6 @@ def main() -> None:
         "labels": many_labels.large_catalogues,
         "ray": lambda: distributed.on_ray(folder, min(repeats, 3)),
         "traffic": lambda: distributed.traffic(folder),
-        "costs": lambda: costs.policies(data),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
     if data:
@@ -90,7 +88,6 @@ def main() -> None:
         sections["drift"] = lambda: answers.drift(data)
         sections["over_trees"] = lambda: reductions.over_trees(data)
         sections["campaign"] = lambda: reductions.telephone_campaign(data)
-        sections["rankers"] = lambda: reductions.rankers(data)
     for section in arguments.sections or sections:
         print(f"\n{section}")
         publish(section, sections[section]())

@@ -1,4 +1,4 @@
-"""Pictures of a model. Needs the extra `leveret[plot]`.
+"""Pictures of a model. Needs matplotlib.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """

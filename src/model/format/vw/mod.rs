@@ -1,4 +1,4 @@
-//! Reading the model files of Vowpal Wabbit 8 and 9. docs/from-vw.md says what they lack.
+//! Reading the model files of Vowpal Wabbit 8 and 9. docs/vw-compatibility.md says what they lack.
 
 mod flags;
 mod header;
