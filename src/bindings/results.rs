@@ -47,7 +47,7 @@ named_tuples! {
     Survey { classes, examples, max_weight }
     Summary {
         passes, examples, labelled, importance, loss, holdout_loss, skipped, errors,
-        sorted_by_label, label_like_tags, first_label_like_tag, forgets_classes, step_seconds,
+        sorted_by_label, label_like_tags, first_label_like_tag, forgets_classes,
     }
 }
 

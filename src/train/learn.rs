@@ -81,7 +81,6 @@ impl<'a, 's> Stages for Training<'a, 's> {
     type Planner = Planner<'a>;
     type Shard = Shard;
     type Reporter = Reporter<'s>;
-    const TIMED: bool = true;
 
     fn expand(&self, parsed: &Arc<Parsed>, first: usize) -> Result<(Self::Batch, usize)> {
         let batch = self.expander.expand(parsed, first, usize::MAX);
@@ -249,10 +248,6 @@ pub fn pass(
     let (before, parts) =
         (planner.learned(), Parts { planner: &mut planner, shards: &mut shards, reporter });
     let outcome = pipeline::run(&stages, source, parts, settings.threads, on_progress);
-
-    let totals = &mut reporter.summary.step_seconds;
-    let outcome = outcome
-        .map(|seconds| totals.iter_mut().zip(seconds).for_each(|(total, more)| *total += more));
     planner.model.online_mut()?.0.return_shards(&mut shards);
     planner.model.statistics = reporter.statistics.clone();
     if let Some(mark) = planner.unreleased {

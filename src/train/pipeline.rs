@@ -13,7 +13,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::error::catch_panic;
 use crate::example::Parsed;
@@ -24,9 +24,6 @@ use crate::{Error, Result};
 
 /// Called often on the calling thread, with the number of examples done. An error stops the run.
 pub type OnProgress<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
-
-/// The seconds spent in reading, decoding, planning, learning and reporting, over all threads.
-pub type StepSeconds = [f64; 5];
 
 pub enum Step<P> {
     /// Work for the shards; `spent` if the batch has no more.
@@ -44,8 +41,6 @@ pub trait Stages: Sync {
     type Planner: Send;
     type Shard: Send;
     type Reporter: Send;
-    /// Whether the steps are timed, which a call for one row would feel.
-    const TIMED: bool = false;
 
     /// Prepares examples from `first` on. Also gives the first example that it left.
     fn expand(&self, parsed: &Arc<Parsed>, first: usize) -> Result<(Self::Batch, usize)>;
@@ -137,7 +132,6 @@ struct State<'a, 'j, S: Stages> {
     running: usize,
     sleeping: usize,
     helping: usize,
-    seconds: StepSeconds,
 }
 
 impl<'a, 'j, S: Stages> State<'a, 'j, S> {
@@ -340,15 +334,7 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
         report_failed: bool,
     ) -> Guard<'_, 'a, 'j, S> {
         let stages = self.stages;
-        let step = match task {
-            Task::Read(_) => 0,
-            Task::Decode(..) => 1,
-            Task::Plan(..) | Task::Pause(..) => 2,
-            Task::Learn(..) => 3,
-            Task::Report(..) => 4,
-        };
-        let (mut state, outcome, started);
-        started = S::TIMED.then(Instant::now);
+        let (mut state, outcome);
         match task {
             Task::Read(source) => {
                 let next = catch_panic(|| source.next());
@@ -421,7 +407,6 @@ impl<'a, 'j, S: Stages> Pipeline<'a, 'j, S> {
                 outcome = done.map(|done| state.examples += done);
             }
         }
-        state.seconds[step] += started.map_or(0.0, |started| started.elapsed().as_secs_f64());
         if let Err(error) = outcome {
             state.stop(Some(error));
         }
@@ -444,7 +429,7 @@ pub fn run<S: Stages>(
     parts: Parts<S>,
     threads: Option<usize>,
     on_progress: OnProgress,
-) -> Result<StepSeconds> {
+) -> Result<()> {
     let threads = super::settings::thread_count(threads).min(source.useful_threads()).max(1);
     let pinned = source.needs_calling_thread();
     let watched = pinned && !parts.shards.is_empty();
@@ -467,7 +452,6 @@ pub fn run<S: Stages>(
         running: 0,
         sleeping: 0,
         helping: 0,
-        seconds: StepSeconds::default(),
     };
     let (wake, over, crew, steps) = Default::default();
     let pipeline =
@@ -489,5 +473,5 @@ pub fn run<S: Stages>(
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     parts.shards.extend(state.shards.into_iter().filter_map(|(home, _)| home));
-    state.error.map_or(Ok(state.seconds), Err)
+    state.error.map_or(Ok(()), Err)
 }

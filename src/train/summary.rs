@@ -51,7 +51,6 @@ pub struct Summary {
     /// How many lines have no label but a tag that looks like one.
     pub label_like_tags: u64,
     pub first_label_like_tag: u64,
-    pub step_seconds: super::pipeline::StepSeconds,
 }
 
 impl Summary {

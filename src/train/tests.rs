@@ -106,8 +106,7 @@ fn runs(failing: &'static str) -> Vec<(Result<()>, u64, u64)> {
         let on_progress = &mut |done| {
             crate::error::require(failing != "on_progress" || done < 70, || "on_progress".into())
         };
-        let outcome =
-            pipeline::run(&Noting(failing), source, parts, Some(threads), on_progress).map(drop);
+        let outcome = pipeline::run(&Noting(failing), source, parts, Some(threads), on_progress);
         let learned = shards[0].1.len() as u64;
         assert!(shards.into_iter().eq((0..4).map(|at| (at, (0..learned).collect()))));
         assert!(reported.iter().copied().eq(0..reported.len() as u64));
