@@ -148,7 +148,7 @@ def test_a_skewed_sum_keeps_the_squared_loss():
 def test_it_says_what_it_read_tried_and_chose(capsys):
     model = lv.train(crossed(400).append_column("row_id", pa.array(range(400))), "label")
     read, *tried, chose = capsys.readouterr().err.splitlines()
-    assert read.startswith("read 400 rows and 2 column(s), to predict 2 classes; ")
+    assert read.startswith("read 400 rows and 2 columns, to predict 2 classes; ")
     assert read.endswith("left out the identifiers ['row_id']")
     assert [line.split("(")[0] for line in tried] == ["tried Linear", "tried Network"]
     assert chose == f"chose {model!r}"
@@ -238,6 +238,15 @@ def test_train_notices_the_order_of_time():
     losses = [each.evaluate(FUTURE, "label").log_loss for each in (model, unaware)]
     assert losses[0] < np.log(2) + 0.02 < losses[1]
     assert train(PAST.take(np.random.default_rng(0).permutation(len(PAST))), "label").time is None
+
+
+@pytest.mark.parametrize(
+    ("name", "is_time"),
+    [("createdTime", True), ("TIMESTAMP", True), ("ts", True), ("sentiment", False)],
+)
+def test_a_rising_number_is_a_time_only_by_a_whole_word_of_its_name(name, is_time):
+    rows = PAST[:1000].set_column(0, name, [np.arange(1000) / 7])
+    assert train(rows, "label").time == (name if is_time else None)
 
 
 def test_the_time_may_be_strings_in_a_stream_and_need_not_be_a_feature():

@@ -11,11 +11,9 @@ from leveret._errors import DataError
 from leveret._estimators.encodings import Encodings
 from leveret._estimators.fitting import typed_for
 from leveret._spec.defaults import Features
+from leveret._data.columns.profile import NAME_OF_TIME
 from leveret._spec.planning import Request, reader_for
 
-_NAME_OF_TIME = re.compile(
-    r"(?i)date|time|(^|[\W_])(t|ts|step|period|hour|day|week|month|year)($|[\W_])"
-)
 # Rows are in time order if a column's ranks correlate with their positions at least so much.
 _LEAST_CORRELATION = 0.9
 
@@ -67,7 +65,7 @@ def _is_usable(column: ColumnProfile) -> bool:
 def _orders_rows(name: str, column: ColumnProfile) -> bool:
     """Whether it looks like a time, and rises or falls from the first row to the last."""
     if not (
-        column.content == "dates" or (column.content == "numbers" and _NAME_OF_TIME.search(name))
+        column.content == "dates" or (column.content == "numbers" and NAME_OF_TIME.search(name))
     ):
         return False
     times = column.numbers[np.isfinite(column.numbers)]

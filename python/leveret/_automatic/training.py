@@ -34,7 +34,7 @@ from leveret._spec.parameters import one_of
 Say: TypeAlias = Callable[[str], None]
 
 _OF_COLUMNS = ("features", "exclude", "overrides", "interactions", "group", "shared")
-_PHRASES = {"binary": "2 classes", "number": "a number", "costs": "costs", "ranking": "an order"}
+_PHRASES = {"binary": "2 classes", "number": "a number", "costs": "costs", "ranking": "a ranking"}
 
 
 def train(
@@ -203,9 +203,8 @@ def _described(plain: Loaded, source: Data, targets: tuple[PerRow, PerRow]) -> D
 
 def _what_was_read(problem: Problem, found: Description, time: str | None) -> str:
     target = _PHRASES.get(problem, f"{found.classes:,} {problem}")
-    parts = [
-        f"read {found.data.size():,} rows and {found.columns:,} column(s), to predict {target}"
-    ]
+    columns = "1 column" if found.columns == 1 else f"{found.columns:,} columns"
+    parts = [f"read {found.data.size():,} rows and {columns}, to predict {target}"]
     parts += [f"left out the identifiers {found.left_out}"] if found.left_out else []
     parts += [f"the latest rows by {time!r} are held out"] if time else []
     return "; ".join(parts)

@@ -23,7 +23,7 @@ def check_time(data: Dataset, request: Request, *, has_eval_set: bool) -> None:
     reasons = {
         "with eval_set, whose rows are held out instead": has_eval_set,
         "on groups of candidates": data.choice.group,
-        "on a learner that takes all rows at once": not request.capabilities.online,
+        "on an SVM, a label tree or another library's learner": not request.capabilities.online,
     }
     for reason in filter(reasons.get, reasons):
         raise ValueError(f"time has no effect {reason}; leave it out")

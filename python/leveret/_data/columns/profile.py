@@ -47,9 +47,9 @@ _ROWS_OF_IDENTIFIERS = 100
 _COPIES_OF_IDENTIFIERS, _COPIES_OF_NAMES = 1.1, 4
 _SHARE_OF_ONE_SHAPE = 0.9  # of strings that must look like keys, or like names
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z](Id|ID)$")
-_NAME_OF_TIME = re.compile(
-    r"(?i)(^|[\W_])(t|time|step|period|second|minute|hour|day|week|month|year)s?($|[\W_])"
-)
+_WORD_BREAK = r"(^|$|[\W_]|(?<=[a-z])(?=[A-Z]))"
+_TIME_WORDS = "t|(unix|date)?time(stamp)?|date|step|period|second|minute|hour|day|week|month|year"
+NAME_OF_TIME = re.compile(rf"{_WORD_BREAK}(?i:({_TIME_WORDS})s?){_WORD_BREAK}")
 _AMOUNT_OR_TIME = r"[-+$]?[\d,]*[.,]\d+%?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(T.*)?|\d\d?:\d\d[\d:.]*"
 _CODE_WORD = re.compile(rf"(?!(?:{_AMOUNT_OR_TIME})$)[!-~]+")
 # Consecutive integers from here on are more likely Unix times than row numbers.
@@ -235,7 +235,7 @@ class _Profiler(NamedTuple):
             return False
         counts_up = np.ptp(numbers) < 2 * self.total and numbers.min() < _EPOCH_SECONDS
         is_named = self.targets is not None and _NAME_OF_IDENTIFIER.search(name)
-        return bool(is_named or (counts_up and not _NAME_OF_TIME.search(name)))
+        return bool(is_named or (counts_up and not NAME_OF_TIME.search(name)))
 
     def _strings(self, chunks: list["pa.Array"]) -> ColumnProfile:
         count = sum(map(len, chunks))
