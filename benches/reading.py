@@ -58,7 +58,7 @@ def large_files(repeats: int) -> str:
         "From the path",
         "From a table",
         "pyarrow reads it",
-        "The difference over that",
+        "(Path - table) / pyarrow",
     ]
     with tempfile.TemporaryDirectory() as folder:
         return table(heading, (row(folder, name) for name in files))

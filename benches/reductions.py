@@ -1,8 +1,7 @@
 """The reductions on public data. docs/learners.md says where it comes from.
 
 The folder has Parquet files per data set, with the class in the column `label`:
-{letter,pendigits,satimage,vowel}/{train,test}, {bank_marketing,modecanada}/data and
-ud_ewt_pos/{dev,test}.
+{letter,pendigits,satimage,vowel}/{train,test} and bank_marketing/data.
 """
 
 from collections.abc import Iterable, Sequence
