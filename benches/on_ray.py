@@ -45,7 +45,9 @@ def _times(folder: Path, scratch: Path, repeats: int) -> list[float]:
         assert lv.OneAgainstAll(threads=1).partial_fit(rows, "label").rows_learned_ == ROWS
 
     def shared(rows: Any) -> None:
-        assert leveret.ray.fit(lv.OneAgainstAll(), rows, "label").rows_learned_ == ROWS
+        # partial_fit does not shuffle either.
+        model = leveret.ray.fit(lv.OneAgainstAll(shuffle=False), rows, "label")
+        assert model.rows_learned_ == ROWS
 
     stored = ray.data.from_arrow(copies)
     in_memory = in_turns(repeats, partial(alone, copies), partial(shared, stored))
