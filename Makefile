@@ -42,6 +42,10 @@ test: build $(VENV)/.group-test
 test-oldest: build $(OLDEST)/.installed
 	PYTHONPATH=python $(OLDEST)/bin/pytest --quiet $(OLDEST_TESTS)
 
+# The script says which compilers it needs.
+test-platforms: $(VENV)/.base
+	bash .ci/test-platforms $(CARGO_FLAGS)
+
 $(OLDEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/pip install --quiet "pip>=25.1"
@@ -72,6 +76,6 @@ bench: build $(VENV)/.group-test $(VENV)/.group-bench
 # Needs cargo-fuzz and a nightly toolchain.
 fuzz:
 	FUZZ_CORPUS=tests/fuzz/corpus cargo test --quiet --test fuzz_seeded
-	for target in text cache model compact vw_model; do \
+	for target in $(basename $(notdir $(wildcard tests/fuzz/targets/*.rs))); do \
 		cargo +nightly fuzz run --fuzz-dir tests/fuzz $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done

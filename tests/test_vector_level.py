@@ -5,10 +5,7 @@ import subprocess
 import sys
 
 import pytest
-
-from leveret import _core
-
-LEVELS = ["portable", "avx2", "avx512"]
+from vector_levels import LEVELS
 
 
 def level_under(name):
@@ -17,7 +14,7 @@ def level_under(name):
     return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("level", LEVELS[: LEVELS.index(_core.SIMD) + 1])
+@pytest.mark.parametrize("level", LEVELS)
 def test_the_level_named_is_the_one_in_use(level):
     assert level_under(level).stdout.strip() == level
 

@@ -30,7 +30,13 @@ pub fn stops(window: &[u8; 16]) -> u32 {
         _mm_movemask_epi8(_mm_or_si128(blank, _mm_or_si128(colon, bar))) as u32 | 1 << 16
     }
     #[cfg(not(target_arch = "x86_64"))]
-    portable_stops(window)
+    (bytes_where(window, is_stop) | 1 << 16)
+}
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+#[inline(always)]
+fn is_stop(byte: u8) -> bool {
+    (byte <= b' ') | (byte == b':') | (byte == b'|')
 }
 
 /// A bit for each byte that passes a test. The test should be free of branches.
@@ -44,9 +50,20 @@ pub fn bytes_where(window: &[u8; 16], test: impl Fn(u8) -> bool) -> u32 {
         use std::arch::x86_64::*;
         _mm_movemask_epi8(_mm_loadu_si128(marks.as_ptr().cast())) as u32
     }
-    // A byte that fails becomes 0, which is a stop.
-    #[cfg(not(target_arch = "x86_64"))]
-    (!stops(&marks) & 0xffff)
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: NEON is part of 64-bit Arm, and the loads read exactly the two arrays.
+    unsafe {
+        use std::arch::aarch64::*;
+        // NEON cannot gather a bit from each byte. So each byte keeps the bit of its place, and
+        // three rounds of adding neighbours join eight bytes into one.
+        const PLACES: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128];
+        let ones = vandq_u8(vld1q_u8(marks.as_ptr()), vld1q_u8(PLACES.as_ptr()));
+        let twos = vpaddq_u8(ones, ones);
+        let fours = vpaddq_u8(twos, twos);
+        vgetq_lane_u16::<0>(vreinterpretq_u16_u8(vpaddq_u8(fours, fours))).into()
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    marks.iter().rev().fold(0, |bits, mark| bits << 1 | u32::from(mark & 1))
 }
 
 /// A bit for each byte of some kinds, among 64.
@@ -77,20 +94,6 @@ impl Marks {
 pub fn block_stops(block: &[u8; 80], at: usize) -> u64 {
     let quarter = |nth: usize| u64::from(stops(window(block, at + 16 * nth)) as u16) << (16 * nth);
     quarter(0) | quarter(1) | quarter(2) | quarter(3)
-}
-
-#[cfg(any(test, not(target_arch = "x86_64")))]
-#[inline(always)]
-fn portable_stops(window: &[u8; 16]) -> u32 {
-    let half = |bytes: &[u8; 8]| {
-        let word = u64::from_le_bytes(*bytes);
-        let below = |word: u64, bound: u64| !((word | HIGH) - bound * ONES) & !word & HIGH;
-        let equal = |byte: u8| below(word ^ (u64::from(byte) * ONES), 1);
-        let found = below(word, 0x21) | equal(b':') | equal(b'|');
-        ((found >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32
-    };
-    let halves = window.as_chunks::<8>().0;
-    half(&halves[0]) | half(&halves[1]) << 8 | 1 << 16
 }
 
 /// The value of the first `len` bytes, if they are from one to eight digits.
@@ -131,7 +134,10 @@ mod tests {
             let mut window = *b"1234567890123456";
             window[at] = byte;
             let expected = u32::from(byte <= b' ' || byte == b':' || byte == b'|') << at | 1 << 16;
-            assert_eq!((stops(&window), portable_stops(&window)), (expected, expected));
+            assert_eq!(
+                (stops(&window), bytes_where(&window, is_stop) | 1 << 16),
+                (expected, expected)
+            );
             let text = std::str::from_utf8(&window[..=at]).ok().filter(|_| at < 8 && byte != b'+');
             assert_eq!(digits(&window, at + 1), text.and_then(|text| text.parse().ok()));
         }

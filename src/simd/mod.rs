@@ -11,6 +11,8 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 use std::sync::OnceLock;
 
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -145,6 +147,8 @@ enum Instructions {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 impl Level {
@@ -156,6 +160,8 @@ impl Level {
             x86::has_avx2().then_some(Instructions::Avx2),
             #[cfg(target_arch = "x86_64")]
             x86::has_avx512().then_some(Instructions::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            Some(Instructions::Neon),
         ];
         levels.into_iter().flatten().map(Self).collect()
     }
@@ -177,7 +183,7 @@ impl Level {
         *CHOSEN.get_or_init(|| Self::requested().unwrap_or(Self(Instructions::Portable)))
     }
 
-    /// `portable`, `avx2` or `avx512`.
+    /// `portable`, `avx2`, `avx512` or `neon`.
     pub fn name(self) -> String {
         format!("{:?}", self.0).to_lowercase()
     }
@@ -191,6 +197,8 @@ impl Level {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `available` makes this level, after detecting its instructions.
             Instructions::Avx512 => unsafe { x86::run_avx512(kernel) },
+            #[cfg(target_arch = "aarch64")]
+            Instructions::Neon => kernel.run::<neon::Neon<4>>(),
         }
     }
 }

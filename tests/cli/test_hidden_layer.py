@@ -10,10 +10,10 @@ from command import answers, leveret, model_bytes, process, refusal
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from reference.network import HiddenLayer, learn_lanes
+from vector_levels import LEVELS
 from vw_wheel import first_words, pair_values
 
 import leveret as lv
-from leveret import _core
 
 UNITS = st.sampled_from([1, 5, 17])
 feature = st.builds("{}:{}".format, st.sampled_from("abcde"), st.sampled_from([1, 1, 0.5, 3, -2]))
@@ -116,7 +116,7 @@ def test_every_problem_finds_an_interaction(problem):
 @pytest.mark.parametrize("problem", ["", "--oaa 20", "--wap 2", "--wap_ldf m"])
 def test_the_same_bits_at_every_vector_width(problem):
     expected = model_bytes(f"{problem} --nn 150", parity(PROBLEMS[problem], 300))
-    for level in {"portable", "avx2" if _core.SIMD == "avx512" else "portable"}:
+    for level in LEVELS:
         flags = f"{problem} --nn 150 -d data.vw -f other --threads 1"
         assert process(flags, env=os.environ | {"LEVERET_SIMD": level}).returncode == 0
         assert Path("other").read_bytes() == expected

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from command import PROBABILITIES, answers, leveret, model_bytes, process, refusal, write
+from vector_levels import LEVELS
 from vw_samples import blocks, cost_label, pixel_lines, real_label, sign_label, single_lines
 
 import leveret as lv
@@ -79,7 +80,7 @@ def test_any_threads_and_vector_width(kind, flags):
     for threads in (2, 5):
         assert model_bytes(f"{flags} --threads {threads} -p other data.vw") == expected
         assert Path("other").read_bytes() == Path("first").read_bytes()
-    for level in ("portable", "avx2"):
+    for level in LEVELS:
         process(f"{flags} -f {level} data.vw", env=os.environ | {"LEVERET_SIMD": level}, check=True)
         assert Path(level).read_bytes() == expected
 

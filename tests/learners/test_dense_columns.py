@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import curves
 from reference.network import HiddenLayer, learn_lanes
+from vector_levels import LEVELS
 
 import leveret as lv
 from leveret import _core
@@ -143,7 +144,7 @@ pickle.dump(model.partial_fit(X, y), sys.stdout.buffer)
 
 
 @every_learner
-@pytest.mark.parametrize("level", ["portable", "avx2"])
+@pytest.mark.parametrize("level", LEVELS)
 def test_any_vector_width(learner, level):
     task, env = (lv.OneAgainstAll(learner), X[:500], Y[:500]), os.environ | {"LEVERET_SIMD": level}
     there = subprocess.check_output(
