@@ -1,21 +1,16 @@
-"""Distributed training: time and accuracy on Ray, and traffic on a simulated cluster."""
+"""Distributed training: time and accuracy on Ray."""
 
 import json
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import pyarrow.parquet as pq
 from measuring import table
-
-import leveret as lv
 
 HERE = Path(__file__).parent
 TESTS = HERE.parent / "tests"
-COPIES = 10
 
 
 def on_ray(folder: Path, repeats: int) -> str:
@@ -41,19 +36,3 @@ def on_ray(folder: Path, repeats: int) -> str:
             table(["Workers", "Topics: accuracy", "Clicks: log loss", "Clicks: ROC AUC"], scores),
         ]
     )
-
-
-def traffic(folder: Path) -> str:
-    simulation = runpy.run_path(str(TESTS / "simulated_cluster.py"))
-    blocks = [pq.read_table(folder / "topics.train.parquet")] * COPIES
-
-    def row(workers: int) -> list[object]:
-        cluster = simulation["Cluster"](blocks, workers)
-        cluster.fit(lv.OneAgainstAll(), "label")
-        driver = [nodes.pop(simulation["DRIVER"]) for nodes in cluster.traffic]
-        busiest = max(max(nodes.values()) for nodes in cluster.traffic)
-        sizes = (f"{size / 1e6:.0f}" for size in (max(driver), busiest))
-        return [workers, len(driver), *sizes]
-
-    heading = ["Workers", "Rounds", "Through the driver, MB", "Through the busiest worker, MB"]
-    return table(heading, map(row, (4, 16, 64)))

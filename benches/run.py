@@ -75,8 +75,7 @@ def main() -> None:
         "compact": lambda: shipping.compact_models(folder, data, repeats),
         "trees": lambda: many_labels.trees(folder),
         "labels": many_labels.large_catalogues,
-        "ray": lambda: distributed.on_ray(folder, min(repeats, 3)),
-        "traffic": lambda: distributed.traffic(folder),
+        "ray": lambda: distributed.on_ray(folder, 1),
         "accuracy": lambda: accuracy.beside_peers(folder, data, repeats),
     }
     if data:

@@ -401,7 +401,6 @@ class Summary(NamedTuple):
     label_like_tags: int  # lines with no label, but a tag that looks like one
     first_label_like_tag: int
     forgets_classes: bool  # a few classes crowded out those of earlier runs
-    step_seconds: Sequence[float] = ()  # reading, decoding, planning, learning and reporting
 
     @classmethod
     def of_all(cls, parts: "Sequence[Summary]") -> "Summary":

@@ -1,17 +1,15 @@
 """What `lv.train` needs to know of the rows before it lists its candidates."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
-from leveret._data.columns.profile import ColumnProfile, profile
+from leveret._data.columns.profile import NAME_OF_TIME, ColumnProfile, profile
 from leveret._data.dataset import Dataset
 from leveret._errors import DataError
 from leveret._estimators.encodings import Encodings
 from leveret._estimators.fitting import typed_for
 from leveret._spec.defaults import Features
-from leveret._data.columns.profile import NAME_OF_TIME
 from leveret._spec.planning import Request, reader_for
 
 # Rows are in time order if a column's ranks correlate with their positions at least so much.

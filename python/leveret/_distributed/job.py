@@ -14,7 +14,7 @@ from leveret._distributed.shuffle import Shuffle
 from leveret._distributed.supply import Picks, Supply
 from leveret._distributed.tasks import Labels, Packed, Result, pack, unpack
 from leveret._errors import DataError
-from leveret._estimators.base import Estimator, _seed_of
+from leveret._estimators.base import Estimator, seed_of
 from leveret._estimators.fitting import (
     FEWEST_ROWS_FOR_THRESHOLD,
     FOLDS_FOR_THRESHOLD,
@@ -61,7 +61,7 @@ class Job:
         if not switch("shuffle", model.shuffle):
             return None
         # Drawing from the user's generator would change the seed that the workers draw from it.
-        return Shuffle(_seed_of(deepcopy(model.random_state)), self._group)
+        return Shuffle(seed_of(deepcopy(model.random_state)), self._group)
 
     def _make_passes(self) -> None:
         losses, reached = 0, 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from leveret._data.arrays import Integers
-from leveret._data.columns.sample import _taken
+from leveret._data.columns.sample import take_rows
 
 
 class Numbered(NamedTuple):
@@ -28,7 +28,7 @@ def taken(table: pa.Table, rows: Integers) -> pa.Table:
     try:
         return table.take(rows)
     except pa.ArrowNotImplementedError:
-        columns = [_taken(column.combine_chunks(), rows) for column in table.columns]
+        columns = [take_rows(column.combine_chunks(), rows) for column in table.columns]
         return pa.table(columns, table.column_names, metadata=table.schema.metadata)
 
 

@@ -257,7 +257,7 @@ class Estimator(Inspecting):
         choice = data.choice
         options.setdefault("reduction", self._reduction)
         options["keep_names"] = switch("keep_names", self.keep_names)
-        options["seed"] = _seed_of(self.random_state)
+        options["seed"] = seed_of(self.random_state)
         options["features"] = {"interactions": {"names": choice.terms()}}
         if self.bits is not None:
             options["bits"] = whole("bits", self.bits, 0, 32)
@@ -492,7 +492,7 @@ def _refuse_other_labels(model: Backend, labels: Labels, classes: list[ClassName
         raise ValueError(f"classes={classes} is not the same as on the first call of partial_fit")
 
 
-def _seed_of(random_state: object) -> int:
+def seed_of(random_state: object) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(7), "little")
     return 0 if random_state is None else whole("random_state", random_state, 0, 2**64 - 1)

@@ -55,7 +55,7 @@ class Sample:
         elif spool := spool_of(source):
             firsts = np.unique(rows // BLOCK_ROWS) * BLOCK_ROWS
             as_read = firsts.searchsorted(rows - rows % BLOCK_ROWS) * BLOCK_ROWS + rows % BLOCK_ROWS
-            self._batches = joined(_picked(spool.blocks(firsts.tolist()), as_read, _taken))
+            self._batches = joined(_picked(spool.blocks(firsts.tolist()), as_read, take_rows))
         elif len(rows):
             self._batches = joined(
                 _picked(data.leading(schema, int(rows[-1]) + 1), rows, _sliced_or_taken)
@@ -97,7 +97,7 @@ class Sample:
             return []
         if isinstance(given, np.ndarray):
             return [given[self.rows]]
-        return [plain_array(_taken(given, self.rows))]
+        return [plain_array(take_rows(given, self.rows))]
 
 
 def _picked(
@@ -114,18 +114,20 @@ def _picked(
 def _sliced_or_taken(batch: "pa.RecordBatch", rows: Integers) -> "pa.RecordBatch":
     """Adjacent rows are sliced, which copies nothing but keeps the batch in memory."""
     are_neighbours = rows[-1] - rows[0] < len(rows)
-    return batch.slice(rows[0], len(rows)) if are_neighbours else _taken(batch, rows)
+    return batch.slice(rows[0], len(rows)) if are_neighbours else take_rows(batch, rows)
 
 
-def _taken(whole: Any, rows: Integers) -> Any:
+def take_rows(whole: Any, rows: Integers) -> Any:
     """`take` for an Arrow batch or array, also of the types for which Arrow lacks it."""
     if isinstance(whole, pa.RunEndEncodedArray):
         runs = np.asarray(whole.run_ends).searchsorted(whole.offset + rows, "right")
-        return _taken(whole.values, runs)
+        return take_rows(whole.values, runs)
     with suppress(pa.ArrowNotImplementedError):
         return whole.take(rows)
     if isinstance(whole, pa.RecordBatch):
-        return pa.record_batch([_taken(each, rows) for each in whole.columns], whole.schema.names)
+        return pa.record_batch(
+            [take_rows(each, rows) for each in whole.columns], whole.schema.names
+        )
     null = pa.nulls(1, whole.type)
     cells = [null if row is None else whole.slice(row, 1) for row in rows.tolist()]
     return pa.concat_arrays(cells or [null[:0]])
@@ -151,10 +153,10 @@ def decoded(array: "pa.Array") -> "pa.Array":
     if hasattr(array, "storage"):
         return decoded(array.storage)
     if pa.types.is_run_end_encoded(array.type):
-        return decoded(_taken(array, np.arange(len(array))))
+        return decoded(take_rows(array, np.arange(len(array))))
     if hasattr(array, "dictionary"):
         values = decoded(array.dictionary)
-        return _taken(values, array.indices) if len(values) else pa.nulls(len(array))
+        return take_rows(values, array.indices) if len(values) else pa.nulls(len(array))
     return array
 
 
@@ -213,4 +215,4 @@ def _flattened(lists: "pa.Array") -> "pa.Array":
         starts = (lists.offset + np.arange(len(lists))) * lists.type.list_size
     sizes = _lengths(lists)
     firsts = starts - (sizes.cumsum() - sizes)
-    return _taken(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
+    return take_rows(lists.values, firsts.repeat(sizes) + np.arange(sizes.sum()))
