@@ -1,7 +1,7 @@
 """Writes sample pickles and what they answer: `PYTHONPATH=.. python write_pickles.py FOLDER`.
 
 Run it once per release that pickles in a new way. Existing samples never change, nor do the cases
-that made them. `pickles-1` is from commit 278df67.
+that made them. The number in a folder's name is the version of the model format.
 """
 
 import copy

@@ -30,6 +30,8 @@ TABLE = {
     "saw": [9.0, 6.0, 1.0, 0.5, 7.0, None],
     "axe": [20.0, 4.0, 0.5, 1.0, 9.0, 0.0],
 }
+# Intervals need enough rows to hold some out.
+LONGER = {"height": [n / 10 for n in range(200)], "axe": [n / 10 + n % 7 for n in range(200)]}
 FEATURES = {
     "note": lv.Text(ngrams=2),
     "soil": lv.Category(),
@@ -46,6 +48,9 @@ FROM_PYTHON = {
     "csoaa": (lv.CostSensitiveOneAgainstAll, {}, ["saw", "axe"]),
     "wap": (lv.WeightedAllPairs, {"cost_matrix": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}, "tree"),
     "ranker": (lv.CandidateRanker, {"group": "visit", "shared": ["soil"]}, "axe"),
+    "grades": (lv.Ranker, {"group": "visit"}, "axe"),
+    "threshold": (lv.BinaryClassifier, {"threshold": 0.2}, "is_oak"),
+    "intervals": (lv.Regressor, {"features": ["height"]}, "axe"),
     "curves": (lv.OneAgainstAll, {"features": CURVED}, "tree"),
     "network": (lv.OneAgainstAll, {"learner": lv.Network(5)}, "tree"),
     "dense": (lv.OneAgainstAll, {"features": ["bark"]}, "tree"),
@@ -83,6 +88,10 @@ def observe(path):
     found = {"scores": model.decision_function(data).tolist()}
     if hasattr(model, "predict_proba"):
         found["probabilities"] = model.predict_proba(data).tolist()
+    if path.stem == "threshold":
+        found["answers"] = model.predict(data).astype(int).tolist()
+    if path.stem == "intervals":
+        found["intervals"] = model.predict_interval(data).tolist()
     if not path.stem.startswith("compact"):
         found["resumed"] = model.partial_fit(data, y).decision_function(data).tolist()
     return found
@@ -92,7 +101,8 @@ def main(folder):
     folder.mkdir()
     for name, (kind, arguments, y) in FROM_PYTHON.items():
         model = kind(**{"features": FEATURES, "passes": 2} | arguments)
-        (model.partial_fit if name == "young" else model.fit)(TABLE, y).save(folder / f"{name}.lv")
+        train = model.partial_fit if name == "young" else model.fit
+        train(LONGER if name == "intervals" else TABLE, y).save(folder / f"{name}.lv")
     for name in ("compact", "compact_network"):
         lv.load(folder / f"{name}.lv").compact().save(folder / f"{name}.lv")
     for name, flags in FROM_COMMAND.items():
