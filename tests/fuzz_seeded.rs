@@ -43,6 +43,7 @@ fn mutate(seed: &[u8], mut state: u64) -> Vec<u8> {
 
 #[test]
 fn mutated_inputs_give_errors_or_sound_models() {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     for kind in 0..exercises::KINDS {
         for ((name, exercise), seed) in TARGETS.iter().zip(exercises::seeds(kind)) {
             // `make fuzz` starts from the same inputs.
@@ -52,7 +53,7 @@ fn mutated_inputs_give_errors_or_sound_models() {
                 std::fs::write(folder.join(kind.to_string()), &seed).unwrap();
             }
             exercise(&seed);
-            (0..100).for_each(|round| exercise(&mutate(&seed, round << 8 | u64::from(kind))));
+            (0..rounds).for_each(|round| exercise(&mutate(&seed, round << 8 | u64::from(kind))));
         }
     }
 }

@@ -109,6 +109,8 @@ def whole(draw, count, depth):
             return pa.StructArray.from_arrays([values], ["a"]), [{}] * count, None
         if form == "union":
             return pa.UnionArray.from_sparse(pa.array([0] * count, "int8"), [values]), cells, None
+        # pyarrow 16 exports runs within an extension with a buffer too many, which we refuse.
+        assume(pa.cpp_version_info.major > 16 or not pa.types.is_run_end_encoded(values.type))
         if not isinstance(values.type, Wrapper):
             values = pa.ExtensionArray.from_storage(Wrapper(values.type), values)
         return values, cells, meaning
