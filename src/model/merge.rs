@@ -80,23 +80,33 @@ pub fn merge(parts: &[&Model], base: Option<&Model>, weighting: MergeWeighting) 
     }
     // Where the base has other curves or units, the parts have revised them since.
     let (curves, unit) = (common_curves(parts)?, common_unit(parts));
+    // An increment's marginals are completed first, while they are still in its base's terms.
+    let whole = |model: &Model| match model.body.base().and(base) {
+        Some(base) => model.statistics.marginals.on_top_of(&base.statistics.marginals),
+        None => model.statistics.marginals.clone(),
+    };
     let in_common_terms = |model: &&Model| {
         let unit = unit.filter(|&unit| Some(unit) != model.counters().target_unit);
         if unit.is_none() && model.other_curves(&curves).is_empty() {
             return Ok(None);
         }
         let mut copy = model.try_clone()?;
+        copy.statistics.marginals = whole(model);
         copy.set_curves(&curves, Purpose::Merging)?;
         unit.map_or(Ok(()), |unit| copy.set_target_unit(unit)).map(|()| Some(copy))
     };
     let copies = all.iter().map(in_common_terms).collect::<Result<Vec<_>>>()?;
+    let marginals = copies.iter().zip(&all).skip(usize::from(base.is_some())).map(|(new, old)| {
+        new.as_ref().map_or_else(|| whole(old), |new| new.statistics.marginals.clone())
+    });
+    let marginals: Vec<_> = marginals.collect();
     let all: Vec<_> =
         copies.iter().zip(all).map(|(new, old)| new.as_ref().unwrap_or(old)).collect();
     let (base, parts) = all.split_at(usize::from(base.is_some()));
     let features =
         &all.iter().find(|own| own.layout.is_some()).unwrap_or(&all[0]).options().features;
     let options = Options { features: features.clone(), ..all[0].options().clone() };
-    combine(parts, base.first().copied(), options, |problem, base, parts| {
+    combine(parts, &marginals, base.first().copied(), options, |problem, base, parts| {
         Online::merged(problem, base, parts, weighting)
     })
 }
@@ -111,8 +121,10 @@ pub fn join(members: &[&Model], options: Options, rows: [u64; 2]) -> Result<Mode
     require(!members.is_empty() && members.iter().all(fits), || {
         "the members do not make this network".into()
     })?;
-    let mut joined =
-        combine(members, None, options, |problem, _, parts| Online::joined(problem, parts))?;
+    let marginals: Vec<_> = members.iter().map(|own| own.statistics.marginals.clone()).collect();
+    let mut joined = combine(members, &marginals, None, options, |problem, _, parts| {
+        Online::joined(problem, parts)
+    })?;
     [joined.statistics.examples, joined.statistics.skipped] = rows;
     Ok(joined)
 }
@@ -120,6 +132,7 @@ pub fn join(members: &[&Model], options: Options, rows: [u64; 2]) -> Result<Mode
 /// All that is the same in merging and joining. `weights` gets the problem, the base and the parts.
 fn combine(
     parts: &[&Model],
+    marginals: &[Marginals],
     base: Option<&Model>,
     options: Options,
     weights: impl FnOnce(&Problem, Part, &[Part]) -> Result<Online>,
@@ -136,7 +149,7 @@ fn combine(
     let nothing = Model::new(merged.options().clone(), merged.classes().clone())?;
     let base = base.unwrap_or(&nothing);
     merged.problem.labels.counters = merge_counters(base, parts, &merged.problem);
-    merged.statistics = merge_statistics(&base.statistics, parts, merged.classes());
+    merged.statistics = merge_statistics(&base.statistics, parts, marginals, merged.classes());
     let parts = parts.iter().map(|part| part.as_part()).collect::<Result<Vec<_>>>()?;
     let mut online = weights(&merged.problem, base.as_part()?, &parts)?;
     online
@@ -165,7 +178,12 @@ fn merge_counters(base: &Model, parts: &[&Model], merged: &Problem) -> Counters 
     }
 }
 
-fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> Statistics {
+fn merge_statistics(
+    base: &Statistics,
+    parts: &[&Model],
+    marginals: &[Marginals],
+    classes: &Classes,
+) -> Statistics {
     let all = || parts.iter().map(|part| &part.statistics);
     let sum = |field: &dyn Fn(&Statistics) -> f64| add_increments(field(base), all().map(field));
     let aligned = |part: &&Model| {
@@ -186,10 +204,6 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
             add_increments(of(base, Some(position), column), parts.iter().map(own))
         })
     };
-    let whole = |part: &&Model| match part.body.base() {
-        Some(_) => part.statistics.marginals.on_top_of(&base.marginals),
-        None => part.statistics.marginals.clone(),
-    };
     let priors = || Priors { classes: classes.names().iter().enumerate().map(prior).collect() };
     Statistics {
         priors: parts.iter().all(|part| part.statistics.priors.is_some()).then(priors),
@@ -198,7 +212,7 @@ fn merge_statistics(base: &Statistics, parts: &[&Model], classes: &Classes) -> S
         examples: sum(&|r| r.examples as f64) as u64,
         skipped: sum(&|r| r.skipped as f64) as u64,
         progress: Progress::merged(&base.progress, &Vec::from_iter(all().map(|own| own.progress))),
-        marginals: Marginals::merged(&base.marginals, &Vec::from_iter(parts.iter().map(whole))),
+        marginals: Marginals::merged(&base.marginals, marginals),
         calibration: Calibration::merged(&base.calibration, &calibrations),
     }
 }
