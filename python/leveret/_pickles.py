@@ -60,6 +60,8 @@ def upgraded_notes(notes: dict[str, Any]) -> dict[str, Any]:
     notes = dict(notes)
     if estimator := notes.pop("estimator", None):
         notes["arguments"] = _upgraded_arguments(estimator["arguments"])
+        if "job" in notes:  # a checkpoint repeats the arguments
+            notes["job"] = _upgraded_arguments(notes["job"])
     return notes
 
 

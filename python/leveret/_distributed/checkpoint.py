@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leveret._distributed.tasks import Labels, Packed, unpack
+from leveret._estimators.arguments import decode, encode
 from leveret._estimators.base import Estimator, backend_of
 from leveret._estimators.loading import load
 from leveret._estimators.trained import encoded
+
+# A resumed job may have more or fewer passes. If it has another order, the digest shows that.
+_MAY_CHANGE = ("passes", "shuffle")
 
 
 class Progress(NamedTuple):
@@ -20,7 +24,6 @@ class Progress(NamedTuple):
 class Checkpoint:
     def __init__(self, path: Path, model: Estimator, labels: Labels) -> None:
         asked = encoded(model.get_params(deep=False)) | labels._asdict()
-        del asked["passes"]  # a resumed job may change its number of passes
         self._path = path
         self._asked = json.loads(json.dumps({"estimator": type(model).__name__} | asked))
 
@@ -34,7 +37,8 @@ class Checkpoint:
         if job["progress"] is None:
             return None
         for name, value in job["asked"].items():
-            if self._asked.get(name) != value:
+            # Decoding fills in the settings that were added after the file was written.
+            if name not in _MAY_CHANGE and self._asked.get(name) != encode(decode(value)):
                 raise ValueError(
                     f"{self._path} is the checkpoint of a job with another {name}; "
                     "delete it, or give another path"
