@@ -1,6 +1,6 @@
 //! Inverse document frequencies: ln((1 + rows) / (1 + rows with the feature)) + 1.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -12,9 +12,28 @@ const MOST_SLOTS: usize = 1 << 22;
 const STEPS: f32 = 8.0;
 
 /// A weight for each hash modulo the table's length. It is serialised as zstd in base 64.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Idf(Arc<[u8]>);
+pub struct Idf(Arc<Table>);
+
+#[derive(Debug)]
+struct Table {
+    weights: Box<[u8]>,
+    /// The serialised form. It is kept, because compressing takes longer than loading a model.
+    text: OnceLock<String>,
+}
+
+impl PartialEq for Idf {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.weights == other.0.weights
+    }
+}
+
+impl FromIterator<u8> for Idf {
+    fn from_iter<I: IntoIterator<Item = u8>>(weights: I) -> Self {
+        Self(Arc::new(Table { weights: weights.into_iter().collect(), text: OnceLock::new() }))
+    }
+}
 
 /// Counts the rows that have each feature.
 pub struct DocumentCounts {
@@ -51,25 +70,27 @@ impl DocumentCounts {
             (STEPS * (1.0 + ln((1.0 + self.rows as f32) / (1.0 + count as f32))) + 0.5) as u8
         };
         let common: Vec<_> = (0..256).map(weight).collect();
-        Idf(counts
+        counts
             .into_iter()
             .map(|count| common.get(count as usize).copied().unwrap_or_else(|| weight(count)))
-            .collect())
+            .collect()
     }
 }
 
 impl Idf {
     /// Sets the weights within `halves` / 2 of the highest to the highest, to compress better.
     pub fn coarsen(&mut self, halves: u8) {
-        let top = self.0.iter().copied().max().unwrap_or(1);
+        let weights = &self.0.weights;
+        let top = weights.iter().copied().max().unwrap_or(1);
         let least = top.saturating_sub(halves.saturating_mul(STEPS as u8 / 2));
-        self.0 = self.0.iter().map(|&weight| if weight >= least { top } else { weight }).collect();
+        *self = weights.iter().map(|&weight| if weight >= least { top } else { weight }).collect();
     }
 
     /// Sets the values of one text's features to their weights, scaled to a Euclidean norm of 1.
     pub fn apply(&self, hashes: &[u32], values: &mut [f32]) {
+        let weights = &self.0.weights;
         for (&hash, value) in hashes.iter().zip(&mut *values) {
-            *value = self.0[hash as usize & (self.0.len() - 1)].into();
+            *value = weights[hash as usize & (weights.len() - 1)].into();
         }
         // A feature that occurs n times adds (n w)² to the squared norm: w² × (1 + 3 + 5 + ...).
         let (mut seen, mut square) =
@@ -89,8 +110,9 @@ impl Idf {
 
 impl From<Idf> for String {
     fn from(idf: Idf) -> Self {
-        BASE64_STANDARD
-            .encode(zstd::bulk::compress(&idf.0, 1).expect("there is room for the bound"))
+        let Table { weights, text } = &*idf.0;
+        let packed = || zstd::bulk::compress(weights, 1).expect("there is room for the bound");
+        text.get_or_init(|| BASE64_STANDARD.encode(packed())).clone()
     }
 }
 
@@ -98,10 +120,11 @@ impl TryFrom<String> for Idf {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let packed = BASE64_STANDARD.decode(text).ok();
+        let packed = BASE64_STANDARD.decode(&text).ok();
         let weights = packed.and_then(|packed| zstd::bulk::decompress(&packed, MOST_SLOTS).ok());
         let sound =
             weights.filter(|weights| weights.len().is_power_of_two() && !weights.contains(&0));
-        sound.map(|weights| Self(weights.into())).ok_or("the weights of words cannot be read")
+        let weights = sound.ok_or("the weights of words cannot be read")?.into();
+        Ok(Self(Arc::new(Table { weights, text: text.into() })))
     }
 }
