@@ -73,9 +73,11 @@ check-packages: $(VENV)/.base
 bench: build $(VENV)/.group-test $(VENV)/.group-bench
 	$(BIN)/python benches/run.py $(WORKLOADS) $(if $(DATA),--data $(DATA)) $(BENCH)
 
-# Needs cargo-fuzz and a nightly toolchain.
+# Needs cargo-fuzz. RUSTC_BOOTSTRAP lets stable Rust build with the address sanitizer.
+# Leaks are not sought after each input, since a thread that is just ending looks like one.
 fuzz:
 	FUZZ_CORPUS=tests/fuzz/corpus cargo test --quiet --test fuzz_seeded
 	for target in $(basename $(notdir $(wildcard tests/fuzz/targets/*.rs))); do \
-		cargo +nightly fuzz run --fuzz-dir tests/fuzz $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir tests/fuzz --codegen-units 16 $$target -- \
+			-max_total_time=$(FUZZ_SECONDS) -detect_leaks=0 || exit; \
 	done
