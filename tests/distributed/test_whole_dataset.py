@@ -54,6 +54,13 @@ def test_a_sorted_dataset_gives_the_loss_of_a_shuffled_one(kind, y, loss):
     assert losses == pytest.approx([loss_after(TABLE)] * 2, rel=0.02)
 
 
+@pytest.mark.parametrize(("kind", "y", "loss"), PROBLEMS)
+def test_two_workers_reach_about_the_loss_of_one_pass_on_one_machine(kind, y, loss):
+    table = TABLE.select(["x", "shop", y])
+    shared, alone = cluster(table).fit(kind(), y), kind(passes=1).fit(table, y)
+    assert getattr(shared.evaluate(NEW, y), loss) < 1.1 * getattr(alone.evaluate(NEW, y), loss)
+
+
 @pytest.mark.filterwarnings("ignore:the rows come in long runs", "ignore:the latest rows")
 @pytest.mark.parametrize("shuffles", [True, False])
 @pytest.mark.parametrize(("kind", "y"), [each[:2] for each in PROBLEMS])

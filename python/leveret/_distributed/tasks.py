@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leveret._data.arrays import Integers
+from leveret._data.sources.tables import SampledTable
 from leveret._distributed.shards import Span
 from leveret._distributed.tables import joined
 from leveret._errors import DataError
-from leveret._estimators.fitting import SampledTable, SampleError
+from leveret._estimators.fitting import SampleError
 from leveret._estimators.loading import merge_estimators
 from leveret._evaluation.sets import chosen_threshold
 

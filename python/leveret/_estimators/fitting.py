@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from leveret._data.columns.word_weights import with_idf
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
 from leveret._data.labels.sets import has_lists
-from leveret._data.sources.tables import Data, Table, VWData
+from leveret._data.sources.tables import Data, SampledTable, VWData
 from leveret._errors import DataError
 from leveret._estimators import revision
 from leveret._estimators.copies import Folds, without_copies
@@ -48,31 +48,6 @@ _MORE_ROWS_SAMPLED = 50_000
 def rows_to_sample(total: int) -> Integers:
     """The rows for a `SampledTable`. They include those that `fit` would profile."""
     return np.union1d(spread(total, SAMPLE_ROWS), spread(total, _MORE_ROWS_SAMPLED))
-
-
-class SampledTable(Table):
-    """The rows with these `numbers` in a dataset of `total` rows, which gets so many `passes`."""
-
-    def __init__(self, table: object, numbers: Integers, total: int, passes: int) -> None:
-        super().__init__(table, "pyarrow")
-        self.numbers, self.total, self.passes = numbers, total, passes
-
-    def as_whole(self) -> Fold:
-        """A fold under which `profile` takes this sample for the whole dataset."""
-        return Fold(cast(Any, _NearestRows(self)))
-
-
-class _NearestRows:
-    """For each row of a dataset, the next row of its sample. An array of them could be huge."""
-
-    def __init__(self, sample: SampledTable) -> None:
-        self._sample = sample
-
-    def __len__(self) -> int:
-        return self._sample.total
-
-    def __getitem__(self, rows: Integers) -> Integers:
-        return np.unique(self._sample.numbers[:-1].searchsorted(rows))
 
 
 class SampleError(Exception):
@@ -306,9 +281,7 @@ def _plan(
     if isinstance(data.source, VWData):
         return Plan(with_defaults(request, "vw text"), [], passes or 1), 0
     layout = data.first_layout()
-    source = data.source
-    whole = data._replace(fold=source.as_whole()) if isinstance(source, SampledTable) else data
-    rows = profile(whole, layout, class_factors(request.options), complete=complete)
+    rows = profile(data, layout, class_factors(request.options), complete=complete)
     warn_of_grades(request.options, rows.targets)
     found = plan(rows, layout, data.choice, request, passes)
     counted = {

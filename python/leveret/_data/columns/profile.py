@@ -29,6 +29,7 @@ from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import Labels
 from leveret._data.lazy_arrow import pa
 from leveret._data.schema import holds_text, is_text
+from leveret._data.sources.tables import SampledTable
 from leveret._errors import DataError
 from leveret._types import ClassName, Layout
 
@@ -82,9 +83,12 @@ class Profile(NamedTuple):
 
 def profile(data: Dataset, layout: Layout, factors: Factors, *, complete: bool) -> Profile:
     """From rows all over the data if it is `complete`, and otherwise from its first."""
-    total, wanted = data.size(), rows_wanted(layout)
+    source, wanted = data.source, rows_wanted(layout)
+    total = source.total if isinstance(source, SampledTable) else data.size()
     complete = complete and total is not None
     rows = spread(total, wanted) if complete and total else np.arange(min(wanted, total or wanted))
+    if isinstance(source, SampledTable):
+        rows = source.nearest(rows)
     sample = Sample(data, layout, data.fold.rows[rows] if data.fold else rows)
     count, labels = len(sample.rows), data.labels
     if labels.kind == "classes" and not complete and count == wanted:

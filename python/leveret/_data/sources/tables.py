@@ -9,7 +9,10 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from leveret._data import matrices
+from leveret._data.arrays import Integers
 from leveret._data.conversion import chunks_of, to_arrow
 from leveret._data.lazy_arrow import pa
 from leveret._data.names import Wanted, index_columns, missing_column, renamed
@@ -221,6 +224,18 @@ def _replayed(held: deque[Data | Exception]) -> Iterator[Data]:
         if isinstance(item := held.popleft(), Exception):
             raise item
         yield item
+
+
+class SampledTable(Table):
+    """The rows with these `numbers` in a dataset of `total` rows, which gets so many `passes`."""
+
+    def __init__(self, table: object, numbers: Integers, total: int, passes: int) -> None:
+        super().__init__(table, "pyarrow")
+        self.numbers, self.total, self.passes = numbers, total, passes
+
+    def nearest(self, rows: Integers) -> Integers:
+        """The places in this table of the dataset's `rows` or, for any it lacks, of the next."""
+        return np.unique(self.numbers[:-1].searchsorted(rows))
 
 
 class Stream(Data):
