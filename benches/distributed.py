@@ -11,6 +11,7 @@ from measuring import table
 
 HERE = Path(__file__).parent
 TESTS = HERE.parent / "tests"
+SOURCES = ("Memory, in order", "Parquet, in order", "Parquet, shuffled")
 
 
 def on_ray(folder: Path, repeats: int) -> str:
@@ -24,7 +25,7 @@ def on_ray(folder: Path, repeats: int) -> str:
         quality, seconds = json.load(target)
     times = (
         [source, f"{alone:.1f}", f"{shared:.1f}", f"{shared / alone:.2f}"]
-        for source, (alone, shared) in {"Memory": seconds[:2], "Parquet": seconds[2:]}.items()
+        for source, (alone, shared) in zip(SOURCES, seconds, strict=True)
     )
     scores = (
         [workers or "`fit` on one machine", f"{accuracy:.4f}", f"{loss:.4f}", f"{area:.3f}"]

@@ -29,8 +29,8 @@ def _rows(folder: Path, name: str, split: str) -> Any:
     return table.drop_columns({"truth"} & set(table.column_names))
 
 
-def _times(folder: Path, scratch: Path, repeats: int) -> list[float]:
-    """One thread and two workers on rows in memory, and then both on Parquet files."""
+def _times(folder: Path, scratch: Path, repeats: int) -> list[list[float]]:
+    """One thread and two workers: on rows in memory, on Parquet files, and on those shuffled."""
     import ray.data
 
     import leveret.ray
@@ -41,22 +41,25 @@ def _times(folder: Path, scratch: Path, repeats: int) -> list[float]:
     for copy in range(1, len(copies)):
         (scratch / f"{copy}.parquet").hardlink_to(scratch / "0.parquet")
 
-    def alone(rows: Any) -> None:
-        assert lv.OneAgainstAll(threads=1).partial_fit(rows, "label").rows_learned_ == ROWS
+    def alone(rows: Any, shuffle: bool) -> None:
+        model = lv.OneAgainstAll(threads=1, passes=1)
+        assert (model.fit if shuffle else model.partial_fit)(rows, "label").rows_learned_ == ROWS
 
-    def shared(rows: Any) -> None:
-        # partial_fit does not shuffle either.
-        model = leveret.ray.fit(lv.OneAgainstAll(shuffle=False), rows, "label")
+    def shared(rows: Any, shuffle: bool) -> None:
+        model = leveret.ray.fit(lv.OneAgainstAll(shuffle=shuffle), rows, "label")
         assert model.rows_learned_ == ROWS
 
+    def from_files(shuffle: bool) -> list[float]:
+        return in_turns(
+            repeats,
+            lambda: alone(ds.dataset(scratch), shuffle),
+            lambda: shared(ray.data.read_parquet(str(scratch)), shuffle),
+        )
+
     stored = ray.data.from_arrow(copies)
-    in_memory = in_turns(repeats, partial(alone, copies), partial(shared, stored))
+    in_memory = in_turns(repeats, partial(alone, copies, False), partial(shared, stored, False))
     del stored
-    return in_memory + in_turns(
-        repeats,
-        lambda: alone(ds.dataset(scratch)),
-        lambda: shared(ray.data.read_parquet(str(scratch))),
-    )
+    return [in_memory, from_files(False), from_files(True)]
 
 
 def _quality(folder: Path, workers: int) -> list[float]:
