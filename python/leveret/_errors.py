@@ -9,6 +9,10 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """Escapes the characters that could control a terminal or break an SVG."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

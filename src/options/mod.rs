@@ -186,7 +186,9 @@ impl Options {
         })?;
         let has_classes = shape.label.is_one_class() && self.learner.scores_every_class();
         require(is_online || has_classes || shape.label == LabelKind::Set, || {
-            "this learner takes only classes or sets of labels, one against all".into()
+            "SVM and label trees learn only classes or sets of labels, one against all; for \
+             numbers, costs or ranking, use Linear or Network"
+                .into()
         })?;
         require(self.svm.is_none_or(|own| (1e-20..=1e20).contains(&own.c)), || {
             "C must be from 1e-20 to 1e20".into()

@@ -243,6 +243,7 @@ def test_evaluation_of_numbers_agrees_with_scikit_learn():
     ]:
         expected = metric(TEST["price"], answers, sample_weight=TEST["weight"])
         assert getattr(result, name) == pytest.approx(expected, rel=1e-4)
+    assert not any(hasattr(result, own) for own in ("confusion_matrix", "confusions", "per_class"))
 
 
 def test_evaluation_speaks_up_about_unknown_classes():

@@ -149,7 +149,7 @@ def test_tables_arrays_streams_and_text_files(tmp_path):
         assert lv.LabelTree().fit(X, y).score(X, y) > 0.9
     assert lv.LabelTree().fit(iter(TRAIN.to_batches(999)), "label").score(TEST, "label") > 0.7
     (tmp_path / "rows.vw").write_text("0,2 | oak oak\n1 | elm\n| fig\n" * 9)
-    with pytest.warns(UserWarning, match="9 example.s. had no label"):
+    with pytest.warns(UserWarning, match="9 examples had no label"):
         model = lv.LabelTree().fit(lv.read_vw(tmp_path / "rows.vw"))
     assert [sorted(own) for own in model.predict(lv.read_vw(tmp_path / "rows.vw"))[:2]] == [
         [0, 2],

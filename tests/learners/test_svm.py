@@ -143,8 +143,8 @@ def test_vw_text(tmp_path):
 @pytest.mark.parametrize(
     ("model", "y", "message"),
     [
-        (lv.Regressor(lv.SVM()), "price", "only classes or sets"),
-        (lv.CostSensitiveOneAgainstAll(lv.SVM()), COSTS, "only classes or sets"),
+        (lv.Regressor(lv.SVM()), "price", "SVM .* only classes or sets"),
+        (lv.CostSensitiveOneAgainstAll(lv.SVM()), COSTS, "SVM .* only classes or sets"),
         (lv.OneAgainstAll(lv.Costing(lv.SVM())), "fruit", "no Costing"),
         (lv.OneAgainstAll(lv.SVM(0)), "fruit", "C must be"),
     ],

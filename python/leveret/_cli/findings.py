@@ -6,7 +6,7 @@ from contextlib import suppress
 from leveret._cli import console, source
 from leveret._cli.flags import Given
 from leveret._core import Model, shape
-from leveret._errors import DataError
+from leveret._errors import DataError, counted
 from leveret._spec.capabilities import is_online
 from leveret._spec.diagnostics import UNKNOWN_FEATURES, Finding, diagnose, knows_no_features
 from leveret._spec.notes import DEFAULT_THRESHOLD, saved_threshold
@@ -62,7 +62,7 @@ def advise(given: Given, model: Model, findings: list[Finding]) -> None:
 
 def report_skipped(run: Summary) -> None:
     which = f"; the first {len(run.errors)}" if run.skipped > len(run.errors) else ""
-    console.warn(f"skipped {run.skipped} bad example{'s' * (run.skipped > 1)}{which}:")
+    console.warn(f"skipped {counted(run.skipped, 'bad example')}{which}:")
     for error in run.errors:
         console.say(f"  {error}")
 
@@ -70,7 +70,7 @@ def report_skipped(run: Summary) -> None:
 def _report_placeholders(totals: VwSummary) -> None:
     count = totals.placeholders
     console.warn(
-        f"{count} example{'s' * (count > 1)} had a label that the model cannot use, and "
+        f"{counted(count, 'example')} had a label that the model cannot use, and "
         f"{'were' if count > 1 else 'was'} answered but left out of the loss; correct such labels, "
         f"or leave them out (first at {totals.first_placeholder})"
     )
@@ -80,7 +80,7 @@ def check_labels(given: Given, data: TextInput, run: Summary, findings: list[Fin
     """Training that learned nothing must not pass for a success."""
     count, first, learning = run.label_like_tags, run.first_label_like_tag, "testonly" not in given
     tags = (
-        f"{count} example{'s' * (count > 1)}, first at line {first}, had only a tag that looks "
+        f"{counted(count, 'example')}, first at line {first}, had only a tag that looks "
         "like a label: a word that touches the bar or ends the line is a tag, so write '1 | a', "
         "not '1| a'"
     )

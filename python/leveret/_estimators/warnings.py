@@ -10,7 +10,7 @@ from leveret._data.arrays import Floats
 from leveret._data.dataset import Dataset
 from leveret._data.labels.recognition import PerRow
 from leveret._data.sources.tables import Data, Table, VWData
-from leveret._errors import DataError
+from leveret._errors import DataError, counted
 from leveret._spec.diagnostics import Finding, diagnose
 from leveret._spec.warnings import warn, warn_of_skipped
 from leveret._types import Options, Summary
@@ -37,8 +37,8 @@ def warn_after_training(backend: Backend, run: Summary, source: Data, *, fresh: 
     if not (findings := diagnose(backend.options, backend.status(), run)):
         return
     tags = (
-        f"{run.label_like_tags} line(s), from line {run.first_label_like_tag} on, have a label "
-        "that touches the bar and so is read as a tag; put a space before the bar"
+        f"{counted(run.label_like_tags, 'line')}, from line {run.first_label_like_tag} on, had a "
+        "label that touches the bar and so is read as a tag; put a space before the bar"
     )
     for finding in findings:
         if finding == "no labels" and (fresh or run.examples):
@@ -55,7 +55,7 @@ def warn_after_training(backend: Backend, run: Summary, source: Data, *, fresh: 
             warn(tags)
         elif finding == "unlabelled rows":
             count = (run.examples - run.labelled) // run.passes
-            warn(f"{count} example(s) had no label and were not learned")
+            warn(f"{counted(count, 'example')} had no label, and could not be learned")
         elif finding in _ADVICE and finding not in backend.warned:
             backend.warned |= _ORDER if finding in _ORDER else {finding}
             warn(_ADVICE[finding].format(bits=backend.options["bits"]))

@@ -236,8 +236,10 @@ class Evaluation:
             )
 
     def _of_classes(self) -> dict[tuple[int, int], float]:
-        if self._at_k is not None and not self._pairs:
-            raise AttributeError("this needs one label for each row, and is not measured for sets")
+        if not self._names:
+            raise AttributeError(
+                "this needs the evaluation of a model that gives each row one class"
+            )
         return self._pairs
 
     def __repr__(self) -> str:

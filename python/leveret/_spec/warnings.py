@@ -3,7 +3,7 @@
 import inspect
 import warnings
 
-from leveret._errors import DataError, printable
+from leveret._errors import DataError, counted, printable
 
 
 def warn(warning: str | Warning) -> None:
@@ -14,6 +14,6 @@ def warn(warning: str | Warning) -> None:
 
 
 def warn_of_skipped(count: int, first: DataError) -> None:
-    warning = UserWarning(f"skipped {count} bad row(s); the first: {first}")
+    warning = UserWarning(f"skipped {counted(count, 'bad row')}; the first: {first}")
     warning.__cause__ = first  # so that distributed training can renumber its row
     warn(warning)

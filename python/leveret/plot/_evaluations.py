@@ -34,9 +34,9 @@ def confusion_matrix(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     """
     if len(evaluation.classes) > _MOST_CLASSES_IN_A_MATRIX:
         return _confused_pairs(evaluation, ax)
-    matrix, names = evaluation.confusion_matrix, [label_of(name) for name in evaluation.classes]
-    if not names:
+    if not (names := [label_of(name) for name in evaluation.classes]):
         raise ValueError("this evaluation has no classes")
+    matrix = evaluation.confusion_matrix
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     side = min(3.5 + 0.13 * len(names) + 0.05 * max(map(len, names)), 20)
     ax = axes(ax, side + 1, side)

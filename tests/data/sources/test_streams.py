@@ -180,4 +180,4 @@ def test_blank_labels_are_counted_once(form, by_name):
         warnings.simplefilter("always")
         for _ in range(2):
             model.partial_fit(form(given[0]), given[1])
-    assert [str(each.message)[:27] for each in caught] == ["2 row(s) have a blank label"]
+    assert [str(each.message)[:24] for each in caught] == ["2 rows had a blank label"]

@@ -13,6 +13,7 @@ from leveret._data.lazy_arrow import pa, pc
 from leveret._data.names import listed
 from leveret._data.schema import Schema, is_text
 from leveret._data.sources.tables import Data, Stream, Table
+from leveret._errors import counted
 from leveret._spec.warnings import warn
 
 # Fewer rows than this say little about whether values recur.
@@ -27,8 +28,8 @@ _NAME_OF_DATE = re.compile(
 _SERIAL_DAYS = (30_000, 60_000)
 
 _BLANK = (
-    "{} row(s) have a blank label, which was learned as a class; leave them out, or make them null "
-    "and set on_error='skip'"
+    "{} had a blank label, which was learned as a class; leave such rows out, or make their labels "
+    "null and set on_error='skip'"
 )
 _ALIKE = (
     "the labels {} differ only in case or a full stop, and were learned as different classes; if "
@@ -80,7 +81,7 @@ class DataChecks:
         alike = _alike(classes) if self._fresh and label is not None else []
         absent, new = self._absent_and_new()
         for message, found in (
-            (_BLANK, self._blank),
+            (_BLANK, self._blank and counted(self._blank, "row")),
             (_ALIKE, listed(alike)),
             (_SERIAL, listed(self._serials)),
             (_PROSE, listed(self._prose or [])),
