@@ -20,7 +20,9 @@ def on_ray(folder: Path, repeats: int) -> str:
             "BENCH_ARGUMENTS": json.dumps([str(folder), repeats, target.name]),
             "PYTHONPATH": str(TESTS),
         }
-        line = [sys.executable, "-m", "pytest", "--quiet", "-p", "conftest", HERE / "on_ray.py"]
+        # This takes longer than the tests' time limit.
+        flags = ["--quiet", "--timeout=0", "-p", "conftest"]
+        line = [sys.executable, "-m", "pytest", *flags, HERE / "on_ray.py"]
         subprocess.run(line, env=os.environ | settings, check=True)
         quality, seconds = json.load(target)
     times = (

@@ -51,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", type=Path, help="where the workloads are, or get written")
     parser.add_argument("--data", type=Path, help="public data sets: see docs/benchmarks.md")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--sections", nargs="+", help="only these")
     parser.add_argument(
         "--against", metavar="PYTHON", help="only compare with this interpreter's leveret"
