@@ -167,8 +167,7 @@ def test_the_advised_file_shuffle_repeats(ray, tmp_path):
 
     for at in range(6):
         pq.write_table(pa.table({"file": [at]}), tmp_path / f"{at}.parquet")
-    config = ray.data.FileShuffleConfig(seed=1)
-    config.reseed_after_execution = False  # older releases never reseed, and lack the argument
+    config = ray.data.FileShuffleConfig(seed=1, reseed_after_execution=False)
     engine = RayEngine(ray.data.read_parquet(str(tmp_path), shuffle=config), 1)
 
     def order():
